@@ -1,0 +1,64 @@
+"""The lines that the emulator writes.
+
+Instruction logs use the real 950 dialect. A PC stands for a source line, which the manifest lists.
+Ticks count instructions across all cores, so they give order and not time. Operands read
+
+    DST:UB=0x100/float16/128, SRC:GM=0x10000000/float16/4x16/64x2, ARG:2.5
+
+that is memory, byte address, dtype, shape and, unless the elements are contiguous, byte strides (or
+`~low-high-hash` for a masked or gathered pattern). Flags are spelled as in real dumps.
+"""
+
+import re
+from typing import NamedTuple
+
+ISSUE_LOG = "instr_popped_log"
+RETIRE_LOG = "instr_log"
+# Every store to GM, by copy or by scalar: `count` pieces of `size` bytes, `stride` apart.
+GM_WRITE_LOG = "gm_write_log"
+
+
+def instruction_line(tick: int, pc: int, pipe: str, name: str, operands: str) -> str:
+    return (
+        f"[info] [{tick:08d}] (PC: 0x{pc:08x}) {pipe:<8} : (Binary: 0x00000000) (ID: {tick:06d}) "
+        f"{name}  {operands}\n"
+    )
+
+
+def flag_operands(source_pipe: str, target_pipe: str, flag: int) -> str:
+    return f"PIPE:{source_pipe}, TRIGGER PIPE:{target_pipe}, FLAG ID:{flag}"
+
+
+def gm_write_line(
+    tick: int, pc: int, block: int, address: int, size: int, count: int, stride: int, atomic: bool
+) -> str:
+    return (
+        f"[info] [{tick:08d}] (PC: 0x{pc:08x}) block:{block}, addr:0x{address:x}, size:{size}, "
+        f"count:{count}, stride:{stride}, atomic:{atomic:d}\n"
+    )
+
+
+class TracedOperand(NamedTuple):
+    written: bool
+    memory: str  # GM, UB, L1, L0A, L0B, L0C, BT, FB or REG
+    address: int
+    dtype: str  # a NumPy name, or "bit" for packed compare results
+    shape: tuple[int, ...]
+    layout: str  # empty when contiguous; "64x2" for byte strides; "~low-high-hash" for picked elements
+
+    def __str__(self) -> str:
+        shape = "x".join(map(str, self.shape))
+        text = f"{'DST' if self.written else 'SRC'}:{self.memory}={self.address:#x}/{self.dtype}/{shape}"
+        return f"{text}/{self.layout}" if self.layout else text
+
+
+_OPERAND = re.compile(r"(DST|SRC):(\w+)=0x([0-9a-f]+)/(\w+)/([0-9x]+)(?:/([^,\s]+))?")
+
+
+def parse_operands(operands: str) -> list[TracedOperand]:
+    return [
+        TracedOperand(
+            role == "DST", memory, int(address, 16), dtype, tuple(map(int, shape.split("x"))), layout
+        )
+        for role, memory, address, dtype, shape, layout in _OPERAND.findall(operands)
+    ]

@@ -1,0 +1,50 @@
+"""What a check reports about a kernel."""
+
+from typing import Literal
+
+import msgspec
+
+Kind = Literal[
+    "out-of-bounds",
+    "misaligned",
+    "uninitialized",
+    "use-after-free",
+    "queue-misuse",
+    "capacity",
+    "pipe-race",
+    "core-race",
+    "deadlock",
+    "unwritten-output",
+    "truncation",
+    "invalid-argument",
+    "crash",
+    "unsupported",
+]
+Severity = Literal["error", "warning"]
+
+
+class Party(msgspec.Struct, frozen=True):
+    """The other side of a finding: the earlier access of a race, the free before a use."""
+
+    what: str
+    core: int | None = None
+    pipe: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+
+class Finding(msgspec.Struct, kw_only=True):
+    kind: Kind
+    severity: Severity = "error"
+    core: int | None = None  # block index of the first core that showed it
+    file: str | None = None
+    line: int | None = None
+    message: str
+    source: str | None = None  # the text of that line, so that reports need only the dump tree
+    pipe: str | None = None
+    buffer: str | None = None
+    other: Party | None = None
+    fix: str | None = None  # the usual remedy
+    count: int = 1  # repeats across tiles and cores are merged into one finding
+    cores: list[int] = []
+    waived: str | None = None  # the case's reason; a waived error does not fail the case

@@ -1,0 +1,156 @@
+"""Finds a C++ compiler and builds shared libraries, cached by content, includes and flags."""
+
+import functools
+import importlib.util
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from dumps.errors import InputError
+from dumps.manifest import digest
+
+
+class CompileError(InputError):
+    def __init__(self, output: str) -> None:
+        super().__init__(output)
+        self.output = output
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: tuple[str, ...]
+    origin: str  # how it was found, for `ututil doctor`
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """Changes when the compiler is upgraded."""
+        program = Path(shutil.which(self.command[0]) or self.command[0]).resolve()
+        return f"{self.command} {program} {program.stat().st_mtime_ns}"
+
+    @functools.cached_property
+    def is_clang(self) -> bool:
+        """Asked of the compiler once and remembered, since `c++` and `$CXX` may be either."""
+        answer = cache_dir() / f"{digest(self.identity.encode())}.version"
+        if not answer.exists():
+            _write_whole(answer, _run([*self.command, "--version"]))
+        return "clang" in answer.read_text()
+
+
+@functools.cache
+def find_compiler() -> Compiler:
+    if command := shlex.split(os.environ.get("CXX", "")):
+        if not shutil.which(command[0]):
+            raise InputError(f"$CXX names {command[0]!r}, which is not a program on this machine")
+        return Compiler(tuple(command), "$CXX")
+    for name in ("g++", "clang++"):
+        if shutil.which(name):
+            return Compiler((name,), "PATH")
+    if importlib.util.find_spec("ziglang"):
+        return Compiler((sys.executable, "-m", "ziglang", "c++"), "the cxx extra")
+    raise InputError(
+        "no C++ compiler found: install g++ or clang++, set $CXX, or install ututil's `cxx` extra"
+    )
+
+
+def cache_dir() -> Path:
+    folder = Path(os.environ.get("UTUTIL_CACHE") or platformdirs.user_cache_dir("ututil")).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@dataclass(frozen=True)
+class Built:
+    path: Path
+    sources: tuple[Path, ...]  # every file it was made from, system headers aside
+
+
+def include_line(path: Path) -> str:
+    """An #include of the user's file. C++ has no escapes there, so some paths cannot be spelled."""
+    if re.search(r'["\n]', str(path)):
+        raise InputError(f"{path}: a C++ compiler cannot include a path with a double quote or a line break")
+    return f'#include "{path}"\n'
+
+
+def compile_object(source: str, flags: Sequence[str]) -> Built:
+    """Compile generated C++ text, unless it and all that it includes are unchanged since last time."""
+    compiler = find_compiler()
+    key = digest(json.dumps([compiler.identity, source, list(flags)]).encode())
+    index = cache_dir() / f"{key}.json"
+    if index.exists():
+        sources = tuple(map(Path, json.loads(index.read_text())))
+        built = Built(_object_path(key, sources, flags), sources)
+        if built.path.exists():
+            return built
+
+    with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
+        unit, output, rules = (Path(scratch, name) for name in ("unit.cpp", "unit.o", "unit.d"))
+        unit.write_bytes(os.fsencode(source))
+        started = time.time()
+        command = [*compiler.command, "-std=c++17", "-fPIC", "-w", *flags, "-MMD", "-MF", str(rules)]
+        _run([*command, "-c", str(unit), "-o", str(output)])
+        sources = tuple(path for path in _prerequisites(os.fsdecode(rules.read_bytes())) if path != unit)
+        target = _object_path(key, sources, flags)
+        # A file saved during the compile must not have the old code cached under its new content.
+        if any(started < path.stat().st_mtime < time.time() for path in sources if path.exists()):
+            target = target.with_stem(f"{target.stem}-{time.time_ns()}")
+        output.replace(target)
+    _write_whole(index, json.dumps(list(map(str, sources))))
+    return Built(target, sources)
+
+
+def link_library(objects: Sequence[Built], flags: Sequence[str] = ()) -> Built:
+    paths = [str(built.path) for built in objects]
+    library = cache_dir() / f"{digest(json.dumps([paths, list(flags)]).encode())}.so"
+    if not library.exists():
+        with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
+            output = Path(scratch, "library.so")
+            _run([*find_compiler().command, "-shared", *paths, *flags, "-o", str(output)])
+            output.replace(library)
+    return Built(library, tuple(dict.fromkeys(path for built in objects for path in built.sources)))
+
+
+def _object_path(key: str, sources: Sequence[Path], flags: Sequence[str]) -> Path:
+    state = [key, *(digest(path.read_bytes()) if path.is_file() else "" for path in sources)]
+    # A new header can hide one further down the search path without changing any file that was read.
+    folders = {Path(flag[2:]) for flag in flags if flag.startswith("-I")} | {path.parent for path in sources}
+    names = {path.name for path in sources}
+    for folder in sorted(folders):
+        state += sorted(names.intersection(os.listdir(folder))) if folder.is_dir() else []  # noqa: PTH208
+    return cache_dir() / f"{digest(json.dumps(state).encode())}.o"
+
+
+def _prerequisites(rule: str) -> list[Path]:
+    """The files named by a make rule that the compiler wrote."""
+    words = re.findall(r"(?:\\[ #]|\S)+", rule.partition(": ")[2].replace("\\\n", " "))
+    return [Path(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")).absolute() for word in words]
+
+
+def _run(command: list[str]) -> str:
+    done = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env=os.environ | {"LC_ALL": "C"},
+    )
+    if done.returncode:
+        raise CompileError(done.stderr)
+    return done.stdout
+
+
+def _write_whole(path: Path, text: str) -> None:
+    aside = path.with_suffix(f".{os.getpid()}.part")
+    aside.write_text(text)
+    aside.replace(path)

@@ -1,0 +1,85 @@
+"""What a simulator is given, and what it gives back."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from dumps.findings import Finding
+from dumps.manifest import Printed, SourceLine
+from simulators.chips import Chip
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    name: str  # unique within a launch
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    data: np.ndarray | None = None  # None for an output, which starts as zeros
+    format: str = "ND"
+    ori_shape: tuple[int, ...] | None = None
+    ori_format: str | None = None
+    size: int | None = None  # bytes to allocate, where a case asks for more than the shape needs
+
+
+# One operator input or output: a tensor, a dynamic list of them, or an absent optional one.
+Argument = Tensor | list[Tensor] | None
+
+
+def flatten(arguments: Iterable[Argument]) -> list[Tensor]:
+    tensors: list[Tensor] = []
+    for argument in arguments:
+        if argument is not None:
+            tensors += argument if isinstance(argument, list) else [argument]
+    return tensors
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel's source and how to build it."""
+
+    path: Path  # .cpp, .asc or .py
+    entry: str | None = None  # needed only where the file has several
+    template_args: tuple[str, ...] = ()  # C++ text, one per parameter of a template entry
+    include_dirs: tuple[Path, ...] = ()
+    defines: Mapping[str, str] = field(default_factory=dict)
+    # Generated C++ placed between kernel_operator.h and the kernel, such as its tiling struct.
+    # `#define UTUTIL_TILING_STRUCT Name` in it tells GET_TILING_DATA which struct to fill.
+    prelude: str = ""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One call of a kernel.
+
+    The entry's pointer parameters take the inputs, the outputs, the workspace and the tiling, in that
+    order. Its other parameters take `kernel_args`, in order or by name; a struct is a mapping of fields.
+    """
+
+    kernel: Kernel
+    chip: Chip
+    block_dim: int
+    inputs: Sequence[Argument]
+    outputs: Sequence[Argument]
+    attrs: Mapping[str, Any] | Sequence[Any] = ()  # operator attributes, read by a host tiling function
+    kernel_args: Mapping[str, Any] | Sequence[Any] = ()
+    workspace: int | None = None  # bytes for the kernel, not counting the system's share
+    tiling: bytes | Mapping[str, Any] | None = None  # the struct's bytes, or its fields by name
+    tiling_key: int = 0
+    auto_sync: bool = True  # the compiler orders vector after vector, and scalar against the rest
+    saturate_half: bool = False  # half arithmetic overflows to the largest value instead of to Inf
+    checks: bool = True  # off only to measure what the checks cost
+    debugger: Literal["pdb", "gdb"] | None = None
+
+
+@dataclass
+class LaunchResult:
+    outputs: dict[str, np.ndarray]  # by tensor name; empty if the kernel was stopped
+    block_dim: int
+    addresses: dict[str, int] = field(default_factory=dict)  # GM address by tensor name
+    findings: list[Finding] = field(default_factory=list)
+    printed: list[Printed] = field(default_factory=list)
+    sources: list[SourceLine] = field(default_factory=list)
+    replay: dict[str, Any] | None = None  # for the manifest

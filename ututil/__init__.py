@@ -1,0 +1,1 @@
+"""Test Ascend C operators with or without CANN."""

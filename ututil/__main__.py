@@ -1,0 +1,3 @@
+from ututil.cli import main
+
+main()
