@@ -1,0 +1,19 @@
+"""One way to time work and to print a benchmark row."""
+
+import time
+from collections.abc import Callable
+
+
+def best_of(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least wall time in seconds, which is the one least disturbed by the rest of the machine."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def row(work: str, measured: str, baseline: str, target: str, met: bool) -> None:
+    """Print a Markdown row of the table in docs/performance.md."""
+    print(f"| {work} | {measured} | {baseline} | {target} | {'met' if met else '**missed**'} |", flush=True)
