@@ -1,0 +1,40 @@
+"""What the name of a dump file says: its core, its kind and its place in a rotation."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+_NAME = re.compile(
+    r"(?:core(?P<number>\d{1,6})(?:\.(?P<unit>(?:vec|cube)core\d))?[._])?"
+    r"(?P<kind>.+?)(?:\.(?P<part>\d{1,6}))?(?P<suffix>(?:\.dump)*)(?:\.(?P<late_part>\d{1,6}))?",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class Core(NamedTuple):
+    """A physical core or sub-core, which may run several blocks in turn. Sorts by number."""
+
+    number: int
+    unit: str = ""  # veccore0, veccore1 or cubecore0; empty in flat names
+
+    @property
+    def name(self) -> str:
+        return f"core{self.number}.{self.unit}" if self.unit else f"core{self.number}"
+
+
+class DumpName(NamedTuple):
+    core: Core | None
+    kind: str
+    part: int  # 0 is the file being written; a higher number is older
+
+
+@lru_cache(maxsize=1 << 14)
+def parse_name(name: str) -> DumpName | None:
+    """None for a file that is no simulator log, such as the manifest or an editor's swap file."""
+    match = _NAME.fullmatch(name)
+    if not match or name.startswith("."):
+        return None
+    if not match["suffix"] and not (match["number"] and match["kind"].endswith("summary_log")):
+        return None
+    core = Core(int(match["number"]), (match["unit"] or "").lower()) if match["number"] else None
+    return DumpName(core, match["kind"].lower(), int(match["part"] or match["late_part"] or 0))
