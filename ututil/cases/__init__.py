@@ -1,0 +1,1 @@
+"""Case files of every format, and the one record that they all become."""

@@ -1,0 +1,132 @@
+"""The one record that every case format becomes.
+
+A case holds users' functions, so it lives in a worker process. Derive variants with `dataclasses.replace`.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+
+from simulators.launch import Argument
+
+if TYPE_CHECKING:
+    from dumps.findings import Waiver
+    from ututil.compare.rules import Rule
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Random:
+    distribution: str = "uniform"
+    value_range: tuple[float, float] | None = None  # None: [0.1, 1], or small whole numbers for integers
+    same_as: str | None = None  # the name of an earlier input whose numbers this one repeats
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A raw `.bin` file."""
+
+    path: Path
+    exact: bool = True  # False ignores bytes beyond the tensor, as op_ut_run does
+
+
+@dataclass(frozen=True, eq=False)
+class TensorSpec:
+    name: str  # unique within a case
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    source: Random | DataFile | np.ndarray = Random()  # of an input's values
+    format: str = "ND"
+    ori_shape: tuple[int, ...] | None = None
+    ori_format: str | None = None
+    size: int | None = None  # bytes to allocate, where that is more than the shape needs
+    declared: Mapping[str, Any] = field(default_factory=dict)  # the file's own keys, which a golden may read
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+# One operator input or output: a tensor, a dynamic list of them, or an absent optional one.
+Slot = TensorSpec | list[TensorSpec] | None
+
+
+def specs(slots: Iterable[Slot]) -> list[TensorSpec]:
+    return [spec for slot in slots if slot for spec in (slot if isinstance(slot, list) else [slot])]
+
+
+def map_slots(function: Callable[[TensorSpec], T], slots: Iterable[Slot]) -> list[T | list[T] | None]:
+    """Apply a function to every tensor, keeping lists as lists and absent tensors as None."""
+    return [
+        None if slot is None else list(map(function, slot)) if isinstance(slot, list) else function(slot)
+        for slot in slots
+    ]
+
+
+@dataclass(frozen=True)
+class Call:
+    """What a golden is given. Each case format wraps its users' functions in one that takes this."""
+
+    case: "Case"
+    inputs: Sequence[Argument]  # one per slot of `case.inputs`, with data
+    outputs: Sequence[Argument]  # their data is the kernel's result, or None if it has not run
+
+
+# Returns one array, or a list or tuple with one per output tensor. None in the list leaves an output out.
+Golden = Callable[[Call], Any]
+
+
+@dataclass(frozen=True)
+class Expect:
+    """How a case is meant to end."""
+
+    # "refusal": the tiling function or the OpDef must reject the call.
+    # "failure": msopst's `expect: failed`, which a refusal or a wrong result satisfies.
+    outcome: Literal["success", "refusal", "failure"] = "success"
+    code: int | None = None  # of the refusal
+    message: str | None = None  # a part of the refusal's text
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Case:
+    name: str  # the full name, which also names its files
+    short_name: str  # `--case` takes either
+    op_type: str
+    file: Path  # absolute
+    line: int | None = None
+
+    inputs: Sequence[Slot] = ()
+    outputs: Sequence[Slot] = ()
+    attrs: Mapping[str, Any] | Sequence[Any] = ()
+    golden: Golden | None = None  # a case without one never passes
+    rule: "Rule | None" = None
+    default_rule: Literal["ut", "st", "mixed"] = "mixed"  # by each output's dtype, where `rule` is None
+    expect: Expect = Expect()
+    waivers: Sequence["Waiver"] = ()
+    socs: Sequence[str] | None = None  # the chips it supports; None for all
+    skip: str | None = None  # why the emulator cannot run it
+    error: str | None = None  # why it cannot be used at all; the file's other cases still run
+    # Called with a scratch folder before the run, for cases whose tensors come from a script.
+    prepare: "Callable[[Case, Path], Case] | None" = None
+
+    # The launch. None leaves the choice to the settings; flags win over both.
+    kernel: Path | None = None
+    entry: str | None = None
+    template_args: Sequence[str] = ()
+    include_dirs: Sequence[Path] = ()
+    defines: Mapping[str, str] = field(default_factory=dict)
+    block_dim: int | None = None
+    seed: int | None = None  # with a seed of its own, a case keeps its inputs under any name
+    timeout: float | None = None
+    kernel_args: Mapping[str, Any] | Sequence[Any] = ()
+    workspace: int | None = None
+    # Fields by name, the struct's bytes, or a function of the call and the core count that gives either.
+    tiling: Mapping[str, Any] | bytes | Callable[[Call, int], Mapping[str, Any] | bytes] | None = None
+    tiling_key: int | None = None
+
+    sources: Sequence[Path] = ()  # further files that it reads, such as a golden's; watch follows them

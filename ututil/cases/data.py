@@ -1,0 +1,163 @@
+"""Seeded input tensors, from op_ut_run's and msopst's distributions."""
+
+import math
+import zlib
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from dumps.errors import InputError, did_you_mean
+from simulators.launch import Argument, Tensor
+from ututil.cases.case import Case, DataFile, Random, TensorSpec, map_slots, specs
+from ututil.limits import MAX_CASE_BYTES, MAX_DIMENSIONS, MAX_TENSOR_BYTES
+
+FLOAT_RANGE = (0.1, 1.0)
+# The vendor's default range truncates to all-zero integers. These are safe to divide by and to multiply.
+INTEGER_RANGE = (1.0, 11.0)
+# Numbers are drawn as float64 a piece at a time, so that a large tensor costs little beyond itself.
+_PIECE = 1 << 16
+
+Draw = Callable[[int], np.ndarray]
+
+
+def _scale(value: float) -> float:
+    return abs(value) + 1e-4
+
+
+def _uniform(rng: Generator, low: float, high: float) -> Draw:
+    if math.isfinite(high - low):
+        return lambda count: rng.random(count) * (high - low) + low
+    return lambda count: (rng.random(count) * (high / 2 - low / 2) + low / 2) * 2
+
+
+def _triangular(rng: Generator, low: float, high: float) -> Draw:
+    if low == high:
+        return _uniform(rng, low, high)
+    low, high = sorted((low, high))
+    peak = rng.uniform(low, high)
+    return lambda count: rng.triangular(low, peak, high, count)
+
+
+def _softmax(values: np.ndarray) -> np.ndarray:
+    powers = np.exp(values - values.max())
+    return powers / powers.sum()
+
+
+_DRAWS: dict[str, Callable[[Generator, float, float], Draw]] = {
+    "uniform": _uniform,
+    "normal": lambda rng, a, b: lambda count: rng.normal(a, _scale(b), count),
+    "laplace": lambda rng, a, b: lambda count: rng.laplace(a, _scale(b), count),
+    "beta": lambda rng, a, b: lambda count: rng.beta(_scale(a), _scale(b), count),
+    "triangular": _triangular,
+}
+# These apply to a uniform draw that already has the tensor's dtype.
+_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda values: np.maximum(values, 0),
+    "sigmoid": lambda values: 1 / (1 + np.exp(-values)),
+    "tanh": np.tanh,
+    "softmax": _softmax,
+}
+DISTRIBUTIONS = (*_DRAWS, *_ACTIVATIONS)
+
+
+def check_distribution(name: str) -> None:
+    if name not in DISTRIBUTIONS:
+        raise InputError(f"unknown distribution {name!r}.{did_you_mean(name, DISTRIBUTIONS)}")
+
+
+def _cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Integers truncate, and stop at their limits, where a plain cast would be undefined."""
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        values = np.clip(values, limits.min, np.nextafter(float(limits.max + 1), 0))
+    return values.astype(dtype)
+
+
+def random_values(source: Random, dtype: np.dtype, shape: tuple[int, ...], rng: Generator) -> np.ndarray:
+    check_distribution(source.distribution)
+    if dtype.kind == "b":
+        return rng.integers(0, 2, shape, dtype=np.uint8).astype(dtype)
+    low, high = source.value_range or (INTEGER_RANGE if dtype.kind in "iu" else FLOAT_RANGE)
+    draw = _DRAWS.get(source.distribution, _uniform)(rng, float(low), float(high))
+    values = np.empty(math.prod(shape), dtype)
+    with np.errstate(over="ignore"):
+        for start in range(0, values.size, _PIECE):
+            count = min(_PIECE, values.size - start)
+            piece = draw(count) + 1j * draw(count) if dtype.kind == "c" else draw(count)
+            values[start : start + count] = _cast(piece, dtype)
+        if source.distribution in _ACTIVATIONS and values.size:
+            values = _cast(_ACTIVATIONS[source.distribution](values.astype(np.float64)), dtype)
+    return values.reshape(shape)
+
+
+def read_tensor(source: DataFile, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+    count = math.prod(shape)
+    needed = count * dtype.itemsize
+    try:
+        size = source.path.stat().st_size
+        if size < needed or (source.exact and size > needed):
+            raise InputError(f"{source.path} has {size} bytes, but {dtype} {list(shape)} takes {needed}")
+        return np.fromfile(source.path, dtype, count).reshape(shape)
+    except OSError as error:
+        raise InputError(f"cannot read {source.path}: {error.strerror}") from None
+
+
+def _given_values(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
+    if values.size != math.prod(spec.shape):
+        raise InputError(f"its value has shape {list(values.shape)}, but it is declared {list(spec.shape)}")
+    # A copy, because a golden may change its inputs and other cases may share this array.
+    return values.astype(spec.dtype, order="C").reshape(spec.shape)
+
+
+def check_size(case: Case) -> None:
+    """Refuse a case that is past the limits, before anything is allocated."""
+    total = 0
+    for spec in specs([*case.inputs, *case.outputs]):
+        size = max(spec.nbytes, spec.size or 0)
+        total += size
+        if len(spec.shape) > MAX_DIMENSIONS:
+            raise InputError(f"{spec.name} has {len(spec.shape)} dimensions; the limit is {MAX_DIMENSIONS}")
+        if size > MAX_TENSOR_BYTES:
+            raise InputError(
+                f"{spec.name} ({spec.dtype} {list(spec.shape)}) takes {size:,} bytes; "
+                f"the limit for one tensor is {MAX_TENSOR_BYTES >> 30} GiB"
+            )
+    if total > MAX_CASE_BYTES:
+        raise InputError(
+            f"its tensors take {total:,} bytes; the limit for one case is {MAX_CASE_BYTES >> 30} GiB"
+        )
+
+
+def as_tensor(spec: TensorSpec, data: np.ndarray | None = None) -> Tensor:
+    return Tensor(
+        spec.name, spec.dtype, spec.shape, data, spec.format, spec.ori_shape, spec.ori_format, spec.size
+    )
+
+
+def make_inputs(case: Case, seed: int) -> list[Argument]:
+    """The case's inputs with their data. They depend on the seed and the case, never on what else runs."""
+    check_size(case)
+    # Cases that differ only in name are repeats, meant to see other numbers.
+    stream = zlib.crc32(case.name.encode()) if case.seed is None else 0
+    made: dict[str, np.ndarray] = {}
+
+    def values(spec: TensorSpec) -> np.ndarray:
+        source = spec.source
+        if isinstance(source, DataFile):
+            return read_tensor(source, spec.dtype, spec.shape)
+        if isinstance(source, np.ndarray):
+            return _given_values(source, spec)
+        twin = made.get(source.same_as or "")
+        if twin is not None and (twin.dtype, twin.shape) == (spec.dtype, spec.shape):
+            return twin.copy()
+        return random_values(source, spec.dtype, spec.shape, np.random.default_rng([seed, stream, len(made)]))
+
+    def make(spec: TensorSpec) -> Tensor:
+        try:
+            made[spec.name] = values(spec)
+        except InputError as error:
+            raise InputError(f"input {spec.name}: {error}") from None
+        return as_tensor(spec, made[spec.name])
+
+    return map_slots(make, case.inputs)

@@ -1,0 +1,126 @@
+"""Importing users' Python files into a worker that goes on to serve other folders and later saves."""
+
+import contextlib
+import importlib.machinery
+import random
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from dumps.errors import InputError, did_you_mean
+
+_OURS = tuple(str(Path(__file__).parents[2] / package) + "/" for package in ("ututil", "simulators", "dumps"))
+_INSTALLED = tuple({f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)})
+
+# Users' modules that are loaded now, by folder. Each folder's are visible only while its code runs,
+# since every operator has a `golden.py` or a `utils.py` of its own.
+_modules: dict[Path, dict[str, ModuleType]] = {}
+_files: dict[Path, ModuleType] = {}
+_read: set[Path] = set()
+
+
+def _is_users(filename: str | None) -> bool:
+    return (
+        isinstance(filename, str)
+        and filename.endswith(".py")
+        and not filename.startswith(_OURS + _INSTALLED)
+        and "-packages/" not in filename
+    )
+
+
+def forget() -> None:
+    """Drop all that was loaded, so that the next load sees the files as they are now."""
+    _modules.clear()
+    _files.clear()
+    _read.clear()
+    importlib.invalidate_caches()
+
+
+def files_read() -> set[Path]:
+    """The users' Python files that were imported since `forget`."""
+    return set(_read)
+
+
+def seed_globals(seed: int) -> None:
+    """Make users' own random numbers repeat, in every worker alike."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+def describe(error: BaseException) -> str:
+    """An exception as one message that starts with the user's own innermost line."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{error.filename}:{error.lineno}: {type(error).__name__}: {error.msg}"
+    if isinstance(error, SystemExit):
+        what = f"it called exit({'' if error.code is None else repr(error.code)})"
+    elif isinstance(error, InputError):
+        what = str(error)
+    else:
+        what = f"{type(error).__name__}: {error}".removesuffix(": ")
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+    return f"{frames[-1].filename}:{frames[-1].lineno}: {what}" if frames else what
+
+
+@contextlib.contextmanager
+def user_code(folder: Path, doing: str) -> Iterator[None]:
+    """Run users' code with the modules beside it importable. Whatever it raises becomes an InputError."""
+    path, known = sys.path.copy(), set(sys.modules)
+    own = _modules.setdefault(folder, {})
+    sys.modules.update({name: module for name, module in own.items() if name not in known})
+    sys.path.insert(0, str(folder))
+    # Bytecode would litter the user's folder, and goes stale when two saves fall in one second.
+    wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{doing}: {describe(error)}") from error
+    finally:
+        sys.dont_write_bytecode = wrote_bytecode
+        sys.path[:] = path
+        for name in sys.modules.keys() - known:
+            attributes = getattr(sys.modules[name], "__dict__", {})
+            if _is_users(attributes.get("__file__")):
+                _read.add(Path(attributes["__file__"]))
+            elif not _is_users_namespace(attributes):
+                continue
+            own[name] = sys.modules.pop(name)
+
+
+def _is_users_namespace(attributes: dict[str, Any]) -> bool:
+    """Whether a module is a user's folder that has no `__init__.py`."""
+    loader = attributes.get("__loader__")
+    if not isinstance(loader, importlib.machinery.NamespaceLoader):
+        return False
+    # Iterating `__path__` would search sys.path again, which has just been restored.
+    return all(_is_users(f"{folder}/__init__.py") for folder in attributes["__path__"]._path)
+
+
+def load_module(path: Path) -> ModuleType:
+    """Execute a user's file once. Files that share a base name do not collide."""
+    if path not in _files:
+        _read.add(path)
+        try:
+            source = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        module = ModuleType(path.stem)
+        module.__file__ = str(path)
+        with user_code(path.parent, f"cannot load {path.name}"):
+            sys.modules.setdefault(module.__name__, module)  # dataclasses look their module up
+            exec(compile(source, str(path), "exec", dont_inherit=True), module.__dict__)
+        _files[path] = module
+    return _files[path]
+
+
+def load_function(path: Path, name: str) -> Callable[..., Any]:
+    """A function of a user's file. Call it inside `user_code`."""
+    names = vars(load_module(path))
+    if not callable(names.get(name)):
+        functions = [known for known, value in names.items() if callable(value)]
+        raise InputError(f"{path} has no function {name!r}.{did_you_mean(name, functions)}")
+    return names[name]
