@@ -1,0 +1,59 @@
+"""An operator project as its OpDef declares it, and the ways it can turn a call down."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+MISSING_TENSOR = 161001  # aclnn's ACLNN_ERR_PARAM_NULLPTR
+INVALID_PARAMETER = 161002  # aclnn's ACLNN_ERR_PARAM_INVALID
+
+
+class Refusal(Exception):
+    """The operator rejected a call. That is its right, so a case may expect it."""
+
+    def __init__(self, message: str, by: Literal["tiling", "OpDef"], code: int | None = None) -> None:
+        super().__init__(message, by, code)
+        self.message = message  # what the tiling function logged, or the rule of the OpDef that was broken
+        self.by = by
+        self.code = code
+
+    def __str__(self) -> str:
+        who = "the tiling function" if self.by == "tiling" else "the OpDef"
+        code = "" if self.code is None else f" with code {self.code}"
+        return f"{who} refused the call{code}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An input or output. Item i of every parameter's dtypes and formats makes allowed combination i."""
+
+    name: str
+    kind: Literal["required", "optional", "dynamic"]  # dynamic: a list of tensors
+    dtypes: tuple[str, ...]  # as in dumps.dtypes where NumPy has the type; empty if none are declared
+    formats: tuple[str, ...]  # "ND", "NCHW", "FRACTAL_NZ"
+    value_depend: bool = False  # the tiling function may read its values
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    # msopst's names: int, float, bool, string, list_int, list_float, list_bool, list_list_int
+    type: str
+    required: bool
+    default: Any = None
+
+
+@dataclass(frozen=True)
+class Operator:
+    name: str  # the operator type, such as AddCustom
+    inputs: tuple[Parameter, ...]
+    outputs: tuple[Parameter, ...]
+    attrs: tuple[Attribute, ...]
+    socs: tuple[str, ...]  # as given to AddConfig, such as "ascend910b"
+    kernel: Path  # the entry file for the chip that was asked for
+    library: Path  # the compiled host code
+    sources: tuple[Path, ...] = ()  # every file that the host code was built from
+    kernel_include_dirs: tuple[Path, ...] = ()
+    kernel_defines: Mapping[str, str] = field(default_factory=dict)
+    auto_sync: bool = True  # False where the project's build turns the compiler's auto-sync off
