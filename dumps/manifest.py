@@ -7,7 +7,7 @@ import msgspec
 import xxhash
 
 from dumps.errors import InputError
-from dumps.findings import Finding
+from dumps.findings import Finding, Kind
 
 MANIFEST_NAME = "manifest.json"
 MANIFEST_FORMAT = 1
@@ -47,6 +47,15 @@ class Printed(msgspec.Struct, frozen=True):
     text: str
 
 
+class Waiver(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A finding that the case accepts. Without a line it covers every finding of its kind."""
+
+    kind: Kind
+    line: int | None = None
+    file: str | None = None  # the end of the path, such as `add.h` or `op_kernel/add.h`
+    reason: str = ""
+
+
 class Manifest(msgspec.Struct, kw_only=True):
     format: int = MANIFEST_FORMAT
     name: str  # the full case name
@@ -62,8 +71,14 @@ class Manifest(msgspec.Struct, kw_only=True):
     tensors: list[TensorRecord] = []
     error: str | None = None  # why the run could not be completed: a compile error, a golden that raised
     refusal: str | None = None  # the operator itself (its tiling function or OpDef) rejected the call
+    refusal_code: int | None = None
+    refused_by: str | None = None  # "tiling" or "OpDef"
     expect_refusal: bool = False
+    expected_code: int | None = None
+    expected_message: str | None = None  # a part of the refusal's text
+    expect_failure: bool = False  # msopst's `expect: failed`, which a refusal or a wrong result satisfies
     findings: list[Finding] = []
+    waivers: list[Waiver] = []
     printed: list[Printed] = []
     tiling: dict[str, Any] = {}  # field values, for the report
     tiling_key: int | None = None

@@ -9,21 +9,39 @@ from dumps.manifest import Printed
 
 # "running" and "unconfirmed" come from the watcher alone.
 Status = Literal["passed", "failed", "error", "skipped", "running", "unconfirmed"]
+Attribution = Literal["traced", "decoded", "assumed"]
+# JSON has no NaN, Inf or complex numbers, so those are text: "nan", "inf", "-inf", "(1+2j)".
+Value = int | float | str
 
 
 class Mismatch(msgspec.Struct, kw_only=True):
     index: int  # into the flattened tensor
-    actual: int | float | str  # JSON has no NaN or Inf, so those are "nan", "inf" and "-inf"
-    expected: int | float | str
+    actual: Value
+    expected: Value
     core: int | None = None
     file: str | None = None
     line: int | None = None
+    position: tuple[int, ...] = ()  # the same index, by dimension
+    unit: str = ""
+    source: str = ""  # the text of the line
+    pc: int | None = None  # of the store; all that a real dump tells of its place
+    unwritten: bool = False
+
+
+class Errors(msgspec.Struct, frozen=True):
+    """The worst errors among pairs of finite values. Where 0 is expected there is no relative error."""
+
+    absolute: float = 0.0
+    relative: float = 0.0
+    ulp: float = 0.0
 
 
 class CoreResult(msgspec.Struct, kw_only=True):
     core: int  # the block index
-    elements: int
+    elements: int  # those that it was the last to write
     mismatches: int
+    unit: str = ""  # the sub-core, such as veccore1, where the dumps name one
+    worst: Errors = Errors()
 
 
 class Pattern(msgspec.Struct, frozen=True):
@@ -35,12 +53,21 @@ class OutputResult(msgspec.Struct, kw_only=True):
     name: str
     passed: bool
     elements: int
-    mismatches: int
+    mismatches: int  # elements outside the tolerance; a rule may allow a share of them
     unwritten: int = 0
-    attribution: Literal["traced", "decoded", "assumed"]
+    attribution: Attribution
     cores: list[CoreResult] = []
     first_mismatch: Mismatch | None = None
     patterns: list[Pattern] = []
+    dtype: str = ""
+    shape: tuple[int, ...] = ()
+    rule: str = ""  # as applied, with its parameters
+    reasons: list[str] = []  # why it did not pass
+    vendor_note: str | None = None  # where the vendor's comparer would have said otherwise
+    worst: Errors = Errors()
+    first_mismatches: list[Mismatch] = []
+    unwritten_ranges: list[tuple[int, int]] = []  # the first few, each as start and stop
+    unwritten_range_count: int = 0
 
 
 class CaseResult(msgspec.Struct, kw_only=True):
@@ -62,6 +89,8 @@ class CaseResult(msgspec.Struct, kw_only=True):
     printed: list[Printed] = []
     tiling: dict[str, Any] = {}
     tiling_key: int | None = None
+    refused_by: str | None = None  # "tiling" or "OpDef", where the operator rejected the call
+    notes: list[str] = []  # what a reader should know that does not change the status
 
 
 def exit_status(results: list[CaseResult]) -> int:

@@ -1,0 +1,1 @@
+"""Comparing one tensor with another under a rule."""
