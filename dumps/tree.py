@@ -3,16 +3,19 @@
 import os
 import stat
 import time
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import msgspec
+import xxhash
 
 from dumps.errors import InputError
-from dumps.manifest import MANIFEST_NAME, read_manifest
+from dumps.manifest import MANIFEST_NAME, Manifest, read_manifest
 from dumps.names import DumpName, parse_name
+from dumps.ut_report import REPORT_NAME, read_report
 
-REPORT_NAME = ".ut_test_report"
 # A run that nothing confirms as finished counts as running for this long after its last write.
 QUIET_SECONDS = 3.0
 
@@ -57,7 +60,7 @@ def is_run(folder: Path, file_names: list[str]) -> bool:
         return False
     try:
         document = msgspec.json.decode((folder / MANIFEST_NAME).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
+    except (OSError, UnicodeError, RecursionError, msgspec.DecodeError):
         return True  # Perhaps ours and damaged, which whoever reads it will report.
     return isinstance(document, dict) and "op_type" in document
 
@@ -98,38 +101,60 @@ def report_places(dump_dir: Path) -> list[Path]:
     ]
 
 
-class _ReportedCase(msgspec.Struct):
-    case_name: str | None = None
-
-
-class _Report(msgspec.Struct):
-    report_list: list[_ReportedCase]
+@lru_cache(maxsize=8)
+def _reported_cases(report: Path, _version: tuple[int, int]) -> frozenset[str]:
+    return frozenset(case.name for case in read_report(report))
 
 
 def _is_reported(dump_dir: Path, since_ns: int) -> bool:
     for place in report_places(dump_dir):
-        try:
-            if place.stat().st_mtime_ns < since_ns:
-                continue
-            report = msgspec.json.decode(place.read_text(encoding="utf-8-sig"), type=_Report)
-        except (OSError, ValueError):
-            continue  # Absent, or still being written.
-        if any(case.case_name == dump_dir.resolve().name for case in report.report_list):
-            return True
+        # The report may be absent, or half written.
+        with suppress(OSError, InputError):
+            status = place.stat()
+            version = status.st_mtime_ns, status.st_size
+            if status.st_mtime_ns >= since_ns and dump_dir.resolve().name in _reported_cases(place, version):
+                return True
     return False
 
 
-def run_state(dump_dir: Path, files: list[DumpFile] | None = None) -> RunState:
+class Snapshot(NamedTuple):
+    """A run's folder at one moment."""
+
+    dump_dir: Path
+    files: list[DumpFile]
+    manifest: Manifest | None
+    last_write_ns: int
+    finished: bool
+
+    @property
+    def state(self) -> RunState:
+        if self.finished:
+            return "finished"
+        return "running" if abs(time.time_ns() - self.last_write_ns) < QUIET_SECONDS * 1e9 else "unconfirmed"
+
+    def fingerprint(self) -> str:
+        """Changes whenever a dump file or the manifest does."""
+        listing = [(os.fsencode(file.name), file.size, file.modified_ns) for file in self.files]
+        written = self.manifest and (self.last_write_ns, self.manifest.started)
+        return xxhash.xxh3_64_hexdigest(msgspec.json.encode([listing, written]))
+
+
+def look(dump_dir: Path) -> Snapshot:
     """Only the writer can say that a run is finished: a ca simulation may be silent for minutes.
 
     ututil says so with the manifest, and op_ut_run with a report that names the case and is no older
-    than the dumps. `files` saves listing the folder again.
+    than the dumps.
     """
-    files = list_dumps(dump_dir) if files is None else files
     manifest = read_manifest(dump_dir)
-    if manifest and matches_listing(files, manifest.files):
-        return "finished"
+    files = list_dumps(dump_dir)
     last_write_ns = max((file.modified_ns for file in files), default=0)
-    if not manifest and _is_reported(dump_dir, last_write_ns):
-        return "finished"
-    return "running" if abs(time.time_ns() - last_write_ns) < QUIET_SECONDS * 1e9 else "unconfirmed"
+    with suppress(OSError):
+        last_write_ns = max(last_write_ns, (dump_dir / MANIFEST_NAME).stat().st_mtime_ns)
+    finished = bool(manifest and matches_listing(files, manifest.files)) or _is_reported(
+        dump_dir, last_write_ns
+    )
+    return Snapshot(dump_dir, files, manifest, last_write_ns, finished)
+
+
+def run_state(dump_dir: Path) -> RunState:
+    return look(dump_dir).state

@@ -1,24 +1,34 @@
 """Every store to GM that a run's dumps show, in the order in which they happened."""
 
-import re
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from dumps.emulated import GM_WRITE_LOG
-from dumps.manifest import read_manifest
-from dumps.tree import list_dumps, matches_listing
+from dumps.blocks import blocks_at
+from dumps.emulated import GM_WRITE_LOG, RETIRE_LOG
+from dumps.logs import BUS_WRITE_LOG, GM_WRITES, MEMORY, REGISTER_LOG
+from dumps.moves import LOOP_SETTER, Move, MoveDecoder
+from dumps.names import Core
+from dumps.parsed import blob_of, texts_of
+from dumps.reader import RunReader
+from dumps.tree import Snapshot, look, matches_listing
 
 WRITE_COLUMNS = ("address", "size", "count", "stride", "block", "core", "pc", "tick", "atomic")
+_INT64 = (1 << 63) - 1
+_MAX_UNROLLED = 1 << 18  # more pieces than UB has bytes: such operands are not those of a real copy
+
+Source = Literal["traced", "decoded", "none"]
 
 
 @dataclass(frozen=True)
 class Writes:
     """Columns of int64 (`atomic` is bool). Row i stored `count` pieces of `size` bytes, `stride` apart."""
 
-    source: Literal["traced", "decoded", "none"]
+    source: Source
     complete: bool  # whether a byte that no row covers was certainly never written
     cores: tuple[str, ...]  # names such as core3 or core0.veccore1
     address: np.ndarray
@@ -36,36 +46,132 @@ class Writes:
         return len(self.address)
 
 
-_LINE = re.compile(
-    rb"\[(\d+)\] \(PC: 0x(\w+)\) block:(\d+), addr:0x(\w+), size:(\d+), count:(\d+), stride:(-?\d+), atomic:(\d)"
-)
-
-
 def read_writes(dump_dir: Path) -> Writes:
-    files = list_dumps(dump_dir)
-    manifest = read_manifest(dump_dir)
-    logs = sorted(
-        (f.meaning.core, f.name) for f in files if f.meaning.kind == GM_WRITE_LOG and f.meaning.core
+    snapshot = look(dump_dir)
+    kinds = {GM_WRITE_LOG} if _is_emulated(snapshot) else {RETIRE_LOG, REGISTER_LOG, BUS_WRITE_LOG}
+    with RunReader(dump_dir, kinds=kinds) as reader:
+        reader.update(snapshot.files)
+        return writes_of(reader, snapshot)
+
+
+def writes_of(reader: RunReader, snapshot: Snapshot) -> Writes:
+    """The writes of a run whose logs have been read already."""
+    if _is_emulated(snapshot):
+        tables = {
+            core: _joined(reader, core, GM_WRITE_LOG, GM_WRITES.dtype)[0]
+            for core in reader.cores(GM_WRITE_LOG)
+        }
+        whole = snapshot.manifest is not None and matches_listing(snapshot.files, snapshot.manifest.files)
+        damaged = any(log.problem() for log in reader.logs() if log.format is GM_WRITES)
+        return _in_order("traced", tables, complete=whole and not damaged)
+    # A real trace is never known to be complete: rotation loses its start, and the cube unit's stores
+    # and most scalar ones are not decoded.
+    values = None
+    if reader.cores(BUS_WRITE_LOG):
+        tables, values = _from_bus(reader)
+    else:
+        tables = {
+            core: table for core in reader.cores(RETIRE_LOG) if len(table := _from_operands(reader, core))
+        }
+    active = reader.cores(RETIRE_LOG)
+    for core, table in tables.items():
+        # With nothing else to go by, sub-cores are taken to have run one block each, in order.
+        alike = [other for other in active if other.unit[:3] == core.unit[:3]]
+        otherwise = alike.index(core) if core.unit and core in alike else core.number
+        table["block"] = blocks_at(reader, core, table["tick"], otherwise)
+    return _in_order("decoded" if tables else "none", tables, values=values)
+
+
+def _is_emulated(snapshot: Snapshot) -> bool:
+    if snapshot.manifest:
+        return snapshot.manifest.simulator == "emulator"
+    return any(file.meaning.kind == GM_WRITE_LOG for file in snapshot.files)
+
+
+def _joined(reader: RunReader, core: Core, kind: str, dtype: np.dtype) -> tuple[np.ndarray, bytes]:
+    pieces = list(reader.rows(core, kind))
+    rows = np.frombuffer(b"".join(rows.tobytes() for rows, _ in pieces), dtype)
+    return rows, b"".join(blob for _, blob in pieces)
+
+
+def _in_order(
+    source: Source, tables: dict[Core, np.ndarray], complete: bool = False, values: bytes | None = None
+) -> Writes:
+    """Merge the cores' tables by tick. `values` follows their rows, core after core."""
+    table = np.frombuffer(b"".join(rows.tobytes() for rows in tables.values()), GM_WRITES.dtype)
+    order = np.argsort(table["tick"], kind="stable")
+    columns = {column: table[column][order] for column in WRITE_COLUMNS if column != "core"}
+    columns["core"] = np.repeat(np.arange(len(tables)), [len(rows) for rows in tables.values()])[order]
+    if values is not None:
+        starts = (np.cumsum(table["size"]) - table["size"])[order]
+        spans = zip(starts.tolist(), columns["size"].tolist(), strict=True)
+        columns["values"] = np.frombuffer(b"".join(values[at : at + size] for at, size in spans), np.uint8)
+    return Writes(source, complete, tuple(core.name for core in tables), **columns)
+
+
+def _from_operands(reader: RunReader, core: Core) -> np.ndarray:
+    decoder = MoveDecoder()
+    names = {reader.names[name]: name for name in decoder.NAMES if name in reader.names}
+    pieces = [np.empty(0, GM_WRITES.dtype)]
+    if not any(content.names & names.keys() for content in reader.contents(core, RETIRE_LOG)):
+        return pieces[0]
+    for rows, operands in reader.rows(core, RETIRE_LOG):
+        # Loads are as many as stores, and MTE2 only loads.
+        chosen = np.isin(rows["name"], list(names)) & (rows["pipe"] != reader.names.get(b"MTE2", -1))
+        chosen |= rows["name"] == reader.names.get(LOOP_SETTER, -1)
+        stores = []
+        heads = rows[chosen][["tick", "pc", "name"]].tolist()
+        for (tick, pc, name), text in zip(heads, texts_of(rows, operands, chosen), strict=True):
+            if (move := decoder.decode(names[name], text)) and move.to_gm:
+                stores += [(tick, pc & _INT64, 0, *piece, False) for piece in _unroll(move)]
+        pieces.append(np.array(stores, GM_WRITES.dtype))
+    return np.concatenate(pieces)
+
+
+def _unroll(move: Move) -> list[tuple[int, int, int, int]]:
+    """Address, size, count and stride. A row can say one level of repetition, so it takes the longest."""
+    if not move.bytes or not 0 <= move.address < 1 << 62:
+        return []
+    (count, stride), *outer = sorted([(move.count, move.stride), *move.loops], reverse=True)
+    if math.prod(times for times, _ in outer) > _MAX_UNROLLED:
+        return []
+    addresses = [move.address]
+    for times, step in outer:
+        addresses = [address + index * step for address in addresses for index in range(times)]
+    return [(address, move.size, count, stride) for address in addresses]
+
+
+def _from_bus(reader: RunReader) -> tuple[dict[Core, np.ndarray], bytes]:
+    tables, values = {}, []
+    for core in reader.cores(BUS_WRITE_LOG):
+        records, data = _joined(reader, core, BUS_WRITE_LOG, MEMORY.dtype)
+        table = np.zeros(len(records), GM_WRITES.dtype)
+        for column in ("tick", "pc", "address"):
+            table[column] = records[column]
+        table["size"] = table["stride"] = records["length"]
+        table["count"] = 1
+        units = [unit for unit in reader.cores(RETIRE_LOG) if unit.number == core.number] or [core]
+        owners = _bus_owners(reader, units, records)
+        for index, unit in enumerate(units):
+            if (mine := owners == index).any() and unit not in tables:
+                tables[unit] = table[mine]
+                values.append(blob_of(records, data, mine))
+    return tables, b"".join(values)
+
+
+def _bus_owners(reader: RunReader, units: list[Core], records: np.ndarray) -> np.ndarray:
+    """The sub-cores share one bus log. A record is of the one that retired its instruction nearest in time."""
+    if len(units) == 1:
+        return np.zeros(len(records), np.int64)
+    retired: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
+    pcs = np.unique(records["pc"])
+    for index, unit in enumerate(units):
+        for rows, _ in reader.rows(unit, RETIRE_LOG):
+            for tick, number, pc in rows[np.isin(rows["pc"], pcs)][["tick", "id", "pc"]].tolist():
+                retired[pc, number].append((tick, index))
+    return np.array(
+        [
+            min(((abs(tick - at), index) for at, index in retired[pc, number]), default=(0, 0))[1]
+            for tick, number, pc in records[["tick", "id", "pc"]].tolist()
+        ]
     )
-    rows = [
-        (
-            int(address, 16),
-            int(size),
-            int(count),
-            int(stride),
-            int(block),
-            core,
-            int(pc, 16),
-            int(tick),
-            int(a),
-        )
-        for core, (_, name) in enumerate(logs)
-        for tick, pc, block, address, size, count, stride, a in _LINE.findall((dump_dir / name).read_bytes())
-    ]
-    table = np.array(rows, np.int64).reshape(-1, len(WRITE_COLUMNS))
-    columns = dict(zip(WRITE_COLUMNS, table[np.argsort(table[:, 7], kind="stable")].T, strict=True))
-    columns["atomic"] = columns["atomic"].astype(bool)
-    emulated = manifest is not None and manifest.simulator == "emulator"
-    complete = manifest is not None and emulated and matches_listing(files, manifest.files)
-    names = tuple(core.name for core, _ in logs)
-    return Writes("traced" if logs or emulated else "none", complete, names, **columns)
