@@ -1,5 +1,6 @@
 """op_ut_run's report, `report/.ut_test_report`."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -88,9 +89,10 @@ class _Report(msgspec.Struct):
 def read_report(path: Path) -> list[ReportedCase]:
     """The cases in a report, in order. A case run on several chips is listed once for each."""
     try:
-        report = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Report)
+        # Python wrote it, so an attribute may be NaN or Infinity, which strict parsers reject.
+        report = msgspec.convert(json.loads(path.read_text(encoding="utf-8-sig")), _Report)
         return [_case(entry) for entry in report.report_list]
-    except (OSError, UnicodeError, msgspec.DecodeError, RecursionError) as error:
+    except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: not a readable op_ut_run report: {error}") from None
 
 

@@ -9,7 +9,7 @@ from simulators.launch import Kernel, Launch, flatten
 
 _COMMENT_OR_STRING = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _ENTRY = re.compile(r'extern\s+"C"\s+([\w\s]*?)\bvoid\s+(\w+)\s*\(([^(){};]*)\)\s*\{')
-_FIRST_DECLARED = re.compile(r'^extern "C"[^(]*?\b(\w+) (\w+)\(', re.MULTILINE)
+_FIRST_DECLARED = re.compile(r'^extern "C"[^(]*\(', re.MULTILINE)
 
 
 class Misfit(InputError):
@@ -47,7 +47,7 @@ def check_fit(launch: Launch) -> Entry:
     entry = _find_entry(kernel, code)
     _check_parameters(launch, entry, code)
     first = _FIRST_DECLARED.search(text)
-    return Entry(entry[2], first is not None and first.groups() == ("void", entry[2]))
+    return Entry(entry[2], bool(first and re.search(rf"void\s+{entry[2]}\s*\(", first[0])))
 
 
 def _find_entry(kernel: Kernel, code: str) -> re.Match[str]:

@@ -67,7 +67,7 @@ class Toolkit:
             chip = config.parent.parent.name
             if (self.platform_config / f"{chip}.ini").is_file():
                 text = config.read_text(encoding="utf-8-sig", errors="replace")
-                found[chip] = [mode for mode in ("pv", "ca") if re.search(rf'"{mode}(?![a-z])', text, re.I)]
+                found[chip] = [mode for mode in ("pv", "ca") if f'"{mode}"' in text]
         return found
 
     def compiler_target(self, chip: str) -> str:

@@ -1,0 +1,93 @@
+"""What is installed on this machine, and how to mend what is missing."""
+
+import importlib.metadata
+import platform
+import shlex
+from pathlib import Path
+
+import msgspec
+
+from dumps.errors import InputError
+from simulators.ascendc.compiler import cache_dir, compile_object, find_compiler
+from simulators.cann import NoToolkit, find_toolkit
+from simulators.cann.toolkit import DEFAULT_FOLDERS, HOME_VARIABLES, Problem
+from simulators.chips import CHIPS
+from ututil.settings import Settings
+
+
+class CompilerStatus(msgspec.Struct, kw_only=True):
+    command: str | None = None
+    origin: str | None = None
+    cache: Path | None = None
+    problems: list[Problem] = []
+
+
+class CannStatus(msgspec.Struct, kw_only=True):
+    home: Path | None = None
+    origin: str | None = None
+    op_ut_run: Path | None = None
+    set_env: Path | None = None  # the script that ututil applies, where the user has not
+    ccec: str | None = None
+    chips: dict[str, list[str]] = {}  # with their modes
+    problems: list[Problem] = []
+
+
+class Diagnosis(msgspec.Struct, kw_only=True):
+    version: str
+    python: str
+    settings: Path | None
+    emulator_chips: list[str]
+    compiler: CompilerStatus
+    cann: CannStatus
+
+
+def diagnose(settings: Settings) -> Diagnosis:
+    return Diagnosis(
+        version=importlib.metadata.version("ututil"),
+        python=platform.python_version(),
+        settings=settings.file,
+        emulator_chips=list(CHIPS),
+        compiler=_compiler(),
+        cann=_cann(settings),
+    )
+
+
+def _compiler() -> CompilerStatus:
+    try:
+        compiler = find_compiler()
+    except InputError as error:
+        fix = "C++ kernels need g++, clang++, $CXX or `pip install 'ututil[cxx]'`; Python kernels need none"
+        return CompilerStatus(problems=[Problem(str(error).partition(": install")[0], fix)])
+    status = CompilerStatus(command=shlex.join(compiler.command), origin=compiler.origin)
+    try:
+        status.cache = cache_dir()
+        compile_object("inline constexpr int works = 1;\n", ())
+    except InputError as error:
+        fix = "set $CXX to a g++ or clang++ that knows C++17"
+        status.problems.append(Problem(f"it cannot compile C++17: {str(error).strip()}", fix))
+    except OSError as error:
+        fix = "set $UTUTIL_CACHE to a folder that you can write to"
+        status.problems.append(Problem(f"the compile cache cannot be used: {error}", fix))
+    return status
+
+
+def _cann(settings: Settings) -> CannStatus:
+    try:
+        toolkit = find_toolkit(settings.toolkit, settings.simulator_lib_path)
+    except NoToolkit as error:
+        fix = (
+            f"only ca mode needs CANN. Install its toolkit in {' or '.join(DEFAULT_FOLDERS)}, or name its "
+            f"folder with --toolkit, `toolkit` in ututil.toml or ${HOME_VARIABLES[0]}"
+        )
+        return CannStatus(problems=[Problem(str(error), fix)])
+    fix = "choose one of its chips with --soc"
+    lacks = (toolkit.lacks(chip, mode) for chip in settings.soc for mode in settings.mode)
+    return CannStatus(
+        home=toolkit.home,
+        origin=toolkit.origin,
+        op_ut_run=toolkit.op_ut_run,
+        set_env=toolkit.script,
+        ccec=toolkit.ccec,
+        chips=toolkit.chips,
+        problems=toolkit.problems or [Problem(lack, fix) for lack in dict.fromkeys(lacks) if lack],
+    )
