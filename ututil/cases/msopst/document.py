@@ -1,0 +1,106 @@
+"""An msopst case file as it is written: its text, and the fields of one case."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta
+
+from dumps.errors import InputError
+
+MAX_FILE_BYTES = 256 << 20
+MAX_FUZZ_CALLS = 2000
+TYPE_NAMES = {"float32": "float", "float64": "double"}  # where msopst's differ from NumPy's
+_NAME = r"\A[A-Za-z0-9_,-]{1,256}\Z"
+
+_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])")
+_CASE_NAME = re.compile(r'"case_name"\s*:\s*"([^"\\]*)"')
+
+Shapes = list[int | list[int]]  # one shape, or several
+
+
+class TensorDesc(msgspec.Struct, kw_only=True):
+    name: str = ""
+    type: str | list[str]
+    format: str | list[str] = "ND"  # MindSpore cases have none
+    shape: Shapes | None = None
+    ori_format: str | list[str] | None = None
+    ori_shape: Shapes | None = None
+    typical_shape: Shapes | None = None
+    shape_range: list[tuple[int, int]] | None = None  # these two steer only CANN's graph compiler
+    is_const: bool | None = None
+    data_distribute: str | list[str] = "uniform"
+    value_range: list[float | tuple[float, float]] | None = None
+    value: Any = None
+
+
+class AttrDesc(msgspec.Struct, kw_only=True):
+    name: str
+    type: str
+    value: Any = None
+
+
+class Header(msgspec.Struct, kw_only=True):
+    """A case's own fields. Its tensors and attributes are checked later, since fuzzing fills them in."""
+
+    case_name: str
+    op: str
+    input_desc: list[dict[str, Any]]
+    output_desc: Annotated[list[dict[str, Any]], Meta(min_length=1)]
+    attr: list[dict[str, Any]] | None = None
+    calc_expect_func_file: str | None = None
+    error_threshold: tuple[float, float] | None = None
+    expect: Literal["success", "failed", ""] = "success"
+    fuzz_impl: str | None = None
+    fuzz_case_num: Annotated[int, Meta(ge=1, le=MAX_FUZZ_CALLS)] | None = None
+    st_mode: Literal["ms_python_train", "pt_python_train", ""] = ""
+
+    def __post_init__(self) -> None:
+        for key in ("case_name", "op"):
+            if not re.match(_NAME, getattr(self, key)):
+                raise InputError(f"{key} must be 1 to 256 letters, digits, `_`, `,` or `-`")
+
+
+class Entry(NamedTuple):
+    fields: dict[str, Any]
+    line: int | None
+
+
+def read_entries(path: Path) -> list[Entry]:
+    """The file's cases, unchecked. Comments and trailing commas are allowed."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB; put values in .bin files")
+        text = _blank_out(_LAST_COMMA, _blank_out(_COMMENT, path.read_text(encoding="utf-8-sig")))
+        document = json.loads(text)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}:{error.colno}: not valid JSON: {error.msg}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not usable JSON: {error}") from None
+    if not isinstance(document, list) or not all(isinstance(item, dict) for item in document):
+        raise InputError(f"{path}: an msopst case file is a list of objects, one for each case")
+
+    lines: dict[str, list[int]] = {}
+    line, position = 1, 0
+    for match in _CASE_NAME.finditer(text):
+        line, position = line + text.count("\n", position, match.start()), match.start()
+        lines.setdefault(match[1], []).append(line)
+    unused = {name: iter(numbers) for name, numbers in lines.items()}
+    return [
+        Entry(item, next(unused.get(str(item.get("case_name")), iter(())), None))
+        for item in document
+        if "compile_flag" not in item  # a setting for CANN's compiler
+    ]
+
+
+def _blank_out(pattern: re.Pattern[str], text: str) -> str:
+    """Replace matches outside strings by spaces, so that errors keep their line and column."""
+    return pattern.sub(lambda match: match[1] or re.sub(r".", " ", match[0]), text)
