@@ -14,7 +14,7 @@ import numpy as np
 from simulators.launch import Argument
 
 if TYPE_CHECKING:
-    from dumps.findings import Waiver
+    from dumps.manifest import Waiver
     from ututil.compare.rules import Rule
 
 T = TypeVar("T")
@@ -109,10 +109,11 @@ class Case:
     expect: Expect = Expect()
     waivers: Sequence["Waiver"] = ()
     socs: Sequence[str] | None = None  # the chips it supports; None for all
-    skip: str | None = None  # why the emulator cannot run it
+    skip: str | None = None  # why it is not run
     error: str | None = None  # why it cannot be used at all; the file's other cases still run
-    # Called with a scratch folder before the run, for cases whose tensors come from a script.
-    prepare: "Callable[[Case, Path], Case] | None" = None
+    custom_test: Callable[[str], object] | None = None  # called with the chip's name in place of a launch
+    # Called with the seed before the run, to complete a case whose tensors come from a script.
+    prepare: "Callable[[Case, int], Case] | None" = None
 
     # The launch. None leaves the choice to the settings; flags win over both.
     kernel: Path | None = None
@@ -128,5 +129,8 @@ class Case:
     # Fields by name, the struct's bytes, or a function of the call and the core count that gives either.
     tiling: Mapping[str, Any] | bytes | Callable[[Call, int], Mapping[str, Any] | bytes] | None = None
     tiling_key: int | None = None
+    auto_sync: bool | None = None
+    saturate_half: bool | None = None
 
+    notes: Sequence[str] = ()  # shown with its result
     sources: Sequence[Path] = ()  # further files that it reads, such as a golden's; watch follows them

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.machinery
+import os
 import random
 import sys
 import traceback
@@ -21,7 +22,6 @@ _INSTALLED = tuple({f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)}
 # since every operator has a `golden.py` or a `utils.py` of its own.
 _modules: dict[Path, dict[str, ModuleType]] = {}
 _files: dict[Path, ModuleType] = {}
-_read: set[Path] = set()
 
 
 def _is_users(filename: str | None) -> bool:
@@ -37,13 +37,13 @@ def forget() -> None:
     """Drop all that was loaded, so that the next load sees the files as they are now."""
     _modules.clear()
     _files.clear()
-    _read.clear()
     importlib.invalidate_caches()
 
 
-def files_read() -> set[Path]:
-    """The users' Python files that were imported since `forget`."""
-    return set(_read)
+def files_read(folder: Path) -> set[Path]:
+    """The users' Python files that the code in a folder has imported since `forget`."""
+    files = (vars(module).get("__file__") for module in _modules.get(folder, {}).values())
+    return {Path(os.path.normpath(folder / file)) for file in files if file}
 
 
 def seed_globals(seed: int) -> None:
@@ -69,7 +69,7 @@ def describe(error: BaseException) -> str:
 @contextlib.contextmanager
 def user_code(folder: Path, doing: str) -> Iterator[None]:
     """Run users' code with the modules beside it importable. Whatever it raises becomes an InputError."""
-    path, known = sys.path.copy(), set(sys.modules)
+    path, known, cwd = sys.path.copy(), set(sys.modules), Path.cwd()
     own = _modules.setdefault(folder, {})
     sys.modules.update({name: module for name, module in own.items() if name not in known})
     sys.path.insert(0, str(folder))
@@ -82,13 +82,11 @@ def user_code(folder: Path, doing: str) -> Iterator[None]:
     finally:
         sys.dont_write_bytecode = wrote_bytecode
         sys.path[:] = path
+        os.chdir(cwd)
         for name in sys.modules.keys() - known:
             attributes = getattr(sys.modules[name], "__dict__", {})
-            if _is_users(attributes.get("__file__")):
-                _read.add(Path(attributes["__file__"]))
-            elif not _is_users_namespace(attributes):
-                continue
-            own[name] = sys.modules.pop(name)
+            if _is_users(attributes.get("__file__")) or _is_users_namespace(attributes):
+                own[name] = sys.modules.pop(name)
 
 
 def _is_users_namespace(attributes: dict[str, Any]) -> bool:
@@ -103,15 +101,16 @@ def _is_users_namespace(attributes: dict[str, Any]) -> bool:
 def load_module(path: Path) -> ModuleType:
     """Execute a user's file once. Files that share a base name do not collide."""
     if path not in _files:
-        _read.add(path)
         try:
             source = path.read_bytes()
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
-        module = ModuleType(path.stem)
+        module = ModuleType(f"<{path.stem}>")
         module.__file__ = str(path)
         with user_code(path.parent, f"cannot load {path.name}"):
-            sys.modules.setdefault(module.__name__, module)  # dataclasses look their module up
+            # Dataclasses and pickle look their module up. A file named like one that it imports, as
+            # `select.py` or `golden.py` may be, must not find itself there, hence the odd name.
+            sys.modules[module.__name__] = module
             exec(compile(source, str(path), "exec", dont_inherit=True), module.__dict__)
         _files[path] = module
     return _files[path]

@@ -1,0 +1,239 @@
+"""`[[case]]` tables of `ututil.toml`: tensors from a data script, from `.bin` files, or drawn at random."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from dumps.dtypes import parse_dtype
+from dumps.errors import InputError
+from simulators.chips import find_chip
+from ututil.cases.case import Call, Case, DataFile, Random, Slot, TensorSpec, map_slots, specs
+from ututil.cases.data import check_size, read_tensor
+from ututil.cases.golden import NamedGolden
+from ututil.cases.keys import LaunchKeys, RandomKeys, unique_name
+from ututil.cases.script import Script, Written, run_script
+from ututil.settings import Settings, as_list, convert, read_settings, resolve_path
+
+Shape = list[Annotated[int, Meta(ge=0)]]
+
+
+class TensorTable(RandomKeys, forbid_unknown_fields=True):
+    name: str | None = None
+    file: str | None = None  # an input's data, or an output's golden
+    dtype: str | None = None
+    shape: Shape | None = None
+    format: str = "ND"
+    value: list[Any] | int | float | bool | None = None
+
+
+# A file's name is short for a table with that one key, a list is a tensor list, and "" is an absent tensor.
+Entry = str | TensorTable | list[str | TensorTable]
+
+
+class CaseTable(LaunchKeys, forbid_unknown_fields=True):
+    name: str | None = None
+    op: str | None = None
+    soc: str | list[str] | None = None
+    script: str | None = None
+    script_args: list[str | int | float] = []  # noqa: RUF012
+    script_folder: str = "."
+    script_needs: list[str] = []  # noqa: RUF012
+    dtype: str | None = None
+    shape: Shape | None = None
+    inputs: list[Entry] = []  # noqa: RUF012
+    outputs: list[Entry] = []  # noqa: RUF012
+    attrs: dict[str, Any] | list[Any] = []  # noqa: RUF012
+    golden: str | None = None
+    tiling: str | dict[str, Any] | None = None
+    expect: Literal["success", "failed"] = "success"
+
+
+@dataclass(frozen=True)
+class SavedGolden:
+    """Expected outputs that lie in files, or were written by the data script."""
+
+    outputs: Sequence[TensorSpec]
+
+    def __call__(self, call: Call) -> list[Any]:
+        return [_saved_values(spec) for spec in self.outputs]
+
+
+def _saved_values(spec: TensorSpec) -> np.ndarray:
+    if isinstance(spec.source, DataFile):
+        return read_tensor(spec.source, spec.dtype, spec.shape)
+    assert isinstance(spec.source, np.ndarray)
+    return spec.source.reshape(spec.shape)
+
+
+def _locate(text: str, folder: Path, written: Written | None) -> Path:
+    path = resolve_path(folder, text)
+    if written is None:
+        if not path.is_file():
+            raise InputError(f"{path} does not exist")
+        return path
+    if not written.place(path).is_file():
+        names = [str(file.relative_to(written.root).name) for file in written.files]
+        raise InputError(f"the script did not write {text}; it wrote {', '.join(names) or 'nothing'}")
+    return written.place(path)
+
+
+def _tensor(
+    tensor: TensorTable, name: str, table: CaseTable, folder: Path, written: Written | None
+) -> TensorSpec:
+    """What the tensor does not say is taken from the array that the script saved, else from the case."""
+    file = _locate(tensor.file, folder, written) if tensor.file else None
+    saved = written.array(file) if written and file else None
+    dtype_name = tensor.dtype or (saved.dtype if saved else table.dtype)
+    if dtype_name is None:
+        raise InputError("it needs a dtype")
+    dtype = parse_dtype(dtype_name)
+    source: Random | DataFile | np.ndarray = DataFile(file) if file else tensor.random()
+    shape: Sequence[int] | None = tensor.shape
+    if tensor.value is not None and not file:
+        try:
+            source = np.array(tensor.value, dtype)
+        except (ValueError, TypeError, OverflowError) as error:
+            raise InputError(f"its value is not an array of {dtype}: {error}") from None
+        shape = source.shape if shape is None else shape
+    if shape is None:
+        shape = saved.shape if saved else table.shape
+    if shape is None and file:
+        shape = [file.stat().st_size // dtype.itemsize]
+    if shape is None:
+        raise InputError("it needs a shape")
+    return TensorSpec(name, dtype, tuple(shape), source, tensor.format)
+
+
+def _slots(role: str, table: CaseTable, folder: Path, written: Written | None, taken: set[str]) -> list[Slot]:
+    def tensor(entry: str | TensorTable, index: int) -> TensorSpec:
+        given = TensorTable(file=entry) if isinstance(entry, str) else entry
+        stem = Path(given.file).stem.removeprefix("input_") if given.file and role == "input" else None
+        try:
+            return _tensor(
+                given, unique_name(given.name or stem or f"{role}{index}", taken), table, folder, written
+            )
+        except InputError as error:
+            raise InputError(f"{role}s[{index}]: {error}") from None
+
+    return [
+        [tensor(item, index) for item in entry]
+        if isinstance(entry, list)
+        else tensor(entry, index)
+        if entry
+        else None
+        for index, entry in enumerate(table.inputs if role == "input" else table.outputs)
+    ]
+
+
+def with_tensors(case: Case, table: CaseTable, folder: Path, written: Written | None = None) -> Case:
+    """Fill in tensors, golden and tiling. A script's files are read now, while they exist."""
+    taken: set[str] = set()
+    case = replace(
+        case,
+        inputs=_slots("input", table, folder, written, taken),
+        outputs=_slots("output", table, folder, written, taken),
+    )
+    check_size(case)
+    if written:
+
+        def loaded(spec: TensorSpec) -> TensorSpec:
+            return replace(spec, source=_saved_values(spec)) if isinstance(spec.source, DataFile) else spec
+
+        try:
+            case = replace(
+                case, inputs=map_slots(loaded, case.inputs), outputs=map_slots(loaded, case.outputs)
+            )
+        except InputError as error:
+            raise InputError(str(error).replace(str(written.root), "")) from None
+
+    outputs = specs(case.outputs)
+    files = [spec.source.path for spec in outputs if isinstance(spec.source, DataFile)]
+    without = [spec.name for spec in outputs if isinstance(spec.source, Random)]
+    if table.golden:
+        if len(without) < len(outputs):
+            raise InputError("give the case a `golden` or each output a `file`, not both")
+        golden = NamedGolden(table.golden, case.file.parent)
+        case = replace(case, golden=golden)
+        files += filter(None, [golden.file])
+    elif outputs and not without:
+        case = replace(case, golden=SavedGolden(outputs))
+    elif case.expect.outcome == "success":
+        lack = (
+            f"{without[0]} has no `file` and the case no `golden`" if without else "the case has no outputs"
+        )
+        raise InputError(f"{lack}, so there is nothing to compare")
+
+    if isinstance(table.tiling, str):
+        files.append(_locate(table.tiling, folder, written))
+        case = replace(case, tiling=files[-1].read_bytes())
+    else:
+        case = replace(case, tiling=table.tiling)
+    return replace(case, sources=[*case.sources, *files])
+
+
+def _from_script(table: CaseTable, script: Script, where: str, case: Case, seed: int) -> Case:
+    try:
+        with run_script(script, seed) as written:
+            return replace(with_tensors(case, table, script.folder, written), prepare=None)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+def _case(named: Case, table: CaseTable, where: str) -> Case:
+    folder = named.file.parent
+    socs = [find_chip(soc).name for soc in as_list(table.soc)] if table.soc else None
+    case = replace(named, attrs=table.attrs, socs=socs, **table.fields(folder, table.expect == "failed"))
+    if not table.script:
+        return with_tensors(case, table, folder)
+    script = Script(
+        resolve_path(folder, table.script),
+        resolve_path(folder, table.script_folder),
+        [str(argument) for argument in table.script_args],
+        [resolve_path(folder, text) for text in table.script_needs],
+    )
+    golden_file = NamedGolden(table.golden or "", folder).file
+    sources = [*script.files(), *filter(None, [golden_file])]
+    return replace(case, prepare=partial(_from_script, table, script, where), sources=sources)
+
+
+def _file_wide_keys(own: Settings) -> dict[str, Any]:
+    """What a settings file says of the launch, as keys of its cases."""
+    default = Settings()
+    keys = ("kernel", "entry", "block_dim", "seed", "timeout", "auto_sync", "saturate_half")
+    values = {key: getattr(own, key) for key in keys if getattr(own, key) != getattr(default, key)}
+    return {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}
+
+
+def load_cases(path: Path, settings: Settings) -> list[Case]:
+    own = read_settings(path)
+    # A file elsewhere is not the run's settings, but its own cases were written to have it.
+    elsewhere = own.file != settings.file
+    cases = []
+    repeats: Counter[str] = Counter()
+    for number, given in enumerate(own.case, 1):
+        kernel = given.get("kernel") or own.kernel
+        op_type = str(given.get("op") or (Path(str(kernel).replace("\\", "/")).stem if kernel else ""))
+        short_name = str(given.get("name") or f"{op_type or 'case'}_{number}")
+        name = f"{short_name}__{repeats[short_name]}" if repeats[short_name] else short_name
+        repeats[short_name] += 1
+        named = Case(name=name, short_name=short_name, op_type=op_type or short_name, file=path)
+        where = f"{path}: [[case]] {number} ({short_name})"
+        try:
+            table = convert((_file_wide_keys(own) if elsewhere else {}) | given, CaseTable, "")
+            case = _case(named, table, where)
+        except InputError as error:
+            case = replace(named, error=f"{where}: {error}")
+        if elsewhere:
+            case = replace(
+                case,
+                include_dirs=(*case.include_dirs, *own.include_dirs),
+                defines={**own.defines, **case.defines},
+            )
+        cases.append(case)
+    return cases

@@ -1,0 +1,129 @@
+"""Calling a case's golden, and checking what it returns."""
+
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dumps.dtypes import DTYPES, is_floating
+from dumps.errors import InputError
+from simulators.launch import Tensor, flatten
+from ututil.cases.case import Call, specs
+from ututil.cases.usercode import load_function, user_code
+from ututil.settings import resolve_path
+
+
+def _widen(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind == "c":
+        return values.astype(np.complex128)
+    return values.astype(np.float64) if is_floating(values.dtype) else values
+
+
+@dataclass(frozen=True)
+class NamedGolden:
+    """A function of plain arrays, then the attributes: `numpy.expm1`, `torch.expm1` or `golden.py:add`.
+
+    A library's function is given float64. A user's own is given the inputs as they are.
+    """
+
+    name: str
+    folder: Path
+
+    @property
+    def file(self) -> Path | None:
+        path, colon, _ = self.name.rpartition(":")
+        return resolve_path(self.folder, path) if colon and path.endswith(".py") else None
+
+    def __call__(self, call: Call) -> Any:
+        if self.file:
+            function = load_function(self.file, self.name.rpartition(":")[2])
+        else:
+            try:
+                function = pkgutil.resolve_name(self.name.replace("np.", "numpy.", self.name[:3] == "np."))
+            except (ImportError, AttributeError, ValueError) as error:
+                raise InputError(f"cannot find {self.name!r}: {error}") from None
+
+        def argument(tensor: Tensor) -> Any:
+            values = np.asarray(tensor.data) if self.file else _widen(np.asarray(tensor.data))
+            if self.name.startswith("torch."):
+                import torch
+
+                return torch.from_numpy(values)
+            return values
+
+        arguments = [
+            None if slot is None else list(map(argument, slot)) if isinstance(slot, list) else argument(slot)
+            for slot in call.inputs
+        ]
+        attrs = call.case.attrs
+        with np.errstate(all="ignore"):
+            return (
+                function(*arguments, **attrs) if isinstance(attrs, Mapping) else function(*arguments, *attrs)
+            )
+
+
+def as_array(value: Any) -> np.ndarray:
+    """A golden's result, which may be a PyTorch or TensorFlow tensor, in a dtype that can be stored."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        value = value.float() if "bfloat16" in str(value.dtype) else value
+    array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)
+    if array.dtype.name in DTYPES:
+        return array.astype(DTYPES[array.dtype.name], copy=False)  # in this machine's byte order
+    if array.dtype.kind == "f":
+        return array.astype(np.float64)
+    raise InputError(
+        f"it returned {type(value).__name__} data of dtype {array.dtype}, not an array of numbers"
+    )
+
+
+def call_golden(call: Call) -> list[np.ndarray | None]:
+    """One array for each output tensor, in any shape; None for an output that the golden leaves out."""
+    count = len(specs(call.case.outputs))
+    if call.case.golden is None:
+        return [None] * count
+    with user_code(call.case.file.parent, "the golden failed"):
+        result = call.case.golden(call)
+        if result is None:
+            raise InputError("it returned None")
+        values = list(result) if isinstance(result, list | tuple) else [result]
+        if len(values) != count:  # a list output may come as a list of its own
+            values = [
+                item for value in values for item in (value if isinstance(value, list | tuple) else [value])
+            ]
+        if len(values) != count:
+            raise InputError(f"it returned {len(values)} array(s), but the case has {count} output(s)")
+        return [None if value is None else as_array(value) for value in values]
+
+
+def expected_outputs(call: Call) -> list[np.ndarray | None]:
+    """The golden's results, checked against the outputs. The call's arrays may be overwritten."""
+    outputs = flatten(call.outputs)
+    expected = call_golden(call)
+    echoes = [
+        (index, output.data)
+        for index, (output, values) in enumerate(zip(outputs, expected, strict=True))
+        if values is not None and output.data is not None and np.may_share_memory(values, output.data)
+    ]
+    if echoes:
+        # It either computed into the kernel's buffer or just handed it back. Spoil the buffer to see which.
+        expected = [None if values is None else values.copy() for values in expected]
+        for _, data in echoes:
+            data.reshape(-1).view(np.uint8)[:] ^= 0x55
+        again = call_golden(call)
+        for index, _ in echoes:
+            if np.asarray(again[index]).tobytes() != np.asarray(expected[index]).tobytes():
+                raise InputError(
+                    f"the golden returns the kernel's own result for {outputs[index].name}, "
+                    "so nothing is compared"
+                )
+    for output, values in zip(outputs, expected, strict=True):
+        if values is not None and values.shape != output.shape:
+            raise InputError(
+                f"the golden returned shape {list(values.shape)} for {output.name}, "
+                f"which is declared {list(output.shape)}"
+            )
+    return expected

@@ -1,0 +1,103 @@
+"""The keys that op_ut_run's cases and `[[case]]` tables share."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from dumps.errors import InputError
+from dumps.manifest import Waiver
+from ututil.cases.case import Expect, Random
+from ututil.cases.data import check_distribution
+from ututil.compare.rules import parse_rule
+from ututil.limits import MAX_TENSOR_BYTES
+from ututil.settings import (
+    BlockDim,
+    CppValue,
+    Defines,
+    Seconds,
+    Seed,
+    as_list,
+    cpp_text,
+    parse_defines,
+    resolve_path,
+)
+
+ByteCount = Annotated[int, Meta(ge=0, le=MAX_TENSOR_BYTES)]
+
+
+def plain(value: Any) -> Any:
+    """A copy with NumPy's numbers, tuples and paths as the built-in types that can be validated."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | range):
+        return [plain(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return str(value) if isinstance(value, Path) else value
+
+
+class RandomKeys(msgspec.Struct, kw_only=True):
+    distribution: str | None = None
+    value_range: tuple[float, float] | None = None
+
+    def random(self) -> Random:
+        if self.value_range and not np.isfinite(self.value_range).all():
+            raise InputError(f"value_range {list(self.value_range)} is not finite")
+        check_distribution(self.distribution or "uniform")
+        return Random(self.distribution or "uniform", self.value_range)
+
+
+class LaunchKeys(msgspec.Struct, kw_only=True):
+    kernel: str | None = None
+    entry: str | None = None
+    template_args: list[CppValue] = []
+    include_dirs: str | list[str] = []
+    defines: Defines = {}
+    block_dim: BlockDim | None = None
+    kernel_args: dict[str, Any] | list[Any] = []
+    workspace: ByteCount | None = None
+    tiling_key: Annotated[int, Meta(ge=0)] | None = None
+    auto_sync: bool | None = None
+    saturate_half: bool | None = None
+    seed: Seed | None = None
+    timeout: Seconds | None = None
+    rule: str | dict[str, Any] | None = None
+    waive: list[Waiver] | Waiver = []
+    expect_code: int | None = None
+    expect_message: str | None = None
+
+    def fields(self, folder: Path, refused: bool) -> dict[str, Any]:
+        """These keys as fields of a Case. Paths are relative to `folder`."""
+        refused = refused or self.expect_code is not None or self.expect_message is not None
+        return {
+            "kernel": resolve_path(folder, self.kernel) if self.kernel else None,
+            "entry": self.entry,
+            "template_args": tuple(map(cpp_text, self.template_args)),
+            "include_dirs": tuple(resolve_path(folder, text) for text in as_list(self.include_dirs)),
+            "defines": parse_defines(self.defines),
+            "block_dim": self.block_dim,
+            "kernel_args": self.kernel_args,
+            "workspace": self.workspace,
+            "tiling_key": self.tiling_key,
+            "auto_sync": self.auto_sync,
+            "saturate_half": self.saturate_half,
+            "seed": self.seed,
+            "timeout": self.timeout,
+            "rule": None if self.rule is None else parse_rule(self.rule),
+            "waivers": self.waive if isinstance(self.waive, list) else [self.waive],
+            "expect": Expect("refusal" if refused else "success", self.expect_code, self.expect_message),
+        }
+
+
+def unique_name(name: str, taken: set[str]) -> str:
+    """The name, numbered if it is taken. It is then marked as taken."""
+    candidate, number = name, 0
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    taken.add(candidate)
+    return candidate

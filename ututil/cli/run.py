@@ -1,0 +1,268 @@
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dumps.errors import InputError
+from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_json
+from ututil.running.spawner import Spawner
+
+if TYPE_CHECKING:
+    from ututil.results import CaseResult
+    from ututil.running.session import Session
+
+
+def _option(panel: str, *names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+def _vendor(*names: str) -> Any:
+    """A spelling of op_ut_run's or msopst's, which `--help` leaves to the docs."""
+    return typer.Option(*names, hidden=True)
+
+
+_CASES, _LAUNCH, _RUNNING, _REPORTS = "Cases", "Launch", "Running", "Reports and files"
+Words = list[str] | None
+
+
+def command(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Case files, or folders to search.", show_default=False),
+    ] = None,
+    case: Annotated[
+        Words, _option(_CASES, "--case", "-c", metavar="NAME", help="Only these, by short or full name.")
+    ] = None,
+    last_failed: Annotated[
+        bool, _option(_CASES, "--last-failed", help="Only those that failed last time; all if none did.")
+    ] = False,
+    seed: Annotated[
+        int | None, _option(_CASES, "--seed", metavar="N", help="For the random inputs (0).")
+    ] = None,
+    config: Annotated[
+        Path | None, _option(_CASES, "--config", metavar="FILE", help="Settings, in place of ututil.toml.")
+    ] = None,
+    mode: Annotated[
+        Words,
+        _option(_LAUNCH, "--mode", metavar="MODE", help="pv (the default), ca, or pv,ca. ca needs CANN."),
+    ] = None,
+    soc: Annotated[
+        Words, _option(_LAUNCH, "--soc", metavar="CHIP", help="One chip or a comma list (Ascend910B1).")
+    ] = None,
+    block_dim: Annotated[
+        int | None,
+        _option(
+            _LAUNCH,
+            "--block-dim",
+            metavar="N",
+            help="Cores to launch (1), or that a host tiling function is told of (all).",
+        ),
+    ] = None,
+    kernel: Annotated[
+        Path | None, _option(_LAUNCH, "--kernel", metavar="FILE", help="A .cpp, .asc or .py kernel.")
+    ] = None,
+    entry: Annotated[
+        str | None,
+        _option(_LAUNCH, "--entry", metavar="NAME", help="The kernel function, where its file has several."),
+    ] = None,
+    include: Annotated[
+        list[Path] | None, _option(_LAUNCH, "--include", "-I", metavar="DIR", help="An include folder.")
+    ] = None,
+    define: Annotated[Words, _option(_LAUNCH, "--define", "-D", metavar="NAME=X", help="A macro.")] = None,
+    simulator: Annotated[
+        str | None,
+        _option(_LAUNCH, "--simulator", metavar="WHICH", help="auto (the default), cann or emulator."),
+    ] = None,
+    toolkit: Annotated[
+        Path | None, _option(_LAUNCH, "--toolkit", metavar="DIR", help="Where CANN is installed.")
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        _option(_RUNNING, "--jobs", "-j", metavar="N", help="Worker processes (the CPUs available)."),
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        _option(_RUNNING, "--timeout", metavar="SECS", help="For each case (300 in pv, 7200 in ca)."),
+    ] = None,
+    fail_fast: Annotated[
+        bool, _option(_RUNNING, "--fail-fast", "-x", help="Stop at the first case that does not pass.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, _option(_RUNNING, "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    pdb: Annotated[bool, _option(_RUNNING, "--pdb", help="Stop in one case's Python kernel.")] = False,
+    gdb: Annotated[bool, _option(_RUNNING, "--gdb", help="Stop in one case's C++ kernel.")] = False,
+    verbose: Annotated[
+        bool, _option(_REPORTS, "--verbose", "-v", help="Show passed cases in full too.")
+    ] = False,
+    junit: Annotated[
+        Path | None, _option(_REPORTS, "--junit", metavar="FILE", help="Write JUnit XML.")
+    ] = None,
+    html: Annotated[
+        Path | None, _option(_REPORTS, "--html", metavar="FILE", help="Write the HTML report.")
+    ] = None,
+    st_report: Annotated[
+        Path | None, _option(_REPORTS, "--st-report", metavar="FILE", help="Write msopst's st_report.json.")
+    ] = None,
+    model_dir: Annotated[
+        Path | None, _option(_REPORTS, "--model-dir", metavar="DIR", help="For the dumps (model).")
+    ] = None,
+    data_dir: Annotated[
+        Path | None, _option(_REPORTS, "--data-dir", metavar="DIR", help="For the tensors (data).")
+    ] = None,
+    store: StoreOption = DEFAULT_STORE,
+    as_json: JsonOption = False,
+    case_files: Annotated[Words, _vendor("--case_files", "-i", "--input")] = None,
+    case_name: Annotated[Words, _vendor("--case_name")] = None,
+    soc_version: Annotated[Words, _vendor("--soc_version", "-soc")] = None,
+    simulator_mode: Annotated[Words, _vendor("--simulator_mode")] = None,
+    simulator_lib_path: Annotated[Path | None, _vendor("--simulator_lib_path")] = None,
+    ascendc_op_path: Annotated[Path | None, _vendor("--ascendc_op_path")] = None,
+    vendor_block_dim: Annotated[int | None, _vendor("--block_dim")] = None,
+    data_path: Annotated[Path | None, _vendor("--data_path")] = None,
+    simulator_data_path: Annotated[Path | None, _vendor("--simulator_data_path")] = None,
+    process_num: Annotated[int | None, _vendor("--process_num")] = None,
+    error_threshold: Annotated[str | None, _vendor("-err_thr", "--error_threshold", "--err-thr")] = None,
+    out: Annotated[Path | None, _vendor("-out", "--output")] = None,
+    without_effect: Annotated[
+        Words,
+        _vendor(
+            "--test_report",
+            "--test_report_path",
+            "--cov_report",
+            "--cov_report_path",
+            "-d",
+            "--device_id",
+            "-err_report",
+            "--error_report",
+            "-conf",
+            "--config_file",
+        ),
+    ] = None,
+) -> None:
+    """Run cases on CANN's simulators or on the emulator, and judge them.
+
+    The flags of op_ut_run (--case_files, --soc_version, ...) and msopst (-i, -soc, -err_thr, -out) work too.
+    """
+    started = time.perf_counter()
+    # First of all, so that it imports NumPy while this process imports the rest.
+    spawner = context.with_resource(Spawner())
+
+    from ututil.results import exit_status
+    from ututil.running.pool import available_cpus
+    from ututil.running.session import Session
+    from ututil.settings import load_settings, split_commas
+
+    if without_effect:
+        print(
+            "note: the vendor's report, coverage and device flags have no effect; see --junit",
+            file=sys.stderr,
+        )
+    if pdb and gdb:
+        raise InputError("choose one of --pdb and --gdb")
+    if (pdb or gdb) and simulator not in (None, "auto", "emulator"):
+        raise InputError("--pdb and --gdb work on the emulator only")
+    if process_num == 0:
+        process_num = max(1, available_cpus() - 1)
+    settings = load_settings(
+        config,
+        soc=soc or soc_version or None,
+        mode=mode or simulator_mode or None,
+        block_dim=vendor_block_dim if block_dim is None else block_dim,
+        kernel=kernel or ascendc_op_path,
+        entry=entry,
+        include_dirs=include or None,
+        defines=define or None,
+        simulator="emulator" if pdb or gdb else simulator,
+        toolkit=toolkit,
+        simulator_lib_path=simulator_lib_path,
+        seed=seed,
+        timeout=timeout,
+        jobs=process_num if jobs is None else jobs,
+        scheduler=scheduler,
+        model_dir=model_dir or simulator_data_path,
+        data_dir=data_dir or data_path,
+        store=store,
+        error_threshold=_parse_threshold(error_threshold) if error_threshold else None,
+        debugger="pdb" if pdb else "gdb" if gdb else None,
+    )
+    reports = {"junit": junit, "html": html, "st": st_report or (out / "st_report.json" if out else None)}
+    from ututil.running.reports import check_report_path, write_report
+
+    for kind, path in reports.items():
+        if path:
+            check_report_path(kind, path)
+
+    session = Session(
+        settings,
+        [*(paths or []), *map(Path, split_commas(case_files or []))],
+        [*(case or []), *(case_name or [])],
+        fail_fast,
+        last_failed,
+    )
+    if as_json:
+        results = session.run(spawner)
+        print_json({"cases": results})
+    else:
+        results = _run_in_view(session, spawner, verbose, started)
+    for kind, path in reports.items():
+        if path:
+            write_report(kind, path, results)
+
+    status = exit_status(results)
+    if session.interrupted_by or session.not_run:
+        why = "interrupted" if session.interrupted_by else "stopped at the first failure"
+        print(f"{why}; {session.not_run} case(s) did not run", file=sys.stderr)
+    elif status == 2:
+        print("error: nothing to run: every case was skipped", file=sys.stderr)
+    raise typer.Exit(128 + session.interrupted_by if session.interrupted_by else status)
+
+
+def _parse_threshold(text: str) -> tuple[float, float]:
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        error, share = map(float, json.loads(text))
+        if 0 <= error <= 1 and 0 <= share <= 1:
+            return error, share
+    raise InputError(f'-err_thr takes two numbers from 0 to 1, such as "[0.01,0.05]", not {text!r}')
+
+
+def _run_in_view(session: "Session", spawner: Spawner, verbose: bool, started: float) -> "list[CaseResult]":
+    """Print a line for each case as it ends; then those with more to tell, in full; then the summary."""
+    from ututil.render.terminal import brief, full, summary
+
+    console = make_console()
+    with _progress_bar(session, console) as advance:
+
+        def show(result: "CaseResult") -> None:
+            console.print(brief(result))
+            advance()
+
+        session.on_result = show
+        results = session.run(spawner)
+    for result in results:
+        if verbose or result.status in ("failed", "error") or result.findings or result.printed:
+            console.print()
+            console.print(full(result))
+    console.print()
+    console.print(summary(results, time.perf_counter() - started))
+    return results
+
+
+@contextlib.contextmanager
+def _progress_bar(session: "Session", console: Any) -> Iterator[Callable[[], None]]:
+    if not console.is_terminal or session.settings.debugger:
+        yield lambda: None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True) as bar:
+        task = bar.add_task("", total=None)
+        session.on_start = lambda total: bar.update(task, total=total)
+        yield lambda: bar.advance(task)

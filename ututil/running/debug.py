@@ -1,0 +1,68 @@
+"""`--pdb` and `--gdb`: one case in a process of its own, attached to the terminal, with no timeout."""
+
+import bdb
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from dumps.errors import InputError
+from ututil.results import CaseResult
+from ututil.running.job import Job
+from ututil.running.spawner import python_command, worker_environment
+from ututil.settings import Settings
+
+# The emulator calls `ututil_enter_kernel` just before the entry, once for each core.
+_GDB_COMMANDS = (
+    "set breakpoint pending on",
+    "set print thread-events off",
+    "set print inferior-events off",
+    "tbreak ututil_enter_kernel",
+    "run",
+    "finish",
+    "step",
+)
+
+
+def debug_job(job: Job, settings: Settings) -> CaseResult:
+    with tempfile.TemporaryDirectory(prefix="ututil-debug-") as scratch:
+        request, reply = Path(scratch, "request"), Path(scratch, "reply")
+        request.write_bytes(pickle.dumps((job, settings)))
+        command = [*python_command(__name__), str(request), str(reply)]
+        if settings.debugger == "gdb":
+            if not shutil.which("gdb"):
+                raise InputError("--gdb needs gdb, which is not on PATH")
+            commands = [f"--eval-command={line}" for line in _GDB_COMMANDS]
+            command = ["gdb", "--quiet", *commands, "--args", *command]
+        # Ctrl-C belongs to the debugger now. A handler, unlike SIG_IGN, is not inherited.
+        handler = signal.signal(signal.SIGINT, lambda *_: None)
+        wakeup = signal.set_wakeup_fd(-1)
+        try:
+            subprocess.run(command, stdout=None if sys.stdout.isatty() else 2, env=worker_environment())
+        finally:
+            signal.set_wakeup_fd(wakeup)
+            signal.signal(signal.SIGINT, handler)
+        if not reply.exists():
+            return job.result("error", "the debugger was left before the case had ended")
+        return pickle.loads(reply.read_bytes())
+
+
+def main() -> None:
+    from ututil.running import tasks
+
+    request, reply = map(Path, sys.argv[1:])
+    job, settings = pickle.loads(request.read_bytes())
+    try:
+        result = tasks.run(job, settings)
+    except (InputError, OSError) as error:
+        result = job.result("error", str(error))
+    except (bdb.BdbQuit, KeyboardInterrupt):
+        return
+    reply.write_bytes(pickle.dumps(result))
+
+
+if __name__ == "__main__":
+    main()

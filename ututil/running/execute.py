@@ -1,0 +1,145 @@
+"""Running one case, in this process: inputs, tiling, simulator, golden, files, verdict."""
+
+import time
+
+import msgspec
+import numpy as np
+
+from dumps.errors import InputError
+from dumps.manifest import Manifest, TensorRecord
+from simulators.cann import choose_simulator, run_on_cann
+from simulators.chips import find_chip
+from simulators.emulator import emulate
+from simulators.host import Refusal
+from simulators.launch import Launch, LaunchResult, flatten
+from ututil.cases.case import Call, Case, Expect, map_slots, specs
+from ututil.cases.data import as_tensor, check_size, make_inputs
+from ututil.cases.golden import expected_outputs
+from ututil.cases.usercode import seed_globals, user_code
+from ututil.compare.rules import default_rule
+from ututil.results import CaseResult
+from ututil.running import progress
+from ututil.running.job import Job
+from ututil.running.launching import find_target, make_launch
+from ututil.running.tree import RunFolder, remove_dumps
+from ututil.settings import Settings
+
+
+def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
+    """Whatever goes wrong with the case ends up in its manifest, and so in its result."""
+    started = time.perf_counter()
+    if case.custom_test:
+        result = _run_custom_test(case, job, settings)
+    else:
+        folder = RunFolder(job, settings)
+        with folder.locked():
+            remove_dumps(folder.dump_dir)
+            try:
+                case = _prepared(case, folder.manifest.seed)
+                _run(case, folder, settings)
+            except Refusal as refusal:
+                folder.manifest.refusal = str(refusal)
+                folder.manifest.refusal_code = refusal.code
+                folder.manifest.refused_by = refusal.by
+            except InputError as error:
+                folder.manifest.error = str(error)
+            except MemoryError as error:
+                folder.manifest.error = f"out of memory: {error}".removesuffix(": ")
+            progress.note(stage="judging")
+            result = folder.finish()
+    result.notes = [*result.notes, *case.notes]
+    result.seconds = time.perf_counter() - started
+    return result
+
+
+def _run_custom_test(case: Case, job: Job, settings: Settings) -> CaseResult:
+    assert case.custom_test
+    progress.note(stage="the test function")
+    seed_globals(job.seed(settings))
+    try:
+        with user_code(case.file.parent, "the test function failed"):
+            case.custom_test(job.soc)
+    except InputError as error:
+        return job.result("failed", str(error))
+    return job.result("passed", "a test function that makes its own checks; it raised nothing")
+
+
+def _note_expectation(manifest: Manifest, expect: Expect) -> None:
+    manifest.expect_refusal = expect.outcome == "refusal"
+    manifest.expect_failure = expect.outcome == "failure"
+    manifest.expected_code = expect.code
+    manifest.expected_message = expect.message
+
+
+def _prepared(case: Case, seed: int) -> Case:
+    if case.error:
+        raise InputError(case.error)
+    if case.prepare is None:
+        return case
+    progress.note(stage="the data script")
+    return case.prepare(case, seed)
+
+
+def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
+    manifest, chip = folder.manifest, find_chip(folder.manifest.soc)
+    seed_globals(manifest.seed)
+    check_size(case)
+    manifest.waivers = list(case.waivers)
+    _note_expectation(manifest, case.expect)
+
+    progress.note(stage="the host code")
+    target = find_target(case, settings, chip)
+    progress.note(stage="making the inputs")
+    inputs = make_inputs(case, manifest.seed)
+    for index, tensor in enumerate(flatten(inputs)):
+        saved = folder.save(f"input{index}", np.asarray(tensor.data))
+        manifest.tensors.append(TensorRecord(name=tensor.name, role="input", file=saved))
+
+    progress.note(stage="the tiling function")
+    launch, tiling = make_launch(case, target, inputs, settings, chip)
+    manifest.tiling = msgspec.to_builtins(tiling, enc_hook=repr)
+    manifest.tiling_key = None if launch.tiling is None else launch.tiling_key
+    ran = _simulate(launch, folder, settings)
+
+    # Host code may rename the tensors after its OpDef, but keeps the order of the outputs.
+    launched = flatten(launch.outputs)
+    for record in manifest.tensors:
+        record.address = ran.addresses.get(record.name)
+    if len(ran.outputs) < len(launched):
+        return  # the kernel was stopped, and a finding says why
+    records, results = [], {}
+    for index, (spec, tensor) in enumerate(zip(specs(case.outputs), launched, strict=True)):
+        results[spec.name] = np.require(ran.outputs[tensor.name], requirements=["C", "W"])
+        rule = case.rule or default_rule(case.default_rule, spec.dtype)
+        saved = folder.save(f"output{index}", results[spec.name])
+        address = ran.addresses.get(tensor.name)
+        records.append(
+            TensorRecord(name=tensor.name, role="output", file=saved, address=address, rule=rule.to_record())
+        )
+    manifest.tensors += records
+
+    # The tensors are on disk by now, so the golden is free to change what it is given.
+    progress.note(stage="the golden")
+    outputs = map_slots(lambda spec: as_tensor(spec, results[spec.name]), case.outputs)
+    for index, expected in enumerate(expected_outputs(Call(case, inputs, outputs))):
+        if expected is not None:
+            records[index].expected = folder.save(f"expect_output{index}", expected)
+
+
+def _simulate(launch: Launch, folder: RunFolder, settings: Settings) -> LaunchResult:
+    manifest = folder.manifest
+    choice = choose_simulator(
+        settings.simulator, launch, manifest.mode, settings.toolkit, settings.simulator_lib_path
+    )
+    manifest.simulator, manifest.simulator_reason = choice.simulator, choice.reason
+    progress.note(stage=progress.KERNEL, simulator=choice.simulator, block_dim=launch.block_dim)
+    if choice.toolkit:
+        ran = run_on_cann(choice.toolkit, launch, manifest.mode, folder.dump_dir)
+    else:
+        ran = emulate(launch, folder.dump_dir)
+    manifest.block_dim = ran.block_dim
+    manifest.findings = ran.findings
+    manifest.printed = ran.printed
+    manifest.sources = ran.sources
+    manifest.replay = ran.replay
+    return ran

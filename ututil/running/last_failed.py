@@ -1,0 +1,43 @@
+"""Which runs did not pass last time, for `--last-failed`."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from ututil.results import CaseResult
+from ututil.running.job import Job
+
+PATH = Path(".ututil/last-failed.json")
+
+
+def read_failed() -> set[str]:
+    """Keys of jobs, and paths of files that did not load."""
+    try:
+        return msgspec.json.decode(PATH.read_bytes(), type=set[str])
+    except (OSError, msgspec.DecodeError):
+        return set()
+
+
+def only_failed(jobs: Iterable[Job]) -> list[Job]:
+    failed = read_failed()
+    return [job for job in jobs if job.key in failed or str(job.case.file) in failed]
+
+
+def remember(results: Iterable[tuple[Job | None, CaseResult]]) -> None:
+    """Note these results. Runs that are not among them keep their standing."""
+    before = read_failed()
+    failed = set(before)
+    for job, result in results:
+        if job:
+            failed -= {job.key, str(job.case.file)}
+        if result.status in ("failed", "error"):
+            failed.add(job.key if job else str(result.case_file))
+    if failed != before:
+        with contextlib.suppress(OSError):  # a convenience is no reason to lose the results
+            PATH.parent.mkdir(exist_ok=True)
+            aside = PATH.with_suffix(f".{os.getpid()}")
+            aside.write_bytes(msgspec.json.encode(sorted(failed)))
+            aside.replace(PATH)

@@ -1,0 +1,102 @@
+"""From a case to the launch that a simulator is given."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dumps.errors import InputError
+from simulators.chips import Chip
+from simulators.host import Operator, apply_tiling, find_operator
+from simulators.launch import Argument, Kernel, Launch, flatten
+from ututil.cases.case import Call, Case, map_slots
+from ututil.cases.data import as_tensor
+from ututil.cases.discovery import find_kernel
+from ututil.cases.keys import plain
+from ututil.cases.usercode import user_code
+from ututil.settings import Settings
+
+
+class Target(NamedTuple):
+    """The code under test."""
+
+    kernel: Kernel
+    operator: Operator | None  # where host code does the tiling
+
+
+def locate_kernel(case: Case, settings: Settings) -> Kernel:
+    """The kernel as flags, case and settings give it. Its path may still be an operator's folder."""
+    path: Path = settings.pick("kernel", case.kernel) or find_kernel(case.op_type, case.file)
+    if not path.exists():
+        raise InputError(f"the kernel {path} does not exist")
+    flagged = {
+        name: value for name, value in settings.defines.items() if f"defines.{name}" in settings.from_flags
+    }
+    folders = (settings.include_dirs, case.include_dirs)
+    first, second = folders if "include_dirs" in settings.from_flags else reversed(folders)
+    return Kernel(
+        path,
+        settings.pick("entry", case.entry),
+        tuple(case.template_args),
+        (*first, *second),
+        {**settings.defines, **case.defines, **flagged},
+    )
+
+
+def find_target(case: Case, settings: Settings, chip: Chip) -> Target:
+    kernel = locate_kernel(case, settings)
+    operator = None
+    if kernel.path.is_dir() or (case.tiling is None and kernel.path.suffix != ".py"):
+        operator = find_operator(kernel.path, chip, kernel.include_dirs, kernel.defines)
+    if kernel.path.is_dir():
+        if operator is None:
+            raise InputError(f"the kernel {kernel.path} is a folder, and not an operator's with an op_host/")
+        kernel = replace(kernel, path=operator.kernel)
+    return Target(kernel, operator if case.tiling is None else None)
+
+
+def _own_tiling(call: Call, cores: int) -> Mapping[str, Any] | bytes | None:
+    tiling = call.case.tiling
+    if callable(tiling):
+        with user_code(call.case.file.parent, "the case's tiling function failed"):
+            tiling = tiling(call, cores)
+    elif tiling is None:
+        return None
+    if not isinstance(tiling, Mapping | bytes):
+        raise InputError(
+            f"`tiling` must give a dict of the struct's fields, or its bytes, not {tiling!r:.80}"
+        )
+    return plain(tiling)
+
+
+def make_launch(
+    case: Case, target: Target, inputs: list[Argument], settings: Settings, chip: Chip
+) -> tuple[Launch, dict[str, Any]]:
+    """The launch, and its tiling values for the report. Raises the host code's Refusal."""
+    outputs = map_slots(as_tensor, case.outputs)
+    cores = settings.pick("block_dim", case.block_dim) or (chip.vector_cores if target.operator else 1)
+    launch = Launch(
+        target.kernel,
+        chip,
+        cores,
+        inputs,
+        outputs,
+        attrs=case.attrs,
+        kernel_args=case.kernel_args,
+        workspace=case.workspace,
+        tiling=_own_tiling(Call(case, inputs, outputs), cores),
+        tiling_key=case.tiling_key or 0,
+        auto_sync=settings.pick("auto_sync", case.auto_sync),
+        saturate_half=settings.pick("saturate_half", case.saturate_half),
+        debugger=settings.debugger,
+    )
+    if target.operator:
+        launch, values = apply_tiling(target.operator, launch)
+        overrides: dict[str, Any] = {"workspace": case.workspace, "tiling_key": case.tiling_key}
+        return replace(
+            launch, **{key: value for key, value in overrides.items() if value is not None}
+        ), values
+    if launch.tiling is None:
+        # As under op_ut_run, each tensor is an argument of its own and an absent one is left out.
+        launch = replace(launch, inputs=flatten(inputs), outputs=flatten(outputs))
+    return launch, dict(launch.tiling) if isinstance(launch.tiling, Mapping) else {}

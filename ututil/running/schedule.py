@@ -1,0 +1,70 @@
+"""Running jobs over a pool. One job's crash, hang or exit costs that job alone."""
+
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from dumps.errors import InputError
+from ututil.results import CaseResult
+from ututil.running.job import DEFAULT_TIMEOUTS, Job
+from ututil.running.plan import TASKS
+from ututil.running.pool import Pool, WorkerLost
+from ututil.settings import Settings
+
+
+async def record_failure(
+    pool: Pool, job: Job, settings: Settings, message: str, note: dict[str, Any], crashed: bool = False
+) -> CaseResult:
+    with contextlib.suppress(WorkerLost, InputError):
+        task = f"{TASKS}:record_failure"
+        return await pool.call(task, job, settings, message, note, crashed, timeout=DEFAULT_TIMEOUTS["pv"])
+    return job.result("error", message)
+
+
+async def run_job(pool: Pool, job: Job, settings: Settings) -> CaseResult:
+    """Run one job to its verdict, whatever becomes of the worker."""
+    started = time.perf_counter()
+    try:
+        return await pool.call(f"{TASKS}:run", job, settings, timeout=job.timeout(settings))
+    except WorkerLost as lost:
+        message = f"{lost.note.get('stage', 'the case')} {lost}"
+        message += "; --timeout allows more" if lost.timed_out else ""
+        result = await record_failure(pool, job, settings, message, lost.note, crashed=not lost.timed_out)
+    except InputError as error:
+        result = await record_failure(pool, job, settings, str(error), {})
+    result.seconds = time.perf_counter() - started
+    return result
+
+
+async def job_sources(pool: Pool, job: Job, settings: Settings) -> set[Path]:
+    """The files that a job reads: case file, goldens, data, kernel, includes, host code and settings."""
+    with contextlib.suppress(WorkerLost, InputError):
+        return await pool.call(f"{TASKS}:sources", job, settings, timeout=job.timeout(settings))
+    return {job.case.file}
+
+
+async def run_jobs(
+    jobs: Iterable[Job],
+    run: Callable[[Job], Awaitable[CaseResult]],
+    width: int,
+    on_result: Callable[[Job, CaseResult], None],
+    fail_fast: bool = False,
+) -> None:
+    """Start the jobs in order, `width` at a time, and report each as it ends."""
+    waiting = iter(jobs)
+
+    async def lane() -> None:
+        for job in waiting:
+            result = await run(job)
+            on_result(job, result)
+            if fail_fast and result.status in ("failed", "error"):
+                group.cancel_scope.cancel()
+                return
+
+    async with anyio.create_task_group() as group:
+        for _ in range(width):
+            group.start_soon(lane)

@@ -1,0 +1,104 @@
+"""One `ututil run`: plan, run, and keep what has finished if the user interrupts."""
+
+import signal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import anyio
+
+from dumps.errors import InputError
+from ututil.results import CaseResult
+from ututil.running import last_failed
+from ututil.running.job import Job
+from ututil.running.plan import make_plan
+from ututil.running.pool import Pool
+from ututil.running.schedule import run_job, run_jobs
+from ututil.running.spawner import Spawner
+from ututil.settings import Settings
+
+
+@dataclass
+class Session:
+    settings: Settings
+    paths: Sequence[Path] = ()
+    names: Sequence[str] = ()
+    fail_fast: bool = False
+    only_failed: bool = False
+    on_start: Callable[[int], None] = lambda total: None
+    on_result: Callable[[CaseResult], None] = lambda result: None
+
+    interrupted_by: int | None = field(default=None, init=False)  # the signal
+    _jobs: list[Job] = field(default_factory=list, init=False)
+    _settled: list[CaseResult] = field(default_factory=list, init=False)
+    _finished: dict[str, CaseResult] = field(default_factory=dict, init=False)
+
+    @property
+    def not_run(self) -> int:
+        return len(self._jobs) - len(self._finished)
+
+    def run(self, spawner: Spawner | None = None) -> list[CaseResult]:
+        """The results in the order of the case files, whichever finished first."""
+        try:
+            with Pool(self.settings.jobs, spawner) as pool:
+                anyio.run(self._until_interrupted, pool)
+        except* InputError as group:
+            error: BaseException = group
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            raise error from None
+        finished = [(job, self._finished[job.key]) for job in self._jobs if job.key in self._finished]
+        last_failed.remember([*finished, *((None, result) for result in self._settled)])
+        return [*self._settled, *(result for _, result in finished)]
+
+    async def _until_interrupted(self, pool: Pool) -> None:
+        # A signal that is ignored, as SIGHUP is under nohup, stays so.
+        hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals:
+            async with anyio.create_task_group() as group:
+
+                async def stop_on_signal() -> None:
+                    self.interrupted_by = await anext(signals)
+                    group.cancel_scope.cancel()
+
+                group.start_soon(stop_on_signal)
+                await self._run(pool)
+                group.cancel_scope.cancel()
+
+    def _finish(self, job: Job, result: CaseResult) -> None:
+        self._finished[job.key] = result
+        self.on_result(result)
+
+    async def _run(self, pool: Pool) -> None:
+        settings = self.settings
+        plan = await make_plan(pool, self.paths, settings, self.names)
+        self._jobs, self._settled = plan.jobs, plan.settled
+        if self.only_failed:
+            failed = last_failed.only_failed(plan.jobs)
+            self._settled = [result for result in plan.settled if result.status == "error"]
+            self._jobs = failed if failed or self._settled else plan.jobs
+        if settings.debugger and len(self._jobs) > 1:
+            names = ", ".join(dict.fromkeys(job.name for job in self._jobs[:5]))
+            raise InputError(
+                f"--{settings.debugger} takes one run, but there are {len(self._jobs)}. "
+                f"Choose one chip, one mode and one --case, such as: {names}"
+            )
+        self.on_start(len(self._jobs) + len(self._settled))
+        for result in self._settled:
+            self.on_result(result)
+        if not self._jobs or (self.fail_fast and any(result.status == "error" for result in self._settled)):
+            return
+
+        if settings.debugger:
+            from ututil.running.debug import debug_job
+
+            self._finish(self._jobs[0], debug_job(self._jobs[0], settings))
+        elif settings.scheduler:
+            from ututil.running.cluster import open_cluster
+
+            async with open_cluster(pool, settings) as cluster:
+                await run_jobs(self._jobs, cluster.run_job, cluster.width, self._finish, self.fail_fast)
+        else:
+            run = partial(run_job, pool, settings=settings)
+            await run_jobs(self._jobs, run, pool.size, self._finish, self.fail_fast)

@@ -1,0 +1,152 @@
+"""What the parent asks a worker to do. Arguments and results are plain records."""
+
+import contextlib
+import zlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from dumps.errors import InputError
+from dumps.findings import Finding
+from dumps.manifest import MANIFEST_NAME, Manifest, TensorFile, read_manifest, write_manifest
+from simulators.cann import find_toolkit
+from simulators.chips import find_chip
+from ututil.cases import usercode
+from ututil.cases.case import Case, DataFile, specs
+from ututil.cases.loading import load_cases
+from ututil.results import CaseResult
+from ututil.running import progress, worker
+from ututil.running.execute import run_case
+from ututil.running.job import Job, Listed
+from ututil.running.launching import find_target, locate_kernel
+from ututil.running.tree import RunFolder, judge_and_store, remove_dumps
+from ututil.settings import Settings
+
+if TYPE_CHECKING:
+    from ututil.running.remote import Returned
+
+_generation = ""
+_loaded: dict[Path, dict[str, Case]] = {}
+
+
+def preload() -> None:
+    """Import what every case needs, so that each forked worker has it already."""
+    import h5py  # noqa: F401
+
+
+def _cases(path: Path, settings: Settings, generation: str) -> dict[str, Case]:
+    global _generation
+    if generation != _generation:
+        _generation = generation
+        _loaded.clear()
+        usercode.forget()
+    if path not in _loaded:
+        progress.note(stage=f"loading {path.name}")
+        _loaded[path] = {case.name: case for case in load_cases(path, settings)}
+    return _loaded[path]
+
+
+def load_case(job: Job, settings: Settings) -> Case:
+    case = _cases(job.case.file, settings, job.generation).get(job.case.name)
+    if case is None:
+        raise InputError(f"{job.case.file} no longer has this case; its names must be the same at each load")
+    return worker.call(job.derive[0], (case, job.derive[1])) if job.derive else case
+
+
+def list_cases(path: Path, settings: Settings, generation: str) -> list[Listed]:
+    return [
+        Listed(
+            file=path,
+            name=case.name,
+            short_name=case.short_name,
+            op_type=case.op_type,
+            socs=None if case.socs is None else tuple(map(str, case.socs)),
+            skip=case.skip,
+            seed=case.seed,
+            timeout=case.timeout,
+        )
+        for case in _cases(path, settings, generation).values()
+    ]
+
+
+def run(job: Job, settings: Settings) -> CaseResult:
+    return run_case(load_case(job, settings), job, settings)
+
+
+def record_failure(
+    job: Job, settings: Settings, message: str, note: dict[str, Any], crashed: bool
+) -> CaseResult:
+    """Leave a manifest for a run that could not leave its own, so that no older pass stands."""
+    folder = RunFolder(job, settings)
+    manifest = folder.manifest
+    manifest.simulator = note.get("simulator", manifest.simulator)
+    manifest.block_dim = note.get("block_dim", 0)
+    manifest.error = message
+    if crashed and note.get("stage") == progress.KERNEL:
+        manifest.findings = [Finding(kind="crash", message=message)]
+    with folder.locked():
+        if "simulator" not in note:  # otherwise the dumps are this run's, and show how far it came
+            remove_dumps(folder.dump_dir)
+        return folder.finish()
+
+
+def record_broken_file(path: Path, settings: Settings, message: str) -> None:
+    """Turn the earlier runs of a file that no longer loads into errors."""
+    for found in settings.model_dir.glob(f"*/*/*/{MANIFEST_NAME}"):
+        with contextlib.suppress(InputError, OSError):
+            manifest = read_manifest(found.parent)
+            if manifest and manifest.case_file == str(path) and manifest.error != message:
+                remove_dumps(found.parent)
+                manifest.error, manifest.tensors, manifest.findings, manifest.printed = message, [], [], []
+                write_manifest(found.parent, manifest)
+                judge_and_store(found.parent, settings)
+
+
+def take_in(job: Job, settings: Settings, returned: "Returned") -> CaseResult:
+    """Put a run that was made on a cluster into the local tree, and judge it."""
+    folder = RunFolder(job, settings)
+    dumps = dict(returned.dumps)
+    folder.manifest = msgspec.json.decode(zlib.decompress(dumps.pop(MANIFEST_NAME)), type=Manifest)
+
+    def local(file: TensorFile) -> TensorFile:
+        name = Path(file.path).name
+        return msgspec.structs.replace(file, path=folder.write_tensor(name, returned.tensors[name]))
+
+    with folder.locked():
+        remove_dumps(folder.dump_dir)
+        for name, content in dumps.items():
+            (folder.dump_dir / Path(name).name).write_bytes(zlib.decompress(content))
+        for tensor in folder.manifest.tensors:
+            tensor.file = local(tensor.file)
+            tensor.expected = tensor.expected and local(tensor.expected)
+        result = folder.finish()
+    return msgspec.structs.replace(result, seconds=returned.result.seconds, notes=returned.result.notes)
+
+
+def require_cann(settings: Settings, needed_by: str) -> None:
+    try:
+        find_toolkit(settings.toolkit, settings.simulator_lib_path)
+    except InputError as error:
+        raise InputError(f"{needed_by} needs CANN: {error} (see `ututil doctor`)") from None
+
+
+def sources(job: Job, settings: Settings) -> set[Path]:
+    """The files that a run reads, as far as they can be told: a broken one hides those behind it."""
+    from simulators.ascendc import kernel_sources
+
+    found = {job.case.file, *filter(None, [settings.file])}
+    found.update(
+        file for path in settings.extra_files for file in (path.rglob("*") if path.is_dir() else [path])
+    )
+    with contextlib.suppress(InputError):
+        case = load_case(job, settings)
+        found.update(case.sources)
+        found.update(spec.source.path for spec in specs(case.inputs) if isinstance(spec.source, DataFile))
+        kernel = locate_kernel(case, settings)
+        with contextlib.suppress(InputError):
+            kernel, operator = find_target(case, settings, find_chip(job.soc))
+            found.update(operator.sources if operator else ())
+        found.add(kernel.path)
+        found.update(kernel_sources(kernel))
+    return found | usercode.files_read(job.case.file.parent)

@@ -1,0 +1,120 @@
+"""The spawner's main loop, and the workers that it forks. Run by `ututil.running.spawner`."""
+
+import contextlib
+import gc
+import importlib
+import os
+import pickle
+import resource
+import signal
+import socket
+import sys
+import time
+import traceback
+from typing import Any, NoReturn
+
+from dumps.errors import InputError
+from ututil.running import progress
+from ututil.running.spawner import EXIT_CODE, LENGTH, REQUEST, START
+
+# How long an interrupted worker has to remove its scratch files before it is killed.
+GRACE = 0.25
+
+
+def call(function: str, arguments: tuple[Any, ...]) -> Any:
+    """Call a function given as `module:name`, which spares the parent from importing it."""
+    module, name = function.split(":")
+    return getattr(importlib.import_module(module), name)(*arguments)
+
+
+def _serve(connection: socket.socket) -> None:
+    with connection.makefile("rb") as requests:
+        reply: Any = None  # the first says that the worker is ready
+        while True:
+            body = pickle.dumps(reply)
+            sys.stdout.flush()
+            connection.sendall(LENGTH.pack(len(body)) + body)
+            if not (header := requests.read(LENGTH.size)):
+                return
+            progress.clear()
+            try:
+                reply = call(*pickle.loads(requests.read(*LENGTH.unpack(header))))
+            except InputError as error:
+                reply = InputError(str(error))
+            except OSError as error:
+                reply = InputError(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+            except Exception:
+                reply = InputError(
+                    f"ututil itself failed, which is a bug:\n{traceback.format_exc().rstrip()}"
+                )
+
+
+def _become_worker(connection: int, note: int) -> NoReturn:
+    code = 1
+    try:
+        os.setpgid(0, 0)
+        gc.enable()
+        for descriptor in (connection, note):
+            os.set_inheritable(descriptor, False)
+        progress.write_to(note)
+        _serve(socket.socket(fileno=connection))
+        code = 0
+    except (KeyboardInterrupt, ConnectionError):
+        pass
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(code)
+
+
+def _signal_group(pid: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, number)
+
+
+def _stop(pids: list[int]) -> list[int]:
+    """Interrupt, then kill, the workers' process groups. Returns the workers' exit codes."""
+    for pid in pids:
+        _signal_group(pid, signal.SIGINT)
+    deadline = time.monotonic() + GRACE
+    codes = []
+    for pid in pids:
+        while (
+            not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) and time.monotonic() < deadline
+        ):
+            time.sleep(0.001)
+        _signal_group(pid, signal.SIGKILL)
+        codes.append(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+    return codes
+
+
+def main() -> NoReturn:
+    control = socket.socket(fileno=int(sys.argv.pop()))
+    # A shell starts background jobs with SIGINT ignored, and that is inherited.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    gc.disable()
+    importlib.import_module("ututil.running.tasks").preload()
+    gc.freeze()  # the collector would touch, and so copy, every inherited page
+
+    workers: dict[int, int] = {}
+    with contextlib.suppress(ConnectionError):
+        while (message := socket.recv_fds(control, REQUEST.size, 2))[0]:
+            (action, number), descriptors = REQUEST.unpack(message[0]), message[1]
+            if action != START:
+                control.sendall(EXIT_CODE.pack(*_stop([workers.pop(number)])))
+                continue
+            if not (pid := os.fork()):
+                control.close()
+                _become_worker(*descriptors)
+            with contextlib.suppress(OSError):
+                os.setpgid(pid, pid)  # on both sides, since either may run first
+            workers[number] = pid
+            for descriptor in descriptors:
+                os.close(descriptor)
+    _stop(list(workers.values()))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

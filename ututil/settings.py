@@ -1,0 +1,219 @@
+"""Settings: flags, then the case, then `ututil.toml`, then the defaults here."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from dumps.errors import InputError, did_you_mean
+from simulators.chips import DEFAULT_CHIP, find_chip
+from ututil.limits import MAX_BLOCK_DIM, MAX_TIMEOUT, MAX_WORKERS
+
+SETTINGS_NAME = "ututil.toml"
+MODES = ("pv", "ca")
+SIMULATORS = ("auto", "cann", "emulator")
+
+BlockDim = Annotated[int, Meta(ge=1, le=MAX_BLOCK_DIM)]
+Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Seconds = Annotated[float, Meta(gt=0, le=MAX_TIMEOUT)]
+CppValue = str | bool | int | float
+Defines = dict[str, CppValue] | list[str]
+
+T = TypeVar("T")
+
+
+class _Keys(msgspec.Struct, forbid_unknown_fields=True):
+    """What `ututil.toml` may say. Flags are checked against the same table."""
+
+    paths: str | list[str] | None = None
+    soc: str | list[str] | None = None
+    mode: str | list[str] | None = None
+    simulator: str | None = None
+    toolkit: str | None = None
+    block_dim: BlockDim | None = None
+    seed: Seed | None = None
+    timeout: Seconds | None = None
+    jobs: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] | None = None
+    scheduler: str | None = None
+    extra_files: str | list[str] | None = None
+    keep_runs: Annotated[int, Meta(ge=1)] | None = None
+    kernel: str | None = None
+    entry: str | None = None
+    include_dirs: str | list[str] | None = None
+    defines: Defines | None = None
+    auto_sync: bool | None = None
+    saturate_half: bool | None = None
+    case: list[dict[str, Any]] | None = None
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    file: Path | None = None
+    from_flags: frozenset[str] = frozenset()
+
+    paths: tuple[Path, ...] = ()
+    soc: tuple[str, ...] = (DEFAULT_CHIP,)
+    mode: tuple[str, ...] = ("pv",)
+    simulator: Literal["auto", "cann", "emulator"] = "auto"
+    toolkit: Path | None = None
+    block_dim: int | None = None  # None: one core, or all of the chip's for a host tiling function
+    seed: int = 0
+    timeout: float | None = None  # None: by mode
+    jobs: int | None = None  # None: the CPUs available
+    scheduler: str | None = None
+    extra_files: tuple[Path, ...] = ()  # that cases open by themselves; for watch and the cluster
+    keep_runs: int = 5
+    kernel: Path | None = None
+    entry: str | None = None
+    include_dirs: tuple[Path, ...] = ()
+    defines: dict[str, str] = {}
+    auto_sync: bool = True
+    saturate_half: bool = False
+    case: tuple[dict[str, Any], ...] = ()  # the file's [[case]] tables, unchecked until they are loaded
+
+    # These come from flags alone.
+    model_dir: Path = Path("model")
+    data_dir: Path = Path("data")
+    store: Path = Path(".ututil/store")
+    simulator_lib_path: Path | None = None
+    error_threshold: tuple[float, float] | None = None
+    debugger: Literal["pdb", "gdb"] | None = None
+
+    def pick(self, key: str, of_case: Any) -> Any:
+        """A setting for one case: the flag's value, else the case's, else the file's or the default."""
+        return getattr(self, key) if of_case is None or key in self.from_flags else of_case
+
+
+def convert(table: Any, kind: type[T], where: str) -> T:
+    """Check a table against a record, with a message that names the key."""
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        cause, _, key = str(error).replace(" | null", "").partition(" - at `$")
+        if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause):
+            known = () if key else getattr(kind, "__struct_fields__", ())
+            cause = f"unknown key {unknown[1]!r}.{did_you_mean(unknown[1], known)}"
+        cause = cause.replace("Object missing required field", "missing key")
+        raise InputError(": ".join(filter(None, [where, key.strip(".`"), cause]))) from None
+
+
+def resolve_path(folder: Path, text: str) -> Path:
+    """A path as a file spells it, Windows separators included, made absolute."""
+    if "\0" in text:
+        raise InputError(f"{text!r} is not a path")
+    return Path(os.path.normpath(folder.absolute() / os.path.expanduser(text.replace("\\", "/"))))  # noqa: PTH111
+
+
+def cpp_text(value: CppValue) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def parse_defines(defines: Defines) -> dict[str, str]:
+    """Macros from a table, or from a list of `NAME` and `NAME=VALUE`."""
+    if isinstance(defines, list):
+        parts = (define.partition("=") for define in defines)
+        defines = {name: value if equals else "1" for name, equals, value in parts}
+    for name in defines:
+        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", name):
+            raise InputError(f"{name!r} is not a macro name")
+    return {name: cpp_text(value) for name, value in defines.items()}
+
+
+def as_list(value: str | Iterable[str]) -> list[str]:
+    return [value] if isinstance(value, str) else list(value)
+
+
+def split_commas(value: str | Iterable[str]) -> list[str]:
+    return [part.strip() for item in as_list(value) for part in item.split(",") if part.strip()]
+
+
+def _one_of(word: str, known: tuple[str, ...]) -> str:
+    if word.lower() not in known:
+        raise InputError(f"{word!r} is not one of {', '.join(known)}")
+    return word.lower()
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    return path
+
+
+def _parse(key: str, value: Any, folder: Path) -> Any:
+    match key:
+        case "soc" | "mode":
+            words = split_commas(value)
+            if not words:
+                raise InputError("it is empty")
+            return tuple(
+                dict.fromkeys(find_chip(w).name if key == "soc" else _one_of(w, MODES) for w in words)
+            )
+        case "simulator":
+            return _one_of(value, SIMULATORS)
+        case "paths":
+            return tuple(resolve_path(folder, text) for text in as_list(value))
+        case "include_dirs" | "extra_files":
+            return tuple(_existing(resolve_path(folder, text)) for text in as_list(value))
+        case "kernel":
+            return _existing(resolve_path(folder, value))
+        case "toolkit":
+            return resolve_path(folder, value)
+        case "defines":
+            return parse_defines(value)
+        case "case":
+            return tuple(value)
+    return value
+
+
+def _checked(table: Mapping[str, Any], folder: Path, file: Path | None) -> dict[str, Any]:
+    values = {}
+    for key, value in table.items():
+        try:
+            checked = getattr(convert({key: value}, _Keys, ""), key)
+            try:
+                values[key] = _parse(key, checked, folder)
+            except InputError as error:
+                raise InputError(f"{key}: {error}") from None
+        except InputError as error:
+            flag = str(error).replace(key, key.replace("_", "-"), 1)
+            raise InputError(f"{file}: {error}" if file else f"--{flag}") from None
+    return values
+
+
+def read_settings(path: Path) -> Settings:
+    """One settings file. Its paths are relative to its own folder."""
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply") from None
+    return Settings(file=resolve_path(Path.cwd(), str(path)), **_checked(table, path.parent, path))
+
+
+def find_settings_file() -> Path | None:
+    return next(
+        (path for path in (Path(SETTINGS_NAME), Path("configs", SETTINGS_NAME)) if path.is_file()), None
+    )
+
+
+def load_settings(file: Path | None = None, **flags: Any) -> Settings:
+    """The settings of the current folder, or of `file`, under the flags that are not None."""
+    file = file or find_settings_file()
+    settings = read_settings(file) if file else Settings()
+    flags = {key: value for key, value in flags.items() if value is not None}
+    shared = {key: value for key, value in flags.items() if key in _Keys.__struct_fields__}
+    flags |= _checked(msgspec.to_builtins(shared, enc_hook=str), Path.cwd(), None)
+    given = frozenset(flags) | {f"defines.{name}" for name in flags.get("defines", ())}
+    # Include folders and macros add up, the flags' first.
+    flags["include_dirs"] = flags.get("include_dirs", ()) + settings.include_dirs
+    flags["defines"] = settings.defines | flags.get("defines", {})
+    return msgspec.structs.replace(settings, from_flags=given, **flags)
