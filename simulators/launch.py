@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from dumps.errors import InputError
 from dumps.findings import Finding
 from dumps.manifest import Printed, SourceLine
 from simulators.chips import Chip
@@ -83,3 +84,11 @@ class LaunchResult:
     printed: list[Printed] = field(default_factory=list)
     sources: list[SourceLine] = field(default_factory=list)
     replay: dict[str, Any] | None = None  # for the manifest
+
+
+class UnsupportedKernel(InputError):
+    """The kernel names parts of Ascend C that the emulator lacks."""
+
+    def __init__(self, findings: list[Finding]) -> None:
+        super().__init__("; ".join(finding.message for finding in findings))
+        self.findings = findings

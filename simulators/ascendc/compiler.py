@@ -43,7 +43,7 @@ class Compiler:
         """Asked of the compiler once and remembered, since `c++` and `$CXX` may be either."""
         answer = cache_dir() / f"{digest(self.identity.encode())}.version"
         if not answer.exists():
-            _write_whole(answer, _run([*self.command, "--version"]))
+            write_whole(answer, _run([*self.command, "--version"]))
         return "clang" in answer.read_text()
 
 
@@ -105,7 +105,7 @@ def compile_object(source: str, flags: Sequence[str]) -> Built:
         if any(started < path.stat().st_mtime < time.time() for path in sources if path.exists()):
             target = target.with_stem(f"{target.stem}-{time.time_ns()}")
         output.replace(target)
-    _write_whole(index, json.dumps(list(map(str, sources))))
+    write_whole(index, json.dumps(list(map(str, sources))))
     return Built(target, sources)
 
 
@@ -150,7 +150,7 @@ def _run(command: list[str]) -> str:
     return done.stdout
 
 
-def _write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str) -> None:
     aside = path.with_suffix(f".{os.getpid()}.part")
     aside.write_text(text)
     aside.replace(path)

@@ -1,0 +1,13 @@
+// Ascend C for the emulator. These headers hold types and forward calls to the NumPy machine;
+// they do no tensor arithmetic.
+#pragma once
+
+#include "ututil/language.h"
+#include "ututil/bridge.h"
+#include "ututil/tensors.h"
+#include "ututil/queues.h"
+#include "ututil/sync.h"
+#include "ututil/system.h"
+#include "ututil/tiling.h"
+#include "ututil/copies.h"
+#include "ututil/vector.h"

@@ -1,0 +1,47 @@
+// Flags and barriers between pipes, and SyncAll between cores.
+#pragma once
+
+#include "tensors.h"
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
+constexpr const char* ututil_names(pipe_t) { return "PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10"; }
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+
+// The compiler's own spellings, which older kernels call directly.
+UTUTIL_API void pipe_barrier(pipe_t pipe, UTUTIL_SITE) { ututil::call(site, "PipeBarrier", pipe); }
+UTUTIL_API void set_flag(pipe_t source, pipe_t target, int id, UTUTIL_SITE) { ututil::call(site, "set_flag", source, target, id); }
+UTUTIL_API void wait_flag(pipe_t source, pipe_t target, int id, UTUTIL_SITE) { ututil::call(site, "wait_flag", source, target, id); }
+
+namespace AscendC {
+
+UTUTIL_ENUM(HardEvent, MTE2_MTE1, MTE1_MTE2, MTE1_M, M_MTE1, MTE2_V, V_MTE2, MTE3_V, V_MTE3, M_V, V_M, V_V, MTE3_MTE1,
+            MTE1_MTE3, MTE1_V, MTE2_M, M_MTE2, V_MTE1, M_FIX, FIX_M, MTE3_MTE2, MTE2_MTE3, S_V, V_S, S_MTE2, MTE2_S,
+            S_MTE3, MTE3_S, MTE2_FIX, FIX_MTE2, FIX_S, M_S, FIX_MTE3, MTE1_FIX, FIX_MTE1, FIX_FIX, FIX_V, V_FIX)
+using TEventID = int8_t;
+
+template <HardEvent event> void SetFlag(int32_t id, UTUTIL_SITE) { ututil::call(site, "SetFlag", event, id); }
+template <HardEvent event> void WaitFlag(int32_t id, UTUTIL_SITE) { ututil::call(site, "WaitFlag", event, id); }
+template <pipe_t pipe> void PipeBarrier(UTUTIL_SITE) { pipe_barrier(pipe, site); }
+
+template <pipe_t source, pipe_t target>
+struct TQueSync {
+    void SetFlag(TEventID id, UTUTIL_SITE) { set_flag(source, target, id, site); }
+    void WaitFlag(TEventID id, UTUTIL_SITE) { wait_flag(source, target, id, site); }
+};
+
+template <bool isAIVOnly = true> void SyncAll(UTUTIL_SITE) { ututil::call(site, "SyncAll", ututil::keyword("isAIVOnly", isAIVOnly)); }
+template <bool isAIVOnly = true>
+void SyncAll(const GlobalTensor<int32_t>& gm, const LocalTensor<int32_t>& ub, int32_t usedCores = 0, UTUTIL_SITE) {
+    ututil::call(site, "SyncAll", gm, ub, usedCores);
+}
+
+UTUTIL_ENUM(CacheLine, SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE)
+enum class DcciDst { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+template <typename T, CacheLine extent, DcciDst = DcciDst::CACHELINE_OUT>
+void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor, UTUTIL_SITE) {
+    // Flushing everything needs no address, and kernels pass a tensor that has none.
+    if constexpr (extent == CacheLine::ENTIRE_DATA_CACHE) ututil::call(site, "DataCacheCleanAndInvalid", ututil::Handle{}, extent);
+    else ututil::call(site, "DataCacheCleanAndInvalid", tensor, extent);
+}
+
+}  // namespace AscendC

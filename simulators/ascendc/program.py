@@ -1,0 +1,73 @@
+"""A C++ kernel, built and bound to a launch."""
+
+from collections.abc import Mapping, Sequence
+
+from dumps.errors import InputError
+from simulators.ascendc import structs
+from simulators.ascendc.binding import Bound, ByValue, bind
+from simulators.ascendc.build import TILING, build_kernel
+from simulators.ascendc.library import Library
+from simulators.ascendc.source import choose_entry, find_entries, read_source
+from simulators.emulator.core import Core, Seat
+from simulators.emulator.events import Site
+from simulators.launch import Launch
+
+
+class CppProgram:
+    def __init__(self, launch: Launch) -> None:
+        path = launch.kernel.path.absolute()
+        text = read_source(path)
+        entry = choose_entry(path, find_entries(text), launch.kernel.entry)
+        self.entry_site = Site(str(path), entry.line)
+        self._bound = bind(launch, entry, text)
+
+        values = {index: each.value for index, each in enumerate(self._bound) if isinstance(each, ByValue)}
+        if "tiling" in self._bound:
+            values[TILING] = launch.tiling
+        built = build_kernel(
+            launch.kernel,
+            launch.chip,
+            text,
+            entry,
+            tiling_key=launch.tiling_key,
+            struct_values={index: value for index, value in values.items() if isinstance(value, Mapping)},
+            debug=launch.debugger == "gdb",
+        )
+        self._library = Library(built.path, path)
+        slots = self._library.describe()
+        if len(slots.keys() - {TILING}) != len(entry.parameters):
+            raise InputError(f"{path}:{entry.line}: cannot tell the parameters of {entry.name} from its text")
+
+        tiling = values.pop(TILING, None) or b""
+        self.tiling = (
+            tiling
+            if isinstance(tiling, bytes)
+            else structs.pack("tiling", tiling, slots[TILING][""], slots[TILING])
+        )
+        self._values = {
+            index: structs.pack(
+                f"{path}:{entry.line}: {entry.parameters[index].name}", value, slots[index][""], slots[index]
+            )
+            for index, value in values.items()
+        }
+
+    def close(self) -> None:
+        self._library.close()
+
+    def seats(self, block: int) -> Sequence[Seat]:
+        return [Seat(block, f"core{block}")]
+
+    def run(self, core: Core) -> None:
+        arguments = [self._argument(core, index, bound) for index, bound in enumerate(self._bound)]
+        self._library.run(core, arguments)
+
+    def _argument(self, core: Core, index: int, bound: Bound) -> bytes:
+        if isinstance(bound, ByValue):
+            return self._values[index]
+        gm = core.machine.gm
+        memory = (
+            {"workspace": gm.workspace, "tiling": gm.tiling}[bound]
+            if isinstance(bound, str)
+            else gm.memory_of(bound)
+        )
+        return (memory.pointer if memory else 0).to_bytes(8, "little")

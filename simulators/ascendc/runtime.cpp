@@ -1,0 +1,195 @@
+// Linked into every kernel, uninstrumented: sends calls to the machine, logs scalar accesses to the memory
+// that NumPy shares, and turns a crash into a return value.
+//
+// Kernels are compiled with -fsanitize=thread only for its instrumentation. The hooks are the ones below.
+#include <setjmp.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "include/ututil/bridge.h"
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace {
+
+constexpr int MESSAGE_WORDS = 1024, LOG_ENTRIES = 1 << 15, SIGNALS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+
+struct Access {
+    uint64_t pointer;
+    uint64_t place;  // the file name's address with the line in the top 16 bits, or a bare return address
+    uint32_t size;
+    int16_t buffer;
+    uint16_t written;
+};
+
+// Gets the message's length in words and the number of accesses logged; returns 0 to go on.
+using Machine = int (*)(int words, int accesses);
+
+struct Core {
+    Machine machine;
+    uint8_t* ub;
+    sigjmp_buf exit;
+    bool in_kernel;
+};
+thread_local Core* core;
+
+struct sigaction earlier[NSIG];
+int words, accesses;
+
+}  // namespace
+
+// One core runs at a time, and none is suspended with a message or log pending, so they share these.
+extern "C" {
+__attribute__((visibility("default"))) uint64_t ututil_message[MESSAGE_WORDS], ututil_reply[4];
+__attribute__((visibility("default"))) Access ututil_log[LOG_ENTRIES];
+__attribute__((visibility("default"))) uint64_t ututil_crash[3];  // address, program counter, accesses left in the log
+}
+
+namespace {
+
+uint64_t arena_start, arena_size;
+
+void call_machine(int length) {
+    int logged = accesses;
+    accesses = 0;
+    Core* self = core;
+    self->in_kernel = false;
+    if (self->machine(length, logged)) siglongjmp(self->exit, -1);
+    self->in_kernel = true;
+}
+
+inline void record(const void* pointer, uint64_t place, uint32_t size, int buffer, bool written) {
+    if (reinterpret_cast<uint64_t>(pointer) - arena_start >= arena_size || !size) return;
+    if (accesses == LOG_ENTRIES) call_machine(0);
+    ututil_log[accesses++] = {reinterpret_cast<uint64_t>(pointer), place, size, static_cast<int16_t>(buffer), written};
+}
+
+// The place of the GetValue or SetValue in progress, where a crash belongs to the kernel's line and not ours.
+thread_local uint64_t current_place;
+
+inline uint64_t place_of(ututil::Site site) {
+    return reinterpret_cast<uint64_t>(site.file) | static_cast<uint64_t>(site.line < 0xFFFF ? site.line : 0xFFFF) << 48;
+}
+
+inline void move(void* to, const void* from, size_t size) {
+    auto* target = static_cast<volatile uint8_t*>(to);
+    auto* source = static_cast<const volatile uint8_t*>(from);
+    if (target <= source) {
+        for (size_t i = 0; i < size; i++) target[i] = source[i];
+    } else {
+        while (size--) target[size] = source[size];
+    }
+}
+
+uint64_t program_counter(void* context) {
+    auto& registers = static_cast<ucontext_t*>(context)->uc_mcontext;
+#if defined(__linux__) && defined(__x86_64__)
+    return registers.gregs[REG_RIP];
+#elif defined(__linux__) && defined(__aarch64__)
+    return registers.pc;
+#else
+    return 0;
+#endif
+}
+
+void on_signal(int number, siginfo_t* info, void* context) {
+    if (!core || !core->in_kernel) {
+        sigaction(number, &earlier[number], nullptr);  // not the kernel's doing: let it fault again, as before
+        return;
+    }
+    ututil_crash[0] = reinterpret_cast<uint64_t>(info->si_addr);
+    // Places that are addresses are return addresses, one past the instruction.
+    ututil_crash[1] = current_place ? current_place : program_counter(context) + 1;
+    siglongjmp(core->exit, number);
+}
+
+}  // namespace
+
+namespace ututil {
+
+void put(uint64_t word) {
+    if (words < MESSAGE_WORDS) ututil_message[words++] = word;
+}
+void begin(Site site, const char* name) { words = 0, put(place_of(site)), put_text(name); }
+const uint64_t* send() { return call_machine(words), ututil_reply; }
+uint8_t* ub_base() { return core->ub; }
+
+void load(void* to, const void* from, int size, int buffer, Site site) {
+    record(from, current_place = place_of(site), size, buffer, false);
+    move(to, from, size);
+    current_place = 0;
+}
+void store(void* to, const void* from, int size, int buffer, Site site) {
+    record(to, current_place = place_of(site), size, buffer, true);
+    move(to, from, size);
+    current_place = 0;
+}
+
+}  // namespace ututil
+
+extern "C" void ututil_call_entry(void** arguments);
+
+// A debugger breaks here; the next call is the kernel's entry.
+EXPORT __attribute__((noinline)) void ututil_enter_kernel() { __asm__ volatile(""); }
+
+// Runs one core. Returns 0, -1 if the machine stopped it, or the number of the signal that killed it.
+EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t start, uint64_t size) {
+    static int running;
+    alignas(16) char spare[1 << 16];  // for the handler, should the kernel overflow its stack
+    stack_t stack = {}, earlier_stack;
+    stack.ss_sp = spare, stack.ss_size = sizeof spare;
+    sigaltstack(&stack, &earlier_stack);
+    if (running++ == 0) {
+        struct sigaction action = {};
+        action.sa_sigaction = on_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+        for (int number : SIGNALS) sigaction(number, &action, &earlier[number]);
+    }
+    arena_start = start, arena_size = size;
+    Core self = {machine, ub};
+    core = &self;
+    int outcome = sigsetjmp(self.exit, 1);
+    if (outcome == 0) {
+        self.in_kernel = true;
+        ututil_call_entry(arguments);
+    }
+    ututil_crash[2] = accesses, accesses = 0;
+    core = nullptr;
+    if (--running == 0) {
+        for (int number : SIGNALS) sigaction(number, &earlier[number], nullptr);
+    }
+    sigaltstack(&earlier_stack, nullptr);
+    return outcome;
+}
+
+#define CALLER reinterpret_cast<uint64_t>(__builtin_return_address(0))
+#define ACCESS_HOOKS(size)                                                                      \
+    void __tsan_read##size(void* at) { record(at, CALLER, size, -1, false); }                   \
+    void __tsan_write##size(void* at) { record(at, CALLER, size, -1, true); }                   \
+    void __tsan_unaligned_read##size(void* at) { record(at, CALLER, size, -1, false); }         \
+    void __tsan_unaligned_write##size(void* at) { record(at, CALLER, size, -1, true); }
+#define COPY_HOOK(name)                                                    \
+    void* name(void* to, const void* from, size_t size) {                  \
+        record(from, CALLER, size, -1, false), record(to, CALLER, size, -1, true); \
+        return move(to, from, size), to;                                   \
+    }
+#define FILL_HOOK(name)                                                              \
+    void* name(void* to, int value, size_t size) {                                   \
+        record(to, CALLER, size, -1, true);                                          \
+        for (size_t i = 0; i < size; i++) static_cast<volatile uint8_t*>(to)[i] = value; \
+        return to;                                                                   \
+    }
+
+extern "C" {
+ACCESS_HOOKS(1) ACCESS_HOOKS(2) ACCESS_HOOKS(4) ACCESS_HOOKS(8) ACCESS_HOOKS(16)
+void __tsan_read_range(void* at, size_t size) { record(at, CALLER, size, -1, false); }
+void __tsan_write_range(void* at, size_t size) { record(at, CALLER, size, -1, true); }
+// Compilers copy structs through either set of names. These definitions are private to the kernel's library.
+COPY_HOOK(__tsan_memcpy) COPY_HOOK(__tsan_memmove) FILL_HOOK(__tsan_memset)
+COPY_HOOK(memcpy) COPY_HOOK(memmove) FILL_HOOK(memset)
+void __tsan_init() {}
+void __tsan_func_entry(void*) {}
+void __tsan_func_exit() {}
+void __tsan_vptr_update(void*, void*) {}
+void __tsan_vptr_read(void*) {}
+}

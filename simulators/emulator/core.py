@@ -1,0 +1,136 @@
+"""One core: its on-chip state, and the one way in which instructions touch memory."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+
+from dumps.findings import Kind, Severity
+from simulators.chips import KIB
+from simulators.emulator.events import Effect, Event, Fault, ScalarAccesses, Site
+from simulators.emulator.memory import POISON, Memory, local_memory
+from simulators.emulator.operands import Operand
+from simulators.emulator.registry import find_instruction
+from simulators.emulator.tensors import Buffer
+
+if TYPE_CHECKING:
+    from simulators.emulator.machine import Machine
+
+_State = TypeVar("_State")
+_OUR_CODE = str(Path(__file__).parent)
+
+
+@dataclass(frozen=True)
+class Seat:
+    """Which core of the launch this is."""
+
+    block: int
+    label: str  # core3, or core3.veccore1 in a launch with cube cores; dump files bear it
+    unit: Literal["vector", "cube"] = "vector"
+    sub_block: int = 0  # among the block's vector cores
+    ratio: int = 1  # cores of this unit in a block
+
+
+class Core:
+    def __init__(self, machine: "Machine", seat: Seat, ub: Memory | None) -> None:
+        self.machine, self.seat, self.chip = machine, seat, machine.launch.chip
+        self.hooks = machine.hooks
+        self.buffers: list[Buffer] = []
+        # The API call in progress, or else the last one.
+        self.site = machine.entry_site
+        self.call = ""
+        self.arguments: tuple[Any, ...] = ()
+        self._memories = {"UB": ub} if ub else {}
+        self._states: dict[type, Any] = {}
+
+    def memory(self, space: str) -> Memory:
+        """An on-chip memory of this core."""
+        if space not in self._memories:
+            chip = self.chip
+            sizes = {"UB": chip.ub, "L1": chip.l1, "L0A": chip.l0a, "L0B": chip.l0b, "L0C": chip.l0c}
+            self._memories[space] = local_memory(space, (sizes | {"BT": 4 * KIB, "FB": 4 * KIB})[space])
+        return self._memories[space]
+
+    def state(self, kind: type[_State]) -> _State:
+        """The core's one instance of a class, made on first use: a mask register, an atomic mode."""
+        state = self._states.get(kind)
+        if state is None:
+            state = self._states[kind] = kind()
+        return state
+
+    def execute(self, pipe: str, *effects: Effect) -> None:
+        """Run the current call as one instruction on a pipe."""
+        for effect in effects:
+            for operand in (effect.dst, *effect.sources):
+                if operand.low < 0 or operand.high > operand.memory.size:
+                    self._require_reachable(operand, written=operand is effect.dst)
+        event = Event(self, self.machine.next_tick(), self.site, pipe, self.call, self.arguments, effects)
+        for hook in self.hooks.on_instruction:
+            hook(event)
+        for effect in effects:
+            if effect.compute is None:
+                effect.dst.store(
+                    np.full(effect.dst.dtype.itemsize, POISON, np.uint8).view(effect.dst.dtype)[0]
+                )
+            else:
+                effect.dst.store(effect.compute(*[source.load() for source in effect.sources]))
+            for hook in self.hooks.on_effect:
+                hook(event, effect)
+
+    def _require_reachable(self, operand: Operand, *, written: bool) -> None:
+        memory = operand.memory
+        if operand.low < operand.high and (operand.low < 0 or operand.high > len(memory.data)):
+            raise Fault(
+                "out-of-bounds",
+                f"{self.call} {'writes' if written else 'reads'} bytes {operand.low} to {operand.high} "
+                f"of {memory.name}, which has {memory.size}",
+                buffer=memory.name,
+                fix="Check the offset and the length, above all for the last tile and the last core.",
+            )
+
+    def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
+        """Record a finding at the current line and go on. `details` are further fields of the Finding."""
+        self.machine.findings.add(kind, message, self.seat.block, self.site, severity, **details)
+
+    def wait_until(self, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
+        """Let other cores run until `ready`. If none can, the deadlock finding quotes `waiting_for`."""
+        if not ready():
+            self.machine.scheduler.block(self, ready, waiting_for)
+
+    def pause(self) -> None:
+        """Give the other cores a turn, for a kernel that polls memory."""
+        self.machine.scheduler.block(self, lambda: True, lambda: "its turn")
+
+    def announce_scalars(self, accesses: ScalarAccesses) -> None:
+        for hook in self.hooks.on_scalars:
+            hook(self, accesses)
+
+    def call_from_python(self, name: str, *arguments: Any, **options: Any) -> Any:
+        self._enter_from_python(name, arguments)
+        function = find_instruction(name, arguments)
+        if function is None:
+            raise Fault("unsupported", f"{name} is not emulated")
+        return function(self, *arguments, **options)
+
+    def touch_scalar(self, element: Operand, *, written: bool) -> None:
+        """Announce a Python kernel's GetValue or SetValue."""
+        self._enter_from_python("SetValue" if written else "GetValue", ())
+        self._require_reachable(element, written=written)
+        site, buffer = self.site, element.buffer.index if element.buffer else -1
+        offsets, sizes, buffers, places = np.array([[element.low], [element.dtype.itemsize], [buffer], [0]])
+        tick = self.machine.next_tick()
+        self.announce_scalars(
+            ScalarAccesses(
+                tick, element.memory, offsets, sizes, np.array([written]), buffers, places, lambda _: site
+            )
+        )
+
+    def _enter_from_python(self, name: str, arguments: tuple[Any, ...]) -> None:
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_code.co_filename.startswith(_OUR_CODE):
+            frame = frame.f_back
+        self.site = Site(frame.f_code.co_filename, frame.f_lineno)
+        self.call, self.arguments = name, arguments

@@ -1,0 +1,126 @@
+"""What the machine announces, and the listener that hears it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from dumps.findings import Kind
+from simulators.emulator.memory import Memory
+from simulators.emulator.operands import Operand
+
+if TYPE_CHECKING:
+    from simulators.emulator.core import Core
+    from simulators.emulator.machine import Machine
+    from simulators.emulator.tensors import Buffer
+
+# Spelled as in HardEvent: scalar, vector, cube, the three copy engines and fixpipe.
+PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
+
+
+class Site(NamedTuple):
+    file: str
+    line: int
+
+
+class Fault(Exception):
+    """The kernel cannot go on. It becomes a finding at the current line, and ends the launch."""
+
+    def __init__(self, kind: Kind, message: str, **details: Any) -> None:
+        """`details` are further fields of the Finding, such as `fix` and `buffer`."""
+        super().__init__(message)
+        self.kind, self.message, self.details = kind, message, details
+
+
+@dataclass(eq=False, slots=True)
+class Effect:
+    """One array assignment: `dst = compute(*sources)`.
+
+    Shapes tell the dataflow, as in broadcasting: an element of `dst` depends on the matching element of
+    each source, and on a whole axis of a source where `dst` has length 1. So a row sum is (n, 1) from
+    (n, k), and a matrix product is (m, n, 1) from (m, 1, k) and (1, n, k).
+    """
+
+    dst: Operand
+    sources: tuple[Operand, ...]
+    compute: Callable[..., Any] | None  # None leaves arbitrary values, as in scratch space
+    # "bits": each bit depends only on the same bit of the sources, as in a copy or an And.
+    # "select": the first source picks, lane by lane, the second (where true) or the third, if there is one.
+    flow: Literal["lanes", "bits", "select"] = "lanes"
+    atomic: bool = False  # an update of GM that other cores' atomic updates cannot disturb
+
+
+@dataclass(eq=False, slots=True)
+class Event:
+    """One instruction. Its effects happen one after another."""
+
+    core: "Core"
+    tick: int
+    site: Site
+    pipe: str
+    name: str
+    arguments: tuple[Any, ...]  # of the API call, as the kernel gave them
+    effects: Sequence[Effect]
+
+
+@dataclass(eq=False, slots=True)
+class ScalarAccesses:
+    """A core's scalar loads and stores in one memory since its last API call, in program order.
+
+    They have already happened: C++ touches memory directly, and the machine hears of it in bulk.
+    """
+
+    tick: int
+    memory: Memory
+    offsets: np.ndarray
+    sizes: np.ndarray
+    written: np.ndarray
+    buffers: np.ndarray  # index into core.buffers, or -1 for a raw pointer or a tensor without a buffer
+    places: np.ndarray  # equal where the source line is; `site` tells which line
+    site: Callable[[int], Site]  # of one value of `places`; costly for raw pointers, so ask only when needed
+
+
+class Listener:
+    """Hears the machine. Override what you need; the rest costs nothing."""
+
+    def __init__(self, machine: "Machine") -> None:
+        self.machine = machine
+
+    def on_core_start(self, core: "Core") -> None: ...
+
+    def on_core_end(self, core: "Core") -> None:
+        """The core's kernel returned."""
+
+    def on_finish(self, completed: bool) -> None:
+        """The launch is over; `completed` is false if a fault ended it."""
+
+    def on_instruction(self, event: Event) -> None:
+        """Before any of its effects. Every operand lies within its memory's `data`."""
+
+    def on_effect(self, event: Event, effect: Effect) -> None:
+        """After the effect."""
+
+    def on_scalars(self, core: "Core", accesses: ScalarAccesses) -> None: ...
+
+    def on_set_flag(self, core: "Core", source: str, target: str, flag: int) -> None: ...
+
+    def on_wait_flag(self, core: "Core", source: str, target: str, flag: int) -> None: ...
+
+    def on_barrier(self, core: "Core", pipe: str) -> None:
+        """`pipe` may be "ALL"."""
+
+    def on_buffer_set(self, core: "Core", buffer: "Buffer", source: str, target: str) -> None:
+        """EnQue or FreeTensor (`core.call` says which) is handing a buffer from one pipe to another."""
+
+    def on_buffer_wait(self, core: "Core", buffer: "Buffer", source: str, target: str) -> None:
+        """DeQue or AllocTensor is taking it over. A buffer's first AllocTensor waits for nothing."""
+
+    def on_cross_set(self, core: "Core", pipe: str, signal: object) -> None:
+        """A pipe (or "ALL") signals other cores once its work so far is done. `signal` is unique to this set."""
+
+    def on_cross_wait(self, core: "Core", pipe: str, signals: Sequence[object]) -> None:
+        """A pipe (or "ALL") has received these signals."""
+
+    def on_cache_flush(self, core: "Core", memory: Memory | None, offset: int) -> None:
+        """The scalar cache wrote back and dropped the line at this offset, or every line if `memory` is None."""

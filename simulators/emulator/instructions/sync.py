@@ -1,0 +1,119 @@
+"""Ordering between pipes and between cores.
+
+Instructions run in program order here, so flags and barriers change no value. They are announced, and the
+checks work out from them what the chip would have been free to reorder.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from simulators.emulator.core import Core
+from simulators.emulator.events import PIPES, Fault
+from simulators.emulator.registry import api_type, instruction
+from simulators.emulator.scheduler import name_some
+from simulators.emulator.tensors import Tensor
+
+_EVENTS = {f"{source}_{target}": (source, target) for source in PIPES for target in PIPES}
+HardEvent = api_type(StrEnum("HardEvent", {name: name for name in _EVENTS}))  # type: ignore[misc,type-var]
+
+
+@dataclass
+class EventIds:
+    taken: dict[str, set[int]] = field(default_factory=dict)  # by event
+
+
+@instruction("SetFlag")
+def set_flag(core: Core, event: str, flag: int) -> None:
+    for hook in core.hooks.on_set_flag:
+        hook(core, *_EVENTS[event], flag)
+
+
+@instruction("WaitFlag")
+def wait_flag(core: Core, event: str, flag: int) -> None:
+    for hook in core.hooks.on_wait_flag:
+        hook(core, *_EVENTS[event], flag)
+
+
+@instruction("set_flag")
+def set_flag_between(core: Core, source: str, target: str, flag: int) -> None:
+    set_flag(core, f"{source}_{target}".replace("PIPE_", ""), flag)
+
+
+@instruction("wait_flag")
+def wait_flag_between(core: Core, source: str, target: str, flag: int) -> None:
+    wait_flag(core, f"{source}_{target}".replace("PIPE_", ""), flag)
+
+
+@instruction("PipeBarrier")
+def pipe_barrier(core: Core, pipe: str) -> None:
+    for hook in core.hooks.on_barrier:
+        hook(core, pipe.removeprefix("PIPE_"))
+
+
+@instruction("TPipe.FetchEventID")
+def fetch_event_id(core: Core, pipe: Any, event: str) -> int:
+    """The lowest free id, which stays free."""
+    free = set(range(core.chip.live_tensors)) - core.state(EventIds).taken.get(event, set())
+    if not free:
+        raise Fault(
+            "capacity", f"every event id of {event} is taken", fix="Call ReleaseEventID when done with one."
+        )
+    return min(free)
+
+
+@instruction("TPipe.AllocEventID")
+def alloc_event_id(core: Core, pipe: Any, event: str) -> int:
+    flag = fetch_event_id(core, pipe, event)
+    core.state(EventIds).taken.setdefault(event, set()).add(flag)
+    return flag
+
+
+@instruction("TPipe.ReleaseEventID")
+def release_event_id(core: Core, pipe: Any, event: str, flag: int) -> None:
+    core.state(EventIds).taken.get(event, set()).discard(flag)
+
+
+@dataclass
+class Meetings:
+    """The SyncAll that is gathering, for each set of cores that can meet: who has come, with what signal."""
+
+    open: dict[tuple[bool, int], dict[str, object]] = field(default_factory=dict)
+
+
+@instruction("SyncAll")
+def sync_all(
+    core: Core,
+    gm: Tensor | None = None,
+    ub: Tensor | None = None,
+    used_cores: int = 0,
+    isAIVOnly: bool = True,
+) -> None:
+    machine = core.machine
+    if isAIVOnly and core.seat.unit == "cube":
+        return
+    per_block = sum(seat.unit == "vector" or not isAIVOnly for seat in machine.seats)
+    expected = used_cores or machine.launch.block_dim * per_block
+    meetings, key = machine.state(Meetings).open, (isAIVOnly, expected)
+    arrived = meetings.setdefault(key, {})
+    arrived[core.seat.label] = signal = object()
+    if len(arrived) == expected:
+        del meetings[key]
+    for hook in core.hooks.on_cross_set:
+        hook(core, "ALL", signal)
+
+    def absent() -> str:
+        seats = (seat for block in range(machine.launch.block_dim) for seat in machine.program.seats(block))
+        wanted = [seat.label for seat in seats if seat.unit == "vector" or not isAIVOnly]
+        return f"{name_some([label for label in wanted if label not in arrived])} to reach SyncAll"
+
+    core.wait_until(lambda: len(arrived) == expected, absent)
+    for hook in core.hooks.on_cross_wait:
+        hook(core, "ALL", list(arrived.values()))
+
+
+@instruction("DataCacheCleanAndInvalid")
+def flush_cache(core: Core, tensor: Tensor | None, extent: str = "SINGLE_CACHE_LINE") -> None:
+    line = tensor if extent == "SINGLE_CACHE_LINE" else None
+    for hook in core.hooks.on_cache_flush:
+        hook(core, line and line.memory, line.start if line else 0)

@@ -1,0 +1,104 @@
+"""What a kernel can ask about its launch, and how it talks to the user."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from simulators.emulator.core import Core
+from simulators.emulator.events import Fault
+from simulators.emulator.instructions.copies import CopyState
+from simulators.emulator.lanes import ALL_LANES, MaskRegister
+from simulators.emulator.registry import instruction
+from simulators.emulator.tensors import GlobalTensor
+
+MAX_PRINTS = 10_000  # for each core
+_CONVERSION = re.compile(r"%([-+ #0]*\d*(?:\.\d+)?)(?:hh|h|ll|l|z|j|t|L)?([diuxXofFeEgGscp%])")
+
+
+@instruction("GetBlockIdx")
+def get_block_index(core: Core) -> int:
+    return core.seat.block * core.seat.ratio + core.seat.sub_block
+
+
+@instruction("GetBlockNum")
+def get_block_count(core: Core) -> int:
+    return core.machine.launch.block_dim
+
+
+@instruction("GetSubBlockIdx")
+def get_sub_block_index(core: Core) -> int:
+    return core.seat.sub_block
+
+
+@instruction("GetSubBlockNum", "GetTaskRation", "GetTaskRatio")
+def get_sub_block_count(core: Core) -> int:
+    return core.seat.ratio
+
+
+@instruction("GetUserWorkspace")
+def get_user_workspace(core: Core, workspace: Any = None) -> GlobalTensor:
+    """The kernel's workspace pointer is already past the system's share, so the argument is ignored."""
+    memory = core.machine.gm.workspace
+    return GlobalTensor(memory, 0, np.dtype(np.uint8), memory.size)
+
+
+@instruction("GetSysWorkSpacePtr")
+def get_system_workspace(core: Core) -> GlobalTensor:
+    memory = core.machine.gm.system_workspace
+    return GlobalTensor(memory, 0, np.dtype(np.uint8), memory.size)
+
+
+@instruction("InitSocState")
+def init_soc_state(core: Core) -> None:
+    register = core.state(MaskRegister)
+    register.bits, register.counter = ALL_LANES, False
+    core.state(CopyState).atomic = None
+
+
+def say(core: Core, text: str) -> None:
+    parts = core.machine.printed[core.seat.label]
+    if len(parts) < MAX_PRINTS:
+        parts.append(text)
+    elif len(parts) == MAX_PRINTS:
+        parts.append(f"\n[output after {MAX_PRINTS} prints is left out]\n")
+
+
+def c_format(template: str, values: tuple[Any, ...]) -> str:
+    remaining = list(values)
+
+    def convert(match: re.Match[str]) -> str:
+        flags, kind = match.groups()
+        if kind == "%":
+            return "%"
+        if not remaining:
+            return match[0]
+        value = remaining.pop(0)
+        if kind == "p":
+            return hex(
+                value.memory.address + value.start if isinstance(value, GlobalTensor) else int(value or 0)
+            )
+        try:
+            number = float(value) if kind in "fFeEgG" else value if kind == "s" else int(value)
+            return f"%{flags}{kind}" % number
+        except (TypeError, ValueError, OverflowError):
+            return str(value)
+
+    return _CONVERSION.sub(convert, template)
+
+
+@instruction("printf", "PRINTF")
+def printf(core: Core, template: str, *values: Any) -> None:
+    say(core, c_format(template, values))
+
+
+@instruction("ascendc_assert")
+def kernel_assert(core: Core, holds: Any, condition: str = "", template: str = "", *values: Any) -> None:
+    if not holds:
+        detail = c_format(template, values).strip()
+        raise Fault("crash", f"assertion failed: {condition}" + (f" ({detail})" if detail else ""))
+
+
+@instruction("Trap")
+def trap(core: Core) -> None:
+    raise Fault("crash", "the kernel called Trap")
