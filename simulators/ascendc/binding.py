@@ -28,7 +28,8 @@ def bind(launch: Launch, entry: Entry, text: str) -> list[Bound]:
         name = pointers[for_pointers.index("tiling")]
         if len(re.findall(rf"\b{name}\b", code_only(text))) > 1:
             raise InputError(
-                f"{where} reads its `{name}` argument, but the case has no `tiling` and no host tiling function was found"
+                f"{where} reads its `{name}` argument, but the case has no `tiling` "
+                "and no host tiling function was found"
             )
     for_values = _bind_values(launch, values, where, tiling_is_free="tiling" not in for_pointers)
     return [(for_pointers if parameter.is_pointer else for_values).pop(0) for parameter in entry.parameters]
@@ -47,8 +48,9 @@ def _bind_pointers(launch: Launch, names: list[str], where: str) -> list[Bound]:
         ):
             return [*candidate, *extras]
     raise InputError(
-        f"{where} takes {len(names)} pointers ({', '.join(names)}), but the case gives {len(launch.inputs)} inputs "
-        f"and {len(launch.outputs)} outputs, which only a workspace and a tiling may follow"
+        f"{where} takes {len(names)} pointers ({', '.join(names)}), but the case gives "
+        f"{len(launch.inputs)} inputs and {len(launch.outputs)} outputs, and only a workspace and a tiling "
+        "may follow those"
     )
 
 

@@ -59,7 +59,7 @@ def build_kernel(
     unit: str = "vector",
     debug: bool = False,
 ) -> Built:
-    """`struct_values` gives, by parameter number, the fields whose layout the library must be able to describe."""
+    """`struct_values` has, by parameter number, the fields whose layout the library must describe."""
     struct_values = struct_values or {}
     path = kernel.path.absolute()
     defines = _chip_defines(chip, unit) | {"TILING_KEY_VAR": f"{tiling_key}UL"} | dict(kernel.defines)

@@ -13,7 +13,8 @@ MAX_ERRORS = 5
 _OURS = str(Path(__file__).parent.parent)
 _PLACE = re.compile(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:\d+:)?\s+(?P<text>.*)$", re.M)
 _UNKNOWN_NAME = re.compile(
-    r"'(?:\w+::)*(\w+)' (?:was not declared|is not a member of|has not been declared|does not name a|in namespace '[\w:]+' does not name)"
+    r"'(?:\w+::)*(\w+)' (?:was not declared|is not a member of|has not been declared|does not name a"
+    r"|in namespace '[\w:]+' does not name)"
     r"|has no member named '(\w+)'|no arguments to '(\w+)' that depend"
     r"|(?:undeclared identifier|no member named|no template named|no type named|unknown type name) '(\w+)'"
 )
@@ -72,7 +73,8 @@ def explain_compile_error(output: str, kernel: Path, entry: Entry) -> InputError
         "ututil_entry" in error.text or "auto" in error.text for error in errors[:1]
     ):
         shown = [
-            f'{kernel}:{entry.line}: {entry.name} is a template; give its arguments in `entry`, as in "{entry.name}<float>"'
+            f'{kernel}:{entry.line}: {entry.name} is a template; '
+            f'give its arguments in `entry`, as in "{entry.name}<float>"'
         ]
     return InputError("\n".join(shown))
 

@@ -58,7 +58,7 @@ class Library:
         return memoryview((ctypes.c_uint8 * size).in_dll(self._dll, name)).cast("B")
 
     def describe(self) -> dict[int, dict[str, Slot]]:
-        """By parameter number, the slot of the whole (under "") and of each field that the build asked about."""
+        """By parameter number, the slot of the whole (under "") and of each field built in."""
         slots: dict[int, dict[str, Slot]] = {}
 
         def tell(parameter: int, path: bytes, kind: bytes, offset: int, size: int) -> None:
@@ -140,8 +140,8 @@ class Library:
                 core.site = site(int(places[first]))
                 raise Fault(
                     "out-of-bounds",
-                    f"a scalar {'store to' if written[first] else 'load from'} byte {offsets[first]} of {memory.name}, "
-                    f"which has {memory.size}",
+                    f"a scalar {'store to' if written[first] else 'load from'} byte {offsets[first]} "
+                    f"of {memory.name}, which has {memory.size}",
                     buffer=memory.name,
                     fix="Check the index, above all for the last core.",
                 )

@@ -27,7 +27,7 @@ class LineTable:
 
 
 def _read_rows(library: Path) -> tuple[int, list[tuple[int, str, int]]]:
-    """The address of `ututil_run`, and where each of the user's lines starts (line 0: not the user's code)."""
+    """The address of `ututil_run`, and where each of the user's lines starts (line 0: not theirs)."""
     from elftools.elf.elffile import ELFFile
 
     rows: list[tuple[int, str, int]] = []

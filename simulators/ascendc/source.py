@@ -1,4 +1,4 @@
-"""Reads a kernel file's text: where its entries are, and which parts are host code that we must not compile."""
+"""Reads a kernel file's text: where its entries are, and which parts are host code to leave out."""
 
 import re
 from collections.abc import Iterator
@@ -139,7 +139,7 @@ def choose_entry(path: Path, entries: list[Entry], wanted: str | None) -> Entry:
 
 
 def without_host_code(path: Path, text: str) -> str:
-    """Blank the functions and includes that only the host half of the file needs. Lines keep their numbers."""
+    """Blank the functions and includes that only the host half needs. Lines keep their numbers."""
     code = code_only(text)
     if not re.search(r"<<<|\bmain\s*\(", code):
         return text

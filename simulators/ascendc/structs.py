@@ -1,4 +1,4 @@
-"""Packs values given by field name into the bytes of a C++ struct, in the layout that the compiler reports."""
+"""Packs values given by field name into the bytes of a C++ struct, as the compiler lays it out."""
 
 import re
 from collections.abc import Iterator, Mapping

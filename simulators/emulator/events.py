@@ -117,10 +117,10 @@ class Listener:
         """DeQue or AllocTensor is taking it over. A buffer's first AllocTensor waits for nothing."""
 
     def on_cross_set(self, core: "Core", pipe: str, signal: object) -> None:
-        """A pipe (or "ALL") signals other cores once its work so far is done. `signal` is unique to this set."""
+        """A pipe (or "ALL") signals other cores once its work so far is done. `signal` is unique."""
 
     def on_cross_wait(self, core: "Core", pipe: str, signals: Sequence[object]) -> None:
         """A pipe (or "ALL") has received these signals."""
 
     def on_cache_flush(self, core: "Core", memory: Memory | None, offset: int) -> None:
-        """The scalar cache wrote back and dropped the line at this offset, or every line if `memory` is None."""
+        """The scalar cache wrote back and dropped the line at this offset; all if `memory` is None."""

@@ -24,7 +24,7 @@ class FindingLog:
         severity: Severity = "error",
         **details: Any,
     ) -> None:
-        """Findings of one kind and severity at one line, on one buffer and against one other line, are one."""
+        """Findings are one if kind, severity, line, buffer and the other party's line agree."""
         other = details.get("other")
         key = (kind, severity, site, details.get("buffer"), other and (other.file, other.line))
         if finding := self._findings.get(key):

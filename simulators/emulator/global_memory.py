@@ -49,7 +49,7 @@ class GlobalMemory:
         """What the kernel's pointer for this argument points at."""
         if isinstance(argument, list):
             return self._lists[id(argument)]
-        return argument and self.tensors[argument.name]
+        return self.tensors[argument.name] if argument else None
 
     def read(self, tensor: Tensor) -> np.ndarray:
         return _elements(self.tensors[tensor.name], tensor)

@@ -45,7 +45,7 @@ def local_memory(space: str, size: int) -> Memory:
 
 
 class Arena:
-    """One mapping for all that a kernel can point at, with unmapped gaps that turn wild pointers into faults."""
+    """One mapping for all that a kernel can point at, with gaps that turn wild pointers into faults."""
 
     def __init__(self, regions: Sequence[tuple[str, int]]) -> None:
         """Reserve room for regions, given as space and size; each is then claimed with `carve`."""

@@ -98,7 +98,7 @@ class Strided(Operand):
         view: np.ndarray = np.ndarray(
             self.shape,
             self.dtype if dtype is None else dtype,
-            self.memory.data if data is None else data,  # type: ignore[arg-type]
+            self.memory.data if data is None else data,
             self.first if self.high > self.low else 0,
             self.strides,
         )
@@ -152,7 +152,7 @@ class Picked(Operand):
     def _at_every_byte(self, data: np.ndarray | None, dtype: np.dtype | None) -> np.ndarray:
         data = self.memory.data if data is None else data
         dtype = self.dtype if dtype is None else dtype
-        return np.ndarray((len(data) - dtype.itemsize + 1,), dtype, data, 0, (1,))  # type: ignore[arg-type]
+        return np.ndarray((len(data) - dtype.itemsize + 1,), dtype, data, 0, (1,))
 
     def load(self, data: np.ndarray | None = None, dtype: np.dtype | None = None) -> np.ndarray:
         return self._at_every_byte(data, dtype)[self._offsets]

@@ -126,8 +126,9 @@ class PythonProgram:
         except TypeError as error:
             launch = self._launch
             raise InputError(
-                f"{self._path}:{self.entry_site.line}: {self._entry.__name__}{signature} does not fit the case's "
-                f"{len(launch.inputs)} inputs, {len(launch.outputs)} outputs and {len(given)} kernel_args: {error}"
+                f"{self._path}:{self.entry_site.line}: {self._entry.__name__}{signature} does not fit "
+                f"the case's {len(launch.inputs)} inputs, {len(launch.outputs)} outputs "
+                f"and {len(given)} kernel_args: {error}"
             ) from None
 
     def _site_of(self, error: BaseException) -> Site:

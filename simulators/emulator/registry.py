@@ -106,7 +106,7 @@ def set_running_core(core: "Core") -> None:
 
 
 class Handle:
-    """An object that lives in the machine, such as a queue. C++ holds its number; Python calls its methods."""
+    """An object in the machine, such as a queue. C++ holds its number; Python calls its methods."""
 
     api_class = ""
 

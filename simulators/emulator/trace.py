@@ -183,7 +183,7 @@ def _pieces(operand: Operand) -> Iterator[tuple[int, int, int, int]]:
 def _runs(
     starts: np.ndarray, sizes: np.ndarray, places: np.ndarray
 ) -> Iterator[tuple[int, int, int, int, int]]:
-    """Group neighbours of one size and place that step evenly upwards: (start, size, count, stride, place)."""
+    """Group neighbours of one size and place that rise evenly: (start, size, count, stride, place)."""
     if not len(starts):
         return
     steps = np.diff(starts)

@@ -15,7 +15,7 @@ from simulators.emulator.scheduler import name_some
 from simulators.emulator.tensors import Tensor
 
 _EVENTS = {f"{source}_{target}": (source, target) for source in PIPES for target in PIPES}
-HardEvent = api_type(StrEnum("HardEvent", {name: name for name in _EVENTS}))  # type: ignore[misc,type-var]
+HardEvent = api_type(StrEnum("HardEvent", {name: name for name in _EVENTS}))  # type: ignore[type-var]
 
 
 @dataclass
