@@ -9,7 +9,7 @@ from simulators.launch import Kernel, Launch, flatten
 
 _COMMENT_OR_STRING = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _ENTRY = re.compile(r'extern\s+"C"\s+([\w\s]*?)\bvoid\s+(\w+)\s*\(([^(){};]*)\)\s*\{')
-_FIRST_DECLARED = re.compile(r'^extern "C"[^(]*\(', re.MULTILINE)
+_FIRST_DECLARED = re.compile(r'^[ \t]*extern "C"[^(]*\(', re.MULTILINE)
 
 
 class Misfit(InputError):
@@ -18,7 +18,8 @@ class Misfit(InputError):
 
 class Entry(NamedTuple):
     name: str
-    found_by_op_ut_run: bool  # it takes the first line that starts with `extern "C"`, comments included
+    # It reads the kernel as strict UTF-8, and takes the first line that starts with `extern "C"`.
+    found_by_op_ut_run: bool
 
 
 def check_fit(launch: Launch) -> Entry:
@@ -47,7 +48,8 @@ def check_fit(launch: Launch) -> Entry:
     entry = _find_entry(kernel, code)
     _check_parameters(launch, entry, code)
     first = _FIRST_DECLARED.search(text)
-    return Entry(entry[2], bool(first and re.search(rf"void\s+{entry[2]}\s*\(", first[0])))
+    is_first = bool(first and re.search(rf"void\s+{entry[2]}\s*\(", first[0]))
+    return Entry(entry[2], is_first and "\N{REPLACEMENT CHARACTER}" not in text)
 
 
 def _find_entry(kernel: Kernel, code: str) -> re.Match[str]:

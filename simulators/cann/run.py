@@ -22,6 +22,9 @@ from simulators.launch import Kernel, Launch, LaunchResult, Tensor, flatten
 
 LOG_NAME = "op_ut_run.log"
 
+# Not the operator's own name, which op_ut_run would look up among Python modules and built-in operators.
+_OP_TYPE = "ututil_launch"
+_FULL_NAME = f"{_OP_TYPE}_pre_static_case"
 _CASE_FILE = "test_ututil_impl.py"
 # The user's own case file is never given to op_ut_run, which would draw other random inputs.
 _CASE_TEXT = """\
@@ -47,20 +50,19 @@ def run_on_cann(
     is a `crash` finding.
     """
     entry = check_fit(launch)
-    full_name = f"{entry.name}_pre_static_case"
     dump_dir.mkdir(parents=True, exist_ok=True)
     log = dump_dir / LOG_NAME
     with tempfile.TemporaryDirectory(prefix="ututil-cann-") as name:
         scratch = Path(name)
-        _write_case(scratch, launch, entry.name)
+        _write_case(scratch, launch)
         # Through this link dumps land in place as they are written, and outlast a kill.
-        link = scratch / "model" / mode / entry.name / full_name
+        link = scratch / "model" / mode / _OP_TYPE / _FULL_NAME
         link.parent.mkdir(parents=True)
         link.symlink_to(dump_dir.resolve())
         command = [
             str(toolkit.op_ut_run),
             f"--case_files={_CASE_FILE}",
-            f"--case_name={full_name}",
+            f"--case_name={_FULL_NAME}",
             f"--soc_version={launch.chip.name}",
             f"--simulator_mode={mode}",
             f"--simulator_lib_path={toolkit.simulators}",
@@ -76,25 +78,25 @@ def run_on_cann(
         if status < 0:
             message = f"CANN's simulator died ({signal.strsignal(-status)}); its output is in {log}"
             return LaunchResult({}, launch.block_dim, findings=[Finding(kind="crash", message=message)])
-        _require_case(scratch / "report" / REPORT_NAME, full_name, toolkit, launch, mode, log)
-        data = scratch / "data" / entry.name / launch.chip.name
+        _require_case(scratch / "report" / REPORT_NAME, toolkit, launch, mode, log)
+        data = scratch / "data" / _OP_TYPE / launch.chip.name
         outputs = {
-            tensor.name: _read_output(data / f"{full_name}_output{index}.bin", tensor, log)
+            tensor.name: _read_output(data / f"{_FULL_NAME}_output{index}.bin", tensor, log)
             for index, tensor in enumerate(flatten(launch.outputs))
         }
     return LaunchResult(outputs, launch.block_dim, findings=_cube_only_warning(toolkit, launch, outputs))
 
 
-def _write_case(scratch: Path, launch: Launch, op_type: str) -> None:
+def _write_case(scratch: Path, launch: Launch) -> None:
     params = []
     for index, tensor in enumerate(flatten(launch.inputs)):
-        param = _param(tensor) | {"param_type": "input", "data_path": f"input{index}.bin"}
-        with (scratch / param["data_path"]).open("wb") as file:
+        param, name = _param(tensor), f"input{index}.bin"
+        with (scratch / name).open("wb") as file:
             np.asarray(tensor.data, tensor.dtype).tofile(file)
             file.truncate(math.prod(param["shape"]) * np.dtype(param["dtype"]).itemsize)
-        params.append(param)
+        params.append(param | {"param_type": "input", "data_path": name})
     params += [_param(tensor) | {"param_type": "output"} for tensor in flatten(launch.outputs)]
-    (scratch / _CASE_FILE).write_text(_CASE_TEXT.format(op_type=op_type, params=params))
+    (scratch / _CASE_FILE).write_text(_CASE_TEXT.format(op_type=_OP_TYPE, params=params))
 
 
 def _param(tensor: Tensor) -> dict[str, Any]:
@@ -107,7 +109,7 @@ def _param(tensor: Tensor) -> dict[str, Any]:
 
 
 def _kernel_file(scratch: Path, kernel: Kernel, entry: Entry) -> Path:
-    """The kernel itself, or a file around it where op_ut_run would miss its defines or its entry."""
+    """The kernel itself, or a file around it where op_ut_run would lack its defines or miss its entry."""
     path = kernel.path.absolute()
     if entry.found_by_op_ut_run and not kernel.defines:
         return path
@@ -127,14 +129,14 @@ def _environment(toolkit: Toolkit, kernel: Kernel) -> dict[str, str]:
     return env
 
 
-def _require_case(report: Path, name: str, toolkit: Toolkit, launch: Launch, mode: str, log: Path) -> None:
+def _require_case(report: Path, toolkit: Toolkit, launch: Launch, mode: str, log: Path) -> None:
     """op_ut_run exits 0 whatever happened, so only a report of exactly our case shows that it ran."""
     cases = read_report(report) if report.exists() else []
     ran = [(case.name, case.soc) for case in cases]
     if not cases:
         failure = f"op_ut_run ran no case: {_last_error(log)}"
-    elif ran != [(name, launch.chip.name)]:
-        failure = f"op_ut_run reported {', '.join(' on '.join(pair) for pair in ran)} instead of {name}"
+    elif ran != [(_FULL_NAME, launch.chip.name)]:
+        failure = f"op_ut_run reported {', '.join(' on '.join(pair) for pair in ran)} instead of our one case"
     elif breakdown := cases[0].breakdown:
         failure = breakdown
     else:

@@ -63,6 +63,12 @@ def test_defines_include_folders_and_a_later_entry_reach_the_compiler(run, tmp_p
     assert result.outputs["z"].tolist() == X.tolist()
 
 
+def test_a_kernel_with_gbk_comments(toolkit, tmp_path):
+    launch = add_launch(tmp_path)
+    launch.kernel.path.write_bytes(f"// 注释\r\n{ENTRY} {{}}\r\n".encode("gbk"))
+    assert run_on_cann(toolkit, launch, "pv", tmp_path / "d").outputs["z"].tolist() == (3 * X).tolist()
+
+
 def test_compile_error_is_quoted(run):
     with pytest.raises(InputError, match=r"(?s)could not compile.*add_custom.cpp:1.*no such call"):
         run(text=f"#error no such call\n{ENTRY} {{}}\n")

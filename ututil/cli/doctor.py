@@ -59,7 +59,7 @@ def _table(diagnosis: "Diagnosis") -> "Table":
         {"command": compiler.command, "found by": compiler.origin, "cache": compiler.cache},
         compiler.problems,
     )
-    rows = {
+    rows: dict[str, object] = {
         "toolkit": cann.home,
         "found by": cann.origin,
         "op_ut_run": cann.op_ut_run,

@@ -67,7 +67,7 @@ def run_kernel(case, soc, code, inputs, outputs):
             raise TypeError(f"data type {param['dtype']!r} not understood")
     for param in inputs:
         fill_input(param)
-    declared = re.search(r'^extern "C"[^(]*\(', Path(FLAGS["ascendc_op_path"]).read_text(), re.MULTILINE)
+    declared = re.search(r'^\s*extern "C"[^(]*\(', Path(FLAGS["ascendc_op_path"]).read_text(), re.MULTILINE)
     entry = declared and re.search(r"void\s+(\w+)\s*\(", declared[0])
     if not entry or not re.search(rf"__global__[\w\s]*void {entry[1]}\s*\(", code):
         raise RuntimeError("Failed to get the kernel's name from the op file.")
@@ -225,7 +225,7 @@ def main():
         print(f"[ERROR] Test Failed!\n{traceback.format_exc()}")
         results, failed = [], True
     kernel = Path(FLAGS["ascendc_op_path"])
-    if kernel.is_file() and "StandInOtherCase" in kernel.read_text():
+    if kernel.is_file() and "StandInOtherCase" in kernel.read_text(errors="replace"):
         results.append(results[0] | {"case_name": "other_pre_static_case"})
     (report / ".ut_test_report").write_text(json.dumps({"run_cmd": None, "report_list": results}))
     return print(FAILED if failed else "end run ops ut")
