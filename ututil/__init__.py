@@ -1,1 +1,17 @@
 """Test Ascend C operators with or without CANN."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ututil.assertion import assert_close
+
+__all__ = ["assert_close"]
+
+
+def __getattr__(name: str) -> Any:
+    # Every command imports this package, and most of a small run is start-up.
+    if name == "assert_close":
+        from ututil.assertion import assert_close
+
+        return assert_close
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

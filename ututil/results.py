@@ -68,6 +68,46 @@ class OutputResult(msgspec.Struct, kw_only=True):
     first_mismatches: list[Mismatch] = []
     unwritten_ranges: list[tuple[int, int]] = []  # the first few, each as start and stop
     unwritten_range_count: int = 0
+    unattributed: int = 0  # elements under no store of a trace that may not show them all
+
+
+class CoreWork(msgspec.Struct, kw_only=True):
+    """One core in two runs: each pair has this run's figure, then the other's. An idle core has 0."""
+
+    core: str
+    instructions: tuple[int, int]
+    cycles: tuple[int | None, int | None]  # None where ticks give only order
+
+
+class ShownInstruction(msgspec.Struct, kw_only=True):
+    number: int  # among its core's
+    text: str
+    differs: bool = False
+    file: str | None = None
+    line: int | None = None
+    source: str = ""
+
+
+class StructureResult(msgspec.Struct, kw_only=True):
+    kind: Literal["alpha", "graph"]
+    same: bool
+    message: str
+    limits: str = ""  # what these dumps did not allow to be compared
+    differing_cores: list[str] = []
+    # The first difference, among its neighbours, in this run and in the other.
+    this: list[ShownInstruction] = []
+    other: list[ShownInstruction] = []
+
+
+class Against(msgspec.Struct, kw_only=True):
+    """A run beside another. The case's `outputs` then have the other run's values as the expected ones."""
+
+    other: str  # its dump folder or stored file
+    other_facts: str = ""
+    cores: list[CoreWork] = []
+    measure: Literal["cycles", "instructions"] | None = None  # of the slowdown, on each run's busiest core
+    slowdown: float | None = None  # in percent; negative if this run is the faster
+    structure: StructureResult | None = None
 
 
 class CaseResult(msgspec.Struct, kw_only=True):
@@ -91,6 +131,7 @@ class CaseResult(msgspec.Struct, kw_only=True):
     tiling_key: int | None = None
     refused_by: str | None = None  # "tiling" or "OpDef", where the operator rejected the call
     notes: list[str] = []  # what a reader should know that does not change the status
+    against: Against | None = None
 
 
 def exit_status(results: list[CaseResult]) -> int:

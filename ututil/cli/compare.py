@@ -1,0 +1,70 @@
+"""`ututil compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dumps.errors import InputError
+from ututil.cli.common import JsonOption, make_console, print_json
+from ututil.compare.rules import RULE_NAMES, parse_rule
+from ututil.results import CaseResult
+
+_RULE = "Rule"
+Number = float | None
+
+
+def _parameter(help_text: str) -> typer.models.OptionInfo:
+    return typer.Option(help=help_text, rich_help_panel=_RULE, show_default=False)
+
+
+def _parse_shape(shape: str) -> tuple[int, ...]:
+    sizes = shape.strip("[]() ").replace("x", " ").replace(",", " ").split()
+    if not all(size.isdecimal() for size in sizes):
+        raise InputError(f"--shape takes sizes such as 8,2048, not {shape!r}")
+    return tuple(map(int, sizes))
+
+
+def command(
+    actual: Annotated[Path, typer.Argument(help="The output: a .npy or raw .bin file.")],
+    expected: Annotated[Path, typer.Argument(help="What it should be: a .npy or raw .bin file.")],
+    dtype: Annotated[str | None, typer.Option(help="Of raw files, such as float16.")] = None,
+    expected_dtype: Annotated[str | None, typer.Option(help="Of a raw golden, if it differs.")] = None,
+    shape: Annotated[str | None, typer.Option(help="Of a raw output, such as 8,2048.")] = None,
+    block_dim: Annotated[int, typer.Option(min=1, help="Show an even split over this many cores.")] = 1,
+    rule: Annotated[str | None, _parameter(f"{', '.join(RULE_NAMES)}. By default mixed.")] = None,
+    rtol: Annotated[Number, _parameter("allclose, mixed: relative tolerance. ut: share of outliers.")] = None,
+    atol: Annotated[Number, _parameter("allclose, mixed: absolute tolerance. ut: relative one.")] = None,
+    max_atol: Annotated[Number, _parameter("ut: the relative error that no element may pass.")] = None,
+    threshold: Annotated[Number, _parameter("st, mere: the error threshold.")] = None,
+    outliers: Annotated[Number, _parameter("The share of elements that may miss the tolerance.")] = None,
+    floor: Annotated[Number, _parameter("mixed: the least cap on the largest error.")] = None,
+    ulps: Annotated[int | None, _parameter("ulp, nulp: units in the last place.")] = None,
+    decimal: Annotated[int | None, _parameter("decimal: places that must agree.")] = None,
+    max_error: Annotated[Number, _parameter("How wrong an outlier may be.")] = None,
+    int_tolerance: Annotated[int | None, _parameter("How far an integer may be off.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare two tensor files under a precision rule."""
+    from dumps.dtypes import parse_dtype
+    from ututil.compare.files import read_pair
+    from ututil.render.terminal import output_detail, summary
+    from ututil.verdict.outputs import judge_arrays
+
+    parameters = {"name": rule, "rtol": rtol, "atol": atol, "max_atol": max_atol, "threshold": threshold}
+    parameters |= {"outliers": outliers, "floor": floor, "ulps": ulps, "decimal": decimal}
+    parameters |= {"max_error": max_error, "int_tolerance": int_tolerance}
+    chosen = parse_rule({key: value for key, value in parameters.items() if value is not None})
+    dtypes = [parse_dtype(name) if name else None for name in (dtype, expected_dtype)]
+    tensors = read_pair(
+        actual, expected, dtypes[0], dtypes[1], None if shape is None else _parse_shape(shape)
+    )
+    output = judge_arrays(actual.name, *tensors, chosen, block_dim)
+    result = CaseResult(name=actual.name, status="passed" if output.passed else "failed")
+    if as_json:
+        from msgspec.structs import asdict
+
+        print_json({"status": result.status} | asdict(output))
+    else:
+        make_console().print(output_detail(output, by_core=block_dim > 1), "", summary([result]))
+    raise typer.Exit(0 if output.passed else 1)

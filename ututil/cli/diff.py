@@ -1,0 +1,127 @@
+"""`ututil diff`."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dumps.errors import InputError
+from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_json
+from ututil.compare.rules import RULE_NAMES, parse_rule
+from ututil.limits import MAX_BLOCK_DIM
+from ututil.results import CaseResult, exit_status
+
+# With more runs than this, those that passed get one line each.
+_MOST_IN_FULL = 8
+_TENSORS, _TWO_RUNS = "Tensors that the tree does not name", "Two runs"
+
+RootArgument = Annotated[Path, typer.Argument(help="A dump tree, or one run's folder.")]
+CaseOption = Annotated[
+    list[str] | None, typer.Option("--case", help="Only this case: a full or short name, or a pattern.")
+]
+
+
+class Structure(StrEnum):
+    alpha = "alpha"
+    graph = "graph"
+
+
+def _option(panel: str, help_text: str, metavar: str | None = None) -> typer.models.OptionInfo:
+    return typer.Option(help=help_text, rich_help_panel=panel, metavar=metavar, show_default=False)
+
+
+def command(
+    root: RootArgument = Path("model"),
+    cases: CaseOption = None,
+    rule: Annotated[
+        str | None, typer.Option(help=f"In place of the case's: {', '.join(RULE_NAMES)}.")
+    ] = None,
+    show_all: Annotated[
+        bool, typer.Option("--all", "-v", help="Show passing runs in full, however many.")
+    ] = False,
+    expected: Annotated[
+        list[Path] | None,
+        _option(_TENSORS, "The golden, once for each output; or op_ut_run's data folder.", "PATH"),
+    ] = None,
+    actual: Annotated[list[Path] | None, _option(_TENSORS, "The output, once for each.", "FILE")] = None,
+    dtype: Annotated[str | None, _option(_TENSORS, "Of raw files, such as float16.")] = None,
+    expected_dtype: Annotated[str | None, _option(_TENSORS, "Of a raw golden, if it differs.")] = None,
+    block_dim: Annotated[
+        int | None, _option(_TENSORS, "Cores to assume, where dumps show no stores.")
+    ] = None,
+    against: Annotated[
+        str | None, _option(_TWO_RUNS, "Compare with another tree, a stored .h5 run, or `previous`.", "OTHER")
+    ] = None,
+    max_slowdown: Annotated[
+        str | None, _option(_TWO_RUNS, "Fail if the busiest core takes this much longer.", "PERCENT")
+    ] = None,
+    structure: Annotated[
+        Structure | None, _option(_TWO_RUNS, "Require the same instructions (alpha) or dataflow (graph).")
+    ] = None,
+    store: StoreOption = DEFAULT_STORE,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare the outputs of runs with what was expected, or with other runs, core by core."""
+    from dumps.dtypes import parse_dtype
+    from ututil.verdict import judge
+    from ututil.verdict.records import Given
+    from ututil.verdict.tree import select_runs
+
+    if block_dim is not None and not 1 <= block_dim <= MAX_BLOCK_DIM:
+        raise InputError(f"--block-dim must be from 1 to {MAX_BLOCK_DIM:,}, not {block_dim}")
+    data = expected.pop() if expected and len(expected) == 1 and expected[0].is_dir() else None
+    for path in [*(actual or ()), *(expected or ())]:
+        if not path.is_file():
+            raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+    given = Given(
+        actual=tuple(actual or ()),
+        expected=tuple(expected or ()),
+        data=data,
+        dtype=parse_dtype(dtype) if dtype else None,
+        expected_dtype=parse_dtype(expected_dtype) if expected_dtype else None,
+        rule=parse_rule(rule) if rule else None,
+        block_dim=block_dim,
+    )
+    if against is not None:
+        from ututil.verdict.against import Checks, compare_runs
+        from ututil.verdict.sides import pair_runs
+
+        checks = Checks(_percent(max_slowdown), structure.value if structure else None)
+        results = [
+            compare_runs(pair, store, given, checks) for pair in pair_runs(root, against, store, cases or ())
+        ]
+    elif structure or max_slowdown is not None:
+        raise InputError(
+            f"{'--structure' if structure else '--max-slowdown'} compares two runs; give --against"
+        )
+    else:
+        runs = select_runs(root, cases or ())
+        if (actual or expected) and len(runs) > 1:
+            raise InputError(
+                f"{root} holds {len(runs)} runs, but tensor files belong to one; choose it with --case"
+            )
+        results = [judge(run, given=given) for run in runs]
+    if as_json:
+        print_json({"cases": results})
+    else:
+        _show(results, show_all or len(results) <= _MOST_IN_FULL)
+    raise typer.Exit(exit_status(results))
+
+
+def _percent(option: str | None) -> float | None:
+    if option is not None and not re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", option):
+        raise InputError(f"--max-slowdown takes a percentage such as 5 or 2.5%, not {option!r}")
+    return None if option is None else float(option.removesuffix("%"))
+
+
+def _show(results: list[CaseResult], all_in_full: bool) -> None:
+    from ututil.render.terminal import brief, full, summary
+
+    console = make_console()
+    # Failures come last, where the eye lands.
+    for result in sorted(results, key=lambda result: result.status not in ("passed", "skipped")):
+        is_brief = result.status == "skipped" or (result.status == "passed" and not all_in_full)
+        console.print(brief(result) if is_brief else full(result))
+    console.print(summary(results))

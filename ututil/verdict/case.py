@@ -1,0 +1,155 @@
+"""The verdict on one run: its outputs, its findings and how it was meant to end."""
+
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+
+from msgspec.structs import replace
+
+from dumps.errors import InputError
+from dumps.findings import Finding
+from dumps.manifest import Manifest, Waiver
+from dumps.writes import Writes
+from ututil.results import CaseResult, OutputResult, Status
+from ututil.verdict.outputs import Places, judge_output, unwritten_finding
+from ututil.verdict.records import Given, Run
+from ututil.verdict.runs import open_run, ownership_of
+from ututil.words import count_of
+
+Outcome = tuple[Status, str]
+
+
+def judge(dump_dir: Path, writes: Writes | None = None, given: Given | None = None) -> CaseResult:
+    """The verdict on the run in `dump_dir` as it stands. A tree that cannot be read is an `error` result.
+
+    `writes` saves reading the stores again.
+    """
+    try:
+        return judge_run(open_run(dump_dir, given, writes))
+    except InputError as error:
+        return CaseResult(
+            name=dump_dir.resolve().name, status="error", dump_dir=str(dump_dir), message=str(error)
+        )
+
+
+def judge_run(run: Run) -> CaseResult:
+    manifest = run.manifest
+    places = Places(run.writes, manifest.sources)
+    findings = [_apply(manifest.waivers, finding) for finding in manifest.findings]
+    outputs, notes = [], []
+    for output in run.outputs:
+        if output.expected is None:
+            notes.append(f"{output.name} was not compared, as nothing was expected of it")
+            continue
+        owners = ownership_of(run, output)
+        if gap := unwritten_finding(output.name, owners, places):
+            findings.append(gap := _apply(manifest.waivers, gap))
+        waived = bool(gap and gap.waived)
+        tensors = (output.name, output.actual, output.expected)
+        outputs.append(judge_output(*tensors, output.rule, owners, places, unwritten_waived=waived))
+    if outputs and manifest.simulator == "emulator":
+        notes += [
+            f"no finding matches the waiver of {waiver.kind}" + f" at line {waiver.line}" * bool(waiver.line)
+            for waiver in manifest.waivers
+            if not any(_covers(waiver, finding) for finding in findings)
+        ]
+    result = describe_run(run)
+    result.status, result.message = _outcome(run, outputs, findings)
+    result.outputs, result.findings, result.printed = outputs, findings, manifest.printed
+    result.notes += notes
+    return result
+
+
+def describe_run(run: Run) -> CaseResult:
+    """A result that says what was run, and has no verdict yet."""
+    manifest = run.manifest
+    return CaseResult(
+        name=manifest.name,
+        status="error",
+        simulator=manifest.simulator,
+        simulator_reason=manifest.simulator_reason,
+        block_dim=manifest.block_dim,
+        dump_dir=str(run.dump_dir),
+        op_type=manifest.op_type,
+        mode=manifest.mode,
+        soc=manifest.soc,
+        seed=manifest.seed if run.managed else None,
+        case_file=manifest.case_file,
+        tiling=manifest.tiling,
+        tiling_key=manifest.tiling_key,
+        refused_by=manifest.refused_by,
+        notes=list(run.notes),
+    )
+
+
+def _covers(waiver: Waiver, finding: Finding) -> bool:
+    # What was not emulated was not run, so no waiver can make its result mean anything.
+    if waiver.kind != finding.kind or finding.kind == "unsupported":
+        return False
+    wanted = PurePath(waiver.file or "").parts
+    in_file = not wanted or PurePath(finding.file or "").parts[-len(wanted) :] == wanted
+    return in_file and waiver.line in (None, finding.line)
+
+
+def _apply(waivers: Sequence[Waiver], finding: Finding) -> Finding:
+    waiver = next((waiver for waiver in waivers if _covers(waiver, finding)), None)
+    return replace(finding, waived=waiver.reason or "no reason given") if waiver else finding
+
+
+def _at(file: str | None, line: int | None) -> str:
+    return f" at {PurePath(file).name}:{line}" if file and line else ""
+
+
+def _outcome(run: Run, outputs: list[OutputResult], findings: list[Finding]) -> Outcome:
+    manifest = run.manifest
+    if unsupported := next((finding for finding in findings if finding.kind == "unsupported"), None):
+        return "error", f"unsupported{_at(unsupported.file, unsupported.line)}: {unsupported.message}"
+    if manifest.error is not None:
+        return "error", manifest.error
+    if manifest.refusal is not None:
+        return _refused(manifest, manifest.refusal)
+    if manifest.expect_refusal:
+        return "failed", "the operator should have refused this call, but accepted it"
+
+    errors = [finding for finding in findings if finding.severity == "error" and not finding.waived]
+    wrong = [output for output in outputs if not output.passed]
+    if manifest.expect_failure and outputs:
+        # A wrong result is what such a case asks for. A fault in the kernel is still a fault.
+        errors = [finding for finding in errors if finding.kind != "unwritten-output"]
+        if not errors and wrong:
+            return "passed", f"failed, as expected: {_describe(wrong, errors)}"
+        if not errors:
+            return "failed", "the case expects to fail, but every output met its rule"
+    if errors or wrong:
+        return "failed", _describe(wrong, errors)
+    if not outputs:
+        why = "the case gives no expected output" if run.outputs else "the run left no output"
+        return "error", f"nothing was compared: {why}"
+    if manifest.simulator == "emulator" and not run.complete:
+        return "error", "the record of stores has changed since the run, so unwritten output would go unseen"
+    return "passed", ""
+
+
+def _refused(manifest: Manifest, refusal: str) -> Outcome:
+    if not manifest.expect_refusal and not manifest.expect_failure:
+        return "failed", refusal
+    if manifest.expected_code not in (None, manifest.refusal_code):
+        code = "no code" if manifest.refusal_code is None else f"code {manifest.refusal_code}"
+        return "failed", f"refused with {code} instead of {manifest.expected_code}: {refusal}"
+    if manifest.expected_message and manifest.expected_message not in refusal:
+        return "failed", f"refused without saying {manifest.expected_message!r}: {refusal}"
+    return "passed", f"refused, as expected: {refusal}"
+
+
+def _describe(wrong: list[OutputResult], errors: list[Finding]) -> str:
+    """One line. A finding comes first, since it is the likelier cause of the wrong values."""
+    causes = [finding for finding in errors if finding.kind != "unwritten-output"]
+    parts = [f"{finding.kind}{_at(finding.file, finding.line)}: {finding.message}" for finding in causes[:1]]
+    if len(causes) > 1:
+        parts[0] += f" (and {count_of(len(causes) - 1, 'more error')})"
+    for output in wrong[:1]:
+        first = output.first_mismatch
+        known = first and first.core is not None and output.attribution != "assumed" and not output.unwritten
+        where = f", first on core {first.core}{_at(first.file, first.line)}" if first and known else ""
+        others = f" (and {count_of(len(wrong) - 1, 'more output')})" if len(wrong) > 1 else ""
+        parts.append(f"{output.name}: {output.reasons[0]}{where}{others}")
+    return "; ".join(parts) or errors[0].message

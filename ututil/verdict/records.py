@@ -1,0 +1,44 @@
+"""A run as the verdict sees it, whichever tool left its files."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from dumps.manifest import Manifest
+from dumps.writes import Writes
+from ututil.compare.rules import Rule
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user says about a run, where its files do not tell or should be overruled."""
+
+    actual: tuple[Path, ...] = ()  # a file for each output, in order
+    expected: tuple[Path, ...] = ()
+    data: Path | None = None  # op_ut_run's --data_path, where that is not beside the dumps
+    dtype: np.dtype | None = None
+    expected_dtype: np.dtype | None = None
+    rule: Rule | None = None
+    block_dim: int | None = None
+
+
+@dataclass
+class Output:
+    name: str
+    actual: np.ndarray
+    expected: np.ndarray | None
+    rule: Rule
+    address: int | None = None
+    shared_file: Path | None = None  # where op_ut_run keeps it, for every mode alike
+
+
+@dataclass
+class Run:
+    dump_dir: Path
+    manifest: Manifest  # made up from what there is, for a tree without one
+    outputs: list[Output]
+    writes: Writes
+    complete: bool = False  # whether the writes are all that there were
+    managed: bool = True  # whether ututil made the run, and so knows its seed
+    notes: list[str] = field(default_factory=list)

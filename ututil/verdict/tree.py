@@ -1,0 +1,30 @@
+"""Choosing the runs of a tree that a command is to look at."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from dumps.errors import InputError, did_you_mean
+from dumps.tree import find_runs
+from ututil.verdict.foreign import runs_without_dumps
+
+
+def _is_named(folder: Path, wanted: str) -> bool:
+    """By the folder's name, a pattern for it, or the short name that ends it (before a repeat or a chip)."""
+    name = folder.resolve().name
+    return any(fnmatchcase(name, form) for form in (wanted, f"*_{wanted}", f"*_{wanted}__*", f"{wanted}__*"))
+
+
+def select_runs(root: Path, cases: Sequence[str] = ()) -> list[Path]:
+    """The run folders under `root`, or those of the named cases. Finding none is an error."""
+    runs = find_runs(root)
+    runs = sorted(runs + runs_without_dumps(root, runs))
+    if not runs:
+        raise InputError(
+            f"{root}: no runs here (no *.dump files and no manifest); `ututil run` writes model/"
+        )
+    names = [name.strip() for option in cases for name in option.split(",") if name.strip()]
+    for name in names:
+        if not any(_is_named(run, name) for run in runs):
+            raise InputError(f"{root}: no case {name!r}.{did_you_mean(name, [run.name for run in runs])}")
+    return [run for run in runs if not names or any(_is_named(run, name) for name in names)]

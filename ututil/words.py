@@ -1,0 +1,28 @@
+"""Small pieces of English that messages share."""
+
+from collections.abc import Iterable
+
+
+def count_of(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def number_list(numbers: Iterable[int], most: int = 6) -> str:
+    """Such as "0-3, 7, 9", cut short after `most` runs."""
+    runs: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if runs and number == runs[-1][1] + 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    parts = [str(first) if first == last else f"{first}-{last}" for first, last in runs]
+    return ", ".join(parts[:most]) + (", ..." if len(parts) > most else "")
+
+
+def core_name(core: int, unit: str = "") -> str:
+    return f"core {core} ({unit})" if unit else f"core {core}"
+
+
+def core_list(cores: Iterable[int]) -> str:
+    distinct = set(cores)
+    return f"{'core' if len(distinct) == 1 else 'cores'} {number_list(distinct)}"
