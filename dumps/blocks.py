@@ -15,7 +15,7 @@ _BLOCK_READ = re.compile(rb"=(?:0x)?([0-9a-fA-F]{1,8}), ?SPR:BLOCKID\b")
 
 
 def blocks_at(reader: RunReader, core: Core, ticks: np.ndarray, otherwise: int) -> np.ndarray:
-    """The block at each tick, by the best evidence that the core's logs have; `otherwise` if they have none."""
+    """The block at each tick, by the best evidence in the core's logs; `otherwise` if there is none."""
     starts = _from_registers(reader, core) or _from_reads(reader, core) or _from_footers(reader, core)
     first_ticks, blocks = np.array(sorted(starts or [(0, otherwise)], key=lambda start: start[0]), np.int64).T
     return blocks[np.maximum(np.searchsorted(first_ticks, ticks, "right") - 1, 0)]

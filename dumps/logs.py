@@ -98,7 +98,8 @@ _MEMORY = np.dtype(
 )
 _CELL = re.compile(rb"Address " + _HEX + rb" = \[(\w+)\]")
 _CELLS_OR_LINE = re.compile(
-    rb"((?:(?:\[info\])? *+(?:Address [0-9a-fA-F]{1,16} = \[(?:[0-9a-fA-F]{8}|(?:[0-9a-fA-F]{2})++)\][ \t\r]*+)++\n)++)"
+    rb"((?:(?:\[info\])? *+"
+    rb"(?:Address [0-9a-fA-F]{1,16} = \[(?:[0-9a-fA-F]{8}|(?:[0-9a-fA-F]{2})++)\][ \t\r]*+)++\n)++)"
     rb"|(.*)\n"
 )
 _RECORD = re.compile(rb"(?:\[info\] ?)?\[(\d{1,18})\] ?(.*)")

@@ -9,6 +9,7 @@ _NAME = re.compile(
     r"(?P<kind>.+?)(?:\.(?P<part>\d{1,6}))?(?P<suffix>(?:\.dump)*)(?:\.(?P<late_part>\d{1,6}))?",
     re.IGNORECASE | re.DOTALL,
 )
+_WITHOUT_SUFFIX = re.compile(r"core\d+[._].*summary_log|profile_\w+_log\d+\.toml")
 
 
 class Core(NamedTuple):
@@ -34,7 +35,7 @@ def parse_name(name: str) -> DumpName | None:
     match = _NAME.fullmatch(name)
     if not match or name.startswith("."):
         return None
-    if not match["suffix"] and not (match["number"] and match["kind"].endswith("summary_log")):
+    if not match["suffix"] and not _WITHOUT_SUFFIX.fullmatch(name):
         return None
     core = Core(int(match["number"]), (match["unit"] or "").lower()) if match["number"] else None
     return DumpName(core, match["kind"].lower(), int(match["part"] or match["late_part"] or 0))

@@ -19,7 +19,7 @@ from dumps.reader import RunReader
 
 ABSENT = -1
 _LEAST_WINDOW, _GREATEST_WINDOW = 1 << 14, 1 << 18  # retire lines paired at a time
-# The old dialect logs a copy twice: once with these words as it joins its pipe's queue, and again as it starts.
+# The old dialect logs a copy twice: with these words as it joins its pipe's queue, and again as it starts.
 _QUEUED = b"poped from IQ"
 
 
@@ -116,7 +116,7 @@ class _Issues:
         return ticks
 
     def skip_lost(self, core: Core, first_retire: int) -> None:
-        """Pass over the issues whose retires rotation has deleted, or every later pair at their PC would shift."""
+        """Pass over issues whose retires rotation has deleted, or later pairs at their PC would shift."""
         surplus: Counter[int] = Counter()
         for index in range(len(self.segments)):
             rows, _, free = self.load(index)

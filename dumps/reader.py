@@ -37,7 +37,7 @@ class Problem(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def sample_hash(descriptor: int, size: int) -> int:
-    """Tells a file that grew from one that was rewritten, without reading all its first `size` bytes again."""
+    """Tells a file that grew from one that was rewritten, without reading all `size` bytes again."""
     if size <= _SAMPLES * _SAMPLE_BYTES:
         return xxhash.xxh3_64_intdigest(os.pread(descriptor, size, 0))
     offsets = ((size - _SAMPLE_BYTES) * index // (_SAMPLES - 1) for index in range(_SAMPLES))

@@ -20,7 +20,7 @@ from dumps.logs import INSTRUCTIONS, format_of
 from dumps.names import parse_name
 from dumps.reader import RunReader, sample_hash
 from dumps.stored import NewerFormatError, RunSummary, StoredRun
-from dumps.tree import Snapshot, look
+from dumps.tree import Snapshot, find_runs, look
 from dumps.writes import Writes, writes_of
 
 DEFAULT_KEEP = 5
@@ -37,6 +37,10 @@ class Ingested(msgspec.Struct, kw_only=True):
     summary: RunSummary
 
 
+class StoreError(InputError):
+    """The store cannot be written, as when the disk is full."""
+
+
 class RunChangedError(InputError):
     """A finished run was replaced while it was being read, so what was read may be a mix of two."""
 
@@ -47,6 +51,22 @@ def ingest(dump_dir: Path, store: Path, keep: int = DEFAULT_KEEP) -> Ingested:
         with suppress(RunChangedError):
             return _ingest(look(dump_dir), store, keep)
     return _ingest(look(dump_dir), store, keep)
+
+
+def ingest_tree(root: Path, store: Path, keep: int = DEFAULT_KEEP) -> tuple[list[Ingested], list[str]]:
+    """Store every run under `root`. Returns those stored, and a message for each that could not be."""
+    dump_dirs = find_runs(root)
+    if not dump_dirs:
+        raise InputError(f"{root}: no dumps here: no folder under it holds a *.dump file or a manifest")
+    runs, errors = [], []
+    for dump_dir in dump_dirs:
+        try:
+            runs.append(ingest(dump_dir, store, keep))
+        except StoreError:
+            raise
+        except InputError as error:
+            errors.append(str(error))
+    return runs, errors
 
 
 def _ingest(snapshot: Snapshot, store: Path, keep: int) -> Ingested:
@@ -65,7 +85,7 @@ def writing_to(store: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror or error
-        raise InputError(f"{store}: cannot write to the store: {cause}") from None
+        raise StoreError(f"{store}: cannot write to the store: {cause}") from None
 
 
 def case_folder(store: Path, dump_dir: Path) -> Path:

@@ -56,6 +56,12 @@ class RunSummary(msgspec.Struct, kw_only=True):
     problems: list[Problem] = []
     missing_outputs: list[str] = []  # to be stored, but absent or stale at the time
 
+    @property
+    def incomplete(self) -> bool:
+        """Whether a file was refused, or a log had lines but the run yielded no instruction."""
+        unread = any(problem.unread_lines for problem in self.problems)
+        return any(problem.refused for problem in self.problems) or (unread and not self.cores)
+
 
 @dataclass(frozen=True)
 class Instructions:

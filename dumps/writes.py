@@ -160,7 +160,7 @@ def _from_bus(reader: RunReader) -> tuple[dict[Core, np.ndarray], bytes]:
 
 
 def _bus_owners(reader: RunReader, units: list[Core], records: np.ndarray) -> np.ndarray:
-    """The sub-cores share one bus log. A record is of the one that retired its instruction nearest in time."""
+    """Sub-cores share a bus log. A record is of the one that retired its instruction nearest in time."""
     if len(units) == 1:
         return np.zeros(len(records), np.int64)
     retired: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
@@ -175,3 +175,8 @@ def _bus_owners(reader: RunReader, units: list[Core], records: np.ndarray) -> np
             for tick, number, pc in records[["tick", "id", "pc"]].tolist()
         ]
     )
+
+
+def no_writes() -> Writes:
+    """For a case that left no dump folder."""
+    return _in_order("none", {})

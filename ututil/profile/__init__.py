@@ -1,0 +1,1 @@
+"""Where a stored run spent its time: figures by core and pipe, tables and a timeline."""
