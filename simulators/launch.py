@@ -42,13 +42,23 @@ class Kernel:
     """A kernel's source and how to build it."""
 
     path: Path  # .cpp, .asc or .py
-    entry: str | None = None  # needed only where the file has several
+    entry: str | None = None  # needed where the file has several, or for a template: "add<float>"
     template_args: tuple[str, ...] = ()  # C++ text, one per parameter of a template entry
     include_dirs: tuple[Path, ...] = ()
     defines: Mapping[str, str] = field(default_factory=dict)
     # Generated C++ placed between kernel_operator.h and the kernel, such as its tiling struct.
     # `#define UTUTIL_TILING_STRUCT Name` in it tells GET_TILING_DATA which struct to fill.
     prelude: str = ""
+
+    @property
+    def entry_name(self) -> str | None:
+        return self.entry and self.entry.partition("<")[0].strip()
+
+    @property
+    def entry_arguments(self) -> str:
+        """The template arguments as C++ text, from `entry` or else from `template_args`."""
+        spelled = (self.entry or "").partition("<")[2].strip().removesuffix(">")
+        return spelled or ", ".join(self.template_args)
 
 
 @dataclass(frozen=True)

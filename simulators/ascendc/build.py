@@ -11,10 +11,12 @@ from simulators.ascendc import structs
 from simulators.ascendc.compiler import (
     Built,
     CompileError,
+    cache_dir,
     compile_object,
     find_compiler,
     include_line,
     link_library,
+    write_whole,
 )
 from simulators.ascendc.diagnostics import explain_compile_error
 from simulators.ascendc.source import (
@@ -39,6 +41,12 @@ _FLAGS = (
     "-fvisibility=hidden",
     "-fno-strict-aliasing",
 )
+_INNER_HEADERS = """
+    kernel_utils.h kernel_type.h kernel_common.h kernel_log.h kernel_tensor.h kernel_tpipe.h kernel_event.h
+    kernel_operator_intf.h kernel_operator_list_tensor_intf.h kernel_basic_intf.h kernel_vec_intf.h
+    kernel_operator_mm_intf.h kernel_operator_fixpipe_intf.h basic_api/kernel_basic_intf.h
+    impl/dav_c220/kernel_operator_reg_others_impl.h
+"""
 _ARCHITECTURES = {
     "910A": "__DAV_C100__",
     "310P": "__DAV_M200__",
@@ -76,14 +84,26 @@ def build_kernel(
     )
     flags = [*_FLAGS, "-g" if debug else "-g1", "-fsanitize=thread", *_leniency()]
     flags += [f"-D{name}={value}" for name, value in defines.items()]
-    flags += [f"-I{folder.absolute()}" for folder in (path.parent, *kernel.include_dirs, *INCLUDE_DIRS)]
+    flags += [
+        f"-I{folder.absolute()}" for folder in (path.parent, *kernel.include_dirs, *INCLUDE_DIRS, _aliases())
+    ]
     try:
         runtime = compile_object(
             include_line(_HERE / "runtime.cpp"), [*_FLAGS[1:], "-O2", "-fno-builtin", "-U_FORTIFY_SOURCE"]
         )
         return link_library([compile_object(source, flags), runtime], _link_flags())
     except CompileError as error:
-        raise explain_compile_error(error.output, path, entry) from None
+        raise explain_compile_error(error.output, kernel, entry) from None
+
+
+def _aliases() -> Path:
+    """A folder in which each of the library's inner headers is kernel_operator.h, which has it all."""
+    folder = cache_dir() / "aliases"
+    for name in _INNER_HEADERS.split():
+        if not (folder / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_whole(folder / name, '#include "kernel_operator.h"\n')
+    return folder
 
 
 def _leniency() -> list[str]:
@@ -154,11 +174,11 @@ def _launcher(
     kernel: Kernel, entry: Entry, struct_values: Mapping[int, Mapping[str, Any]], tiling_struct: str | None
 ) -> str:
     """One line of C++, so that whatever the compiler says about it points at the entry."""
-    if kernel.template_args and not entry.is_template:
+    if kernel.entry_arguments and not entry.is_template:
         raise InputError(
             f"{kernel.path}:{entry.line}: {entry.name} is not a template, but template arguments are given"
         )
-    arguments = f"<{', '.join(kernel.template_args)}>" if entry.is_template else ""
+    arguments = f"<{kernel.entry_arguments}>" if entry.is_template else ""
     described = []
     for index, fields in struct_values.items():
         alias = f"Struct{index + 1}"

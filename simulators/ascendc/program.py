@@ -17,7 +17,7 @@ class CppProgram:
     def __init__(self, launch: Launch) -> None:
         path = launch.kernel.path.absolute()
         text = read_source(path)
-        entry = choose_entry(path, find_entries(text), launch.kernel.entry)
+        entry = choose_entry(path, find_entries(text), launch.kernel.entry_name)
         self.entry_site = Site(str(path), entry.line)
         self._bound = bind(launch, entry, text)
 

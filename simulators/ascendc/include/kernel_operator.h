@@ -9,5 +9,7 @@
 #include "ututil/sync.h"
 #include "ututil/system.h"
 #include "ututil/tiling.h"
+#include "ututil/scalar.h"
+#include "ututil/tensor_list.h"
 #include "ututil/copies.h"
 #include "ututil/vector.h"

@@ -112,6 +112,29 @@ def sync_all(
         hook(core, "ALL", list(arrived.values()))
 
 
+@dataclass
+class Mailboxes:
+    signals: dict[tuple[int, int], object] = field(default_factory=dict)  # by block and event
+
+
+@instruction("IBSet")
+def signal_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> None:
+    signals = core.machine.state(Mailboxes).signals
+    core.wait_until(lambda: (block, event) not in signals, lambda: f"IBWait to take its last event {event}")
+    signals[block, event] = signal = object()
+    for hook in core.hooks.on_cross_set:
+        hook(core, "ALL", signal)
+
+
+@instruction("IBWait")
+def await_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> None:
+    signals = core.machine.state(Mailboxes).signals
+    core.wait_until(lambda: (block, event) in signals, lambda: f"IBSet of block {block}, event {event}")
+    signal = signals.pop((block, event))
+    for hook in core.hooks.on_cross_wait:
+        hook(core, "ALL", [signal])
+
+
 @instruction("DataCacheCleanAndInvalid")
 def flush_cache(core: Core, tensor: Tensor | None, extent: str = "SINGLE_CACHE_LINE") -> None:
     line = tensor if extent == "SINGLE_CACHE_LINE" else None

@@ -1,18 +1,20 @@
 """What a kernel can ask about its launch, and how it talks to the user."""
 
+import math
 import re
 from typing import Any
 
 import numpy as np
 
 from simulators.emulator.core import Core
-from simulators.emulator.events import Fault
+from simulators.emulator.events import Effect, Fault
 from simulators.emulator.instructions.copies import CopyState
 from simulators.emulator.lanes import ALL_LANES, MaskRegister
 from simulators.emulator.registry import instruction
-from simulators.emulator.tensors import GlobalTensor
+from simulators.emulator.tensors import GlobalTensor, Tensor
 
 MAX_PRINTS = 10_000  # for each core
+MAX_DUMPED = 16_384  # elements; DumpTensor shows the ends of a longer tensor
 _CONVERSION = re.compile(r"%([-+ #0]*\d*(?:\.\d+)?)(?:hh|h|ll|l|z|j|t|L)?([diuxXofFeEgGscp%])")
 
 
@@ -90,6 +92,35 @@ def c_format(template: str, values: tuple[Any, ...]) -> str:
 @instruction("printf", "PRINTF")
 def printf(core: Core, template: str, *values: Any) -> None:
     say(core, c_format(template, values))
+
+
+@instruction("DumpTensor")
+def dump_tensor(core: Core, tensor: Tensor, label: int, count: int, shape: tuple[int, ...] = ()) -> None:
+    """Only looks, so it is no instruction: printing a tensor must not change what the checks find."""
+    room = (len(tensor.memory.data) - tensor.start) // tensor.dtype.itemsize if tensor.start >= 0 else 0
+    values = tensor.span(max(0, min(count, room))).load()
+    if shape and math.prod(shape) <= len(values):
+        values = values[: math.prod(shape)].reshape(shape)
+    say(
+        core,
+        f"DumpTensor: desc={label}, addr={tensor.start}, data_type={tensor.dtype.name}, "
+        f"position={tensor.memory.space}, dump_size={count}\n"
+        f"{np.array2string(values, separator=', ', threshold=MAX_DUMPED, max_line_width=100)}\n",
+    )
+
+
+@instruction("InitGlobalMemory")
+def fill_global(core: Core, dst: Tensor, count: int, value: Any) -> None:
+    """A copy out like any other: the kernel must order what follows it."""
+    core.execute("MTE3", Effect(dst.span(count), (), lambda: value))
+
+
+@instruction("InitOutput")
+def fill_output(core: Core, dst: Tensor, count: int, value: Any = 0) -> None:
+    """No document says what this call waits for, so it is taken to be finished when it returns."""
+    fill_global(core, dst, count, value)
+    for hook in core.hooks.on_barrier:
+        hook(core, "ALL")
 
 
 @instruction("ascendc_assert")

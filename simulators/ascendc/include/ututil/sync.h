@@ -35,6 +35,16 @@ void SyncAll(const GlobalTensor<int32_t>& gm, const LocalTensor<int32_t>& ub, in
     ututil::call(site, "SyncAll", gm, ub, usedCores);
 }
 
+// One core signals another through GM. The machine keeps the signals, so the workspaces go unused.
+template <bool isAIVOnly = true>
+void IBSet(const GlobalTensor<int32_t>& gm, const LocalTensor<int32_t>& ub, int32_t block, int32_t event, UTUTIL_SITE) {
+    ututil::call(site, "IBSet", gm, ub, block, event);
+}
+template <bool isAIVOnly = true>
+void IBWait(const GlobalTensor<int32_t>& gm, const LocalTensor<int32_t>& ub, int32_t block, int32_t event, UTUTIL_SITE) {
+    ututil::call(site, "IBWait", gm, ub, block, event);
+}
+
 UTUTIL_ENUM(CacheLine, SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE)
 enum class DcciDst { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 template <typename T, CacheLine extent, DcciDst = DcciDst::CACHELINE_OUT>

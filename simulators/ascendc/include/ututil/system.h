@@ -35,6 +35,23 @@ UTUTIL_API void SetSysWorkspace(GM_ADDR) {}
 UTUTIL_API void SetSysWorkSpace(GM_ADDR) {}
 UTUTIL_API void SetSysWorkspaceForce(GM_ADDR) {}
 
+template <typename T> void InitOutput(const GlobalTensor<T>& dst, uint64_t count, ututil::Plain<T> value = T(0), UTUTIL_SITE) {
+    ututil::call(site, "InitOutput", dst, count, value);
+}
+template <typename T> void InitGlobalMemory(const GlobalTensor<T>& dst, uint64_t count, ututil::Plain<T> value, UTUTIL_SITE) {
+    ututil::call(site, "InitGlobalMemory", dst, count, value);
+}
+template <typename T> void Fill(const GlobalTensor<T>& dst, uint64_t count, ututil::Plain<T> value, UTUTIL_SITE) {
+    InitGlobalMemory(dst, count, value, site);
+}
+
+template <typename Tensor> void DumpTensor(const Tensor& tensor, uint32_t label, uint32_t count, const ShapeInfo& shape = {}, UTUTIL_SITE) {
+    ututil::call(site, "DumpTensor", tensor, label, count, ututil::list(shape.shape, shape.shapeDim));
+}
+template <typename Tensor> void DumpAccChkPoint(const Tensor& tensor, uint32_t label, uint32_t offset, uint32_t count, UTUTIL_SITE) {
+    DumpTensor(tensor[offset], label, count, {}, site);
+}
+
 template <typename... Values> void ututil_printf(ututil::Format format, const Values&... values) { ututil::print(format, values...); }
 
 }  // namespace AscendC

@@ -19,6 +19,10 @@ template <typename Struct> UTUTIL_INLINE Struct read_tiling(const void* tiling, 
 #define GET_TILING_DATA(name, tiling) GET_TILING_DATA_WITH_STRUCT(UTUTIL_TILING_TYPE, name, tiling)
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, tiling) const Struct* name = reinterpret_cast<const Struct*>(tiling);
 #define GET_TILING_DATA_MEMBER(Struct, member, name, tiling) auto name = ::ututil::read_tiling<Struct>(tiling).member;
+#define COPY_TILING_WITH_STRUCT(Struct, from, name) \
+    const Struct name##_copy = ::ututil::read_tiling<Struct>(from); \
+    const Struct* name = &name##_copy;
+#define COPY_TILING_WITH_ARRAY(Element, count, from, name) const Element (*name)[count] = reinterpret_cast<const Element (*)[count]>(from);
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
 #define TILING_KEY_LIST(...)
 // The build reads the task type from the source.
