@@ -90,6 +90,8 @@ class Expect:
     outcome: Literal["success", "refusal", "failure"] = "success"
     code: int | None = None  # of the refusal
     message: str | None = None  # a part of the refusal's text
+    # op_ut_run ignores `expect` for Ascend C, so it binds only an operator with host code that could refuse.
+    needs_host: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

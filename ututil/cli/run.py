@@ -34,7 +34,7 @@ def command(
     context: typer.Context,
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Case files, or folders to search.", show_default=False),
+        typer.Argument(metavar="PATH", help="Case files, or folders to search.", show_default=False),
     ] = None,
     case: Annotated[
         Words, _option(_CASES, "--case", "-c", metavar="NAME", help="Only these, by short or full name.")
@@ -234,6 +234,7 @@ def _parse_threshold(text: str) -> tuple[float, float]:
 
 def _run_in_view(session: "Session", spawner: Spawner, verbose: bool, started: float) -> "list[CaseResult]":
     """Print a line for each case as it ends; then those with more to tell, in full; then the summary."""
+    from ututil.render.layout import text
     from ututil.render.terminal import brief, full, summary
 
     console = make_console()
@@ -245,11 +246,19 @@ def _run_in_view(session: "Session", spawner: Spawner, verbose: bool, started: f
 
         session.on_result = show
         results = session.run(spawner)
-    for result in results:
-        if verbose or result.status in ("failed", "error") or result.findings or result.printed:
-            console.print()
-            console.print(full(result))
     console.print()
+    for result in results:
+        if (
+            verbose
+            or result.status in ("failed", "error")
+            or result.findings
+            or result.printed
+            or result.notes
+        ):
+            console.print(full(result))
+    for simulator, reason in dict.fromkeys((result.simulator, result.simulator_reason) for result in results):
+        if reason:
+            console.print(text((f"simulator: {simulator} ({reason})", "dim")))
     console.print(summary(results, time.perf_counter() - started))
     return results
 

@@ -23,6 +23,7 @@ _GDB_COMMANDS = (
     "tbreak ututil_enter_kernel",
     "run",
     "finish",
+    "step",  # into the function that unpacks the arguments
     "step",
 )
 

@@ -85,10 +85,11 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
     seed_globals(manifest.seed)
     check_size(case)
     manifest.waivers = list(case.waivers)
-    _note_expectation(manifest, case.expect)
 
     progress.note(stage="the host code")
     target = find_target(case, settings, chip)
+    if target.operator or not case.expect.needs_host:
+        _note_expectation(manifest, case.expect)
     progress.note(stage="making the inputs")
     inputs = make_inputs(case, manifest.seed)
     for index, tensor in enumerate(flatten(inputs)):

@@ -12,7 +12,7 @@ import numpy as np
 from dumps.dtypes import parse_dtype
 from dumps.errors import InputError
 from simulators.launch import Argument, Tensor
-from ututil.cases.case import Call, Case, DataFile, Random, Slot, TensorSpec, specs
+from ututil.cases.case import Call, Case, DataFile, Expect, Random, Slot, TensorSpec, specs
 from ututil.cases.golden import NamedGolden, as_array
 from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, plain, unique_name
 from ututil.compare.rules import precision_standard
@@ -240,6 +240,8 @@ def complete_case(case: Case, table: Mapping[str, Any]) -> Case:
     fields = convert(given, LaunchKeys, "").fields(
         case.file.parent, expect == "failed" or inspect.isclass(expect)
     )
+    if fields["expect"] == Expect("refusal"):
+        fields["expect"] = Expect("refusal", needs_host=True)
     if not specs(slots["output"]) and fields["expect"].outcome == "success":
         raise InputError("no tensor has param_type 'output', so nothing would be compared")
     if (standard := table.get("precision_standard")) is not None and fields["rule"] is None:

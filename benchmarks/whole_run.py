@@ -1,0 +1,82 @@
+"""Whole `ututil run` commands: the add example, one large case, and many small ones on two workers."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from table import best_of, row
+
+EXAMPLE = Path(__file__).parent.parent / "examples" / "add"
+UTUTIL = [sys.executable, "-m", "ututil", "run", "--simulator", "emulator", "--block-dim", "8"]
+LARGE = 12 * 2**20
+
+NUMPY_ALONE = f"""
+import numpy as np
+rng = np.random.default_rng(0)
+x, y = (rng.uniform(-10, 10, {LARGE}).astype(np.float16) for _ in range(2))
+np.testing.assert_allclose(x + y, x + y, rtol=1e-3)
+"""
+MORE_CASES = """
+for _ in range(199):
+    params = [tensor("input"), tensor("input"), tensor("output")]
+    ut_case.add_precision_case("all", {"params": params, "calc_expect_func": add})
+"""
+
+
+def replace(path: Path, old: str, new: str) -> None:
+    text = path.read_text()
+    assert old in text, f"{path} no longer has {old!r}"
+    path.write_text(text.replace(old, new))
+
+
+def main(scratch: Path) -> None:
+    # An installed package has its bytecode, whatever this shell says.
+    env = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+    env["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+
+    def seconds(command: list[str], folder: Path, repeats: int) -> float:
+        """The best time; the first of the runs is the one that warms the caches."""
+        return best_of(
+            lambda: subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True), repeats
+        )
+
+    def example(name: str) -> Path:
+        return shutil.copytree(EXAMPLE, scratch / name)
+
+    folder = example("add")
+    ours, base = (
+        seconds(UTUTIL, folder, 10),
+        seconds([sys.executable, "-c", "import numpy, h5py"], folder, 10),
+    )
+    measured = f"{ours:.2f} s ({ours / base:.1f}×)"
+    row(
+        "a whole warm run of the add example",
+        measured,
+        f"importing NumPy and h5py: {base:.2f} s",
+        "within 3×",
+        ours <= 3 * base,
+    )
+
+    folder = example("large")
+    replace(folder / "add_custom.cpp", "TOTAL_LENGTH = 8 * 2048", f"TOTAL_LENGTH = {LARGE}")
+    replace(folder / "add_custom.cpp", "TILE_LENGTH = 256", "TILE_LENGTH = 8192")
+    replace(folder / "test_add_custom_impl.py", "[8, 2048]", f"[{LARGE}]")
+    ours, base = seconds(UTUTIL, folder, 4), seconds([sys.executable, "-c", NUMPY_ALONE], folder, 4)
+    measured = f"{ours:.2f} s ({ours / base:.1f}×)"
+    baseline = f"NumPy generating, computing and comparing: {base:.2f} s"
+    row("a whole warm run of a 12M-element float16 add", measured, baseline, "within 3×", ours <= 3 * base)
+
+    folder = example("many")
+    with (folder / "test_add_custom_impl.py").open("a") as file:
+        file.write(MORE_CASES)
+    two, one = (seconds([*UTUTIL, "-j", jobs], folder, 2) for jobs in "21")
+    measured = f"{two:.2f} s ({one / two:.2f}× faster)"
+    row("200 small cases on 2 workers", measured, f"1 worker: {one:.2f} s", "1.7× faster", one >= 1.7 * two)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))
