@@ -65,7 +65,7 @@ class TraceWriter(Listener):
                     emulated.gm_write_line(
                         *head, dst.memory.address + start, size, count, stride, effect.atomic
                     )
-                    for start, size, count, stride in _pieces(dst)
+                    for start, size, count, stride in pieces(dst)
                 ]
         parts += [f"ARG:{argument}" for argument in event.arguments if _is_constant(argument)]
         self._line(event.core, event.site, event.pipe, event.name, ", ".join(parts), event.tick)
@@ -169,7 +169,7 @@ def _describe_scalars(accesses: ScalarAccesses, chosen: np.ndarray, written: boo
     )
 
 
-def _pieces(operand: Operand) -> Iterator[tuple[int, int, int, int]]:
+def pieces(operand: Operand) -> Iterator[tuple[int, int, int, int]]:
     """The bytes of an operand as (start, size, count, stride)."""
     if operand.contiguous:
         if operand.high > operand.low:

@@ -1,0 +1,70 @@
+"""Reading a kernel file's text."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dumps.errors import InputError
+from simulators.ascendc import kernel_sources
+from simulators.ascendc.source import choose_entry, code_only, find_entries, without_host_code
+from simulators.launch import Kernel
+
+NOISE = [
+    "// __global__ void in_comment(GM_ADDR x) {\n",
+    "/* } __global__ void in_block(int y); 核函数 */",
+    'constexpr char TEXT[] = "__global__ void in_string() { // ";\n',
+    "#define OPEN { \\\n __global__ void in_macro(\n",
+    "constexpr char BRACE = '}'; constexpr int MILLION = 1'000'000;\n",
+    "struct S { __aicore__ void f() { if (1) {} } };\n",
+    "int host(int a) { return a; }\n",
+    "\n\n",
+]
+ENTRY = """namespace ops { template <typename T, int N>
+__global__ __aicore__ void add(GM_ADDR x, /* out */ __gm__ T* y,
+                               Pair<int, float> sizes, uint32_t n = 4) {} }
+"""
+MAIN = "int main() {\n#if 1\n  ops::add<half, 1><<<8, nullptr, stream>>>(x, y);\n#endif\n}\n"
+noise = st.lists(st.sampled_from(NOISE), max_size=6).map("".join)
+
+
+@given(noise, noise)
+def test_the_entry_is_found_whatever_surrounds_it(before, after):
+    (entry,) = find_entries(before + ENTRY + after)
+    assert (entry.name, entry.line, entry.is_template) == ("ops::add", before.count("\n") + 2, True)
+    assert [(each.name, each.is_pointer) for each in entry.parameters] == [
+        ("x", True),
+        ("y", True),
+        ("sizes", False),
+        ("n", False),
+    ]
+
+
+@given(noise, noise)
+def test_host_code_goes_and_lines_stay(before, after):
+    text = '#include "acl/acl.h"\n' + before + ENTRY + after + MAIN
+    kept = without_host_code(Path("kernel.asc"), text)
+    assert kept.count("\n") == text.count("\n")
+    assert not any(word in kept for word in ("<<<", "main", "host(", "acl"))
+    assert ENTRY in kept
+    assert "#if 1\n" in kept
+    assert code_only(kept).count("__aicore__") == code_only(text).count("__aicore__")
+
+
+def test_choosing_among_entries():
+    entries = find_entries("__global__ void first() {}\n__global__ void second() {}")
+    assert choose_entry(Path("second.cpp"), entries, None).name == "second"
+    with pytest.raises(InputError, match=r"several kernel entries \(first, second\)"):
+        choose_entry(Path("other.cpp"), entries, None)
+    with pytest.raises(InputError, match="Did you mean second"):
+        choose_entry(Path("other.cpp"), entries, "secnod")
+
+
+def test_sources_follow_includes(tmp_path):
+    (tmp_path / "common").mkdir()
+    (tmp_path / "k.cpp").write_text('#include "kernel_operator.h"\n#include "a.h"\n')
+    (tmp_path / "a.h").write_text('#include <b.h>\n#include "a.h"\n')
+    (tmp_path / "common" / "b.h").write_text("")
+    sources = kernel_sources(Kernel(tmp_path / "k.cpp", include_dirs=(tmp_path / "common",)))
+    assert {path.name for path in sources} == {"k.cpp", "a.h", "b.h"}
