@@ -91,6 +91,13 @@ class Core:
                 fix="Check the offset and the length, above all for the last tile and the last core.",
             )
 
+    def read_addresses(self, operand: Operand) -> np.ndarray:
+        """Load elements that steer the call, as a gather's offsets do, rather than flow through it."""
+        self._require_reachable(operand, written=False)
+        for hook in self.hooks.on_address:
+            hook(self, operand)
+        return operand.load()
+
     def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
         """Record a finding at the current line and go on. `details` are further fields of the Finding."""
         self.machine.findings.add(kind, message, self.seat.block, self.site, severity, **details)

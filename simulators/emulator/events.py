@@ -81,6 +81,10 @@ class ScalarAccesses:
     site: Callable[[int], Site]  # of one value of `places`; costly for raw pointers, so ask only when needed
 
 
+class Signal:
+    """One set of a cross-core flag. Listeners may hang notes on it weakly, so that they go when it does."""
+
+
 class Listener:
     """Hears the machine. Override what you need; the rest costs nothing."""
 
@@ -102,6 +106,12 @@ class Listener:
         """After the effect."""
 
     def on_scalars(self, core: "Core", accesses: ScalarAccesses) -> None: ...
+
+    def on_address(self, core: "Core", operand: Operand) -> None:
+        """The call in progress is about to use these elements as offsets, counts or a scalar result."""
+
+    def on_alloc(self, core: "Core", buffer: "Buffer") -> None:
+        """AllocTensor has handed out a queue's buffer."""
 
     def on_set_flag(self, core: "Core", source: str, target: str, flag: int) -> None: ...
 

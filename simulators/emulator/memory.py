@@ -4,8 +4,8 @@ import bisect
 import ctypes
 import mmap
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class Memory:
     data: np.ndarray
     address: int = 0  # of its first byte, as dumps show it
     pointer: int = 0  # of its first byte in this process, or 0 if C++ cannot reach it
+    notes: dict[type, Any] = field(default_factory=dict, init=False)  # what each listener keeps about it
 
 
 def local_memory(space: str, size: int) -> Memory:

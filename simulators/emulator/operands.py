@@ -45,7 +45,8 @@ class Operand:
         """The elements at one index of the first axis."""
         return Picked(self.memory, self.start, self.dtype, self.offsets()[index], self.buffer)
 
-    def _pieces(self) -> tuple[np.ndarray, int]:
+    def pieces(self) -> tuple[np.ndarray, int]:
+        """Where its equal pieces start, in no particular order, and their length."""
         return self.offsets().ravel(), self.dtype.itemsize
 
     def ranges(self) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +55,7 @@ class Operand:
             return np.empty(0, np.int64), np.empty(0, np.int64)
         if self.contiguous:
             return np.array([self.low]), np.array([self.high])
-        starts, length = self._pieces()
+        starts, length = self.pieces()
         starts = np.sort(starts)
         gaps = np.flatnonzero(np.diff(starts) > length)
         return starts[np.append(0, gaps + 1)], starts[np.append(gaps, -1)] + length
@@ -120,10 +121,11 @@ class Strided(Operand):
         skip = self.first - self.start + index * pitch
         return Strided(self.memory, self.start, self.dtype, self.shape[1:], strides, self.buffer, skip)
 
-    def _pieces(self) -> tuple[np.ndarray, int]:
-        assert self.strides is not None
+    def pieces(self) -> tuple[np.ndarray, int]:
+        if self.strides is None:
+            return np.array([self.low]), self.high - self.low
         if self.strides[-1] != self.dtype.itemsize:
-            return super()._pieces()
+            return super().pieces()
         return _grid(self.first, self.shape[:-1], self.strides[:-1]).ravel(), self.shape[-1] * self.strides[
             -1
         ]

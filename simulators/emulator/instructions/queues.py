@@ -209,6 +209,8 @@ def alloc_tensor(core: Core, queue: Queue | None, dtype: Any) -> LocalTensor:
                 for hook in core.hooks.on_buffer_wait:
                     hook(core, buffer, *pipes)
             buffer.state = "allocated"
+            for hook in core.hooks.on_alloc:
+                hook(core, buffer)
             return whole(buffer, dtype)
     raise Fault(
         "deadlock",

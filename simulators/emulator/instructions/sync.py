@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from simulators.emulator.core import Core
-from simulators.emulator.events import PIPES, Fault
+from simulators.emulator.events import PIPES, Fault, Signal
 from simulators.emulator.registry import api_type, instruction
 from simulators.emulator.scheduler import name_some
 from simulators.emulator.tensors import Tensor
@@ -96,7 +96,7 @@ def sync_all(
     expected = used_cores or machine.launch.block_dim * per_block
     meetings, key = machine.state(Meetings).open, (isAIVOnly, expected)
     arrived = meetings.setdefault(key, {})
-    arrived[core.seat.label] = signal = object()
+    arrived[core.seat.label] = signal = Signal()
     if len(arrived) == expected:
         del meetings[key]
     for hook in core.hooks.on_cross_set:
@@ -121,7 +121,7 @@ class Mailboxes:
 def signal_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> None:
     signals = core.machine.state(Mailboxes).signals
     core.wait_until(lambda: (block, event) not in signals, lambda: f"IBWait to take its last event {event}")
-    signals[block, event] = signal = object()
+    signals[block, event] = signal = Signal()
     for hook in core.hooks.on_cross_set:
         hook(core, "ALL", signal)
 
