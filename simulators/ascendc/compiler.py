@@ -20,6 +20,9 @@ import platformdirs
 from dumps.errors import InputError
 from dumps.manifest import digest
 
+# The cxx extra switches the undefined-behaviour sanitizer on unless told not to.
+_COMMON_FLAGS = ("-std=c++17", "-fPIC", "-w", "-fno-sanitize=undefined")
+
 
 class CompileError(InputError):
     def __init__(self, output: str) -> None:
@@ -85,7 +88,7 @@ def include_line(path: Path) -> str:
 def compile_object(source: str, flags: Sequence[str]) -> Built:
     """Compile generated C++ text, unless it and all that it includes are unchanged since last time."""
     compiler = find_compiler()
-    key = digest(json.dumps([compiler.identity, source, list(flags)]).encode())
+    key = digest(json.dumps([compiler.identity, source, [*_COMMON_FLAGS, *flags]]).encode())
     index = cache_dir() / f"{key}.json"
     if index.exists():
         sources = tuple(map(Path, json.loads(index.read_text())))
@@ -97,7 +100,7 @@ def compile_object(source: str, flags: Sequence[str]) -> Built:
         unit, output, rules = (Path(scratch, name) for name in ("unit.cpp", "unit.o", "unit.d"))
         unit.write_bytes(os.fsencode(source))
         started = time.time()
-        command = [*compiler.command, "-std=c++17", "-fPIC", "-w", *flags, "-MMD", "-MF", str(rules)]
+        command = [*compiler.command, *_COMMON_FLAGS, *flags, "-MMD", "-MF", str(rules)]
         _run([*command, "-c", str(unit), "-o", str(output)])
         sources = tuple(path for path in _prerequisites(os.fsdecode(rules.read_bytes())) if path != unit)
         target = _object_path(key, sources, flags)

@@ -189,7 +189,8 @@ def test_tensor_lists_absent_inputs_and_scalar_helpers(tmp_path):
             list.GetDesc(desc, 1);
             int64_t values[] = {{list.GetSize(), (int64_t)desc.GetShape(1), desc.GetDataObj().GetValue(5),
                 absent == nullptr, GetSFFValue<1>(0x1000000000000100), CountLeadingZero(0x0100000000000020),
-                CountBitsCntSameAsSignBit(0x0100000000000020), AlignUp(33, 32), min(3, 2L), (int)sqrt(81.0f)}};
+                CountBitsCntSameAsSignBit(0x0100000000000020), AlignUp(33, 32),
+                min(3, 2L), (int)sqrt(81.0f)}};
             for (int i = 0; i < 10; i++) ((int64_t*)z)[i] = values[i];
             GlobalTensor<int64_t> zGm;
             zGm.SetGlobalBuffer((int64_t*)z);
