@@ -10,7 +10,7 @@ import typer
 
 from dumps.errors import InputError
 from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_json
-from ututil.running.spawner import Spawner
+from ututil.running.spawner import start_early
 
 if TYPE_CHECKING:
     from ututil.results import CaseResult
@@ -31,7 +31,6 @@ Words = list[str] | None
 
 
 def command(
-    context: typer.Context,
     paths: Annotated[
         list[Path] | None,
         typer.Argument(metavar="PATH", help="Case files, or folders to search.", show_default=False),
@@ -151,8 +150,7 @@ def command(
     The flags of op_ut_run (--case_files, --soc_version, ...) and msopst (-i, -soc, -err_thr, -out) work too.
     """
     started = time.perf_counter()
-    # First of all, so that it imports NumPy while this process imports the rest.
-    spawner = context.with_resource(Spawner())
+    start_early()
 
     from ututil.results import exit_status
     from ututil.running.pool import available_cpus
@@ -207,10 +205,10 @@ def command(
         last_failed,
     )
     if as_json:
-        results = session.run(spawner)
+        results = session.run()
         print_json({"cases": results})
     else:
-        results = _run_in_view(session, spawner, verbose, started)
+        results = _run_in_view(session, verbose, started)
     for kind, path in reports.items():
         if path:
             write_report(kind, path, results)
@@ -232,7 +230,7 @@ def _parse_threshold(text: str) -> tuple[float, float]:
     raise InputError(f'-err_thr takes two numbers from 0 to 1, such as "[0.01,0.05]", not {text!r}')
 
 
-def _run_in_view(session: "Session", spawner: Spawner, verbose: bool, started: float) -> "list[CaseResult]":
+def _run_in_view(session: "Session", verbose: bool, started: float) -> "list[CaseResult]":
     """Print a line for each case as it ends; then those with more to tell, in full; then the summary."""
     from ututil.render.layout import text
     from ututil.render.terminal import brief, full, summary
@@ -245,7 +243,7 @@ def _run_in_view(session: "Session", spawner: Spawner, verbose: bool, started: f
             advance()
 
         session.on_result = show
-        results = session.run(spawner)
+        results = session.run()
     console.print()
     for result in results:
         if (

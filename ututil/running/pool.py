@@ -11,7 +11,7 @@ import anyio
 
 from dumps.errors import InputError
 from ututil.running import progress
-from ututil.running.spawner import LENGTH, Spawner
+from ututil.running.spawner import LENGTH, Spawner, take_spawner
 
 
 class WorkerLost(Exception):
@@ -89,7 +89,7 @@ class Pool:
 
     def __init__(self, size: int | None = None, spawner: Spawner | None = None) -> None:
         self.size = size or available_cpus()
-        self._spawner = spawner or Spawner()
+        self._spawner = spawner or take_spawner()
         self._idle: list[_Worker] = []
         self._slots = anyio.Semaphore(self.size)
 

@@ -15,7 +15,6 @@ from ututil.running.job import Job
 from ututil.running.plan import make_plan
 from ututil.running.pool import Pool
 from ututil.running.schedule import run_job, run_jobs
-from ututil.running.spawner import Spawner
 from ututil.settings import Settings
 
 
@@ -38,10 +37,10 @@ class Session:
     def not_run(self) -> int:
         return len(self._jobs) - len(self._finished)
 
-    def run(self, spawner: Spawner | None = None) -> list[CaseResult]:
+    def run(self) -> list[CaseResult]:
         """The results in the order of the case files, whichever finished first."""
         try:
-            with Pool(self.settings.jobs, spawner) as pool:
+            with Pool(self.settings.jobs) as pool:
                 anyio.run(self._until_interrupted, pool)
         except* InputError as group:
             error: BaseException = group

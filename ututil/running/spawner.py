@@ -3,6 +3,7 @@
 This module imports little, so that the spawner can be started while the parent is still importing.
 """
 
+import atexit
 import os
 import socket
 import struct
@@ -70,8 +71,16 @@ class Spawner:
             self._process.kill()  # rather than wait for its imports
         self._process.wait()
 
-    def __enter__(self) -> "Spawner":
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+_early: list[Spawner] = []
+
+
+def start_early() -> None:
+    """Start the next pool's spawner now, so that it imports NumPy while this process imports the rest."""
+    if not _early:
+        _early.append(Spawner())
+        atexit.register(_early[0].close)
+
+
+def take_spawner() -> Spawner:
+    return _early.pop() if _early else Spawner()

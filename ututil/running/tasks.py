@@ -1,6 +1,7 @@
 """What the parent asks a worker to do. Arguments and results are plain records."""
 
 import contextlib
+import importlib
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +33,8 @@ _loaded: dict[Path, dict[str, Case]] = {}
 
 def preload() -> None:
     """Import what every case needs, so that each forked worker has it already."""
-    import h5py  # noqa: F401
+    for module in ("dumps.hdf5", "simulators.ascendc.program"):
+        importlib.import_module(module)
 
 
 def _cases(path: Path, settings: Settings, generation: str) -> dict[str, Case]:
