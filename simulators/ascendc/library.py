@@ -68,7 +68,8 @@ class Library:
         return slots
 
     def run(self, core: Core, arguments: list[bytes]) -> None:
-        decoder, message, reply = Decoder(core, self._strings), self._message, self._reply
+        decoder = Decoder(core, self._strings, functools.partial(self._site, core))
+        message, reply = self._message, self._reply
         # A tile loop sends the same few messages over and over.
         remembered: dict[bytes, Call] = {}
         failures: list[BaseException] = []

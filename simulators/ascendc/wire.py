@@ -69,8 +69,8 @@ def _enumerators(declarations: list[str]) -> dict[int, str]:
 class Decoder:
     """One core's end of the bridge."""
 
-    def __init__(self, core: Core, strings: Strings) -> None:
-        self._core, self._strings = core, strings
+    def __init__(self, core: Core, strings: Strings, locate: Callable[[int], Site]) -> None:
+        self._core, self._strings, self._locate = core, strings, locate
         self._handles: list[Handle | None] = [None]
         self._locals: dict[tuple[int, ...], LocalTensor] = {}
         # In the order of bridge.h's Tag.
@@ -93,7 +93,7 @@ class Decoder:
     def decode(self, message: bytes) -> Call:
         words = iter(memoryview(message).cast("q").tolist())
         core = self._core
-        site = core.site = self._strings.site(next(words))
+        site = core.site = self._locate(next(words))
         name = core.call = self._strings.text(next(words))
         arguments, options = [], {}
         for tag in words:

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -44,6 +45,11 @@ def api_type(cls: _Type) -> _Type:
     return cls
 
 
+def api_enum(name: str, members: str) -> type:
+    """Register an enum for Python kernels. Instructions get its members as their names, as from C++."""
+    return api_type(StrEnum(name, {member: member for member in members.split()}))  # type: ignore[type-var,return-value]
+
+
 def _load_modules() -> Iterator[None]:
     """Import the instruction modules one by one, the commonest first: few kernels need them all."""
     package = "simulators.emulator.instructions"
@@ -67,7 +73,7 @@ def _load_until(found: Callable[[], bool]) -> None:
 
 def find_instruction(name: str, arguments: Sequence[Any] = ()) -> Instruction | None:
     if name in _FORMS:
-        for argument in arguments:
+        for argument in reversed(arguments):
             if overload := _FORMS[name].get(type(argument)):
                 return overload
     if name not in _INSTRUCTIONS:

@@ -3,6 +3,8 @@
 
 #include "bridge.h"
 
+namespace ututil { template <typename T> struct Expression; }
+
 namespace AscendC {
 
 UTUTIL_ENUM(TPosition, GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, SPM, SHM = SPM,
@@ -91,6 +93,9 @@ public:
     LocalTensor(const TBuffAddr& address) : address_(address) {}
     LocalTensor(TPosition position, uint32_t address, uint32_t count)
         : address_{static_cast<int64_t>(position), address, static_cast<int64_t>(count * sizeof(T))} {}
+
+    // `dst = a + b` computes into the memory that `dst` already has.
+    template <typename U> void operator=(const ututil::Expression<U>& result) const { result.ututil_assign(*this); }
 
     uint64_t GetPhyAddr(uint32_t offset = 0) const { return reinterpret_cast<uint64_t>(at(offset)); }
     uint32_t GetSize() const { return address_.dataLen / sizeof(T); }

@@ -68,7 +68,7 @@ struct Complex {
 // Types that kernels name in branches for other dtypes. Using a tensor of one is refused by name.
 #define UTUTIL_OPAQUE_TYPE(Name) \
     struct Name { uint8_t bits; static constexpr const char* ututil_dtype = #Name; }
-UTUTIL_OPAQUE_TYPE(int4b_t);
+struct int4b_t { uint8_t bits; static constexpr const char* ututil_dtype = "int4"; };  // two to a byte
 
 }  // namespace AscendC
 
