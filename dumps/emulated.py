@@ -18,11 +18,14 @@ RETIRE_LOG = "instr_log"
 GM_WRITE_LOG = "gm_write_log"
 
 
+def instruction_template(pc: int, pipe: str, name: str, operands: str) -> str:
+    """A line with `%d` twice for its tick, so that a loop's lines are built once and filled in bulk."""
+    text = f"{name}  {operands}".replace("%", "%%")
+    return f"[info] [%08d] (PC: 0x{pc:08x}) {pipe:<8} : (Binary: 0x00000000) (ID: %06d) {text}\n"
+
+
 def instruction_line(tick: int, pc: int, pipe: str, name: str, operands: str) -> str:
-    return (
-        f"[info] [{tick:08d}] (PC: 0x{pc:08x}) {pipe:<8} : (Binary: 0x00000000) (ID: {tick:06d}) "
-        f"{name}  {operands}\n"
-    )
+    return instruction_template(pc, pipe, name, operands) % (tick, tick)
 
 
 def flag_operands(source_pipe: str, target_pipe: str, flag: int) -> str:
@@ -46,10 +49,13 @@ class TracedOperand(NamedTuple):
     shape: tuple[int, ...]
     layout: str  # empty when contiguous; "64x2" for byte strides; "~low-high-hash" for picked elements
 
-    def __str__(self) -> str:
-        shape = "x".join(map(str, self.shape))
-        text = f"{'DST' if self.written else 'SRC'}:{self.memory}={self.address:#x}/{self.dtype}/{shape}"
-        return f"{text}/{self.layout}" if self.layout else text
+
+def operand_text(
+    written: bool, memory: str, address: int, dtype: str, shape: tuple[int, ...], layout: str
+) -> str:
+    """The text of a TracedOperand with these fields."""
+    size = shape[0] if len(shape) == 1 else "x".join(map(str, shape))
+    return f"{'DST' if written else 'SRC'}:{memory}={address:#x}/{dtype}/{size}{layout and '/'}{layout}"
 
 
 _OPERAND = re.compile(r"(DST|SRC):(\w+)=0x([0-9a-f]+)/(\w+)/([0-9x]+)(?:/([^,\s]+))?")

@@ -72,6 +72,7 @@ class Library:
         message, reply = self._message, self._reply
         # A tile loop sends the same few messages over and over.
         remembered: dict[bytes, Call] = {}
+        encode = decoder.encode
         failures: list[BaseException] = []
 
         def serve(words: int, accesses: int) -> int:
@@ -88,7 +89,7 @@ class Library:
                     core.site, core.call, function, core.arguments, options = call
                     result = function(core, *core.arguments, **options)
                     if result is not None:
-                        reply[:] = decoder.encode(result)
+                        reply[:] = encode(result)
             except BaseException as error:  # it cannot cross the kernel's frames, so it is raised again below
                 failures.append(error)
                 return 1
@@ -129,7 +130,8 @@ class Library:
         else:
             owners = arena.nearest_each(pointers)
             groups = [
-                (arena.memories[each], log[owners == each]) for each in np.flatnonzero(np.bincount(owners))
+                (arena.memories[each], log.take(np.flatnonzero(owners == each)))
+                for each in np.flatnonzero(np.bincount(owners))
             ]
         site = functools.partial(self._site, core)
         for memory, part in groups:

@@ -19,6 +19,8 @@ _ADDRESS_BITS = 48
 _WORD = (1 << 64) - 1
 _KEYWORD = 11
 _REPLY = struct.Struct("4q")
+_TRUE = _REPLY.pack(1, 0, 0, 0)
+_POSITION_VALUES = {name: value for value, name in enumerate(POSITIONS)}
 
 
 class Call(NamedTuple):
@@ -110,7 +112,9 @@ class Decoder:
     def encode(self, result: Any) -> bytes:
         if type(result) is LocalTensor:
             buffer = result.buffer.index if result.buffer else -1
-            return _REPLY.pack(POSITIONS.index(result.position), result.start, result.length, buffer)
+            return _REPLY.pack(_POSITION_VALUES[result.position], result.start, result.length, buffer)
+        if result is True:
+            return _TRUE
         if isinstance(result, GlobalTensor):
             result = result.memory.pointer + result.start
         elif isinstance(result, Handle):

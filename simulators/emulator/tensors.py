@@ -1,6 +1,6 @@
 """The tensors that kernels pass to instructions, and the on-chip buffers behind them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, Self
 
@@ -32,6 +32,16 @@ class Buffer:
     site: Site  # of its InitBuffer
     # A TBuf's is "plain"; a queue's goes free, allocated, queued, dequeued and free again.
     state: Literal["plain", "free", "allocated", "queued", "dequeued"]
+    tensors: dict[Any, "LocalTensor"] = field(default_factory=dict)  # the whole of it, by dtype
+
+    def whole(self, dtype: Any) -> "LocalTensor":
+        tensor = self.tensors.get(dtype)
+        if tensor is None:
+            tensor = self.tensors[dtype] = self.part(dtype, 0, self.size)
+        return tensor
+
+    def part(self, dtype: Any, offset: int, length: int) -> "LocalTensor":
+        return LocalTensor(self.memory, self.start + offset, np.dtype(dtype), length, self.position, self)
 
     @property
     def name(self) -> str:
@@ -58,14 +68,16 @@ class Tensor:
 
     def span(self, count: int) -> Strided:
         """The first `count` elements."""
-        return self.strided((count,))
+        if count < 0:
+            raise _negative(count)
+        return Strided(self.memory, self.start, self.dtype, (count,), None, self.buffer)
 
     def strided(
         self, shape: tuple[int, ...], strides: tuple[int, ...] | None = None, skip: int = 0
     ) -> Strided:
         """A grid of elements; `strides` and `skip` are in bytes."""
         if min(shape, default=0) < 0:
-            raise Fault("invalid-argument", f"a negative element count ({min(shape)})")
+            raise _negative(min(shape))
         return Strided(self.memory, self.start, self.dtype, shape, strides, self.buffer, skip)
 
     def picked(self, offsets: np.ndarray) -> Picked:
@@ -97,6 +109,10 @@ class Tensor:
         element = self[index].span(1)
         running_core().touch_scalar(element, written=True)
         element.store(value)
+
+
+def _negative(count: int) -> Fault:
+    return Fault("invalid-argument", f"a negative element count ({count})")
 
 
 class GlobalTensor(Tensor):

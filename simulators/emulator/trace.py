@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,11 +21,13 @@ _PIPE_NAMES = {"S": "SCALAR", "V": "VEC", "M": "CUBE", "FIX": "FIXP"}
 _FIRST_PC = 0x1000_0000
 _QUEUE_FLAGS = 8  # flags that queues set are numbered past the ones a kernel can name
 _LINES_PER_WRITE = 20_000
+_CONSTANTS = (int, float, str, np.generic)
 
 
 class _CoreLog:
     def __init__(self) -> None:
-        self.instructions: list[str] = []
+        self.templates: list[str] = []
+        self.ticks: list[int] = []  # each twice, as the templates take them
         self.writes: list[str] = []
 
 
@@ -35,7 +37,9 @@ class TraceWriter(Listener):
         self._dump_dir = dump_dir
         self._logs: dict[Core, _CoreLog] = {}
         self._pcs: dict[Site, int] = {}
+        # A tile loop repeats its on-chip operands and whole lines, so their text is remembered.
         self._describe = functools.lru_cache(maxsize=4096)(_describe)
+        self._flag_template = functools.cache(self._new_flag_template)
 
     def sources(self) -> list[SourceLine]:
         text = self.machine.findings.source_text
@@ -54,21 +58,26 @@ class TraceWriter(Listener):
             self._flush(core)
 
     def on_instruction(self, event: Event) -> None:
-        parts = []
+        parts, log = [], self._logs[event.core]
         for effect in event.effects:
             dst = effect.dst
             parts.append(self._describe(dst, True))
-            parts += [self._describe(source, False) for source in effect.sources]
+            for source in effect.sources:
+                parts.append(self._describe(source, False))
             if dst.memory.space == "GM":
                 head = (event.tick, self._pc(event.site), event.core.seat.block)
-                self._logs[event.core].writes += [
-                    emulated.gm_write_line(
-                        *head, dst.memory.address + start, size, count, stride, effect.atomic
+                for start, size, count, stride in pieces(dst):
+                    address = dst.memory.address + start
+                    log.writes.append(
+                        emulated.gm_write_line(*head, address, size, count, stride, effect.atomic)
                     )
-                    for start, size, count, stride in pieces(dst)
-                ]
-        parts += [f"ARG:{argument}" for argument in event.arguments if _is_constant(argument)]
-        self._line(event.core, event.site, event.pipe, event.name, ", ".join(parts), event.tick)
+        for argument in event.arguments:
+            # Scalars, counts and modes; tensors and strides already show in the operands.
+            if isinstance(argument, _CONSTANTS):
+                parts.append(f"ARG:{argument}")
+        self._add(
+            event.core, self._template(event.site, event.pipe, event.name, ", ".join(parts)), event.tick
+        )
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         memory, written = accesses.memory, accesses.written
@@ -87,16 +96,16 @@ class TraceWriter(Listener):
                 self._logs[core].writes.append(line)
 
     def on_set_flag(self, core: Core, source: str, target: str, flag: int) -> None:
-        self._line(core, core.site, source, "SET_FLAG", _flag(source, target, flag))
+        self._add(core, self._flag_template(core.site, True, source, target, flag))
 
     def on_wait_flag(self, core: Core, source: str, target: str, flag: int) -> None:
-        self._line(core, core.site, target, "WAIT_FLAG", _flag(source, target, flag))
+        self._add(core, self._flag_template(core.site, False, source, target, flag))
 
     def on_buffer_set(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
-        self._line(core, core.site, source, "SET_FLAG", _flag(source, target, _QUEUE_FLAGS + buffer.index))
+        self._add(core, self._flag_template(core.site, True, source, target, _QUEUE_FLAGS + buffer.index))
 
     def on_buffer_wait(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
-        self._line(core, core.site, target, "WAIT_FLAG", _flag(source, target, _QUEUE_FLAGS + buffer.index))
+        self._add(core, self._flag_template(core.site, False, source, target, _QUEUE_FLAGS + buffer.index))
 
     def on_barrier(self, core: Core, pipe: str) -> None:
         self._line(core, core.site, pipe, "BAR", f"PIPE:{_PIPE_NAMES.get(pipe, pipe)}")
@@ -110,35 +119,34 @@ class TraceWriter(Listener):
     def _pc(self, site: Site) -> int:
         return self._pcs.get(site) or self._pcs.setdefault(site, _FIRST_PC + 4 * len(self._pcs))
 
-    def _line(self, core: Core, site: Site, pipe: str, name: str, operands: str, tick: int = 0) -> None:
-        lines = self._logs[core].instructions
-        tick = tick or self.machine.next_tick()
-        lines.append(
-            emulated.instruction_line(tick, self._pc(site), _PIPE_NAMES.get(pipe, pipe), name, operands)
+    def _template(self, site: Site, pipe: str, name: str, operands: str) -> str:
+        return emulated.instruction_template(self._pc(site), _PIPE_NAMES.get(pipe, pipe), name, operands)
+
+    def _new_flag_template(self, site: Site, sets: bool, source: str, target: str, flag: int) -> str:
+        operands = emulated.flag_operands(
+            _PIPE_NAMES.get(source, source), _PIPE_NAMES.get(target, target), flag
         )
-        if len(lines) >= _LINES_PER_WRITE or len(self._logs[core].writes) >= _LINES_PER_WRITE:
+        return self._template(site, source if sets else target, "SET_FLAG" if sets else "WAIT_FLAG", operands)
+
+    def _line(self, core: Core, site: Site, pipe: str, name: str, operands: str) -> None:
+        self._add(core, self._template(site, pipe, name, operands))
+
+    def _add(self, core: Core, template: str, tick: int = 0) -> None:
+        log, tick = self._logs[core], tick or self.machine.next_tick()
+        log.templates.append(template)
+        log.ticks += (tick, tick)
+        if len(log.templates) + len(log.writes) >= _LINES_PER_WRITE:
             self._flush(core)
 
     def _flush(self, core: Core) -> None:
         log, label = self._logs[core], core.seat.label
         stem = f"{label}." if "." in label else f"{label}_"
-        instructions = "".join(log.instructions)
+        instructions = "".join(log.templates) % tuple(log.ticks)
         contents = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
         for kind, text in (contents | {emulated.GM_WRITE_LOG: "".join(log.writes)}).items():
             with (self._dump_dir / f"{stem}{kind}.dump").open("a", encoding="utf-8") as file:
                 file.write(text)
-        log.instructions.clear()
-        log.writes.clear()
-
-
-@functools.cache
-def _flag(source: str, target: str, flag: int) -> str:
-    return emulated.flag_operands(_PIPE_NAMES.get(source, source), _PIPE_NAMES.get(target, target), flag)
-
-
-def _is_constant(argument: Any) -> bool:
-    """Scalars, counts and modes; tensors and strides already show in the operands."""
-    return isinstance(argument, int | float | str | np.generic)
+        self._logs[core] = _CoreLog()
 
 
 @functools.cache
@@ -149,14 +157,14 @@ def _dtype_name(dtype: np.dtype) -> str:
 def _describe(operand: Operand, written: bool) -> str:
     memory = operand.memory
     if isinstance(operand, Strided):
-        first, layout = operand.first, "x".join(map(str, operand.strides or ()))
+        first, layout = operand.first, "x".join(map(str, operand.strides)) if operand.strides else ""
     else:
         pattern = operand.positions if isinstance(operand, Bits) else operand.offsets() - operand.start
         first = operand.start
         layout = f"~{operand.low - first}-{operand.high - first}-{digest(np.ascontiguousarray(pattern))[:8]}"
     dtype = "bit" if isinstance(operand, Bits) else _dtype_name(operand.dtype)
     shape = operand.shape or (1,)
-    return str(emulated.TracedOperand(written, memory.space, memory.address + first, dtype, shape, layout))
+    return emulated.operand_text(written, memory.space, memory.address + first, dtype, shape, layout)
 
 
 def _describe_scalars(accesses: ScalarAccesses, chosen: np.ndarray, written: bool) -> str:
@@ -164,9 +172,7 @@ def _describe_scalars(accesses: ScalarAccesses, chosen: np.ndarray, written: boo
     offsets, memory = accesses.offsets[chosen], accesses.memory
     low, high = int(offsets.min()), int((offsets + accesses.sizes[chosen]).max())
     layout = f"~0-{high - low}-{digest(offsets - low)[:8]}"
-    return str(
-        emulated.TracedOperand(written, memory.space, memory.address + low, "uint8", (len(chosen),), layout)
-    )
+    return emulated.operand_text(written, memory.space, memory.address + low, "uint8", (len(chosen),), layout)
 
 
 def pieces(operand: Operand) -> Iterator[tuple[int, int, int, int]]:

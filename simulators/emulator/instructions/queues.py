@@ -106,10 +106,6 @@ class Plain(Handle):
         self.buffer: Buffer | None = None
 
 
-def whole(buffer: Buffer, dtype: Any) -> LocalTensor:
-    return LocalTensor(buffer.memory, buffer.start, np.dtype(dtype), buffer.size, buffer.position, buffer)
-
-
 def _no_memory(core: Core) -> Fault:
     return Fault("queue-misuse", f"{core.call} before InitBuffer", fix="Call InitBuffer for it first.")
 
@@ -189,11 +185,9 @@ def get_with_offset(
 ) -> LocalTensor:
     if plain is None or plain.buffer is None:
         raise _no_memory(core)
-    tensor = whole(plain.buffer, dtype)
-    tensor.start += offset
-    if count is not None:
-        tensor.length = count * tensor.dtype.itemsize
-    return tensor
+    if count is None:
+        return plain.buffer.whole(dtype)
+    return plain.buffer.part(dtype, offset, count * np.dtype(dtype).itemsize)
 
 
 @instruction("TQue.AllocTensor")
@@ -211,7 +205,7 @@ def alloc_tensor(core: Core, queue: Queue | None, dtype: Any) -> LocalTensor:
             buffer.state = "allocated"
             for hook in core.hooks.on_alloc:
                 hook(core, buffer)
-            return whole(buffer, dtype)
+            return buffer.whole(dtype)
     raise Fault(
         "deadlock",
         f"AllocTensor waits forever: none of the queue's {len(buffers)} buffers is free",
@@ -259,7 +253,7 @@ def dequeue(core: Core, queue: Queue | None, dtype: Any) -> LocalTensor:
     for hook in core.hooks.on_buffer_wait:
         hook(core, buffer, producer, consumer)
     buffer.state = "dequeued"
-    return whole(buffer, dtype)
+    return buffer.whole(dtype)
 
 
 @instruction("TQue.FreeTensor")
@@ -309,9 +303,8 @@ def new_allocator(core: Core) -> Pipe:
 @instruction("LocalMemAllocator.Alloc")
 def allocate(core: Core, allocator: Pipe, dtype: Any, count: int, position: str = "VECCALC") -> LocalTensor:
     allocator.count = 0  # the limit on buffers is TPipe's
-    tensor = whole(allocator.take(core, str(position), count * np.dtype(dtype).itemsize, queued=False), dtype)
-    tensor.length = count * tensor.dtype.itemsize
-    return tensor
+    length = count * np.dtype(dtype).itemsize
+    return allocator.take(core, str(position), length, queued=False).part(dtype, 0, length)
 
 
 @instruction("LocalMemAllocator.GetCurAddr")
