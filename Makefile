@@ -22,6 +22,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-dev
+	$(BIN)/pip install -q -e ".[bench]"
 	$(BIN)/python benchmarks/all.py
 
 .venv/installed: pyproject.toml

@@ -1,16 +1,21 @@
 """The command line. Each command is the function `command` of the module that bears its name."""
 
+import gc
 import importlib
 import sys
-
-import typer
+from typing import TYPE_CHECKING
 
 from dumps.errors import InputError
+
+if TYPE_CHECKING:
+    import typer
 
 COMMANDS = ("run", "diff", "watch", "sweep", "compare", "ingest", "profile", "report", "init", "doctor")
 
 
-def build_app(arguments: list[str]) -> typer.Typer:
+def build_app(arguments: list[str]) -> "typer.Typer":
+    import typer
+
     app = typer.Typer(
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -29,8 +34,17 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make no garbage worth collecting, and workers can do theirs while we do ours.
+    gc.disable()
+    if sys.argv[1:2] in (["run"], ["sweep"]):
+        from ututil.running.spawner import start_early
+
+        start_early()
+    app = build_app(sys.argv[1:])
+    gc.freeze()
+    gc.enable()
     try:
-        build_app(sys.argv[1:])(prog_name="ututil")
+        app(prog_name="ututil")
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
