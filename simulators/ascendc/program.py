@@ -1,14 +1,19 @@
 """A C++ kernel, built and bound to a launch."""
 
+import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from dumps.errors import InputError
 from simulators.ascendc import structs
 from simulators.ascendc.binding import Bound, ByValue, bind
 from simulators.ascendc.build import TILING, build_kernel
+from simulators.ascendc.kernel_type import KernelType
 from simulators.ascendc.library import Library
 from simulators.ascendc.source import choose_entry, find_entries, read_source
 from simulators.emulator.core import Core, Seat
+from simulators.emulator.crew import VECTOR_ONLY
 from simulators.emulator.events import Site
 from simulators.launch import Launch
 
@@ -24,17 +29,28 @@ class CppProgram:
         values = {index: each.value for index, each in enumerate(self._bound) if isinstance(each, ByValue)}
         if "tiling" in self._bound:
             values[TILING] = launch.tiling
-        built = build_kernel(
-            launch.kernel,
-            launch.chip,
-            text,
-            entry,
-            tiling_key=launch.tiling_key,
-            struct_values={index: value for index, value in values.items() if isinstance(value, Mapping)},
-            debug=launch.debugger == "gdb",
-        )
-        self._library = Library(built.path, path)
-        slots = self._library.describe()
+        kernel, kernel_type = launch.kernel, KernelType(launch.kernel, entry)
+        if kernel_type.names_cube:
+            kernel = replace(kernel, defines={**kernel.defines, "UTUTIL_CUBE": "1"})
+
+        @functools.cache
+        def build(unit: str) -> Path:
+            return build_kernel(
+                kernel,
+                launch.chip,
+                text,
+                entry,
+                tiling_key=launch.tiling_key,
+                struct_values={index: value for index, value in values.items() if isinstance(value, Mapping)},
+                unit=unit,
+                debug=launch.debugger == "gdb",
+            ).path
+
+        self._chip = launch.chip
+        self._crew = kernel_type.crew(build) if launch.chip.split_cores else VECTOR_ONLY
+        built = {seat.unit: build(seat.unit) for seat in self.seats(0)}
+        self._libraries = {unit: Library(library, path) for unit, library in built.items()}
+        slots = next(iter(self._libraries.values())).describe()
         if len(slots.keys() - {TILING}) != len(entry.parameters):
             raise InputError(f"{path}:{entry.line}: cannot tell the parameters of {entry.name} from its text")
 
@@ -52,14 +68,15 @@ class CppProgram:
         }
 
     def close(self) -> None:
-        self._library.close()
+        for library in reversed(self._libraries.values()):
+            library.close()
 
     def seats(self, block: int) -> Sequence[Seat]:
-        return [Seat(block, f"core{block}")]
+        return self._crew.seats(block, self._chip)
 
     def run(self, core: Core) -> None:
         arguments = [self._argument(core, index, bound) for index, bound in enumerate(self._bound)]
-        self._library.run(core, arguments)
+        self._libraries[core.seat.unit].run(core, arguments)
 
     def _argument(self, core: Core, index: int, bound: Bound) -> bytes:
         if isinstance(bound, ByValue):

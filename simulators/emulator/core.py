@@ -1,7 +1,7 @@
 """One core: its on-chip state, and the one way in which instructions touch memory."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -10,7 +10,7 @@ import numpy as np
 
 from dumps.findings import Kind, Severity
 from simulators.chips import KIB
-from simulators.emulator.events import Effect, Event, Fault, ScalarAccesses, Site
+from simulators.emulator.events import PIPES, Effect, Event, Fault, ScalarAccesses, Site
 from simulators.emulator.memory import POISON, Memory, local_memory
 from simulators.emulator.operands import Operand
 from simulators.emulator.registry import find_instruction
@@ -21,6 +21,19 @@ if TYPE_CHECKING:
 
 _State = TypeVar("_State")
 _OUR_CODE = str(Path(__file__).parent)
+_CUBE_PIPES = ("M", "MTE1", "FIX")
+
+
+def _unit_for(pipe: str, effects: Sequence[Effect]) -> str | None:
+    """The kind of core that runs an instruction, where the two are separate; None if either does."""
+    if pipe in _CUBE_PIPES:
+        return "cube"
+    operands = [operand for effect in effects for operand in (effect.dst, *effect.sources)]
+    # A vector core fills TSCM for its Matmul object; the rest of L1 is the cube core's.
+    spaces = {each.memory.space for each in operands if not each.buffer or each.buffer.position != "TSCM"}
+    if {"UB", "L1"} <= spaces:
+        raise Fault("unsupported", "a copy from a vector core's UB to its cube core's L1 is not emulated")
+    return "vector" if pipe == "V" or "UB" in spaces else "cube" if spaces - {"GM"} else None
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,9 @@ class Core:
         self.arguments: tuple[Any, ...] = ()
         self._memories = {"UB": ub} if ub else {}
         self._states: dict[type, Any] = {}
+        # Pipes whose instructions may be meant for the other kind of core.
+        mixed = any(each.unit == "cube" for each in machine.seats)
+        self._doubtful = PIPES if mixed else _CUBE_PIPES if self.chip.split_cores else ()
 
     def memory(self, space: str) -> Memory:
         """An on-chip memory of this core."""
@@ -63,6 +79,8 @@ class Core:
 
     def execute(self, pipe: str, *effects: Effect) -> None:
         """Run the current call as one instruction on a pipe."""
+        if pipe in self._doubtful and not self.is_unit(_unit_for(pipe, effects)):
+            return
         for effect in effects:
             for operand in (effect.dst, *effect.sources):
                 if operand.low < 0 or operand.high > operand.memory.size:
@@ -79,6 +97,15 @@ class Core:
                 effect.dst.store(effect.compute(*[source.load() for source in effect.sources]))
             for hook in self.hooks.on_effect:
                 hook(event, effect)
+
+    def is_unit(self, unit: str | None) -> bool:
+        """Whether the current call, which needs this unit, runs here. The other kind of core skips it."""
+        if unit in (None, self.seat.unit) or not self.chip.split_cores:
+            return True
+        if all(seat.unit != unit for seat in self.machine.seats):
+            message = f"{self.call} does nothing: it needs a {unit} core, and this launch has none"
+            self.report("invalid-argument", message, "warning", fix="Declare the entry __mix__(1, 2).")
+        return False
 
     def _require_reachable(self, operand: Operand, *, written: bool) -> None:
         memory = operand.memory

@@ -57,6 +57,7 @@ class Machine:
         self.findings = FindingLog()
         self.scheduler = Scheduler(self._run_core)
         self.printed: dict[str, list[str]] = {}  # by core label
+        self.finished: set[Seat] = set()
         self.tick = 0
         self._states: dict[type, Any] = {}
 
@@ -104,5 +105,6 @@ class Machine:
         for hook in self.hooks.on_core_start:
             hook(core)
         self.program.run(core)
+        self.finished.add(core.seat)
         for hook in self.hooks.on_core_end:
             hook(core)

@@ -13,6 +13,7 @@ import numpy as np
 from dumps.errors import InputError, did_you_mean
 from dumps.findings import Finding
 from simulators.emulator.core import Core, Seat
+from simulators.emulator.crew import Served, python_crew
 from simulators.emulator.events import Fault, Site
 from simulators.emulator.tensors import GlobalTensor
 from simulators.launch import Argument, Launch, UnsupportedKernel
@@ -31,13 +32,15 @@ class PythonProgram:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._path = launch.kernel.path.absolute()
-        self._entry = self._find_entry(self._execute_file())
+        namespace = self._execute_file()
+        self._entry = self._find_entry(namespace)
+        self._crew = python_crew(self._path, namespace.get("KERNEL_TASK_TYPE_DEFAULT"))
         self.entry_site = Site(str(self._path), self._entry.__code__.co_firstlineno)
         self.tiling = launch.tiling if isinstance(launch.tiling, bytes) else b""
         self._bind([None] * (len(launch.inputs) + len(launch.outputs)), None, None)
 
     def seats(self, block: int) -> Sequence[Seat]:
-        return [Seat(block, f"core{block}")]
+        return self._crew.seats(block, self._launch.chip)
 
     def close(self) -> None:
         """Nothing stays loaded."""
@@ -63,6 +66,8 @@ class PythonProgram:
                 pdb.Pdb(nosigint=True).runcall(self._entry, *bound.args, **bound.kwargs)
             else:
                 self._entry(*bound.args, **bound.kwargs)
+        except Served:
+            return
         except Fault:
             raise
         except (Exception, SystemExit) as error:

@@ -25,9 +25,6 @@ template <typename Struct> UTUTIL_INLINE Struct read_tiling(const void* tiling, 
 #define COPY_TILING_WITH_ARRAY(Element, count, from, name) const Element (*name)[count] = reinterpret_cast<const Element (*)[count]>(from);
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
 #define TILING_KEY_LIST(...)
-// The build reads the task type from the source.
-#define KERNEL_TASK_TYPE_DEFAULT(...)
-#define KERNEL_TASK_TYPE(...)
 
 // The values that ORIG_DTYPE_* macros take. They are tested with #if, so they are macros too.
 #define DT_FLOAT 0
