@@ -185,7 +185,7 @@ def _too_many(tally: _Tally) -> str | None:
 def _too_far(tally: _Tally, expected: np.ndarray) -> str | None:
     rule, cap = tally.rule, formulas.describe_cap(tally.rule)
     if tally.beyond_cap:
-        return f"the rule's cap ({cap}) is passed by {count_of(tally.beyond_cap, 'element')}"
+        return f"the error of {count_of(tally.beyond_cap, 'element')} is over the rule's cap ({cap})"
     distance, magnitude, index = tally.farthest
     if rule.floor is not None:
         limit = max(rule.floor, formulas.MIXED_CAP_ULPS * float(spacing(np.array(magnitude), tally.dtype)))

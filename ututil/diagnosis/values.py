@@ -125,7 +125,10 @@ def _factor(evidence: Evidence) -> Pattern | None:
         return np.abs(a - factor * e) <= _slack(evidence, a, factor * e) + step + 0.01 * np.abs(a - e)
 
     # Where the expected values are all alike, an offset fits too, and only a round factor is convincing.
-    is_round = factor and min(abs(f - round(f)) for f in (factor, 1 / factor) if abs(f) >= 1) < 1e-3
+    is_round = (
+        1e-3 < abs(factor) < 1e3
+        and min(abs(f - round(f)) for f in (factor, 1 / factor) if abs(f) >= 1) < 1e-3
+    )
     offset = np.median(actual - expected)
     is_offset = (np.abs(actual - expected - offset) <= _slack(evidence, actual, expected)).all()
     if not factor or (is_offset and not (is_round and abs(factor - 1) > 0.1)) or not evidence.all_fit(fits):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from dumps.findings import Finding, Party
+from dumps.manifest import Printed
 from ututil.render.layout import place
 from ututil.results import CaseResult, Errors, Mismatch, OutputResult, Value
 from ututil.words import core_list, count_of
@@ -19,12 +20,6 @@ ATTRIBUTIONS = {
 
 def value(number: Value, dtype: str) -> str:
     return f"{number:.{_DIGITS[dtype]}g}" if isinstance(number, float) and dtype in _DIGITS else str(number)
-
-
-def core_label(output: OutputResult, core: int, unit: str) -> str:
-    """The block index, with the sub-core only where several of them share that index."""
-    is_shared = bool(unit) and sum(other.core == core for other in output.cores) > 1
-    return f"{core} {unit.replace('core', '')}" if is_shared else str(core)
 
 
 def error_cells(errors: Errors) -> list[str]:
@@ -48,6 +43,7 @@ def run_facts(result: CaseResult) -> str:
     facts = [result.simulator, result.mode, result.soc]
     facts.append(count_of(result.block_dim, "core") if result.block_dim else "")
     facts.append("" if result.seed is None else f"seed {result.seed}")
+    facts.append(f"{result.seconds:.2f} s" if result.seconds else "")
     return ", ".join(filter(None, facts))
 
 
@@ -61,14 +57,14 @@ def tiling_values(result: CaseResult) -> str:
     return " ".join([f"(key {result.tiling_key})"] * bool(result.tiling_key) + values)
 
 
-def finding_facts(finding: Finding) -> str:
+def _finding_facts(finding: Finding) -> str:
     cores = finding.cores or ([] if finding.core is None else [finding.core])
     facts = [core_list(cores) if cores else "", finding.pipe and f"pipe {finding.pipe}"]
     facts += [finding.buffer and f"buffer {finding.buffer}", f"{finding.count:,} times" * (finding.count > 1)]
     return ", ".join(filter(None, facts))
 
 
-def party(other: Party) -> str:
+def _party(other: Party) -> str:
     facts = [place(other.file, other.line), "" if other.core is None else f"core {other.core}"]
     where = ", ".join(filter(None, [*facts, other.pipe and f"pipe {other.pipe}"]))
     return f"{other.what} ({where})" if where else other.what
@@ -90,3 +86,49 @@ def tally(results: Sequence[CaseResult]) -> list[tuple[str, str]]:
         for status in ("failed", "error", "unconfirmed", "running", "passed", "skipped")
         if counts[status]
     ]
+
+
+def is_explained(result: CaseResult) -> bool:
+    """Whether the message would only repeat what outputs, findings or structure say in full."""
+    if result.against:
+        structure = result.against.structure
+        return bool(structure and structure.message == result.message)
+    starts = [f"{finding.kind}{joint}" for finding in result.findings for joint in (" at ", ": ")]
+    return result.message.startswith((*starts, *(f"{output.name}: " for output in result.outputs)))
+
+
+def success(output: OutputResult) -> str:
+    allowed = f", with {count_of(output.mismatches, 'outlier')} that it allows" * bool(output.mismatches)
+    return f"meets its rule over {count_of(output.elements, 'element')}{allowed}"
+
+
+def case_rows(result: CaseResult) -> list[tuple[str, str]]:
+    """What was run, as labels with their text."""
+    reason = f" ({result.simulator_reason})" if result.simulator_reason else ""
+    rows = [
+        ("run", run_facts(result) + reason),
+        ("tiling", tiling_values(result)),
+        ("dumps", place(result.dump_dir)),
+    ]
+    if result.against:
+        rows.append(("other", f"{place(result.against.other)} ({result.against.other_facts})"))
+    return [
+        (label, content) for label, content in rows + [("note", note) for note in result.notes] if content
+    ]
+
+
+def finding_rows(finding: Finding) -> list[tuple[str, str]]:
+    rows = {
+        "on": _finding_facts(finding),
+        "other": finding.other and _party(finding.other),
+        "fix": finding.fix,
+        "waiver": finding.waived,
+    }
+    return [(label, content) for label, content in rows.items() if content]
+
+
+def printed_lines(entry: Printed, most: int) -> list[str]:
+    lines, half = entry.text.splitlines(), most // 2
+    if len(lines) > most:
+        lines[half:-half] = [f"... {len(lines) - 2 * half:,} more lines, which --json shows ..."]
+    return lines

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from dumps.findings import Finding
-from ututil.render import phrases
+from ututil.render import phrases, tables
 from ututil.render.layout import Columns, Hanging, labelled, place, plain, source_line, text
-from ututil.results import CaseResult, CoreResult, Errors, OutputResult
+from ututil.results import CaseResult, Errors, OutputResult
 from ututil.words import count_of
 
 __all__ = ["brief", "full", "output_detail", "plain", "printed", "summary"]
@@ -24,19 +23,12 @@ STATUS_STYLES = {
     "unconfirmed": "yellow",
 }
 _SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "waived": "bold"}
-# With more cores than this, neighbours that have nothing wrong share a row.
-_MOST_ROWS = 16
 _MOST_PRINTED_LINES = 200
 
 
 def _headline(result: CaseResult, *after: str | tuple[str, str]) -> Hanging:
     label = text((f"{result.status.upper():<7} ", STATUS_STYLES[result.status]))
     return Hanging(label, text((result.name, "bold"), *after))
-
-
-def _facts(result: CaseResult) -> str:
-    facts = [phrases.run_facts(result), f"{result.seconds:.2f} s" if result.seconds else ""]
-    return ", ".join(filter(None, facts))
 
 
 def brief(result: CaseResult) -> RenderableType:
@@ -47,8 +39,12 @@ def brief(result: CaseResult) -> RenderableType:
     if result.status == "passed":
         remarks += [f"{output.name}: {output.vendor_note}" for output in result.outputs if output.vendor_note]
     reason = result.message.partition("\n")[0]
-    parts = [(_facts(result), "dim"), (", ".join(remarks), "yellow"), (reason, "")]
-    return _headline(result, *((f"  {string}", style) for string, style in parts if string))
+    parts = [
+        ("  ", phrases.run_facts(result), "dim"),
+        ("  ", ", ".join(remarks), "yellow"),
+        ("\n", reason, ""),
+    ]
+    return _headline(result, *((gap + string, style) for gap, string, style in parts if string))
 
 
 def full(result: CaseResult) -> RenderableType:
@@ -65,20 +61,10 @@ def full(result: CaseResult) -> RenderableType:
         blocks += ["", against.structure(result.against.structure)] if result.against.structure else []
     if result.printed:
         blocks += ["", printed(result)]
-    # Where outputs and findings give the reason in full, the one-line message would only repeat them.
-    explained = result.status == "failed" and any(
-        result.message.startswith((f"{finding.kind} at ", f"{finding.kind}: ")) for finding in result.findings
+    head: list[RenderableType] = [text(result.message)] * bool(
+        result.message and not phrases.is_explained(result)
     )
-    explained |= any(result.message.startswith(f"{output.name}: ") for output in result.outputs)
-    reason = f" ({result.simulator_reason})" if result.simulator_reason else ""
-    rows = [("run", _facts(result) + reason), ("tiling", phrases.tiling_values(result))]
-    rows.append(("dumps", place(result.dump_dir)))
-    if result.against:
-        rows.append(("other", f"{place(result.against.other)} ({result.against.other_facts})"))
-        explained = False
-    rows += [("note", note) for note in result.notes]
-    head: list[RenderableType] = [text(result.message)] if result.message and not explained else []
-    head += [labelled(label, text(content), width=6) for label, content in rows if content]
+    head += [labelled(label, text(content), width=6) for label, content in phrases.case_rows(result)]
     return Group(_headline(result), Hanging(2, *head, *blocks), "")
 
 
@@ -93,10 +79,7 @@ def printed(result: CaseResult) -> RenderableType:
     width = max((len(entry.core) for entry in result.printed), default=0)
     lines: list[RenderableType] = [text(("printed by the kernel", "bold"))]
     for entry in result.printed:
-        own = entry.text.splitlines()
-        if len(own) > _MOST_PRINTED_LINES:
-            half = _MOST_PRINTED_LINES // 2
-            own[half:-half] = [f"... {len(own) - 2 * half:,} more lines, which --json shows ..."]
+        own = phrases.printed_lines(entry, _MOST_PRINTED_LINES)
         lines += [labelled(f"  {entry.core:<{width}} |", text(line)) for line in own]
     return Group(*lines)
 
@@ -106,16 +89,16 @@ def output_detail(output: OutputResult, *, by_core: bool = True) -> RenderableTy
     lines: list[RenderableType] = [labelled("rule", text((output.rule, "dim")))]
     lines += [text((reason, "red")) for reason in output.reasons]
     if output.passed:
-        allowed = f", with {count_of(output.mismatches, 'outlier')} that it allows" * bool(output.mismatches)
-        lines.append(text((f"meets its rule over {count_of(output.elements, 'element')}{allowed}", "green")))
+        lines.append(text((phrases.success(output), "green")))
     lines += [Hanging(text(("> ", "yellow")), text((p.message, "bold"))) for p in output.patterns]
     if output.vendor_note:
         lines.append(text((output.vendor_note, "yellow")))
     if output.unwritten:
         lines.append(labelled("unwritten", text(phrases.unwritten_ranges(output))))
     if by_core and output.elements and output.cores:
-        headers = ("core", "elements", "mismatches", "max abs", "max rel", "max ULP")
-        lines += ["", Columns(headers, list(_core_rows(output)), spare=("max ULP", "max rel"))]
+        headers, cells = tables.by_core(output)
+        rows = [(row, ("yellow" if output.passed else "red") * is_wrong) for row, is_wrong in cells]
+        lines += ["", Columns(headers, rows, spare=("max ULP", "max rel"))]
         if remark := phrases.ATTRIBUTIONS[output.attribution]:
             lines.append(text((remark, "dim")))
     elif output.worst != Errors():
@@ -126,44 +109,10 @@ def output_detail(output: OutputResult, *, by_core: bool = True) -> RenderableTy
     return Group(title, Hanging(2, *lines))
 
 
-def _core_rows(output: OutputResult) -> Iterator[tuple[list[str], str]]:
-    def row_key(core: CoreResult) -> object:
-        return core if core.mismatches or len(output.cores) <= _MOST_ROWS else "clean"
-
-    for _, group in groupby(output.cores, row_key):
-        cores = list(group)
-        first, last = cores[0], cores[-1]
-        label = (
-            phrases.core_label(output, first.core, first.unit)
-            if first is last
-            else f"{first.core}-{last.core}"
-        )
-        worst = Errors(*(max(getattr(c.worst, name) for c in cores) for name in Errors.__struct_fields__))
-        counts = [f"{sum(core.elements for core in cores):,}", f"{first.mismatches:,}"]
-        style = ("yellow" if output.passed else "red") if first.mismatches else ""
-        yield [label, *counts, *phrases.error_cells(worst)], style
-    if nobody := output.unwritten + output.unattributed:
-        wrong = output.mismatches - sum(core.mismatches for core in output.cores)
-        cells = ["none" if output.unwritten else "unknown", f"{nobody:,}", f"{wrong:,}", "", "", ""]
-        yield cells, "" if output.passed else "red"
-
-
 def _mismatches(output: OutputResult, by_core: bool) -> Iterator[RenderableType]:
     shown = output.first_mismatches
-    columns = {
-        "index": [str(m.index) for m in shown],
-        "position": [str(list(m.position)).replace(" ", "") * (len(m.position) > 1) for m in shown],
-        "actual": [phrases.value(m.actual, output.dtype) for m in shown],
-        "expected": [phrases.value(m.expected, output.dtype) for m in shown],
-        "core": [
-            phrases.core_label(output, m.core, m.unit) if by_core and m.core is not None else ""
-            for m in shown
-        ],
-        "stored at": [phrases.stored_at(m).rpartition("/")[2] for m in shown],
-    }
-    columns = {header: cells for header, cells in columns.items() if any(cells)}
-    rows = [(row, "") for row in zip(*columns.values(), strict=True)]
-    yield Columns(list(columns), rows, left=["stored at"], spare=["position"])
+    headers, cells = tables.first_mismatches(output, by_core)
+    yield Columns(headers, [(row, "") for row, _ in cells], left=["stored at"], spare=["position"])
     if output.mismatches > len(shown):
         yield text((f"and {output.mismatches - len(shown):,} more", "dim"))
     for file, line, source in dict.fromkeys((m.file, m.line, m.source) for m in shown if m.source):
@@ -176,11 +125,5 @@ def _finding(finding: Finding) -> RenderableType:
     title = text((f"{level}: {finding.kind}", _SEVERITY_STYLES[level]), f"  {where}" if where else "")
     lines: list[RenderableType] = [source_line(finding.line, finding.source)] if finding.source else []
     lines.append(text(finding.message))
-    rows = {
-        "on": phrases.finding_facts(finding),
-        "other": finding.other and phrases.party(finding.other),
-        "fix": finding.fix,
-        "waiver": finding.waived,
-    }
-    lines += [labelled(label, text(content), width=6) for label, content in rows.items() if content]
+    lines += [labelled(label, text(content), width=6) for label, content in phrases.finding_rows(finding)]
     return Group(title, Hanging(2, *lines))

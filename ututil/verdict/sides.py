@@ -1,6 +1,7 @@
 """The two sides of `--against`: each run and its counterpart, in a tree or in the store."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -115,12 +116,16 @@ def _from_store(path: Path, given: Given) -> Run:
     return run
 
 
+def stored_file(dump_dir: Path, store: Path) -> Path:
+    """The run's `.h5` file. Merely looking at a run must not push an earlier one out of the store."""
+    return ingest(dump_dir, store, keep=sys.maxsize).path
+
+
 def open_side(path: Path, store: Path, given: Given) -> Side:
     if path.is_file():
         return Side(_from_store(path, given), path)
     if not path.is_dir():
         raise InputError(open_run(path, given).manifest.error or f"{path}: the run left no dumps")
-    # Looking at a run must not push an earlier one out of the store.
-    stored = ingest(path, store, keep=1 << 30).path
+    stored = stored_file(path, store)
     with StoredRun(stored) as opened:
         return Side(open_run(path, given, opened.writes()), stored)

@@ -1,0 +1,36 @@
+"""`ututil report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_json
+from ututil.cli.diff import CaseOption, RootArgument
+from ututil.results import exit_status
+
+
+def command(
+    root: RootArgument = Path("model"),
+    output: Annotated[Path, typer.Option("--output", "-o", "--html", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    cases: CaseOption = None,
+    store: StoreOption = DEFAULT_STORE,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the runs of a dump tree as one HTML page that works offline."""
+    from ututil.render.layout import text
+    from ututil.render.terminal import summary
+    from ututil.report import check_target, write_report
+    from ututil.verdict import judge
+    from ututil.verdict.tree import select_runs
+
+    check_target(output)
+    results = [judge(run) for run in select_runs(root, cases or ())]
+    write_report(output, results, store)
+    if as_json:
+        print_json({"report": output, "cases": results})
+    else:
+        make_console().print(text(f"wrote {output}: ") + summary(results), soft_wrap=True)
+    raise typer.Exit(exit_status(results))
