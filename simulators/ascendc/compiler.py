@@ -112,13 +112,14 @@ def compile_object(source: str, flags: Sequence[str]) -> Built:
     return Built(target, sources)
 
 
-def link_library(objects: Sequence[Built], flags: Sequence[str] = ()) -> Built:
+def link_library(objects: Sequence[Built], flags: Sequence[str] = (), kind: str = "-shared") -> Built:
+    """With `kind="-no-pie"` the result is a program instead."""
     paths = [str(built.path) for built in objects]
-    library = cache_dir() / f"{digest(json.dumps([paths, list(flags)]).encode())}.so"
+    library = cache_dir() / f"{digest(json.dumps([paths, [kind, *flags]]).encode())}.so"
     if not library.exists():
         with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
             output = Path(scratch, "library.so")
-            _run([*find_compiler().command, "-shared", *paths, *flags, "-o", str(output)])
+            _run([*find_compiler().command, kind, *paths, *flags, "-o", str(output)])
             output.replace(library)
     return Built(library, tuple(dict.fromkeys(path for built in objects for path in built.sources)))
 
