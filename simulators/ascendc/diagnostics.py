@@ -13,7 +13,7 @@ from simulators.launch import Kernel, UnsupportedKernel
 
 MAX_ERRORS = 5
 _OURS = str(Path(__file__).parent.parent)
-_PLACE = re.compile(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:\d+:)?\s+(?P<text>.*)$", re.M)
+_PLACE = re.compile(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:\d+:)? +(?P<text>.*)$", re.M)
 _UNKNOWN_NAME = re.compile(
     r"'(?:\w+::)*(\w+)' (?:was not declared|is not a member of|has not been declared|does not name a"
     r"|in namespace '[\w:]+' does not name|is not a namespace-name)|has no member named '(\w+)'"
