@@ -1,5 +1,6 @@
 """Finds a C++ compiler and builds shared libraries, cached by content, includes and flags."""
 
+import contextlib
 import functools
 import importlib.util
 import json
@@ -22,6 +23,8 @@ from dumps.manifest import digest
 
 # The cxx extra switches the undefined-behaviour sanitizer on unless told not to.
 _COMMON_FLAGS = ("-std=c++17", "-fPIC", "-w", "-fno-sanitize=undefined")
+_CACHED_NAME = re.compile(r"[0-9a-f]{32}(-\d+)?\.(o|so|json|lines|gch)")
+_KEEP_SECONDS = 30 * 24 * 3600
 
 
 class CompileError(InputError):
@@ -93,9 +96,10 @@ def compile_object(source: str, flags: Sequence[str]) -> Built:
     if index.exists():
         sources = tuple(map(Path, json.loads(index.read_text())))
         built = Built(_object_path(key, sources, flags), sources)
-        if built.path.exists():
+        if _still_cached(built.path) and _still_cached(index):
             return built
 
+    _drop_unused()
     with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
         unit, output, rules = (Path(scratch, name) for name in ("unit.cpp", "unit.o", "unit.d"))
         unit.write_bytes(os.fsencode(source))
@@ -116,12 +120,30 @@ def link_library(objects: Sequence[Built], flags: Sequence[str] = (), kind: str 
     """With `kind="-no-pie"` the result is a program instead."""
     paths = [str(built.path) for built in objects]
     library = cache_dir() / f"{digest(json.dumps([paths, [kind, *flags]]).encode())}.so"
-    if not library.exists():
+    if not _still_cached(library):
         with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
             output = Path(scratch, "library.so")
             _run([*find_compiler().command, kind, *paths, *flags, "-o", str(output)])
             output.replace(library)
     return Built(library, tuple(dict.fromkeys(path for built in objects for path in built.sources)))
+
+
+def _still_cached(path: Path) -> bool:
+    """Whether the file is there. Asking counts as a use."""
+    try:
+        os.utime(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+@functools.cache
+def _drop_unused() -> None:
+    """Once in a process, and only files that are named as ours."""
+    for entry in os.scandir(cache_dir()):
+        with contextlib.suppress(FileNotFoundError):
+            if _CACHED_NAME.fullmatch(entry.name) and entry.stat().st_mtime < time.time() - _KEEP_SECONDS:
+                Path(entry).unlink()
 
 
 def _object_path(key: str, sources: Sequence[Path], flags: Sequence[str]) -> Path:
