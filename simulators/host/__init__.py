@@ -1,9 +1,10 @@
 """Compiles an operator project's own host code (`op_host/`), reads its OpDef and calls its tiling function.
 
-Both run the user's C++ in the calling process, so they belong in a worker.
+The host code runs as a program of its own, so its crash or hang is an error of one call.
 """
 
+from simulators.host.describe import find_operator
 from simulators.host.opdef import Attribute, Operator, Parameter, Refusal
-from simulators.host.tiling import Tiled, apply_tiling, find_operator
+from simulators.host.tiling import Tiled, apply_tiling
 
 __all__ = ["Attribute", "Operator", "Parameter", "Refusal", "Tiled", "apply_tiling", "find_operator"]

@@ -33,6 +33,7 @@ class Parameter:
     dtypes: tuple[str, ...]  # as in dumps.dtypes where NumPy has the type; empty if none are declared
     formats: tuple[str, ...]  # "ND", "NCHW", "FRACTAL_NZ"
     value_depend: bool = False  # the tiling function may read its values
+    initial: tuple[float, ...] = ()  # an output's InitValue: one, or one for each combination
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,11 @@ class Operator:
     attrs: tuple[Attribute, ...]
     socs: tuple[str, ...]  # as given to AddConfig, such as "ascend910b"
     kernel: Path  # the entry file for the chip that was asked for
-    library: Path  # the compiled host code
+    library: Path  # the compiled host code, as a program
     sources: tuple[Path, ...] = ()  # every file that the host code was built from
     kernel_include_dirs: tuple[Path, ...] = ()
     kernel_defines: Mapping[str, str] = field(default_factory=dict)
     auto_sync: bool = True  # False where the project's build turns the compiler's auto-sync off
+    has_tiling: bool = True  # for the chip that was asked for
+    strict_formats: bool = False  # NCHW and its like do not count as ND
+    launch_when_empty: bool = False  # the kernel runs even if every output is empty

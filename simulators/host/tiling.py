@@ -1,13 +1,27 @@
 """Completes a launch by calling the operator's tiling function."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+import math
+import os
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+import msgspec
+import numpy as np
+
 from dumps.errors import InputError
-from simulators.chips import Chip
-from simulators.host.opdef import Operator
-from simulators.launch import Launch
+from simulators.ascendc.source import find_entries, read_source
+from simulators.host.arguments import match_attrs, match_tensors
+from simulators.host.describe import wrong_chip
+from simulators.host.layout import Layout, declare, read_values
+from simulators.host.names import from_ge_type, ge_type, kernel_type, soc_name
+from simulators.host.opdef import Operator, Parameter, Refusal
+from simulators.host.plain_structs import plain_layout
+from simulators.host.protocol import encode_call, run_host
+from simulators.launch import Argument, Kernel, Launch, Tensor, flatten
+
+MAX_LOG_LINES = 5
+# Statuses that say no more than "failed"; any other is the operator's own code for the refusal.
+_GENERIC_STATUSES = {0xFFFFFFFF: "GRAPH_FAILED", 50331649: "GRAPH_PARAM_INVALID"}
 
 
 class Tiled(NamedTuple):
@@ -15,15 +29,107 @@ class Tiled(NamedTuple):
     values: dict[str, Any]  # the tiling struct's fields, for the report
 
 
-def find_operator(
-    kernel: Path, chip: Chip, include_dirs: Sequence[Path] = (), defines: Mapping[str, str] | None = None
-) -> Operator | None:
-    """The project that a kernel file belongs to; None if there is no `op_host/` beside its `op_kernel/`."""
-    if not any(p.name == "op_kernel" and (p.parent / "op_host").is_dir() for p in kernel.absolute().parents):
-        return None
-    raise InputError(f"{kernel}: host tiling is not available yet")
-
-
 def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
-    """`launch.block_dim` is the core count that the tiling function is told. Raises Refusal."""
-    raise InputError(f"{operator.kernel}: host tiling is not available yet")
+    """`launch.block_dim` is the core count that the tiling function is told. Raises Refusal.
+
+    The result has 0 blocks where CANN would not start the kernel, because every output is empty.
+    """
+    if not operator.has_tiling:
+        if soc_name(launch.chip) not in operator.socs:
+            raise wrong_chip(operator.kernel, operator.name, operator.socs, launch.chip)
+        raise InputError(
+            f"{operator.kernel}: the host code registers no tiling function for {operator.name}; "
+            "register one, or give the case a `tiling`"
+        )
+    inputs, outputs, combination = match_tensors(operator, launch.inputs, launch.outputs)
+    launch = replace(launch, inputs=inputs, outputs=outputs)
+    call = encode_call(operator, launch, match_attrs(operator, launch.attrs))
+    answers = run_host(operator.library, "tile", call)
+    if status := answers["status"]:
+        raise Refusal(_reason(answers), "tiling", None if status in _GENERIC_STATUSES else status)
+
+    block_dim = answers["block_dim"]
+    if not any(math.prod(tensor.shape) for tensor in flatten(outputs)) and operator.outputs:
+        block_dim = block_dim if operator.launch_when_empty else 0
+    elif block_dim == 0:
+        raise InputError(f"the tiling function of {operator.name} left the block count at 0; see SetBlockDim")
+    if answers["need_atomic"]:
+        outputs = [_prefill(*pair, combination) for pair in zip(operator.outputs, outputs, strict=True)]
+
+    data = bytes.fromhex(answers["data"])
+    structs = msgspec.convert(answers["structs"], dict[str, Layout])
+    registered = structs.get(f"{operator.name}_{answers['key']}", structs.get(operator.name))
+    layout = (
+        plain_layout(operator.library, answers["plain_struct"]) if answers["plain_struct"] else registered
+    )
+    prelude = declare(structs.values()) + (
+        f"#define UTUTIL_TILING_STRUCT {registered.name}\n" if registered else ""
+    )
+    kernel = configure_kernel(operator, launch.kernel, combination)
+    if "kernel_type" in answers:
+        kernel = replace(kernel, defines={"UTUTIL_KERNEL_TYPE": answers["kernel_type"], **kernel.defines})
+    completed = replace(
+        launch,
+        kernel=replace(kernel, template_args=_template_args(kernel, answers), prelude=prelude),
+        outputs=outputs,
+        block_dim=block_dim,
+        workspace=max(answers["workspace"] - launch.chip.system_workspace, 0),
+        tiling=data,
+        tiling_key=answers["key"],
+        auto_sync=launch.auto_sync and operator.auto_sync,
+    )
+    return Tiled(completed, read_values(layout, data) if layout else {})
+
+
+def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Kernel:
+    """The kernel with the include folders and macros that CANN's build gives it. The user's own win."""
+    defines = dict(operator.kernel_defines)
+    # An output in place of an input has its name, and then the input's macros stand.
+    for parameter in (*operator.outputs, *operator.inputs):
+        name = parameter.name.upper()
+        if parameter.dtypes:
+            dtype = parameter.dtypes[combination]
+            defines[f"DTYPE_{name}"] = kernel_type(dtype)
+            defines[f"ORIG_DTYPE_{name}"] = ge_type(dtype).replace("BFLOAT16", "BF16")
+        if parameter.formats:
+            defines[f"FORMAT_{name}"] = f"FORMAT_{parameter.formats[combination]}"
+    return replace(
+        kernel,
+        include_dirs=(*kernel.include_dirs, *operator.kernel_include_dirs),
+        defines=defines | dict(kernel.defines),
+    )
+
+
+def _reason(answers: dict[str, Any]) -> str:
+    """What the tiling function logged as errors, or else what it printed."""
+    lines = [
+        f"{entry['text'].strip()} ({os.path.basename(entry['file'])}:{entry['line']})"  # noqa: PTH119
+        for entry in answers["log"]
+    ]
+    lines = (
+        list(dict.fromkeys(lines))[:MAX_LOG_LINES] or answers["printed"].strip().splitlines()[-MAX_LOG_LINES:]
+    )
+    status = _GENERIC_STATUSES.get(answers["status"], answers["status"])
+    return "\n".join(lines) or f"it returned {status} and logged nothing"
+
+
+def _prefill(parameter: Parameter, output: Argument, combination: int) -> Argument:
+    """An output with an InitValue is filled before the kernel starts."""
+    if not parameter.initial or not isinstance(output, Tensor):
+        return output
+    value = parameter.initial[combination if combination < len(parameter.initial) else 0]
+    return replace(output, data=np.full(output.shape, value).astype(output.dtype))
+
+
+def _template_args(kernel: Kernel, answers: dict[str, Any]) -> tuple[str, ...]:
+    """What the tiling key stands for, where the entry is a template that the case leaves open."""
+    if kernel.entry_arguments or not any(
+        entry.is_template for entry in find_entries(read_source(kernel.path))
+    ):
+        return kernel.template_args
+    if "bad_key" in answers:
+        raise InputError(f"tiling key {answers['key']} selects no kernel: {answers['bad_key']}")
+    return tuple(
+        kernel_type(from_ge_type(value)) if isinstance(value, str) else str(value)
+        for value in answers.get("template_arguments", {}).values()
+    )

@@ -1,0 +1,54 @@
+// The base of tiling strategies. A registry tries them in turn until one is capable.
+#pragma once
+#include "op_common/op_host/tiling_base_util.h"
+
+namespace Ops::Base {
+struct AiCoreParams {
+    uint64_t ubSize = 0, numBlocks = 0, aicNum = 0, l1Size = 0, l0aSize = 0, l0bSize = 0, l0cSize = 0;
+};
+
+struct CompileInfoCommon {
+    uint32_t aivNum, aicNum;
+    uint64_t ubSize, l1Size, l0aSize, l0bSize, l0cSize, l2CacheSize;
+    int64_t coreNum;
+    int32_t socVersion;
+};
+
+class TilingBaseClass {
+public:
+    explicit TilingBaseClass(gert::TilingContext* context) : context_(context) {}
+    virtual ~TilingBaseClass() = default;
+    virtual void Reset(gert::TilingContext* context) { context_ = context; }
+
+    ge::graphStatus DoTiling()
+    {
+        if (auto status = GetShapeAttrsInfo()) return status;
+        if (auto status = GetPlatformInfo()) return status;
+        if (!IsCapable()) return ge::GRAPH_PARAM_INVALID;
+        if (auto status = DoOpTiling()) return status;
+        if (auto status = DoLibApiTiling()) return status;
+        if (auto status = GetWorkspaceSize()) return status;
+        if (auto status = PostTiling()) return status;
+        context_->SetTilingKey(GetTilingKey());
+        DumpTilingInfo();
+        return ge::GRAPH_SUCCESS;
+    }
+
+protected:
+    virtual ge::graphStatus GetShapeAttrsInfo() = 0;
+    virtual ge::graphStatus GetPlatformInfo() = 0;
+    virtual bool IsCapable() = 0;
+    virtual ge::graphStatus DoOpTiling() = 0;
+    virtual ge::graphStatus DoLibApiTiling() = 0;
+    virtual ge::graphStatus GetWorkspaceSize() = 0;
+    virtual ge::graphStatus PostTiling() = 0;
+    virtual uint64_t GetTilingKey() const = 0;
+    virtual void DumpTilingInfo() {}
+
+    gert::TilingContext* context_;
+    std::unique_ptr<platform_ascendc::PlatformAscendC> ascendcPlatform_;
+    uint32_t blockDim_ = 0, numBlocks_ = 0;
+    uint64_t workspaceSize_ = 0, tilingKey_ = 0;
+    AiCoreParams aicoreParams_;
+};
+}  // namespace Ops::Base

@@ -1,0 +1,14 @@
+#pragma once
+#include "op_common/log/log.h"
+#include "op_common/op_host/util/math_util.h"
+#include "op_common/op_host/util/platform_util.h"
+
+namespace Ops::Base {
+inline bool IsRegbaseSocVersion(const void*) { return NpuArch(ututil::chip.npu_arch) == NpuArch::DAV_3510; }
+
+inline const gert::Shape& EnsureNotScalar(const gert::Shape& shape)
+{
+    static const gert::Shape one = {1};
+    return shape.IsScalar() ? one : shape;
+}
+}  // namespace Ops::Base

@@ -1,0 +1,2 @@
+// The host side of Ascend C's high-level calls.
+#pragma once

@@ -1,0 +1,73 @@
+// What host code may ask about the chip.
+#pragma once
+
+namespace ututil {
+struct Chip {
+    char name[32];  // Ascend910B1
+    char soc[32];   // Ascend910B
+    uint64_t npu_arch, cube_cores, vector_cores, split_cores, ub, l1, l0a, l0b, l0c, system_workspace;
+};
+extern Chip chip;
+}  // namespace ututil
+
+enum class NpuArch : uint32_t {
+    DAV_1001 = 1001, DAV_2002 = 2002, DAV_2201 = 2201, DAV_3002 = 3002, DAV_3003 = 3003, DAV_3004 = 3004,
+    DAV_3102 = 3102, DAV_3113 = 3113, DAV_3510 = 3510, DAV_5102 = 5102, DAV_RESV = 0xFFFF
+};
+
+namespace fe {
+enum class LocalMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM, RESERVED };
+
+class PlatFormInfos {
+public:
+    uint32_t GetCoreNum() const { return ututil::chip.vector_cores; }
+    uint32_t GetCoreNumByType(const std::string& type) const;
+    void GetLocalMemSize(const LocalMemType& type, uint64_t& size) const;
+    bool GetPlatformRes(const std::string& section, const std::string& key, std::string& value) const;
+    bool GetPlatformResWithLock(const std::string& section, const std::string& key, std::string& value) const
+    {
+        return GetPlatformRes(section, key, value);
+    }
+};
+}  // namespace fe
+
+namespace platform_ascendc {
+enum class CoreMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM, FB, BT, RESERVED };
+enum class ReservedSize { RESERVED_SIZE_8K, RESERVED_SIZE_16K, RESERVED_SIZE_32K };
+enum class SocVersion {
+    ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950, ASCEND910_95 = ASCEND950, ASCEND910_55,
+    ASCEND910_93, AS31XM1, ASCEND031, ASCEND035, ASCEND310, ASCEND610, ASCEND610Lite, BS9SX1A, BS9SX2A,
+    HI3796CV300CS, HI3796CV300ES, MC61AM21A, MC62CM12A, SD3403, KIRINX90, KIRIN9030, RESERVED_VERSION = 99999
+};
+
+class PlatformAscendC {
+public:
+    explicit PlatformAscendC(const fe::PlatFormInfos*) {}
+    uint32_t GetCoreNum() const { return ututil::chip.vector_cores; }
+    uint32_t GetCoreNumAiv() const { return ututil::chip.vector_cores; }
+    uint32_t GetCoreNumAic() const { return ututil::chip.cube_cores; }
+    uint32_t GetCoreNumVector() const { return 0; }  // the 310P's separate vector cores are not emulated
+    uint32_t CalcTschBlockDim(uint32_t slices, uint32_t aic, uint32_t aiv) const;
+    uint32_t CalcTschNumBlocks(uint32_t slices, uint32_t aic, uint32_t aiv) const
+    {
+        return CalcTschBlockDim(slices, aic, aiv);
+    }
+    void GetCoreMemSize(const CoreMemType& type, uint64_t& size) const;
+    void ReserveLocalMemory(ReservedSize size) { reserved_ = 8192 << static_cast<int>(size); }
+    uint32_t GetLibApiWorkSpaceSize() const { return ututil::chip.system_workspace; }
+    uint32_t GetVecRegLen() const { return GetCurNpuArch() == NpuArch::DAV_3510 ? 256 : 0; }
+    NpuArch GetCurNpuArch() const { return static_cast<NpuArch>(ututil::chip.npu_arch); }
+    SocVersion GetSocVersion() const;
+
+private:
+    uint64_t reserved_ = 0;
+};
+
+struct PlatformAscendCManager {
+    static PlatformAscendC* GetInstance(const char* = nullptr)
+    {
+        static PlatformAscendC platform(nullptr);
+        return &platform;
+    }
+};
+}  // namespace platform_ascendc

@@ -1,0 +1,66 @@
+// The host's half of template tiling keys.
+#pragma once
+
+namespace ututil {
+// Any integer or enumerator, without the narrowing errors of a braced list.
+struct KeyValue {
+    template <class T> KeyValue(const T& given) : value(static_cast<uint64_t>(given)) {}
+    uint64_t value;
+};
+using KeyValues = std::initializer_list<KeyValue>;
+
+// Stands for "whatever that input or output has".
+constexpr uint64_t kAnyKeyValue = ~0ULL;
+
+struct KeyParameter {
+    enum Kind { NUMBER, DATA_TYPE, UINT, KERNEL_TYPE, NOT_IN_KEY };
+    KeyParameter(const char* name, Kind kind, int bits, KeyValues given);
+    const char* name;
+    Kind kind;
+    int bits;
+    std::vector<uint64_t> values;
+};
+using KeyParameters = std::initializer_list<KeyParameter>;
+
+struct KeyScheme {
+    KeyScheme(const char* file, KeyParameters declared);
+    bool Select(std::initializer_list<KeyParameters> combinations);
+    uint64_t Encode(KeyValues given) const;
+    const char* file;
+    std::vector<KeyParameter> parameters;
+    std::vector<std::vector<KeyParameter>> selected;
+};
+}  // namespace ututil
+
+constexpr uint64_t INVALID_TILING_KEY = ~0ULL;
+
+#define UTUTIL_KEY(name, kind, bits, ...) \
+    ::ututil::KeyParameter(name, ::ututil::KeyParameter::kind, bits, {__VA_ARGS__})
+#define ASCENDC_TPL_INPUT(index) ::ututil::kAnyKeyValue
+#define ASCENDC_TPL_OUTPUT(index) ::ututil::kAnyKeyValue
+
+#define ASCENDC_TPL_DTYPE_DECL(name, ...) UTUTIL_KEY(#name, NUMBER, 8, __VA_ARGS__)
+#define ASCENDC_TPL_DATATYPE_DECL(name, ...) UTUTIL_KEY(#name, DATA_TYPE, 8, __VA_ARGS__)
+#define ASCENDC_TPL_FORMAT_DECL(name, ...) UTUTIL_KEY(#name, NUMBER, 8, __VA_ARGS__)
+#define ASCENDC_TPL_KERNEL_TYPE_DECL(name, ...) UTUTIL_KEY(#name, KERNEL_TYPE, 8, __VA_ARGS__)
+#define ASCENDC_TPL_BOOL_DECL(name, ...) UTUTIL_KEY(#name, NUMBER, 1, __VA_ARGS__)
+#define ASCENDC_TPL_UINT_DECL(name, bits, ...) UTUTIL_KEY(#name, UINT, bits, __VA_ARGS__)
+
+#define ASCENDC_TPL_DTYPE_SEL ASCENDC_TPL_DTYPE_DECL
+#define ASCENDC_TPL_DATATYPE_SEL ASCENDC_TPL_DATATYPE_DECL
+#define ASCENDC_TPL_FORMAT_SEL ASCENDC_TPL_FORMAT_DECL
+#define ASCENDC_TPL_SHARED_KERNEL_TYPE_SEL ASCENDC_TPL_KERNEL_TYPE_DECL
+#define ASCENDC_TPL_BOOL_SEL ASCENDC_TPL_BOOL_DECL
+#define ASCENDC_TPL_UINT_SEL(name, ...) UTUTIL_KEY(#name, UINT, 0, __VA_ARGS__)
+#define ASCENDC_TPL_KERNEL_TYPE_SEL(...) UTUTIL_KEY("kernel_type", NOT_IN_KEY, 0, __VA_ARGS__)
+#define ASCENDC_TPL_DETERMINISTIC_SEL(...) UTUTIL_KEY("deterministic", NOT_IN_KEY, 0, __VA_ARGS__)
+#define ASCENDC_TPL_TILING_STRUCT_SEL(...) UTUTIL_KEY("tiling_struct", NOT_IN_KEY, 0, 0)
+
+#define ASCENDC_TPL_ARGS_DECL(op, ...) static ::ututil::KeyScheme ututil_key_scheme(__FILE__, {__VA_ARGS__})
+#define ASCENDC_TPL_ARGS_SEL(...) ::ututil::KeyParameters{__VA_ARGS__}
+#define ASCENDC_TPL_SEL(...) static const bool ututil_key_selected = ututil_key_scheme.Select({__VA_ARGS__})
+#define GET_TPL_TILING_KEY(...) ututil_key_scheme.Encode({__VA_ARGS__})
+#define ASCENDC_TPL_SEL_PARAM(context, ...)                       \
+    do {                                                          \
+        (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__)); \
+    } while (0)

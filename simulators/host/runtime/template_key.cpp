@@ -1,0 +1,114 @@
+// A key holds the parameters in order from its lowest bit: a UINT as its position among the declared
+// values, any other as its value.
+#include "ascendc/host_api/tiling/template_argument.h"
+#include "runtime.h"
+
+namespace ututil {
+namespace {
+// A project may declare a scheme for each chip. The one that the tiling function used wins.
+const KeyScheme* scheme = nullptr;
+std::string* complaint = nullptr;
+
+size_t Position(const KeyParameter& parameter, uint64_t value)
+{
+    return std::find(parameter.values.begin(), parameter.values.end(), value) - parameter.values.begin();
+}
+
+bool Allows(const KeyParameter& parameter, uint64_t value)
+{
+    return std::min(Position(parameter, value), Position(parameter, kAnyKeyValue)) < parameter.values.size();
+}
+
+uint64_t Complain(const std::string& text)
+{
+    complaint = new std::string(text + " in " + scheme->file);
+    return INVALID_TILING_KEY;
+}
+
+void AnswerKernelType(uint64_t type)
+{
+#define ROW(name) if (type == ASCENDC_TPL_##name) Answer("kernel_type", "KERNEL_TYPE_" #name);
+    ROW(AIV_ONLY) ROW(AIC_ONLY) ROW(MIX_AIV_1_0) ROW(MIX_AIC_1_0) ROW(MIX_AIC_1_1) ROW(MIX_AIC_1_2) ROW(AICORE)
+    ROW(VECTORCORE) ROW(MIX_AICORE) ROW(MIX_VECTOR_CORE)
+#undef ROW
+}
+
+bool IsSelected(const std::vector<uint64_t>& values)
+{
+    for (const auto& combination : scheme->selected) {
+        size_t index = 0;
+        bool allowed = true;
+        for (const KeyParameter& parameter : combination)
+            if (parameter.kind != KeyParameter::NOT_IN_KEY)
+                allowed = allowed && index < values.size() && Allows(parameter, values[index++]);
+        if (!allowed) continue;
+        for (const KeyParameter& parameter : combination)
+            if (std::strcmp(parameter.name, "kernel_type") == 0) AnswerKernelType(parameter.values[0]);
+        return true;
+    }
+    return scheme->selected.empty();
+}
+}  // namespace
+
+KeyParameter::KeyParameter(const char* name, Kind kind, int bits, KeyValues given) : name(name), kind(kind), bits(bits)
+{
+    const KeyValue* next = given.begin();
+    if (kind == UINT && (next++)->value != ASCENDC_TPL_UI_LIST)
+        for (uint64_t ranges = (next++)->value; ranges > 0 && next + 1 < given.end(); --ranges, next += 2)
+            for (uint64_t value = next[0].value; value <= next[1].value; ++value) values.push_back(value);
+    for (; next < given.end(); ++next) values.push_back(next->value);
+}
+
+KeyScheme::KeyScheme(const char* file, KeyParameters declared) : file(file), parameters(declared)
+{
+    if (!scheme) scheme = this;
+}
+
+bool KeyScheme::Select(std::initializer_list<KeyParameters> combinations)
+{
+    for (KeyParameters combination : combinations) selected.emplace_back(combination);
+    return true;
+}
+
+uint64_t KeyScheme::Encode(KeyValues given) const
+{
+    scheme = this;
+    if (given.size() != parameters.size())
+        return Complain(std::to_string(given.size()) + " values were given for the " +
+                        std::to_string(parameters.size()) + " template parameters declared");
+    uint64_t key = 0, shift = 0;
+    const KeyValue* next = given.begin();
+    for (const KeyParameter& parameter : parameters) {
+        uint64_t value = (next++)->value;
+        if (!Allows(parameter, value))
+            return Complain(parameter.name + (" = " + std::to_string(value)) + " is not among the values declared");
+        key |= (parameter.kind == KeyParameter::UINT ? Position(parameter, value) : value) << shift;
+        shift += parameter.bits;
+    }
+    return key;
+}
+
+void AnswerTemplateArguments(uint64_t key)
+{
+    if (!scheme) return;
+    if (key == INVALID_TILING_KEY && complaint) return Answer("bad_key", *complaint);
+    std::vector<uint64_t> values;
+    Json arguments;
+    bool declared = true;
+    for (const KeyParameter& parameter : scheme->parameters) {
+        uint64_t value = parameter.bits < 64 ? key & ((1ULL << parameter.bits) - 1) : key;
+        key = parameter.bits < 64 ? key >> parameter.bits : 0;
+        if (parameter.kind == KeyParameter::UINT) {
+            declared = declared && value < parameter.values.size();
+            if (declared) value = parameter.values[value];
+        }
+        values.push_back(value);
+        if (parameter.kind == KeyParameter::KERNEL_TYPE) AnswerKernelType(value);
+        if (parameter.kind != KeyParameter::DATA_TYPE) arguments.Set(parameter.name, value);
+        else arguments.Set(parameter.name, ge::TypeUtils::DataTypeToSerialString(ge::DataType(value)));
+    }
+    if (declared && key == 0 && IsSelected(values)) return Answer("template_arguments", arguments);
+    Complain("it is none of the combinations that ASCENDC_TPL_SEL lists");
+    Answer("bad_key", *complaint);
+}
+}  // namespace ututil
