@@ -23,7 +23,7 @@ from dumps.manifest import digest
 
 # The cxx extra switches the undefined-behaviour sanitizer on unless told not to.
 _COMMON_FLAGS = ("-std=c++17", "-fPIC", "-w", "-fno-sanitize=undefined")
-_CACHED_NAME = re.compile(r"[0-9a-f]{32}(-\d+)?\.(o|so|json|lines|gch)")
+_CACHED_NAME = re.compile(r"[0-9a-f]{32}(-\d+)?\.(o|so|json|lines)")
 _KEEP_SECONDS = 30 * 24 * 3600
 
 
