@@ -23,6 +23,7 @@ class Tensor:
     ori_shape: tuple[int, ...] | None = None
     ori_format: str | None = None
     size: int | None = None  # bytes to allocate, where a case asks for more than the shape needs
+    in_place_of: str | None = None  # for an output: the name of the input whose memory it is
 
 
 # One operator input or output: a tensor, a dynamic list of them, or an absent optional one.

@@ -43,7 +43,7 @@ _IN_CORE = """
 _PARTS_OF = {
     "tiling/tiling_api.h": "lib/matmul/{matmul,bmm}_tiling.h lib/math/{sin,cos}_tiling.h "
     "tiling/math/{power,log}_tiling.h tiling/sort/sort_tiling_intf.h",
-    "op_common/op_host/infershape_util.h": "{,op_host/,op_common/op_host/}infershape_{elewise,broadcast}_util.h",
+    "op_common/op_host/infershape_util.h": "{,{,op_common/}op_host/}infershape_{elewise,broadcast}_util.h",
 }
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )(.*?)'?$", re.M)
 
@@ -120,7 +120,7 @@ def _aliases() -> Path:
 
 def _expand(pattern: str) -> list[str]:
     """Braces, as in a shell."""
-    match = re.search(r"\{(.*?)\}", pattern)
+    match = re.search(r"\{([^{}]*)\}", pattern)
     if not match:
         return [pattern]
     head, tail = pattern[: match.start()], pattern[match.end() :]

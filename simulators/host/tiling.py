@@ -56,6 +56,12 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
     if answers["need_atomic"]:
         outputs = [_prefill(*pair, combination) for pair in zip(operator.outputs, outputs, strict=True)]
 
+    sources = {parameter.name: argument for parameter, argument in zip(operator.inputs, inputs, strict=True)}
+    outputs = [
+        _in_place(output, sources.get(each.name))
+        for each, output in zip(operator.outputs, outputs, strict=True)
+    ]
+
     data = bytes.fromhex(answers["data"])
     structs = msgspec.convert(answers["structs"], dict[str, Layout])
     registered = structs.get(f"{operator.name}_{answers['key']}", structs.get(operator.name))
@@ -119,6 +125,15 @@ def _prefill(parameter: Parameter, output: Argument, combination: int) -> Argume
         return output
     value = parameter.initial[combination if combination < len(parameter.initial) else 0]
     return replace(output, data=np.full(output.shape, value).astype(output.dtype))
+
+
+def _in_place(output: Argument, source: Argument) -> Argument:
+    """An output that the OpDef names like an input is that input's memory."""
+    tensors, sources = flatten([output]), flatten([source])
+    if not tensors or len(tensors) != len(sources):
+        return output
+    marked = [replace(tensor, in_place_of=each.name) for tensor, each in zip(tensors, sources, strict=True)]
+    return marked if isinstance(output, list) else marked[0]
 
 
 def _template_args(kernel: Kernel, answers: dict[str, Any]) -> tuple[str, ...]:
