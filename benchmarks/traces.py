@@ -24,11 +24,11 @@ _LINES_AT_A_TIME = 100_000
 
 
 def write_trace(run: Path, instructions: int, operands: bool) -> None:
-    """One core's issue and retire logs in the 950 dialect. Instructions retire out of order, as real ones do."""
+    """One core's two logs in the 950 dialect. Instructions retire out of order, as real ones do."""
     run.mkdir(parents=True, exist_ok=True)
     forms = [
-        f"[info] [{{1:08d}}] (PC: 0x{0x10D0D000 + 4 * slot:08x}) {pipe:<8} : (Binary: 0x{slot * 0x9E377:08x}) "
-        f"(ID: {{2:06d}}) {name}  {text if operands else ''}\n".format
+        f"[info] [{{1:08d}}] (PC: 0x{0x10D0D000 + 4 * slot:08x}) {pipe:<8} : "
+        f"(Binary: 0x{slot * 0x9E377:08x}) (ID: {{2:06d}}) {name}  {text if operands else ''}\n".format
         for slot, (pipe, name, text, _) in enumerate(_TILE * 50)
     ]
     latencies = np.array([latency for *_, latency in _TILE])

@@ -6,6 +6,7 @@ from bisect import bisect_left
 import numpy as np
 
 from dumps.emulated import RETIRE_LOG
+from dumps.instructions import ENDINGS
 from dumps.logs import REGISTER_LOG
 from dumps.names import Core
 from dumps.parsed import texts_of
@@ -34,7 +35,7 @@ def _from_registers(reader: RunReader, core: Core) -> list[tuple[int, int]]:
 
 def _from_reads(reader: RunReader, core: Core) -> list[tuple[int, int]]:
     """A block reads its own number some time after the one before it has ended."""
-    endings = [reader.names[name] for name in (b"END", b"END_LABEL") if name in reader.names]
+    endings = [reader.names[name] for name in ENDINGS if name in reader.names]
     ends, reads = [-1], []
     for rows, operands in reader.rows(core, RETIRE_LOG):
         ends += rows["tick"][np.isin(rows["name"], endings)].tolist()

@@ -154,7 +154,6 @@ class _Writer:
     def instructions(self) -> list[CoreSummary]:
         reader, summaries = self.reader, []
         table = _Table(self.file, self.disk, INSTRUCTIONS.table, "operands")
-        endings = {reader.names.get(b"END"), reader.names.get(b"END_LABEL")}
         for core in sorted({*reader.cores(RETIRE_LOG), *reader.cores(ISSUE_LOG)}):
             summary = CoreSummary(
                 core=core.name,
@@ -163,7 +162,7 @@ class _Writer:
                 first_tick=min(
                     (piece.least_tick for piece in reader.segments(core, RETIRE_LOG)), default=None
                 ),
-                ended=any(part.footers or part.names & endings for part in reader.contents(core, RETIRE_LOG)),
+                ended=reader.has_ended(core),
                 start=table.rows,
             )
             for rows, operands, issue, retire in pair(reader, core):

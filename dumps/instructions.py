@@ -25,6 +25,8 @@ INSTRUCTION = np.dtype(
     ]
 )
 
+ENDINGS = (b"END", b"END_LABEL")  # the names that close a block
+
 LINE = re.compile(
     rb"(?:\[info\] ?)?\[(?P<tick>\d{1,18})\] ?\(PC: 0x(?P<pc>[0-9a-fA-F]{1,16})\)(?:@CORE\d{1,3})? {0,4}"
     rb"(?P<column>(?P<pipe>\w{1,32})(?: IB)?(?: ISSUE)? {0,32}): "

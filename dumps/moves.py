@@ -20,18 +20,18 @@ _SCALAR = re.compile(rb"dtype:\D(\d{1,2}),.* IMM:(?:0x)?([0-9a-f]{1,16}),.*acces
 
 
 class Move(NamedTuple):
-    """`count` bursts of `size` bytes, `stride` apart in GM, repeated by the outer loops."""
+    """`bursts` of `size` bytes, `stride` apart in GM, repeated by the outer loops."""
 
     to_gm: bool
     address: int  # in GM
     size: int
-    count: int = 1
+    bursts: int = 1
     stride: int = 0
     loops: tuple[tuple[int, int], ...] = ()  # the count and GM stride of each, innermost first
 
     @property
     def bytes(self) -> int:
-        total = self.size * self.count
+        total = self.size * self.bursts
         for count, _ in self.loops:
             total *= count
         return total

@@ -79,7 +79,7 @@ class _Issues:
         self.bounds = np.cumsum([0, *(segment.rows for segment in self.segments)]).tolist()
         # Ticks may go backwards, so what matters is the least tick of all that is still unread.
         self.least_ahead = np.minimum.accumulate([s.least_tick for s in reversed(self.segments)])[::-1]
-        self.free = np.ones(self.bounds[-1], bool)
+        self.free = np.ones(self.bounds[-1] + 1, bool)  # the last is for the stand-ins of lost lines
         self.loaded = 0
         self.keys = np.empty(0, np.uint64)
         self.ticks = self.lines = np.empty(0, np.int64)
@@ -101,7 +101,7 @@ class _Issues:
             ticks.append(rows["tick"][free])
             lines.append(self.bounds[self.loaded] + free.nonzero()[0])
             self.loaded += 1
-        self.keys, self.ticks, self.lines = map(np.concatenate, (keys, ticks, lines))
+        self.keys, self.ticks, self.lines = (np.concatenate(part) for part in (keys, ticks, lines))
 
     def keep(self, chosen: np.ndarray) -> None:
         self.keys, self.ticks, self.lines = self.keys[chosen], self.ticks[chosen], self.lines[chosen]
@@ -111,18 +111,20 @@ class _Issues:
         self.load_until(retires["tick"].max())
         partner = match_in_order(self.keys, self.ticks, keys_of(retires), retires["tick"])
         ticks = np.append(self.ticks, ABSENT)[partner]
-        self.free[self.lines[partner[partner != ABSENT]]] = False
-        self.keep(self.free[self.lines])
+        waiting = np.ones(len(self.keys), bool)
+        waiting[partner[partner != ABSENT]] = False
+        self.free[self.lines[~waiting]] = False
+        self.keep(waiting)
         return ticks
 
-    def skip_lost(self, core: Core, first_retire: int) -> None:
-        """Pass over issues whose retires rotation has deleted, or later pairs at their PC would shift."""
+    def align(self, core: Core, first_retire: int) -> None:
+        """Allow for what rotation deleted from one log but not the other, or all later pairs would shift."""
         surplus: Counter[int] = Counter()
         for index in range(len(self.segments)):
             rows, _, free = self.load(index)
             surplus.update(_count_pcs(rows[free]))
         for rows, _ in self.reader.rows(core, RETIRE_LOG):
-            surplus.subtract(_count_pcs(rows))
+            surplus.subtract({pc: count for pc, count in _count_pcs(rows).items() if pc in surplus})
         self.load_until(first_retire)
         order = np.argsort(self.keys, kind="stable")
         distinct, groups = np.unique(self.keys[order], return_inverse=True)
@@ -130,6 +132,12 @@ class _Issues:
         kept = np.ones(len(order), bool)
         kept[order] = (_ranks(self.keys[order]) >= spare) | (self.ticks[order] > first_retire)
         self.keep(kept)
+        lost = -surplus
+        stand_ins = np.repeat(np.array(list(lost), np.uint64), np.array(list(lost.values()), np.int64))
+        self.keys = np.concatenate([stand_ins, self.keys])
+        self.ticks, self.lines = (
+            np.append(np.full(len(stand_ins), ABSENT), a) for a in (self.ticks, self.lines)
+        )
 
     def never_retired(self) -> Iterator[Paired]:
         for index in range(len(self.segments)):
@@ -148,8 +156,9 @@ def pair(reader: RunReader, core: Core) -> Iterator[Paired]:
     """A core's instructions in the order they retired, then those that never did; piece by piece."""
     issues = _Issues(reader, core)
     segments = reader.segments(core, RETIRE_LOG)
-    if segments and any(log.file.meaning.part for log in reader.parts(core, RETIRE_LOG)):
-        issues.skip_lost(core, min(segment.least_tick for segment in segments))
+    logs = reader.parts(core, RETIRE_LOG) + reader.parts(core, ISSUE_LOG)
+    if segments and any(log.file.meaning.part for log in logs):
+        issues.align(core, min(segment.least_tick for segment in segments))
     window: list[tuple[np.ndarray, bytes]] = []
     count = 0
     for number, segment in enumerate(segments, 1):

@@ -13,6 +13,7 @@ import numpy as np
 import xxhash
 
 from dumps.emulated import RETIRE_LOG
+from dumps.instructions import ENDINGS
 from dumps.logs import Footer, Format, format_of, parse_footer
 from dumps.names import Core
 from dumps.parsed import NAME_FIELDS, Names, Parsed
@@ -21,6 +22,7 @@ from dumps.tree import DumpFile
 
 CHUNK_BYTES = 2 << 20  # parsed at a time, and so also the limit on a line's length
 _SAMPLES, _SAMPLE_BYTES = 16, 4096
+_VERIFIED_BYTES = 4 << 20  # a file up to this size that was read in several goes is hashed whole at the end
 _SHOWN_BYTES = 200
 _SPOOL_SLACK = 16 << 20
 
@@ -34,6 +36,13 @@ class Problem(msgspec.Struct, frozen=True, kw_only=True):
     first_text: str | None = None
     refused: str | None = None  # why reading stopped before the end of the file
     retry: bool = False  # the fault was the system's, and may pass though the file stays as it is
+
+    def __str__(self) -> str:
+        parts = [self.refused] if self.refused else []
+        if self.unread_lines:
+            count = f"{self.unread_lines:,} line{'s' * (self.unread_lines > 1)}"
+            parts.append(f"{count} not understood, the first at line {self.first_line}: {self.first_text}")
+        return f"{self.file}: {'; '.join(parts)}"
 
 
 def sample_hash(descriptor: int, size: int) -> int:
@@ -83,8 +92,21 @@ class Log:
     tail: Content | None = None  # what follows the body, such as a torn line: read again if the file grows
     size: int = 0  # the size when last read, and the sample of that many bytes
     sample: int = 0
+    digest: xxhash.xxh3_64 = field(default_factory=xxhash.xxh3_64)  # of all the bytes before `offset`
+    verified: bool = True  # False from when reading resumes until the digest has been checked
     refused: str | None = None
     retry: bool = False
+
+    def advance(self, text: bytes) -> None:
+        self.offset += len(text)
+        self.digest.update(text)
+
+    def is_same_file(self, descriptor: int, thoroughly: bool) -> bool:
+        """Whether what was read before is still the start of the file."""
+        self.verified = thoroughly
+        if thoroughly and self.offset <= _VERIFIED_BYTES:
+            return xxhash.xxh3_64_digest(os.pread(descriptor, self.offset, 0)) == self.digest.digest()
+        return sample_hash(descriptor, self.size) == self.sample
 
     @property
     def contents(self) -> list[Content]:
@@ -181,6 +203,11 @@ class RunReader:
     def problems(self) -> list[Problem]:
         return sorted(filter(None, (log.problem() for log in self.logs())), key=lambda problem: problem.file)
 
+    def has_ended(self, core: Core) -> bool:
+        """Whether the core's log shows the end of a kernel. It may yet go on to another block."""
+        endings = {self.names.get(name) for name in ENDINGS}
+        return any(content.footers or content.names & endings for content in self.contents(core, RETIRE_LOG))
+
     def retired(self) -> dict[str, int]:
         """Instructions so far, by core."""
         return {core.name: self.count(core, RETIRE_LOG) for core in self.cores(RETIRE_LOG)}
@@ -216,11 +243,8 @@ class RunReader:
             old.close()
 
     def _read(self, log: Log, to_end: bool, stop: int | None) -> bool:
-        if (
-            log.size == log.file.size
-            and not log.retry
-            and (log.refused or log.tail or log.offset == log.size)
-        ):
+        all_read = log.size == log.file.size and (log.refused or log.tail or log.offset == log.size)
+        if all_read and not log.retry and (log.verified or not to_end):
             return True
         for content, text in self._new_texts(log, to_end):
             self._batch.append((log.format, content, text))
@@ -238,8 +262,8 @@ class RunReader:
         try:
             descriptor = os.open(os.path.join(self.dump_dir, log.file.name), os.O_RDONLY)  # noqa: PTH118
             try:
-                if log.size and sample_hash(descriptor, log.size) != log.sample:
-                    log.body, log.offset = Content(), 0
+                if log.size and not log.is_same_file(descriptor, thoroughly=to_end):
+                    log.body, log.offset, log.digest = Content(), 0, xxhash.xxh3_64()
                 # Sampled before reading, so that a rewrite in between shows up the next time.
                 log.size, log.sample = log.file.size, sample_hash(descriptor, log.file.size)
                 yield from _chunks(log, descriptor, to_end)
@@ -263,7 +287,7 @@ class RunReader:
 def _chunks(log: Log, descriptor: int, to_end: bool) -> Iterator[tuple[Content, bytes]]:
     while text := os.pread(descriptor, min(CHUNK_BYTES, log.size - log.offset), log.offset):
         if log.offset == 0 and text.startswith(codecs.BOM_UTF8):
-            log.offset = len(codecs.BOM_UTF8)
+            log.advance(codecs.BOM_UTF8)
             continue
         if (zero := text.find(b"\0")) >= 0:
             log.refused = f"binary data at byte {log.offset + zero}, where UTF-8 text was expected"
@@ -273,9 +297,9 @@ def _chunks(log: Log, descriptor: int, to_end: bool) -> Iterator[tuple[Content, 
             end = log.format.settled(text)
         elif not (end := log.format.settled(text) or text.rfind(b"\n") + 1):
             log.refused = f"a line of over {CHUNK_BYTES >> 20} MiB starts at byte {log.offset}"
-        log.offset += end
-        if end:
-            yield log.body, text[:end]
+        if lines := text[:end]:
+            log.advance(lines)
+            yield log.body, lines
         if log.refused:
             return
         if len(text) < CHUNK_BYTES:

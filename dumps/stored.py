@@ -90,8 +90,7 @@ class StoredRun:
 
         self.path = path
         try:
-            # A stored run never changes, and some network mounts cannot lock.
-            self._file = h5py.File(path, "r", locking=False)
+            self._file = h5py.File(path, "r")
         except OSError as error:
             cause = "not a readable HDF5 file" if path.exists() else "no such file"
             raise InputError(f"{path}: {cause}") from error

@@ -17,7 +17,7 @@ from dumps.names import DumpName, parse_name
 from dumps.ut_report import REPORT_NAME, read_report
 
 # A run that nothing confirms as finished counts as running for this long after its last write.
-QUIET_SECONDS = 3.0
+QUIET_SECONDS = 2.0
 
 RunState = Literal["finished", "running", "unconfirmed"]
 
@@ -127,10 +127,15 @@ class Snapshot(NamedTuple):
     finished: bool
 
     @property
+    def quiet_for(self) -> float:
+        """Seconds since the last write. A file server's clock may be ahead of ours."""
+        return abs(time.time_ns() - self.last_write_ns) / 1e9
+
+    @property
     def state(self) -> RunState:
         if self.finished:
             return "finished"
-        return "running" if abs(time.time_ns() - self.last_write_ns) < QUIET_SECONDS * 1e9 else "unconfirmed"
+        return "running" if self.quiet_for < QUIET_SECONDS else "unconfirmed"
 
     def fingerprint(self) -> str:
         """Changes whenever a dump file or the manifest does."""
@@ -154,7 +159,3 @@ def look(dump_dir: Path) -> Snapshot:
         dump_dir, last_write_ns
     )
     return Snapshot(dump_dir, files, manifest, last_write_ns, finished)
-
-
-def run_state(dump_dir: Path) -> RunState:
-    return look(dump_dir).state

@@ -132,7 +132,7 @@ def _unroll(move: Move) -> list[tuple[int, int, int, int]]:
     """Address, size, count and stride. A row can say one level of repetition, so it takes the longest."""
     if not move.bytes or not 0 <= move.address < 1 << 62:
         return []
-    (count, stride), *outer = sorted([(move.count, move.stride), *move.loops], reverse=True)
+    (count, stride), *outer = sorted([(move.bursts, move.stride), *move.loops], reverse=True)
     if math.prod(times for times, _ in outer) > _MAX_UNROLLED:
         return []
     addresses = [move.address]

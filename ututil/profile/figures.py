@@ -76,7 +76,7 @@ class _Profiler:
         self.written = traffic.bytes_written(run)
         self.bus_reads = traffic.bus_reads(run)
         self.misses = traffic.icache_misses(run)
-        # By PC, pipe and name: one PC of an emulated run is a source line, which may hold several instructions.
+        # By PC, pipe and name: an emulated run's PC is a source line, which may hold several instructions.
         self.counts: Counter[tuple[int, int, int]] = Counter()
         self.cycles: Counter[tuple[int, int, int]] = Counter()
         self.waits: list[FlagWait] = []

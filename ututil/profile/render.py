@@ -8,11 +8,12 @@ from rich.console import Group, RenderableType
 from dumps.reader import Problem
 from dumps.store import Ingested
 from ututil.profile.records import CoreProfile, RunProfile
-from ututil.render.layout import Hanging, labelled, place, table, text
+from ututil.render.layout import Columns, Hanging, labelled, place, text
 from ututil.words import count_of
 
 _MOST_PROBLEMS = 10
 _BAR_WIDTH = 16
+_SPARE_COLUMNS = ("", "from", "icache misses")  # left out, in this order, on a narrow terminal
 
 
 def size_text(size: int | None) -> str:
@@ -29,21 +30,14 @@ def _number(value: int | None) -> str:
 def _columns(columns: dict[str, list[str]], left: Sequence[str]) -> RenderableType:
     """A table without the columns of which nothing is known."""
     known = {header: cells for header, cells in columns.items() if any(cells)}
-    return table(list(known), [(row, "") for row in zip(*known.values(), strict=True)], left)
-
-
-def describe_problem(problem: Problem) -> str:
-    parts = [problem.refused] if problem.refused else []
-    if problem.unread_lines:
-        count = count_of(problem.unread_lines, "line")
-        parts.append(f"{count} not understood, first line {problem.first_line}: {problem.first_text}")
-    return f"{problem.file}: {'; '.join(parts)}"
+    rows = [(row, "") for row in zip(*known.values(), strict=True)]
+    return Columns(list(known), rows, left, [header for header in _SPARE_COLUMNS if header in known])
 
 
 def _problems(problems: list[Problem]) -> Iterator[RenderableType]:
     for problem in sorted(problems, key=lambda problem: not problem.refused)[:_MOST_PROBLEMS]:
         label = ("refused ", "bold red") if problem.refused else ("warning ", "yellow")
-        yield Hanging(text(label), text(describe_problem(problem)))
+        yield Hanging(text(label), text(str(problem)))
     if len(problems) > _MOST_PROBLEMS:
         yield text(
             (f"and {count_of(len(problems) - _MOST_PROBLEMS, 'more file')}, which --json lists", "dim")

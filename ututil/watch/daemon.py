@@ -1,0 +1,107 @@
+"""The watcher's parts, put together."""
+
+import contextlib
+import logging
+import signal
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from dumps.errors import InputError
+from dumps.store import StoreError
+from ututil.running.plan import case_files
+from ututil.running.pool import Pool, available_cpus
+from ututil.settings import Settings
+from ututil.watch.board import Board
+from ututil.watch.changes import Changes
+from ututil.watch.follow import Keeper
+from ututil.watch.rerun import Rerunner, first_error
+from ututil.watch.service import LOG_NAME, Claim, logging_to
+from ututil.watch.tracker import Tracker
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.5  # how often op_ut_run's report is looked at
+_DEBOUNCE, _LONGEST_DEBOUNCE = 0.02, 0.25
+
+
+@dataclass
+class Watcher:
+    root: Path
+    load_settings: Callable[[], Settings]  # called again whenever they may have changed
+    run: Sequence[Path] = ()
+    names: Sequence[str] = ()
+    poll: bool = False
+    as_json: bool = False
+
+    def serve(self) -> None:
+        """Until SIGTERM or SIGINT."""
+        self._settings = settings = self.load_settings()
+        if self.root.exists() and not self.root.is_dir():
+            raise InputError(f"{self.root}: not a folder")
+        if self.run:
+            case_files(self.run, settings)
+        with contextlib.ExitStack() as stack:
+            self._claim = stack.enter_context(Claim(settings.store, self.root))
+            self._board = stack.enter_context(Board(self.root, self.as_json))
+            stack.enter_context(logging_to(settings.store / LOG_NAME, self._board))
+            pool = stack.enter_context(Pool((settings.jobs or available_cpus()) + 1)) if self.run else None
+            try:
+                anyio.run(self._until_stopped, pool)
+            except* (InputError, BrokenPipeError) as group:
+                raise first_error(group) from None
+
+    def _keep(self) -> int:
+        with contextlib.suppress(InputError):  # A settings file is often broken while it is edited.
+            self._settings = self.load_settings()
+        return self._settings.keep_runs
+
+    async def _until_stopped(self, pool: Pool | None) -> None:
+        # A signal that is ignored, as SIGHUP is under nohup, stays so.
+        hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+        with (
+            anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals,
+            Changes(recursive=True, poll=self.poll, debounce=_DEBOUNCE, tick=_TICK) as changes,
+            ThreadPoolExecutor(1) as background,  # Leaving waits for the runs that it is storing.
+            contextlib.closing(
+                Tracker(self.root, Keeper(self._settings.store, self._keep, background))
+            ) as tracker,
+        ):
+            waiting = "" if self.root.exists() else ", which does not exist yet"
+            log.info("%s", message := f"watching {self.root}{waiting}{' by polling' * self.poll}")
+            self._board.say(message)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._follow, changes, tracker)
+                if pool:
+                    rerunner = Rerunner(
+                        self.run, self.names, self.load_settings, pool, self._board, changes.announce
+                    )
+                    tasks.start_soon(rerunner.serve, self.poll)
+                received = await anext(signals)
+                tasks.cancel_scope.cancel()
+        log.info("stopped by %s", received.name)
+
+    async def _follow(self, changes: Changes, tracker: Tracker) -> None:
+        changes.folders = {self.root}
+        has_missed = False
+        async for change_set in changes:
+            with contextlib.suppress(StoreError):  # Storing a run will say so.
+                if self._claim.renew():
+                    log.warning("the store was deleted; storing the runs again")
+                    tracker.store_again()
+            started = time.monotonic()
+            self._board.apply(await anyio.to_thread.run_sync(tracker.step, change_set))
+            changes.tick = min(tracker.idle_for, _TICK)
+            # Listing a folder of thousands of files at every write would take a whole core.
+            spent = time.monotonic() - started if changes.tick else 0
+            changes.debounce = min(max(_DEBOUNCE, 2 * spent), _LONGEST_DEBOUNCE)
+            if tracker.missed and has_missed:
+                changes.fall_back_to_polling(f"file events were lost again, in {tracker.missed}")
+            elif tracker.missed:
+                log.warning("file events were lost: %s changed without one; rescanning", tracker.missed)
+                changes.rearm()
+            has_missed |= tracker.missed is not None
