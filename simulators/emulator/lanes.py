@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from simulators.emulator.core import Core
-from simulators.emulator.events import Effect
+from simulators.emulator.events import Effect, Fault
 from simulators.emulator.memory import BLOCK
-from simulators.emulator.operands import Operand
+from simulators.emulator.operands import Operand, Picked
 from simulators.emulator.registry import api_type
 from simulators.emulator.tensors import Tensor
 
@@ -87,9 +87,42 @@ class Lanes(NamedTuple):
         return np.arange(self.repeats)[:, None], _set_bits(self.active)[None, :]
 
 
+class Groups(NamedTuple):
+    """A reduction's source, cut into the groups of lanes that give one result each, along the last axis."""
+
+    source: Operand
+    repeat: np.ndarray  # of each group; this and `number` broadcast to the source with a last axis of 1
+    number: np.ndarray  # of each group within its repeat
+    lanes: np.ndarray  # which lane of its repeat each element is
+    # Where a mask leaves holes, the group's first active element stands in for them, and this is false.
+    active: np.ndarray | None = None
+
+
+def lane_groups(lanes: Lanes, tensor: Tensor, group: int, block_stride: int, repeat_stride: int) -> Groups:
+    """The groups of `group` neighbouring lanes that have an active lane."""
+    size, count = tensor.dtype.itemsize, lanes.active.bit_length()
+    if lanes.total is None and block_stride == 1 and count and lanes.active == (1 << count) - 1:
+        length = min(group, count)
+        if count % length == 0:
+            shape = (lanes.repeats, count // length, length)
+            source = tensor.strided(shape, (repeat_stride * BLOCK, group * size, size))
+            numbers = np.arange(count).reshape(1, -1, length)
+            return Groups(source, np.arange(lanes.repeats)[:, None, None], numbers[..., :1] // group, numbers)
+    active = np.zeros((lanes.repeats, lanes.width), bool)
+    active[lanes.indices()] = True
+    active = active.reshape(lanes.repeats, lanes.width // group, group)
+    repeat, number = (each[:, None] for each in np.nonzero(active.any(-1)))
+    active = active[repeat[:, 0], number[:, 0]]
+    lane = number * group + np.where(active, np.arange(group), active.argmax(-1, keepdims=True))
+    block, within = np.divmod(lane * size, BLOCK)
+    source_offsets = (repeat * repeat_stride + block * block_stride) * BLOCK + within
+    return Groups(tensor.picked(source_offsets), repeat, number, lane, active)
+
+
 @functools.lru_cache(maxsize=1024)
 def _set_bits(pattern: int) -> np.ndarray:
-    return np.array([lane for lane in range(pattern.bit_length()) if pattern >> lane & 1], np.int64)
+    packed = np.frombuffer(pattern.to_bytes(pattern.bit_length() // 8 + 1, "little"), np.uint8)
+    return np.flatnonzero(np.unpackbits(packed, bitorder="little"))
 
 
 def lane_width(tensors: Sequence[Tensor]) -> int:
@@ -102,6 +135,13 @@ def masked_lanes(core: Core, width: int, mask: Any, repeats: int, set_mask: bool
     register = core.state(MaskRegister)
     if set_mask:
         register.set(mask, width)
+        if not register.counter and not isinstance(mask, Sequence) and not 0 <= mask <= width:
+            core.report(
+                "invalid-argument",
+                f"{core.call} is given a mask of {mask}, but a repeat of this type has {width} lanes",
+                "warning",
+                fix="A mask counts the elements of one repeat; use more repeats for more elements.",
+            )
     every = (1 << width) - 1
     if register.counter:
         total = register.bits & 0xFFFF_FFFF
@@ -118,6 +158,49 @@ def counted(core: Core, count: int, set_mask: bool = True) -> int:
         return register.bits & 0xFFFF_FFFF
     register.bits, register.counter = ALL_LANES, False
     return count
+
+
+def counted_lanes(core: Core, width: int, count: int, set_mask: bool = True) -> Lanes:
+    """The lanes of a count-form call."""
+    count = counted(core, count, set_mask)
+    if not 0 <= count <= core.chip.ub:
+        raise Fault("invalid-argument", f"{core.call} is given a count of {count}")
+    return Lanes(width, -(-count // width), (1 << width) - 1, count)
+
+
+def tensor_at(core: Core, address: int, dtype: np.dtype) -> Tensor:
+    """The place in UB that GetPhyAddr named. Kernels often keep only the low 32 bits of an address."""
+    ub = core.memory("UB")
+    return Tensor(
+        ub, address if address < ub.size else (address - ub.pointer) & 0xFFFF_FFFF, dtype, 0, "VECCALC"
+    )
+
+
+def picked_from(tensors: Sequence[Tensor], which: np.ndarray, offsets: np.ndarray) -> Operand:
+    """Elements at byte offsets from several tensors of one memory; `which` tells each one's tensor."""
+    first, starts = tensors[0], np.array([tensor.start for tensor in tensors])
+    buffer = first.buffer if all(tensor.buffer is first.buffer for tensor in tensors) else None
+    return Picked(first.memory, first.start, first.dtype, starts[which] + offsets, buffer)
+
+
+def clobbered(scratch: Tensor | None, length: int, *results: Operand) -> list[Effect]:
+    """A call's use of the first `length` bytes of a scratch tensor, whose results may lie in them."""
+    if scratch is None or length <= 0:
+        return []
+    spoilt: Operand = scratch.ReinterpretCast(np.uint8).span(length)
+    for result in results:
+        if result.memory is spoilt.memory and result.low < spoilt.high and spoilt.low < result.high:
+            offsets = spoilt.offsets()
+            outside = offsets[(offsets < result.low) | (offsets >= result.high)]
+            spoilt = scratch.ReinterpretCast(np.uint8).picked(outside - scratch.start)
+    return [Effect(spoilt, (), None)] if spoilt.high > spoilt.low else []
+
+
+def library_scratch(core: Core, scratch: Tensor | None, length: int, *results: Operand) -> list[Effect]:
+    """The least that a library call spoils. It makes do with a small tensor; the 950 works in registers."""
+    if scratch is None or core.chip.family == "950":
+        return []
+    return clobbered(scratch, min(length, scratch.length), *results)
 
 
 def lane_operands(

@@ -17,3 +17,7 @@
 #include "ututil/compare.h"
 #include "ututil/reduce.h"
 #include "ututil/functions.h"
+#include "ututil/rearrange.h"
+#ifdef UTUTIL_CUBE
+#include "ututil/cube.h"
+#endif

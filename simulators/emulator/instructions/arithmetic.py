@@ -2,11 +2,36 @@
 
 from typing import Any
 
+import numpy as np
+
 from simulators.emulator.core import Core
-from simulators.emulator.lanes import ALL_LANES, MaskRegister, lane_operands, run_lanewise
-from simulators.emulator.numerics import BINARY, UNARY, Compute, as_scalar, with_overflow_mode
-from simulators.emulator.registry import instruction
+from simulators.emulator.events import Effect
+from simulators.emulator.lanes import (
+    ALL_LANES,
+    MaskRegister,
+    counted,
+    lane_operands,
+    library_scratch,
+    run_lanewise,
+)
+from simulators.emulator.numerics import (
+    BINARY,
+    BITWISE,
+    UNARY,
+    Compute,
+    as_scalar,
+    estimate_inverse_root,
+    estimate_reciprocal,
+    precisely,
+    relu,
+    shift_left,
+    shift_right,
+    with_overflow_mode,
+)
+from simulators.emulator.registry import api_enum, instruction
 from simulators.emulator.tensors import Tensor
+
+api_enum("MaskMode", "NORMAL COUNTER")
 
 
 def lanewise(name: str, compute: Compute, sources: int) -> None:
@@ -19,13 +44,66 @@ def lanewise(name: str, compute: Compute, sources: int) -> None:
 
 
 def with_scalar(name: str, compute: Compute) -> None:
-    """`name(dst, src, scalar, extent)`."""
+    """`name(dst, src, scalar, extent)`. The 950 also takes the scalar first, or in a tensor."""
 
     @instruction(name)
-    def run(core: Core, dst: Tensor, src: Tensor, scalar: Any, *extent: Any, isSetMask: bool = True) -> None:
+    def run(
+        core: Core,
+        dst: Tensor,
+        a: Any,
+        b: Any,
+        *extent: Any,
+        isSetMask: bool = True,
+        scalarTensorIndex: int = 1,
+    ) -> None:
+        scalar_first = not isinstance(a, Tensor) or (isinstance(b, Tensor) and scalarTensorIndex == 0)
+        src, scalar = (b, a) if scalar_first else (a, b)
         target, source = lane_operands(core, (dst, src), extent, isSetMask)
-        value = as_scalar(scalar, src.dtype)
-        run_lanewise(core, with_overflow_mode(core, dst.dtype, lambda a: compute(a, value)), target, [source])
+        ordered: Compute = (lambda x, y: compute(y, x)) if scalar_first else compute
+        ordered = with_overflow_mode(core, dst.dtype, ordered)
+        if isinstance(scalar, Tensor):
+            run_lanewise(
+                core, ordered, target, [source, scalar.strided(source.shape, (0,) * len(source.shape))]
+            )
+        else:
+            value = as_scalar(scalar, src.dtype)
+            run_lanewise(core, lambda x: ordered(x, value), target, [source])
+
+
+def estimated(name: str, estimate: Compute, exact: Compute, remedy: str) -> None:
+    @instruction(name)
+    def run(core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True) -> None:
+        target, source = lane_operands(core, (dst, src), extent, isSetMask)
+        compute = exact if core.chip.family == "950" else estimate
+        if compute is estimate:
+            message = f"{name} is an estimate on {core.chip.name}, wrong by up to about 0.3%"
+            core.report("truncation", message, "warning", fix=f"If the result must be closer, use {remedy}.")
+        run_lanewise(core, with_overflow_mode(core, dst.dtype, compute), target, [source])
+
+
+def bitwise(name: str, sources: int) -> None:
+    @instruction(name)
+    def run(core: Core, *arguments: Any, isSetMask: bool = True) -> None:
+        tensors, extent = arguments[: sources + 1], arguments[sources + 1 :]
+        if core.chip.family == "910B" and tensors[0].dtype.itemsize != 2:
+            # This chip has only the 16-bit instruction, and the count is of those lanes whatever the type.
+            tensors = tuple(tensor.ReinterpretCast(np.uint16) for tensor in tensors)
+        dst, *operands = lane_operands(core, tensors, extent, isSetMask)
+        run_lanewise(core, BITWISE[name], dst, operands, "bits")
+
+
+def accumulating(compute: Compute, *names: str) -> None:
+    """`dst = compute(dst, src0, src1)`, in the destination's type. The product is rounded before the sum."""
+
+    @instruction(*names)
+    def run(
+        core: Core, dst: Tensor, src0: Tensor, src1: Tensor, *extent: Any, isSetMask: bool = True
+    ) -> None:
+        operands = lane_operands(core, (dst, src0, src1), extent, isSetMask)
+        widened = with_overflow_mode(
+            core, dst.dtype, lambda *values: compute(*(each.astype(dst.dtype, copy=False) for each in values))
+        )
+        run_lanewise(core, widened, operands[0], operands)
 
 
 for _name, _compute in UNARY.items():
@@ -33,6 +111,57 @@ for _name, _compute in UNARY.items():
 for _name, _compute in BINARY.items():
     lanewise(_name, _compute, sources=2)
     with_scalar(f"{_name}s", _compute)
+lanewise("AddRelu", lambda a, b: relu(a + b), sources=2)
+lanewise("SubRelu", lambda a, b: relu(a - b), sources=2)
+lanewise("AbsSub", lambda a, b: np.abs(a - b), sources=2)
+lanewise("Prelu", lambda a, slope: np.where(a > 0, a, a * slope), sources=2)
+with_scalar("LeakyRelu", lambda a, slope: np.where(np.signbit(a), a * slope, a))
+with_scalar("Ands", BITWISE["And"])
+with_scalar("Ors", BITWISE["Or"])
+estimated("Reciprocal", estimate_reciprocal, precisely(np.reciprocal), "Div")
+estimated("Rsqrt", estimate_inverse_root, precisely(lambda a: 1 / np.sqrt(a)), "Sqrt and Div")
+bitwise("And", sources=2)
+bitwise("Or", sources=2)
+bitwise("Not", sources=1)
+accumulating(lambda dst, a, b: a * b + dst, "MulAddDst")
+accumulating(lambda dst, a, b: a * dst + b, "FusedMulAdd")
+accumulating(lambda dst, a, b: relu(a * dst + b), "MulAddRelu", "FusedMulAddRelu")
+
+
+@instruction("ShiftLeft", "ShiftRight")
+def shift(
+    core: Core,
+    dst: Tensor,
+    src: Tensor,
+    distance: Any,
+    *extent: Any,
+    isSetMask: bool = True,
+    roundEn: bool = False,
+) -> None:
+    compute: Compute = shift_left if core.call == "ShiftLeft" else lambda a, b: shift_right(a, b, roundEn)
+    if isinstance(distance, Tensor):
+        target, *sources = lane_operands(core, (dst, src, distance), extent, isSetMask)
+        run_lanewise(core, compute, target, sources)
+    else:
+        target, source = lane_operands(core, (dst, src), extent, isSetMask)
+        run_lanewise(core, lambda a: compute(a, distance), target, [source])
+
+
+@instruction("Axpy")
+def axpy(core: Core, dst: Tensor, src: Tensor, scalar: Any, *extent: Any, isSetMask: bool = True) -> None:
+    """`dst += scalar * src`. The library's form takes a scratch tensor before the count."""
+    factor = as_scalar(scalar, src.dtype).astype(dst.dtype)
+    compute = with_overflow_mode(
+        core, dst.dtype, lambda old, a: a.astype(dst.dtype, copy=False) * factor + old
+    )
+    if isinstance(extent[0], Tensor):
+        scratch, count = extent
+        target, source = dst.span(counted(core, count)), src.span(count)
+        spoilt = library_scratch(core, scratch, count * src.dtype.itemsize, target)
+        core.execute("V", Effect(target, (target, source), compute), *spoilt)
+    else:
+        target, source = lane_operands(core, (dst, src), extent, isSetMask)
+        run_lanewise(core, compute, target, [target, source])
 
 
 @instruction("SetVectorMask")

@@ -10,7 +10,7 @@ from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
 from simulators.emulator.memory import BLOCK, align_up
 from simulators.emulator.operands import Operand
-from simulators.emulator.registry import api_type, instruction
+from simulators.emulator.registry import api_enum, api_type, find_instruction, instruction
 from simulators.emulator.tensors import Tensor
 
 COPY_PIPES = {
@@ -22,6 +22,8 @@ COPY_PIPES = {
     ("L1", "UB"): "MTE1",
     ("UB", "UB"): "V",
 }
+_TABLES = ("BT", "FB")  # the cube's bias and scale tables, whose copies count in units of their own
+api_enum("PaddingMode", "Normal Compact")
 
 
 @api_type
@@ -56,6 +58,10 @@ class DataCopyPadExtParams(NamedTuple):
 @api_type
 class DataCopyPadParams(DataCopyPadExtParams):
     """The older struct, whose paddingValue is a bit pattern."""
+
+
+class BitPattern(int):
+    """A padding value that was given as raw bits."""
 
 
 @dataclass
@@ -97,9 +103,18 @@ def _rows(tensor: Tensor, rows: int, length: int, pitch: int, skip: int = 0) -> 
     return tensor.strided((rows, length // size), (pitch, size), skip)
 
 
+def _copy_to_table(core: Core, dst: Tensor, src: Tensor, extent: int | DataCopyParams) -> None:
+    copy = find_instruction("CopyToTable")
+    assert copy is not None
+    copy(core, dst, src, extent)
+
+
 @instruction("DataCopy")
 def data_copy(core: Core, dst: Tensor, src: Tensor, count: int) -> None:
     """Copies whole blocks only: a tail of less than 32 bytes is dropped."""
+    if dst.memory.space in _TABLES:
+        _copy_to_table(core, dst, src, count)
+        return
     length = count * src.dtype.itemsize // BLOCK * BLOCK
     dst, src = _same_type(core, dst, src)
     count = length // dst.dtype.itemsize
@@ -108,6 +123,9 @@ def data_copy(core: Core, dst: Tensor, src: Tensor, count: int) -> None:
 
 @instruction("DataCopy", form=DataCopyParams)
 def data_copy_blocks(core: Core, dst: Tensor, src: Tensor, params: DataCopyParams) -> None:
+    if dst.memory.space in _TABLES:
+        _copy_to_table(core, dst, src, params)
+        return
     dst, src = _same_type(core, dst, src)
     length = params.blockLen * BLOCK
     target = _rows(dst, params.blockCount, length, length + params.dstStride * BLOCK)
@@ -165,7 +183,7 @@ def _padded(
     effects = [Effect(data, (source,), unchanged, "bits")]
 
     value = pad.paddingValue if pad.isPad else core.state(CopyState).pad_value
-    if pad.isPad and isinstance(pad, DataCopyPadParams):
+    if isinstance(value, BitPattern) or (pad.isPad and isinstance(pad, DataCopyPadParams)):
         value = np.array([value], np.uint64).view(dst.dtype)[0]
     for margin in margins:
         if margin.low == margin.high:
@@ -178,8 +196,8 @@ def _padded(
 
 
 @instruction("SetPadValue")
-def set_pad_value(core: Core, value: Any) -> None:
-    core.state(CopyState).pad_value = value
+def set_pad_value(core: Core, value: Any, raw: bool = False) -> None:
+    core.state(CopyState).pad_value = BitPattern(value) if raw else value
 
 
 def _atomic_mode(name: str, update: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> None:

@@ -66,6 +66,30 @@ UTUTIL_ENUM(PaddingMode, Normal, Compact)
 UTUTIL_COPIES(uint32_t)
 UTUTIL_COPIES(const DataCopyParams&)
 
+struct SliceInfo {
+    uint32_t startIndex = 0, endIndex = 31, stride = 0, burstLen = 32, shapeValue = 0;
+
+    constexpr SliceInfo() {}
+    constexpr SliceInfo(uint32_t start, uint32_t end, uint32_t gap, uint32_t length, uint32_t whole = 0)
+        : startIndex(start), endIndex(end), stride(gap), burstLen(length), shapeValue(whole) {}
+    UTUTIL_RECORD(SliceInfo, startIndex, endIndex, stride, burstLen, shapeValue)
+};
+// An axis that does not give its whole length has it in the tensor's ShapeInfo.
+#define UTUTIL_COPY_SLICES(Dst, Src)                                                                                        \
+    template <typename T>                                                                                                   \
+    void DataCopy(const Dst<T>& dst, const Src<T>& src, const SliceInfo* to, const SliceInfo* from, uint32_t rank = 1, UTUTIL_SITE) { \
+        SliceInfo axes[2][K_MAX_DIM];                                                                                       \
+        rank = rank < K_MAX_DIM ? rank : K_MAX_DIM;                                                                         \
+        for (uint32_t i = 0; i < rank; i++) {                                                                               \
+            axes[0][i] = to[i], axes[1][i] = from[i];                                                                       \
+            if (!to[i].shapeValue) axes[0][i].shapeValue = dst.GetShapeInfo().shape[i];                                     \
+            if (!from[i].shapeValue) axes[1][i].shapeValue = src.GetShapeInfo().shape[i];                                   \
+        }                                                                                                                   \
+        ututil::call(site, "DataCopy", dst, src, ututil::list(axes[0], rank), ututil::list(axes[1], rank), rank);           \
+    }
+UTUTIL_COPY_SLICES(LocalTensor, GlobalTensor)
+UTUTIL_COPY_SLICES(GlobalTensor, LocalTensor)
+
 #define UTUTIL_COPY_PAD(Params, Pad)                                                                                  \
     template <typename T, PaddingMode mode = PaddingMode::Normal>                                                     \
     void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Params& params, const Pad& pad, UTUTIL_SITE) { \

@@ -1,0 +1,99 @@
+"""The library's calls on matrices: reductions along an axis, and Broadcast."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simulators.emulator.core import Core
+from simulators.emulator.events import Effect, Fault
+from simulators.emulator.instructions.copies import unchanged
+from simulators.emulator.lanes import counted, library_scratch
+from simulators.emulator.memory import BLOCK, align_up
+from simulators.emulator.numerics import tree_sum, with_overflow_mode
+from simulators.emulator.operands import Strided
+from simulators.emulator.registry import api_type, instruction
+from simulators.emulator.tensors import Tensor
+
+
+@api_type
+class SumParams(NamedTuple):
+    outter: int = 1
+    inner: int = 0  # elements from row to row
+    n: int = 0  # of which these count
+
+
+@api_type
+class MeanParams(SumParams):
+    pass
+
+
+def matrix(tensor: Tensor, rows: int, columns: int, pitch: int) -> Strided:
+    """`pitch` counts elements from row to row."""
+    size = tensor.dtype.itemsize
+    return tensor.strided((rows, columns), (pitch * size, size))
+
+
+def _along_last(function: Callable[..., np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda values: function(values, axis=-1, keepdims=True)
+
+
+_REDUCERS = {
+    "ReduceSum": tree_sum,
+    "ReduceMean": lambda values: tree_sum(values) / values.dtype.type(values.shape[-1]),
+    "ReduceProd": _along_last(np.prod),
+    "ReduceMax": _along_last(np.max),
+    "ReduceMin": _along_last(np.min),
+    "ReduceAny": _along_last(np.max),
+    "ReduceAll": _along_last(np.min),
+}
+
+
+@instruction("ReduceMean", "ReduceProd", "ReduceAny", "ReduceAll")
+def reduce_axis(
+    core: Core, dst: Tensor, src: Tensor, *rest: Any, pattern: str, isReuseSource: bool = False
+) -> None:
+    """Ends in `[scratch], shape, rows are padded`. Pattern "AR" reduces each row, "RA" each column."""
+    *_scratch, (rows, columns), padded = rest
+    size = src.dtype.itemsize
+    if not padded and core.chip.family != "950" and columns * size % BLOCK:
+        raise Fault("invalid-argument", f"{core.call} on {core.chip.name} needs rows padded to 32 bytes")
+    pitch = align_up(columns * size) if padded else columns * size
+    shape, strides = ((rows, columns), (pitch, size)) if pattern == "AR" else ((columns, rows), (size, pitch))
+    counted(core, 0)
+    if shape[1]:
+        compute = with_overflow_mode(core, dst.dtype, _REDUCERS[core.call])
+        core.execute("V", Effect(dst.strided((shape[0], 1)), (src.strided(shape, strides),), compute))
+
+
+@instruction("Sum", "Mean")
+def sum_rows(core: Core, dst: Tensor, src: Tensor, *rest: Any, accType: Any = None) -> None:
+    """Ends in `[scratch], params`."""
+    params: SumParams = rest[-1]
+    if not 1 <= params.n <= params.inner:
+        raise Fault("invalid-argument", f"{core.call} is given n = {params.n} and inner = {params.inner}")
+    reducer, wide = _REDUCERS["ReduceSum" if core.call == "Sum" else "ReduceMean"], accType or src.dtype
+    compute = with_overflow_mode(core, dst.dtype, lambda values: reducer(values.astype(wide)))
+    source = matrix(src, counted(core, params.outter), params.n, params.inner)
+    core.execute("V", Effect(dst.strided((params.outter, 1)), (source,), compute))
+
+
+@instruction("Broadcast", "BroadCast")
+def broadcast(
+    core: Core,
+    dst: Tensor,
+    src: Tensor,
+    dst_shape: Sequence[int],
+    src_shape: Sequence[int],
+    scratch: Tensor | None = None,
+) -> None:
+    """Both shapes are packed, with no padding between rows."""
+    if any(have not in (1, want) for have, want in zip(src_shape, dst_shape, strict=True)):
+        raise Fault(
+            "invalid-argument", f"{core.call} cannot stretch shape {list(src_shape)} to {list(dst_shape)}"
+        )
+    counted(core, 0)
+    target = dst.strided(tuple(dst_shape))
+    stretches_rows = len(dst_shape) == 2 and src_shape[1] != dst_shape[1] and src_shape[0] > 1
+    spoilt = library_scratch(core, scratch, BLOCK * stretches_rows, target)
+    core.execute("V", Effect(target, (src.strided(tuple(src_shape)),), unchanged, "bits"), *spoilt)
