@@ -84,7 +84,7 @@ def run_on_cann(
             tensor.name: _read_output(data / f"{_FULL_NAME}_output{index}.bin", tensor, log)
             for index, tensor in enumerate(flatten(launch.outputs))
         }
-    return LaunchResult(outputs, launch.block_dim, findings=_cube_only_warning(toolkit, launch, outputs))
+    return LaunchResult(outputs, launch.block_dim, findings=_cube_only_build(toolkit, launch, outputs))
 
 
 def _write_case(scratch: Path, launch: Launch) -> None:
@@ -163,7 +163,8 @@ def _read_output(path: Path, tensor: Tensor, log: Path) -> np.ndarray:
     return np.fromfile(path, tensor.dtype, count).reshape(tensor.shape)
 
 
-def _cube_only_warning(toolkit: Toolkit, launch: Launch, outputs: dict[str, np.ndarray]) -> list[Finding]:
+def _cube_only_build(toolkit: Toolkit, launch: Launch, outputs: dict[str, np.ndarray]) -> list[Finding]:
+    """Outputs start as zeros, so here zeros prove neither that the kernel is wrong nor that it is right."""
     target = toolkit.compiler_target(launch.chip.name)
     if not target.endswith("cube") or any(output.any() for output in outputs.values()):
         return []
@@ -172,4 +173,4 @@ def _cube_only_warning(toolkit: Toolkit, launch: Launch, outputs: dict[str, np.n
         f"({target}), so a vector kernel may not have run at all"
     )
     fix = "try --soc Ascend910A, or --simulator emulator"
-    return [Finding(kind="unsupported", severity="warning", message=message, fix=fix)]
+    return [Finding(kind="unsupported", message=message, fix=fix)]

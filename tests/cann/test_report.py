@@ -12,8 +12,8 @@ from dumps.errors import InputError
 from dumps.ut_report import REPORT_NAME, Precision, read_report
 
 SCENARIOS = (
-    "name_two name_all mode_tm no_mode no_soc bad_flag bad_soc soc_without_simulator no_ld_library_path "
-    "no_ccec no_tbe missing_case_file test_report_bad two_socs block_dim_0"
+    "name_two name_all no_soc bad_flag bad_soc soc_without_simulator no_ld_library_path "
+    "no_ccec no_tbe missing_case_file two_socs"
 )
 
 

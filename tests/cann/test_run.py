@@ -114,7 +114,7 @@ def test_a_dying_simulator_is_a_crash_and_keeps_its_output(run, tmp_path):
 
 def test_zeros_from_a_cube_only_build_are_explained(run):
     (finding,) = run("StandInNothing();", chip="910B1").findings
-    assert (finding.severity, "dav-c220-cube" in finding.message) == ("warning", True)
+    assert (finding.kind, "dav-c220-cube" in finding.message) == ("unsupported", True)
     assert run(chip="910B1").findings == []
 
 

@@ -1,8 +1,9 @@
 import json
+import re
 
 import numpy as np
 
-from tests.cann.launches import add_launch
+from tests.cann.launches import ENTRY, add_launch
 from tests.cann.test_cli import ADD
 from tests.msopst.entries import entry
 
@@ -50,3 +51,45 @@ def test_verdicts_threshold_and_report(ututil, tmp_path):
         np.fromfile(info[key][0], "f2") for key in ("expect_data_paths", "planned_output_data_paths")
     )
     assert expected.size == 128 and expected.tolist() == actual.tolist()
+
+
+OP_HOST = """
+#include "register/op_def_registry.h"
+
+static ge::graphStatus Tile(gert::TilingContext* context) {
+    context->SetBlockDim(1);
+    return ge::GRAPH_SUCCESS;
+}
+
+namespace ops {
+class AddCustom : public OpDef {
+public:
+    explicit AddCustom(const char* name) : OpDef(name) {
+        this->Input("x").ParamType(REQUIRED).DataType({ge::DT_FLOAT16}).Format({ge::FORMAT_ND});
+        this->Input("y").ParamType(REQUIRED).DataType({ge::DT_FLOAT16}).Format({ge::FORMAT_ND});
+        this->Output("z").ParamType(REQUIRED).DataType({ge::DT_FLOAT16}).Format({ge::FORMAT_ND});
+        this->Attr("axis").AttrType(REQUIRED).Int();
+        this->AICore().SetTiling(Tile).AddConfig("ascend910b");
+    }
+};
+OP_ADD(AddCustom);
+}
+"""
+
+
+def test_init_then_fill_in_then_pass(ututil, tmp_path):
+    for folder in ("op/op_host", "op/op_kernel"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "op/op_host/add_custom.cpp").write_text(OP_HOST)
+    entry_line = ENTRY.replace(")", ", GM_ADDR workspace, GM_ADDR tiling)")
+    add_launch(tmp_path / "op/op_kernel", text=f'#include "kernel_operator.h"\n{entry_line} {{ {ADD} }}')
+
+    done = ututil("init", "op")
+    assert "Then: ututil run op/tests/st/AddCustom_case.json\n" in done.stdout, done.stderr
+    cases, golden = (
+        tmp_path / "op/tests/st" / name for name in ("AddCustom_case.json", "add_custom_golden.py")
+    )
+    cases.write_text(cases.read_text().replace("[8, 2048]", "[128]"))
+    golden.write_text(re.sub("raise .*", 'return [x["value"] + y["value"]]', golden.read_text()))
+    done = ututil("run", "op")
+    assert done.returncode == 0, done.stdout
