@@ -7,6 +7,7 @@ import msgspec
 import xxhash
 
 from dumps.errors import InputError
+from dumps.explanation import Step
 from dumps.findings import Finding, Kind
 
 MANIFEST_NAME = "manifest.json"
@@ -56,6 +57,14 @@ class Waiver(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     reason: str = ""
 
 
+class Origin(msgspec.Struct, frozen=True):
+    """Where the first NaN or Inf that an output should not have arose."""
+
+    output: str
+    index: int
+    step: Step
+
+
 class Manifest(msgspec.Struct, kw_only=True):
     format: int = MANIFEST_FORMAT
     name: str  # the full case name
@@ -84,6 +93,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     tiling_key: int | None = None
     sources: list[SourceLine] = []
     replay: dict[str, Any] | None = None  # lets the emulator run this launch again
+    origins: list[Origin] = []
     files: dict[str, int] = {}  # size of every dump file, by name
 
 

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from simulators.host.matmul import matmul_tiling
     from ututil.assertion import assert_close
 
-__all__ = ["assert_close"]
+__all__ = ["assert_close", "matmul_tiling"]
 
 
 def __getattr__(name: str) -> Any:
@@ -14,4 +15,8 @@ def __getattr__(name: str) -> Any:
         from ututil.assertion import assert_close
 
         return assert_close
+    if name == "matmul_tiling":
+        from simulators.host.matmul import matmul_tiling
+
+        return matmul_tiling
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

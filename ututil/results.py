@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from dumps.explanation import Explanation
 from dumps.findings import Finding
 from dumps.manifest import Printed
 
@@ -44,9 +45,11 @@ class CoreResult(msgspec.Struct, kw_only=True):
     worst: Errors = Errors()
 
 
-class Pattern(msgspec.Struct, frozen=True):
+class Pattern(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: str
     message: str
+    file: str | None = None  # where a NaN or an Inf arose
+    line: int | None = None
 
 
 class OutputResult(msgspec.Struct, kw_only=True):
@@ -110,6 +113,13 @@ class Against(msgspec.Struct, kw_only=True):
     structure: StructureResult | None = None
 
 
+class Explained(msgspec.Struct):
+    """The element that `diff --explain` asked about."""
+
+    trace: Explanation
+    expected: Value | None = None
+
+
 class CaseResult(msgspec.Struct, kw_only=True):
     name: str
     status: Status
@@ -132,6 +142,7 @@ class CaseResult(msgspec.Struct, kw_only=True):
     refused_by: str | None = None  # "tiling" or "OpDef", where the operator rejected the call
     notes: list[str] = []  # what a reader should know that does not change the status
     against: Against | None = None
+    explained: Explained | None = None
 
 
 def exit_status(results: list[CaseResult]) -> int:

@@ -38,6 +38,10 @@ def command(
     rule: Annotated[
         str | None, typer.Option(help=f"In place of the case's: {', '.join(RULE_NAMES)}.")
     ] = None,
+    explain: Annotated[
+        str | None,
+        typer.Option(metavar="ELEMENT", help="Trace an emulated element, such as 'z[1234]', to the inputs."),
+    ] = None,
     show_all: Annotated[
         bool, typer.Option("--all", "-v", help="Show passing runs in full, however many.")
     ] = False,
@@ -84,6 +88,8 @@ def command(
         rule=parse_rule(rule) if rule else None,
         block_dim=block_dim,
     )
+    if against is not None and explain is not None:
+        raise InputError("--explain looks into one run; leave out --against")
     if against is not None:
         from ututil.verdict.against import Checks, compare_runs
         from ututil.verdict.sides import pair_runs
@@ -103,6 +109,10 @@ def command(
                 f"{root} holds {len(runs)} runs, but tensor files belong to one; choose it with --case"
             )
         results = [judge(run, given=given) for run in runs]
+    if explain is not None:
+        from ututil.verdict.explaining import explain_element
+
+        results = [explain_element(results, explain)]
     if as_json:
         print_json({"cases": results})
     else:
@@ -122,6 +132,11 @@ def _show(results: list[CaseResult], all_in_full: bool) -> None:
     console = make_console()
     # Failures come last, where the eye lands.
     for result in sorted(results, key=lambda result: result.status not in ("passed", "skipped")):
+        if result.explained:
+            from ututil.render.explanation import history
+
+            console.print(brief(result), "", history(result.explained), "")
+            continue
         is_brief = result.status == "skipped" or (result.status == "passed" and not all_in_full)
         console.print(brief(result) if is_brief else full(result))
     console.print(summary(results))

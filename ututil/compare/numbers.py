@@ -26,6 +26,14 @@ def bits(values: np.ndarray) -> np.ndarray:
     return values.view(f"u{values.itemsize}") if is_floating(values.dtype) else values
 
 
+def is_not_finite(values: np.ndarray) -> np.ndarray:
+    if not is_floating(values.dtype):
+        return ~np.isfinite(values)
+    # By the exponent's bits, which for the narrow types is many times faster than isfinite.
+    exponent = bits(np.array([np.inf], values.dtype))
+    return bits(values) & exponent == exponent
+
+
 def round_golden(expected: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """The golden as an output of this dtype would hold it.
 
@@ -34,12 +42,12 @@ def round_golden(expected: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """
     if expected.dtype == dtype or (expected.dtype.kind == "c" and dtype.kind != "c"):
         return expected
-    if not is_integral(dtype):
-        with np.errstate(over="ignore", invalid="ignore"):
-            return expected.astype(dtype)
-    if is_integral(expected.dtype):
+    if is_integral(dtype) and is_integral(expected.dtype):
         return expected
-    return np.rint(widen(expected).astype(np.longdouble if dtype.itemsize == 8 else np.float64))
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not is_integral(dtype):
+            return expected.astype(dtype)
+        return np.rint(widen(expected).astype(np.longdouble if dtype.itemsize == 8 else np.float64))
 
 
 def widen(values: np.ndarray) -> np.ndarray:

@@ -80,7 +80,7 @@ def pieces(writes: Writes, low: int, high: int) -> tuple[np.ndarray, np.ndarray,
 
 
 def _changes(values: np.ndarray) -> np.ndarray:
-    return np.concatenate([[True], values[1:] != values[:-1]])
+    return np.concatenate([[True], values[1:] != values[:-1]])[: len(values)]
 
 
 def paint(
@@ -134,7 +134,8 @@ def trace_ownership(writes: Writes, address: int, elements: int, itemsize: int, 
     unit_names = sorted(set(units)) or [""]
     unit_of_core = np.array([unit_names.index(unit) for unit in units], np.int64)
     key_of_row = writes.block * len(unit_names) + unit_of_core[writes.core]
-    keys = np.unique(key_of_row[rows])
+    keys = np.sort(key_of_row[rows])
+    keys = keys[_changes(keys)]  # np.unique would import numpy.ma, which is a good part of a small run
     writers = [Writer(key // len(unit_names), unit_names[key % len(unit_names)]) for key in keys.tolist()]
     writer = np.full(len(starts), len(writers))
     written = store != NO_STORE

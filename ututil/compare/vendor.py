@@ -5,18 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from dumps.dtypes import is_floating
 from ututil.compare.formulas import ST_CAP
-from ututil.compare.numbers import bits, chunks, differs, is_integral
+from ututil.compare.numbers import chunks, differs, is_integral, is_not_finite
 from ututil.compare.rules import Rule
 
 
 def _is_odd(values: np.ndarray) -> np.ndarray:
     """The values that op_ut_run finds unequal to themselves: NaN, Inf and the lowest signed integer."""
-    if is_floating(values.dtype):
-        infinity = bits(np.array([np.inf], values.dtype))
-        return bits(values) & infinity == infinity
-    return values == np.iinfo(values.dtype).min if values.dtype.kind == "i" else ~np.isfinite(values)
+    return values == np.iinfo(values.dtype).min if values.dtype.kind == "i" else is_not_finite(values)
 
 
 def _suspects(actual: np.ndarray, expected: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

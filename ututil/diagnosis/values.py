@@ -117,7 +117,7 @@ def _factor(evidence: Evidence) -> Pattern | None:
     usable = np.isfinite(expected) & (expected != 0)
     if np.count_nonzero(usable) < 3:
         return None
-    large = usable & (np.abs(expected) >= np.median(np.abs(expected[usable])))
+    large = usable & (np.abs(expected) >= np.quantile(np.abs(expected[usable]), 0.5, method="lower"))
     factor = float(np.median(actual[large] / expected[large]))
     step = 1.0 if is_integral(evidence.dtype) and factor % 1 else 0.0
 

@@ -104,7 +104,8 @@ def render_page(results: Sequence[CaseResult], store: Path) -> str:
     sections: list[str] = []
     room, chart_room, spans = _CASE_BYTES, _CHART_BYTES, _MOST_SPANS
     for number, result in enumerate(ordered):
-        maps, lanes = {}, ""
+        maps: dict[str, str] = {}
+        lanes = ""
         if is_charted := number < _MOST_CHARTED and chart_room > 0:
             maps, lanes = _charts(result, store, max(spans // min(len(ordered), 10), 2000))
             spans = spans if number < 9 else 0

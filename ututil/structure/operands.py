@@ -76,7 +76,7 @@ def real_operands(name: str, text: str, move: Move | None) -> tuple[tuple[Locate
         memory, reach = memories[role].replace("OUT", "GM"), 1
         if move and memory == "GM":
             reach = move.size + sum(
-                (n - 1) * step for n, step in ((move.count, move.stride), *move.loops) if n
+                (n - 1) * step for n, step in ((move.bursts, move.stride), *move.loops) if n
             )
         operands.append(Located(Access(role == "D", "uint8", (1,), "", 0, reach), memory, int(value, 16)))
         return ""

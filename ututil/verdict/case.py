@@ -10,6 +10,7 @@ from dumps.findings import Finding
 from dumps.manifest import Manifest, Waiver
 from dumps.writes import Writes
 from ututil.results import CaseResult, OutputResult, Status
+from ututil.verdict.origins import with_origin
 from ututil.verdict.outputs import Places, judge_output, unwritten_finding
 from ututil.verdict.records import Given, Run
 from ututil.verdict.runs import open_run, ownership_of
@@ -46,6 +47,7 @@ def judge_run(run: Run) -> CaseResult:
         waived = bool(gap and gap.waived)
         tensors = (output.name, output.actual, output.expected)
         outputs.append(judge_output(*tensors, output.rule, owners, places, unwritten_waived=waived))
+        outputs[-1].patterns = with_origin(outputs[-1], manifest.origins)
     if outputs and manifest.simulator == "emulator":
         notes += [
             f"no finding matches the waiver of {waiver.kind}" + f" at line {waiver.line}" * bool(waiver.line)
