@@ -25,6 +25,11 @@ class Tensor:
     size: int | None = None  # bytes to allocate, where a case asks for more than the shape needs
     in_place_of: str | None = None  # for an output: the name of the input whose memory it is
 
+    @property
+    def prefilled(self) -> bool:
+        """Whether an output holds meaningful values before the kernel runs, which need not write them all."""
+        return self.data is not None or self.in_place_of is not None
+
 
 # One operator input or output: a tensor, a dynamic list of them, or an absent optional one.
 Argument = Tensor | list[Tensor] | None

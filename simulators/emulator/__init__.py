@@ -1,6 +1,9 @@
 """The NumPy machine, which executes a kernel core by core."""
 
+import math
 from pathlib import Path
+
+import numpy as np
 
 from dumps.errors import InputError
 from dumps.manifest import Printed
@@ -32,6 +35,11 @@ def emulate(launch: Launch, dump_dir: Path) -> LaunchResult:
     A kernel that does not compile or does not fit the launch raises InputError. What goes wrong while it
     runs is a finding.
     """
+    if launch.block_dim == 0 and not any(math.prod(tensor.shape) for tensor in flatten(launch.outputs)):
+        # CANN does not start a kernel whose outputs are all empty.
+        return LaunchResult(
+            {each.name: np.zeros(each.shape, each.dtype) for each in flatten(launch.outputs)}, 0
+        )
     try:
         machine = Machine(launch, load_program(launch))
     except UnsupportedKernel as error:

@@ -25,7 +25,14 @@ class GlobalMemory:
             )
             _elements(memory, tensor)[...] = tensor.data
         for tensor in outputs:
-            self.tensors[tensor.name] = self.arena.carve("GM", tensor.name, "output", _allocation(tensor))
+            if tensor.in_place_of:
+                memory = self.tensors[tensor.in_place_of]
+                memory.role = "output"
+            else:
+                memory = self.arena.carve("GM", tensor.name, "output", _allocation(tensor))
+                if tensor.data is not None:
+                    _elements(memory, tensor)[...] = tensor.data
+            self.tensors[tensor.name] = memory
         self._lists = {
             id(each): self._holding(
                 "a tensor list", np.array(_list_words(each, self.tensors), "<u8").tobytes()

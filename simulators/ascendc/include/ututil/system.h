@@ -67,6 +67,7 @@ namespace std { using AscendC::ututil_printf; }
 #define ascendc_assert(holds, ...) ((holds) ? void() : ::ututil::fail(#holds, ##__VA_ARGS__))
 #undef assert
 #define assert ascendc_assert
-// These two do nothing on the chip.
+// These do nothing on the chip.
 #define ASCENDC_ASSERT(...)
+#define ASSERT(...)
 #define KERNEL_LOG(...)
