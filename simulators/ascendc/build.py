@@ -46,7 +46,10 @@ _INNER_HEADERS = """
     kernel_operator_intf.h kernel_operator_list_tensor_intf.h kernel_basic_intf.h kernel_vec_intf.h
     kernel_operator_mm_intf.h kernel_operator_fixpipe_intf.h basic_api/kernel_basic_intf.h
     impl/dav_c220/kernel_operator_reg_others_impl.h
+    acl/acl.h lib/matmul/matmul_intf.h lib/matmul/matmul.h lib/matrix/matmul/matmul.h lib/matrix/matmul/tiling.h
 """
+# Only for their instrumentation; runtime.cpp has the hooks. The cxx extra turns others on by default.
+_SANITIZERS = ("-fno-sanitize=undefined", "-fsanitize=thread,signed-integer-overflow")
 _ARCHITECTURES = {
     "910A": "__DAV_C100__",
     "310P": "__DAV_M200__",
@@ -82,7 +85,7 @@ def build_kernel(
             f"#line {entry.line} {_quoted(path)}\n{_launcher(kernel, entry, struct_values, tiling_struct)}\n",
         ]
     )
-    flags = [*_FLAGS, "-g" if debug else "-g1", "-fsanitize=thread", *_leniency()]
+    flags = [*_FLAGS, "-g" if debug else "-g1", *_SANITIZERS, *_leniency()]
     flags += [f"-D{name}={value}" for name, value in defines.items()]
     flags += [
         f"-I{folder.absolute()}" for folder in (path.parent, *kernel.include_dirs, *INCLUDE_DIRS, _aliases())
@@ -91,7 +94,10 @@ def build_kernel(
         runtime = compile_object(
             include_line(_HERE / "runtime.cpp"), [*_FLAGS[1:], "-O2", "-fno-builtin", "-U_FORTIFY_SOURCE"]
         )
-        return link_library([compile_object(source, flags), runtime], _link_flags())
+        compiled = compile_object(source, flags)
+        # Host code that came in through one of the kernel's headers is never run, but must still link.
+        streams = ["-lstdc++"] if re.search(b"ios_base|fstream", compiled.path.read_bytes()) else []
+        return link_library([compiled, runtime], _link_flags() + streams)
     except CompileError as error:
         raise explain_compile_error(error.output, kernel, entry) from None
 
@@ -102,7 +108,8 @@ def _aliases() -> Path:
     for name in _INNER_HEADERS.split():
         if not (folder / name).exists():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_whole(folder / name, '#include "kernel_operator.h"\n')
+            whole = "lib/matmul_intf.h" if "matmul" in name else "kernel_operator.h"
+            write_whole(folder / name, f'#include "{whole}"\n')
     return folder
 
 
@@ -151,6 +158,8 @@ def _tiling_struct(kernel: Kernel, fields: Mapping[str, Any] | None) -> tuple[st
         return named[1], ""
     if fields is None:
         return None, ""
+    if {"singleCoreM", "baseM", "Ka"} <= fields.keys() and "TCubeTiling" in read_source(kernel.path):
+        return "TCubeTiling", ""
     list(structs.leaves(fields))  # refuses names that are not C++ names
     texts = [read_source(path) for path in local_includes(kernel.path, kernel.include_dirs)]
     if declared := struct_with_fields(texts, list(fields)):

@@ -1,7 +1,8 @@
 // Linked into every kernel, uninstrumented: sends calls to the machine, logs scalar accesses to the memory
 // that NumPy shares, and turns a crash into a return value.
 //
-// Kernels are compiled with -fsanitize=thread only for its instrumentation. The hooks are the ones below.
+// Kernels are compiled with -fsanitize=thread,signed-integer-overflow only for the instrumentation. The hooks
+// are the ones below.
 #include <setjmp.h>
 #include <signal.h>
 #include <stddef.h>
@@ -104,6 +105,37 @@ void on_signal(int number, siginfo_t* info, void* context) {
     siglongjmp(core->exit, number);
 }
 
+// A mixed launch loads two libraries, whose handlers chain; they must be unloaded in reverse order.
+__attribute__((constructor)) void catch_signals() {
+    struct sigaction action = {};
+    action.sa_sigaction = on_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    for (int number : SIGNALS) sigaction(number, &action, &earlier[number]);
+}
+__attribute__((destructor)) void release_signals() {
+    for (int number : SIGNALS) sigaction(number, &earlier[number], nullptr);
+}
+
+// What the compiler passes to an overflow hook.
+struct Overflow {
+    const char* file;
+    uint32_t line, column;
+    const struct { uint16_t kind, width; }* type;  // `width` is twice the logarithm of its bits, plus one
+};
+
+void overflowed(Overflow* where, const char* operation, uint64_t left, uint64_t right) {
+    int bits = 1 << (where->type->width >> 1);
+    if (!core || bits > 64 || where->column == UINT32_MAX) return;
+    where->column = UINT32_MAX;  // once for each place: a hot loop would otherwise crawl
+    ututil::begin({where->file, static_cast<int>(where->line)}, "Overflowed");
+    ututil::put(ututil::TEXT), ututil::put_text(operation);
+    const uint64_t operands[] = {left, right};
+    for (uint64_t operand : operands) {
+        ututil::put(ututil::SIGNED), ututil::put(static_cast<int64_t>(operand << (64 - bits)) >> (64 - bits));
+    }
+    ututil::put(ututil::SIGNED), ututil::put(bits);
+    ututil::send();
+}
+
 }  // namespace
 
 namespace ututil {
@@ -135,16 +167,10 @@ EXPORT __attribute__((noinline)) void ututil_enter_kernel() { __asm__ volatile("
 
 // Runs one core. Returns 0, -1 if the machine stopped it, or the number of the signal that killed it.
 EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t start, uint64_t size) {
-    static int running;
     alignas(16) char spare[1 << 16];  // for the handler, should the kernel overflow its stack
     stack_t stack = {}, earlier_stack;
     stack.ss_sp = spare, stack.ss_size = sizeof spare;
     sigaltstack(&stack, &earlier_stack);
-    if (running++ == 0) {
-        struct sigaction action = {};
-        action.sa_sigaction = on_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-        for (int number : SIGNALS) sigaction(number, &action, &earlier[number]);
-    }
     arena_start = start, arena_size = size;
     Core self = {machine, ub};
     core = &self;
@@ -155,9 +181,6 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
     }
     ututil_crash[2] = accesses, accesses = 0;
     core = nullptr;
-    if (--running == 0) {
-        for (int number : SIGNALS) sigaction(number, &earlier[number], nullptr);
-    }
     sigaltstack(&earlier_stack, nullptr);
     return outcome;
 }
@@ -187,6 +210,11 @@ void __tsan_write_range(void* at, size_t size) { record(at, CALLER, size, -1, tr
 // Compilers copy structs through either set of names. These definitions are private to the kernel's library.
 COPY_HOOK(__tsan_memcpy) COPY_HOOK(__tsan_memmove) FILL_HOOK(__tsan_memset)
 COPY_HOOK(memcpy) COPY_HOOK(memmove) FILL_HOOK(memset)
+void __ubsan_handle_add_overflow(Overflow* where, uint64_t a, uint64_t b) { overflowed(where, "+", a, b); }
+void __ubsan_handle_sub_overflow(Overflow* where, uint64_t a, uint64_t b) { overflowed(where, "-", a, b); }
+void __ubsan_handle_mul_overflow(Overflow* where, uint64_t a, uint64_t b) { overflowed(where, "*", a, b); }
+void __ubsan_handle_negate_overflow(Overflow* where, uint64_t a) { overflowed(where, "-", 0, a); }
+void __ubsan_handle_divrem_overflow(Overflow*, uint64_t, uint64_t) {}  // the division itself then traps
 void __tsan_init() {}
 void __tsan_func_entry(void*) {}
 void __tsan_func_exit() {}

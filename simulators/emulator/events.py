@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from dumps.findings import Kind
+from dumps.findings import Kind, Severity
 from simulators.emulator.memory import Memory
 from simulators.emulator.operands import Operand
 
@@ -62,6 +62,11 @@ class Event:
     name: str
     arguments: tuple[Any, ...]  # of the API call, as the kernel gave them
     effects: Sequence[Effect]
+
+    def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
+        """Record a finding at this instruction. `details` are further fields of the Finding."""
+        findings, block = self.core.machine.findings, self.core.seat.block
+        findings.add(kind, message, block, self.site, severity, pipe=self.pipe, **details)
 
 
 @dataclass(eq=False, slots=True)
@@ -126,10 +131,10 @@ class Listener:
     def on_buffer_wait(self, core: "Core", buffer: "Buffer", source: str, target: str) -> None:
         """DeQue or AllocTensor is taking it over. A buffer's first AllocTensor waits for nothing."""
 
-    def on_cross_set(self, core: "Core", pipe: str, signal: object) -> None:
+    def on_cross_set(self, core: "Core", pipe: str, signal: Signal) -> None:
         """A pipe (or "ALL") signals other cores once its work so far is done. `signal` is unique."""
 
-    def on_cross_wait(self, core: "Core", pipe: str, signals: Sequence[object]) -> None:
+    def on_cross_wait(self, core: "Core", pipe: str, signals: Sequence[Signal]) -> None:
         """A pipe (or "ALL") has received these signals."""
 
     def on_cache_flush(self, core: "Core", memory: Memory | None, offset: int) -> None:

@@ -13,6 +13,7 @@ MAX_FINDINGS = 200
 class FindingLog:
     def __init__(self) -> None:
         self._findings: dict[tuple[Any, ...], Finding] = {}
+        self._cores: dict[tuple[Any, ...], set[int]] = {}
         self._lines = functools.cache(_read_lines)
 
     def add(
@@ -40,16 +41,24 @@ class FindingLog:
                 source=self.source_text(site),
                 **details,
             )
-        if finding and block is not None and block not in finding.cores:
-            finding.cores.append(block)
+        if finding and block is not None:
+            self._cores.setdefault(key, set()).add(block)
 
     def source_text(self, site: Site) -> str:
         lines = self._lines(site.file)
         return lines[site.line - 1].strip() if 0 < site.line <= len(lines) else ""
 
     def all(self) -> list[Finding]:
-        """Errors first, each group in the order found."""
-        return sorted(self._findings.values(), key=lambda finding: finding.severity != "error")
+        """Errors first, each group in the order found. A warning that proved to be an error is left out."""
+        for key, finding in self._findings.items():
+            finding.cores = sorted(self._cores.get(key, ()))
+        errors = [finding for finding in self._findings.values() if finding.severity == "error"]
+        proved = set(map(_subject, errors))
+        return errors + [finding for finding in self._findings.values() if _subject(finding) not in proved]
+
+
+def _subject(finding: Finding) -> tuple[Any, ...]:
+    return finding.kind, finding.file, finding.line, finding.buffer
 
 
 def _read_lines(file: str) -> list[str]:

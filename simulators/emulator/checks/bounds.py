@@ -1,27 +1,57 @@
-"""Accesses past the end of a GM tensor or of an on-chip buffer."""
+"""Accesses outside a GM tensor, the workspace or an on-chip buffer."""
 
-from simulators.emulator.events import Event, Listener
+from simulators.emulator.checks.state.places import bounds_of, describe, name_of
+from simulators.emulator.checks.state.scalars import scalar_groups
+from simulators.emulator.core import Core
+from simulators.emulator.events import Event, Listener, ScalarAccesses
 from simulators.emulator.memory import align_up
 from simulators.emulator.operands import Operand
 
+_FIXES = {
+    "workspace": "Make the workspace size that the host asks for agree with what the kernel uses.",
+    "argument": "Make the kernel's tiling struct agree with the one that the host fills.",
+    "local": "Give InitBuffer the size in bytes of the largest use, or shorten this one.",
+}
+
 
 class BoundsCheck(Listener):
+    """An instruction that reads too far gets a warning; it becomes an error if those lanes are ever used."""
+
     def on_instruction(self, event: Event) -> None:
         for effect in event.effects:
-            self._check(event, effect.dst, "writes")
-            for source in effect.sources:
-                self._check(event, source, "reads")
+            for operand in (effect.dst, *effect.sources):
+                buffer = operand.buffer
+                if buffer is None:
+                    if operand.high <= operand.memory.size:
+                        continue
+                elif buffer.start <= operand.low and operand.high <= buffer.start + buffer.size:
+                    continue
+                written = operand is effect.dst
+                _check(event, operand, written=written, used=written)
 
-    def _check(self, event: Event, operand: Operand, verb: str) -> None:
-        owner = operand.buffer or operand.memory
-        start = operand.buffer.start if operand.buffer else 0
-        if operand.low < operand.high and (operand.low < start or operand.high > start + owner.size):
-            harmless = operand.low >= start and operand.high <= start + align_up(owner.size)
-            event.core.report(
-                "out-of-bounds",
-                f"{event.name} {verb} bytes {operand.low - start} to {operand.high - start} of {owner.name}, "
-                f"which has {owner.size}",
-                "warning" if harmless else "error",
-                pipe=event.pipe,
-                buffer=owner.name,
-            )
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        for event, operand, written, _ in scalar_groups(core, accesses):
+            _check(event, operand, written=written, used=True)
+
+
+def _check(event: Event, operand: Operand, *, written: bool, used: bool) -> None:
+    low, high = bounds_of(operand)
+    if operand.low == operand.high or (low <= operand.low and operand.high <= high):
+        return
+    message = (
+        f"{event.name} {'writes' if written else 'reads'} {describe(operand, operand.low, operand.high)}, "
+        f"which has {high - low}"
+    )
+    padding = low <= operand.low and operand.high <= align_up(high)
+    if padding:
+        message += "; the excess stays within its padding to 32 bytes"
+    event.report(
+        "out-of-bounds",
+        message,
+        "error" if used and not padding else "warning",
+        buffer=name_of(operand),
+        fix=_FIXES.get(
+            operand.memory.role,
+            "Check the offset and the length, above all for the last tile and the last core.",
+        ),
+    )

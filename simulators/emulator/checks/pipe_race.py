@@ -1,0 +1,139 @@
+"""Two pipes of one core, or two instructions of one pipe, touch the same bytes and nothing orders them.
+
+The compiler's auto-sync orders vector after vector, and the scalar pipe against the others. It never orders
+the copy pipes against the vector pipe or against themselves.
+"""
+
+from dumps.findings import Severity
+from simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks
+from simulators.emulator.checks.state.history import History, rewrites_same
+from simulators.emulator.checks.state.places import describe, name_of
+from simulators.emulator.checks.state.scalars import scalar_groups
+from simulators.emulator.core import Core
+from simulators.emulator.events import Effect, Event, Listener, ScalarAccesses, Site
+from simulators.emulator.machine import Machine
+from simulators.emulator.memory import Memory
+from simulators.emulator.operands import Operand
+
+_READ, _WRITE, _UPDATE = "reads", "writes", "updates"  # an update is atomic
+_DONE = {_READ: "read", _WRITE: "written", _UPDATE: "updated"}
+_QUEUES = {
+    ("MTE2", "V"): "Pass the tensor through EnQue and DeQue of a VECIN queue",
+    ("V", "MTE3"): "Pass the tensor through EnQue and DeQue of a VECOUT queue",
+    ("V", "MTE2"): "Free the tensor after its last use and take the next from AllocTensor of a VECIN queue",
+    ("MTE3", "V"): "Free the tensor after its last use and take the next from AllocTensor of a VECOUT queue",
+    ("MTE2", "MTE3"): "Pass the tensor through a TQueBind from VECIN to VECOUT",
+}
+
+
+class _Traffic:
+    """One core's accesses to one memory."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self.own: dict[tuple[str, int], History] = {}  # by kind of access and pipe
+        # For each kind of access, the histories that it can race with, each with its pipe and kind.
+        self.rivals: dict[str, list[tuple[History, int, str]]] = {_READ: [], _WRITE: [], _UPDATE: []}
+
+    def start(self, kind: str, pipe: int) -> History:
+        history = self.own[kind, pipe] = History(self._memory)
+        for other, rivals in self.rivals.items():
+            if other != kind or kind == _WRITE:
+                rivals.append((history, pipe, kind))
+        return history
+
+
+class _CoreTraffic(dict[Memory, _Traffic]):
+    def __init__(self, clocks: Clocks) -> None:
+        self.clocks = clocks
+
+    def __missing__(self, memory: Memory) -> _Traffic:
+        return self.setdefault(memory, _Traffic(memory))
+
+
+class PipeRaceCheck(Listener):
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._cores: dict[Core, _CoreTraffic] = {}
+        self._first_rivals: dict[tuple[Site, str, str, Severity], Site] = {}
+
+    def on_core_start(self, core: Core) -> None:
+        self._cores[core] = _CoreTraffic(core.state(Clocks))
+
+    def on_core_end(self, core: Core) -> None:
+        del self._cores[core]
+
+    def on_instruction(self, event: Event) -> None:
+        pipe, memories = PIPE[event.pipe], self._cores[event.core]
+        known = memories.clocks.local[pipe]
+        touched = []
+        for effect in event.effects:
+            kind, dst = _UPDATE if effect.atomic else _WRITE, effect.dst
+            # An atomic update lists its destination as its first source too.
+            for operand in (dst, *effect.sources[effect.atomic :]):
+                if operand.low < operand.high and operand.memory.space != "REG":
+                    traffic = memories[operand.memory]
+                    for history, other, other_kind in traffic.rivals[kind]:
+                        if history.tick > known[other] and history.near_since(operand, known[other]):
+                            self._check(event, effect, operand, kind, history, other_kind, known[other])
+                    touched.append((traffic.own.get((kind, pipe)) or traffic.start(kind, pipe), operand))
+                kind = _READ
+        for history, operand in touched:
+            history.add(event, operand)
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        memories = self._cores[core]
+        clocks, traffic = memories.clocks, memories[accesses.memory]
+        automatic = self.machine.launch.auto_sync or core.seat.unit == "cube"
+        for event, operand, written, _ in scalar_groups(core, accesses):
+            kind = _WRITE if written else _READ
+            for history, other, other_kind in traffic.rivals[kind]:
+                known = clocks.local[SCALAR][other]
+                if history.tick > known and history.near_since(operand, known):
+                    if automatic:  # the flag that the compiler puts here orders everything after it too
+                        clocks.join(SCALAR, clocks.stamp(other, accesses.tick))
+                    else:
+                        self._check(event, None, operand, kind, history, other_kind, known)
+            # A load is over before the next instruction is issued, so only stores can be overtaken.
+            if written and not automatic:
+                (traffic.own.get((kind, SCALAR)) or traffic.start(kind, SCALAR)).add(event, operand)
+
+    def _check(
+        self,
+        event: Event,
+        effect: Effect | None,
+        operand: Operand,
+        kind: str,
+        history: History,
+        other_kind: str,
+        known: int,
+    ) -> None:
+        clash = history.find(operand, lambda _, tick: tick > known)
+        if clash is None:
+            return
+        earlier, name = clash.actor, name_of(operand)
+        message = (
+            f"{event.name} on {event.pipe} {kind} {describe(operand, *clash.extent(operand))}, which "
+            f"{earlier.name} on {earlier.pipe} may not have {_DONE[other_kind]} yet"
+        )
+        severity: Severity = "error"
+        if event.pipe == earlier.pipe == "V" and kind != _READ:
+            severity, message = "warning", f"{message}; the vector pipe writes in order in practice"
+        elif effect and kind == other_kind == _WRITE and rewrites_same(effect, clash):
+            severity, message = "warning", f"{message}; both write the same values here"
+        # One missing flag leaves every later use unordered too; the first says it all.
+        if (
+            self._first_rivals.setdefault((earlier.site, event.pipe, name, severity), event.site)
+            == event.site
+        ):
+            other = earlier.party(f"{other_kind} them")
+            fix = _fix(earlier.pipe, event.pipe, operand)
+            event.report("pipe-race", message, severity, buffer=name, other=other, fix=fix)
+
+
+def _fix(first: str, second: str, operand: Operand) -> str:
+    if first == second:
+        return f"Put PipeBarrier<PIPE_{first}>() between the two."
+    flags = f"SetFlag and WaitFlag<HardEvent::{first}_{second}> between the two."
+    by_queue = operand.memory.space == "UB" and _QUEUES.get((first, second))
+    return f"{by_queue}, or put {flags}" if by_queue else f"Put {flags}"

@@ -1,0 +1,77 @@
+"""Turns a batch of scalar accesses into a few operands, so that checks treat them like an instruction's."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from simulators.emulator.checks.state.places import WORDS
+from simulators.emulator.core import Core
+from simulators.emulator.events import Event, ScalarAccesses
+from simulators.emulator.operands import Operand, Picked, Strided
+
+_MIX = np.int64(0x1E37_79B9_7F4A_7C15)  # odd and large: spreads places so that the other columns fit between
+
+
+class ScalarGroup(NamedTuple):
+    """The loads, or the stores, of one source line in one buffer."""
+
+    event: Event
+    operand: Operand
+    written: bool
+    members: np.ndarray | slice  # which accesses of the batch
+
+
+class _Latest:
+    accesses: ScalarAccesses | None = None
+    groups: list[ScalarGroup]
+
+
+def scalar_groups(core: Core, accesses: ScalarAccesses) -> list[ScalarGroup]:
+    """Every check asks about the same batch in turn, so the answer is kept."""
+    latest = core.machine.state(_Latest)
+    if latest.accesses is not accesses:
+        latest.accesses = accesses
+        latest.groups = (
+            [] if _reads_tiling(accesses) else [_group(core, accesses, each) for each in _split(accesses)]
+        )
+    return latest.groups
+
+
+def _reads_tiling(accesses: ScalarAccesses) -> bool:
+    """Such loads concern no check, and finding a raw pointer's line is costly."""
+    memory = accesses.memory
+    return (
+        memory.role == "argument"
+        and not accesses.written.any()
+        and (accesses.offsets + accesses.sizes).max() <= memory.size
+    )
+
+
+def _split(accesses: ScalarAccesses) -> list[np.ndarray] | list[slice]:
+    columns = accesses.places, accesses.written, accesses.buffers, accesses.sizes
+    if len(accesses.places) == 1 or not any(np.count_nonzero(column != column[0]) for column in columns):
+        return [slice(None)]
+    keys = accesses.places * _MIX + (accesses.sizes << 18) + (accesses.buffers * 2 + accesses.written)
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    bounds = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
+    return sorted((order[low:high] for low, high in pairwise(bounds)), key=lambda members: members[0])
+
+
+def _group(core: Core, accesses: ScalarAccesses, members: np.ndarray | slice) -> ScalarGroup:
+    first = 0 if isinstance(members, slice) else members[0]
+    offsets, memory = accesses.offsets[members], accesses.memory
+    start, size, index = int(offsets[0]), int(accesses.sizes[first]), int(accesses.buffers[first])
+    buffer = core.buffers[index] if 0 <= index < len(core.buffers) else None
+    operand: Operand
+    if len(offsets) == 1 or not np.count_nonzero(offsets[1:] - offsets[:-1] != size):
+        operand = Strided(memory, start, WORDS[1], (len(offsets), size), None, buffer)
+    elif size in WORDS:
+        operand = Picked(memory, start, WORDS[size], offsets, buffer)
+    else:
+        operand = Picked(memory, start, WORDS[1], offsets[:, None] + np.arange(size), buffer)
+    written = bool(accesses.written[first])
+    name = "a scalar store" if written else "a scalar load"
+    event = Event(core, accesses.tick, accesses.site(int(accesses.places[first])), "S", name, (), ())
+    return ScalarGroup(event, operand, written, members)
