@@ -168,7 +168,8 @@ def _is_host_header(folder: Path, name: str) -> bool:
     if not local.is_file():
         return _HOST_HEADER.match(name) is not None or name.endswith("data_utils.h")
     text = read_source(local)
-    return "__aicore__" not in text and any(_HOST_HEADER.match(each) for each in _INCLUDE.findall(text))
+    included = _INCLUDE.findall(text)
+    return "__aicore__" not in text and ("fstream" in included or any(map(_HOST_HEADER.match, included)))
 
 
 def struct_with_fields(texts: list[str], fields: list[str]) -> str | None:

@@ -18,6 +18,8 @@
 #include "ututil/reduce.h"
 #include "ututil/functions.h"
 #include "ututil/rearrange.h"
+#include "ututil/softmax.h"
+#include "ututil/intrinsics.h"
 #ifdef UTUTIL_CUBE
 #include "ututil/cube.h"
 #endif

@@ -16,6 +16,8 @@ enum class CacheRwMode { READ = 1, WRITE, RW };
 enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC };
 
 template <typename T> using PrimT = T;
+struct int4b_t;
+template <typename T> constexpr int ututil_per_byte = std::is_same_v<T, int4b_t> ? 2 : 1;
 using TTagType = int32_t;
 
 constexpr int K_MAX_DIM = 8;
@@ -60,7 +62,7 @@ public:
     T& operator()(uint64_t index) const { return address_[index]; }
     GlobalTensor operator[](uint64_t offset) const {
         GlobalTensor part = *this;
-        part.address_ += offset;
+        part.address_ += offset / ututil_per_byte<T>;
         part.size_ = size_ > offset ? size_ - offset : 0;
         return part;
     }
@@ -121,7 +123,7 @@ public:
     LocalTensor operator[](uint32_t offset) const {
         LocalTensor part = *this;
         // On-chip addresses have 32 bits, so a negative offset wraps back into place.
-        int32_t skip = static_cast<int32_t>(offset * static_cast<uint32_t>(sizeof(T)));
+        int32_t skip = static_cast<int32_t>(offset * static_cast<uint32_t>(sizeof(T))) / ututil_per_byte<T>;
         part.address_.bufferAddr += skip;
         part.address_.dataLen = address_.dataLen > skip ? address_.dataLen - skip : 0;
         return part;

@@ -1,0 +1,154 @@
+// The Matmul object. Its state lives in the machine; this class holds its handle.
+#pragma once
+
+#include "../kernel_operator.h"
+#include "../ututil/matmul_config.h"
+
+namespace ututil {
+
+constexpr const MatmulConfig& config_of(const MatmulConfig& config) { return config; }
+constexpr const MatmulConfig& config_of(const MatmulApiStaticTiling& tiling) { return tiling.cfg; }
+constexpr MatmulApiStaticTiling constants_of(const MatmulConfig& config) {
+    return AscendC::GetMatmulApiTiling<void, void, void, void>(config.doBasicBlock ? config : MatmulConfig{});
+}
+constexpr MatmulApiStaticTiling constants_of(const MatmulApiStaticTiling& tiling) { return tiling; }
+
+// The tiling that an object works by: its constants over the one given at run time, if any.
+struct MatmulTiling : TCubeTiling {
+    MatmulTiling(const TCubeTiling* given, const MatmulApiStaticTiling& constants) {
+        if (given) *static_cast<TCubeTiling*>(this) = *given;
+        else M = constants.singleCoreM, N = constants.singleCoreN, Ka = Kb = constants.singleCoreK, isBias = 1;
+#define UTUTIL_FIELD(name) if (constants.name != -1) name = constants.name;
+        UTUTIL_CUBE_TILING_FIELDS(UTUTIL_FIELD)
+#undef UTUTIL_FIELD
+        if (constants.cfg.iterateOrder != IterateOrder::UNDEF && !given) iterateOrder = static_cast<int>(constants.cfg.iterateOrder);
+    }
+    UTUTIL_RECORD(TCubeTiling, M, N, Ka, Kb, singleCoreM, singleCoreN, singleCoreK, baseM, baseN, baseK, isBias, iterateOrder)
+};
+
+template <bool direct, typename A, typename B, typename C, typename Bias, const auto& CFG, typename Callbacks>
+class MatmulObject {
+    template <typename T> using Global = AscendC::GlobalTensor<T>;
+    template <typename T> using Local = AscendC::LocalTensor<T>;
+    using DstT = typename C::T;
+    static constexpr MatmulConfig config = config_of(CFG);
+
+public:
+    static constexpr bool ututil_direct = direct;
+
+    void Init(const TCubeTiling* tiling, AscendC::TPipe* = nullptr, UTUTIL_SITE) {
+        send(site, "Matmul.Init", MatmulTiling(tiling, constants_of(CFG)));
+    }
+    void SetOrgShape(int m, int n, int k, UTUTIL_SITE) { send(site, "Matmul.SetOrgShape", m, n, k); }
+    void SetOrgShape(int m, int n, int ka, int kb, int kc = 0, UTUTIL_SITE) { send(site, "Matmul.SetOrgShape", m, n, ka, kb, kc); }
+    void SetSingleShape(int m, int n, int k, UTUTIL_SITE) { send(site, "Matmul.SetSingleShape", m, n, k); }
+    void SetTail(int m = -1, int n = -1, int k = -1, UTUTIL_SITE) { send(site, "Matmul.SetTail", m, n, k); }
+
+    template <template <typename> class Tensor> void SetTensorA(const Tensor<typename A::T>& a, bool transposed = false, UTUTIL_SITE) {
+        send(site, "Matmul.SetTensorA", a, transposed);
+    }
+    template <template <typename> class Tensor> void SetTensorB(const Tensor<typename B::T>& b, bool transposed = false, UTUTIL_SITE) {
+        send(site, "Matmul.SetTensorB", b, transposed);
+    }
+    void SetTensorA(typename A::T, UTUTIL_SITE) { call(site, "Matmul.Refuse", "a scalar for A"); }
+    void SetTensorB(typename B::T, UTUTIL_SITE) { call(site, "Matmul.Refuse", "a scalar for B"); }
+    template <template <typename> class Tensor> void SetBias(const Tensor<typename Bias::T>& bias, UTUTIL_SITE) { send(site, "Matmul.SetBias", bias); }
+    void DisableBias(UTUTIL_SITE) { send(site, "Matmul.DisableBias"); }
+    void ClearBias(UTUTIL_SITE) { send(site, "Matmul.ClearBias"); }
+    void SetQuantScalar(uint64_t word, UTUTIL_SITE) { send(site, "Matmul.SetQuantScalar", word); }
+    template <template <typename> class Tensor> void SetQuantVector(const Tensor<uint64_t>& words, UTUTIL_SITE) { send(site, "Matmul.SetQuantVector", words); }
+    void SetHF32(bool enabled = false, int32_t rounding = 0, UTUTIL_SITE) { send(site, "Matmul.SetHF32", enabled, rounding); }
+    template <typename T> void SetWorkspace(const Global<T>& workspace, UTUTIL_SITE) { send(site, "Matmul.SetWorkspace", workspace); }
+    template <typename T> void SetWorkspace(const T* workspace, int, UTUTIL_SITE) { send(site, "Matmul.SetWorkspace", workspace); }
+    // The library's scratch space and message channels, which the machine does without.
+    void SetLocalWorkspace(const Local<uint8_t>&) {}
+    void SetSubBlockIdx(uint8_t) {}
+
+    template <bool sync = true> bool Iterate(bool add = false, UTUTIL_SITE) {
+        refuse_partial_tiles(site);
+        return send<bool>(site, "Matmul.Iterate", add, keyword("sync", sync));
+    }
+    template <bool sync = true, typename T> bool Iterate(bool add, const Local<T>& l0c, UTUTIL_SITE) {
+        refuse_partial_tiles(site);
+        return send<bool>(site, "Matmul.Iterate", add, l0c);
+    }
+    template <bool sync = true, template <typename> class Tensor>
+    void GetTensorC(const Tensor<DstT>& c, uint8_t atomic = 0, bool packed = false, UTUTIL_SITE) { send(site, "Matmul.GetTensorC", c, atomic, packed); }
+    template <bool sync = true> void GetTensorC(const Global<DstT>& gm, const Local<DstT>& ub, uint8_t atomic = 0, bool packed = false, UTUTIL_SITE) {
+        send(site, "Matmul.GetTensorC", gm, ub, atomic, packed);
+    }
+    template <bool sync = true> Global<DstT> GetTensorC(uint8_t atomic = 0, bool packed = false, UTUTIL_SITE) {
+        Global<DstT> tile;
+        tile.SetGlobalBuffer(send<DstT*>(site, "Matmul.GetTensorC", atomic, packed));
+        return tile;
+    }
+    template <bool sync = true, template <typename> class Tensor>
+    void IterateAll(const Tensor<DstT>& c, uint8_t atomic = 0, bool packed = false, bool willWait = false, bool pretend = false, UTUTIL_SITE) {
+        send(site, "Matmul.IterateAll", c, atomic, packed, willWait, pretend, keyword("sync", sync));
+    }
+    void WaitIterateAll(UTUTIL_SITE) { send(site, "Matmul.WaitIterateAll"); }
+    void End(UTUTIL_SITE) { send(site, "Matmul.End"); }
+
+private:
+    static constexpr const char* refused = !Callbacks::none ? "callbacks"
+                                           : A::layout != LayoutMode::NONE ? "a batch layout"
+                                           : A::ibShare && B::ibShare ? "IBShare on both A and B"
+                                           : config.enableMixDualMaster ? "enableMixDualMaster"
+                                           : config.intraBlockPartSum ? "intraBlockPartSum"
+                                           : config.isPartialOutput ? "isPartialOutput" : nullptr;
+
+    void refuse_partial_tiles(Site site) {
+        if (config.scheduleType == ScheduleType::OUTER_PRODUCT) call(site, "Matmul.Refuse", "Iterate under OUTER_PRODUCT");
+    }
+    template <typename Result = void, typename... Arguments> Result send(Site site, const char* name, const Arguments&... arguments) {
+        UTUTIL_MARK("multiplies");
+        if (!handle_.number) {
+            if (refused) call(site, "Matmul.Refuse", refused);
+            handle_ = call<Handle>(site, "Matmul", A{}, B{}, C{}, Bias{}, config, direct);
+        }
+        return call<Result>(site, name, handle_, arguments...);
+    }
+
+    Handle handle_;
+};
+
+// REGIST_MATMUL_OBJ's arguments: each object, followed by its tiling unless Init brings that later.
+template <typename Object, typename... Rest> bool serves(Site site, const Object&, const Rest&...) {
+    UTUTIL_MARK("multiplies");
+    return !Object::ututil_direct && call<bool>(site, "Matmul.Serve");
+}
+inline void init_each(Site) {}
+template <typename Object> void init_each(Site, Object&) {}
+template <typename Object, typename... Rest> void init_each(Site site, Object& object, const TCubeTiling* tiling, Rest&&... rest) {
+    object.Init(tiling, nullptr, site);
+    init_each(site, rest...);
+}
+
+}  // namespace ututil
+
+namespace AscendC {
+
+template <auto copyOut = nullptr, auto copyA = nullptr, auto copyB = nullptr>
+struct MatmulCallBackFunc { static constexpr bool none = copyOut == nullptr && copyA == nullptr && copyB == nullptr; };
+
+#ifdef ASCENDC_CUBE_ONLY
+constexpr bool ututil_cube_only = true;
+#else
+constexpr bool ututil_cube_only = false;
+#endif
+
+// Classes and not aliases, so that a kernel's templates can deduce their arguments.
+template <typename A, typename B, typename C, typename Bias = C, const auto& CFG = CFG_NORM, typename Callbacks = MatmulCallBackFunc<>>
+class MatmulImpl : public ututil::MatmulObject<true, A, B, C, Bias, CFG, Callbacks> {};
+template <typename A, typename B, typename C, typename Bias = C, const auto& CFG = CFG_NORM, typename Callbacks = MatmulCallBackFunc<>>
+class Matmul : public ututil::MatmulObject<ututil_cube_only, A, B, C, Bias, CFG, Callbacks> {};
+
+}  // namespace AscendC
+
+namespace matmul = AscendC;
+
+// In a mixed launch the cube core stays here, working for its vector cores, and then leaves the kernel.
+#define REGIST_MATMUL_OBJ(pipe, workspace, ...)                          \
+    if (::ututil::serves(::ututil::Site::here(), __VA_ARGS__)) return;   \
+    ::ututil::init_each(::ututil::Site::here(), __VA_ARGS__)
+#define REGIST_MATMUL_OBJ_STATIC REGIST_MATMUL_OBJ
