@@ -17,7 +17,8 @@ NUMPY_ALONE = f"""
 import numpy as np
 rng = np.random.default_rng(0)
 x, y = (rng.uniform(-10, 10, {LARGE}).astype(np.float16) for _ in range(2))
-np.testing.assert_allclose(x + y, x + y, rtol=1e-3)
+z = x + y
+assert np.allclose(z, z.copy(), rtol=1e-3)
 """
 MORE_CASES = """
 for _ in range(199):

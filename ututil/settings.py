@@ -73,7 +73,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     defines: dict[str, str] = {}
     auto_sync: bool = True
     saturate_half: bool = False
-    case: tuple[dict[str, Any], ...] = ()  # the file's [[case]] tables, unchecked until they are loaded
+    has_cases: bool = False  # the file has [[case]] tables
 
     # These come from flags alone.
     model_dir: Path = Path("model")
@@ -164,8 +164,6 @@ def _parse(key: str, value: Any, folder: Path) -> Any:
             return resolve_path(folder, value)
         case "defines":
             return parse_defines(value)
-        case "case":
-            return tuple(value)
     return value
 
 
@@ -184,8 +182,8 @@ def _checked(table: Mapping[str, Any], folder: Path, file: Path | None) -> dict[
     return values
 
 
-def read_settings(path: Path) -> Settings:
-    """One settings file. Its paths are relative to its own folder."""
+def read_settings(path: Path) -> tuple[Settings, list[dict[str, Any]]]:
+    """One file's settings, and its [[case]] tables still unchecked. Paths are relative to the file."""
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -196,7 +194,9 @@ def read_settings(path: Path) -> Settings:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply") from None
-    return Settings(file=resolve_path(Path.cwd(), str(path)), **_checked(table, path.parent, path))
+    values = _checked(table, path.parent, path)
+    cases = values.pop("case", [])
+    return Settings(file=resolve_path(Path.cwd(), str(path)), has_cases=bool(cases), **values), cases
 
 
 def find_settings_file() -> Path | None:
@@ -208,7 +208,7 @@ def find_settings_file() -> Path | None:
 def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     """The settings of the current folder, or of `file`, under the flags that are not None."""
     file = file or find_settings_file()
-    settings = read_settings(file) if file else Settings()
+    settings = read_settings(file)[0] if file else Settings()
     flags = {key: value for key, value in flags.items() if value is not None}
     shared = {key: value for key, value in flags.items() if key in _Keys.__struct_fields__}
     flags |= _checked(msgspec.to_builtins(shared, enc_hook=str), Path.cwd(), None)

@@ -154,10 +154,12 @@ def test_op_ut_runs_command_line(project, ututil):
         "--case_name=add_1",
         "--ascendc_op_path=my_kernel.py",
         "--block_dim=8",
+        "--html=report.html",
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert "add_pre_static_add_1" in done.stdout and "add_2" not in done.stdout
     assert judge(Path("traces/pv/add/add_pre_static_add_1")).block_dim == 8
+    assert "add_pre_static_add_1" in Path("report.html").read_text()
     assert Path("tensors/add/Ascend910A/add_pre_static_add_1_output0.bin").exists()
 
 

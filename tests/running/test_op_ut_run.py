@@ -207,10 +207,13 @@ def test_each_folder_sees_its_own_modules_as_they_are_now(project):
         path = project.cases(body, f"{folder}/test_add_impl.py")
         assert project.load(path)[0].short_name == f"{value}{value}"
     settings = load_settings()
+    project.write("a/late.py", "")
+    path.write_text(path.read_text() + "\ndef golden():\n    import late")
     sources = tasks.sources(project.jobs(path, settings)[0], settings)
     assert {str(file.relative_to(project.root)) for file in sources} == {
         "a/test_add_impl.py",
         "a/helper.py",
+        "a/late.py",
         "a/common/deep.py",
         "add.py",
     }

@@ -67,14 +67,18 @@ def test_a_bad_flag_is_named_as_a_flag(project):
 values = st.one_of(st.integers(), st.booleans(), st.text(max_size=8), st.floats(allow_nan=False))
 
 
-@given(st.dictionaries(st.sampled_from(Settings.__struct_fields__), values | st.lists(values, max_size=2)))
+@given(
+    st.dictionaries(
+        st.sampled_from([*Settings.__struct_fields__, "case"]), values | st.lists(values, max_size=2)
+    )
+)
 def test_any_table_is_taken_or_refused_with_a_message(tmp_path, table):
     path = tmp_path / "ututil.toml"
     path.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items()))
     with contextlib.suppress(InputError):
-        assert read_settings(path).file == path
+        assert read_settings(path)[0].file == path
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.toml")), ids=lambda path: path.name)
 def test_the_samples_are_valid(path):
-    assert read_settings(path).file == path
+    assert read_settings(path)[0].file == path

@@ -211,12 +211,12 @@ def _file_wide_keys(own: Settings) -> dict[str, Any]:
 
 
 def load_cases(path: Path, settings: Settings) -> list[Case]:
-    own = read_settings(path)
+    own, tables = read_settings(path)
     # A file elsewhere is not the run's settings, but its own cases were written to have it.
     elsewhere = own.file != settings.file
     cases = []
     repeats: Counter[str] = Counter()
-    for number, given in enumerate(own.case, 1):
+    for number, given in enumerate(tables, 1):
         kernel = given.get("kernel") or own.kernel
         op_type = str(given.get("op") or (Path(str(kernel).replace("\\", "/")).stem if kernel else ""))
         short_name = str(given.get("name") or f"{op_type or 'case'}_{number}")

@@ -1,11 +1,15 @@
 """Importing users' Python files into a worker that goes on to serve other folders and later saves."""
 
+import ast
 import contextlib
+import functools
 import importlib.machinery
+import itertools
 import os
 import random
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +25,7 @@ _INSTALLED = tuple({f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)}
 # Users' modules that are loaded now, by folder. Each folder's are visible only while its code runs,
 # since every operator has a `golden.py` or a `utils.py` of its own.
 _modules: dict[Path, dict[str, ModuleType]] = {}
+_paths: dict[Path, list[str]] = {}  # what each folder's code has added to sys.path
 _files: dict[Path, ModuleType] = {}
 
 
@@ -36,14 +41,38 @@ def _is_users(filename: str | None) -> bool:
 def forget() -> None:
     """Drop all that was loaded, so that the next load sees the files as they are now."""
     _modules.clear()
+    _paths.clear()
     _files.clear()
+    with_imports.cache_clear()
     importlib.invalidate_caches()
 
 
-def files_read(folder: Path) -> set[Path]:
-    """The users' Python files that the code in a folder has imported since `forget`."""
-    files = (vars(module).get("__file__") for module in _modules.get(folder, {}).values())
-    return {Path(os.path.normpath(folder / file)) for file in files if file}
+def _imports(path: Path) -> Iterator[str]:
+    """The dotted names that a file's import statements may stand for, those inside functions too."""
+    with contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
+
+
+@functools.cache
+def with_imports(path: Path) -> frozenset[Path]:
+    """A user's Python file with the files of theirs that it has imported, or would when called."""
+    loaded = (vars(module).get("__file__") for module in _modules.get(path.parent, {}).values())
+    found = {path, *(Path(os.path.abspath(file)) for file in loaded if file)}  # noqa: PTH100
+    waiting = list(found)
+    while waiting:
+        file = waiting.pop()
+        folders = {file.parent, path.parent, *map(Path, _paths.get(path.parent, ()))}
+        for name, folder in itertools.product(set(_imports(file)), folders):
+            for part in name.split("."):
+                folder = Path(os.path.abspath(folder / part))  # noqa: PTH100
+                new = {file for file in (folder.with_suffix(".py"), folder / "__init__.py") if file.is_file()}
+                waiting += new - found
+                found |= new
+    return frozenset(found)
 
 
 def seed_globals(seed: int) -> None:
@@ -72,15 +101,20 @@ def user_code(folder: Path, doing: str) -> Iterator[None]:
     path, known, cwd = sys.path.copy(), set(sys.modules), Path.cwd()
     own = _modules.setdefault(folder, {})
     sys.modules.update({name: module for name, module in own.items() if name not in known})
-    sys.path.insert(0, str(folder))
+    sys.path[:0] = _paths.get(folder, [str(folder)])
     # Bytecode would litter the user's folder, and goes stale when two saves fall in one second.
     wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        yield
+        # A file that makes warnings fatal must not do so for the emulator, or for other files.
+        with warnings.catch_warnings(), np.errstate():
+            yield
     except (Exception, SystemExit) as error:
         raise InputError(f"{doing}: {describe(error)}") from error
     finally:
         sys.dont_write_bytecode = wrote_bytecode
+        _paths[folder] = list(
+            dict.fromkeys([str(folder), *(entry for entry in sys.path if entry not in path)])
+        )
         sys.path[:] = path
         os.chdir(cwd)
         for name in sys.modules.keys() - known:

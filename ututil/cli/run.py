@@ -154,6 +154,7 @@ def command(
 
     from ututil.results import exit_status
     from ututil.running.pool import available_cpus
+    from ututil.running.reports import check_report_path, write_report
     from ututil.running.session import Session
     from ututil.settings import load_settings, split_commas
 
@@ -190,12 +191,10 @@ def command(
         error_threshold=_parse_threshold(error_threshold) if error_threshold else None,
         debugger="pdb" if pdb else "gdb" if gdb else None,
     )
-    reports = {"junit": junit, "html": html, "st": st_report or (out / "st_report.json" if out else None)}
-    from ututil.running.reports import check_report_path, write_report
-
-    for kind, path in reports.items():
-        if path:
-            check_report_path(kind, path)
+    asked = {"--junit": junit, "--html": html, "--st-report": st_report or (out and out / "st_report.json")}
+    reports = {flag: path for flag, path in asked.items() if path}
+    for flag, path in reports.items():
+        check_report_path(flag, path)
 
     session = Session(
         settings,
@@ -209,9 +208,8 @@ def command(
         print_json({"cases": results})
     else:
         results = _run_in_view(session, verbose, started)
-    for kind, path in reports.items():
-        if path:
-            write_report(kind, path, results)
+    for flag, path in reports.items():
+        write_report(flag, path, results, settings.store)
 
     status = exit_status(results)
     if session.interrupted_by or session.not_run:

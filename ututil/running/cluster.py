@@ -68,6 +68,11 @@ class Cluster:
             return await record_failure(self._pool, job, self._settings, str(error), {})
 
 
+async def _close(client: Any) -> None:
+    with anyio.move_on_after(_CONNECT_SECONDS, shield=True):
+        await client.close()
+
+
 @contextlib.asynccontextmanager
 async def open_cluster(pool: Pool, settings: Settings) -> AsyncIterator[Cluster]:
     try:
@@ -75,17 +80,16 @@ async def open_cluster(pool: Pool, settings: Settings) -> AsyncIterator[Cluster]
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install 'ututil[cluster]'") from None
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what it logs, a case's message says
-    try:
-        client = await Client(
-            settings.scheduler, asynchronous=True, timeout=_CONNECT_SECONDS, set_as_default=False
-        )
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {settings.scheduler}: {error}") from None
-    try:
+    logging.getLogger("distributed.client").disabled = True  # what it logs, a case's message says
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            client = Client(
+                settings.scheduler, asynchronous=True, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+            stack.push_async_callback(_close, client)
+            await client
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {settings.scheduler}: {error}") from None
         if not await client.nthreads():
             print(f"waiting for workers to join {settings.scheduler}", file=sys.stderr)
         yield Cluster(client, pool, settings)
-    finally:
-        with anyio.move_on_after(_CONNECT_SECONDS, shield=True):
-            await client.close()

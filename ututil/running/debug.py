@@ -20,6 +20,7 @@ _GDB_COMMANDS = (
     "set breakpoint pending on",
     "set print thread-events off",
     "set print inferior-events off",
+    "set print frame-arguments presence",  # or every tensor is printed as a string
     "tbreak ututil_enter_kernel",
     "run",
     "finish",

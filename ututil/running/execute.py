@@ -23,6 +23,7 @@ from ututil.running.job import Job
 from ututil.running.launching import find_target, make_launch
 from ututil.running.tree import RunFolder, remove_dumps
 from ututil.settings import Settings
+from ututil.verdict.origins import find_origins
 
 
 def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
@@ -102,8 +103,11 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
     manifest.tiling_key = None if launch.tiling is None else launch.tiling_key
     ran = _simulate(launch, folder, settings)
 
-    # Host code may rename the tensors after its OpDef, but keeps the order of the outputs.
+    # Host code either orders the tensors by its OpDef's names, or keeps their order and renames them.
     launched = flatten(launch.outputs)
+    by_name = {tensor.name: tensor for tensor in launched}
+    if all(spec.name in by_name for spec in specs(case.outputs)):
+        launched = [by_name[spec.name] for spec in specs(case.outputs)]
     for record in manifest.tensors:
         record.address = ran.addresses.get(record.name)
     if len(ran.outputs) < len(launched):
@@ -125,6 +129,8 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
     for index, expected in enumerate(expected_outputs(Call(case, inputs, outputs))):
         if expected is not None:
             records[index].expected = folder.save(f"expect_output{index}", expected)
+    progress.note(stage="tracing a NaN to its line")
+    manifest.origins = find_origins(folder.dump_dir, manifest)
 
 
 def _simulate(launch: Launch, folder: RunFolder, settings: Settings) -> LaunchResult:

@@ -1,6 +1,8 @@
 """What the parent knows of a case, and where one run of it leaves its files."""
 
+import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +20,8 @@ _LONGEST_NAME = 180  # bytes; file systems allow 255, and the files add to it
 def file_name(name: str) -> str:
     """A user's name as one part of a path. One that has to change gains a hash, so that two stay apart."""
     safe = re.sub(r"^\.|[/\\\x00-\x1f\x7f]", "_", name)
-    encoded = safe.encode(errors="replace")
-    if safe == name and 0 < len(encoded) <= _LONGEST_NAME:
+    encoded = safe.encode(sys.getfilesystemencoding(), errors="replace")
+    if os.fsdecode(encoded) == name and 0 < len(encoded) <= _LONGEST_NAME:
         return name
     suffix = xxhash.xxh32_hexdigest(name.encode(errors="replace"))
     return f"{encoded[:_LONGEST_NAME].decode(errors='ignore')}-{suffix}"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from dumps.errors import InputError
 from simulators.chips import Chip
 from simulators.host import Operator, apply_tiling, find_operator
+from simulators.host.matmul import with_matmul_tilings
 from simulators.launch import Argument, Kernel, Launch, flatten
 from ututil.cases.case import Call, Case, map_slots
 from ututil.cases.data import as_tensor
@@ -52,6 +53,9 @@ def find_target(case: Case, settings: Settings, chip: Chip) -> Target:
         if operator is None:
             raise InputError(f"the kernel {kernel.path} is a folder, and not an operator's with an op_host/")
         kernel = replace(kernel, path=operator.kernel)
+    suitable = "pdb" if kernel.path.suffix == ".py" else "gdb"
+    if settings.debugger not in (None, suitable):
+        raise InputError(f"--{settings.debugger} cannot stop in {kernel.path.name}; use --{suitable}")
     return Target(kernel, operator if case.tiling is None else None)
 
 
@@ -82,9 +86,9 @@ def make_launch(
         inputs,
         outputs,
         attrs=case.attrs,
-        kernel_args=case.kernel_args,
+        kernel_args=with_matmul_tilings(case.kernel_args, chip.name),
         workspace=case.workspace,
-        tiling=_own_tiling(Call(case, inputs, outputs), cores),
+        tiling=with_matmul_tilings(_own_tiling(Call(case, inputs, outputs), cores), chip.name),
         tiling_key=case.tiling_key or 0,
         auto_sync=settings.pick("auto_sync", case.auto_sync),
         saturate_half=settings.pick("saturate_half", case.saturate_half),

@@ -29,7 +29,7 @@ class Plan:
 def case_files(paths: Sequence[Path], settings: Settings) -> list[Path]:
     """The files under the paths given, else under the settings' paths, else under the current folder."""
     roots = [resolve_path(Path.cwd(), str(path)) for path in paths or settings.paths or [Path.cwd()]]
-    files = [settings.file] if settings.file and settings.case and not paths else []
+    files = [settings.file] if settings.file and settings.has_cases and not paths else []
     for root in roots:
         files += find_case_files(root) or ([] if files and not paths else find_data_scripts(root))
     if not files:
@@ -38,6 +38,14 @@ def case_files(paths: Sequence[Path], settings: Settings) -> list[Path]:
             f"under {', '.join(map(str, roots))}. `ututil init` writes a first case file"
         )
     return list({file.resolve(): file for file in files}.values())
+
+
+def _check_folders(settings: Settings) -> None:
+    for folder in (settings.model_dir, settings.data_dir, settings.store):
+        nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            cause = "read-only" if nearest.is_dir() else "not a folder"
+            raise InputError(f"cannot write to {folder}: {nearest} is {cause}")
 
 
 async def _check_simulator(pool: Pool, settings: Settings) -> None:
@@ -108,6 +116,7 @@ def _select(
 async def make_plan(pool: Pool, paths: Sequence[Path], settings: Settings, names: Sequence[str] = ()) -> Plan:
     """Load the case files in workers, as they are now, and cross the chosen cases with chips and modes."""
     plan = Plan(case_files(paths, settings))
+    _check_folders(settings)
     await _check_simulator(pool, settings)
     generation = os.urandom(8).hex()
     listings: dict[Path, list[Listed] | CaseResult] = dict.fromkeys(plan.files, [])  # noqa: RUF024

@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,8 +103,15 @@ class Pool:
         self._spawner.close()
 
     def _take(self) -> _Worker:
-        if self._idle:
-            return self._idle.pop()
+        while self._idle:
+            worker = self._idle.pop()
+            try:
+                worker.connection.recv(1)
+            except BlockingIOError:
+                return worker
+            except ConnectionError:
+                pass
+            worker.stop()  # it died while idle, which is not the next case's fault
         try:
             started = self._spawner.start()
         except ConnectionError:  # something killed the spawner
@@ -114,8 +122,17 @@ class Pool:
         worker.connection.setblocking(False)
         return worker
 
-    async def call(self, function: str, *arguments: Any, timeout: float | None = None) -> Any:
-        """Call `module:name` in a worker. Raises InputError or WorkerLost. Cancelling kills the worker."""
+    async def call(
+        self,
+        function: str,
+        *arguments: Any,
+        timeout: float | None = None,
+        spoils: Callable[[Any], bool] | None = None,
+    ) -> Any:
+        """Call `module:name` in a worker. Raises InputError or WorkerLost. Cancelling kills the worker.
+
+        The worker is replaced afterwards if `spoils` says so of the result.
+        """
         async with self._slots:
             worker = self._take()
             try:
@@ -135,7 +152,10 @@ class Pool:
             except BaseException:
                 worker.stop()
                 raise
-            self._idle.append(worker)
+            if spoils and not isinstance(reply, Exception) and spoils(reply):
+                worker.stop()
+            else:
+                self._idle.append(worker)
         if isinstance(reply, Exception):
             raise reply
         return reply

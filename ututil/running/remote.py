@@ -92,7 +92,7 @@ def run_remotely(files: dict[str, bytes], cwd: Path, job: Job, settings: Setting
     """Run in a process of its own, as a local job does, so that a crash does not cost the Dask worker."""
     from distributed import get_worker
 
-    home = Path(get_worker().local_directory).resolve() / "ututil"
+    home = Path(get_worker().local_directory).resolve() / ".ututil"  # hidden from the search for case files
     home.mkdir(exist_ok=True)
     mirror = _make_mirror(home, files, [cwd, *settings.include_dirs])
     job = msgspec.structs.replace(

@@ -20,7 +20,8 @@ _THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 def python_command(module: str) -> list[str]:
     # -P keeps the current folder off sys.path, where a user's `dumps.py` or `random.py` would shadow ours.
-    return [sys.executable, "-P", "-m", module]
+    # -u keeps what a case printed before its process died.
+    return [sys.executable, "-P", "-u", "-m", module]
 
 
 def worker_environment() -> dict[str, str]:

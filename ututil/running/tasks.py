@@ -151,4 +151,4 @@ def sources(job: Job, settings: Settings) -> set[Path]:
             found.update(operator.sources if operator else ())
         found.add(kernel.path)
         found.update(kernel_sources(kernel))
-    return found | usercode.files_read(job.case.file.parent)
+    return found.union(*(usercode.with_imports(path) for path in found if path.suffix == ".py"))

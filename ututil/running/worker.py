@@ -6,19 +6,17 @@ import importlib
 import os
 import pickle
 import resource
+import shutil
 import signal
 import socket
 import sys
-import time
+import tempfile
 import traceback
 from typing import Any, NoReturn
 
 from dumps.errors import InputError
 from ututil.running import progress
 from ututil.running.spawner import EXIT_CODE, LENGTH, REQUEST, START
-
-# How long an interrupted worker has to remove its scratch files before it is killed.
-GRACE = 0.25
 
 
 def call(function: str, arguments: tuple[Any, ...]) -> Any:
@@ -32,7 +30,6 @@ def _serve(connection: socket.socket) -> None:
         reply: Any = None  # the first says that the worker is ready
         while True:
             body = pickle.dumps(reply)
-            sys.stdout.flush()
             connection.sendall(LENGTH.pack(len(body)) + body)
             if not (header := requests.read(LENGTH.size)):
                 return
@@ -49,17 +46,19 @@ def _serve(connection: socket.socket) -> None:
                 )
 
 
-def _become_worker(connection: int, note: int) -> NoReturn:
+def _become_worker(connection: int, note: int, scratch: str) -> NoReturn:
     code = 1
     try:
         os.setpgid(0, 0)
         gc.enable()
+        # A killed worker cannot remove its temporary files, nor its compiler's, so the spawner does.
+        os.environ["TMPDIR"] = tempfile.tempdir = scratch
         for descriptor in (connection, note):
             os.set_inheritable(descriptor, False)
         progress.write_to(note)
         _serve(socket.socket(fileno=connection))
         code = 0
-    except (KeyboardInterrupt, ConnectionError):
+    except ConnectionError:
         pass
     except BaseException:
         traceback.print_exc()
@@ -67,52 +66,40 @@ def _become_worker(connection: int, note: int) -> NoReturn:
         os._exit(code)
 
 
-def _signal_group(pid: int, number: int) -> None:
+def _stop(pid: int, scratch: str) -> int:
+    """Kill a worker's process group, and clear up after it. Returns the worker's exit code."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, number)
-
-
-def _stop(pids: list[int]) -> list[int]:
-    """Interrupt, then kill, the workers' process groups. Returns the workers' exit codes."""
-    for pid in pids:
-        _signal_group(pid, signal.SIGINT)
-    deadline = time.monotonic() + GRACE
-    codes = []
-    for pid in pids:
-        while (
-            not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) and time.monotonic() < deadline
-        ):
-            time.sleep(0.001)
-        _signal_group(pid, signal.SIGKILL)
-        codes.append(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-    return codes
+        os.killpg(pid, signal.SIGKILL)
+    status = os.waitpid(pid, 0)[1]
+    shutil.rmtree(scratch, ignore_errors=True)
+    return os.waitstatus_to_exitcode(status)
 
 
 def main() -> NoReturn:
     control = socket.socket(fileno=int(sys.argv.pop()))
-    # A shell starts background jobs with SIGINT ignored, and that is inherited.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     gc.disable()
     importlib.import_module("ututil.running.tasks").preload()
     gc.freeze()  # the collector would touch, and so copy, every inherited page
 
-    workers: dict[int, int] = {}
+    workers: dict[int, tuple[int, str]] = {}
     with contextlib.suppress(ConnectionError):
         while (message := socket.recv_fds(control, REQUEST.size, 2))[0]:
             (action, number), descriptors = REQUEST.unpack(message[0]), message[1]
             if action != START:
-                control.sendall(EXIT_CODE.pack(*_stop([workers.pop(number)])))
+                control.sendall(EXIT_CODE.pack(_stop(*workers.pop(number))))
                 continue
+            scratch = tempfile.mkdtemp(prefix="ututil-")
             if not (pid := os.fork()):
                 control.close()
-                _become_worker(*descriptors)
+                _become_worker(descriptors[0], descriptors[1], scratch)
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)  # on both sides, since either may run first
-            workers[number] = pid
+            workers[number] = pid, scratch
             for descriptor in descriptors:
                 os.close(descriptor)
-    _stop(list(workers.values()))
+    for pid, scratch in workers.values():
+        _stop(pid, scratch)
     os._exit(0)
 
 
