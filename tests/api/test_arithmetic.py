@@ -163,11 +163,8 @@ def gelu(x):
     return x / 2 * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
 
 
-FUNCTIONS = {
-    name: getattr(math, name.lower())
-    for name in ["Log", "Log2", "Log10", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh"]
-}
-FUNCTIONS |= {name: getattr(math, name.lower()) for name in "Cosh Tanh Asinh Atanh Erf Erfc Lgamma".split()}  # noqa: SIM905
+IN_MATH = "Log Log2 Log10 Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Atanh Erf Erfc Lgamma"
+FUNCTIONS = {name: getattr(math, name.lower()) for name in IN_MATH.split()}
 FUNCTIONS |= {"Sigmoid": lambda x: (1 + math.tanh(x / 2)) / 2, "Gelu": gelu}
 FUNCTIONS |= {
     "Silu": lambda x: x / (1 + math.exp(-x)),
@@ -182,12 +179,9 @@ def test_functions_of_one_tensor(name):
     np.testing.assert_allclose(result.y, [*map(FUNCTIONS[name], x[:15].tolist()), 77], rtol=1e-6)
 
 
-def test_faster_gelu_v2_stays_near_the_true_gelu():
-    x = np.linspace(-6, 6, 64, dtype=np.float32)
-    result = clean(lambda t: ac.FasterGeluV2(t.x, t.x, 64), x=x)
-    np.testing.assert_allclose(
-        result.x, [value / 2 * (1 + math.erf(value / 2**0.5)) for value in x], atol=0.3
-    )
+def test_faster_gelu_v2_gives_the_documented_values():
+    result = clean(lambda t: ac.FasterGeluV2(t.x, t.x, 5), x=half(-1.251, 1.074, -6.137, 0.0841, 5.633))
+    np.testing.assert_allclose(result.x, [-0.1411, 0.916, 0, 0.0486, 5.633], rtol=2e-3)
 
 
 @pytest.mark.parametrize(

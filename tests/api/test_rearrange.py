@@ -56,9 +56,11 @@ def test_gather_by_mask_by_block_and_scatter():
 
 @pytest.mark.parametrize(("offset", "kind"), [(3, "misaligned"), (4096, "out-of-bounds")])
 def test_bad_gather_offsets(offset, kind):
-    assert kind in kinds(
-        run(lambda t: ac.Gather(t.y, t.x, t.at, 0, 1), x=RAMP, at=np.uint32([offset]), y=full("f4", 1))
-    )
+    def calls(t):
+        ac.Gather(t.y, t.x, t.at, 0, 1)
+        t.y.GetValue(0)
+
+    assert kinds(run(calls, x=RAMP, at=np.uint32([offset]), y=full("f4", 1))) == [kind]
 
 
 @pytest.mark.parametrize(

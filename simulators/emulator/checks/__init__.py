@@ -4,6 +4,7 @@ from simulators.emulator.checks.alignment import AlignmentCheck
 from simulators.emulator.checks.bounds import BoundsCheck
 from simulators.emulator.checks.capacity import CapacityCheck
 from simulators.emulator.checks.core_race import CoreRaceCheck
+from simulators.emulator.checks.dtypes import DtypeCheck
 from simulators.emulator.checks.flags import FlagCheck
 from simulators.emulator.checks.lifetime import LifetimeCheck
 from simulators.emulator.checks.overlap import OverlapCheck
@@ -14,14 +15,17 @@ from simulators.emulator.checks.scalar_cache import ScalarCacheCheck
 from simulators.emulator.checks.state.clocks import Ordering
 from simulators.emulator.checks.tails import TailCheck
 from simulators.emulator.checks.uninitialized import UninitializedCheck
+from simulators.emulator.checks.wraps import WrapCheck
 from simulators.emulator.events import Listener
 
 # Findings are listed as they are found, so causes come before the checks that see their consequences.
 CHECKS: tuple[type[Listener], ...] = (
     Ordering,
+    DtypeCheck,
     RangeCheck,
     AlignmentCheck,
     BoundsCheck,
+    WrapCheck,
     OverlapCheck,
     QueueCheck,
     LifetimeCheck,

@@ -87,23 +87,25 @@ def _addressed(core: Core, tensor: Tensor, offsets: Operand, base: int, unit: in
 
 
 def _indexed(
-    core: Core, plain: Tensor, table: Tensor, offsets: Tensor, base: int, extent: Any
+    core: Core, plain: Tensor, table: Tensor, offsets: Tensor, base: int, extent: Any, set_mask: bool = True
 ) -> tuple[Operand, Operand, Operand]:
     """From `count` or `mask, repeats, stride`: the elements in order, those addressed, and the offsets."""
     offsets, width = offsets.ReinterpretCast(np.uint32), min(lane_width([plain]), 128)
     if len(extent) == 1:
         lanes, stride = counted_lanes(core, width, extent[0]), width * plain.dtype.itemsize // BLOCK
     else:
-        lanes, stride = masked_lanes(core, width, *extent[:2]), extent[2]
+        lanes, stride = masked_lanes(core, width, extent[0], extent[1], set_mask), extent[2]
     indices = lanes.of(offsets, 1, width * 4 // BLOCK)
     places = _addressed(core, table, indices, base, table.dtype.itemsize)
     return lanes.of(plain, 1, stride), table.picked(places), indices
 
 
 @instruction("Gather")
-def gather(core: Core, dst: Tensor, src: Tensor, offsets: Tensor, base: int, *extent: Any) -> None:
+def gather(
+    core: Core, dst: Tensor, src: Tensor, offsets: Tensor, base: int, *extent: Any, isSetMask: bool = True
+) -> None:
     """Offsets and the base count bytes."""
-    target, source, indices = _indexed(core, dst, src, offsets, base, extent)
+    target, source, indices = _indexed(core, dst, src, offsets, base, extent, isSetMask)
     core.execute("V", Effect(target, (source, indices), lambda values, _: values))
 
 
@@ -134,16 +136,20 @@ def gather_mask(
     by_count: bool,
     count: int,
     params: GatherMaskParams,
+    isSetMask: bool = True,
 ) -> int:
     """Packs the elements whose pattern bit is 1, and returns how many there are."""
-    width = lane_width([src])
+    width, register = lane_width([src]), core.state(MaskRegister)
+    if isSetMask:
+        register.counter = False
+    else:
+        by_count, count = register.counter, register.bits & 0xFFFF_FFFF
     if not by_count:
         lanes = Lanes(width, params.repeatTimes, (1 << width) - 1)
     elif core.chip.family == "310P":
         lanes = counted_lanes(core, width, count)
     else:
         lanes = _long_repeats(core, count, params.repeatTimes)
-    core.state(MaskRegister).counter = False
     if lanes.repeats * lanes.width > 16 * core.chip.ub:
         raise Fault("out-of-bounds", f"GatherMask is given {lanes.repeats} repeats of {lanes.width} elements")
     repeat, lane = np.broadcast_arrays(*lanes.indices())

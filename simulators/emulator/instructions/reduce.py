@@ -86,9 +86,17 @@ def reduce_pairs(
 
 @instruction("ReduceRepeat")
 def reduce_repeats(
-    core: Core, dst: Tensor, src: Tensor, *extent: Any, reduceType: str, isSetMask: bool = True
+    core: Core,
+    dst: Tensor,
+    src: Tensor,
+    *extent: Any,
+    reduceType: str,
+    isSetMask: bool = True,
+    accumulate: bool = False,
 ) -> None:
     """May also end in the order of value and index."""
+    if accumulate:
+        raise Fault("unsupported", "vcadd into the accumulator is not emulated; ReduceSum is")
     width, order = lane_width([src]), extent[5] if len(extent) > 5 else "ORDER_VALUE_INDEX"
     if reduceType == "SUM":
         _reduce_groups(core, reduceType, dst, src, width, extent[:5], isSetMask)
@@ -263,6 +271,8 @@ def get_sum(core: Core) -> np.generic:
 
 
 @instruction("GetReduceRepeatMaxMinSpr", "GetReduceMaxMinCount")
-def get_extreme(core: Core) -> np.ndarray:
+def get_extreme(core: Core, raw: bool = False) -> np.ndarray:
     """The value and its index, as raw bits, over all repeats of the last search."""
-    return _register(core, core.state(Accumulators).extreme, "a search for the largest or smallest value")
+    found = _register(core, core.state(Accumulators).extreme, "a search for the largest or smallest value")
+    # The register itself has a 32-bit word for each.
+    return found.view(f"u{found.itemsize}").astype(np.uint32) if raw else found

@@ -2,3 +2,5 @@
 #pragma once
 
 #include "tiling/matmul_tiling.h"
+#include "tiling/softmax_tiling.h"
+#include "tiling/scratch_sizes.h"
