@@ -8,15 +8,14 @@ from typing import Any
 
 from dumps.errors import InputError
 from simulators.ascendc import structs
+from simulators.ascendc.aliases import alias_folder
 from simulators.ascendc.compiler import (
     Built,
     CompileError,
-    cache_dir,
     compile_object,
     find_compiler,
     include_line,
     link_library,
-    write_whole,
 )
 from simulators.ascendc.diagnostics import explain_compile_error
 from simulators.ascendc.source import (
@@ -41,13 +40,6 @@ _FLAGS = (
     "-fvisibility=hidden",
     "-fno-strict-aliasing",
 )
-_INNER_HEADERS = """
-    kernel_utils.h kernel_type.h kernel_common.h kernel_log.h kernel_tensor.h kernel_tpipe.h kernel_event.h
-    kernel_operator_intf.h kernel_operator_list_tensor_intf.h kernel_basic_intf.h kernel_vec_intf.h
-    kernel_operator_mm_intf.h kernel_operator_fixpipe_intf.h basic_api/kernel_basic_intf.h
-    impl/dav_c220/kernel_operator_reg_others_impl.h
-    acl/acl.h lib/matmul/matmul_intf.h lib/matmul/matmul.h lib/matrix/matmul/matmul.h lib/matrix/matmul/tiling.h
-"""
 # Only for their instrumentation; runtime.cpp has the hooks. The cxx extra turns others on by default.
 _SANITIZERS = ("-fno-sanitize=undefined", "-fsanitize=thread,signed-integer-overflow")
 _ARCHITECTURES = {
@@ -88,7 +80,8 @@ def build_kernel(
     flags = [*_FLAGS, "-g" if debug else "-g1", *_SANITIZERS, *_leniency()]
     flags += [f"-D{name}={value}" for name, value in defines.items()]
     flags += [
-        f"-I{folder.absolute()}" for folder in (path.parent, *kernel.include_dirs, *INCLUDE_DIRS, _aliases())
+        f"-I{folder.absolute()}"
+        for folder in (path.parent, *kernel.include_dirs, *INCLUDE_DIRS, alias_folder(kernel))
     ]
     try:
         runtime = compile_object(
@@ -100,17 +93,6 @@ def build_kernel(
         return link_library([compiled, runtime], _link_flags() + streams)
     except CompileError as error:
         raise explain_compile_error(error.output, kernel, entry) from None
-
-
-def _aliases() -> Path:
-    """A folder in which each of the library's inner headers is kernel_operator.h, which has it all."""
-    folder = cache_dir() / "aliases"
-    for name in _INNER_HEADERS.split():
-        if not (folder / name).exists():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            whole = "lib/matmul_intf.h" if "matmul" in name else "kernel_operator.h"
-            write_whole(folder / name, f'#include "{whole}"\n')
-    return folder
 
 
 def _leniency() -> list[str]:

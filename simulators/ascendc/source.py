@@ -187,13 +187,17 @@ def struct_with_fields(texts: list[str], fields: list[str]) -> str | None:
     return None
 
 
+def included_names(text: str) -> list[str]:
+    return _INCLUDE.findall(text)
+
+
 def local_includes(path: Path, include_dirs: tuple[Path, ...]) -> list[Path]:
     """The file and what it includes from the user's folders, whatever the #if around each include."""
     found = {path.resolve(): None}
     pending = list(found)
     while pending:
         file = pending.pop()
-        for name in _INCLUDE.findall(read_source(file)):
+        for name in included_names(read_source(file)):
             candidates = (folder / name for folder in (file.parent, path.parent, *include_dirs))
             header = next((each.resolve() for each in candidates if each.is_file()), None)
             if header and header not in found:

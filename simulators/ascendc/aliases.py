@@ -1,0 +1,28 @@
+"""Stands in for the library's inner headers. Kernels name them, though kernel_operator.h has it all."""
+
+import re
+from pathlib import Path
+
+from simulators.ascendc.compiler import cache_dir, write_whole
+from simulators.ascendc.source import included_names, local_includes, read_source
+from simulators.launch import Kernel
+
+_INNER_HEADER = re.compile(
+    r"(\w+/)*kernel_(operator_\w+|utils|type|common|log|tensor|tpipe|event|\w+_intf)\.h"
+    r"|(lib|adv_api)/(math|activation|reduce|sort|pad|quantization|normalization|index|matmul|matrix)"
+    r"/[\w/]+\.h"
+    r"|acl/acl\.h",
+    re.ASCII,
+)
+
+
+def alias_folder(kernel: Kernel) -> Path:
+    """A folder, to be searched last, that has each inner header which this kernel names."""
+    folder = cache_dir() / "aliases"
+    for path in local_includes(kernel.path, kernel.include_dirs):
+        for name in filter(_INNER_HEADER.fullmatch, included_names(read_source(path))):
+            if not (folder / name).exists():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                whole = "lib/matmul_intf.h" if "matmul" in name else "kernel_operator.h"
+                write_whole(folder / name, f'#include "{whole}"\n')
+    return folder
