@@ -71,6 +71,8 @@ def _in_order(operator: Operator, side: str, given: Sequence[Argument]) -> list[
     """By name if every tensor has a declared one, and otherwise by position."""
     parameters = operator.inputs if side == "input" else operator.outputs
     groups = _by_name(parameters, flatten(given))
+    if groups and len(given) == len(parameters) and None not in given and _leaves_gap(parameters, groups):
+        groups = None  # one argument for each parameter, whatever its names suggest
     if groups is None:
         groups = [flatten([argument]) for argument in given]
         lists = [index for index, parameter in enumerate(parameters) if parameter.kind == "dynamic"]
@@ -90,6 +92,10 @@ def _in_order(operator: Operator, side: str, given: Sequence[Argument]) -> list[
         group if parameter.kind == "dynamic" else next(iter(group), None)
         for parameter, group in zip(parameters, groups, strict=True)
     ]
+
+
+def _leaves_gap(parameters: Sequence[Parameter], groups: list[list[Tensor]]) -> bool:
+    return any(each.kind != "optional" and not group for each, group in zip(parameters, groups, strict=True))
 
 
 def _by_name(parameters: Sequence[Parameter], tensors: list[Tensor]) -> list[list[Tensor]] | None:

@@ -37,7 +37,7 @@ _IN_CORE = """
     graph/{types,c_types,ge_error_codes,operator,tensor,ascend_string}.h graph/utils/type_utils.h securec.h
     {exe_graph/runtime,runtime,external/exe_graph/runtime}/{shape,storage_shape,tensor,runtime_attrs}.h
     {exe_graph/runtime,runtime}/{tiling,tiling_parse,infer_shape,infer_shape_range,infer_datatype}_context.h
-    {tiling/platform,platform}/platform_ascendc.h platform/{platform_info,platform_infos_def,soc_spec}.h
+    {tiling/platform,platform}/platform_ascendc.h platform/{platform_infos_def,soc_spec}.h
 """
 # Headers that another of ours stands in for.
 _PARTS_OF = {
@@ -45,6 +45,8 @@ _PARTS_OF = {
     "tiling/math/{power,log}_tiling.h tiling/sort/sort_tiling_intf.h",
     "op_common/op_host/infershape_util.h": "{,{,op_common/}op_host/}infershape_{elewise,broadcast}_util.h",
 }
+# CANN puts the OpDef and the tiling in libraries of their own, so both may define one function.
+_LINK_FLAGS = ("-Wl,--gc-sections", "-Wl,-z,muldefs")
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )(.*?)'?$", re.M)
 
 
@@ -76,7 +78,7 @@ def build_host(
                 while True:
                     linked = [*objects, *pool.map(compile_source, needed), runtime.result()]
                     try:
-                        return link_library(linked, ["-Wl,--gc-sections"], kind="-no-pie")
+                        return link_library(linked, _LINK_FLAGS, kind="-no-pie")
                     except CompileError as error:
                         needed += _definers(error, project, linked)
                         write_whole(memo, json.dumps(list(map(str, needed))))
@@ -131,6 +133,7 @@ def _definers(error: CompileError, project: Project, objects: Sequence[Built]) -
     """The sources, near the headers that were read, that define what the linker missed."""
     read = {path.resolve() for built in objects for path in built.sources}
     near = {path.parent for path in read if not path.is_relative_to(INCLUDE.parent)} - {cache_dir()}
+    near |= set(project.hints.host_include_dirs)
     candidates = [*project.files("op_host", SOURCE_SUFFIXES)]
     candidates += [
         path for folder in sorted(near) for path in sorted(folder.iterdir()) if path.suffix in SOURCE_SUFFIXES

@@ -15,6 +15,7 @@ from simulators.host.names import from_ge_type, soc_name, squash
 from simulators.host.opdef import Attribute, Operator, Parameter
 from simulators.host.project import auto_sync, find_entry_file, find_project, host_sources, pick_operator
 from simulators.host.protocol import run_host
+from simulators.host.siblings import sibling_include_dirs
 
 MAX_COMBINATIONS = 100_000
 _KINDS: dict[int, Any] = {1: "optional", 3: "dynamic"}  # by the value of ops::Option
@@ -44,7 +45,7 @@ def find_operator(
         raise wrong_chip(project.folder, noted["name"], tuple(configs), chip) from None
 
     # A tiling function may set a template key as a bare number, without the header that explains it.
-    kernel_folders = tuple(project.kernel_include_dirs())
+    kernel_folders = (*project.kernel_include_dirs(), *sibling_include_dirs(project))
     headers = local_includes(entry, (*include_dirs, *kernel_folders))[1:]
     schemes = [path for path in headers if "ASCENDC_TPL_ARGS_DECL" in read_source(path)]
     if schemes and not {path.resolve() for path in built.sources}.intersection(schemes):

@@ -79,7 +79,10 @@ def _repository(folder: Path) -> tuple[Path, ...]:
 def host_sources(project: Project, kernel: Path | None) -> list[Path]:
     """The files that define the operator and its tiling."""
     codes = {}
+    listed = {path.with_suffix(""): path for path in project.hints.tiling_sources}
     for path in dict.fromkeys([*project.files("op_host", SOURCE_SUFFIXES), *project.hints.tiling_sources]):
+        if listed.get(path.with_suffix(""), path) != path:
+            continue  # an old x.cc beside the x.cpp that is built
         text = read_source(path)
         arch = re.search(r"_(arch\d+)$", path.stem)
         for_this_chip = not arch or arch[1] in project.arch_folders

@@ -23,7 +23,6 @@ _CAUSES = {
     signal.SIGFPE: "divided an integer by zero",
     signal.SIGSEGV: "used a null or wild pointer",
     signal.SIGABRT: "aborted",
-    signal.SIGXCPU: f"did not return within {CPU_SECONDS} s",
 }
 
 
@@ -52,7 +51,9 @@ def _crash(program: Path, who: str, answers: dict[str, Any], status: int) -> str
     if crash is None:
         return f"{who} ended its process with status {status}"
     cause = _CAUSES.get(crash["signal"], f"crashed with {signal.Signals(crash['signal']).name}")
-    if crash["on_device"]:
+    if crash["signal"] == signal.SIGXCPU:
+        cause = f"did not return within {CPU_SECONDS} s"
+    elif crash["on_device"]:
         cause = "read the values of a tensor that stays on the device; declare the input with ValueDepend"
     table = LineTable(program)
     # A return address is just past its call, which may be on the next line.

@@ -1,0 +1,57 @@
+// How much scratch space the high-level calls ask for. CANN's figures are not documented and the
+// emulator's calls use none, so these are our own: one repeat at least, and a float for each element at most.
+#pragma once
+
+namespace ututil {
+// The many signatures agree in this: the first shape is the source's, and the last two uint32_t
+// variables receive the results.
+struct ScratchQuery {
+    template <class... Args> explicit ScratchQuery(Args&&... args) { (Take(std::forward<Args>(args)), ...); }
+    template <class T> void Take(T&& argument)
+    {
+        if constexpr (std::is_same_v<T, uint32_t&>) first = second, second = &argument;
+        if constexpr (std::is_same_v<std::decay_t<T>, ge::Shape>) elements = elements ? elements : argument.GetShapeSize();
+    }
+    uint32_t Most() const { return std::max<int64_t>(kLeast, (elements * 4 + kLeast - 1) / kLeast * kLeast); }
+    bool Answer(uint32_t a, uint32_t b) const { return *first = a, *second = b, true; }
+
+    static constexpr uint32_t kLeast = 256;
+    uint32_t *first = nullptr, *second = nullptr;
+    int64_t elements = 0;
+};
+}  // namespace ututil
+
+namespace AscendC {
+enum class ReducePattern { AR, RA };
+
+#define UTUTIL_SCRATCH(Call)                                                     \
+    template <class... Args> bool Get##Call##MaxMinTmpSize(Args&&... args)       \
+    {                                                                            \
+        ututil::ScratchQuery query(std::forward<Args>(args)...);                 \
+        return query.Answer(query.Most(), query.kLeast);                         \
+    }                                                                            \
+    template <class... Args> void Get##Call##TmpBufferFactorSize(Args&&... args) \
+    {                                                                            \
+        ututil::ScratchQuery(std::forward<Args>(args)...).Answer(1, 0);          \
+    }
+UTUTIL_SCRATCH(Acos) UTUTIL_SCRATCH(Acosh) UTUTIL_SCRATCH(ArithProgression) UTUTIL_SCRATCH(Arange)
+UTUTIL_SCRATCH(Asin) UTUTIL_SCRATCH(Asinh) UTUTIL_SCRATCH(Atan) UTUTIL_SCRATCH(Atanh) UTUTIL_SCRATCH(Axpy)
+UTUTIL_SCRATCH(BroadCast) UTUTIL_SCRATCH(Ceil) UTUTIL_SCRATCH(Clamp) UTUTIL_SCRATCH(Cos) UTUTIL_SCRATCH(Cosh)
+UTUTIL_SCRATCH(CumSum) UTUTIL_SCRATCH(Digamma) UTUTIL_SCRATCH(Erf) UTUTIL_SCRATCH(Erfc) UTUTIL_SCRATCH(Exp)
+UTUTIL_SCRATCH(Floor) UTUTIL_SCRATCH(Fmod) UTUTIL_SCRATCH(Frac) UTUTIL_SCRATCH(GeGLU) UTUTIL_SCRATCH(Gelu)
+UTUTIL_SCRATCH(Hypot) UTUTIL_SCRATCH(Lgamma) UTUTIL_SCRATCH(Log) UTUTIL_SCRATCH(Log10) UTUTIL_SCRATCH(Log2)
+UTUTIL_SCRATCH(Mean) UTUTIL_SCRATCH(Power) UTUTIL_SCRATCH(ReGlu) UTUTIL_SCRATCH(ReduceAll)
+UTUTIL_SCRATCH(ReduceAny) UTUTIL_SCRATCH(ReduceMax) UTUTIL_SCRATCH(ReduceMean) UTUTIL_SCRATCH(ReduceMin)
+UTUTIL_SCRATCH(ReduceProd) UTUTIL_SCRATCH(ReduceSum) UTUTIL_SCRATCH(Round) UTUTIL_SCRATCH(Select)
+UTUTIL_SCRATCH(SelectWithBytesMask) UTUTIL_SCRATCH(Sigmoid) UTUTIL_SCRATCH(Sign) UTUTIL_SCRATCH(Sin)
+UTUTIL_SCRATCH(Sinh) UTUTIL_SCRATCH(Sort) UTUTIL_SCRATCH(Sum) UTUTIL_SCRATCH(SwiGLU) UTUTIL_SCRATCH(Tan)
+UTUTIL_SCRATCH(Tanh) UTUTIL_SCRATCH(Trunc) UTUTIL_SCRATCH(Xor)
+#undef UTUTIL_SCRATCH
+
+inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t) { return ututil::ScratchQuery(shape).Most(); }
+inline uint32_t GetGeluMinTmpSize(const ge::Shape&, uint32_t) { return ututil::ScratchQuery::kLeast; }
+
+// Sorting keeps a score and an index, 8 bytes, for each element.
+inline uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t) { return count * 8; }
+inline uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t) { return count * 8; }
+}  // namespace AscendC
