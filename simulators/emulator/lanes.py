@@ -108,7 +108,7 @@ def lane_groups(lanes: Lanes, tensor: Tensor, group: int, block_stride: int, rep
             source = tensor.strided(shape, (repeat_stride * BLOCK, group * size, size))
             numbers = np.arange(count).reshape(1, -1, length)
             return Groups(source, np.arange(lanes.repeats)[:, None, None], numbers[..., :1] // group, numbers)
-    active = np.zeros((lanes.repeats, lanes.width), bool)
+    active: np.ndarray = np.zeros((lanes.repeats, lanes.width), bool)
     active[lanes.indices()] = True
     active = active.reshape(lanes.repeats, lanes.width // group, group)
     repeat, number = (each[:, None] for each in np.nonzero(active.any(-1)))

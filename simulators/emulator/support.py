@@ -28,7 +28,8 @@ _RELU_CASTS = "f16>i8 i16>i8 f32>f16"
 _REDUCTIONS = " ".join(f"{scope}Reduce{kind}" for scope in ("Whole", "") for kind in ("Max", "Min", "Sum"))
 _FUNCTIONS = (
     "Log Log2 Log10 Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Lgamma Ceil Round "
-    "Trunc Frac Fmod Silu Swish Gelu FasterGelu FasterGeluV2 SwiGLU GeGLU Sum Mean LogSoftMax ClampMax ClampMin"
+    "Trunc Frac Fmod Silu Swish Gelu FasterGelu FasterGeluV2 SwiGLU GeGLU Sum Mean LogSoftMax "
+    "ClampMax ClampMin"
 )
 
 _INSTRUCTIONS = (

@@ -3,6 +3,8 @@
 One kernel runs all the statements. Before each, `y` is filled with zeros; after it, `y` is copied out.
 """
 
+# ruff: noqa: E501  (a C++ statement reads best on one line)
+
 import math
 import re
 from pathlib import Path

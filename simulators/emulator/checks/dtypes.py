@@ -1,4 +1,4 @@
-"""Calls that the chip lacks, altogether or for these element types. The emulator computes them all the same."""
+"""Calls that the chip lacks, altogether or for these types. The emulator computes them all the same."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -9,7 +9,6 @@ from simulators.emulator.events import Effect
 from simulators.emulator.lanes import (
     ALL_LANES,
     MaskRegister,
-    counted,
     lane_operands,
     library_scratch,
     run_lanewise,
@@ -156,7 +155,7 @@ def axpy(core: Core, dst: Tensor, src: Tensor, scalar: Any, *extent: Any, isSetM
     )
     if isinstance(extent[0], Tensor):
         scratch, count = extent
-        target, source = dst.span(counted(core, count)), src.span(count)
+        target, source = lane_operands(core, (dst, src), (count,), set_mask=True)
         spoilt = library_scratch(core, scratch, count * src.dtype.itemsize, target)
         core.execute("V", Effect(target, (target, source), compute), *spoilt)
     else:

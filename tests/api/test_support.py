@@ -1,0 +1,94 @@
+"""What each chip has, and the page that lists it."""
+
+from pathlib import Path
+
+import ml_dtypes
+import pytest
+
+from simulators.emulator.api_page import page
+from simulators.emulator.registry import all_instructions
+from simulators.emulator.support import CALLS, SHORT_NAMES
+from tests.api.bench import full, kinds, run, same
+from tests.emulator.harness import errors, run_python
+from ututil import ascendc as ac
+
+BF16 = ml_dtypes.bfloat16
+
+
+def add(t):
+    ac.Add(t.y, t.x, t.x, 64)
+
+
+def cast(mode):
+    return lambda t: ac.Cast(t.y, t.x, mode, 64)
+
+
+def compare(mode):
+    return lambda t: ac.Compare(t.y, t.x, t.x, mode, 64)
+
+
+@pytest.mark.parametrize(
+    ("call", "source", "target", "lacking", "having", "message"),
+    [
+        (add, BF16, BF16, "910B1", "950", "has no Add of bfloat16"),
+        (add, "i2", "i2", "910A", "310P3", "has no Add of int16"),
+        (cast("CAST_NONE"), "i1", "i4", "910B1", "950", "has no Cast from int8 to int32"),
+        (
+            cast("CAST_RINT"),
+            "f4",
+            "f2",
+            "310P3",
+            "910B1",
+            "has no Cast from float32 to float16 with CAST_RINT",
+        ),
+        (compare("LT"), "i4", "u1", "910B1", "950", "compares int32 by EQ only, not by LT"),
+        (lambda t: ac.Subs(t.y, t.x, 1, 64), "f4", "f4", "910B1", "950", "is not documented to have Subs"),
+    ],
+)
+def test_what_one_chip_lacks_another_has(call, source, target, lacking, having, message):
+    arrays = {"x": full(source, 64, 1), "y": full(target, 64)}
+    (finding,) = run(call, soc=lacking, **arrays).findings
+    assert (finding.kind, finding.severity, finding.message) == (
+        "invalid-argument",
+        "error",
+        f"Ascend{lacking} {message}",
+    )
+    assert run(call, soc=having, **arrays).findings == []
+
+
+def test_a_missing_cast_names_the_way_round_and_is_computed_all_the_same():
+    result = run(cast("CAST_RINT"), x=full("f4", 64, 3), y=full("i1", 64))
+    assert result.findings[0].fix == "Cast to float16 first."
+    same(result.y, [3] * 64)
+
+
+def test_a_library_function_that_is_only_undocumented_is_a_warning():
+    result = run(lambda t: ac.Tanh(t.y, t.x, 8), x=full("f4", 8), y=full("f4", 8), soc="310B1")
+    assert (kinds(result), kinds(result, "warning")) == ([], ["invalid-argument"])
+
+
+@pytest.mark.parametrize(("soc", "faults"), [("910A", 1), ("910B1", 0)])
+def test_atomic_types(tmp_path, soc, faults):
+    source = """
+    def kernel(y):
+        pipe, buffer = ac.TPipe(), ac.TBuf()
+        pipe.InitBuffer(buffer, 32)
+        ac.Duplicate(buffer.Get(ac.half), 1, 16)
+        ac.PipeBarrier(ac.PIPE_ALL)
+        ac.SetAtomicAdd(ac.half)
+        ac.DataCopy(y, buffer.Get(ac.half), 16)
+        ac.SetAtomicNone()
+    """
+    result = run_python(tmp_path, source, {}, {"y": ("f2", 16)}, soc=soc)
+    assert [kind for kind, _ in errors(result)] == ["invalid-argument"] * faults
+
+
+def test_the_table_names_real_calls_and_types():
+    assert set(CALLS) <= set(all_instructions())
+    cells = [cell for support in CALLS.values() for types in support.types.values() for cell in types]
+    assert {name for cell in cells for name in cell.split(">")} <= set(SHORT_NAMES.values())
+
+
+def test_the_page_of_supported_calls_is_current():
+    written = (Path(__file__).parents[2] / "docs" / "api.md").read_text(encoding="utf-8")
+    assert written == page(), "run: python -m simulators.emulator.api_page > docs/api.md"
