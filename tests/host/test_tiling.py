@@ -296,7 +296,8 @@ def test_platform_follows_the_chip(tmp_path):
     before = """
     struct Facts { uint64_t ub; };
     static ge::graphStatus Parse(gert::TilingParseContext* context) {
-        context->GetPlatformInfo()->GetLocalMemSize(fe::LocalMemType::UB, context->GetCompiledInfo<Facts>()->ub);
+        Facts* facts = context->GetCompiledInfo<Facts>();
+        context->GetPlatformInfo()->GetLocalMemSize(fe::LocalMemType::UB, facts->ub);
         return ge::GRAPH_SUCCESS;
     }
     IMPL_OP_OPTILING(Scale).TilingParse<Facts>(Parse);
