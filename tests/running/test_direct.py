@@ -114,6 +114,14 @@ def test_a_bad_table_names_its_place(project, keys, message):
     assert message in result.message
 
 
+def test_numbered_files_are_inferred_to_be_a_list(project):
+    saves = "".join(f"\nnumpy.ones(4).tofile('{name}.bin')" for name in ("x1", "x2", "golden1", "golden2"))
+    project.write("op/op_kernel/op.cpp", "__global__ void f(GM_ADDR x, GM_ADDR y, GM_ADDR tiling) {}")
+    (case,) = project.load(project.write("op/examples/run/gen_data.py", "import numpy" + saves))
+    case = case.prepare(case, 0)
+    assert [len(slot) for slot in (*case.inputs, *case.outputs)] == [2, 2]
+
+
 def test_cases_are_inferred_from_a_lone_script(project):
     script = project.write("sample/scripts/gen_data.py", SCRIPT)
     kernel = project.write(

@@ -8,16 +8,18 @@ import re
 import shlex
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
+from string import digits
 
 from dumps.errors import InputError
 from ututil.cases.case import Case
-from ututil.cases.direct import CaseTable, TensorTable, with_tensors
+from ututil.cases.direct import CaseTable, Entry, TensorTable, with_tensors
 from ututil.cases.discovery import kernels_in, squash
-from ututil.cases.script import Script, run_script
+from ututil.cases.script import Script, Written, run_script
 from ututil.settings import Settings
 
-_ADVICE = "a [[case]] in ututil.toml says such things exactly"
+_ADVICE = "A [[case]] in ututil.toml can give its arguments, tensors and attributes exactly."
 _ENTRY = re.compile(r"__global__\b[^;{]*?\bvoid\s+\w+\s*\(([^;{]*)\)\s*\{")
 _CORES = re.compile(r"\b(?:block_?dim|num_?blocks|block_?num)\s*=\s*([1-9]\d{0,3})[uU]?\s*;", re.IGNORECASE)
 _GOLDEN = re.compile(r"golden|expect|^out(put)?(\b|_|\d)", re.IGNORECASE)
@@ -68,53 +70,76 @@ def _argument_lists(script: Path, texts: list[str]) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(arguments for arguments in lists if arguments)) or [()]
 
 
-def _in_kernel_order(files: list[Path], parameters: list[str], prefix: str) -> list[TensorTable]:
+def _parameters(kernel: Path | None) -> list[str]:
+    """The names of the entry's tensor parameters."""
+    entry = _ENTRY.search(_text(kernel)) if kernel and kernel.is_file() else None
+    names = re.findall(r"(?:GM_ADDR\s|\*)\s*(\w+)\s*(?:,|$)", entry[1]) if entry else []
+    names = [re.sub(r"(?<=.)_?gm$", "", name, flags=re.IGNORECASE) for name in names]
+    return [name for name in names if not re.search("tiling|workspace", name, re.IGNORECASE)]
+
+
+def _in_kernel_order(files: list[Path], parameters: list[str], prefix: str) -> list[Path]:
     """By the kernel's parameters where every file is named after one, else as they were written."""
-    stems = [re.sub(prefix, "", file.stem, flags=re.IGNORECASE) for file in files]
     keys = [squash(name) for name in parameters]
-    places = [keys.index(squash(stem)) if squash(stem) in keys else -1 for stem in stems]
-    if -1 in places or len(set(places)) < len(places):
-        return [TensorTable(file=str(file)) for file in files]
-    return [
-        TensorTable(file=str(file), name=parameters[place])
-        for place, file in sorted(zip(places, files, strict=True))
+    stems = {file: squash(re.sub(prefix, "", file.stem, flags=re.IGNORECASE)) for file in files}
+    return (
+        sorted(files, key=lambda file: keys.index(stems[file])) if set(stems.values()) <= set(keys) else files
+    )
+
+
+def _entries(inputs: list[Path], goldens: list[Path], parameters: list[str]) -> list[list[Entry]]:
+    """The inputs and the outputs. With more files than parameters, x1.bin and x2.bin are a tensor list."""
+    sides: list[list[list[Path]]] = [[[file] for file in files] for files in (inputs, goldens)]
+    lists = [
+        [list(group) for _, group in groupby(files, lambda file: file.stem.rstrip(digits))]
+        for files in (inputs, goldens)
     ]
+    if len(inputs) + len(goldens) > len(parameters) >= sum(map(len, lists)):
+        sides = lists
+    entries: list[list[Entry]] = [
+        [[*map(str, group)] if group[1:] else str(group[0]) for group in side] for side in sides
+    ]
+    if sum(map(len, sides)) == len(parameters):  # then each one's name is known
+        names = iter(parameters)
+        for side in entries:
+            for index, entry in enumerate(side):
+                name = next(names)
+                side[index] = TensorTable(file=entry, name=name) if isinstance(entry, str) else entry
+    return entries
+
+
+def _read_files(case: Case, script: Script, written: Written) -> Case:
+    files = [
+        "/" / file.relative_to(written.root)
+        for file, arrays in written.files.items()
+        if (arrays or file.suffix == ".bin") and "workspace" not in file.stem.lower()
+    ]
+    tilings = [file for file in files if "tiling" in file.stem.lower()]
+    files = [file for file in files if file not in tilings]
+    goldens = [file for file in files if _GOLDEN.search(file.stem) or file.parent.name == "output"]
+    if not goldens:
+        raise InputError(f"{script.path} wrote no file that is named as a golden")
+    parameters = _parameters(case.kernel)
+    inputs = _in_kernel_order([file for file in files if file not in goldens], parameters, "^input_")
+    goldens = _in_kernel_order(goldens, parameters, "^(golden|output|expect)_|_golden$")
+    input_entries, output_entries = _entries(inputs, goldens, parameters)
+    table = CaseTable(
+        inputs=input_entries, outputs=output_entries, tiling=str(tilings[0]) if tilings else None
+    )
+    note = (
+        f"inferred from {shlex.join([script.path.name, *script.arguments])}: "
+        f"inputs {', '.join(file.name for file in inputs) or 'none'}; "
+        f"goldens {', '.join(file.name for file in goldens)}; attributes at their defaults. {_ADVICE}"
+    )
+    return replace(with_tensors(case, table, script.folder, written), prepare=None, notes=[note])
 
 
 def _prepare(script: Script, case: Case, seed: int) -> Case:
-    entry = _ENTRY.search(_text(case.kernel)) if case.kernel and case.kernel.is_file() else None
-    names = re.findall(r"(\w+)\s*(?:,|$)", entry[1]) if entry else []
-    parameters = [re.sub(r"_?gm$", "", name, flags=re.IGNORECASE) for name in names]
-    with run_script(script, seed) as written:
-        files = [
-            "/" / file.relative_to(written.root)
-            for file, arrays in written.files.items()
-            if arrays or file.suffix == ".bin"
-        ]
-        tilings = [file for file in files if "tiling" in file.stem.lower()]
-        files = [file for file in files if file not in tilings and "workspace" not in file.stem.lower()]
-        goldens = [file for file in files if _GOLDEN.search(file.stem) or file.parent.name == "output"]
-        inputs = [file for file in files if file not in goldens]
-        if not goldens:
-            raise InputError(f"{script.path} wrote no file that is named as a golden; {_ADVICE}")
-        table = CaseTable(
-            inputs=[*_in_kernel_order(inputs, parameters, "^input_")],
-            outputs=[*_in_kernel_order(goldens, parameters, "^(golden|output|expect)_|_golden$")],
-            tiling=str(tilings[0]) if tilings else None,
-        )
-        try:
-            case = with_tensors(case, table, script.folder, written)
-        except InputError as error:
-            raise InputError(f"{script.path}: {error}; {_ADVICE}") from None
-
-    def listed(tensors: list) -> str:
-        return ", ".join(Path(tensor.file).name for tensor in tensors) or "none"
-
-    note = (
-        f"inferred from {shlex.join([script.path.name, *script.arguments])}: inputs {listed(table.inputs)}; "
-        f"goldens {listed(table.outputs)}; attributes at their defaults. If that is wrong, {_ADVICE}"
-    )
-    return replace(case, prepare=None, notes=[note])
+    try:
+        with run_script(script, seed) as written:
+            return _read_files(case, script, written)
+    except InputError as error:
+        raise InputError(f"{error}\nThis case was inferred from {script.path.name}. {_ADVICE}") from None
 
 
 def load_cases(path: Path, settings: Settings) -> list[Case]:

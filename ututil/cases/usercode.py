@@ -55,23 +55,29 @@ def _imports(path: Path) -> Iterator[str]:
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 yield from (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
+            elif isinstance(node, ast.Name) and node.id == "__import__":
+                yield "importlib"
 
 
 @functools.cache
 def with_imports(path: Path) -> frozenset[Path]:
-    """A user's Python file with the files of theirs that it has imported, or would when called."""
-    loaded = (vars(module).get("__file__") for module in _modules.get(path.parent, {}).values())
-    found = {path, *(Path(os.path.abspath(file)) for file in loaded if file)}  # noqa: PTH100
-    waiting = list(found)
+    """A user's Python file with the files of theirs that it imports, now or when it is called."""
+    found, waiting = {path}, [path]
     while waiting:
         file = waiting.pop()
+        names = set(_imports(file))
         folders = {file.parent, path.parent, *map(Path, _paths.get(path.parent, ()))}
-        for name, folder in itertools.product(set(_imports(file)), folders):
+        candidates = []
+        for name, folder in itertools.product(names, folders):
             for part in name.split("."):
-                folder = Path(os.path.abspath(folder / part))  # noqa: PTH100
-                new = {file for file in (folder.with_suffix(".py"), folder / "__init__.py") if file.is_file()}
-                waiting += new - found
-                found |= new
+                folder = folder / part
+                candidates += [folder.with_suffix(".py"), folder / "__init__.py"]
+        if any(name.startswith("importlib") for name in names):  # then any loaded module may be its doing
+            loaded = _modules.get(path.parent, {}).values()
+            candidates += [Path(vars(module).get("__file__") or "") for module in loaded]
+        new = {Path(os.path.abspath(file)) for file in candidates if file.is_file()} - found  # noqa: PTH100
+        waiting += new
+        found |= new
     return frozenset(found)
 
 

@@ -1,14 +1,17 @@
 """From a case to the launch that a simulator is given."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dumps.errors import InputError
+from simulators.ascendc import kernel_sources
 from simulators.chips import Chip
 from simulators.host import Operator, apply_tiling, find_operator
 from simulators.host.matmul import with_matmul_tilings
+from simulators.host.project import find_project
 from simulators.launch import Argument, Kernel, Launch, flatten
 from ututil.cases.case import Call, Case, map_slots
 from ututil.cases.data import as_tensor
@@ -16,6 +19,8 @@ from ututil.cases.discovery import find_kernel
 from ututil.cases.keys import plain
 from ututil.cases.usercode import user_code
 from ututil.settings import Settings
+
+_BUILD_FILES = ("CMakeLists.txt", "scripts/kernel/binary_config/ascendc_config.json")
 
 
 class Target(NamedTuple):
@@ -57,6 +62,27 @@ def find_target(case: Case, settings: Settings, chip: Chip) -> Target:
     if settings.debugger not in (None, suitable):
         raise InputError(f"--{settings.debugger} cannot stop in {kernel.path.name}; use --{suitable}")
     return Target(kernel, operator if case.tiling is None else None)
+
+
+def target_sources(case: Case, settings: Settings, chip: Chip) -> set[Path]:
+    """The kernel with its includes, and what the operator's host code is built from, even if it is broken."""
+    kernel, found = locate_kernel(case, settings), set()
+    if project := find_project(kernel.path, chip):
+        found.update(project.files("op_host", (".cpp", ".cc", ".cxx", ".h", ".hpp")))
+        # These give its include folders and options, and mark the root of its repository.
+        folders = (
+            project.folder / "op_host",
+            project.folder / "op_kernel",
+            project.folder,
+            *project.ancestors,
+        )
+        found.update(filter(Path.is_file, (folder / name for folder in folders for name in _BUILD_FILES)))
+        with contextlib.suppress(InputError):
+            kernel, operator = find_target(case, settings, chip)
+            if operator:
+                found.update(operator.sources)
+                kernel = replace(kernel, include_dirs=(*kernel.include_dirs, *operator.kernel_include_dirs))
+    return found | {kernel.path} | kernel_sources(kernel)
 
 
 def _own_tiling(call: Call, cores: int) -> Mapping[str, Any] | bytes | None:

@@ -20,7 +20,7 @@ from ututil.results import CaseResult
 from ututil.running import progress, worker
 from ututil.running.execute import run_case
 from ututil.running.job import Job, Listed
-from ututil.running.launching import find_target, locate_kernel
+from ututil.running.launching import target_sources
 from ututil.running.tree import RunFolder, judge_and_store, remove_dumps
 from ututil.settings import Settings
 
@@ -135,8 +135,6 @@ def require_cann(settings: Settings, needed_by: str) -> None:
 
 def sources(job: Job, settings: Settings) -> set[Path]:
     """The files that a run reads, as far as they can be told: a broken one hides those behind it."""
-    from simulators.ascendc import kernel_sources
-
     found = {job.case.file, *filter(None, [settings.file])}
     found.update(
         file for path in settings.extra_files for file in (path.rglob("*") if path.is_dir() else [path])
@@ -145,10 +143,5 @@ def sources(job: Job, settings: Settings) -> set[Path]:
         case = load_case(job, settings)
         found.update(case.sources)
         found.update(spec.source.path for spec in specs(case.inputs) if isinstance(spec.source, DataFile))
-        kernel = locate_kernel(case, settings)
-        with contextlib.suppress(InputError):
-            kernel, operator = find_target(case, settings, find_chip(job.soc))
-            found.update(operator.sources if operator else ())
-        found.add(kernel.path)
-        found.update(kernel_sources(kernel))
+        found.update(target_sources(case, settings, find_chip(job.soc)))
     return found.union(*(usercode.with_imports(path) for path in found if path.suffix == ".py"))
