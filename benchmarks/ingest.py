@@ -53,7 +53,7 @@ def cannlog_seconds(run: Path) -> float | None:
 def against_cannlog(scratch: Path, operands: bool) -> None:
     run = scratch / "run"
     write_trace(run, MILLION // 2, operands)
-    ours = best_of(lambda: ingest_afresh(run, scratch / "store", MILLION))
+    ours = best_of(lambda: ingest_afresh(run, scratch / "store", MILLION), 2)
     work = f"Ingest 1M lines {'with' if operands else 'without'} operands, pairing included"
     if theirs := cannlog_seconds(run):
         measured = f"{1 / ours:.2f}M lines/s ({theirs / ours:.1f}×)"

@@ -81,8 +81,10 @@ class _Issues:
         self.least_ahead = np.minimum.accumulate([s.least_tick for s in reversed(self.segments)])[::-1]
         self.free = np.ones(self.bounds[-1] + 1, bool)  # the last is for the stand-ins of lost lines
         self.loaded = 0
-        self.keys = np.empty(0, np.uint64)
-        self.ticks = self.lines = np.empty(0, np.int64)
+        # The issues that were read and are still waiting.
+        self.keys: np.ndarray = np.empty(0, np.uint64)
+        self.ticks: np.ndarray = np.empty(0, np.int64)
+        self.lines: np.ndarray = np.empty(0, np.int64)
 
     def load(self, index: int) -> tuple[np.ndarray, bytes, np.ndarray]:
         """A segment's rows, its operands, and a view of which rows are still free."""

@@ -247,7 +247,8 @@ class RunReader:
         if all_read and not log.retry and (log.verified or not to_end):
             return True
         for content, text in self._new_texts(log, to_end):
-            self._batch.append((log.format, content, text))
+            lines = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+            self._batch.append((log.format, content, lines))
             self._batch_bytes += len(text)
             self.bytes_read += len(text)
             if self._batch_bytes >= CHUNK_BYTES // 2:

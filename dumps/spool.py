@@ -25,7 +25,7 @@ class Spool:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
         self.size = 0
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder and str(folder))  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(folder) if folder else None)  # noqa: SIM115
 
     def put(self, rows: np.ndarray, blob: bytes) -> Segment:
         segment = Segment(self.size, len(rows), rows.nbytes + len(blob), int(rows["tick"].min()))

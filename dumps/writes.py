@@ -1,20 +1,24 @@
 """Every store to GM that a run's dumps show, in the order in which they happened."""
 
+import copy
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from dumps.blocks import blocks_at
 from dumps.emulated import GM_WRITE_LOG, RETIRE_LOG
+from dumps.instructions import INSTRUCTION
 from dumps.logs import BUS_WRITE_LOG, GM_WRITES, MEMORY, REGISTER_LOG
 from dumps.moves import LOOP_SETTER, Move, MoveDecoder
 from dumps.names import Core
 from dumps.parsed import blob_of, texts_of
 from dumps.reader import RunReader
+from dumps.spool import Segment
 from dumps.tree import Snapshot, look, matches_listing
 
 WRITE_COLUMNS = ("address", "size", "count", "stride", "block", "core", "pc", "tick", "atomic")
@@ -54,7 +58,7 @@ def read_writes(dump_dir: Path) -> Writes:
         return writes_of(reader, snapshot)
 
 
-def writes_of(reader: RunReader, snapshot: Snapshot) -> Writes:
+def writes_of(reader: RunReader, snapshot: Snapshot, decoder: "StoreDecoder | None" = None) -> Writes:
     """The writes of a run whose logs have been read already."""
     if _is_emulated(snapshot):
         tables = {
@@ -70,9 +74,7 @@ def writes_of(reader: RunReader, snapshot: Snapshot) -> Writes:
     if reader.cores(BUS_WRITE_LOG):
         tables, values = _from_bus(reader)
     else:
-        tables = {
-            core: table for core in reader.cores(RETIRE_LOG) if len(table := _from_operands(reader, core))
-        }
+        tables = (decoder or StoreDecoder()).tables(reader)
     active = reader.cores(RETIRE_LOG)
     for core, table in tables.items():
         # With nothing else to go by, sub-cores are taken to have run one block each, in order.
@@ -109,23 +111,47 @@ def _in_order(
     return Writes(source, complete, tuple(core.name for core in tables), **columns)
 
 
-def _from_operands(reader: RunReader, core: Core) -> np.ndarray:
-    decoder = MoveDecoder()
-    names = {reader.names[name]: name for name in decoder.NAMES if name in reader.names}
-    pieces = [np.empty(0, GM_WRITES.dtype)]
-    if not any(content.names & names.keys() for content in reader.contents(core, RETIRE_LOG)):
-        return pieces[0]
-    for rows, operands in reader.rows(core, RETIRE_LOG):
-        # Loads are as many as stores, and MTE2 only loads.
-        chosen = np.isin(rows["name"], list(names)) & (rows["pipe"] != reader.names.get(b"MTE2", -1))
-        chosen |= rows["name"] == reader.names.get(LOOP_SETTER, -1)
-        stores = []
-        heads = rows[chosen][["tick", "pc", "name"]].tolist()
-        for (tick, pc, name), text in zip(heads, texts_of(rows, operands, chosen), strict=True):
-            if (move := decoder.decode(names[name], text)) and move.to_gm:
-                stores += [(tick, pc & _INT64, 0, *piece, False) for piece in _unroll(move)]
-        pieces.append(np.array(stores, GM_WRITES.dtype))
-    return np.concatenate(pieces)
+class _Decoded(NamedTuple):
+    segment: Segment
+    stores: np.ndarray
+    decoder: MoveDecoder  # as that segment left it
+
+
+class StoreDecoder:
+    """Decodes the stores in real instruction logs. Kept while they grow, it decodes each line once."""
+
+    def __init__(self) -> None:
+        self._done: dict[Core, list[_Decoded]] = defaultdict(list)
+
+    def catch_up(self, reader: RunReader) -> None:
+        names = {reader.names[name]: name for name in MoveDecoder.NAMES if name in reader.names}
+        for core in reader.cores(RETIRE_LOG):
+            done, segments = self._done[core], reader.segments(core, RETIRE_LOG)
+            same = takewhile(bool, (old.segment is new for old, new in zip(done, segments, strict=False)))
+            del done[sum(same) :]
+            for segment in segments[len(done) :]:
+                decoder = copy.deepcopy(done[-1].decoder) if done else MoveDecoder()
+                done.append(_Decoded(segment, _decode(reader, segment, names, decoder), decoder))
+
+    def tables(self, reader: RunReader) -> dict[Core, np.ndarray]:
+        self.catch_up(reader)
+        tables = {
+            core: np.concatenate([p.stores for p in self._done[core]]) for core in reader.cores(RETIRE_LOG)
+        }
+        return {core: table for core, table in tables.items() if len(table)}
+
+
+def _decode(reader: RunReader, segment: Segment, names: dict[int, bytes], decoder: MoveDecoder) -> np.ndarray:
+    rows, operands = reader.load(segment, INSTRUCTION)
+    # Most copies are loads, which run on MTE2.
+    chosen = np.isin(rows["name"], list(names)) & (rows["pipe"] != reader.names.get(b"MTE2", -1))
+    chosen |= rows["name"] == reader.names.get(LOOP_SETTER, -1)
+    stores = []
+    heads = rows[chosen][["tick", "pc", "name"]].tolist()
+    for (tick, pc, name), text in zip(heads, texts_of(rows, operands, chosen), strict=True):
+        if (move := decoder.decode(names[name], text)) and move.to_gm:
+            stores += [(tick, pc & _INT64, 0, *piece, False) for piece in _unroll(move)]
+    return np.array(stores, GM_WRITES.dtype)
 
 
 def _unroll(move: Move) -> list[tuple[int, int, int, int]]:

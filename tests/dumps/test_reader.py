@@ -86,10 +86,11 @@ def test_a_file_that_is_rewritten_is_read_again(tmp_path, change, monkeypatch):
         assert same_as_one_ingest(reader, run, tmp_path)
 
 
-def test_a_mark_crlf_and_blank_lines_change_nothing(tmp_path):
+@pytest.mark.parametrize("ending", ["\r\n\r\n", "\r"])
+def test_a_mark_other_line_ends_and_blank_lines_change_nothing(tmp_path, ending):
     logs = loop(100, 0)
     saved = {
-        name: ["\ufeff", *(text.replace("\n", "\r\n\r\n") for text in lines)] for name, lines in logs.items()
+        name: ["\ufeff", *(text.replace("\n", ending) for text in lines)] for name, lines in logs.items()
     }
     with stored(tmp_path / "a", logs) as clean, stored(tmp_path / "b", saved) as windows:
         assert windows.summary.problems == []

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dumps.moves import Move, MoveDecoder
-from dumps.writes import read_writes
+from dumps.reader import RunReader
+from dumps.tree import look
+from dumps.writes import StoreDecoder, read_writes, writes_of
 from tests.dumps.samples import RETIRE, footer, line, memory_record, stored, write
 from tests.verdict.trees import BASE, Store, emulated_run, noise
 
@@ -99,6 +101,18 @@ def test_the_bus_log_gives_values_and_is_shared_out_among_sub_cores(tmp_path):
             assert [writes.cores[core] for core in writes.core] == ["core0.veccore1", "core0.veccore0"]
             assert (writes.block.tolist(), writes.address.tolist()) == ([5, 4], [0x40, 0])
             assert writes.values.tobytes() == b"early...late"
+
+
+def test_a_decoder_that_follows_a_log_keeps_its_loops_and_forgets_what_was_rewritten(tmp_path):
+    loops = line(1, 0, "MTE3", "MOV_SPR_XN", f"SPR:LOOP_SIZE_UBTOOUT, XN:X6={5 | 1 << 21:#x}, ")
+    store = line(2, 4, "MTE3", "MOV_SRC_TO_DST_ALIGNv2", store_operands(1 << 4 | 32 << 25))
+    decoder, counts = StoreDecoder(), []
+    with RunReader(tmp_path) as reader:
+        for lines in ([loops], [loops, store[:-1]], [loops, store, store], [store]):
+            snapshot = look(write(tmp_path, {RETIRE: lines}))
+            reader.update(snapshot.files)
+            counts.append(writes_of(reader, snapshot, decoder).count.tolist())
+    assert counts == [[], [5], [5, 5], [1]]
 
 
 def test_without_operands_or_a_bus_log_nothing_is_known(tmp_path):

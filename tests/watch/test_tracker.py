@@ -162,6 +162,6 @@ def test_the_table_puts_failures_first_and_fits_its_room(tmp_path, stepper):
     until(lambda: len(stepper.step()) == 4)
     board = Board(tmp_path, as_json=False)
     board.apply(stepper.updates)
-    rows = plain(board.table(height=6), 200).splitlines()
+    rows = plain(board.table(200, 6), 200).splitlines()
     assert rows[1].split() == ["failed", "bad[red]\\x1b[0m", "4", "8", "1"]
     assert (len(rows), rows[-1].startswith("1 failed, 3 passed")) == (4, True)

@@ -10,7 +10,7 @@ from dumps.stored import Instructions
 
 # A SET lasts until the work ahead of it ends, a WAIT until its flag is set, and a barrier until both.
 SYNCHRONISES = re.compile(
-    r"h?(set|wait)_(flag|event|intra|cross)\w*|(\w+_)?bar(rier)?|dsb|(get|rls)_buf\w*|end_label",
+    r"h?(set|wait)_(flag|event|intra|cross)\w*|(\w+_)?bar(rier)?|dsb|(get|rls)_buf\w*|end(_label)?",
     re.IGNORECASE,
 )
 SETS = re.compile(r"set_(flag|event)", re.IGNORECASE)

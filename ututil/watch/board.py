@@ -21,6 +21,7 @@ from ututil.words import count_of, number_list
 log = logging.getLogger(__name__)
 
 _WORTH_A_LINE = 0.2  # seconds; most emulated runs are over before "running" could be read
+_OTHER_COLUMNS = 40  # the room that they take beside the names
 _URGENCY = ("failed", "error", "running", "unconfirmed", "passed", "skipped")
 
 
@@ -45,6 +46,12 @@ def wrong_cores(result: CaseResult) -> str:
             cores.update(finding.cores or ([] if finding.core is None else [finding.core]))
     assumed = any(output.attribution == "assumed" for output in failing)
     return number_list(cores) + " (assumed)" * bool(cores and assumed)
+
+
+def _shortened(name: str, room: int) -> str:
+    """Full names differ at their ends: the operator is at one, and the case at the other."""
+    half = max(room - 1, 16) // 2
+    return name if len(name) <= 2 * half + 1 else f"{name[:half]}…{name[-half:]}"
 
 
 def _line(row: Row) -> str:
@@ -135,9 +142,9 @@ class Board(logging.Handler):
     def refresh(self) -> None:
         if self._style == "live" and (self._is_stale or self._console.size != self._size):
             self._is_stale, self._size = False, self._console.size
-            self._live.update(self.table(self._size.height), refresh=True)
+            self._live.update(self.table(*self._size), refresh=True)
 
-    def table(self, height: int) -> RenderableType:
+    def table(self, width: int, height: int) -> RenderableType:
         """The cases that need attention first, and then the latest, as far as there is room."""
         rows = dict(self._rows)
         for key, name in self._pending.items():
@@ -150,7 +157,9 @@ class Board(logging.Handler):
             (
                 [
                     row.status,
-                    f"{row.name} ({row.variant})" if repeated[row.name] > 1 and row.variant else row.name,
+                    _shortened(
+                        f"{row.name} {row.variant * (repeated[row.name] > 1)}".strip(), width - _OTHER_COLUMNS
+                    ),
                     f"{row.cores or ''}",
                     f"{row.instructions:,}" if row.cores else "",
                     row.wrong_cores,
@@ -159,10 +168,8 @@ class Board(logging.Handler):
             )
             for row in shown
         ]
-        headers = ("verdict", "case", "cores", "instructions", "wrong cores")
-        table = Columns(
-            headers, cells, left=("verdict", "case", "wrong cores"), spare=("cores", "instructions")
-        )
+        headers = ("verdict", "case", "cores", "instrs", "wrong cores")
+        table = Columns(headers, cells, left=("verdict", "case", "wrong cores"), spare=("cores", "instrs"))
         counts = Counter(row.status for row in ordered)
         tally = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no runs yet"
         return Group(*[table] * bool(cells), text((f"{tally}; watching {self._root}, Ctrl-C stops", "dim")))

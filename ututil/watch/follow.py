@@ -18,7 +18,7 @@ from dumps.reader import Problem, RunReader
 from dumps.store import RunChangedError, StoreError, find_stored, store_run, writing_to
 from dumps.stored import StoredRun
 from dumps.tree import QUIET_SECONDS, Snapshot, look, report_places
-from dumps.writes import Writes, writes_of
+from dumps.writes import StoreDecoder, Writes, writes_of
 from ututil.results import CaseResult
 from ututil.verdict import judge
 from ututil.watch.changes import POLL_SECONDS
@@ -76,6 +76,7 @@ class FollowedRun:
         self.fingerprint: str | None = None  # as last seen
         self.has_manifest = False
         self.reader: RunReader | None = None
+        self._decoder = StoreDecoder()
         self._keeper = keeper
         self._seen_changing = time.monotonic() if is_new else -math.inf
         self._judged: _Basis | None = None
@@ -93,7 +94,7 @@ class FollowedRun:
 
     def release(self) -> None:
         """Let go of what was read. If the run goes on after all, it is read again."""
-        reader, self.reader = self.reader, None
+        reader, self.reader, self._decoder = self.reader, None, StoreDecoder()
         if reader and self._storing:
             self._storing.add_done_callback(lambda _: reader.close())
         elif reader:
@@ -205,8 +206,11 @@ class FollowedRun:
         """Read some more. Returns the reader once it has caught up."""
         self.reader = self.reader or RunReader(self.dump_dir, self._keeper.store)
         with writing_to(self._keeper.store):
-            if self.reader.update(snapshot.files, to_end=to_end, limit=_STEP_BYTES):
-                return self.reader
+            has_caught_up = self.reader.update(snapshot.files, to_end=to_end, limit=_STEP_BYTES)
+            if self.reader.bytes_read > _SHORT_BYTES:  # so that little is left to do after the last write
+                self._decoder.catch_up(self.reader)
+        if has_caught_up:
+            return self.reader
         self._again_in(0)
         return None
 
@@ -219,7 +223,9 @@ class FollowedRun:
                 return _Reading(run.writes(), retired, found.summary.problems)
         if not (reader := self._advance(snapshot, to_end=True)):
             return None
-        return _Reading(writes_of(reader, snapshot), list(reader.retired().values()), reader.problems())
+        return _Reading(
+            writes_of(reader, snapshot, self._decoder), list(reader.retired().values()), reader.problems()
+        )
 
     def _running(self, snapshot: Snapshot | None) -> Update | None:
         self._again_in(POLL_SECONDS)

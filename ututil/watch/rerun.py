@@ -19,7 +19,7 @@ from ututil.watch.board import Board
 from ututil.watch.budget import Sweep
 from ututil.watch.changes import POLL_SECONDS, Changes, ChangeSet
 from ututil.watch.follow import Update
-from ututil.watch.saves import CPP_SUFFIXES, Saves, code_beside
+from ututil.watch.saves import CODE_SUFFIXES, CPP_SUFFIXES, Saves, code_beside
 
 _TICK = 2.0
 _DEBOUNCE = 0.05  # editors save in several steps
@@ -52,6 +52,7 @@ class Rerunner:
         self._settings_files |= set(filter(None, [self._settings.file]))
         self._case_files: set[Path] = set()
         self._jobs: dict[str, Job] = {}
+        self._rows: dict[str, tuple[str, str]] = {}  # each job's dump folder and name
         self._sources: dict[str, set[Path]] = {}  # by job; and by path, for a case file that does not load
         self._broken: set[str] = set()  # those that ended in an error, and may lack a file not known yet
         self._failed = last_failed.read_failed()
@@ -77,14 +78,22 @@ class Rerunner:
     def _busy(self) -> bool:
         return bool(self._planning or self._running or self._waiting)
 
-    def _watched_by(self, key: str) -> set[Path]:
+    def _is_affected(self, key: str, saved: set[Path]) -> bool:
         sources = self._sources.get(key, set())
-        return sources | code_beside(sources) if key in self._broken else sources
+        if key in self._broken and {path.parent for path in saved} & {path.parent for path in sources}:
+            return bool(saved & sources) or any(path.suffix.lower() in CODE_SUFFIXES for path in saved)
+        return bool(saved & sources)
 
     def _track(self) -> None:
-        files = self._settings_files.union(self._case_files, *map(self._watched_by, self._sources))
+        files = self._settings_files.union(self._case_files, *self._sources.values())
+        files |= code_beside(set().union(*(self._sources.get(key, ()) for key in self._broken)))
+        if files == self._saves.files:
+            return
         self._saves.track(files, self._started_ns)
-        folders = {path.parent for path in files} | {path.absolute() for path in self._paths if path.is_dir()}
+        folders = {path.parent for path in files} | {
+            path.resolve().parent for path in files if path.is_symlink()
+        }
+        folders |= {path.absolute() for path in self._paths if path.is_dir()}
         nearest = set(
             sorted(folders, key=lambda folder: (-len(folder.parts), folder))[:_MOST_WATCHED_FOLDERS]
         )
@@ -109,7 +118,7 @@ class Rerunner:
 
         self._started_ns = time.time_ns()
         everything = bool(saved & self._settings_files)
-        affected = [key for key in self._jobs if everything or saved & self._watched_by(key)]
+        affected = [key for key in self._jobs if everything or self._is_affected(key, saved)]
         self._board.saved(sorted(saved), len(affected))
         for key in self._running.keys() & affected:
             self._running[key].cancel()
@@ -127,15 +136,15 @@ class Rerunner:
                 self._replan()
 
     def _queue(self, keys: Iterable[str]) -> None:
-        waiting = [key for key in {*self._waiting, *keys} if key in self._jobs]
-        place = {key: number for number, key in enumerate(self._jobs)}
-        self._waiting = dict.fromkeys(sorted(waiting, key=lambda key: (key not in self._failed, place[key])))
+        """Failed cases go first, with those that were cut short and may have been about to fail."""
+        wanted, urgent = {*self._waiting, *keys}, self._failed | self._running.keys()
+        waiting = [key for key in self._jobs if key in wanted]
+        self._waiting = dict.fromkeys(sorted(waiting, key=lambda key: key not in urgent))
         self._show_pending()
 
     def _show_pending(self) -> None:
-        keys = (self._waiting.keys() | self._running.keys()) & self._jobs.keys()
         self._board.set_pending(
-            {str(self._jobs[key].dump_dir(self._settings)): self._jobs[key].name for key in keys}
+            dict(self._rows[key] for key in (*self._running, *self._waiting) if key in self._rows)
         )
 
     def _replan(self) -> None:
@@ -161,6 +170,7 @@ class Rerunner:
 
     def _adopt(self, plan: Plan) -> None:
         before, self._jobs = self._jobs, {job.key: job for job in plan.jobs}
+        self._rows = {job.key: (str(job.dump_dir(self._settings)), job.name) for job in plan.jobs}
         for key in self._running.keys() - self._jobs.keys():
             self._running[key].cancel()
         sources = {key: self._sources[key] for key in self._jobs.keys() & self._sources.keys()}

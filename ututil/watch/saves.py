@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, KeysView
 from pathlib import Path
 
 import xxhash
@@ -11,8 +11,8 @@ import xxhash
 from ututil.watch.evidence import Version, version_of
 
 CPP_SUFFIXES = frozenset({".cpp", ".cc", ".cxx", ".c", ".asc", ".cce", ".h", ".hpp", ".hh", ".inc", ".inl"})
-_CODE_SUFFIXES = CPP_SUFFIXES | {".py"}
-_TEXT_SUFFIXES = _CODE_SUFFIXES | {".json", ".toml"}
+CODE_SUFFIXES = CPP_SUFFIXES | {".py"}
+_TEXT_SUFFIXES = CODE_SUFFIXES | {".json", ".toml"}
 _HASHED_BYTES = 32 << 20
 _MOST_REWRITES = 2
 # Editors' own files that keep the suffix. Those that change it, such as `.swp` and `~`, are not code at all.
@@ -28,7 +28,7 @@ def code_beside(paths: Iterable[Path]) -> set[Path]:
         except OSError:
             continue
         found |= {folder / name for name in names if not _SCRATCH.fullmatch(name)}
-    return {path for path in found if path.suffix.lower() in _CODE_SUFFIXES}
+    return {path for path in found if path.suffix.lower() in CODE_SUFFIXES}
 
 
 def _content(path: Path, version: Version) -> object:
@@ -45,7 +45,7 @@ class Saves:
         self._rewrites: Counter[Path] = Counter()
 
     @property
-    def files(self) -> Iterable[Path]:
+    def files(self) -> KeysView[Path]:
         return self._known.keys()
 
     def track(self, files: set[Path], since_ns: int) -> None:

@@ -54,7 +54,7 @@ class Tracker:
         self._unannounced: dict[Path, float] = {}
         self._recent: deque[Path] = deque(maxlen=_MOST_RECENT)
         self._silent: dict[Path, None] = {}  # settled runs that hold a reader, oldest first
-        self._reports: dict[Path, Version] = {}
+        self._reports: dict[Path, Version] = dict.fromkeys(report_places(root / "run"))
         self._reports_of: set[Path] = set()
         self._dumpless: dict[Path, CaseResult] = {}
 
@@ -77,7 +77,6 @@ class Tracker:
             self._unannounced.clear()
             self._scan(self.root, deep=True)
             self._has_started = True
-            self._note_reports(self.root / "mode" / "op" / "case")
         if changes.folders:
             self._follow_events(changes.folders)
         self._poll_outside()
@@ -193,9 +192,11 @@ class Tracker:
             self._runs[oldest].release()
 
     def _note_reports(self, dump_dir: Path) -> None:
-        if dump_dir.parent not in self._reports_of:
-            self._reports_of.add(dump_dir.parent)
-            self._reports = dict.fromkeys(report_places(dump_dir)) | self._reports
+        """Poll the places that runs share. Those in an operator's own folders are left to the sweep."""
+        if (mode := dump_dir.parent.parent).parent not in self._reports_of:
+            self._reports_of.add(mode.parent)
+            shared = (place for place in report_places(dump_dir) if not place.is_relative_to(mode.resolve()))
+            self._reports = dict.fromkeys(shared) | self._reports
 
     def _poll_outside(self) -> None:
         """op_ut_run's report, and the tensors of the latest runs. The sweep sees to those of the others."""
