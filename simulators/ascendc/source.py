@@ -149,13 +149,17 @@ def without_host_code(path: Path, text: str) -> str:
     result = list(text)
     for declaration in _declarations(code):
         head = re.sub(r"\btemplate\s*<[^;{]*?>", "", declaration.head)
-        is_function = re.match(r"[^=(]*\w[\s*&]+[\w:~]+\s*\(", head) and not re.match(
+        is_function = re.match(r"[^=(]*[\w>][\s*&]+[\w:~]+\s*\(", head) and not re.match(
             r"\s*(struct|class|union|enum|typedef|using)\b", head
         )
         is_host_module = re.match(r"\s*(PYBIND11_MODULE|TORCH_LIBRARY\w*)\b", head)
         if (is_function or is_host_module) and not device.search(head):
             span = slice(declaration.start, declaration.stop)
             result[span] = _blank(text[span])
+    for tiling in re.finditer(
+        r"(?s)BEGIN_TILING_DATA_DEF.*?END_TILING_DATA_DEF|REGISTER_TILING_DATA_CLASS\(.*?\)", code
+    ):
+        result[slice(*tiling.span())] = _blank(text[slice(*tiling.span())])
     for start, stop in directives:
         result[start:stop] = text[start:stop]
     return _INCLUDE.sub(

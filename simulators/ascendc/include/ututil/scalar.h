@@ -39,6 +39,9 @@ constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / 
 constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return b ? DivCeil(a, b) : 0; }
 constexpr uint32_t ConstCeil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 
+// From the first releases: this block's share of an argument.
+template <typename T> GM_ADDR ParamOffset(GM_ADDR start, uint64_t length) { return start + GetBlockIdx() * length * sizeof(T); }
+
 template <typename T> float ToFloat(const T& value) { return static_cast<float>(value); }
 inline bfloat16_t ToBfloat16(const float& value) { return value; }
 inline bfloat16_t Cast(const float& value) { return value; }
