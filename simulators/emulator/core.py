@@ -110,6 +110,8 @@ class Core:
     def _require_reachable(self, operand: Operand, *, written: bool) -> None:
         memory = operand.memory
         if operand.low < operand.high and (operand.low < 0 or operand.high > len(memory.data)):
+            for hook in self.hooks.on_unreachable:
+                hook(self, operand)
             raise Fault(
                 "out-of-bounds",
                 f"{self.call} {'writes' if written else 'reads'} bytes {operand.low} to {operand.high} "

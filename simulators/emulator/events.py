@@ -115,6 +115,9 @@ class Listener:
     def on_address(self, core: "Core", operand: Operand) -> None:
         """The call in progress is about to use these elements as offsets, counts or a scalar result."""
 
+    def on_unreachable(self, core: "Core", operand: Operand) -> None:
+        """The operand lies so far outside its memory that the launch is about to end."""
+
     def on_alloc(self, core: "Core", buffer: "Buffer") -> None:
         """AllocTensor has handed out a queue's buffer."""
 

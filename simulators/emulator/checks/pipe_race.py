@@ -55,7 +55,7 @@ class PipeRaceCheck(Listener):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._cores: dict[Core, _CoreTraffic] = {}
-        self._first_rivals: dict[tuple[Site, str, str, Severity], Site] = {}
+        self._first_rivals: dict[tuple[Site, str, Severity], Site] = {}
 
     def on_core_start(self, core: Core) -> None:
         self._cores[core] = _CoreTraffic(core.state(Clocks))
@@ -73,9 +73,10 @@ class PipeRaceCheck(Listener):
             for operand in (dst, *effect.sources[effect.atomic :]):
                 if operand.low < operand.high and operand.memory.space != "REG":
                     traffic = memories[operand.memory]
-                    for history, other, other_kind in traffic.rivals[kind]:
+                    for history, other, _ in traffic.rivals[kind]:
                         if history.tick > known[other] and history.near_since(operand, known[other]):
-                            self._check(event, effect, operand, kind, history, other_kind, known[other])
+                            self._check(event, effect, operand, kind)
+                            break
                     touched.append((traffic.own.get((kind, pipe)) or traffic.start(kind, pipe), operand))
                 kind = _READ
         for history, operand in touched:
@@ -87,48 +88,46 @@ class PipeRaceCheck(Listener):
         automatic = self.machine.launch.auto_sync or core.seat.unit == "cube"
         for event, operand, written, _ in scalar_groups(core, accesses):
             kind = _WRITE if written else _READ
-            for history, other, other_kind in traffic.rivals[kind]:
-                known = clocks.local[SCALAR][other]
-                if history.tick > known and history.near_since(operand, known):
-                    if automatic:  # the flag that the compiler puts here orders everything after it too
+            if automatic:
+                # The flag that the compiler puts before the access orders everything after it too.
+                for history, other, _ in traffic.rivals[kind]:
+                    known = clocks.local[SCALAR][other]
+                    if history.tick > known and history.near_since(operand, known):
                         clocks.join(SCALAR, clocks.stamp(other, accesses.tick))
-                    else:
-                        self._check(event, None, operand, kind, history, other_kind, known)
+                continue
+            self._check(event, None, operand, kind)
             # A load is over before the next instruction is issued, so only stores can be overtaken.
-            if written and not automatic:
+            if written:
                 (traffic.own.get((kind, SCALAR)) or traffic.start(kind, SCALAR)).add(event, operand)
 
-    def _check(
-        self,
-        event: Event,
-        effect: Effect | None,
-        operand: Operand,
-        kind: str,
-        history: History,
-        other_kind: str,
-        known: int,
-    ) -> None:
-        clash = history.find(operand, lambda _, tick: tick > known)
-        if clash is None:
+    def _check(self, event: Event, effect: Effect | None, operand: Operand, kind: str) -> None:
+        """Of several rivals only the latest is reported, since waiting for it mostly settles the others."""
+        memories = self._cores[event.core]
+        known, races = memories.clocks.local[PIPE[event.pipe]], []
+        for history, other, other_kind in memories[operand.memory].rivals[kind]:
+            if clash := history.find_since(operand, known[other]):
+                excuse = ""
+                if event.pipe == clash.actor.pipe == "V" and kind != _READ:
+                    excuse = "; in practice the vector pipe writes in order"
+                elif effect and kind == other_kind == _WRITE and rewrites_same(effect, clash):
+                    excuse = "; both write the same values here"
+                races.append((clash, other_kind, excuse))
+        if not races:
             return
+        clash, other_kind, excuse = max(races, key=lambda race: (not race[2], race[0].tick))
         earlier, name = clash.actor, name_of(operand)
-        message = (
-            f"{event.name} on {event.pipe} {kind} {describe(operand, *clash.extent(operand))}, which "
-            f"{earlier.name} on {earlier.pipe} may not have {_DONE[other_kind]} yet"
-        )
-        severity: Severity = "error"
-        if event.pipe == earlier.pipe == "V" and kind != _READ:
-            severity, message = "warning", f"{message}; the vector pipe writes in order in practice"
-        elif effect and kind == other_kind == _WRITE and rewrites_same(effect, clash):
-            severity, message = "warning", f"{message}; both write the same values here"
+        severity: Severity = "warning" if excuse else "error"
         # One missing flag leaves every later use unordered too; the first says it all.
-        if (
-            self._first_rivals.setdefault((earlier.site, event.pipe, name, severity), event.site)
-            == event.site
-        ):
-            other = earlier.party(f"{other_kind} them")
-            fix = _fix(earlier.pipe, event.pipe, operand)
-            event.report("pipe-race", message, severity, buffer=name, other=other, fix=fix)
+        if self._first_rivals.setdefault((earlier.site, name, severity), event.site) == event.site:
+            event.report(
+                "pipe-race",
+                f"{event.name} on {event.pipe} {kind} {describe(operand, *clash.extent(operand))}, which "
+                f"{earlier.name} on {earlier.pipe} may not have {_DONE[other_kind]} yet{excuse}",
+                severity,
+                buffer=name,
+                other=earlier.party(f"{other_kind} them"),
+                fix=_fix(earlier.pipe, event.pipe, operand),
+            )
 
 
 def _fix(first: str, second: str, operand: Operand) -> str:

@@ -198,9 +198,7 @@ def _check_fresh(event: Event, operand: Operand, cache: _Cache) -> None:
         return
     loaded = cache.loaded
     held = {line: loaded[line] for line in _listed(_lines_of(operand))[:_KEPT_LINES] if line in loaded}
-    if not held or not cache.bypassed.near_since(operand, oldest := min(held.values())):
-        return
-    clash = cache.bypassed.find(operand, lambda _, tick: tick > oldest)
+    clash = cache.bypassed.find_since(operand, min(held.values(), default=event.tick))
     if clash and any(held.get(line, clash.tick) < clash.tick for line in np.unique(clash.offsets // _LINE)):
         event.report(
             "pipe-race" if clash.actor.seat is event.core.seat else "core-race",

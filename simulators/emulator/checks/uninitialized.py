@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from dumps.findings import Party, Severity
+from simulators.emulator.checks.state.history import History
 from simulators.emulator.checks.state.places import WORDS, bounds_of, describe, name_of, titled
 from simulators.emulator.checks.state.scalars import ScalarGroup, scalar_groups
 from simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
@@ -25,6 +26,10 @@ class UninitializedCheck(Listener):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._causes = machine.state(Causes)
+        for tensor in flatten(machine.launch.outputs):
+            if not tensor.prefilled:
+                memory = machine.gm.tensors[tensor.name]
+                taint_of(memory).written = History(memory)
 
     def on_instruction(self, event: Event) -> None:
         for effect in event.effects:
@@ -63,8 +68,11 @@ class UninitializedCheck(Listener):
     def on_finish(self, completed: bool) -> None:
         """Outputs are judged last, because a tile may spill padding that the next one overwrites."""
         launch = self.machine.launch
-        for tensor in flatten([*launch.inputs, *launch.outputs]) if completed else ():
-            taint = taint_of(self.machine.gm.tensors[tensor.name])
+        tensors = {
+            self.machine.gm.tensors[each.name]: each for each in flatten([*launch.inputs, *launch.outputs])
+        }
+        for memory, tensor in tensors.items() if completed else ():
+            taint = taint_of(memory)
             if not taint.ever_tainted:
                 continue
             tainted = np.flatnonzero(taint.bits[: math.prod(tensor.shape) * tensor.dtype.itemsize])

@@ -108,6 +108,12 @@ class History:
                 return Clash(self._actors[max(found) - 1], self._ticks[max(found)], offsets)
         return None
 
+    def find_since(self, operand: Operand, known: int) -> Clash | None:
+        """Among the last accesses to the operand's bytes, those after this tick."""
+        if self.tick <= known or not self.near_since(operand, known):
+            return None
+        return self.find(operand, lambda _, tick: tick > known)
+
     def covers(self, operand: Operand) -> bool:
         """Whether every byte of the operand that is in bounds has been touched."""
         self._fold()

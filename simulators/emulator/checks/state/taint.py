@@ -66,7 +66,7 @@ class Taint:
         # Starts and stops, in turn, of ranges known to be clean. Clean data never gets further than this.
         self.clean = [] if self._starts_tainted else [0, self._length]
         self.ever_tainted = self._starts_tainted
-        self.written = History(memory) if memory.role == "output" else None
+        self.written: History | None = None  # kept for an output that starts with no meaningful contents
 
     @functools.cached_property
     def bits(self) -> np.ndarray:

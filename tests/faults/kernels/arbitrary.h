@@ -1,0 +1,114 @@
+// Values that nothing wrote. Each mended twin still computes on some, and drops them.
+
+KERNEL(ring_buffer_never_cleared) {
+    LocalTensor<float> ring = job.Buffer(320), source = Load(job, 0, 256);
+    if (!faulty) Duplicate(ring, 0.0f, 256);
+    Add(ring, ring, source, 256);  // error: uninitialized
+    Muls(ring, ring, 2.0f, 320);
+    Store(job.z, ring, 256);
+}
+
+KERNEL(tail_of_length_zero) {
+    LocalTensor<float> tile = job.Buffer(256);
+    int32_t tail = faulty ? job.length % 128 : job.length - 128;
+    DataCopy(tile, job.x, 128);
+    DataCopy(tile[128], job.x[128], tail);
+    Sync<HardEvent::MTE2_V>();
+    Add(tile, tile, tile, 256);  // error: uninitialized
+    Store(job.z, tile, 256);
+}
+
+KERNEL(repeat_stride_rounded_down, length=192) {
+    LocalTensor<float> source = Load(job, 0, 192), result = job.Buffer(192);
+    uint8_t stride = faulty ? 96 / 64 * 8 : 96 / 8;
+    Muls(result, source, 2.0f, 64, 2, {1, 1, stride, stride});
+    Muls(result[64], source[64], 2.0f, 32, 2, {1, 1, stride, stride});
+    Sync<HardEvent::V_MTE3>();
+    DataCopy(job.z, result, 192);  // error: uninitialized
+}
+
+KERNEL(mask_of_half_the_lanes) {
+    LocalTensor<float> source = Load(job, 0, 256), result = job.Buffer(256);
+    Muls(result, source, 2.0f, faulty ? 32 : 64, 4, {1, 1, 8, 8});
+    Sync<HardEvent::V_MTE3>();
+    DataCopy(job.z, result, 256);  // error: uninitialized
+}
+
+KERNEL(sum_over_the_padding, length=250) {
+    LocalTensor<float> tile = job.Buffer(256), sum = job.Buffer(8);
+    DataCopyPad(tile, job.x, Floats(250), {false, 0, 6, 0});  // error: uninitialized
+    Sync<HardEvent::MTE2_V>();
+    ReduceSum(sum, tile, job.Buffer(256), faulty ? 256 : 250);
+    volatile float total = sum.GetValue(0);
+    DoAll(job);
+}
+
+KERNEL(scalar_read_before_any_write) {
+    LocalTensor<float> counts = job.Buffer(8);
+    if (!faulty) counts.SetValue(3, 0.0f);
+    counts.SetValue(3, counts.GetValue(3) + 1);  // error: uninitialized
+    DoAll(job);
+}
+
+KERNEL(raw_read_before_any_write) {
+    auto* counts = (__ubuf__ float*)job.Buffer(8).GetPhyAddr();
+    for (int32_t i = 0; i < 8 - faulty; i++) counts[i] = 0;
+    for (int32_t i = 0; i < 8; i++) {
+        counts[i] += 1;  // error: uninitialized
+    }
+    DoAll(job);
+}
+
+KERNEL(gather_offsets_half_filled) {
+    LocalTensor<float> source = Doubled(job, 0, 256), result = job.Buffer(256);
+    LocalTensor<uint32_t> offsets = job.Buffer(256).ReinterpretCast<uint32_t>();
+    for (int32_t i = 0; i < (faulty ? 128 : 256); i++) offsets.SetValue(i, 4 * i);
+    Gather(result, source, offsets, 0, 256);  // error: uninitialized
+    Store(job.z, result, 256);
+}
+
+KERNEL(select_picks_the_unwritten_side, length=250) {
+    LocalTensor<float> source = job.Buffer(256), unwritten = job.Buffer(256), result = job.Buffer(256);
+    LocalTensor<uint8_t> mask = job.Buffer(8).ReinterpretCast<uint8_t>();
+    Muls(source, Load(job, 0, 250), 2.0f, 250);
+    CompareScalar(mask, source, faulty ? 100.0f : -1.0f, CMPMODE::GT, 256);
+    Select(result, mask, source, unwritten, SELMODE::VSEL_TENSOR_TENSOR_MODE, 256);  // error: uninitialized
+    Store(job.z, result, 250);
+}
+
+KERNEL(atomic_add_into_a_fresh_workspace) {
+    LocalTensor<float> source = Load(job, 0, 256), sum = job.Buffer(256);
+    Duplicate(sum, 0.0f, 256);
+    Store(job.workspace[faulty ? 256 : 0], sum, 256);
+    PipeBarrier<PIPE_MTE3>();
+    SetAtomicAdd<float>();
+    for (int32_t turn = 0; turn < 2; turn++) {
+        DataCopy(job.workspace, source, 256);  // error: uninitialized
+    }
+    SetAtomicNone();
+    Sync<HardEvent::MTE3_MTE2>();
+    DataCopy(sum, job.workspace, 256);
+    Sync<HardEvent::MTE2_MTE3>();
+    DataCopy(job.z, sum, 256);
+}
+
+KERNEL(atomic_add_into_a_fresh_output) {
+    LocalTensor<float> source = Load(job, 0, 256);
+    if (!faulty) Store(job.z, source, 256);
+    PipeBarrier<PIPE_ALL>();
+    SetAtomicAdd<float>();
+    for (int32_t turn = 0; turn < 1 + faulty; turn++) {
+        DataCopy(job.z, source, 256);  // warning: uninitialized
+    }
+    SetAtomicNone();
+}
+
+KERNEL(spilled_padding_left_in_the_output) {
+    LocalTensor<float> head = job.Buffer(104), rest = Doubled(job, 100, 156);
+    Muls(head, Load(job, 0, 100), 2.0f, 100);
+    if (faulty) Store(job.z[100], rest, 156);
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(job.z, head, 104);  // error: uninitialized
+    PipeBarrier<PIPE_MTE3>();
+    if (!faulty) Store(job.z[100], rest, 156);
+}
