@@ -89,8 +89,8 @@ def build_kernel(
         )
         compiled = compile_object(source, flags)
         # Host code that came in through one of the kernel's headers is never run, but must still link.
-        streams = ["-lstdc++"] if re.search(b"ios_base|fstream", compiled.path.read_bytes()) else []
-        return link_library([compiled, runtime], _link_flags() + streams)
+        streams = re.search(b"ios_base|fstream", compiled.path.read_bytes())
+        return link_library([compiled, runtime], ["-Wl,-Bsymbolic"] if streams else _link_flags())
     except CompileError as error:
         raise explain_compile_error(error.output, kernel, entry) from None
 

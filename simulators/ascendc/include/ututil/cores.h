@@ -23,6 +23,8 @@ UTUTIL_API void SetSyncBaseAddr(uint64_t) {}  // the machine holds the flags its
 
 }  // namespace AscendC
 
+namespace tik2 = AscendC;  // its name in the first releases
+
 #if defined(__DAV_CUBE__)
 constexpr int32_t g_coreType = AscendC::AIC;
 #elif defined(__DAV_VEC__)

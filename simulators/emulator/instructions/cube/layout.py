@@ -18,7 +18,7 @@ _REMEMBERED = 256
 
 
 class Axis(NamedTuple):
-    """Indices `first` onwards, `step` bytes apart; with a `group`, each group starts `jump` after the last."""
+    """Indices from `first`, `step` bytes apart; with a `group`, each group starts `jump` after the last."""
 
     length: int
     step: int
@@ -104,7 +104,7 @@ def _cut(core: Core, tensor: Tensor, axes: tuple[Axis, ...], skip: int) -> Opera
     if (count := int(np.prod(shape, dtype=object))) > 2 * len(tensor.memory.data):
         raise Fault(
             "out-of-bounds",
-            f"{core.call} touches {count} elements of {tensor.memory.name}, which has {tensor.memory.size} bytes",
+            f"{core.call} touches {count} elements, more than {tensor.memory.name} holds",
             buffer=tensor.memory.name,
             fix="Check the sizes in the parameter struct.",
         )

@@ -151,7 +151,7 @@ def init_constant(core: Core, dst: Tensor, params: InitConstValueParams) -> None
 
 @instruction("CopyToTable")
 def copy_to_table(core: Core, dst: Tensor, src: Tensor, extent: int | DataCopyParams) -> None:
-    """DataCopy from L1 to the bias or the quantisation table, which count longer blocks than other memories."""
+    """DataCopy from L1 to the bias or the quantisation table, which count blocks of their own."""
     require_space(core, "source", src, "L1")
     is_bias, size = dst.memory.space == "BT", src.dtype.itemsize
     unit = (64 if is_bias else 128) // (2 if core.chip.family == "950" else 1)

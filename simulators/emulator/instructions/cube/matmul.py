@@ -74,7 +74,7 @@ def new_matmul(
     config: MatmulConfig = MatmulConfig(),  # noqa: B008
     direct: bool = False,
 ) -> Matmul:
-    """A `direct` object, MatmulImpl or any under ASCENDC_CUBE_ONLY, works on the cube core and idles elsewhere."""
+    """A `direct` one (MatmulImpl, or under ASCENDC_CUBE_ONLY) works on a cube core and idles elsewhere."""
     if core.chip.family == "910A":
         raise Fault(
             "invalid-argument", f"{core.chip.name} has no Matmul object", fix="Use LoadData and Mmad."
@@ -163,7 +163,7 @@ def _input_setter(index: int, letter: str) -> None:
         if transposed and not matmul.types[index].isTrans:
             core.report(
                 "invalid-argument",
-                f"{letter} is given transposed, but its MatmulType does not allow that, so the chip may compute wrongly",
+                f"{letter} is given transposed, against its MatmulType, so the chip may compute wrongly",
                 "warning",
                 fix="Set the fourth template argument of its MatmulType to true.",
             )
@@ -221,7 +221,7 @@ def iterate(
 
 @instruction("Matmul.GetTensorC")
 def get_tile(core: Core, matmul: Matmul, *arguments: Any, sync: bool = True) -> GlobalTensor | None:
-    """Takes the tensors to write, then enAtomic and enSequentialWrite. With none, the tile stays in GM."""
+    """Takes the tensors to write, then enAtomic and enSequentialWrite. With none, it uses the workspace."""
     if _idles(core, matmul):
         return None
     targets = [each for each in arguments if isinstance(each, Tensor)]
@@ -415,7 +415,7 @@ def _write_tile(cube: Core, matmul: Matmul, dst: Tensor, atomic: int, packed: bo
 
 
 def _settle(core: Core) -> None:
-    """Where cores are not split, the library passes data through UB and orders that with the kernel's own work."""
+    """Where cores are not split, the library goes through UB and orders that with the kernel's work."""
     if not core.chip.split_cores:
         for hook in core.hooks.on_barrier:
             hook(core, "ALL")

@@ -68,10 +68,13 @@ def multiply(
         total = np.zeros((len(a), b.shape[1]), dtype)
         if initial is not None:
             total[...] = initial[..., 0]
+        exact = np.empty(total.shape)
         for first in range(0, len(b), depth):
-            exact = a[:, first : first + depth] @ b[first : first + depth]
-            exact += total
-            total[...] = exact.clip(np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else exact
+            np.matmul(a[:, first : first + depth], b[first : first + depth], out=exact)
+            if dtype.kind == "f":
+                np.add(exact, total, out=total, casting="same_kind")
+            else:
+                total[...] = np.clip(exact + total, np.iinfo(dtype).min, np.iinfo(dtype).max)
         return total[..., None]
 
     sources = [
@@ -155,7 +158,7 @@ class _Baton:
 
 
 def order(core: Core, source: str, target: str) -> None:
-    """Announce that the hardware or the library makes one pipe wait for another, with no flag of the user's."""
+    """Announce that the hardware or the library makes one pipe wait for another."""
     baton = core.state(_Baton)
     if baton.buffer is None:
         baton.buffer = Buffer(len(core.buffers), core.memory("L0C"), "CO1", 0, 0, 0, core.site, "plain")

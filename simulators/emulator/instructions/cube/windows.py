@@ -102,7 +102,8 @@ def load_windows(
     ):
         raise Fault(
             "unsupported",
-            "LoadData3DParamsV2 is not emulated on the 950, for int4b_t, with enSmallK, or with part of a block of channels",
+            "LoadData3DParamsV2 is not emulated on the 950, for int4b_t, with enSmallK, "
+            "or with part of a block of channels",
         )
 
     m, k = align_up(params.mExtension, SIDE), align_up(params.kExtension, per_block)

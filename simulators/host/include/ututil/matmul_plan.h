@@ -42,15 +42,16 @@ constexpr int64_t base_of(const Request::Side& side, int64_t single, int64_t lim
     return limit;
 }
 
-// Least work for the busiest core. A split with tails must halve that to win; of equals, N is split.
+// Least work for the busiest core; a split with tails must halve that to win. Of equals, M is split,
+// unless another leaves each core one column of tiles, for which it loads B once.
 constexpr void split(const Request& request, int64_t unit, TCubeTiling& tiling)
 {
     int64_t best = INT64_MAX;
     for (int64_t down = 1; down <= request.cores; down++) {
         for (int64_t across = 1; down * across <= request.cores; across++) {
             int64_t m = share(request.m, down, unit), n = share(request.n, across, unit);
-            int64_t cost = m * n * (request.m.length % m || request.n.length % n ? 2 : 1);
-            if (cost >= best) continue;
+            int64_t cost = m * n * (request.m.length % m || request.n.length % n ? 2 : 1) - (n == request.n.base);
+            if (cost > best) continue;
             best = cost, tiling.singleCoreM = m, tiling.singleCoreN = n;
         }
     }
