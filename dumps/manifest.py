@@ -30,6 +30,7 @@ class TensorRecord(msgspec.Struct, kw_only=True):
     expected: TensorFile | None = None  # the golden, in its own dtype
     address: int | None = None  # in GM, as the dumps spell it; None where the simulator does not tell
     rule: dict[str, Any] | None = None  # how an output is compared
+    prefilled: bool = False  # an output that is in place or has an InitValue need not be written in full
 
 
 class SourceLine(msgspec.Struct, frozen=True):

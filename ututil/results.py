@@ -69,9 +69,10 @@ class OutputResult(msgspec.Struct, kw_only=True):
     vendor_note: str | None = None  # where the vendor's comparer would have said otherwise
     worst: Errors = Errors()
     first_mismatches: list[Mismatch] = []
+    culprit: Mismatch | None = None  # an element that fails the output alone, whatever outliers are allowed
     unwritten_ranges: list[tuple[int, int]] = []  # the first few, each as start and stop
     unwritten_range_count: int = 0
-    unattributed: int = 0  # elements under no store of a trace that may not show them all
+    unattributed: int = 0  # elements under no store, where that is no fault or proves nothing
 
 
 class CoreWork(msgspec.Struct, kw_only=True):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dumps.findings import Finding
-from dumps.manifest import Waiver
+from dumps.manifest import Waiver, read_manifest, write_manifest
 from tests.verdict.trees import Store, emulated_run, noise, tiled
 from ututil.compare.rules import Rule
 from ututil.verdict import judge
@@ -31,6 +31,26 @@ def test_an_interleaved_split_names_the_core_and_line(tmp_path):
     assert (first.actual, first.expected) == (BAD[700], GOOD[700])
     assert output.cores[3].worst.absolute == pytest.approx(1)
     assert "core 3 at add.cpp:43" in result.message
+
+
+@pytest.mark.parametrize("wild", [np.nan, 50])
+@pytest.mark.parametrize("rule", [Rule("st"), Rule("mixed"), Rule("ulp", outliers=0.1)])
+def test_the_core_to_blame_is_not_that_of_an_allowed_outlier(tmp_path, rule, wild):
+    expected = np.full(1024, 0.25, np.float32)
+    actual = expected.copy()
+    actual[[3, 700]] = 0.265, wild
+    result = judge(emulated_run(tmp_path, actual, expected, tiled(1024, 8, 64), rule=rule))
+    assert (result.outputs[0].first_mismatch.index, result.outputs[0].culprit.index) == (3, 700)
+    assert "on core 5" in result.message
+
+
+def test_a_prefilled_output_need_not_be_written_in_full(tmp_path):
+    for actual, status in ((GOOD, "passed"), (BAD, "failed")):
+        run = emulated_run(tmp_path, actual, GOOD, [Store(0, 0, 8)])
+        manifest = read_manifest(run)
+        manifest.tensors[1].prefilled = True
+        write_manifest(run, manifest)
+        assert (judge(run).status, judge(run).findings) == (status, [])
 
 
 def test_the_last_writer_wins_and_sub_cores_stay_apart(tmp_path):

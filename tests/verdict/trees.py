@@ -51,24 +51,24 @@ def emulated_run(
     dump_dir = root / "model" / "pv" / "add" / name
     dump_dir.mkdir(parents=True, exist_ok=True)
     stores = [Store(0, 0, actual.size)] if stores is None else stores
-    logs, width = defaultdict(str), actual.itemsize
+    logs, width = defaultdict(list), actual.itemsize
     for tick, s in enumerate(stores):
         prefix = f"{s.core}." if s.core else f"core{s.block}_"
         where = (BASE + s.start * width, s.size * width, s.count, s.stride * width)
-        logs[f"{prefix}gm_write_log.dump"] += gm_write_line(tick, s.line, s.block, *where, s.atomic)
+        logs[f"{prefix}gm_write_log.dump"].append(gm_write_line(tick, s.line, s.block, *where, s.atomic))
         if program is None:
             for kind in ("instr_log", "instr_popped_log"):
-                logs[f"{prefix}{kind}.dump"] += instruction_line(tick, s.line, "MTE3", "DataCopy", "")
+                logs[f"{prefix}{kind}.dump"].append(instruction_line(tick, s.line, "MTE3", "DataCopy", ""))
     tick = 0
     for core, instructions in (program or {}).items():
         for line, instruction in enumerate(instructions, 1):
             tick += 1
             for kind in ("instr_log", "instr_popped_log"):
-                logs[f"{core}_{kind}.dump"] += instruction_line(tick, line, *instruction)
+                logs[f"{core}_{kind}.dump"].append(instruction_line(tick, line, *instruction))
     for old in dump_dir.glob("*.dump"):
         old.unlink()
-    for file_name, text in logs.items():
-        (dump_dir / file_name).write_text(text)
+    for file_name, lines in logs.items():
+        (dump_dir / file_name).write_text("".join(lines))
     data = root / "data" / "add"
     x = noise(1024) if x is None else x
     tensors = [

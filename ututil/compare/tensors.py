@@ -58,6 +58,7 @@ class Comparison:
     wrong: np.ndarray  # a flat mask of the mismatches; empty if the shapes disagree
     mismatches: int
     worst_by_group: np.ndarray  # a row for each group: absolute, relative and ULP error
+    culprit: int | None = None  # the index of an element that fails the output all by itself
 
     def worst(self, group: int | None = None) -> Errors:
         errors = self.worst_by_group.max(axis=0) if group is None else self.worst_by_group[group]
@@ -72,6 +73,10 @@ class Comparison:
         return found
 
 
+def _index(part: slice, picked: np.ndarray | None, at: int) -> int:
+    return part.start + int(at if picked is None else picked[at])
+
+
 @dataclass
 class _Tally:
     """What one pass over the chunks that differ has found."""
@@ -84,7 +89,8 @@ class _Tally:
     outliers: int = 0
     beyond_cap: int = 0
     special: int = 0
-    worst_outlier: float = 0.0
+    worst_outlier: tuple[float, int] = (0.0, 0)  # distance and index
+    culprit: int | None = None
     relative_sum: float = 0.0
     farthest: tuple[float, float, int] = (0.0, 0.0, 0)  # distance, expected magnitude and index
 
@@ -106,13 +112,16 @@ class _Tally:
         wrong, beyond = formulas.mark(self.rule, gaps, self.dtype)
         if outliers := np.count_nonzero(wrong):
             self.outliers += int(outliers)
-            self.worst_outlier = max(self.worst_outlier, float((gaps.distance * wrong).max()))
-        if beyond is not None:
-            self.beyond_cap += int(np.count_nonzero(beyond))
-            wrong |= beyond
-        if gaps.special is not None:
-            self.special += int(np.count_nonzero(gaps.special))
-            wrong |= gaps.special
+            at = int(np.where(wrong, gaps.distance, 0).argmax())
+            if gaps.distance[at] > self.worst_outlier[0]:
+                self.worst_outlier = float(gaps.distance[at]), _index(part, picked, at)
+        self.beyond_cap += 0 if beyond is None else int(np.count_nonzero(beyond))
+        self.special += 0 if gaps.special is None else int(np.count_nonzero(gaps.special))
+        for fatal in (gaps.special, beyond):
+            if fatal is not None and fatal.any():
+                wrong |= fatal
+                if self.culprit is None:
+                    self.culprit = _index(part, picked, int(fatal.argmax()))
         if wrong.any():  # The mask's pages take no memory until they are written.
             self.wrong[part][slice(None) if picked is None else picked] = wrong
 
@@ -133,8 +142,7 @@ class _Tally:
             self.relative_sum += float(formulas.mere_error(gaps).sum())
         if self.rule.name == "mixed" and maxima[0].max() > self.farthest[0]:
             at = int(gaps.distance.argmax())
-            index = part.start + int(at if picked is None else picked[at])
-            self.farthest = (float(gaps.distance[at]), float(gaps.magnitude[at]), index)
+            self.farthest = (float(gaps.distance[at]), float(gaps.magnitude[at]), _index(part, picked, at))
 
 
 def compare(actual: np.ndarray, expected: np.ndarray, rule: Rule, groups: Groups = WHOLE) -> Comparison:
@@ -150,7 +158,7 @@ def compare(actual: np.ndarray, expected: np.ndarray, rule: Rule, groups: Groups
             tally.add(part, actual[part], round_golden(expected[part], actual.dtype))
         reasons = _decide(tally, actual, expected) if tally.special or tally.worst.any() else []
     mismatches = int(np.count_nonzero(tally.wrong)) if reasons else tally.outliers
-    return Comparison(rule, reasons, tally.wrong, mismatches, tally.worst)
+    return Comparison(rule, reasons, tally.wrong, mismatches, tally.worst, tally.culprit)
 
 
 def _decide(tally: _Tally, actual: np.ndarray, expected: np.ndarray) -> list[str]:
@@ -162,7 +170,10 @@ def _decide(tally: _Tally, actual: np.ndarray, expected: np.ndarray) -> list[str
     reasons = []
     if tally.special:
         reasons.append(f"NaN or Inf does not match in {count_of(tally.special, 'element')}")
-    if reason := _too_many(tally) or _too_far(tally, expected):
+    if reason := _too_many(tally):
+        reasons.append(reason)
+        tally.culprit = tally.culprit if tally.special else None
+    elif reason := _too_far(tally, expected):
         reasons.append(reason)
     return reasons
 
@@ -190,16 +201,19 @@ def _too_far(tally: _Tally, expected: np.ndarray) -> str | None:
     if rule.floor is not None:
         limit = max(rule.floor, formulas.MIXED_CAP_ULPS * float(spacing(np.array(magnitude), tally.dtype)))
         if distance > limit:
-            tally.wrong[index] = True
+            tally.wrong[index], tally.culprit = True, tally.culprit if tally.special else index
             return f"the largest error, {distance:.3g}, is over the rule's cap of {limit:.3g}"
-    outlier = f"an outlier is wrong by {tally.worst_outlier:.3g}, more than"
+    distance, index = tally.worst_outlier
     if rule.max_error is not None:
-        return f"{outlier} max_error" if tally.worst_outlier > rule.max_error else None
-    if tally.outliers and not cap:
-        largest = _largest_magnitude(expected, tally.dtype, enough=tally.worst_outlier)
-        if tally.worst_outlier > largest:
-            return f"{outlier} the largest expected magnitude, {largest:.3g}"
-    return None
+        limit, name = rule.max_error, "max_error"
+    elif tally.outliers and not cap:
+        limit, name = _largest_magnitude(expected, tally.dtype, distance), "the largest expected magnitude"
+    else:
+        return None
+    if distance <= limit:
+        return None
+    tally.culprit = tally.culprit if tally.special else index
+    return f"an outlier is wrong by {distance:.3g}, more than {name}, {limit:.3g}"
 
 
 def _is_all_zero(values: np.ndarray) -> bool:

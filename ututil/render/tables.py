@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ututil.render import phrases
-from ututil.results import CoreResult, Errors, OutputResult
+from ututil.results import CoreResult, Errors, Mismatch, OutputResult
 
 # With more cores than this, neighbours that have nothing wrong share a row.
 _MOST_ROWS = 16
@@ -39,13 +39,26 @@ def by_core(output: OutputResult) -> Cells:
         rows.append(([label, *counts, *phrases.error_cells(worst)], bool(first.mismatches)))
     if nobody := output.unwritten + output.unattributed:
         wrong = output.mismatches - sum(core.mismatches for core in output.cores)
-        cells = ["none" if output.unwritten else "unknown", f"{nobody:,}", f"{wrong:,}", "", "", ""]
+        cells = [
+            "none" if output.attribution == "traced" else "unknown",
+            f"{nobody:,}",
+            f"{wrong:,}",
+            "",
+            "",
+            "",
+        ]
         rows.append((cells, bool(wrong or output.unwritten)))
     return Cells(["core", "elements", "mismatches", "max abs", "max rel", "max ULP"], rows)
 
 
+def shown_mismatches(output: OutputResult) -> list[Mismatch]:
+    """The first few, and the one that fails the output if those are only allowed outliers."""
+    first, culprit = output.first_mismatches, output.culprit
+    return [*first, culprit] if culprit and culprit.index > first[-1].index else first
+
+
 def first_mismatches(output: OutputResult, with_cores: bool = True) -> Cells:
-    shown, labels = output.first_mismatches, _labels(output) if with_cores else {}
+    shown, labels = shown_mismatches(output), _labels(output) if with_cores else {}
     columns = {
         "index": [str(m.index) for m in shown],
         "position": [str(list(m.position)).replace(" ", "") * (len(m.position) > 1) for m in shown],

@@ -110,7 +110,7 @@ def output_detail(output: OutputResult, *, by_core: bool = True) -> RenderableTy
 
 
 def _mismatches(output: OutputResult, by_core: bool) -> Iterator[RenderableType]:
-    shown = output.first_mismatches
+    shown = tables.shown_mismatches(output)
     headers, cells = tables.first_mismatches(output, by_core)
     yield Columns(headers, [(row, "") for row, _ in cells], left=["stored at"], spare=["position"])
     if output.mismatches > len(shown):

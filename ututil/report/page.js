@@ -206,7 +206,8 @@ function timeline(holder, data) {
       lane.starts.forEach((start, span) => {
         const end = start + lane.lengths[span], label = lane.labels[span], isWait = data.waits[label];
         if (isWait !== wasWait) [painted, wasWait] = [0, isWait];
-        const x = Math.max(left + (start - from) * scale, left), stop = Math.min(left + (end - from) * scale, width);
+        const x = Math.floor(Math.max(left + (start - from) * scale, left));
+        const stop = Math.ceil(Math.min(left + (end - from) * scale, width));
         if (end <= from || start >= to || stop <= painted) return;
         const length = Math.max(stop - x - (stop - x > 4), 1), inset = isWait && length < 60 ? laneHeight / 3 : 1.5;
         pen.fillStyle = isWait ? "#8b96a680" : work;

@@ -149,9 +149,10 @@ def _describe(wrong: list[OutputResult], errors: list[Finding]) -> str:
     if len(causes) > 1:
         parts[0] += f" (and {count_of(len(causes) - 1, 'more error')})"
     for output in wrong[:1]:
-        first = output.first_mismatch
+        first = output.culprit or output.first_mismatch
+        how = "on" if output.culprit else "first on"
         known = first and first.core is not None and output.attribution != "assumed" and not output.unwritten
-        where = f", first on core {first.core}{_at(first.file, first.line)}" if first and known else ""
+        where = f", {how} core {first.core}{_at(first.file, first.line)}" if first and known else ""
         others = f" (and {count_of(len(wrong) - 1, 'more output')})" if len(wrong) > 1 else ""
         parts.append(f"{output.name}: {output.reasons[0]}{where}{others}")
     return "; ".join(parts) or errors[0].message

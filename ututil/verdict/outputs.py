@@ -92,6 +92,8 @@ def judge_output(
         first_mismatch=first[0] if first else None,
         first_mismatches=first,
     )
+    if comparison.culprit is not None:
+        result.culprit = _mismatch(comparison.culprit, actual, expected, owners, places)
     if owners.complete:
         result.unwritten, result.unwritten_range_count = int(lengths.sum()), len(gaps)
         ranges = np.column_stack([starts, starts + lengths])[:FIRST_RANGES].tolist()

@@ -30,6 +30,7 @@ class Output:
     expected: np.ndarray | None
     rule: Rule
     address: int | None = None
+    prefilled: bool = False
     shared_file: Path | None = None  # where op_ut_run keeps it, for every mode alike
 
 

@@ -62,7 +62,7 @@ def _managed_outputs(dump_dir: Path, manifest: Manifest, given: Given) -> list[O
         elif record.expected:
             expected = _read_checked(dump_dir, record.expected)
         rule = given.rule or parse_rule(record.rule or "mixed")
-        outputs.append(Output(record.name, actual, expected, rule, record.address))
+        outputs.append(Output(record.name, actual, expected, rule, record.address, record.prefilled))
     return outputs
 
 
@@ -108,4 +108,5 @@ def ownership_of(run: Run, output: Output) -> Ownership:
     actual = output.actual
     if output.address is None or run.writes.source == "none":
         return even_split(actual.size, run.manifest.block_dim)
-    return trace_ownership(run.writes, output.address, actual.size, actual.itemsize, run.complete)
+    complete = run.complete and not output.prefilled
+    return trace_ownership(run.writes, output.address, actual.size, actual.itemsize, complete)
