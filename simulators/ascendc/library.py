@@ -13,6 +13,7 @@ from simulators.ascendc.structs import Slot
 from simulators.ascendc.wire import Call, Decoder, Strings
 from simulators.emulator.core import Core
 from simulators.emulator.events import Fault, ScalarAccesses, Site
+from simulators.emulator.memory import Memory
 
 # As in runtime.cpp.
 _ACCESS = np.dtype(
@@ -126,15 +127,17 @@ class Library:
         pointers = log["pointer"]
         only = arena.nearest(int(pointers.min()))
         if only is not None and only is arena.nearest(int(pointers.max())):
-            groups = [(only, log)]
+            groups: list[tuple[Memory, np.ndarray | None]] = [(only, None)]
         else:
             owners = arena.nearest_each(pointers)
             groups = [
-                (arena.memories[each], log.take(np.flatnonzero(owners == each)))
+                (arena.memories[each], np.flatnonzero(owners == each))
                 for each in np.flatnonzero(np.bincount(owners))
             ]
         site = functools.partial(self._site, core)
-        for memory, part in groups:
+        tick = core.machine.next_tick()
+        for memory, positions in groups:
+            part = log if positions is None else log.take(positions)
             offsets, sizes = part["pointer"] - memory.pointer, part["size"].astype(np.int64)
             written, places = part["written"].copy(), part["place"].copy()
             stray = (offsets < 0) | (offsets + sizes > len(memory.data))
@@ -148,9 +151,10 @@ class Library:
                     buffer=memory.name,
                     fix="Check the index, above all for the last core.",
                 )
-            tick = core.machine.next_tick()
             core.announce_scalars(
-                ScalarAccesses(tick, memory, offsets, sizes, written, part["buffer"].copy(), places, site)
+                ScalarAccesses(
+                    tick, memory, offsets, sizes, written, part["buffer"].copy(), places, site, positions
+                )
             )
 
 

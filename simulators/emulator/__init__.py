@@ -9,6 +9,7 @@ from dumps.errors import InputError
 from dumps.manifest import Printed
 from simulators.emulator.checks import CHECKS
 from simulators.emulator.machine import Machine, Program
+from simulators.emulator.replay import describe_launch
 from simulators.emulator.trace import TraceWriter
 from simulators.launch import Launch, LaunchResult, UnsupportedKernel, flatten
 
@@ -44,6 +45,7 @@ def emulate(launch: Launch, dump_dir: Path) -> LaunchResult:
         machine = Machine(launch, load_program(launch))
     except UnsupportedKernel as error:
         return LaunchResult({}, launch.block_dim, findings=error.findings)
+    replay = describe_launch(launch)
     dump_dir.mkdir(parents=True, exist_ok=True)
     trace = TraceWriter(machine, dump_dir)
     completed = machine.run([lambda _: trace, *(CHECKS if launch.checks else ())])
@@ -54,4 +56,5 @@ def emulate(launch: Launch, dump_dir: Path) -> LaunchResult:
         findings=machine.findings.all(),
         printed=[Printed(core, "".join(parts)) for core, parts in machine.printed.items() if parts],
         sources=trace.sources(),
+        replay=replay,
     )

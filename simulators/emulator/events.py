@@ -84,6 +84,7 @@ class ScalarAccesses:
     buffers: np.ndarray  # index into core.buffers, or -1 for a raw pointer or a tensor without a buffer
     places: np.ndarray  # equal where the source line is; `site` tells which line
     site: Callable[[int], Site]  # of one value of `places`; costly for raw pointers, so ask only when needed
+    positions: np.ndarray | None = None  # among all of the tick's accesses, where other memories have some
 
 
 class Signal:

@@ -51,6 +51,8 @@ def _check(event: Event, tensor: LocalTensor) -> None:
         needed = tensor.dtype.itemsize
     elif tensor is event.arguments[0] and _BY_EIGHT_ELEMENTS.fullmatch(event.name):
         needed = 8 * tensor.dtype.itemsize
+    elif event.name in ("SetCmpMask", "GetCmpMask"):
+        needed = 16
     if tensor.start % needed:
         operand = tensor.span(0)
         event.report(

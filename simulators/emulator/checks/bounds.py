@@ -27,7 +27,8 @@ class BoundsCheck(Listener):
                 elif buffer.start <= operand.low and operand.high <= buffer.start + buffer.size:
                     continue
                 written = operand is effect.dst
-                _check(event, operand, written=written, used=written)
+                if written or effect.dst.memory.space != "REG":  # a register is always loaded whole
+                    _check(event, operand, written=written, used=written)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         for event, operand, written, _ in scalar_groups(core, accesses):

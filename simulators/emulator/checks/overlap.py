@@ -12,12 +12,15 @@ from simulators.emulator.operands import Bits, Operand
 
 # These may accumulate into their second source, given a repeat stride of 0.
 _ACCUMULATING = {"Add", "Sub", "Mul", "Max", "Min", "AddRelu", "SubRelu"}
+_UPDATING = {"Axpy", "MulAddDst", "FusedMulAdd", "MulAddRelu", "FusedMulAddRelu"}
+# These do not work lane by lane, and are documented to work in place.
+_IN_PLACE = {"Transpose", "TransDataTo5HD", "GatherMask", "Extract"}
 _FIX = "Give the result a buffer of its own, or exactly the source's place."
 
 
 class OverlapCheck(Listener):
     def on_instruction(self, event: Event) -> None:
-        if event.pipe != "V" or not event.effects:
+        if event.pipe != "V" or not event.effects or event.name in _IN_PLACE:
             return
         if len(event.effects) > 1:
             # A masked call comes as one effect a repeat where a repeat may feed the next.
@@ -50,6 +53,9 @@ def _check_repeats(event: Event) -> None:
         return
     written = np.stack([effect.dst.offsets() for effect in event.effects])
     for index, source in enumerate(first.sources):
+        # Axpy and its kin list their destination as the first source; the rule is about the others.
+        if index == 0 and event.name in _UPDATING:
+            continue
         if source.memory is first.dst.memory and not isinstance(source, Bits):
             read = np.stack([effect.sources[index].offsets() for effect in event.effects])
             if event.name in _ACCUMULATING and (_stays(written) or _stays(read)):

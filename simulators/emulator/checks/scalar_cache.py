@@ -64,7 +64,7 @@ class _Cache:
     def has_dirty_lines(self, operand: Operand) -> bool:
         if operand.high <= self.low or self.high <= operand.low:
             return False
-        return np.count_nonzero(self.stored_by[_lines_of(operand)]) > 0
+        return bool(np.count_nonzero(self.stored_by[_lines_of(operand)]))
 
     def storer(self, offset: int) -> Actor:
         return list(self.storers)[self.stored_by[offset // _LINE] - 1]

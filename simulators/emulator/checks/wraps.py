@@ -19,7 +19,7 @@ class WrapCheck(Listener):
             if _WRAP - max(memory.size, 1 << 16) <= offset < _WRAP:
                 core.report(
                     "truncation",
-                    f"the offset into {memory.name} is {offset}, which is {offset - _WRAP} wrapped in uint32_t",
+                    f"the offset into {memory.name} is {offset}: {offset - _WRAP}, wrapped in uint32_t",
                     buffer=memory.name,
                     fix="Look for an unsigned subtraction that goes below zero, as for a core with no work.",
                 )
