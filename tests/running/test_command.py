@@ -1,6 +1,7 @@
 """`ututil run` with real worker processes."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import psutil
 import pytest
 
 from dumps.errors import InputError
+from tests.conftest import ROOT
 from ututil.running.plan import make_plan
 from ututil.running.pool import Pool
 from ututil.running.session import Session
@@ -180,3 +182,25 @@ def test_pdb_stops_in_the_kernel(project):
     done = subprocess.run(command, input="p count * 3\ncontinue\n", capture_output=True, text=True)
     assert "add.py(4)add()" in done.stderr and "48" in done.stderr
     assert statuses(json.loads(done.stdout)["cases"]) == {"a": "passed"}
+
+
+@pytest.mark.skipif(not shutil.which("gdb"), reason="gdb is not installed")
+def test_gdb_stops_in_the_kernel(tmp_path):
+    command = [sys.executable, "-m", "ututil", "run", ROOT / "examples/add", "--gdb", "--json"]
+    done = subprocess.run(
+        command, cwd=tmp_path, input="frame\ncontinue\nquit\n", capture_output=True, text=True
+    )
+    assert "#0  add_custom (" in done.stderr
+    assert json.loads(done.stdout)["cases"][0]["status"] == "passed"
+
+
+def test_a_worker_that_died_idle_is_not_the_next_calls_fault():
+    async def check(pool):
+        first = await pool.call("os:getpid")
+        assert await pool.call("os:getpid") == first
+        psutil.Process(first).kill()
+        wait_for(lambda: is_gone(first))
+        assert await pool.call("os:getpid") != first
+
+    with Pool(1) as pool:
+        anyio.run(check, pool)

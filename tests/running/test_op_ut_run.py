@@ -254,3 +254,9 @@ def test_a_file_as_windows_saves_it(project):
     )
     path.write_bytes(("\ufeff" + text).replace("\n", "\r\n").encode())
     assert [(result.name, result.status) for result in project.run(path)] == [("add_pre_static_加", "passed")]
+
+
+def test_a_file_that_adds_cases_forever_is_stopped(project, monkeypatch):
+    monkeypatch.setattr("ututil.cases.op_ut_run.frame.MAX_CASES_PER_FILE", 50)
+    with pytest.raises(InputError, match="more than 50 cases"):
+        project.load(project.cases("while True: case()"))

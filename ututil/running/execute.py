@@ -119,7 +119,14 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
         saved = folder.save(f"output{index}", results[spec.name])
         address = ran.addresses.get(tensor.name)
         records.append(
-            TensorRecord(name=tensor.name, role="output", file=saved, address=address, rule=rule.to_record())
+            TensorRecord(
+                name=tensor.name,
+                role="output",
+                file=saved,
+                address=address,
+                rule=rule.to_record(),
+                prefilled=tensor.prefilled,
+            )
         )
     manifest.tensors += records
 
