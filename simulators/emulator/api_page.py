@@ -15,9 +15,10 @@ _HEAD = """\
 
 <!-- Generated: python -m simulators.emulator.api_page > docs/api.md -->
 
-Every call that the [emulator](emulator.md) executes, for C++ and Python kernels alike. A call that is not here
-ends the case with an `unsupported` finding. [vector.md](vector.md) tells how the vector calls behave.
-Types, constants, scalar helpers and tensor methods need no emulation and are not listed.
+Every call that the [emulator](emulator.md) executes, for C++ and Python kernels alike. Any other call ends the
+case with an `unsupported` finding. [vector.md](vector.md) tells how the vector calls behave and which raw
+intrinsics there are, and [regbase.md](regbase.md) lists the `Reg::` calls. Types, constants, scalar helpers and
+tensor methods need no emulation and are not listed.
 """
 _TYPES = """\
 ## Element types by chip
@@ -47,7 +48,11 @@ def _grouped(cells_by_name: dict[str, tuple[str, ...]]) -> list[list[str]]:
 def _calls() -> str:
     by_module = defaultdict(list)
     for name, function in sorted(all_instructions().items()):
-        if name not in _INTERNAL and not function.__module__.endswith(".reports"):
+        if (
+            name not in _INTERNAL
+            and not name.startswith("Reg::")
+            and not function.__module__.endswith(".reports")
+        ):
             by_module[function.__module__].append(name)
     rows = [
         [

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from simulators.emulator.control import saturates_floats
 from simulators.emulator.core import Core
 
 Compute = Callable[..., np.ndarray]
@@ -122,7 +123,7 @@ def as_scalar(value: Any, dtype: np.dtype) -> Any:
 
 def with_overflow_mode(core: Core, dtype: np.dtype, compute: Compute) -> Compute:
     """In saturation mode a half result of Inf becomes the largest half, and NaN becomes 0."""
-    if not core.machine.launch.saturate_half or dtype != HALF:
+    if dtype != HALF or not saturates_floats(core):
         return compute
     return lambda *values: np.nan_to_num(np.clip(compute(*values), -HALF_MAX, HALF_MAX), nan=0.0)
 

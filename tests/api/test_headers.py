@@ -26,7 +26,7 @@ INPUTS = {"a": a, "b": b, "h": h, "i": i, "j": j, "at": at}
 TYPES = {"a": "float", "b": "float", "h": "half", "i": "int16_t", "j": "int16_t", "at": "uint32_t"}
 VIEWS = {"y": "f4", "yh": "f2", "ys": "i2", "yi": "i4", "yb": "u1", "yc": "i1", "yu": "u4", "yw": "u2"}
 VIEW_TYPES = "float half int16_t int32_t uint8_t int8_t uint32_t uint16_t"
-ROWS, LAST = [], []  # for the 910B, and for the 950
+ROWS, LAST, OLDER = [], [], []  # for the 910B, the 950 and the 310P
 
 
 def row(statement, expected, view="y", rows=ROWS, rtol=2e-3):
@@ -334,6 +334,113 @@ row(
     x[:16],
 )
 
+for name, expected in UNARY.items():
+    if name not in ("Abs", "Relu"):
+        row(
+            f"static constexpr {name}Config c = {{{name}Algo::PRECISION_1ULP_FTZ_FALSE}}; {name}<float, c>(y, a, 128)",
+            expected,
+            rows=LAST,
+            rtol=1e-6,
+        )
+row("Div<float, true, DEFAULT_DIV_CONFIG>(y, a, b, 64, 2, {})", x / z, rows=LAST)
+row(
+    "static constexpr SinConfig c = {SinAlgo::RADIAN_REDUCTION}; Sin<float, false, c>(y, a, 128)",
+    np.sin(x),
+    rows=LAST,
+)
+for name, expected in {
+    "Adds": 2 + x,
+    "Subs": 2 - x,
+    "Muls": 2 * x,
+    "Divs": 2 / x,
+    "Maxs": 0 * x + 2,
+    "Mins": x,
+}.items():
+    row(f"{name}(y, 2.0f, a, 128)", expected, rows=LAST)
+row("Subs(y, a, b, 64, 2, {})", x - z[0], rows=LAST)
+row(
+    "static constexpr BinaryConfig c = {0}; Subs<BinaryDefaultType, true, c>(y, a, b, 128)",
+    x[0] - z,
+    rows=LAST,
+)
+row(
+    "Compares(yb, 0.5f, a, CMPMODE::LT, 128); Compares(yb[32], a, b, CMPMODE::LT, 128)",
+    [*bits(x > 0.5), *[0] * 16, *bits(x < z[0])],
+    "yb",
+    LAST,
+)
+row("Select(y, i, 5.0f, a, SELMODE::VSEL_TENSOR_SCALAR_MODE, 128)", np.where(picks, 5, x), rows=LAST)
+ODD = "Duplicate(work, 0, 8); work.SetValue(1, 1 / work.GetValue(0)); work.SetValue(2, 0 / work.GetValue(0))"
+for name, expected in {"IsNan": [0, 0, 1], "IsInf": [0, 1, 0], "IsFinite": [1, 0, 0]}.items():
+    row(f"{ODD}; {name}(y, work, 3)", expected, rows=LAST)
+TRUTHS = "Rint(work, a, 128); Rint(work[128], b, 128); auto truths = yb.ReinterpretCast<bool>()"
+for name, function in {"And": np.bitwise_and, "Or": np.bitwise_or, "Xor": np.bitwise_xor}.items():
+    row(f"Bitwise{name}(ys, i, j, 256)", function(i, j), "ys", LAST)
+    row(f"{TRUTHS}; Logical{name}(truths, work, work[128], 128)", function(x > 0.5, z > 0.5), "yb", LAST)
+row(f"{TRUTHS}; LogicalNot(truths, work, 128)", x <= 0.5, "yb", LAST)
+for first, second, expected in (("a", "b", (x, z)), ("a", "5.0f", (x, 5)), ("5.0f", "b", (5, z))):
+    row(
+        f"auto c = tmp.ReinterpretCast<bool>(); Rint(work, a, 128); LogicalNot(c, work, 128); Where(y, {first}, {second}, c, 128)",
+        np.where(x <= 0.5, *expected),
+        rows=LAST,
+    )
+row("BitwiseNot(ys, i, 256)", ~i, "ys", LAST)
+row(
+    "Fma(y, a, b, a, tmp, 128); Clamp(y[128], a, 0.3f, b, 128); ExpSub(y[256], a, b, 128)",
+    [x * z + x, np.fmin(np.fmax(x, 0.3), z), np.exp(x - z)],
+    rows=LAST,
+)
+row(
+    "SinCos(y, y[128], a, 128); Truncate<float, RoundMode::CAST_CEIL>(y[256], a, 128)",
+    [np.sin(x), np.cos(x), x > 0],
+    rows=LAST,
+)
+row(
+    "Duplicate(ys, j, 16); Duplicate(ys[16], 2, 16); ShiftLeft(ys[32], i, ys[16], 16); ShiftRight(ys[16], i, ys[16], 16)",
+    [[j[0]] * 16, i[:16] // 4, i[:16] * 4],
+    "ys",
+    LAST,
+)
+row(
+    "Duplicate(yu, 0x80000001, 8); Mull(yu[8], yu[16], yu, at, 8)",
+    [[2**31 + 1] * 8, at[:8], at[:8] / 2],
+    "yu",
+    LAST,
+)
+row("Interleave(y, y[128], a, b, 128)", np.stack([x, z], 1), rows=LAST)
+row(
+    "DeInterleave(y, y[128], a, b, 128); DeInterleave(y[256], y[320], a, 128)",
+    [x[::2], z[::2], x[1::2], z[1::2], x[::2], x[1::2]],
+    rows=LAST,
+)
+row(
+    "uint32_t to[] = {2, 3, 4}, from[] = {2, 1, 4}; BroadcastTiling t; GetBroadcastTilingInfo<float>(3, to, from, false, t); Broadcast(y, a, to, from, &t)",
+    x[:8].reshape(2, 1, 4).repeat(3, 1),
+    rows=LAST,
+)
+row("Sort<float>(y, a, 128)", sorted(x), rows=LAST)
+row(
+    "static constexpr SortConfig c = {SortType::RADIX_SORT, true}; Sort<float, false, c>(work, yu, a, tmp, 128)",
+    sorted(range(N), key=lambda k: -x[k]),
+    "yu",
+    LAST,
+)
+row("Sort<float, uint32_t>(work, yu, a, at, 128)", at[sorted(range(N), key=x.__getitem__)], "yu", LAST)
+
+BEST = sorted(range(32), key=lambda k: -x[k])
+row(
+    "ProposalConcat(work, a, 2, 4); ProposalConcat(work, b, 2, 1); RpSort16(work, work, 2); uint16_t n[4] = {16, 16}; "
+    "MrgSort4(work[256], {work, work[128], work, work}, {n, false, 3, 1}); ProposalExtract(y, work[256], 2, 1)",
+    z[BEST],
+    rows=OLDER,
+)
+row(
+    "L<float> c; Concat(c, a, work, 2); Sort<float, true>(work[256], c, at, work[512], 2); Extract(work, yu, work[256], 2)",
+    at[BEST],
+    "yu",
+    OLDER,
+)
+
 KERNEL = """
 template <typename T> using L = LocalTensor<T>;
 template <typename T> T* p(const L<T>& tensor) {{ return reinterpret_cast<T*>(tensor.GetPhyAddr()); }}
@@ -370,7 +477,7 @@ extern "C" __global__ __aicore__ void kernel({parameters}, GM_ADDR out) {{
 """
 
 
-@pytest.mark.parametrize(("soc", "rows"), [("910B1", ROWS), ("950", LAST)])
+@pytest.mark.parametrize(("soc", "rows"), [("910B1", ROWS), ("950", LAST), ("310P3", OLDER)])
 def test_each_statement_leaves_what_it_should(tmp_path, soc, rows):
     source = KERNEL.format(
         parameters=", ".join(f"GM_ADDR {name}_gm" for name in INPUTS),
@@ -394,8 +501,8 @@ def test_the_statements_name_every_call_that_the_headers_declare_by_macro():
     folder = Path(simulators.ascendc.__file__).with_name("include") / "ututil"
     headers = "".join(
         (folder / f"{name}.h").read_text()
-        for name in ("vector", "compare", "reduce", "functions", "rearrange", "softmax")
+        for name in ("vector", "compare", "reduce", "functions", "rearrange", "softmax", "ascend950")
     )
     declared = set(re.findall(r"^UTUTIL_(?!ENUM)\w+\(([A-Z]\w+)[,)]", headers, re.M))
     assert len(declared) > 100
-    assert declared <= set(re.findall(r"\w+", " ".join(statement for statement, *_ in ROWS + LAST)))
+    assert declared <= set(re.findall(r"\w+", " ".join(statement for statement, *_ in ROWS + LAST + OLDER)))

@@ -20,6 +20,13 @@
 #include "ututil/rearrange.h"
 #include "ututil/softmax.h"
 #include "ututil/intrinsics.h"
+#if __NPU_ARCH__ == 3510
+#include "ututil/ascend950.h"
+#endif
+#include "ututil/control.h"
+#if __NPU_ARCH__ == 3510
+#include "ututil/reg.h"
+#endif
 #ifdef UTUTIL_CUBE
 #include "ututil/cube.h"
 #endif

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from simulators.emulator.control import wraps_integers
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
 from simulators.emulator.lanes import REPEAT_BYTES, Lanes, counted, lane_operands, masked_lanes, run_lanewise
@@ -50,7 +51,9 @@ def cast(core: Core, dst: Tensor, src: Tensor, mode: str, *extent: Any, isSetMas
         return
     target, source = lane_operands(core, (dst, src), extent, isSetMask)
     scaled = src.dtype == np.int32 and dst.dtype == HALF
-    compute = _dequantise(core) if scaled else lambda values: convert(values, dst.dtype, mode)
+    compute = (
+        _dequantise(core) if scaled else lambda values: convert(values, dst.dtype, mode, wraps_integers(core))
+    )
     run_lanewise(core, with_overflow_mode(core, dst.dtype, compute), target, [source])
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simulators.emulator.core import Core
-from simulators.emulator.events import Effect, Fault
+from simulators.emulator.events import Effect
 from simulators.emulator.instructions.copies import unchanged
 from simulators.emulator.lanes import (
     BinaryRepeatParams,
@@ -40,12 +40,16 @@ class CompareRegister:
 
 
 @instruction("Compare", "Compares", "CompareScalar")
-def compare(core: Core, *arguments: Any, isSetMask: bool = True) -> None:
+def compare(core: Core, *arguments: Any, isSetMask: bool = True, scalarTensorIndex: int = 1) -> None:
     """`dst, a, b, mode, extent`; or `a, b, mode, mask, params`, one repeat into the compare register."""
     if isinstance(arguments[2], str):
         a, b, mode, mask, params = arguments
         arguments = (core.state(CompareRegister).tensor, a, b, mode, mask, 1, params)
     dst, a, b, mode, *extent = arguments
+    if core.call != "Compare" and isinstance(a, Tensor) and isinstance(b, Tensor):
+        # The 950 takes the scalar from a tensor's first element.
+        scalar = core.read_addresses((a, b)[scalarTensorIndex].span(1))[0]
+        a, b = (a, scalar) if scalarTensorIndex else (scalar, b)
     tensors = [each for each in (a, b) if isinstance(each, Tensor)]
     width, test = lane_width(tensors), comparison(core, mode)
     sources: list[Operand]
@@ -114,7 +118,7 @@ def select(
     else:
         mask, repeats, params = extent
         lanes = masked_lanes(core, width, mask, repeats, isSetMask)
-    advancing = mode != "VSEL_CMPMASK_SPR" or not isinstance(b, Tensor)
+    advancing = mode != "VSEL_CMPMASK_SPR" or not (isinstance(a, Tensor) and isinstance(b, Tensor))
     _select(core, dst, bits, a, b, lanes, params, advancing)
 
 
@@ -152,7 +156,8 @@ def _select(
         sources = [picks, lanes.of(a, *params.strides[1]), lanes.of(b, *params.strides[2])]
         run_lanewise(core, np.where, target, sources, "select")
     else:
-        raise Fault("unsupported", "Select with the scalar first is not emulated")
+        first, sources = as_scalar(a, dst.dtype), [picks, lanes.of(b, *params.strides[2])]
+        run_lanewise(core, lambda pick, x: np.where(pick, first, x), target, sources)
 
 
 @api_type

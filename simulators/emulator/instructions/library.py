@@ -36,7 +36,9 @@ def elementwise(
     core.execute("V", effect, *library_scratch(core, scratch, target.high - target.low, target))
 
 
-def _register(name: str, compute: Compute, count: int) -> None:
+def register_function(name: str, compute: Compute, count: int) -> None:
+    """A call with `count` inputs."""
+
     @instruction(name)
     def run(core: Core, dst: Tensor, *arguments: Any) -> None:
         inputs = [
@@ -47,7 +49,7 @@ def _register(name: str, compute: Compute, count: int) -> None:
 
 for _count, _table in enumerate((OF_ONE, OF_TWO), 1):
     for _name, _compute in _table.items():
-        _register(_name, _compute, _count)
+        register_function(_name, _compute, _count)
 
 
 @instruction("Swish")

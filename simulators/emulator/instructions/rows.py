@@ -56,7 +56,9 @@ def reduce_axis(
     """Ends in `[scratch], shape, rows are padded`. Pattern "AR" reduces each row, "RA" each column."""
     *_scratch, (rows, columns), padded = rest
     size = src.dtype.itemsize
-    if not padded and core.chip.family != "950" and columns * size % BLOCK:
+    if core.chip.family == "950":
+        padded = False  # it ignores the flag, and takes the shape as it is
+    elif not padded and columns * size % BLOCK:
         raise Fault("invalid-argument", f"{core.call} on {core.chip.name} needs rows padded to 32 bytes")
     pitch = align_up(columns * size) if padded else columns * size
     shape, strides = ((rows, columns), (pitch, size)) if pattern == "AR" else ((columns, rows), (size, pitch))

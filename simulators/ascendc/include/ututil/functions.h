@@ -4,7 +4,7 @@
 #include "vector.h"
 
 #define UTUTIL_FUNCTION_FORM(Name, parameters, arguments)                              \
-    template <typename T, bool isReuseSource = false, auto...>                         \
+    template <typename T, bool isReuseSource = false, const auto&... config>                 \
     void Name(ututil::Local<T> dst, UTUTIL_SPREAD parameters, UTUTIL_SITE) {           \
         ututil::call(site, #Name, dst, UTUTIL_SPREAD arguments);                       \
     }
@@ -44,9 +44,6 @@ UTUTIL_FUNCTION1(Trunc)
 UTUTIL_FUNCTION1(Frac)
 UTUTIL_FUNCTION1(Sigmoid)
 UTUTIL_FUNCTION1(Silu)
-UTUTIL_FUNCTION1(Gelu)
-UTUTIL_FUNCTION1(FasterGelu)
-UTUTIL_FUNCTION1(FasterGeluV2)
 UTUTIL_FUNCTION2(Power)
 UTUTIL_FUNCTION2(Fmod)
 UTUTIL_FUNCTION2(Hypot)
@@ -62,6 +59,19 @@ UTUTIL_FUNCTION_FORM(Swish, (ututil::Local<T> src, uint32_t count, ututil::Plain
     UTUTIL_FUNCTION_FORM(Name, (ututil::Local<T> src, ututil::Scratch scratch, ututil::Plain<T> bound, uint32_t count), (src, scratch, bound, count))
 UTUTIL_CLAMP(ClampMax)
 UTUTIL_CLAMP(ClampMin)
+
+#define UTUTIL_GELU_FORM(Name, parameters, ...)                                            \
+    template <typename T, bool highPrecision = false, bool highPerformance = false>        \
+    void Name(ututil::Local<T> dst, UTUTIL_SPREAD parameters, uint32_t count, UTUTIL_SITE) { \
+        ututil::call(site, #Name, dst, __VA_ARGS__, count);                                \
+    }
+#define UTUTIL_GELU(Name)                                \
+    UTUTIL_ADDRESSABLE(Name)                             \
+    UTUTIL_GELU_FORM(Name, (ututil::Local<T> src), src)  \
+    UTUTIL_GELU_FORM(Name, (ututil::Local<T> src, ututil::Scratch scratch), src, scratch)
+UTUTIL_GELU(Gelu)
+UTUTIL_GELU(FasterGelu)
+UTUTIL_GELU(FasterGeluV2)
 
 // The number of series terms changes only how near the chip comes to the true value.
 template <typename T, uint8_t terms, bool isReuseSource = false>

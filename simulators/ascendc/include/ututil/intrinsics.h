@@ -14,8 +14,8 @@ template <typename T> AscendC::LocalTensor<T> local_at(uint64_t address) {
     uint32_t offset = address < UTUTIL_UB_SIZE ? address : address - reinterpret_cast<uint64_t>(ub_base());
     return {AscendC::TPosition::VECCALC, offset, 0};
 }
-template <typename T> using Element = std::conditional_t<std::is_void_v<T>, uint8_t, std::remove_cv_t<T>>;
-template <typename T> auto local(T* pointer) { return local_at<Element<T>>(reinterpret_cast<uint64_t>(pointer)); }
+template <typename T> using Pointee = std::conditional_t<std::is_void_v<T>, uint8_t, std::remove_cv_t<T>>;
+template <typename T> auto local(T* pointer) { return local_at<Pointee<T>>(reinterpret_cast<uint64_t>(pointer)); }
 template <typename T> AscendC::LocalTensor<T> local_as(const void* pointer) { return local_at<T>(reinterpret_cast<uint64_t>(pointer)); }
 template <typename T> AscendC::GlobalTensor<T> global_as(const void* pointer) {
     AscendC::GlobalTensor<T> tensor;

@@ -150,9 +150,13 @@ template <typename T> void Concat(LocalTensor<T>& result, ututil::Local<T> src, 
 template <typename T> void Extract(ututil::Local<T> scores, ututil::Local<uint32_t> indices, ututil::Local<T> records, int32_t repeats, UTUTIL_SITE) {
     ututil::call(site, "Extract", scores, indices, records, repeats);
 }
-template <typename T> void MrgSort(ututil::Local<T> dst, const MrgSortSrcList<T>& lists, const MrgSort4Info& params, UTUTIL_SITE) {
-    ututil::call(site, "MrgSort", dst, lists, params);
-}
+#define UTUTIL_SORTING(Name, parameters, ...) \
+    template <typename T> void Name(ututil::Local<T> dst, UTUTIL_SPREAD parameters, UTUTIL_SITE) { ututil::call(site, #Name, dst, __VA_ARGS__); }
+UTUTIL_SORTING(MrgSort, (const MrgSortSrcList<T>& lists, const MrgSort4Info& params), lists, params)
+UTUTIL_SORTING(MrgSort4, (const MrgSortSrcList<T>& lists, const MrgSort4Info& params), lists, params)
+UTUTIL_SORTING(RpSort16, (ututil::Local<T> src, ututil::Repeats repeats), src, repeats)
+UTUTIL_SORTING(ProposalConcat, (ututil::Local<T> src, ututil::Repeats repeats, int32_t field), src, repeats, field)
+UTUTIL_SORTING(ProposalExtract, (ututil::Local<T> src, ututil::Repeats repeats, int32_t field), src, repeats, field)
 template <typename Count> void GetMrgSortResult(Count& a, Count& b, Count& c, Count& d, UTUTIL_SITE) {
     uint64_t counts = ututil::call<uint64_t>(site, "GetMrgSortResult");
     a = uint16_t(counts), b = uint16_t(counts >> 16), c = uint16_t(counts >> 32), d = uint16_t(counts >> 48);
