@@ -1,8 +1,10 @@
 """Builds a kernel into a shared library: its own text, between our header and a generated launcher."""
 
+import ctypes
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +25,11 @@ from simulators.ascendc.source import (
     local_includes,
     read_source,
     struct_with_fields,
+    with_entry_renamed,
     without_host_code,
 )
 from simulators.chips import Chip
+from simulators.emulator.registry import is_instruction
 from simulators.launch import Kernel
 
 TILING = -1  # stands for the tiling where parameters are numbered
@@ -67,6 +71,9 @@ def build_kernel(
     path = kernel.path.absolute()
     defines = _chip_defines(chip, unit) | {"TILING_KEY_VAR": f"{tiling_key}UL"} | dict(kernel.defines)
     tiling_struct, declaration = _tiling_struct(kernel, struct_values.get(TILING))
+    if _is_taken(entry.name):
+        text = with_entry_renamed(text, entry.name, f"{entry.name}_kernel")
+        entry = replace(entry, name=f"{entry.name}_kernel")
     source = "".join(
         [
             include_line(INCLUDE_DIRS[0] / "kernel_operator.h"),
@@ -93,6 +100,13 @@ def build_kernel(
         return link_library([compiled, runtime], ["-Wl,-Bsymbolic"] if streams else _link_flags())
     except CompileError as error:
         raise explain_compile_error(error.output, kernel, entry) from None
+
+
+def _is_taken(name: str) -> bool:
+    """Whether a library has a function of this name. Operators are often called sqrt, exp or abs."""
+    if name[0].isupper():
+        return is_instruction(name)
+    return name in ("min", "max") or hasattr(ctypes.CDLL(None), name)
 
 
 def _leniency() -> list[str]:
@@ -172,7 +186,7 @@ def _launcher(
     arguments = f"<{kernel.entry_arguments}>" if entry.is_template else ""
     described = []
     for index, fields in struct_values.items():
-        alias = f"Struct{index + 1}"
+        alias = f"UtutilStruct{index + 1}"
         described.append(
             f"using {alias} = {tiling_struct if index == TILING else f'UtutilLauncher::Parameter<{index}>'};"
         )

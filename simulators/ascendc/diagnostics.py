@@ -19,7 +19,7 @@ _UNKNOWN_NAME = re.compile(
     r"|in namespace '[\w:]+' does not name|is not a namespace-name)|has no member named '(\w+)'"
     r"|(?:undeclared identifier|no member named|no template named|no type named|unknown type name) '(\w+)'"
 )
-_NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:.*?::)?(\w+)[<(']")
+_NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^(]*::)?(\w+)(?:<[^(]*)?[(']")
 _MISSING_HEADER = re.compile(r"(\S+): No such file or directory|'(\S+)' file not found")
 # Whole programming models that the emulator lacks, by a word that gives each away.
 _REFUSED = {
@@ -107,6 +107,11 @@ def _missing_api(errors: list[Diagnostic], kernel: Kernel) -> list[Finding]:
         code_only(read_source(path)) for path in local_includes(kernel.path, kernel.include_dirs)
     )
     findings: dict[str, Finding] = {}
+    # After a slip of the kernel's own, every later name is in doubt.
+    if re.match("expected|stray|missing terminating", errors[0].text) and not any(
+        each.line == errors[0].line and _UNKNOWN_NAME.search(each.text) for each in errors
+    ):
+        return []
     for error in errors:
         name = _refused_model(error) or _library_name(error, code)
         if name and name not in findings:
@@ -136,6 +141,8 @@ def _library_name(error: Diagnostic, code: str) -> str | None:
     if not match:
         return None
     name = next(filter(None, match.groups()))
+    if name.startswith("Ututil") or name.endswith("TilingData"):
+        return None
     if "AscendC" in said:
         return name
     # Under `using namespace AscendC` only its spelling tells: CamelCase, or a lower-case intrinsic call.

@@ -167,6 +167,13 @@ def without_host_code(path: Path, text: str) -> str:
     )
 
 
+def with_entry_renamed(text: str, old: str, new: str) -> str:
+    for match in reversed(list(_ENTRY.finditer(code_only(text)))):
+        if match[1] == old:
+            text = text[: match.start(1)] + new + text[match.end(1) :]
+    return text
+
+
 def _is_host_header(folder: Path, name: str) -> bool:
     local = folder / name
     if not local.is_file():

@@ -213,6 +213,16 @@ def test_a_compile_error_starts_at_the_users_line(tmp_path):
         run_cpp(tmp_path, source, {}, ONE_OUT)
 
 
+def test_a_syntax_error_is_not_blamed_on_the_emulator(tmp_path):
+    with pytest.raises(InputError, match=r"kernel.cpp:\d: expected"):
+        run_cpp(tmp_path, "constexpr int N = 1\n__global__ void k(GM_ADDR z) {}", {}, ONE_OUT)
+
+
+def test_an_entry_named_like_a_library_function(tmp_path):
+    source = '#include <math.h>\nextern "C" __global__ void sqrt(GM_ADDR z) { *(int*)z = sqrt(49.0f); }'
+    assert run_cpp(tmp_path, source, {}, {"z": ("int32", 1)}).outputs["z"].tolist() == [7]
+
+
 def test_names_we_lack_are_listed_at_once(tmp_path):
     source = """
         template <typename T> __aicore__ void work(LocalTensor<T> t) { Teleport(t, t); }

@@ -38,6 +38,12 @@ def get_sub_block_count(core: Core) -> int:
     return core.seat.ratio
 
 
+@instruction("GetSystemCycle")
+def get_system_cycle(core: Core) -> int:
+    """It rises as a clock does, but counts instructions: the emulator has no time."""
+    return core.machine.tick
+
+
 @instruction("GetUserWorkspace")
 def get_user_workspace(core: Core, workspace: Any = None) -> GlobalTensor:
     """The kernel's workspace pointer is already past the system's share, so the argument is ignored."""

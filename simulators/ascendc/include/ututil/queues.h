@@ -26,7 +26,7 @@ public:
     template <TPosition from, TPosition to, typename T> bool EnQue(const LocalTensor<T>& tensor, UTUTIL_SITE) {
         return ututil::call<bool>(site, "TQue.EnQue", handle_, tensor, from, to);
     }
-    template <typename T> LocalTensor<T> DeQue(UTUTIL_SITE) {
+    template <typename T = uint8_t> LocalTensor<T> DeQue(UTUTIL_SITE) {
         return ututil::call<TBuffAddr>(site, "TQue.DeQue", handle_, ututil::Type<T>{});
     }
     template <typename T> void DeQue(LocalTensor<T>& tensor, UTUTIL_SITE) { tensor = DeQue<T>(site); }
