@@ -1,6 +1,7 @@
 """What drains L0C: Fixpipe, and the forms of DataCopy that do the same."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ _MODES = {
     "QF322BF16_PRE": ("float32", "bfloat16"),
     "QF322F32_PRE": ("float32", "float32"),
 }
+_MODE_NAMES = ("NoQuant", *_MODES, *(f"V{name}" for name in _MODES if "Q" in name))
+QuantMode_t = api_type(StrEnum("QuantMode_t", {name: name for name in _MODE_NAMES}))  # type: ignore[type-var]
 
 
 @api_type
@@ -123,7 +126,7 @@ def fixpipe(
 
 
 def _require_types(core: Core, dst: Tensor, src: Tensor, mode: str) -> None:
-    if mode != "NoQuant" and mode.removeprefix("V") not in _MODES:
+    if mode not in _MODE_NAMES:
         raise Fault("unsupported", f"{core.call} with {mode} is not emulated")
     source, *targets = _MODES.get(mode.removeprefix("V"), (src.dtype.name, src.dtype.name))
     if src.dtype.name != source or dst.dtype.name not in targets:

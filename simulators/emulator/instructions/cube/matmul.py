@@ -20,7 +20,7 @@ from simulators.emulator.events import Fault, Signal
 from simulators.emulator.instructions.cube.layout import cut, nd
 from simulators.emulator.instructions.cube.mmad import result_layout
 from simulators.emulator.instructions.cube.product import Finish, Matrix, Ties, drain, multiply, order, row_of
-from simulators.emulator.instructions.cube.tiles import MatmulType, Shapes, TCubeTiling, Tile
+from simulators.emulator.instructions.cube.tiles import CubeFormat, MatmulType, Shapes, TCubeTiling, Tile
 from simulators.emulator.memory import local_memory
 from simulators.emulator.registry import Handle, api_type, instruction
 from simulators.emulator.tensors import GlobalTensor, LocalTensor, Tensor
@@ -79,6 +79,9 @@ def new_matmul(
         raise Fault(
             "invalid-argument", f"{core.chip.name} has no Matmul object", fix="Use LoadData and Mmad."
         )
+    for kind in (a, b, c):
+        if kind.format not in tuple(CubeFormat):
+            refuse(core, f"CubeFormat::{kind.format}")
     return Matmul((a, b, c), config, direct)
 
 
@@ -367,7 +370,7 @@ def _tile_in_l0c(cube: Core, matmul: Matmul, tile: Tile) -> Matrix:
     if size > cube.chip.l0c:
         raise Fault(
             "capacity",
-            f"a tile of {tiling.baseM} x {tiling.baseN} needs {size} bytes of L0C, which holds {cube.chip.l0c}",
+            f"a {tiling.baseM} x {tiling.baseN} tile needs {size} bytes of L0C, which holds {cube.chip.l0c}",
             buffer="L0C",
             fix="Use a smaller baseM or baseN.",
         )

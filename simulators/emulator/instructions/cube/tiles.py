@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from simulators.emulator.events import Fault
 from simulators.emulator.instructions.cube.layout import INT4, SIDE, Layout, nd, nz
 from simulators.emulator.memory import BLOCK, align_up
 from simulators.emulator.registry import api_type
+
+_FORMATS = ("ND", "NZ", "ND_ALIGN", "VECTOR", "COLUMN_MAJOR")
+CubeFormat = api_type(StrEnum("CubeFormat", {name: name for name in _FORMATS}))  # type: ignore[type-var]
 
 
 @api_type
@@ -58,7 +62,7 @@ class Shapes:
             if getattr(tiling, name) <= 0 or (name != "baseK" and getattr(tiling, name) % SIDE):
                 raise Fault(
                     "invalid-argument",
-                    f"the Matmul tiling's {name} is {getattr(tiling, name)}, not a positive multiple of {SIDE}",
+                    f"the tiling's {name} is {getattr(tiling, name)}, not a positive multiple of {SIDE}",
                     fix="Fill the TCubeTiling with GetTiling, or in a case with ututil.matmul_tiling.",
                 )
         rows, columns = (tiling.singleCoreM, tiling.baseM), (tiling.singleCoreN, tiling.baseN)
