@@ -127,6 +127,11 @@ class Core:
             hook(self, operand)
         return operand.load()
 
+    def imply_wait(self, source: str, target: str) -> None:
+        """For a call that synchronises two pipes inside itself."""
+        for hook in self.hooks.on_implied_wait:
+            hook(self, source, target)
+
     def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
         """Record a finding at the current line and go on. `details` are further fields of the Finding."""
         self.machine.findings.add(kind, message, self.seat.block, self.site, severity, **details)

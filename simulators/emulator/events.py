@@ -126,6 +126,9 @@ class Listener:
 
     def on_wait_flag(self, core: "Core", source: str, target: str, flag: int) -> None: ...
 
+    def on_implied_wait(self, core: "Core", source: str, target: str) -> None:
+        """The call in progress makes one pipe wait for another, with a flag of its own."""
+
     def on_barrier(self, core: "Core", pipe: str) -> None:
         """`pipe` may be "ALL"."""
 

@@ -32,6 +32,7 @@ class Buffer:
     site: Site  # of its InitBuffer
     # A TBuf's is "plain"; a queue's goes free, allocated, queued, dequeued and free again.
     state: Literal["plain", "free", "allocated", "queued", "dequeued"]
+    handed_on: Site | None = None  # its last EnQue or FreeTensor
     tensors: dict[Any, "LocalTensor"] = field(default_factory=dict)  # the whole of it, by dtype
 
     def whole(self, dtype: Any) -> "LocalTensor":
@@ -124,7 +125,7 @@ class LocalTensor(Tensor):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._spans: dict[int, Strided] = {}
+        self._spans: dict[Any, Strided] = {}
 
     def span(self, count: int) -> Strided:
         # Tile loops ask for the same span again and again, and listeners cache their work by operand.
@@ -132,3 +133,9 @@ class LocalTensor(Tensor):
         if operand is None:
             operand = self._spans[count] = self.strided((count,))
         return operand
+
+    def strided(
+        self, shape: tuple[int, ...], strides: tuple[int, ...] | None = None, skip: int = 0
+    ) -> Strided:
+        key = shape, strides, skip
+        return self._spans.get(key) or self._spans.setdefault(key, super().strided(shape, strides, skip))

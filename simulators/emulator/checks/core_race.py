@@ -65,7 +65,7 @@ class CoreRaceCheck(Listener):
             return
         for effect in event.effects:
             # An atomic update lists its destination as its first source too.
-            for source in effect.sources[effect.atomic :]:
+            for source in effect.sources[1:] if effect.atomic else effect.sources:
                 if source.memory.space == "GM":
                     _access(event, effect, source, _READ)
             if effect.dst.memory.space == "GM":
@@ -85,7 +85,7 @@ class CoreRaceCheck(Listener):
 def _access(event: Event, effect: Effect | None, operand: Operand, kind: str) -> None:
     if operand.low == operand.high:
         return
-    traffic = shared_traffic(operand.memory)
+    traffic = operand.memory.notes.get(SharedTraffic) or shared_traffic(operand.memory)
     for history, other_kind in traffic.rivals[kind]:
         if history.tick and (clash := find_unordered(event, history, operand)):
             _report(event, effect, operand, kind, clash, other_kind)

@@ -3,23 +3,11 @@
 from dumps.findings import Party
 from simulators.emulator.checks.state.scalars import scalar_groups
 from simulators.emulator.core import Core
-from simulators.emulator.events import Event, Listener, ScalarAccesses, Site
-from simulators.emulator.machine import Machine
+from simulators.emulator.events import Event, Listener, ScalarAccesses
 from simulators.emulator.tensors import Buffer
 
 
 class LifetimeCheck(Listener):
-    def __init__(self, machine: Machine) -> None:
-        super().__init__(machine)
-        self._handed_on: dict[Buffer, Site] = {}
-
-    def on_buffer_set(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
-        self._handed_on[buffer] = core.site
-
-    def on_core_end(self, core: Core) -> None:
-        for buffer in core.buffers:
-            self._handed_on.pop(buffer, None)
-
     def on_instruction(self, event: Event) -> None:
         for effect in event.effects:
             for operand in (effect.dst, *effect.sources):
@@ -32,7 +20,7 @@ class LifetimeCheck(Listener):
                 self._report(event, operand.buffer, written=written)
 
     def _report(self, event: Event, buffer: Buffer, *, written: bool) -> None:
-        freed = self._handed_on.get(buffer, buffer.site)
+        freed = buffer.handed_on or buffer.site
         event.report(
             "use-after-free",
             f"{event.name} {'writes' if written else 'reads'} a tensor of the {buffer.name} after FreeTensor",

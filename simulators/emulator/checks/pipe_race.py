@@ -4,6 +4,8 @@ The compiler's auto-sync orders vector after vector, and the scalar pipe against
 the copy pipes against the vector pipe or against themselves.
 """
 
+from typing import NamedTuple
+
 from dumps.findings import Severity
 from simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks
 from simulators.emulator.checks.state.history import History, rewrites_same
@@ -26,71 +28,82 @@ _QUEUES = {
 }
 
 
-class _Traffic:
-    """One core's accesses to one memory."""
+class _Route(NamedTuple):
+    """For one pipe's accesses of one kind to one memory: their history, and those they can race with."""
 
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-        self.own: dict[tuple[str, int], History] = {}  # by kind of access and pipe
-        # For each kind of access, the histories that it can race with, each with its pipe and kind.
-        self.rivals: dict[str, list[tuple[History, int, str]]] = {_READ: [], _WRITE: [], _UPDATE: []}
-
-    def start(self, kind: str, pipe: int) -> History:
-        history = self.own[kind, pipe] = History(self._memory)
-        for other, rivals in self.rivals.items():
-            if other != kind or kind == _WRITE:
-                rivals.append((history, pipe, kind))
-        return history
+    own: History
+    rivals: list[tuple[History, int, str]]  # each with its pipe and kind
 
 
-class _CoreTraffic(dict[Memory, _Traffic]):
+class _Routes(dict[tuple[Memory, int, str], _Route]):
+    """One core's, by memory, pipe and kind."""
+
     def __init__(self, clocks: Clocks) -> None:
         self.clocks = clocks
+        self._by_memory: dict[Memory, list[tuple[_Route, int, str]]] = {}
 
-    def __missing__(self, memory: Memory) -> _Traffic:
-        return self.setdefault(memory, _Traffic(memory))
+    def __missing__(self, key: tuple[Memory, int, str]) -> _Route:
+        memory, pipe, kind = key
+        route = self[key] = _Route(History(memory), [])
+        siblings = self._by_memory.setdefault(memory, [])
+        siblings.append((route, pipe, kind))
+        for other, other_pipe, other_kind in siblings:
+            in_order = other_pipe == pipe and self.clocks.keeps_order(pipe)
+            if (other_kind != kind or kind == _WRITE) and not in_order:
+                route.rivals.append((other.own, other_pipe, other_kind))
+                if other is not route:
+                    other.rivals.append((route.own, pipe, kind))
+        return route
 
 
 class PipeRaceCheck(Listener):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._cores: dict[Core, _CoreTraffic] = {}
+        self._cores: dict[Core, _Routes] = {}
         self._first_rivals: dict[tuple[Site, str, Severity], Site] = {}
 
     def on_core_start(self, core: Core) -> None:
-        self._cores[core] = _CoreTraffic(core.state(Clocks))
+        self._cores[core] = _Routes(core.state(Clocks))
 
     def on_core_end(self, core: Core) -> None:
         del self._cores[core]
 
     def on_instruction(self, event: Event) -> None:
-        pipe, memories = PIPE[event.pipe], self._cores[event.core]
-        known = memories.clocks.local[pipe]
+        pipe, routes = PIPE[event.pipe], self._cores[event.core]
+        known = routes.clocks.local[pipe]
         touched = []
         for effect in event.effects:
-            kind, dst = _UPDATE if effect.atomic else _WRITE, effect.dst
             # An atomic update lists its destination as its first source too.
-            for operand in (dst, *effect.sources[effect.atomic :]):
-                if operand.low < operand.high and operand.memory.space != "REG":
-                    traffic = memories[operand.memory]
-                    for history, other, _ in traffic.rivals[kind]:
-                        if history.tick > known[other] and history.near_since(operand, known[other]):
+            kind, operands = (
+                (_UPDATE, effect.sources) if effect.atomic else (_WRITE, (effect.dst, *effect.sources))
+            )
+            for operand in operands:
+                low, high = operand.low, operand.high
+                if low < high and operand.memory.space != "REG":
+                    own, rivals = routes[operand.memory, pipe, kind]
+                    for history, other, _ in rivals:
+                        if (
+                            low < history.high
+                            and history.low < high
+                            and history.tick > known[other]
+                            and history.near_since(operand, known[other])
+                        ):
                             self._check(event, effect, operand, kind)
                             break
-                    touched.append((traffic.own.get((kind, pipe)) or traffic.start(kind, pipe), operand))
+                    touched.append((own, operand))
                 kind = _READ
         for history, operand in touched:
             history.add(event, operand)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
-        memories = self._cores[core]
-        clocks, traffic = memories.clocks, memories[accesses.memory]
-        automatic = self.machine.launch.auto_sync or core.seat.unit == "cube"
+        routes = self._cores[core]
+        clocks, automatic = routes.clocks, self.machine.launch.auto_sync or core.seat.unit == "cube"
         for event, operand, written, _ in scalar_groups(core, accesses):
             kind = _WRITE if written else _READ
+            own, rivals = routes[accesses.memory, SCALAR, kind]
             if automatic:
                 # The flag that the compiler puts before the access orders everything after it too.
-                for history, other, _ in traffic.rivals[kind]:
+                for history, other, _ in rivals:
                     known = clocks.local[SCALAR][other]
                     if history.tick > known and history.near_since(operand, known):
                         clocks.join(SCALAR, clocks.stamp(other, accesses.tick))
@@ -98,13 +111,13 @@ class PipeRaceCheck(Listener):
             self._check(event, None, operand, kind)
             # A load is over before the next instruction is issued, so only stores can be overtaken.
             if written:
-                (traffic.own.get((kind, SCALAR)) or traffic.start(kind, SCALAR)).add(event, operand)
+                own.add(event, operand)
 
     def _check(self, event: Event, effect: Effect | None, operand: Operand, kind: str) -> None:
         """Of several rivals only the latest is reported, since waiting for it mostly settles the others."""
-        memories = self._cores[event.core]
-        known, races = memories.clocks.local[PIPE[event.pipe]], []
-        for history, other, other_kind in memories[operand.memory].rivals[kind]:
+        pipe, routes = PIPE[event.pipe], self._cores[event.core]
+        known, races = routes.clocks.local[pipe], []
+        for history, other, other_kind in routes[operand.memory, pipe, kind].rivals:
             if clash := history.find_since(operand, known[other]):
                 excuse = ""
                 if event.pipe == clash.actor.pipe == "V" and kind != _READ:

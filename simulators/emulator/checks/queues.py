@@ -1,9 +1,8 @@
 """Calls on a queue that break the cycle AllocTensor, EnQue, DeQue, FreeTensor."""
 
 from simulators.emulator.core import Core
-from simulators.emulator.events import Listener, Site
+from simulators.emulator.events import Listener
 from simulators.emulator.instructions.queues import Queue
-from simulators.emulator.machine import Machine
 from simulators.emulator.tensors import Buffer
 
 _CYCLE = "Take each tensor through AllocTensor, EnQue, DeQue and FreeTensor once, all on one queue."
@@ -11,10 +10,6 @@ _STATES = {"free": "has already been freed", "queued": "is still in the queue"}
 
 
 class QueueCheck(Listener):
-    def __init__(self, machine: Machine) -> None:
-        super().__init__(machine)
-        self._enqueued: dict[Buffer, Site] = {}
-
     def on_buffer_set(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
         call = core.call
         if call != "TQue.EnQue" and call != "TQue.FreeTensor":
@@ -26,25 +21,22 @@ class QueueCheck(Listener):
         elif buffer not in queue.buffers:
             message = f"{call} is given a tensor of another queue, from the {buffer.name}"
             core.report("queue-misuse", message, buffer=buffer.name, fix=_CYCLE)
-        if call == "TQue.EnQue":
-            self._enqueued[buffer] = core.site
-            if 0 < queue.depth <= len(queue.queued):
-                core.report(
-                    "queue-misuse",
-                    f"{call} puts tensor number {len(queue.queued) + 1} into a queue of depth {queue.depth}",
-                    buffer=buffer.name,
-                    fix="Call DeQue between the two, or raise the depth in the TQue's type.",
-                )
+        if queue.queued and call == "TQue.EnQue" and 0 < queue.depth <= len(queue.queued):
+            core.report(
+                "queue-misuse",
+                f"{call} puts tensor number {len(queue.queued) + 1} into a queue of depth {queue.depth}",
+                buffer=buffer.name,
+                fix="Call DeQue between the two, or raise the depth in the TQue's type.",
+            )
 
     def on_core_end(self, core: Core) -> None:
         for buffer in core.buffers:
-            site = self._enqueued.pop(buffer, None)
-            if site and buffer.state == "queued":
+            if buffer.handed_on and buffer.state == "queued":
                 self.machine.findings.add(
                     "queue-misuse",
                     "the kernel ends while this tensor is still in its queue",
                     core.seat.block,
-                    site,
+                    buffer.handed_on,
                     "warning",
                     buffer=buffer.name,
                     fix=_CYCLE,

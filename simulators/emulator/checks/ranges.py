@@ -4,18 +4,20 @@ from simulators.emulator.events import Event, Listener
 from simulators.emulator.instructions.copies import DataCopyExtParams, DataCopyPadExtParams, DataCopyParams
 from simulators.emulator.memory import BLOCK
 
+_PARAMS = (DataCopyParams, DataCopyExtParams)
 _MOST_PIECES = 4095
 _LONGEST_PIECE = (1 << 21) - 1
 
 
 class RangeCheck(Listener):
     def on_instruction(self, event: Event) -> None:
-        if len(event.arguments) < 3 or not isinstance(event.arguments[2], DataCopyParams | DataCopyExtParams):
+        if len(event.arguments) < 3 or not isinstance(event.arguments[2], _PARAMS):
             return
         dst, _, params, *rest = event.arguments
-        _at_most(event, "blockCount", params.blockCount, _MOST_PIECES, "Split the copy into several.")
-        _at_most(event, "blockLen", params.blockLen, _LONGEST_PIECE, "Split the copy into several.")
-        if rest and isinstance(pad := rest[0], DataCopyPadExtParams):
+        if params.blockCount > _MOST_PIECES or params.blockLen > _LONGEST_PIECE:
+            _at_most(event, "blockCount", params.blockCount, _MOST_PIECES, "Split the copy into several.")
+            _at_most(event, "blockLen", params.blockLen, _LONGEST_PIECE, "Split the copy into several.")
+        if rest and isinstance(pad := rest[0], DataCopyPadExtParams) and pad.leftPadding + pad.rightPadding:
             most, fix = (
                 BLOCK // dst.dtype.itemsize,
                 "Pad by at most 32 bytes, and fill the rest with Duplicate.",

@@ -8,6 +8,7 @@ from simulators.emulator.events import Event, Listener
 from simulators.emulator.memory import BLOCK
 from simulators.emulator.tensors import Tensor
 
+_INTEGER = (int, np.integer)
 _FIX = "Use DataCopyPad, or round the count up to a multiple of 32 bytes."
 
 
@@ -15,7 +16,7 @@ class TailCheck(Listener):
     """A warning, since a kernel may move the tail another way; an error if the tail is then missed."""
 
     def on_instruction(self, event: Event) -> None:
-        if event.name == "DataCopy" and isinstance(count := event.arguments[-1], int | np.integer):
+        if event.name == "DataCopy" and isinstance(count := event.arguments[-1], _INTEGER):
             dst, src = event.arguments[:2]
             if len(event.arguments) == 3 and count * src.dtype.itemsize % BLOCK:
                 self._report(event, dst, int(count) * src.dtype.itemsize)

@@ -37,18 +37,22 @@ class UninitializedCheck(Listener):
             if dst.low == dst.high:
                 continue
             for source in effect.sources:
-                clean &= self._is_known_clean(event, source)
+                taint = source.memory.notes.get(Taint) or taint_of(source.memory)
+                if taint.written:
+                    _warn_of_fresh_output(event, source, taint)
+                if source not in taint.clean_operands and not taint.is_known_clean(source):
+                    clean = False
             taint = dst.memory.notes.get(Taint) or taint_of(dst.memory)
             if not clean:
                 self._propagate(event, effect, taint)
-            elif not taint.is_known_clean(dst):
+            elif dst not in taint.clean_operands and not taint.is_known_clean(dst):
                 taint.clear(dst)
             if taint.written:
                 taint.written.add(event, dst)
 
     def on_address(self, core: Core, operand: Operand) -> None:
         event = Event(core, self.machine.tick, core.site, "S", core.call, (), ())
-        if not self._is_known_clean(event, operand) and (causes := self._read(event, operand)) is not None:
+        if (causes := self._read(event, operand)) is not None:
             self._report_use(event, causes, f"{core.call} takes as an address or a scalar", "error")
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
@@ -84,24 +88,11 @@ class UninitializedCheck(Listener):
                 cause = self._causes[number]
                 self._report(cause, f"which spoils {where}", cause.store, "error")
 
-    def _is_known_clean(self, event: Event, source: Operand) -> bool:
-        memory, buffer = source.memory, source.buffer
-        taint = memory.notes.get(Taint) or taint_of(memory)
-        if taint.written:
-            _warn_of_fresh_output(event, source, taint)
-        if buffer is None:
-            return source.high <= memory.size and taint.is_known_clean(source)
-        return (
-            buffer.start <= source.low
-            and source.high <= buffer.start + buffer.size
-            and taint.is_known_clean(source)
-        )
-
     def _read(self, event: Event, source: Operand) -> np.ndarray | None:
         """Each element's cause, or 0; None if all are clean."""
         taint, (low, high) = taint_of(source.memory), bounds_of(source)
         inside = low <= source.low and source.high <= high
-        if source.low == source.high or (inside and taint.is_known_clean(source)):
+        if source.low == source.high or taint.is_known_clean(source):
             return None
         tainted = taint.load(source) != 0
         if inside and not np.count_nonzero(tainted):

@@ -233,7 +233,7 @@ def enqueue(core: Core, queue: Queue | None, tensor: LocalTensor, *path: str) ->
     producer, consumer = _route(core, *path)[1:] if path else (queue.producer, queue.consumer)
     for hook in core.hooks.on_buffer_set:
         hook(core, buffer, producer, consumer)
-    buffer.state = "queued"
+    buffer.state, buffer.handed_on = "queued", core.site
     queue.queued.append((buffer, producer, consumer))
     return True
 
@@ -261,7 +261,7 @@ def free_tensor(core: Core, queue: Queue | None, tensor: LocalTensor) -> None:
     queue, buffer = _own_buffer(core, queue, tensor)
     for hook in core.hooks.on_buffer_set:
         hook(core, buffer, queue.consumer, queue.producer)
-    buffer.state = "free"
+    buffer.state, buffer.handed_on = "free", core.site
     queue.freed[buffer] = (queue.consumer, queue.producer)
 
 

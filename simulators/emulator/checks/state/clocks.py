@@ -50,6 +50,10 @@ class Clocks:
             if remote is not None:
                 self.remote[each] = _joined(self.remote[each], remote)
 
+    def keeps_order(self, pipe: int) -> bool:
+        """Whether the pipe's own instructions need no barriers between them."""
+        return self.local[pipe][pipe] == _ALWAYS
+
     def knows(self, pipe: str, seat: Seat, other_pipe: str, tick: int) -> bool:
         """Whether another core's instruction is done before this pipe's next one starts."""
         remote, row = self.remote[PIPE[pipe]], self.rows.get(seat.label, _ALWAYS)
@@ -111,18 +115,22 @@ class Ordering(Listener):
 
     def on_buffer_set(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
         clocks, pending = self._cores[core]
-        pending.stamps[buffer, source, target] = clocks.stamp(PIPE[source], self.machine.tick)
+        pending.stamps[buffer] = clocks.stamp(PIPE[source], self.machine.tick)
 
     def on_buffer_wait(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
         clocks, pending = self._cores[core]
-        if stamp := pending.stamps.get((buffer, source, target)):
+        if stamp := pending.stamps.get(buffer):
             clocks.join(PIPE[target], stamp)
+
+    def on_implied_wait(self, core: Core, source: str, target: str) -> None:
+        clocks, _ = self._cores[core]
+        clocks.join(PIPE[target], clocks.stamp(PIPE[source], self.machine.tick))
 
     def on_barrier(self, core: Core, pipe: str) -> None:
         clocks, _ = self._cores[core]
         if pipe == "ALL":
             clocks.join(SCALAR, self._stamp_all(clocks))
-        elif clocks.local[PIPE[pipe]][PIPE[pipe]] != _ALWAYS:
+        elif not clocks.keeps_order(PIPE[pipe]):
             clocks.local[PIPE[pipe]], _ = clocks.stamp(PIPE[pipe], self.machine.tick)
 
     def on_cross_set(self, core: Core, pipe: str, signal: Signal) -> None:

@@ -19,6 +19,7 @@ from simulators.emulator.memory import BLOCK, Memory
 from simulators.emulator.operands import Operand, Strided
 
 _LISTED = 2048
+_CHEAP_SCAN = 16
 
 
 class Actor(NamedTuple):
@@ -51,7 +52,8 @@ class History:
         # The core that made the latest accesses, and the extent of the history before it began.
         self._seat: Seat | None = None
         self._earlier = self.low, self.high
-        self._listed: list[tuple[int, Operand, Seat, str, Site, str]] = []
+        # In order of time. A tile loop uses the same on-chip operands again, and only the last use counts.
+        self._listed: dict[Operand, tuple[int, int, int, Seat, str, Site, str]] = {}
         self._scanned = 0
         # The shadow has a cell for each 2**shift bytes, which holds an index into `_ticks` and `_actors`.
         self._shift = BLOCK.bit_length() - 1
@@ -62,32 +64,40 @@ class History:
         self._streak = 0  # the first index of the latest core's folded accesses
 
     def add(self, event: Event, operand: Operand) -> None:
-        seat = event.core.seat
-        if seat is not self._seat:
-            self._seat, self._earlier = seat, (self.low, self.high)
-        if operand.low < self.low:
-            self.low = operand.low
-        if operand.high > self.high:
-            self.high = operand.high
+        seat, low, high, listed = event.core.seat, operand.low, operand.high, self._listed
         self.tick = tick = event.tick
-        self._listed.append((tick, operand, seat, event.pipe, event.site, event.name))
-        if len(self._listed) > _LISTED:
-            self._prune()
+        if operand in listed:
+            del listed[operand]
+        else:
+            if seat is not self._seat:
+                self._seat, self._earlier = seat, (self.low, self.high)
+            if low < self.low:
+                self.low = low
+            if high > self.high:
+                self.high = high
+            if len(listed) > _LISTED:
+                self._prune(operand.memory)
+                listed = self._listed
+        listed[operand] = tick, low, high, seat, event.pipe, event.site, event.name
 
     def near_since(self, operand: Operand, known: int) -> bool:
         """False if no access after this tick overlaps the operand; true if one may."""
         low, high = operand.low, operand.high
         if low >= self.high or high <= self.low:
             return False
-        for entry in reversed(self._listed):
+        scanned = 0
+        for entry in reversed(self._listed.values()):
             if entry[0] <= known:
-                return False
-            if entry[1].low < high and low < entry[1].high:
+                break
+            if entry[1] < high and low < entry[2]:
                 return True
-            self._scanned += 1
-        if self._scanned > 32 * len(self._listed) + 256:  # by now the shadow would have been cheaper
-            self._fold()
-        return self._ticks[-1] > known
+            scanned += 1
+        near = self._ticks[-1] > known
+        if scanned > _CHEAP_SCAN:
+            self._scanned += scanned
+            if self._scanned > 32 * len(self._listed):  # by now the shadow would have been cheaper
+                self._fold()
+        return near
 
     def near_others(self, operand: Operand, seat: Seat) -> bool:
         """False if no access by another core overlaps the operand; true if one may."""
@@ -119,20 +129,19 @@ class History:
         self._fold()
         return bool(self._shadows[0][self._cells(operand)].all())
 
-    def _prune(self) -> None:
-        """On chip a tile loop touches the same bytes again and again, and only the latest time counts."""
-        if self._listed[0][1].memory.space != "GM":
-            latest = {_footprint(entry[1]): entry for entry in self._listed}
-            self._listed = sorted(latest.values(), key=lambda entry: entry[0])
+    def _prune(self, memory: Memory) -> None:
+        """Masked calls make their operands anew each time, so those are matched by what they touch."""
+        if memory.space != "GM":
+            latest = set({_footprint(operand): operand for operand in self._listed}.values())
+            self._listed = {operand: entry for operand, entry in self._listed.items() if operand in latest}
         if len(self._listed) > _LISTED // 2:
             self._fold()
-        self._scanned = 0
 
     def _fold(self) -> None:
         if not self._shadows:
             cells = (self._size >> self._shift) + 1
             self._shadows = [np.zeros(cells, np.int32) for _ in range(1 + self._shared)]
-        for tick, operand, seat, pipe, site, name in self._listed:
+        for operand, (tick, _, _, seat, pipe, site, name) in self._listed.items():
             key = id(seat), pipe, site, name
             actor = self._known_actors.get(key) or self._known_actors.setdefault(
                 key, Actor(seat, pipe, site, name)

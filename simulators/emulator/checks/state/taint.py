@@ -18,6 +18,7 @@ from simulators.emulator.memory import Memory
 from simulators.emulator.operands import Bits, Operand
 
 _MOST_CAUSES = 255
+_REMEMBERED = 256
 
 
 class Cause(NamedTuple):
@@ -61,10 +62,11 @@ class Taint:
     """The shadow of one memory."""
 
     def __init__(self, memory: Memory) -> None:
-        self._length = len(memory.data)
+        self._size, self._length = memory.size, len(memory.data)
         self._starts_tainted = memory.role in ("local", "workspace")
         # Starts and stops, in turn, of ranges known to be clean. Clean data never gets further than this.
-        self.clean = [] if self._starts_tainted else [0, self._length]
+        self._clean = [] if self._starts_tainted else [0, self._length]
+        self.clean_operands: set[Operand] = set()  # quicker still, for those that a tile loop reuses
         self.ever_tainted = self._starts_tainted
         self.written: History | None = None  # kept for an output that starts with no meaningful contents
 
@@ -82,8 +84,17 @@ class Taint:
         return np.zeros(self._length, np.uint8)
 
     def is_known_clean(self, operand: Operand) -> bool:
-        index = bisect_right(self.clean, operand.low)
-        return index & 1 == 1 and operand.high <= self.clean[index]
+        """Whether it is within its tensor or buffer, and within a clean range."""
+        index, buffer = bisect_right(self._clean, operand.low), operand.buffer
+        if not index & 1 or operand.high > self._clean[index]:
+            return False
+        if buffer is None:
+            return operand.high <= self._size
+        if operand.low < buffer.start or operand.high > buffer.start + buffer.size:
+            return False
+        if len(self.clean_operands) < _REMEMBERED:
+            self.clean_operands.add(operand)
+        return True
 
     def load(self, operand: Operand) -> np.ndarray:
         """Each element's tainted bits."""
@@ -106,6 +117,7 @@ class Taint:
     def mark(self, operand: Operand, causes: np.ndarray | int, bits: np.ndarray | None = None) -> None:
         """Taint the elements whose cause is not 0, wholly or in these bits, and clear the others."""
         self.ever_tainted = True
+        self.clean_operands.clear()
         self._note(operand, clean=False)
         numbers = np.asarray(causes, np.uint8)
         if isinstance(operand, Bits):
@@ -119,7 +131,7 @@ class Taint:
         operand.store(numbers * (ones // 0xFF), self.causes, word)
 
     def _note(self, operand: Operand, *, clean: bool) -> None:
-        low, high, edges = operand.low, operand.high, self.clean
+        low, high, edges = operand.low, operand.high, self._clean
         if low < high:
             first, last = bisect_left(edges, low), bisect_right(edges, high)
             edges[first:last] = [low] * (first & 1 != clean) + [high] * (last & 1 != clean)
