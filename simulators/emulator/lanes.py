@@ -10,7 +10,7 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
 from simulators.emulator.memory import BLOCK
-from simulators.emulator.operands import Operand, Picked
+from simulators.emulator.operands import Operand, Picked, Strided
 from simulators.emulator.registry import api_type
 from simulators.emulator.tensors import Tensor
 
@@ -76,15 +76,24 @@ class Lanes(NamedTuple):
                 return tensor.span(self.total)
         elif block_stride == 1 and self.active & (self.active + 1) == 0:
             return tensor.strided((self.repeats, self.active.bit_length()), (repeat_stride * BLOCK, size))
-        repeat, lane = self.indices()
-        block, within = np.divmod(lane * size, BLOCK)
-        return tensor.picked((repeat * repeat_stride + block * block_stride) * BLOCK + within)
+        return tensor.picked(_offsets(self, size, block_stride, repeat_stride))
+
+    def packed(self, tensor: Tensor) -> Operand:
+        """As `of`, for a tensor whose repeats follow one another without gaps."""
+        return self.of(tensor, 1, self.width * tensor.dtype.itemsize // BLOCK)
 
     def indices(self) -> tuple[np.ndarray, np.ndarray]:
         """The repeat and the lane of each selected element; they broadcast to the shape that `of` gives."""
         if self.total is not None:
             return np.divmod(np.arange(self.total), self.width)
         return np.arange(self.repeats)[:, None], _set_bits(self.active)[None, :]
+
+
+@functools.lru_cache(maxsize=64)
+def _offsets(lanes: Lanes, size: int, block_stride: int, repeat_stride: int) -> np.ndarray:
+    repeat, lane = lanes.indices()
+    block, within = np.divmod(lane * size, BLOCK)
+    return (repeat * repeat_stride + block * block_stride) * BLOCK + within
 
 
 class Groups(NamedTuple):
@@ -151,19 +160,18 @@ def masked_lanes(core: Core, width: int, mask: Any, repeats: int, set_mask: bool
     return Lanes(width, int(repeats) & 0xFF, register.bits & every)
 
 
-def counted(core: Core, count: int, set_mask: bool = True) -> int:
+def counted(core: Core, count: int) -> int:
     """The element count of a count-form call, which leaves the mask all ones and in normal mode."""
     register = core.state(MaskRegister)
-    if not set_mask:
-        return register.bits & 0xFFFF_FFFF
     register.bits, register.counter = ALL_LANES, False
     return count
 
 
 def counted_lanes(core: Core, width: int, count: int, set_mask: bool = True) -> Lanes:
-    """The lanes of a count-form call."""
-    count = counted(core, count, set_mask)
-    if not 0 <= count <= core.chip.ub:
+    """The lanes of a count-form call. Without `set_mask` it is one repeat under the mask as it stands."""
+    if not set_mask:
+        return masked_lanes(core, width, 0, 1, set_mask=False)
+    if not 0 <= counted(core, count) <= 2 * core.chip.ub:
         raise Fault("invalid-argument", f"{core.call} is given a count of {count}")
     return Lanes(width, -(-count // width), (1 << width) - 1, count)
 
@@ -207,9 +215,12 @@ def lane_operands(
     core: Core, tensors: Sequence[Tensor], extent: Sequence[Any], set_mask: bool
 ) -> list[Operand]:
     """The operands of a call that ends in `count` or in `mask, repeats, params`; the destination is first."""
-    if len(extent) == 1:
-        count = counted(core, extent[0], set_mask)
+    if len(extent) == 1 and set_mask:
+        count = counted(core, extent[0])
         return [tensor.span(count) for tensor in tensors]
+    if len(extent) == 1:
+        lanes = counted_lanes(core, lane_width(tensors), extent[0], set_mask)
+        return [lanes.packed(tensor) for tensor in tensors]
     mask, repeats, params = extent
     lanes = masked_lanes(core, lane_width(tensors), mask, repeats, set_mask)
     return [lanes.of(tensor, *strides) for tensor, strides in zip(tensors, params.strides, strict=False)]
@@ -238,5 +249,9 @@ def _feeds_back(dst: Operand, source: Operand) -> bool:
         return False
     if dst.contiguous and source.contiguous:
         return (dst.low, dst.high) != (source.low, source.high)
+    if isinstance(dst, Strided) and isinstance(source, Strided) and dst.strides:
+        in_place = (dst.first, dst.strides, dst.dtype) == (source.first, source.strides, source.dtype)
+        if in_place and dst.strides[0] >= dst.shape[1] * dst.strides[1]:
+            return False
     written = dst.offsets()
     return not np.array_equal(written, source.offsets()) or len(np.unique(written)) < written.size

@@ -38,7 +38,12 @@ def convert(values: np.ndarray, dtype: np.dtype, mode: str = "CAST_NONE", wrap: 
     if values.dtype == dtype:
         # Adding 0 turns -0 into +0, as the chip does.
         return values if mode == "CAST_NONE" else (ROUNDINGS[mode](_exact(values)) + 0).astype(dtype)
-    if ROUNDINGS[mode] is np.rint and (values.itemsize <= 2 or values.dtype == np.float32):
+    # NumPy rounds to nearest, once, unless it has to pass through float32 on the way.
+    if (
+        ROUNDINGS[mode] is np.rint
+        and values.itemsize <= 4
+        and (values.itemsize <= 2 or np.float32 in (values.dtype, dtype))
+    ):
         return values.astype(dtype)
     return _to_floating(_exact(values), dtype, mode)
 

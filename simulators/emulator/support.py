@@ -7,7 +7,7 @@ lacks the call. `a>b` is a source and a destination type.
 from typing import NamedTuple
 
 FAMILIES = ("910A", "310P", "310B", "910B", "950")
-SHORT_NAMES = {"bool": "bool", "bfloat16": "bf16", "int4": "i4"}
+SHORT_NAMES = {"bool": "bool", "bfloat16": "bf16", "int4": "i4", "complex64": "c64"}
 SHORT_NAMES |= {
     f"{kind}{bits}": f"{kind[0]}{bits}" for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)
 }
@@ -21,7 +21,7 @@ _NUMBERS = f"{_INTEGERS} f16 bf16 f32"
 _B8, _B16, _B32 = "bool i8 u8", "i16 u16 f16 bf16", "i32 u32 f32"
 _WORDS = f"{_B16} {_B32}"
 _NARROW = f"{_B8} {_WORDS}"
-_ANY = f"{_NARROW} {_LONG} f64"
+_ANY = f"{_NARROW} {_LONG} f64 c64"
 _WIDENING = "f16>f16 f32>f32 f16>f32"
 _TO_BYTES = "f16>i8 f16>u8"
 _RELU_CASTS = "f16>i8 i16>i8 f32>f16"
@@ -37,14 +37,15 @@ _INSTRUCTIONS = (
     ("Reciprocal", _F, _F, _F, _F, f"{_F} {_LONG}"),
     ("Abs", _F, _F, f"i16 {_F}", _F, f"i8 {_SIGNED} i64"),
     ("Relu", "f16", f"i32 {_F}", f"i32 {_F}", f"i32 {_F}", f"i32 i64 {_F}"),
-    ("Add Sub Max Min", f"i32 {_F}", _SIGNED, _SIGNED, _SIGNED, _NUMBERS),
-    ("Mul", f"i32 {_F}", _SIGNED, _SIGNED, _SIGNED, f"{_WORDS} {_LONG}"),
-    ("Div", _F, _F, _F, _F, f"i16 u16 f16 {_B32} {_LONG}"),
-    ("Adds", _F, _SIGNED, _SIGNED, _SIGNED, f"i8 u8 {_SIGNED} bf16 {_LONG}"),
-    ("Muls", _F, _SIGNED, _SIGNED, _SIGNED, f"{_SIGNED} bf16 {_LONG}"),
+    ("Add Sub", f"i32 {_F}", _SIGNED, _SIGNED, _SIGNED, f"{_NUMBERS} c64"),
+    ("Max Min", f"i32 {_F}", _SIGNED, _SIGNED, _SIGNED, _NUMBERS),
+    ("Mul", f"i32 {_F}", _SIGNED, _SIGNED, _SIGNED, f"{_WORDS} {_LONG} c64"),
+    ("Div", _F, _F, _F, _F, f"i16 u16 f16 {_B32} {_LONG} c64"),
+    ("Adds", _F, _SIGNED, _SIGNED, _SIGNED, f"i8 u8 {_SIGNED} bf16 {_LONG} c64"),
+    ("Muls", _F, _SIGNED, _SIGNED, _SIGNED, f"{_SIGNED} bf16 {_LONG} c64"),
     ("Maxs Mins", "", _SIGNED, _SIGNED, _SIGNED, f"i8 u8 {_SIGNED} bf16 {_LONG}"),
-    ("Subs", "", "", "", "", f"{_SIGNED} bf16 {_LONG}"),
-    ("Divs", "", "", "", "", f"{_F} {_LONG}"),
+    ("Subs", "", "", "", "", f"{_SIGNED} bf16 {_LONG} c64"),
+    ("Divs", "", "", "", "", f"{_F} {_LONG} c64"),
     ("Neg", "", "", "", "", f"i8 {_SIGNED} i64"),
     ("AbsSub Prelu", "", "", "", "", _F),
     ("Ands Ors", "", "", "", "", f"i16 u16 {_LONG}"),

@@ -222,3 +222,20 @@ def test_scratch_space_is_spoilt_and_no_count_means_the_whole_tensor():
     same(result.y, [0] * 16)
     assert (result.scratch[:64] != 77).all()
     assert (result.scratch[64:] == 77).all()
+
+
+def test_a_library_call_in_place_or_with_no_room_for_scratch_is_warned_of():
+    x = full("f4", 24 * 1024, 0)  # two of these fill UB
+    assert kinds(clean(lambda t: ac.Sin(t.x, t.x, 8), x=x), "warning") == ["invalid-argument"]
+    assert kinds(clean(lambda t: ac.Sin(t.y, t.x, 8), x=x, y=x), "warning") == ["capacity"]
+
+
+@pytest.mark.parametrize(("counter", "written"), [(True, 70), (False, 64)])
+def test_a_count_form_that_sets_no_mask_reads_the_register(counter, written):
+    def calls(t):
+        if counter:
+            ac.SetMaskCount()
+        ac.SetVectorMask(70, mode="COUNTER" if counter else "NORMAL")
+        ac.Adds(t.y, t.y, 1, 1, isSetMask=False)
+
+    same(clean(calls, y=full("f4", 128, 0)).y, np.arange(128) < written)

@@ -168,7 +168,7 @@ def set_vector_mask(core: Core, *mask: int, mode: str = "NORMAL") -> None:
     """Takes a count, or the high and the low word."""
     register = core.state(MaskRegister)
     if len(mask) == 2:
-        register.bits = mask[0] << 64 | mask[1]
+        register.bits = mask[0] % 2**64 << 64 | mask[1] % 2**64
     else:
         register.bits = mask[0] if mode == "COUNTER" else (1 << max(0, min(mask[0], 128))) - 1
 

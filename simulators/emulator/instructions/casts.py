@@ -8,9 +8,15 @@ import numpy as np
 from simulators.emulator.control import wraps_integers
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
-from simulators.emulator.lanes import REPEAT_BYTES, Lanes, counted, lane_operands, masked_lanes, run_lanewise
+from simulators.emulator.lanes import (
+    REPEAT_BYTES,
+    Lanes,
+    counted_lanes,
+    lane_operands,
+    masked_lanes,
+    run_lanewise,
+)
 from simulators.emulator.numerics import HALF, Compute, relu, with_overflow_mode
-from simulators.emulator.operands import Operand
 from simulators.emulator.registry import api_enum, instruction
 from simulators.emulator.rounding import ROUNDINGS, convert
 from simulators.emulator.tensors import Tensor
@@ -46,6 +52,8 @@ def _dequantise(core: Core) -> Compute:
 def cast(core: Core, dst: Tensor, src: Tensor, mode: str, *extent: Any, isSetMask: bool = True) -> None:
     if mode not in ROUNDINGS:
         raise Fault("unsupported", f"Cast with {mode} is not emulated")
+    if "c" in (dst.dtype.kind, src.dtype.kind):
+        raise Fault("unsupported", "Cast of complex numbers is not emulated")
     if INT4 in (dst.dtype, src.dtype):
         _cast_nibbles(core, dst, src, mode, extent, isSetMask)
         return
@@ -62,20 +70,21 @@ def _cast_nibbles(core: Core, dst: Tensor, src: Tensor, mode: str, extent: Any, 
     packing = dst.dtype == INT4
     packed, plain = (dst, src) if packing else (src, dst)
     packed, size = packed.ReinterpretCast(np.uint8), plain.dtype.itemsize
-    pairs: Operand
-    bytes_: Operand
+    width = REPEAT_BYTES // size
     if len(extent) == 1:
-        count = counted(core, extent[0], set_mask) // 2
-        pairs, bytes_ = plain.strided((count, 2)), packed.strided((count, 1))
+        lanes, packed_strides, plain_strides = (
+            counted_lanes(core, width, extent[0], set_mask),
+            (1, width // 64),
+            (1, 8),
+        )
     else:
-        mask, repeats, params = extent
-        lanes = masked_lanes(core, REPEAT_BYTES // size, mask, repeats, set_mask)
-        even = sum(1 << pair for pair in range(lanes.width // 2) if lanes.active >> 2 * pair & 1)
-        halved = Lanes(lanes.width // 2, lanes.repeats, even, lanes.total and lanes.total // 2)
-        packed_strides, plain_strides = params.strides if packing else reversed(params.strides)
-        firsts = halved.of(plain.ReinterpretCast(f"u{2 * size}"), *plain_strides).offsets() - plain.start
-        pairs = plain.picked(firsts[..., None] + [0, size])
-        bytes_ = packed.picked(halved.of(packed, *packed_strides).offsets()[..., None] - packed.start)
+        lanes = masked_lanes(core, width, extent[0], extent[1], set_mask)
+        packed_strides, plain_strides = extent[2].strides[:: 1 if packing else -1]
+    even = sum(1 << pair for pair in range(width // 2) if lanes.active >> 2 * pair & 1)
+    halved = Lanes(width // 2, lanes.repeats, even, lanes.total and lanes.total // 2)
+    firsts = halved.of(plain.ReinterpretCast(f"u{2 * size}"), *plain_strides).offsets() - plain.start
+    pairs = plain.picked(firsts[..., None] + [0, size])
+    bytes_ = packed.picked(halved.of(packed, *packed_strides).offsets()[..., None] - packed.start)
 
     def pack(values: np.ndarray) -> np.ndarray:
         nibbles = np.clip(convert(values, np.dtype(np.int8), mode), -8, 7).view(np.uint8) & 15

@@ -8,6 +8,7 @@ import numpy as np
 
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
+from simulators.emulator.instructions.loop_mode import looped
 from simulators.emulator.memory import BLOCK, align_up
 from simulators.emulator.operands import Operand
 from simulators.emulator.registry import api_enum, api_type, find_instruction, instruction
@@ -110,6 +111,7 @@ def _copy_to_table(core: Core, dst: Tensor, src: Tensor, extent: int | DataCopyP
 
 
 @instruction("DataCopy")
+@looped
 def data_copy(core: Core, dst: Tensor, src: Tensor, count: int) -> None:
     """Copies whole blocks only: a tail of less than 32 bytes is dropped."""
     if dst.memory.space in _TABLES:
@@ -122,6 +124,7 @@ def data_copy(core: Core, dst: Tensor, src: Tensor, count: int) -> None:
 
 
 @instruction("DataCopy", form=DataCopyParams)
+@looped
 def data_copy_blocks(core: Core, dst: Tensor, src: Tensor, params: DataCopyParams) -> None:
     if dst.memory.space in _TABLES:
         _copy_to_table(core, dst, src, params)
@@ -134,6 +137,7 @@ def data_copy_blocks(core: Core, dst: Tensor, src: Tensor, params: DataCopyParam
 
 
 @instruction("DataCopyPad")
+@looped
 def data_copy_pad(
     core: Core,
     dst: Tensor,

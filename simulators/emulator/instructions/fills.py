@@ -7,7 +7,7 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect
 from simulators.emulator.instructions.copies import unchanged
-from simulators.emulator.lanes import counted, lane_width, masked_lanes
+from simulators.emulator.lanes import counted, lane_operands, lane_width, masked_lanes
 from simulators.emulator.memory import BLOCK
 from simulators.emulator.numerics import as_scalar
 from simulators.emulator.operands import Operand
@@ -26,7 +26,7 @@ def duplicate(core: Core, dst: Tensor, scalar: Any, *extent: Any, isSetMask: boo
     """Ends in `count`, or in `mask, repeats, block stride, repeat stride`."""
     target: Operand
     if len(extent) == 1:
-        target = dst.span(counted(core, extent[0], isSetMask))
+        (target,) = lane_operands(core, [dst], extent, isSetMask)
     else:
         mask, repeats, block_stride, repeat_stride = extent
         lanes = masked_lanes(core, lane_width([dst]), mask, repeats, isSetMask)

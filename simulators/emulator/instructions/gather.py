@@ -92,12 +92,13 @@ def _indexed(
     """From `count` or `mask, repeats, stride`: the elements in order, those addressed, and the offsets."""
     offsets, width = offsets.ReinterpretCast(np.uint32), min(lane_width([plain]), 128)
     if len(extent) == 1:
-        lanes, stride = counted_lanes(core, width, extent[0]), width * plain.dtype.itemsize // BLOCK
+        lanes = counted_lanes(core, width, extent[0])
+        in_order = lanes.packed(plain)
     else:
-        lanes, stride = masked_lanes(core, width, extent[0], extent[1], set_mask), extent[2]
-    indices = lanes.of(offsets, 1, width * 4 // BLOCK)
-    places = _addressed(core, table, indices, base, table.dtype.itemsize)
-    return lanes.of(plain, 1, stride), table.picked(places), indices
+        lanes = masked_lanes(core, width, extent[0], extent[1], set_mask)
+        in_order = lanes.of(plain, 1, extent[2])
+    indices = lanes.packed(offsets)
+    return in_order, table.picked(_addressed(core, table, indices, base, table.dtype.itemsize)), indices
 
 
 @instruction("Gather")

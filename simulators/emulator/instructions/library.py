@@ -8,13 +8,39 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect
 from simulators.emulator.functions import OF_ONE, OF_TWO, swiglu, swish
-from simulators.emulator.lanes import counted, library_scratch
+from simulators.emulator.instructions.queues import Pipe
+from simulators.emulator.lanes import REPEAT_BYTES, counted, library_scratch
 from simulators.emulator.numerics import Compute, as_scalar, with_overflow_mode
+from simulators.emulator.operands import Operand
 from simulators.emulator.registry import instruction
 from simulators.emulator.tensors import Tensor
 
 # By their sizing functions, these need scratch space for half only.
 _FLOAT_NEEDS_NONE = ("Log2", "Floor", "Ceil", "Round", "Trunc", "Frac")
+_NEED_NONE = ("Log", "Log10", "Silu", "Swish")
+_IN_PLACE = ("Gelu", "FasterGelu", "FasterGeluV2", "Floor", "Ceil", "Round", "Trunc")
+
+
+def _require_stack(core: Core) -> None:
+    """Without a scratch tensor, a call takes its space from what TPipe has left."""
+    if core.chip.ub - core.state(Pipe).used.get("UB", 0) <= REPEAT_BYTES:
+        core.report(
+            "capacity",
+            f"{core.call} needs scratch space, but InitBuffer has taken all of UB",
+            "warning",
+            buffer="UB",
+            fix="Leave some of UB free, or pass a sharedTmpBuffer.",
+        )
+
+
+def _require_apart(core: Core, dst: Operand, sources: Sequence[Operand]) -> None:
+    if any(dst.low < source.high and source.low < dst.high for source in sources):
+        core.report(
+            "invalid-argument",
+            f"{core.call} is not documented to work in place, so the chip's result may differ from this one",
+            "warning",
+            fix="Give the result a buffer of its own.",
+        )
 
 
 def elementwise(
@@ -30,8 +56,12 @@ def elementwise(
         return compute(*(next(loaded) if isinstance(each, Tensor) else each for each in inputs))
 
     target, sources = dst.span(count), tuple(each.span(count) for each in tensors)
-    if core.call in _FLOAT_NEEDS_NONE and dst.dtype == np.float32:
+    if core.call in _NEED_NONE or (core.call in _FLOAT_NEEDS_NONE and dst.dtype == np.float32):
         scratch = None
+    elif scratch is None and core.chip.family != "950":
+        _require_stack(core)
+    if core.call not in _IN_PLACE and core.chip.family != "950":
+        _require_apart(core, target, sources)
     effect = Effect(target, sources, with_overflow_mode(core, dst.dtype, apply))
     core.execute("V", effect, *library_scratch(core, scratch, target.high - target.low, target))
 
