@@ -32,6 +32,11 @@ _310B = Chip("", "310B", 300, 3002, 1, 1, False, 248 * KIB, 1024 * KIB, 128 * KI
 _910B = Chip("", "910B", 220, 2201, 24, 48, True, 192 * KIB, 512 * KIB, 128 * KIB, 16 * MIB)
 _950 = Chip("", "950", 310, 3510, 32, 64, True, 248 * KIB, 512 * KIB, 256 * KIB, 16 * MIB)
 
+_950PR = "950z 9579 957b 957bx 957c 957d 9589 958a 958b 9599"
+_950DT = """
+    950x 950y 9571 9572 9573 9574 9575 9576 9577 9578 9581 9582 9582x 9583 9584 9585 9586 9587 9588
+    9591 9592 9595 9596 95A1 95A2
+"""
 _MODELS = (
     (_910A, "910A 910 910ProA 910PremiumA"),
     # Plain "Ascend910B" is a first-generation part, unrelated to 910B1 and its siblings.
@@ -41,7 +46,10 @@ _MODELS = (
     (_310B, "310B1 310B4 310B"),
     (_910B, "910B1 910B2 910B2C 910_9381 910_9382 910_9391 910_9392"),
     (replace(_910B, cube_cores=20, vector_cores=40), "910B3 910B4 910_9362 910_9372"),
+    # The vendor does not publish each 950 model's core count; all have that of its examples.
     (_950, "950 950PR 950DT"),
+    (_950, " ".join(f"950PR_{model}" for model in _950PR.split())),
+    (_950, " ".join(f"950DT_{model}" for model in _950DT.split())),
 )
 CHIPS = {
     f"Ascend{model}": replace(chip, name=f"Ascend{model}")

@@ -120,6 +120,7 @@ class TraceWriter(Listener):
         return self._pcs.get(site) or self._pcs.setdefault(site, _FIRST_PC + 4 * len(self._pcs))
 
     def _template(self, site: Site, pipe: str, name: str, operands: str) -> str:
+        name = name.replace("::", "_")  # a dump's instruction names are single words
         return emulated.instruction_template(self._pc(site), _PIPE_NAMES.get(pipe, pipe), name, operands)
 
     def _new_flag_template(self, site: Site, sets: bool, source: str, target: str, flag: int) -> str:

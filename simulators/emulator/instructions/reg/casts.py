@@ -1,0 +1,100 @@
+"""Conversions between registers. There are as many lanes as the wider type has; a layout places the narrower."""
+
+from collections.abc import Sequence
+
+import ml_dtypes
+import numpy as np
+
+from simulators.emulator.control import ONE_MODE_FOR_ALL, control_bits, saturates_floats, wraps_integers
+from simulators.emulator.core import Core
+from simulators.emulator.events import Fault
+from simulators.emulator.instructions.reg.arithmetic import is_floating, without_subnormals
+from simulators.emulator.instructions.reg.masking import (
+    active_lanes,
+    destination,
+    every_nth,
+    masked,
+    rest_zeroed,
+)
+from simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
+from simulators.emulator.numerics import UNARY, Compute, with_overflow_mode
+from simulators.emulator.rounding import ROUNDINGS, convert
+
+
+def _run(
+    core: Core,
+    dst: Register,
+    mask: Register,
+    mode: str,
+    sources: Sequence[Register],
+    layout: int,
+    compute: Compute,
+) -> None:
+    src = sources[0]
+    count = min(dst.count, src.count)
+    read_step, write_step, layout = src.count // count, dst.count // count, max(layout, 0)
+    if layout >= max(read_step, write_step) > 1:
+        raise Fault(
+            "invalid-argument", f"{core.call} from {src.dtype} to {dst.dtype} has no RegLayout {layout}"
+        )
+    # The mask is laid out for the source. ExpSub alone heeds the even bits in either layout.
+    first_bit = layout % read_step * VL // src.count if core.call == "Reg::Cast" else 0
+    active = active_lanes(mask, count, first_bit)
+    operands = [every_nth(each.read(), read_step, layout)[active.on] for each in sources]
+    target, merging = destination(dst, mode), mode == "MERGING"
+    effects = masked(active, every_nth(target, write_step, layout), operands, compute, merging)
+    if write_step > 1 and not merging:
+        effects += rest_zeroed(target, range(layout, dst.count, write_step))
+    core.execute("V", *effects)
+
+
+def _saturates(core: Core, dtype: np.dtype, asked: str) -> bool:
+    """The trait counts only once the kernel has cleared bit 60 of CTRL."""
+    if not control_bits(core) & ONE_MODE_FOR_ALL:
+        return asked == "SAT"
+    return saturates_floats(core) if is_floating(dtype) else not wraps_integers(core)
+
+
+@register_instruction("Cast")
+def cast(
+    core: Core,
+    dst: Register,
+    mask: Register,
+    mode: str,
+    src: Register,
+    layout: int,
+    saturation: str,
+    rounding: str,
+) -> None:
+    rounding = "CAST_NONE" if rounding == "UNKNOWN" else rounding
+    if rounding not in ROUNDINGS or "int4" in (dst.dtype.name, src.dtype.name):
+        raise Fault(
+            "unsupported", f"{core.call} from {src.dtype} to {dst.dtype} with {rounding} is not emulated"
+        )
+    dtype, widens = dst.dtype, dst.dtype.itemsize > src.dtype.itemsize
+    saturates = _saturates(core, dtype, saturation) or (widens and src.dtype.kind in "iu")
+
+    def compute(values: np.ndarray) -> np.ndarray:
+        result = convert(values, dtype, rounding, wrap=not saturates)
+        if saturates and is_floating(dtype) and dtype.itemsize == 2:
+            largest = float(ml_dtypes.finfo(dtype).max)
+            return np.nan_to_num(np.clip(result.astype(np.float32), -largest, largest))
+        return result
+
+    _run(core, dst, mask, mode, [src], layout, compute)
+
+
+@register_instruction("ExpSub")
+def exp_of_difference(
+    core: Core, dst: Register, mask: Register, mode: str, a: Register, b: Register, layout: int
+) -> None:
+    exp = without_subnormals(UNARY["Exp"], dst.dtype)
+    _run(core, dst, mask, mode, [a, b], layout, lambda x, y: exp(x.astype(dst.dtype) - y.astype(dst.dtype)))
+
+
+@register_instruction("MulsCast")
+def scale_and_cast(
+    core: Core, dst: Register, mask: Register, src: Register, factor: np.generic, layout: int
+) -> None:
+    compute = with_overflow_mode(core, dst.dtype, lambda x: convert(x * factor, dst.dtype, "CAST_ROUND"))
+    _run(core, dst, mask, "ZEROING", [src], layout, compute)
