@@ -14,7 +14,7 @@ from simulators.emulator.operands import Bits, Operand
 _ACCUMULATING = {"Add", "Sub", "Mul", "Max", "Min", "AddRelu", "SubRelu"}
 _UPDATING = {"Axpy", "MulAddDst", "FusedMulAdd", "MulAddRelu", "FusedMulAddRelu"}
 # These do not work lane by lane, and are documented to work in place.
-_IN_PLACE = {"Transpose", "TransDataTo5HD", "GatherMask", "Extract"}
+_IN_PLACE = {"Transpose", "TransDataTo5HD", "GatherMask", "Extract", "RpSort16"}
 _FIX = "Give the result a buffer of its own, or exactly the source's place."
 
 
