@@ -55,6 +55,7 @@ class Kernel:
     # Generated C++ placed between kernel_operator.h and the kernel, such as its tiling struct.
     # `#define UTUTIL_TILING_STRUCT Name` in it tells GET_TILING_DATA which struct to fill.
     prelude: str = ""
+    order: tuple[str, ...] = ()  # the tensors' names as the entry takes them, where inputs do not come first
 
     @property
     def entry_name(self) -> str | None:
@@ -89,6 +90,18 @@ class Launch:
     saturate_half: bool = False  # half arithmetic overflows to the largest value instead of to Inf
     checks: bool = True  # off only to measure what the checks cost
     debugger: Literal["pdb", "gdb"] | None = None
+
+    def tensor_arguments(self) -> list[Argument]:
+        """The inputs and outputs in the order of the entry's pointers."""
+        arguments, order = [*self.inputs, *self.outputs], self.kernel.order
+        if not order:
+            return arguments
+        by_name = {tensor.name: tensor for tensor in flatten(arguments)}
+        if sorted(order) != sorted(by_name):
+            raise InputError(
+                f"`order` is {', '.join(order)}, but must name each of {', '.join(by_name)} once"
+            )
+        return [by_name[name] for name in order]
 
 
 @dataclass

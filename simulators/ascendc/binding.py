@@ -36,7 +36,7 @@ def bind(launch: Launch, entry: Entry, text: str) -> list[Bound]:
 
 
 def _bind_pointers(launch: Launch, names: list[str], where: str) -> list[Bound]:
-    tensors: list[Argument] = [*launch.inputs, *launch.outputs]
+    tensors = launch.tensor_arguments()
     # A list is one pointer to a table for an operator, but one pointer a tensor for op_ut_run.
     for candidate in (tensors, flatten(tensors)):
         extras = _extras(launch, names[len(candidate) :])

@@ -32,6 +32,7 @@ def check_fit(launch: Launch) -> Entry:
         (launch.workspace, "workspace"),
         (launch.kernel_args, "scalar or struct arguments"),
         (kernel.template_args, "template arguments"),
+        (kernel.order, "tensors in another order"),
     ):
         if needed:
             raise Misfit(f"op_ut_run passes a kernel no {what}")

@@ -16,9 +16,9 @@ _HEAD = """\
 <!-- Generated: python -m simulators.emulator.api_page > docs/api.md -->
 
 Every call that the [emulator](emulator.md) executes, for C++ and Python kernels alike. Any other call ends
-the case with an `unsupported` finding. Types, constants, scalar helpers and tensor methods need no emulation and
-are not listed. [vector.md](vector.md) tells how the vector calls behave and which raw intrinsics there are;
-[regbase.md](regbase.md) lists the `Reg::` calls.
+the case with an `unsupported` finding. Types, constants, scalar helpers and tensor methods need no emulation
+and are not listed. [vector.md](vector.md) tells how the vector calls behave and which raw intrinsics there
+are; [regbase.md](regbase.md) lists the `Reg::` calls.
 """
 _TYPES = """\
 ## Element types by chip

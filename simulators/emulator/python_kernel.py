@@ -37,7 +37,7 @@ class PythonProgram:
         self._crew = python_crew(self._path, namespace.get("KERNEL_TASK_TYPE_DEFAULT"))
         self.entry_site = Site(str(self._path), self._entry.__code__.co_firstlineno)
         self.tiling = launch.tiling if isinstance(launch.tiling, bytes) else b""
-        self._bind([None] * (len(launch.inputs) + len(launch.outputs)), None, None)
+        self._bind([None] * len(launch.tensor_arguments()), None, None)
 
     def seats(self, block: int) -> Sequence[Seat]:
         return self._crew.seats(block, self._launch.chip)
@@ -58,7 +58,7 @@ class PythonProgram:
             GlobalTensor(each, 0, np.dtype("uint8"), each.size) for each in (gm.workspace, gm.tiling)
         )
         tiling = SimpleNamespace(**launch.tiling) if isinstance(launch.tiling, Mapping) else raw
-        bound = self._bind([pointer(each) for each in (*launch.inputs, *launch.outputs)], workspace, tiling)
+        bound = self._bind([pointer(each) for each in launch.tensor_arguments()], workspace, tiling)
         try:
             if launch.debugger == "pdb" and core.seat.block == 0:
                 import pdb

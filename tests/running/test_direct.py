@@ -137,3 +137,22 @@ def test_cases_are_inferred_from_a_lone_script(project):
     assert case.tiling == b"\x10\0\0\0"
     assert (case.outputs[0].source == x + y + np.float16(1)).all()
     assert "inferred from gen_data.py 1" in case.notes[0]
+
+
+def test_order_lets_an_entry_take_its_output_first(project):
+    project.write(
+        "moved.py", "from ututil import ascendc as ac\ndef moved(z, x):\n    z.SetValue(0, x.GetValue(0))\n"
+    )
+    case = """
+    [[case]]
+    kernel = "moved.py"
+    dtype = "float32"
+    shape = [1]
+    inputs = [{ name = "x" }]
+    outputs = [{ name = "z" }]
+    golden = "numpy.positive"
+    """
+    orders = ('order = ["z", "x"]', "", 'order = ["z", "y"]')
+    results = project.run(project.write("ututil.toml", "".join(case + order for order in orders)))
+    assert [result.status for result in results] == ["passed", "failed", "error"]
+    assert "`order` is z, y, but must name each of x, z once" in results[2].message

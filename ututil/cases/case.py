@@ -121,6 +121,7 @@ class Case:
     kernel: Path | None = None
     entry: str | None = None
     template_args: Sequence[str] = ()
+    order: Sequence[str] = ()
     include_dirs: Sequence[Path] = ()
     defines: Mapping[str, str] = field(default_factory=dict)
     block_dim: int | None = None

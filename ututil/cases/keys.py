@@ -55,6 +55,7 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
     kernel: str | None = None
     entry: str | None = None
     template_args: list[CppValue] = []
+    order: list[str] = []
     include_dirs: str | list[str] = []
     defines: Defines = {}
     block_dim: BlockDim | None = None
@@ -77,6 +78,7 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
             "kernel": resolve_path(folder, self.kernel) if self.kernel else None,
             "entry": self.entry,
             "template_args": tuple(map(cpp_text, self.template_args)),
+            "order": tuple(self.order),
             "include_dirs": tuple(resolve_path(folder, text) for text in as_list(self.include_dirs)),
             "defines": parse_defines(self.defines),
             "block_dim": self.block_dim,

@@ -46,6 +46,7 @@ def locate_kernel(case: Case, settings: Settings) -> Kernel:
         tuple(case.template_args),
         (*first, *second),
         {**settings.defines, **case.defines, **flagged},
+        order=tuple(case.order),
     )
 
 

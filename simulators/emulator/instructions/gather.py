@@ -167,6 +167,7 @@ def gather_mask(
     every = lanes.of(src, params.src0BlockStride, params.src0RepeatStride).offsets()
     source = src.picked(every[kept] - src.start)
     core.execute("V", Effect(dst.span(source.shape[0]), (source, *steering), lambda values, *_: values))
+    core.imply_wait("V", "S")
     core.state(KeptCount).count = source.shape[0]
     return source.shape[0]
 

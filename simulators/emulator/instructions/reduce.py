@@ -225,6 +225,8 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
     target = dst.strided((1,) * len(source.shape))
     used = 0 if in_turn or family == "950" else lanes.repeats * dst.dtype.itemsize
     core.execute("V", Effect(target, (source,), compute), *clobbered(scratch, used, target))
+    if in_turn:
+        core.imply_wait("V", "S")  # the sum passes through the scalar unit
 
 
 @instruction("ReduceMax", "ReduceMin")
@@ -262,6 +264,7 @@ def reduce_extreme(
 def _register(core: Core, value: np.ndarray | None, source: str) -> np.ndarray:
     if value is None:
         raise Fault("uninitialized", f"{core.call} reads the result of {source}, which this core has not run")
+    core.imply_wait("V", "S")
     return value
 
 
