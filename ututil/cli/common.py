@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,7 +19,11 @@ StoreOption = Annotated[Path, typer.Option("--store", help="Folder of the HDF5 r
 
 def print_json(document: Any) -> None:
     """Write records as one line of JSON; paths become strings."""
-    sys.stdout.buffer.write(msgspec.json.encode(document, enc_hook=str) + b"\n")
+    try:
+        line = msgspec.json.encode(document, enc_hook=str)
+    except UnicodeEncodeError:  # a file name that is not UTF-8, which only escapes can spell
+        line = json.dumps(msgspec.to_builtins(document, enc_hook=str)).encode()
+    sys.stdout.buffer.write(line + b"\n")
     sys.stdout.buffer.flush()
 
 
