@@ -157,7 +157,8 @@ def real_kernel(gm=0x100000, x=0, y=0x400, flag=0, name="VABS", size=256, second
         ({"y": 0}, SAME_DATAFLOW),
         ({"name": "VEXP"}, DIFFERENT),
         ({"size": 128}, DIFFERENT),
-        ({"second": -256}, DIFFERENT),
+        ({"second": -256}, SAME_DATAFLOW),
+        ({"second": 128}, DIFFERENT),
     ],
 )
 def test_real_dumps(tmp_path, changes, verdict):

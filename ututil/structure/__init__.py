@@ -1,5 +1,6 @@
 """Whether two runs did the same thing: the same instructions (alpha), or the same dataflow (graph)."""
 
+import gc
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +16,15 @@ _BEFORE, _AFTER = 3, 2  # instructions shown around a difference
 
 def compare_structure(kind: Literal["alpha", "graph"], this: Path, other: Path) -> StructureResult:
     """Compare two stored runs."""
-    ours, theirs = read_trace(this), read_trace(other)
+    # Traces are millions of small records without cycles, which the collector would walk again and again.
+    gc.disable()
+    try:
+        return _compare(kind, read_trace(this), read_trace(other))
+    finally:
+        gc.enable()
+
+
+def _compare(kind: Literal["alpha", "graph"], ours: Trace, theirs: Trace) -> StructureResult:
     if ours.emulated != theirs.emulated:
         raise InputError("--structure needs two runs of one simulator: the emulator logs calls of the API")
     differences = (alpha if kind == "alpha" else graph).differences(ours, theirs)

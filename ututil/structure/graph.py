@@ -7,7 +7,6 @@ each core has the same hashes. Flags and barriers carry no data, so they play no
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -18,10 +17,6 @@ from ututil.structure.trace import Access, Difference, Operand, Region, Step, Tr
 
 _CELL = np.dtype(np.uint32)
 _ODD = np.uint32(0x9E3779B1)  # multiplying by it loses nothing
-
-
-def _hash(*parts: object) -> int:
-    return xxhash.xxh3_64_intdigest(repr(parts).encode())
 
 
 @lru_cache(maxsize=4096)
@@ -49,38 +44,49 @@ def _is_sparse(access: Access) -> bool:
     return all(span != count * width for width in widths)
 
 
-def _data_steps(trace: Trace) -> Iterator[tuple[str, Step]]:
-    for core, lists in trace.cores.items():
-        yield from ((core, step) for steps in lists.values() for step in steps if step.moves_data)
+def _data_steps(trace: Trace) -> list[tuple[str, Step]]:
+    """In the order in which they ran."""
+    lists = ((core, steps) for core, by_pipe in trace.cores.items() for steps in by_pipe.values())
+    found = [(core, step) for core, steps in lists for step in steps if step.moves_data]
+    return sorted(found, key=lambda entry: entry[1].tick)
 
 
-def _grains(*traces: Trace) -> dict[str, int]:
+def _written_operands(steps: list[tuple[str, Step]]) -> list[Operand]:
+    """The distinct operands in regions that something writes. The other regions need no shadow."""
+    operands = {operand for _, step in steps for operand in step.operands}
+    written = {region for access, region, _ in operands if access.written}
+    return [operand for operand in operands if operand.region in written]
+
+
+def _grains(operands: list[Operand]) -> dict[str, int]:
     """By memory, the most bytes that every access treats as one. A shadow needs only one cell for them."""
     grains: dict[str, int] = defaultdict(int)
-    for trace in traces:
-        for _, step in _data_steps(trace):
-            for access, region, offset in step.operands:
-                first, outer, run = _grid(access)
-                strides = (stride for _, stride in outer)
-                grains[region.memory] = math.gcd(grains[region.memory], offset + first, run, *strides)
+    for access, region, offset in operands:
+        first, outer, run = _grid(access)
+        strides = (stride for _, stride in outer)
+        grains[region.memory] = math.gcd(grains[region.memory], offset + first, run, *strides)
     return {memory: grain or 1 for memory, grain in grains.items()}
 
 
+@lru_cache(maxsize=64)
+def _numbered(shape: tuple[int, ...]) -> np.ndarray:
+    return (np.arange(math.prod(shape), dtype=_CELL) * _ODD).reshape(shape)
+
+
 class _Shadow:
-    def __init__(self, grains: dict[str, int], steps: list[tuple[str, Step]]) -> None:
+    def __init__(self, grains: dict[str, int], operands: list[Operand]) -> None:
         self._grains = grains
-        reach: dict[Region, int] = {}
-        operands = [operand for _, step in steps for operand in step.operands]
+        reach: dict[Region, int] = defaultdict(int)
         for access, region, offset in operands:
-            reach[region] = max(reach.get(region, 0), offset + access.high)
-        written = {region for access, region, _ in operands if access.written}
+            reach[region] = max(reach[region], offset + access.high)
         # 0 stands for what was there at the start.
         self._cells = {
-            region: np.zeros(reach[region] // grains[region.memory] + 1, _CELL) for region in written
+            region: np.zeros(reach[region] // grains[region.memory] + 1, _CELL) for region in reach
         }
         self._sparse: dict[tuple[Region, int, str], tuple[int, int]] = {}
+        self._view = lru_cache(maxsize=4096)(self._make_view)
 
-    def _view(self, operand: Operand) -> np.ndarray:
+    def _make_view(self, operand: Operand) -> np.ndarray:
         grain, (first, outer, run) = self._grains[operand.region.memory], _grid(operand.access)
         cells, start = self._cells[operand.region], (operand.offset + first) // grain
         if not outer:
@@ -91,43 +97,40 @@ class _Shadow:
 
     def origin(self, operand: Operand) -> int:
         """A hash of where the operand's bytes came from; 0 if nothing has written any of them."""
-        if operand.region not in self._cells or not (view := self._view(operand)).any():
+        if operand.region not in self._cells or not np.count_nonzero(view := self._view(operand)):
             return 0
-        found = xxhash.xxh3_64_intdigest(np.ascontiguousarray(view).data)
+        found = xxhash.xxh3_64_intdigest(view.tobytes())
         # A masked read of an untouched masked write sees that write alone, whatever lies between the lanes.
         left, result = self._sparse.get((operand.region, operand.offset, operand.access.layout), (None, 0))
         return result if left == found else found
 
     def write(self, operand: Operand, result: int) -> None:
         view = self._view(operand)
-        cells = (np.arange(view.size, dtype=_CELL) * _ODD + _CELL.type(result & 0xFFFFFFFF)).reshape(
-            view.shape
-        )
         if _is_sparse(operand.access):
-            view[...] = view * _ODD ^ cells
+            view[...] = view * _ODD ^ (_numbered(view.shape) + (result & 0xFFFFFFFF))
             key = (operand.region, operand.offset, operand.access.layout)
-            self._sparse[key] = xxhash.xxh3_64_intdigest(view.data), result
+            self._sparse[key] = xxhash.xxh3_64_intdigest(view.tobytes()), result
         else:
-            view[...] = cells
+            np.add(_numbered(view.shape), result & 0xFFFFFFFF, out=view)
 
 
-def _number(trace: Trace, grains: dict[str, int]) -> dict[str, list[tuple[Step, int]]]:
-    """Each core's instructions with their hashes, in the order in which they ran."""
-    steps = sorted(_data_steps(trace), key=lambda entry: entry[1].tick)
-    shadow = _Shadow(grains, steps)
-    nodes: dict[str, list[tuple[Step, int]]] = {core: [] for core in trace.cores}
+def _number(steps: list[tuple[str, Step]], shadow: _Shadow) -> dict[str, list[tuple[Step, int]]]:
+    """Each core's instructions with their hashes."""
+    nodes: dict[str, list[tuple[Step, int]]] = defaultdict(list)
     for core, step in steps:
-        node = _hash(step.pipe, step.name, step.constants)
+        node, target = hash((step.pipe, step.name, step.constants)), None
         # An instruction is a series of assignments, each listed as its target and then its sources.
-        targets = [n for n, operand in enumerate(step.operands) if operand.access.written or n == 0]
-        for start, stop in zip(targets, [*targets[1:], len(step.operands)], strict=False):
-            for operand in step.operands[start:stop]:
-                access, region, offset = operand
-                # What a store to an argument overwrites matters too: of two stores, the later one stays.
-                origin = shadow.origin(operand) if region.anchor or not access.written else None
-                node = _hash(node, *access, region.memory, region.anchor, region.anchor and offset, origin)
-            if step.operands[start].access.written:
-                shadow.write(step.operands[start], node)
+        for operand in step.operands:
+            access, region, offset = operand
+            if access.written:
+                if target:
+                    shadow.write(target, node)
+                target = operand
+            # What a store to an argument overwrites matters too: of two stores, the later one stays.
+            origin = shadow.origin(operand) if region.anchor or not access.written else 0
+            node = hash((node, access, region.memory, region.anchor, region.anchor and offset, origin))
+        if target:
+            shadow.write(target, node)
         nodes[core].append((step, node))
     return nodes
 
@@ -167,8 +170,10 @@ def _first_difference(
 
 def differences(this: Trace, other: Trace) -> list[Difference]:
     """The first on each core that has one, the earliest first, since the others may only inherit it."""
-    grains = _grains(this, other)
-    ours, theirs = _number(this, grains), _number(other, grains)
+    steps = [_data_steps(trace) for trace in (this, other)]
+    operands = [_written_operands(own) for own in steps]
+    grains = _grains(operands[0] + operands[1])
+    ours, theirs = (_number(steps[side], _Shadow(grains, operands[side])) for side in (0, 1))
     found = (_first_difference(core, ours.get(core, []), theirs.get(core, [])) for core in ours | theirs)
     return sorted(
         filter(None, found), key=lambda d: math.inf if d.this_at is None else d.this[d.this_at].tick

@@ -18,7 +18,7 @@ from ututil.profile.flags import SYNCHRONISES, Flag, parse_flag
 from ututil.structure.operands import Located, emulated_operands, itemsize, real_operands, scalar_constants
 from ututil.structure.trace import Operand, Region, Step, Trace
 
-MAX_INSTRUCTIONS = 4_000_000
+MAX_INSTRUCTIONS = 4_000_000  # about 4 GB for the two runs
 _SCALAR_PIPES = ("SCALAR", "FC", "FLOWCTRL")
 _PADDING = 512  # an access this far past a tensor's end is still of that tensor
 
