@@ -36,7 +36,8 @@ def find_runs(root: Path) -> list[Path]:
     Hidden folders are passed over: that is where runs are put together before they are renamed into place.
     """
     if not root.is_dir():
-        raise InputError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}")
+        cause = "not a folder; give the one that holds the dumps" if root.exists() else "no such folder"
+        raise InputError(f"{root}: {cause}")
 
     def refuse(error: OSError) -> None:
         # A folder that cannot be listed may hide a failed run; one that has just gone hides nothing.

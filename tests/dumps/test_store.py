@@ -176,6 +176,7 @@ def test_the_command(tmp_path, ututil):
     for words in ("5 instructions on 1 core", "ccu_log (1 B)", "core1_instr_log.dump: binary data"):
         assert words in shown.stdout
     (run / "core1_instr_log.dump").unlink()
+    run = run.rename(run.with_name(os.fsdecode("测试".encode("gbk"))))
     shown = ututil("ingest", "model", "--json")
     assert (shown.returncode, json.loads(shown.stdout)["runs"][0]["summary"]["cores"][0]["issued"]) == (0, 5)
     shutil.rmtree(run)

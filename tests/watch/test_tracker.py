@@ -24,13 +24,13 @@ from ututil.render.layout import plain
 from ututil.watch import follow, tracker
 from ututil.watch.board import Board
 from ututil.watch.changes import ChangeSet
-from ututil.watch.follow import Keeper
+from ututil.watch.follow import Policy
 
 
 class Stepper:
     def __init__(self, folder, background):
         self.folder, self.updates, self.latest = folder, [], {}
-        self.tracker = tracker.Tracker(folder / "model", Keeper(folder / "store", lambda: 5, background))
+        self.tracker = tracker.Tracker(folder / "model", Policy(folder / "store", lambda: 5, background))
 
     def step(self, changes=None):
         for update in self.tracker.step(changes or ChangeSet(rescan=True, polling=True)):

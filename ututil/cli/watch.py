@@ -28,6 +28,10 @@ def command(
     poll: Annotated[
         bool, typer.Option("--poll", help="Do without file events, as on network and WSL mounts.")
     ] = False,
+    dtype: Annotated[
+        str | None,
+        typer.Option("--dtype", metavar="NAME", help="Of op_ut_run's outputs, until its report tells."),
+    ] = None,
     keep: KeepOption = None,
     store: StoreOption = DEFAULT_STORE,
     as_json: Annotated[
@@ -56,7 +60,9 @@ def command(
     data_dir: Annotated[Path | None, _of_run("--data-dir", metavar="DIR", help="For the tensors.")] = None,
 ) -> None:
     """Ingest and judge dumps as they land, and rerun cases on save."""
+    from dumps.dtypes import parse_dtype
     from ututil.settings import load_settings
+    from ututil.verdict.records import Given
     from ututil.watch.daemon import Watcher
 
     flags: dict[str, Any] = {
@@ -68,12 +74,20 @@ def command(
     }
     flags |= {"simulator": simulator, "jobs": jobs, "timeout": timeout, "data_dir": data_dir}
     if not run and (
-        given := [name for name, value in (flags | {"case": case or None}).items() if value is not None]
+        idle := [name for name, value in (flags | {"case": case or None}).items() if value is not None]
     ):
-        raise InputError(f"--{given[0].replace('_', '-')} says how to run cases, so it needs --run PATH")
+        raise InputError(f"--{idle[0].replace('_', '-')} says how to run cases, so it needs --run PATH")
     settings = partial(load_settings, config, model_dir=root, store=store, keep_runs=keep, **flags)
     try:
-        Watcher(root, settings, run or (), case or (), poll, as_json).serve()
+        Watcher(
+            root,
+            settings,
+            run or (),
+            case or (),
+            poll,
+            as_json,
+            Given(dtype=parse_dtype(dtype) if dtype else None),
+        ).serve()
     except BrokenPipeError:
         # The reader has had enough, as `| head -1` has after one verdict.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

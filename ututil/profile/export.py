@@ -18,6 +18,7 @@ from dumps.pairing import ABSENT
 from dumps.stored import Instructions, StoredRun
 from ututil.profile.flags import link_flags
 from ututil.profile.records import RunProfile
+from ututil.render.layout import printable
 
 MAX_TRACE_INSTRUCTIONS = 10_000_000  # about 2 GB of JSON
 _TRACE_START = '{"otherData":{"generator":"ututil"},"traceEvents":[\n'
@@ -107,7 +108,7 @@ def write_trace(path: Path, profiles: dict[Path, RunProfile]) -> None:
         for stored, profile in profiles.items():
             with StoredRun(stored) as run:
                 for core, pid in zip(profile.cores, pids, strict=False):
-                    title = f"{profile.dump_dir}: " * (len(profiles) > 1) + core.core
+                    title = f"{printable(profile.dump_dir)}: " * (len(profiles) > 1) + core.core
                     title += " (emulated: order, not time)" * run.summary.emulated
                     for event in _events(run, run.instructions(core.core), title, arrows):
                         file.write(separator + msgspec.json.encode(event | {"pid": pid}).decode())

@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
@@ -16,9 +16,10 @@ from dumps.store import StoreError
 from ututil.running.plan import case_files
 from ututil.running.pool import Pool, available_cpus
 from ututil.settings import Settings
+from ututil.verdict.records import Given
 from ututil.watch.board import Board
 from ututil.watch.changes import Changes
-from ututil.watch.follow import Keeper
+from ututil.watch.follow import Policy
 from ututil.watch.rerun import Rerunner, first_error
 from ututil.watch.service import LOG_NAME, Claim, logging_to
 from ututil.watch.tracker import Tracker
@@ -37,6 +38,7 @@ class Watcher:
     names: Sequence[str] = ()
     poll: bool = False
     as_json: bool = False
+    given: Given = field(default_factory=Given)
 
     def serve(self) -> None:
         """Until SIGTERM or SIGINT."""
@@ -68,7 +70,7 @@ class Watcher:
             Changes(recursive=True, poll=self.poll, debounce=_DEBOUNCE, tick=_TICK) as changes,
             ThreadPoolExecutor(1) as background,  # Leaving waits for the runs that it is storing.
             contextlib.closing(
-                Tracker(self.root, Keeper(self._settings.store, self._keep, background))
+                Tracker(self.root, Policy(self._settings.store, self._keep, background, self.given))
             ) as tracker,
         ):
             waiting = "" if self.root.exists() else ", which does not exist yet"

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from dumps.tree import QUIET_SECONDS, Snapshot, look, report_places
 from dumps.writes import StoreDecoder, Writes, writes_of
 from ututil.results import CaseResult
 from ututil.verdict import judge
+from ututil.verdict.records import Given
 from ututil.watch.changes import POLL_SECONDS
 from ututil.watch.evidence import Version, conventional_tensors, have_landed, listed_tensors, version_of
 
@@ -44,12 +45,13 @@ class Update(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Keeper:
-    """Where runs are stored."""
+class Policy:
+    """How runs are judged and stored."""
 
     store: Path
     keep: Callable[[], int]
     background: Executor  # for large runs, so that other verdicts do not wait
+    given: Given = field(default_factory=Given)
 
 
 class _Basis(NamedTuple):
@@ -69,7 +71,7 @@ class _Reading(NamedTuple):
 class FollowedRun:
     """Call `check` when its folder may have changed, and when `due` comes."""
 
-    def __init__(self, dump_dir: Path, keeper: Keeper, is_new: bool) -> None:
+    def __init__(self, dump_dir: Path, policy: Policy, is_new: bool) -> None:
         """`is_new`: it has appeared just now, and was not found on starting."""
         self.dump_dir = dump_dir
         self.due = math.inf  # on the monotonic clock
@@ -77,7 +79,7 @@ class FollowedRun:
         self.has_manifest = False
         self.reader: RunReader | None = None
         self._decoder = StoreDecoder()
-        self._keeper = keeper
+        self._policy = policy
         self._seen_changing = time.monotonic() if is_new else -math.inf
         self._judged: _Basis | None = None
         self._told: object = None
@@ -204,8 +206,8 @@ class FollowedRun:
 
     def _advance(self, snapshot: Snapshot, to_end: bool) -> RunReader | None:
         """Read some more. Returns the reader once it has caught up."""
-        self.reader = self.reader or RunReader(self.dump_dir, self._keeper.store)
-        with writing_to(self._keeper.store):
+        self.reader = self.reader or RunReader(self.dump_dir, self._policy.store)
+        with writing_to(self._policy.store):
             has_caught_up = self.reader.update(snapshot.files, to_end=to_end, limit=_STEP_BYTES)
             if self.reader.bytes_read > _SHORT_BYTES:  # so that little is left to do after the last write
                 self._decoder.catch_up(self.reader)
@@ -216,7 +218,7 @@ class FollowedRun:
 
     def _read(self, snapshot: Snapshot) -> _Reading | None:
         """From the store if the run is there. None until a long trace has been read to its end."""
-        if found := find_stored(snapshot, self._keeper.store):
+        if found := find_stored(snapshot, self._policy.store):
             self._is_stored = True
             retired = [core.instructions for core in found.summary.cores if core.instructions]
             with StoredRun(found.path) as run:
@@ -235,7 +237,7 @@ class FollowedRun:
         return self._tell(Update(str(self.dump_dir), result, len(retired), sum(retired)), retired)
 
     def _settle(self, snapshot: Snapshot, basis: _Basis, reading: _Reading) -> Update | None:
-        result = judge(self.dump_dir, reading.writes)
+        result = judge(self.dump_dir, reading.writes, self._policy.given)
         if self._basis(look(self.dump_dir)) != basis:
             return self._running(snapshot)  # The verdict may be of two runs mixed.
         self._unreadable = [
@@ -251,18 +253,20 @@ class FollowedRun:
         result.notes = [*result.notes, *map(str, reading.problems)]
         if not snapshot.finished:
             so_far = result.message or "the outputs meet their rules"
-            result = replace(result, status="unconfirmed", message=f"{_UNCONFIRMED}; so far: {so_far}")
+            result = replace(
+                result, status="unconfirmed", message=f"{_UNCONFIRMED}; `ututil diff` says: {so_far}"
+            )
         update = Update(str(self.dump_dir), result, len(reading.retired), sum(reading.retired))
         return self._tell(update, hash((basis.fingerprint, repr(result))))
 
     def _store(self, snapshot: Snapshot, reading: _Reading) -> None:
-        reader, keeper = self.reader, self._keeper
+        reader, policy = self.reader, self._policy
         if self._is_stored or not reader:
             return
 
         def store() -> None:
             started = time.monotonic()
-            store_run(reader, snapshot, reading.writes, keeper.store, keeper.keep())
+            store_run(reader, snapshot, reading.writes, policy.store, policy.keep())
             # A long simulation falls silent many times, and each time the whole of it is written anew.
             self._store_after = started + 10 * (time.monotonic() - started)
             if self._store_error:
@@ -271,7 +275,7 @@ class FollowedRun:
 
         try:
             if reader.bytes_read > _SMALL_BYTES:
-                self._storing = keeper.background.submit(store)
+                self._storing = policy.background.submit(store)
                 self._again_in(POLL_SECONDS)
             else:
                 store()

@@ -16,7 +16,7 @@ from ututil.verdict.foreign import runs_without_dumps
 from ututil.watch.budget import Sweep
 from ututil.watch.changes import ChangeSet
 from ututil.watch.evidence import Version, version_of
-from ututil.watch.follow import FollowedRun, Keeper, Update
+from ututil.watch.follow import FollowedRun, Policy, Update
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +40,10 @@ class _Folder(NamedTuple):
 class Tracker:
     """Not thread-safe, and blocking: one `step` at a time, in any thread."""
 
-    def __init__(self, root: Path, keeper: Keeper) -> None:
+    def __init__(self, root: Path, policy: Policy) -> None:
         self.root = root
         self.missed: Path | None = None  # a folder that changed with no event to tell of it
-        self._keeper = keeper
+        self._policy = policy
         self._has_started = False
         self._folders: dict[Path, _Folder] = {}
         self._runs: dict[Path, FollowedRun] = {}
@@ -137,7 +137,7 @@ class Tracker:
         certain = abs(time.time_ns() - status.st_ctime_ns) > _COARSE_CLOCK * 1e9
         self._folders[folder] = _Folder(found, status.st_ctime_ns, certain, children)
         if folder not in self._runs and (not is_readable or is_run(folder, names)):
-            self._runs[folder] = FollowedRun(folder, self._keeper, self._has_started)
+            self._runs[folder] = FollowedRun(folder, self._policy, self._has_started)
             self._dumpless.pop(folder, None)
         if folder in self._runs:
             self._due[folder] = min(self._due.get(folder, math.inf), time.monotonic())
