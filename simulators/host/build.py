@@ -42,7 +42,10 @@ _IN_CORE = """
 # Headers that another of ours stands in for.
 _PARTS_OF = {
     "tiling/tiling_api.h": "lib/matmul/{matmul,bmm}_tiling.h lib/math/{sin,cos}_tiling.h "
-    "tiling/math/{power,log}_tiling.h tiling/sort/sort_tiling_intf.h",
+    "tiling/math/{power,log}_tiling.h tiling/{sort/sort_tiling_intf,broadcast/broadcast_tiling}.h",
+    "op_common/op_host/util/fp16.h": "{,{,op_common/}op_host/}util/bfloat16.h",
+    # Many operators include these only for the utilities that come with them.
+    "op_common/op_host/tiling_base_class.h": "atvoss/{broadcast/broadcast,elewise/elewise}_tiling.h",
     "op_common/op_host/infershape_util.h": "{,{,op_common/}op_host/}infershape_{elewise,broadcast}_util.h",
 }
 # CANN puts the OpDef and the tiling in libraries of their own, so both may define one function.
@@ -173,10 +176,8 @@ def _explain(output: str, project: Project) -> InputError:
     ]
     if len(errors) > MAX_ERRORS:
         lines.append(f"and {len(errors) - MAX_ERRORS} more errors")
-    if re.search(r"No such file|file not found", errors[0].text):
-        lines.append(
-            "The atvoss library is not emulated."
-            if "atvoss/" in errors[0].text
-            else "If the header is yours, add its folder to `include_dirs`; if it is CANN's, ututil lacks it."
-        )
+    if any(re.search(r"atvoss/|(Elewise|Broadcast)BaseTiling|DAGSch", line) for line in lines):
+        lines.append("This needs the atvoss library, which is not emulated.")
+    elif re.search(r"No such file|file not found", errors[0].text):
+        lines.append("If the header is yours, add its folder to `include_dirs`; if CANN's, ututil lacks it.")
     return InputError("\n".join(lines))

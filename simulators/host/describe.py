@@ -127,6 +127,7 @@ def _parameters(noted: Noted, config: Noted) -> tuple[tuple[Parameter, ...], tup
             tuple(columns[side, name, "format"]),
             bool(each.get("value_depend") or by_registration),
             tuple(each.get("initial", ())),
+            each.get("computed_shape", False),
         )
 
     inputs, outputs = (

@@ -34,6 +34,7 @@ class Parameter:
     formats: tuple[str, ...]  # "ND", "NCHW", "FRACTAL_NZ"
     value_depend: bool = False  # the tiling function may read its values
     initial: tuple[float, ...] = ()  # an output's InitValue: one, or one for each combination
+    computed_shape: bool = False  # an output whose shape the kernel reports, through one more argument
 
 
 @dataclass(frozen=True)

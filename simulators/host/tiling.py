@@ -62,6 +62,10 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
         for each, output in zip(operator.outputs, outputs, strict=True)
     ]
 
+    if computed := sum(parameter.computed_shape for parameter in operator.outputs):
+        words = np.zeros(9 * computed, np.uint64)  # for each, a rank and up to 8 dimensions
+        outputs.append(Tensor("output shapes", words.dtype, words.shape, words))
+
     data = bytes.fromhex(answers["data"])
     structs = msgspec.convert(answers["structs"], dict[str, Layout])
     registered = structs.get(f"{operator.name}_{answers['key']}", structs.get(operator.name))
@@ -90,9 +94,11 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
 def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Kernel:
     """The kernel with the include folders and macros that CANN's build gives it. The user's own win."""
     defines = dict(operator.kernel_defines)
-    # An output in place of an input has its name, and then the input's macros stand.
-    for parameter in (*operator.outputs, *operator.inputs):
+    named = {parameter.name.upper(): parameter for parameter in operator.inputs}
+    for parameter in operator.outputs:
         name = parameter.name.upper()
+        named[f"{name}_REF" if name in named else name] = parameter  # in place of the input of that name
+    for name, parameter in named.items():
         if parameter.dtypes:
             dtype = parameter.dtypes[combination]
             defines[f"DTYPE_{name}"] = kernel_type(dtype)

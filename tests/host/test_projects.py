@@ -2,8 +2,10 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
+from dumps.dtypes import BFLOAT16
 from dumps.errors import InputError
 from simulators.ascendc.compiler import find_compiler
 from simulators.chips import find_chip
@@ -161,6 +163,27 @@ def test_library_headers_and_habits_of_public_host_code(tmp_path):
         "op_kernel/scale.cpp": EMPTY_KERNEL,
     }
     assert key_of(find_operator(write(tmp_path, files), CHIP)) == 128
+
+
+def test_host_16_bit_floats_round_as_numpy_does(tmp_path):
+    values = [0.0, -1.5, 0.1, 2049, 2051, 65519, 65520, 3e-8, 1e-7, 6.1e-5, 3.4e38, 1e-40, float("-inf")]
+    before = """#include "util/fp16.h"
+    struct Rounded { float half[13], brain[13]; };"""
+    body = """
+    auto* rounded = context->GetTilingData<Rounded>();
+    for (int i = 0; i < 13; ++i) {
+        float value = context->GetAttrs()->GetListFloat(0)->GetData()[i];
+        rounded->half[i] = Ops::Base::fp16_t(value);
+        rounded->brain[i] = Ops::Base::bfloat16(value);
+    }
+    """
+    source = tiling(body, before=before) + op_def(X_TO_Y + 'Attr("values").ListFloat();')
+    write(tmp_path, {"op_host/scale.cpp": source, "op_kernel/scale.cpp": EMPTY_KERNEL})
+    operator = find_operator(tmp_path, CHIP)
+    rounded = np.frombuffer(apply_tiling(operator, launch(operator, attrs=[values])).launch.tiling, "f4")
+    with np.errstate(over="ignore"):
+        expected = [np.float32(values).astype(dtype).astype("f4") for dtype in (np.float16, BFLOAT16)]
+    np.testing.assert_array_equal(rounded, np.concatenate(expected))
 
 
 @pytest.mark.skipif(not shutil.which("clang++"), reason="no clang++")

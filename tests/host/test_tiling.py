@@ -119,7 +119,7 @@ PROBE_DEF = """
     Input("bias").ParamType(OPTIONAL).Follow("x");
     Input("axes").DataTypeList({ge::DT_INT64}).FormatList({ge::FORMAT_ND}).ValueDepend(REQUIRED);
     Output("x").ParamType(DYNAMIC).Follow("x");
-    Output("total").Follow("x").InitValue({ScalarType::FLOAT32, 2.5f});
+    Output("total").Follow("x").InitValue({ScalarType::FLOAT32, 2.5f}).OutputShapeDependOnCompute();
     Attr("fault").AttrType(OPTIONAL).String("none");
     Attr("sizes").AttrType(OPTIONAL).ListInt({4, 5});
     Attr("pads").AttrType(OPTIONAL).ListListInt({{1, 2}, {3}});
@@ -194,7 +194,10 @@ def test_plain_struct_values_lists_and_attributes(probe):
 
 
 def test_outputs_in_place_and_with_an_initial_value(probe):
-    in_place, total = probe().launch.outputs
+    completed = probe().launch
+    in_place, total, shapes = completed.outputs
+    assert (shapes.dtype, shapes.shape) == (np.uint64, (9,))
+    assert completed.kernel.defines["DTYPE_X_REF"] == "float"
     assert [each.in_place_of for each in in_place] == ["x0", "x1"]
     assert total.in_place_of is None
     np.testing.assert_array_equal(total.data, [2.5, 2.5])

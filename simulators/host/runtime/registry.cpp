@@ -55,6 +55,7 @@ OpParamDef& OpParamDef::DataTypeList(const std::vector<ge::DataType>& types) { N
 OpParamDef& OpParamDef::Format(const std::vector<ge::Format>& formats) { NOTE("formats", Names(formats)); }
 OpParamDef& OpParamDef::FormatList(const std::vector<ge::Format>& formats) { NOTE("format_list", Names(formats)); }
 OpParamDef& OpParamDef::ValueDepend(Option, DependScope) { NOTE("value_depend", true); }
+OpParamDef& OpParamDef::OutputShapeDependOnCompute() { NOTE("computed_shape", true); }
 OpParamDef& OpParamDef::InitValue(uint64_t value) { NOTE("initial", Json::List().Add(value)); }
 OpParamDef& OpParamDef::InitValue(const ScalarVar& value) { NOTE("initial", Json::List().Add(value.value)); }
 

@@ -22,7 +22,7 @@ struct ScratchQuery {
 }  // namespace ututil
 
 namespace AscendC {
-enum class ReducePattern { AR, RA };
+enum class ReducePattern { AR, RA, R };
 
 #define UTUTIL_SCRATCH(Call)                                                     \
     template <class... Args> bool Get##Call##MaxMinTmpSize(Args&&... args)       \

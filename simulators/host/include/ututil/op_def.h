@@ -32,6 +32,7 @@ public:
     OpParamDef& FormatList(const std::vector<ge::Format>& formats);
     OpParamDef& Follow(const char* input, FollowType what = FollowType::ALL);
     OpParamDef& ValueDepend(Option option, DependScope scope = DependScope::ALL);
+    OpParamDef& OutputShapeDependOnCompute();
     OpParamDef& InitValue(uint64_t value);
     OpParamDef& InitValue(const ScalarVar& value);
     OpParamDef& InitValue(const std::vector<ScalarVar>& values);
@@ -40,7 +41,6 @@ public:
     OpParamDef& DataTypeForBinQuery(const std::vector<ge::DataType>&) { return *this; }
     UTUTIL_IGNORED(OpParamDef, AutoContiguous)
     UTUTIL_IGNORED(OpParamDef, IgnoreContiguous)
-    UTUTIL_IGNORED(OpParamDef, OutputShapeDependOnCompute)
     UTUTIL_IGNORED(OpParamDef, Scalar)
     UTUTIL_IGNORED(OpParamDef, ScalarList)
     UTUTIL_IGNORED(OpParamDef, To)

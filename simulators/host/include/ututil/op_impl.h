@@ -36,6 +36,7 @@ public:
         return InputsDataDependency(inputs);
     }
     OpImplRegisterV2& OutputShapeDependOnCompute(std::initializer_list<int32_t>) { return *this; }
+    UTUTIL_IGNORED(OpImplRegisterV2, PrivateAttr)
     UTUTIL_IGNORED(OpImplRegisterV2, InferShape)
     UTUTIL_IGNORED(OpImplRegisterV2, InferShapeRange)
     UTUTIL_IGNORED(OpImplRegisterV2, InferDataType)

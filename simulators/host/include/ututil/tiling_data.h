@@ -2,6 +2,8 @@
 // the struct that the kernel reads them as: fields at their natural alignment, structs at 8 bytes.
 #pragma once
 
+namespace AscendC {}  // host code opens it with `using` before anything is declared there
+
 namespace optiling {
 class TilingDef {
 public:

@@ -79,8 +79,14 @@ public:
     UTUTIL_NEVER_RUN Format GetFormat() const;
     UTUTIL_NEVER_RUN Format GetOriginFormat() const;
 };
+class Tensor {
+public:
+    UTUTIL_NEVER_RUN const uint8_t* GetData() const;
+    UTUTIL_NEVER_RUN size_t GetSize() const;
+};
 class Operator {
 public:
+    UTUTIL_NEVER_RUN graphStatus GetName(AscendString& name) const;
     UTUTIL_NEVER_RUN TensorDesc GetInputDesc(uint32_t index) const;
     UTUTIL_NEVER_RUN TensorDesc GetOutputDesc(uint32_t index) const;
     UTUTIL_NEVER_RUN TensorDesc GetInputDescByName(const char* name) const;

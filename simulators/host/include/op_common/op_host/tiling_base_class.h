@@ -1,6 +1,7 @@
 // The base of tiling strategies. A registry tries them in turn until one is capable.
 #pragma once
 #include "op_common/op_host/tiling_base_util.h"
+#include "tiling/tiling_api.h"
 
 namespace Ops::Base {
 struct AiCoreParams {

@@ -1,5 +1,6 @@
 // Reads the values of an integer input that the operator declares a dependence on.
 #pragma once
+#include "op_common/log/log.h"
 
 namespace Ops::Base {
 template <class T> void GetValueToShape(const gert::Tensor* tensor, gert::Shape& shape)

@@ -1,5 +1,6 @@
 // Rounding division. A zero divisor gives the dividend back, and a zero alignment gives 0.
 #pragma once
+#include "op_common/log/log.h"
 
 namespace Ops::Base {
 template <class T> constexpr T FloorDiv(T x, T y) { return y == 0 ? x : x / y; }

@@ -1,5 +1,6 @@
 // Figures of the chip. The argument is a tiling context of either kind.
 #pragma once
+#include "op_common/log/log.h"
 
 namespace Ops::Base {
 inline uint32_t GetAivCoreNum(const void*) { return ututil::chip.vector_cores; }
