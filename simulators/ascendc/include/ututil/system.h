@@ -71,4 +71,5 @@ namespace std { using AscendC::ututil_printf; }
 // These do nothing on the chip.
 #define ASCENDC_ASSERT(...)
 #define ASSERT(...)
+#define ASSERT_MSG(...)
 #define KERNEL_LOG(...)
