@@ -1,7 +1,7 @@
 """The manifest: all that judging a run needs beyond its dumps. It is written last."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import xxhash
@@ -28,7 +28,8 @@ class TensorRecord(msgspec.Struct, kw_only=True):
     role: Literal["input", "output"]
     file: TensorFile
     expected: TensorFile | None = None  # the golden, in its own dtype
-    address: int | None = None  # in GM, as the dumps spell it; None where the simulator does not tell
+    # In GM, as the dumps spell it; None where the simulator does not tell.
+    address: Annotated[int, msgspec.Meta(ge=0, le=1 << 62)] | None = None
     rule: dict[str, Any] | None = None  # how an output is compared
     prefilled: bool = False  # an output that is in place or has an InitValue need not be written in full
 

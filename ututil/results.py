@@ -118,6 +118,7 @@ class Explained(msgspec.Struct):
     """The element that `diff --explain` asked about."""
 
     trace: Explanation
+    dtype: str
     expected: Value | None = None
 
 

@@ -1,5 +1,6 @@
 """An element's history as a tree, from the store that wrote it back to the inputs."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
@@ -12,7 +13,7 @@ from ututil.results import Explained
 from ututil.words import count_of
 
 _ORIGINS = {
-    "input": ("input", "green"),
+    "input": ("an input", "green"),
     "unwritten": ("never written", "bold red"),
     "out-of-bounds": ("out of bounds", "bold red"),
     "step": ("not followed further", "dim"),
@@ -20,43 +21,54 @@ _ORIGINS = {
 _MOST_INDENT = 30
 
 
-def _value(value: Value) -> Text:
-    return text(f"{value.place}[{value.index}] = ", (value.value, "bold"))
+def _where(value: Value) -> str:
+    return f"{value.place}{' ' * (' ' in value.place)}[{value.index}]"
 
 
-def _step(step: Step, number: int, is_origin: bool, core: int) -> Text:
-    where = place(step.file, step.line).rpartition("/")[2] + f", core {step.core}" * (step.core != core)
+def _line_of(step: Step) -> str:
+    return place(step.file, step.line).rpartition("/")[2]
+
+
+def _made_by(step: Step, home_core: int) -> Text:
     call = step.call + (f"({', '.join(step.constants)})" if step.constants else "")
-    line = text(f"  {call}", (f"  {where}  #{number + 1}", "dim"))
-    return line + text(("  not finite from here on", "bold red")) if is_origin else line
+    core = f" on core {step.core}" * (step.core != home_core)
+    return text(f" = {call} at {_line_of(step)}{core}", (f", into {_where(step.result)}", "dim"))
 
 
-def _lines(explanation: Explanation) -> Iterator[RenderableType]:
-    steps, shown = explanation.steps, set()
+def _remarks(step: Step) -> Iterator[Text]:
+    if step.source.strip():
+        yield text((step.source.strip(), "cyan"))
+    if step.guessed and step.operands:
+        yield text(("its scalar presumably comes from what the kernel had just read", "dim"))
+    if step.more_operands:
+        yield text((f"from these and {step.more_operands:,} more", "dim"))
+
+
+def _tree(explanation: Explanation) -> Iterator[RenderableType]:
+    steps = explanation.steps
+    uses = Counter(operand.step for step in steps for operand in step.operands)
+    tags: dict[int, str] = {}  # of the steps that are used again further down
     # Each entry has a value, the step that wrote it, and the guides before its first line and its later ones.
     waiting: list[tuple[Value, int | None, str, str]] = [(steps[0].result, 0, "", "")]
     while waiting:
         value, number, first, later = waiting.pop()
-        first, later = first[-_MOST_INDENT:], later[-_MOST_INDENT:]
-        guide = text((first, "dim"))
+        guide, later = text((first[-_MOST_INDENT:], "dim")), later[-_MOST_INDENT:]
+        line = text((value.value, "bold"))
         if number is None:
-            yield Hanging(guide, _value(value) + text("  ", _ORIGINS[value.origin]))
+            yield Hanging(guide, line + text(f" = {_where(value)}, ", _ORIGINS[value.origin]), then=later)
             continue
-        if number in shown:
-            yield Hanging(guide, _value(value) + text((f"  as at #{number + 1}", "dim")))
+        if number in tags:
+            yield Hanging(guide, line + text((f", as at {tags[number]} above", "dim")))
             continue
-        shown.add(number)
         step = steps[number]
-        yield Hanging(
-            guide, _value(value) + _step(step, number, number == explanation.first_nonfinite, steps[0].core)
-        )
-        remarks = [(step.source.strip(), "cyan")]
-        remarks += [("scalar code is not traced; it had just read:", "dim")] * (
-            step.guessed and bool(step.operands)
-        )
-        remarks += [(f"from these and {step.more_operands:,} more:", "dim")] * bool(step.more_operands)
+        line += _made_by(step, steps[0].core)
+        if uses[number] > 1:
+            line += text((f"  {tags.setdefault(number, f'#{len(tags) + 1}')}", "yellow"))
+        if number == explanation.first_nonfinite:
+            line += text(("  <- not finite from here on", "bold red"))
+        yield Hanging(guide, line, then=later)
         rail = text((later + ("|  " if step.operands else "   "), "dim"))
-        yield from (Hanging(rail, text(remark)) for remark in remarks if remark[0])
+        yield from (Hanging(rail, remark, then=rail.plain) for remark in _remarks(step))
         # A single operand continues the chain at the same depth, so that long kernels stay narrow.
         for position, operand in reversed(list(enumerate(step.operands))):
             is_last = position == len(step.operands) - 1
@@ -65,21 +77,22 @@ def _lines(explanation: Explanation) -> Iterator[RenderableType]:
 
 
 def history(explained: Explained) -> RenderableType:
-    explanation = explained.trace
-    dtype = explanation.steps[0].result.dtype if explanation.steps else "float32"
-    expected = None if explained.expected is None else phrases.value(explained.expected, dtype)
-    element = f"{explanation.output}[{explanation.index}] is {explanation.value}"
-    title = text((element, "bold"), "" if expected is None else f", and {expected} is expected")
-    if not explanation.steps:
-        return Group(title, text(("Nothing wrote it.", "red")))
-    lines = [
-        text(f"Core {explanation.steps[0].core} stored it. Read down to go back in time."),
-        "",
-        *_lines(explanation),
+    trace = explained.trace
+    title = text((f"{trace.output}[{trace.index}] is {trace.value}", "bold"))
+    if explained.expected is not None:
+        title += text(f", and {phrases.value(explained.expected, explained.dtype)} is expected")
+    if not trace.steps:
+        return Group(title, Hanging(2, text(("Nothing wrote it.", "red"))))
+    lines: list[RenderableType] = [
+        text(f"Core {trace.steps[0].core} stored it. Read down to go back in time.")
     ]
-    if explanation.left_out:
+    if trace.first_nonfinite is not None:
+        origin = trace.steps[trace.first_nonfinite]
+        lines.append(text((f"It is not finite from {origin.call} at {_line_of(origin)} on.", "red")))
+    lines += ["", *_tree(trace)]
+    if trace.left_out:
         lines += [
             "",
-            text((f"To keep this short, {count_of(explanation.left_out, 'value')} went untraced.", "dim")),
+            text((f"To keep this short, {count_of(trace.left_out, 'value')} went untraced.", "dim")),
         ]
     return Group(title, Hanging(2, *lines))

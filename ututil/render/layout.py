@@ -28,7 +28,9 @@ def text(*parts: str | tuple[str, str]) -> Text:
 class Hanging:
     """Content after a label or an indent. Lines that wrap stay clear of the label, and none is padded."""
 
-    def __init__(self, label: Text | int, *content: RenderableType) -> None:
+    def __init__(self, label: Text | int, *content: RenderableType, then: str = "") -> None:
+        """`then` stands under the label on later lines."""
+        self.then = then
         self.label = Text(" " * label) if isinstance(label, int) else label
         self.content = Group(*content)
 
@@ -39,7 +41,7 @@ class Hanging:
             if number == 0:
                 yield from self.label.render(console)
             elif any(segment.text for segment in line):
-                yield Segment(" " * indent)
+                yield Segment(self.then.ljust(indent), console.get_style("dim") if self.then else None)
             yield from line
             yield Segment.line()
 

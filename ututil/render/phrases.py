@@ -1,7 +1,9 @@
 """How values and facts are spelled, alike in the terminal and on the page."""
 
+import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from dumps.findings import Finding, Party
 from dumps.manifest import Printed
@@ -9,8 +11,8 @@ from ututil.render.layout import place
 from ututil.results import CaseResult, Errors, Mismatch, OutputResult, Value
 from ututil.words import core_list, count_of
 
-# Enough to tell any two values of the dtype apart.
-_DIGITS = {"float16": 5, "bfloat16": 4, "float32": 9}
+_PACKINGS = {"float16": "e", "float32": "f"}
+_MOST_TILING_FIELDS = 20  # with more, those that are 0 are left out
 ATTRIBUTIONS = {
     "traced": "",
     "decoded": "Cores are decoded from the stores in the dumps.",
@@ -19,7 +21,17 @@ ATTRIBUTIONS = {
 
 
 def value(number: Value, dtype: str) -> str:
-    return f"{number:.{_DIGITS[dtype]}g}" if isinstance(number, float) and dtype in _DIGITS else str(number)
+    """With the fewest digits that tell it from its neighbours in that dtype."""
+    if not isinstance(number, float) or (number.is_integer() and abs(number) < 1e7):
+        return str(number)
+    if dtype == "bfloat16":
+        return f"{number:.4g}"
+    for digits in range(1, 10) if dtype in _PACKINGS else ():
+        short = float(f"{number:.{digits}g}")
+        with suppress(OverflowError):
+            if struct.pack(f"<{_PACKINGS[dtype]}", short) == struct.pack(f"<{_PACKINGS[dtype]}", number):
+                return str(short)
+    return str(number)
 
 
 def error_cells(errors: Errors) -> list[str]:
@@ -41,10 +53,23 @@ def unwritten_ranges(output: OutputResult, most: int = 8) -> str:
 
 def run_facts(result: CaseResult) -> str:
     facts = [result.simulator, result.mode, result.soc]
-    facts.append(count_of(result.block_dim, "core") if result.block_dim else "")
+    has_cube = any(core.unit.startswith("cube") for output in result.outputs for core in output.cores)
+    has_pairs = any(len(output.cores) > result.block_dim for output in result.outputs)
+    # A block that uses the cube unit is several cores.
+    facts.append(
+        count_of(result.block_dim, "block" if has_cube or has_pairs else "core") if result.block_dim else ""
+    )
     facts.append("" if result.seed is None else f"seed {result.seed}")
     facts.append(f"{result.seconds:.2f} s" if result.seconds else "")
     return ", ".join(filter(None, facts))
+
+
+def _tiling_fields(prefix: str, fields: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    for name, field in fields.items():
+        if isinstance(field, Mapping):
+            yield from _tiling_fields(f"{prefix}{name}.", field)
+        else:
+            yield prefix + name, field
 
 
 def tiling_values(result: CaseResult) -> str:
@@ -53,8 +78,15 @@ def tiling_values(result: CaseResult) -> str:
             return f"[{','.join(map(spell, field[:12]))}{',...' if len(field) > 12 else ''}]"
         return f"{field:g}" if isinstance(field, float) else str(field)
 
-    values = [f"{name}={spell(field)}" for name, field in result.tiling.items()]
-    return " ".join([f"(key {result.tiling_key})"] * bool(result.tiling_key) + values)
+    fields = list(_tiling_fields("", result.tiling))
+    shown = fields
+    if len(fields) > _MOST_TILING_FIELDS:
+        shown = [
+            (name, field) for name, field in fields if (any(field) if isinstance(field, list) else field)
+        ]
+    words = [f"(key {result.tiling_key})"] * bool(result.tiling_key)
+    words += [f"{name}={spell(field)}" for name, field in shown]
+    return " ".join(words + ["(the rest are 0)"] * (len(shown) < len(fields)))
 
 
 def _finding_facts(finding: Finding) -> str:

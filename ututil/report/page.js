@@ -163,7 +163,7 @@ function errors(holder, map) {
 function timeline(holder, data) {
   const canvas = holder.querySelector(".lanes"), { lanes } = data;
   const PIPE_HUES = { MTE2: 208, MTE1: 190, MTE3: 28, VEC: 145, CUBE: 275, FIXP: 320, SCALAR: 50 };
-  const laneHeight = lanes.length > 24 ? 12 : 16, left = lanes.some((lane) => lane.core.includes(".")) ? 170 : 116;
+  const laneHeight = lanes.length > 40 ? 12 : 16, left = lanes.some((lane) => lane.core.includes(".")) ? 170 : 116;
   let low = Infinity, high = 0;
   for (const lane of lanes) {
     let at = 0;
@@ -195,7 +195,7 @@ function timeline(holder, data) {
   function draw() {
     const [pen, width] = prepare(canvas, lanes.length * laneHeight), scale = room() / (to - from);
     lanes.forEach((lane, row) => {
-      const top = row * laneHeight, work = `hsl(${PIPE_HUES[lane.pipe] ?? 170} 58% 48%)`;
+      const top = row * laneHeight, work = `hsl(${PIPE_HUES[lane.pipe] ?? 170} 58% 42%)`;
       if (lane.core !== lanes[row - 1]?.core) {
         write(pen, lane.core, 0, top + laneHeight / 2 + 1, "left", "ink");
         pen.fillStyle = theme("rule");

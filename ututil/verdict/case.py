@@ -25,14 +25,15 @@ def judge(dump_dir: Path, writes: Writes | None = None, given: Given | None = No
     `writes` saves reading the stores again.
     """
     try:
-        return judge_run(open_run(dump_dir, given, writes))
+        return _judge_run(open_run(dump_dir, given, writes))
     except InputError as error:
-        return CaseResult(
-            name=dump_dir.resolve().name, status="error", dump_dir=str(dump_dir), message=str(error)
-        )
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}"
+    return CaseResult(name=dump_dir.resolve().name, status="error", dump_dir=str(dump_dir), message=message)
 
 
-def judge_run(run: Run) -> CaseResult:
+def _judge_run(run: Run) -> CaseResult:
     manifest = run.manifest
     places = Places(run.writes, manifest.sources)
     findings = [_apply(manifest.waivers, finding) for finding in manifest.findings]

@@ -79,7 +79,9 @@ def explain_element(results: Sequence[CaseResult], element: str) -> CaseResult:
             f"--explain: {record.name} has no mismatch; name an element, such as {record.name}[0]"
         )
     dump_dir = Path(result.dump_dir or "").absolute()
-    result.explained = Explained(anyio.run(_replay, dump_dir, manifest, record.name, index))
+    result.explained = Explained(
+        anyio.run(_replay, dump_dir, manifest, record.name, index), record.file.dtype
+    )
     if record.expected and record.expected.shape == record.file.shape:
         golden = read_raw(dump_dir / record.expected.path, parse_dtype(record.expected.dtype))[
             index : index + 1
