@@ -65,7 +65,7 @@ def test_an_overflow_of_the_queue_causes_a_rescan(tmp_path, caplog):
     assert "events were lost" in caplog.text
 
 
-def test_a_flood_of_events_is_sat_out_by_polling(tmp_path, monkeypatch):
+def test_a_flood_of_events_is_sat_out_by_polling(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(changes_module, "_FLOOD_PER_SECOND", 3)
     monkeypatch.setattr(changes_module, "_FLOOD_PAUSE", 0.3)
     seen = []
@@ -77,6 +77,7 @@ def test_a_flood_of_events_is_sat_out_by_polling(tmp_path, monkeypatch):
     assert not after(
         tmp_path, lambda _: [(tmp_path / str(n)).touch() for n in range(50)], has_recovered
     ).polling
+    assert caplog.text.count("too many file events") == 1
 
 
 def test_editors_own_files_are_not_code(tmp_path):

@@ -25,6 +25,7 @@ POLL_SECONDS = 0.25
 # A writer that flushes every line makes events faster than they can be handled. Polling is cheaper then.
 _FLOOD_PER_SECOND = 2000
 _FLOOD_PAUSE = 5.0
+_FLOOD_SILENCE = 600.0  # a long simulation floods again after every pause, and one warning is enough
 # Not opening and closing, which our own reads cause.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -66,7 +67,7 @@ class Changes(events.FileSystemEventHandler):
         self._observer: BaseObserver | None = None
         self._armed: dict[Path, tuple[int, int] | None] | None = None
         self._real_paths: set[str] = set()
-        self._paused_until = 0.0
+        self._paused_until = self._silent_until = 0.0
         self._wake_reader, self._wake_writer = os.pipe()
         for descriptor in (self._wake_reader, self._wake_writer):
             os.set_blocking(descriptor, False)
@@ -151,6 +152,9 @@ class Changes(events.FileSystemEventHandler):
         if time.monotonic() < self._paused_until:
             was_armed, self._armed = self._observer is not None, None
             self._disarm()
+            if was_armed and time.monotonic() >= self._silent_until:
+                self._silent_until = time.monotonic() + _FLOOD_SILENCE
+                log.warning("too many file events, so some were lost; rescanning, and polling while it lasts")
             return was_armed
         present = {folder: identity(folder) for folder in self.folders}
         if present == self._armed and (self._observer is None or self._observer.is_alive()):
