@@ -44,8 +44,6 @@ _FLAGS = (
     "-fvisibility=hidden",
     "-fno-strict-aliasing",
 )
-# Only for their instrumentation; runtime.cpp has the hooks. The cxx extra turns others on by default.
-_SANITIZERS = ("-fno-sanitize=undefined", "-fsanitize=thread,signed-integer-overflow")
 _ARCHITECTURES = {
     "910A": "__DAV_C100__",
     "310P": "__DAV_M200__",
@@ -84,7 +82,7 @@ def build_kernel(
             f"#line {entry.line} {_quoted(path)}\n{_launcher(kernel, entry, struct_values, tiling_struct)}\n",
         ]
     )
-    flags = [*_FLAGS, "-g" if debug else "-g1", *_SANITIZERS, *_leniency()]
+    flags = [*_FLAGS, "-g" if debug else "-g1", *_instrumentation(), *_leniency()]
     flags += [f"-D{name}={value}" for name, value in defines.items()]
     flags += [
         f"-I{folder.absolute()}"
@@ -107,6 +105,17 @@ def _is_taken(name: str) -> bool:
     if name[0].isupper():
         return is_instruction(name)
     return name in ("min", "max") or hasattr(ctypes.CDLL(None), name)
+
+
+def _instrumentation() -> list[str]:
+    """Sanitizers, only for the calls that they insert; runtime.cpp has the hooks."""
+    if not find_compiler().is_clang:
+        return ["-fsanitize=thread,signed-integer-overflow"]
+    # The cxx extra turns on all of "undefined" or none of it, so the one check goes past its driver.
+    flags = ["-fsanitize=thread", "-fno-sanitize=undefined", "-mllvm", "-tsan-instrument-read-before-write"]
+    for option in ("-fsanitize", "-fsanitize-recover"):
+        flags += ["-Xclang", f"{option}=signed-integer-overflow"]
+    return flags
 
 
 def _leniency() -> list[str]:

@@ -40,7 +40,7 @@ def _read_rows(library: Path) -> tuple[int, list[tuple[int, str, int]]]:
         dwarf = elf.get_dwarf_info()
         for unit in dwarf.iter_CUs():
             program = dwarf.line_program_for_CU(unit)
-            files = _file_names(program)
+            files = _file_names(program, unit.get_top_DIE().attributes["DW_AT_comp_dir"].value)
             for state in (entry.state for entry in program.get_entries() if entry.state):
                 name = files.get(state.file, _OURS)
                 if not state.end_sequence and state.line and not name.startswith((_OURS, "/usr/")):
@@ -52,10 +52,11 @@ def _read_rows(library: Path) -> tuple[int, list[tuple[int, str, int]]]:
     return symbols["ututil_run"]["st_value"], rows
 
 
-def _file_names(program) -> dict[int, str]:  # type: ignore[no-untyped-def]
+def _file_names(program, compiled_in: bytes) -> dict[int, str]:  # type: ignore[no-untyped-def]
+    """clang names files relative to the folder that it ran in."""
     first = 0 if program.header.version >= 5 else 1
     folders = [b""] * first + list(program["include_directory"])
     return {
-        number: os.fsdecode(os.path.join(folders[entry.dir_index], entry.name))  # noqa: PTH118
+        number: os.fsdecode(os.path.join(compiled_in, folders[entry.dir_index], entry.name))  # noqa: PTH118
         for number, entry in enumerate(program["file_entry"], first)
     }

@@ -8,14 +8,15 @@ import math
 import numpy as np
 
 from dumps.findings import Party, Severity
+from simulators.emulator.checks.state import dataflow
 from simulators.emulator.checks.state.history import History
-from simulators.emulator.checks.state.places import WORDS, bounds_of, describe, name_of, titled
+from simulators.emulator.checks.state.places import bounds_of, describe, name_of, titled
 from simulators.emulator.checks.state.scalars import ScalarGroup, scalar_groups
 from simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Event, Listener, ScalarAccesses
 from simulators.emulator.machine import Machine
-from simulators.emulator.operands import Bits, Operand
+from simulators.emulator.operands import Operand
 from simulators.launch import flatten
 
 _FILL_FIRST = "Write every element before using it: copy with padding, or fill the buffer with Duplicate."
@@ -123,21 +124,15 @@ class UninitializedCheck(Listener):
             taint.mark(dst, self._causes.number(Cause.of(event, "uninitialized", message, name_of(dst), fix)))
             return
         read = [self._read(event, source) for source in sources]
-        if effect.flow == "select":
-            chosen = sources[0].load().astype(bool)
-            sides = zip(read[1:], (chosen, ~chosen), strict=False)
-            read[1:] = [None if causes is None else causes * picked for causes, picked in sides]
-        spreading = [_fit(causes, dst.shape) for causes in read if causes is not None]
-        if not spreading:
+        spread = dataflow.spread(event, effect, read)
+        if spread is None:
             if not taint.is_known_clean(dst):
                 taint.clear(dst)
             return
-        causes = spreading[0]
-        for more in spreading[1:]:
-            causes = np.maximum(causes, more)
+        causes, bits = spread
         if dst.memory.role in ("input", "output"):
             causes = self._stored_by(event, causes)
-        taint.mark(dst, causes, _tainted_bits(effect))
+        taint.mark(dst, causes, bits)
 
     def _stored_by(self, event: Event, causes: np.ndarray) -> np.ndarray:
         """The same causes, now naming the instruction that stores them."""
@@ -202,32 +197,6 @@ def _warn_of_fresh_output(event: Event, operand: Operand, taint: Taint) -> None:
             buffer=operand.memory.name,
             fix="Clear the output in the kernel, or have the host do it (InitValue in the OpDef).",
         )
-
-
-def _fit(causes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Reduce a source's causes along the axes on which the destination has one element."""
-    if causes.shape == shape:
-        return causes
-    if causes.ndim > len(shape):
-        causes = causes.max(axis=tuple(range(causes.ndim - len(shape))))
-    lengths = shape[len(shape) - causes.ndim :]
-    axes = tuple(axis for axis, length in enumerate(lengths) if causes.shape[axis] not in (1, length))
-    return causes.max(axis=axes, keepdims=True) if axes else causes
-
-
-def _tainted_bits(effect: Effect) -> np.ndarray | None:
-    """The tainted bits of each result of a copy or a bitwise operation; None where whole elements are."""
-    dst = effect.dst
-    if effect.flow != "bits" or isinstance(dst, Bits):
-        return None
-    bits = np.zeros(dst.shape, WORDS[dst.dtype.itemsize])
-    for source in effect.sources:
-        low, high = bounds_of(source)
-        alike = source.shape == dst.shape and source.dtype.itemsize == dst.dtype.itemsize
-        if not alike or isinstance(source, Bits) or source.low < low or source.high > high:
-            return None
-        bits |= taint_of(source.memory).load(source)
-    return bits
 
 
 def _first_stores(accesses: ScalarAccesses, offsets: np.ndarray) -> np.ndarray:

@@ -8,6 +8,24 @@ KERNEL(ring_buffer_never_cleared) {
     Store(job.z, ring, 256);
 }
 
+KERNEL(floats_cleared_by_subtraction) {
+    LocalTensor<float> sum = job.Buffer(256);
+    LocalTensor<int32_t> words = sum.ReinterpretCast<int32_t>();
+    if (faulty) Sub(sum, sum, sum, 256);  // error: uninitialized
+    else Sub(words, words, words, 256);
+    Axpy(sum, Load(job, 0, 256), 2.0f, 256);
+    Store(job.z, sum, 256);
+}
+
+KERNEL(unwritten_bits_survive_a_mask) {
+    LocalTensor<float> sum = job.Buffer(256);
+    LocalTensor<uint16_t> halves = sum.ReinterpretCast<uint16_t>(), mask = job.Buffer(256).ReinterpretCast<uint16_t>();
+    Duplicate<uint16_t>(mask, faulty, 512);
+    And(halves, halves, mask, 512);  // error: uninitialized
+    Axpy(sum, Load(job, 0, 256), 2.0f, 256);
+    Store(job.z, sum, 256);
+}
+
 KERNEL(tail_of_length_zero) {
     LocalTensor<float> tile = job.Buffer(256);
     int32_t tail = faulty ? job.length % 128 : job.length - 128;

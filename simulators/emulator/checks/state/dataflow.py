@@ -1,0 +1,85 @@
+"""Which results of an effect depend on tainted elements of its sources."""
+
+import functools
+
+import numpy as np
+
+from simulators.emulator.checks.state.places import WORDS, bounds_of
+from simulators.emulator.checks.state.taint import taint_of
+from simulators.emulator.events import Effect, Event
+from simulators.emulator.operands import Bits
+
+Causes = (
+    np.ndarray | None
+)  # for each element of a source the number of its cause, or 0; None if all are clean
+
+
+def spread(event: Event, effect: Effect, read: list[Causes]) -> tuple[np.ndarray, np.ndarray | None] | None:
+    """The results' causes, and their tainted bits unless those are whole elements. None if all are clean."""
+    if effect.flow == "select":
+        chosen = effect.sources[0].load().astype(bool)
+        read = [
+            read[0],
+            *(_only(causes, side) for causes, side in zip(read[1:], (chosen, ~chosen), strict=False)),
+        ]
+    elif effect.dst.dtype.kind in "iu":
+        read = _without_cancelled(event, effect, read)
+    tainted = [_fit(causes, effect.dst.shape) for causes in read if causes is not None]
+    return (functools.reduce(np.maximum, tainted), _tainted_bits(event, effect)) if tainted else None
+
+
+def _only(causes: Causes, lanes: np.ndarray) -> Causes:
+    return None if causes is None else causes * lanes
+
+
+def _without_cancelled(event: Event, effect: Effect, read: list[Causes]) -> list[Causes]:
+    """Kernels clear integers with x - x or x * 0. Unlike a float, which may be NaN, any integer will do."""
+    sources = effect.sources
+    if (
+        event.name == "Muls"
+        and len(sources) == 1
+        and np.isscalar(factor := event.arguments[2])
+        and factor == 0
+    ):
+        return []
+    if len(sources) != 2 or sources[0].shape != sources[1].shape:
+        return read
+    if event.name in ("Sub", "Xor") and np.array_equal(sources[0].offsets(), sources[1].offsets()):
+        return []
+    if event.name == "Mul":
+        nonzero = [
+            (source.load() != 0) | (False if causes is None else causes != 0)
+            for source, causes in zip(sources, read, strict=True)
+        ]
+        return [_only(read[0], nonzero[1]), _only(read[1], nonzero[0])]
+    return read
+
+
+def _fit(causes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Reduce a source's causes along the axes on which the destination has one element."""
+    if causes.shape == shape:
+        return causes
+    if causes.ndim > len(shape):
+        causes = causes.max(axis=tuple(range(causes.ndim - len(shape))))
+    lengths = shape[len(shape) - causes.ndim :]
+    axes = tuple(axis for axis, length in enumerate(lengths) if causes.shape[axis] not in (1, length))
+    return causes.max(axis=axes, keepdims=True) if axes else causes
+
+
+def _tainted_bits(event: Event, effect: Effect) -> np.ndarray | None:
+    """For a copy or a bitwise operation on operands that are alike."""
+    dst, sources = effect.dst, effect.sources
+    if effect.flow != "bits" or isinstance(dst, Bits):
+        return None
+    for source in sources:
+        low, high = bounds_of(source)
+        alike = source.shape == dst.shape and source.dtype.itemsize == dst.dtype.itemsize
+        if not alike or isinstance(source, Bits) or source.low < low or source.high > high:
+            return None
+    tainted = [taint_of(source.memory).load(source) for source in sources]
+    bits = functools.reduce(np.bitwise_or, tainted)
+    if event.name in ("And", "Or"):  # a clean 0 decides an And, and a clean 1 an Or
+        for source, unknown in zip(sources, tainted, strict=True):
+            values = source.load(dtype=WORDS[dst.dtype.itemsize])
+            bits = bits & (unknown | (values if event.name == "And" else ~values))
+    return bits
