@@ -47,7 +47,9 @@ def _check(event: Event, tensor: LocalTensor) -> None:
     ):
         return
     needed = _ALIGNMENT[tensor.memory.space]
-    if tensor is event.arguments[0] and _BY_ELEMENT.fullmatch(event.name):
+    if any(type(argument).__name__.startswith("NdDma") for argument in event.arguments):
+        needed = tensor.dtype.itemsize  # the N-dimensional copy addresses UB by element
+    elif tensor is event.arguments[0] and _BY_ELEMENT.fullmatch(event.name):
         needed = tensor.dtype.itemsize
     elif tensor is event.arguments[0] and _BY_EIGHT_ELEMENTS.fullmatch(event.name):
         needed = 8 * tensor.dtype.itemsize

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from dumps.findings import Severity
 from simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks
 from simulators.emulator.checks.state.history import History, rewrites_same
-from simulators.emulator.checks.state.places import describe, name_of
+from simulators.emulator.checks.state.places import WORDS, describe, name_of
 from simulators.emulator.checks.state.scalars import scalar_groups
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Event, Listener, ScalarAccesses, Site
 from simulators.emulator.machine import Machine
 from simulators.emulator.memory import Memory
-from simulators.emulator.operands import Operand
+from simulators.emulator.operands import Operand, Strided
 
 _READ, _WRITE, _UPDATE = "reads", "writes", "updates"  # an update is atomic
 _DONE = {_READ: "read", _WRITE: "written", _UPDATE: "updated"}
@@ -73,10 +73,12 @@ class PipeRaceCheck(Listener):
         known = routes.clocks.local[pipe]
         touched = []
         for effect in event.effects:
-            # An atomic update lists its destination as its first source too.
-            kind, operands = (
-                (_UPDATE, effect.sources) if effect.atomic else (_WRITE, (effect.dst, *effect.sources))
-            )
+            if effect.atomic:  # which lists its destination as its first source too
+                kind, operands = _UPDATE, effect.sources
+            elif effect.dst.memory.space == "REG":
+                kind, operands = _READ, tuple(map(_surely_used, effect.sources))
+            else:
+                kind, operands = _WRITE, (effect.dst, *effect.sources)
             for operand in operands:
                 low, high = operand.low, operand.high
                 if low < high and operand.memory.space != "REG":
@@ -141,6 +143,13 @@ class PipeRaceCheck(Listener):
                 other=earlier.party(f"{other_kind} them"),
                 fix=_fix(earlier.pipe, event.pipe, operand),
             )
+
+
+def _surely_used(source: Operand) -> Operand:
+    """A register is loaded whole however little of it is wanted, so only the load's first byte counts."""
+    if source.memory.space == "REG" or source.low == source.high:
+        return source
+    return Strided(source.memory, source.low, WORDS[1], (1,), None, source.buffer)
 
 
 def _fix(first: str, second: str, operand: Operand) -> str:
