@@ -66,7 +66,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     jobs: int | None = None  # None: the CPUs available
     scheduler: str | None = None
     extra_files: tuple[Path, ...] = ()  # that cases open by themselves; for watch and the cluster
-    keep_runs: int = 5
+    keep_runs: int = 5  # 0 for a sweep's runs, which are not stored
     kernel: Path | None = None
     entry: str | None = None
     include_dirs: tuple[Path, ...] = ()

@@ -15,7 +15,7 @@ from simulators.launch import Argument, Tensor, flatten
 
 MAX_RANK = 25  # what a gert::Shape holds
 # Unless an OpDef asks for strict formats, aclnn takes these for one another.
-_LIKE_ND = {"ND", "NCHW", "NHWC", "DHWCN", "NCDHW", "NCL"}
+LIKE_ND = {"ND", "NCHW", "NHWC", "DHWCN", "NCDHW", "NCL"}
 _ATTRIBUTE_TYPES = {
     "int": int,
     "float": float,
@@ -117,7 +117,7 @@ def _by_name(parameters: Sequence[Parameter], tensors: list[Tensor]) -> list[lis
 
 def _find_combination(operator: Operator, given: list[tuple[Parameter, Tensor]]) -> int:
     def fits(declared: str, actual: str) -> bool:
-        return declared == actual or (not operator.strict_formats and {declared, actual} <= _LIKE_ND)
+        return declared == actual or (not operator.strict_formats and {declared, actual} <= LIKE_ND)
 
     for parameter, tensor in given:
         if parameter.dtypes and tensor.dtype.name not in parameter.dtypes:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import numpy as np
 
 from simulators.launch import Argument
+from ututil.cases.sweep_keys import SweepKeys
 
 if TYPE_CHECKING:
     from dumps.manifest import Waiver
@@ -116,6 +117,9 @@ class Case:
     custom_test: Callable[[str], object] | None = None  # called with the chip's name in place of a launch
     # Called with the seed before the run, to complete a case whose tensors come from a script.
     prepare: "Callable[[Case, int], Case] | None" = None
+    gradient: Path | None = None  # a backward kernel, which is run in place of the case's own
+    is_backward: bool = False  # it was made from a case with a `gradient`
+    sweep: SweepKeys = field(default_factory=SweepKeys)
 
     # The launch. None leaves the choice to the settings; flags win over both.
     kernel: Path | None = None

@@ -66,11 +66,13 @@ def check_distribution(name: str) -> None:
         raise InputError(f"unknown distribution {name!r}.{did_you_mean(name, DISTRIBUTIONS)}")
 
 
-def _cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Integers truncate, and stop at their limits, where a plain cast would be undefined."""
-    if dtype.kind in "iu":
+    if dtype.kind in "iu" and values.dtype != dtype:
         limits = np.iinfo(dtype)
-        values = np.clip(values, limits.min, np.nextafter(float(limits.max + 1), 0))
+        values = np.clip(
+            values.astype(np.float64, copy=False), limits.min, np.nextafter(float(limits.max + 1), 0)
+        )
     return values.astype(dtype)
 
 
@@ -85,9 +87,9 @@ def random_values(source: Random, dtype: np.dtype, shape: tuple[int, ...], rng: 
         for start in range(0, values.size, _PIECE):
             count = min(_PIECE, values.size - start)
             piece = draw(count) + 1j * draw(count) if dtype.kind == "c" else draw(count)
-            values[start : start + count] = _cast(piece, dtype)
+            values[start : start + count] = cast(piece, dtype)
         if source.distribution in _ACTIVATIONS and values.size:
-            values = _cast(_ACTIVATIONS[source.distribution](values.astype(np.float64)), dtype)
+            values = cast(_ACTIVATIONS[source.distribution](values.astype(np.float64)), dtype)
     return values.reshape(shape)
 
 

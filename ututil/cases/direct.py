@@ -211,7 +211,11 @@ def _file_wide_keys(own: Settings) -> dict[str, Any]:
 
 
 def load_cases(path: Path, settings: Settings) -> list[Case]:
-    own, tables = read_settings(path)
+    return cases_of(path, *read_settings(path), settings)
+
+
+def cases_of(path: Path, own: Settings, tables: list[dict[str, Any]], settings: Settings) -> list[Case]:
+    """`own` is what the file says beside its tables."""
     # A file elsewhere is not the run's settings, but its own cases were written to have it.
     elsewhere = own.file != settings.file
     cases = []

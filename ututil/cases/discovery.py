@@ -22,7 +22,7 @@ def _head(path: Path) -> bytes:
         return b""
 
 
-def _is_case_file(folder: Path, name: str) -> bool:
+def is_case_file(folder: Path, name: str) -> bool:
     lower = name.lower()
     if lower.startswith("test_") and lower.endswith("_impl.py"):
         return True
@@ -48,9 +48,7 @@ def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
 def find_case_files(path: Path) -> list[Path]:
     """The file itself, or every case file under the folder."""
     if path.is_dir():
-        return [
-            folder / name for folder, names in walk(path) for name in names if _is_case_file(folder, name)
-        ]
+        return [folder / name for folder, names in walk(path) for name in names if is_case_file(folder, name)]
     if not path.is_file():
         near = did_you_mean(path.name, os.listdir(path.parent)) if path.parent.is_dir() else ""  # noqa: PTH208
         raise InputError(f"{path} does not exist.{near}")

@@ -16,7 +16,7 @@ from ututil.cases.usercode import load_function, user_code
 from ututil.settings import resolve_path
 
 
-def _widen(values: np.ndarray) -> np.ndarray:
+def widen(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "c":
         return values.astype(np.complex128)
     return values.astype(np.float64) if is_floating(values.dtype) else values
@@ -47,7 +47,7 @@ class NamedGolden:
                 raise InputError(f"cannot find {self.name!r}: {error}") from None
 
         def argument(tensor: Tensor) -> Any:
-            values = np.asarray(tensor.data) if self.file else _widen(np.asarray(tensor.data))
+            values = np.asarray(tensor.data) if self.file else widen(np.asarray(tensor.data))
             if self.name.startswith("torch."):
                 import torch
 

@@ -12,6 +12,7 @@ from dumps.errors import InputError
 from dumps.manifest import Waiver
 from ututil.cases.case import Expect, Random
 from ututil.cases.data import check_distribution
+from ututil.cases.sweep_keys import SweepKeys
 from ututil.compare.rules import parse_rule
 from ututil.limits import MAX_TENSOR_BYTES
 from ututil.settings import (
@@ -70,6 +71,8 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
     waive: list[Waiver] | Waiver = []
     expect_code: int | None = None
     expect_message: str | None = None
+    gradient: str | None = None
+    sweep: SweepKeys = SweepKeys()
 
     def fields(self, folder: Path, refused: bool) -> dict[str, Any]:
         """These keys as fields of a Case. Paths are relative to `folder`."""
@@ -92,6 +95,8 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
             "rule": None if self.rule is None else parse_rule(self.rule),
             "waivers": self.waive if isinstance(self.waive, list) else [self.waive],
             "expect": Expect("refusal" if refused else "success", self.expect_code, self.expect_message),
+            "gradient": resolve_path(folder, self.gradient) if self.gradient else None,
+            "sweep": self.sweep,
         }
 
 

@@ -10,15 +10,23 @@ import typer
 
 from dumps.errors import InputError
 from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_json
+from ututil.cli.launch_options import (
+    ConfigOption,
+    DefineOption,
+    EntryOption,
+    IncludeOption,
+    JobsOption,
+    KernelOption,
+    PathsArgument,
+    SocOption,
+    Words,
+    option,
+)
 from ututil.running.spawner import start_early
 
 if TYPE_CHECKING:
     from ututil.results import CaseResult
     from ututil.running.session import Session
-
-
-def _option(panel: str, *names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
 def _vendor(*names: str) -> Any:
@@ -27,93 +35,75 @@ def _vendor(*names: str) -> Any:
 
 
 _CASES, _LAUNCH, _RUNNING, _REPORTS = "Cases", "Launch", "Running", "Reports and files"
-Words = list[str] | None
 
 
 def command(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="PATH", help="Case files, or folders to search.", show_default=False),
-    ] = None,
+    paths: PathsArgument = None,
     case: Annotated[
-        Words, _option(_CASES, "--case", "-c", metavar="NAME", help="Only these, by short or full name.")
+        Words, option(_CASES, "--case", "-c", metavar="NAME", help="Only these, by short or full name.")
     ] = None,
     last_failed: Annotated[
-        bool, _option(_CASES, "--last-failed", help="Only those that failed last time; all if none did.")
+        bool, option(_CASES, "--last-failed", help="Only those that failed last time; all if none did.")
     ] = False,
     seed: Annotated[
-        int | None, _option(_CASES, "--seed", metavar="N", help="For the random inputs (0).")
+        int | None, option(_CASES, "--seed", metavar="N", help="For the random inputs (0).")
     ] = None,
-    config: Annotated[
-        Path | None, _option(_CASES, "--config", metavar="FILE", help="Settings, in place of ututil.toml.")
-    ] = None,
+    config: ConfigOption = None,
     mode: Annotated[
         Words,
-        _option(_LAUNCH, "--mode", metavar="MODE", help="pv (the default), ca, or pv,ca. ca needs CANN."),
+        option(_LAUNCH, "--mode", metavar="MODE", help="pv (the default), ca, or pv,ca. ca needs CANN."),
     ] = None,
-    soc: Annotated[
-        Words, _option(_LAUNCH, "--soc", metavar="CHIP", help="One chip or a comma list (Ascend910B1).")
-    ] = None,
+    soc: SocOption = None,
     block_dim: Annotated[
         int | None,
-        _option(
+        option(
             _LAUNCH,
             "--block-dim",
             metavar="N",
             help="Cores to launch (1), or that a host tiling function is told of (all).",
         ),
     ] = None,
-    kernel: Annotated[
-        Path | None, _option(_LAUNCH, "--kernel", metavar="FILE", help="A .cpp, .asc or .py kernel.")
-    ] = None,
-    entry: Annotated[
-        str | None,
-        _option(_LAUNCH, "--entry", metavar="NAME", help="The kernel function, where its file has several."),
-    ] = None,
-    include: Annotated[
-        list[Path] | None, _option(_LAUNCH, "--include", "-I", metavar="DIR", help="An include folder.")
-    ] = None,
-    define: Annotated[Words, _option(_LAUNCH, "--define", "-D", metavar="NAME=X", help="A macro.")] = None,
+    kernel: KernelOption = None,
+    entry: EntryOption = None,
+    include: IncludeOption = None,
+    define: DefineOption = None,
     simulator: Annotated[
         str | None,
-        _option(_LAUNCH, "--simulator", metavar="WHICH", help="auto (the default), cann or emulator."),
+        option(_LAUNCH, "--simulator", metavar="WHICH", help="auto (the default), cann or emulator."),
     ] = None,
     toolkit: Annotated[
-        Path | None, _option(_LAUNCH, "--toolkit", metavar="DIR", help="Where CANN is installed.")
+        Path | None, option(_LAUNCH, "--toolkit", metavar="DIR", help="Where CANN is installed.")
     ] = None,
-    jobs: Annotated[
-        int | None,
-        _option(_RUNNING, "--jobs", "-j", metavar="N", help="Worker processes (the CPUs available)."),
-    ] = None,
+    jobs: JobsOption = None,
     timeout: Annotated[
         float | None,
-        _option(_RUNNING, "--timeout", metavar="SECS", help="For each case (300 in pv, 7200 in ca)."),
+        option(_RUNNING, "--timeout", metavar="SECS", help="For each case (300 in pv, 7200 in ca)."),
     ] = None,
     fail_fast: Annotated[
-        bool, _option(_RUNNING, "--fail-fast", "-x", help="Stop at the first case that does not pass.")
+        bool, option(_RUNNING, "--fail-fast", "-x", help="Stop at the first case that does not pass.")
     ] = False,
     scheduler: Annotated[
-        str | None, _option(_RUNNING, "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+        str | None, option(_RUNNING, "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
-    pdb: Annotated[bool, _option(_RUNNING, "--pdb", help="Stop in one case's Python kernel.")] = False,
-    gdb: Annotated[bool, _option(_RUNNING, "--gdb", help="Stop in one case's C++ kernel.")] = False,
+    pdb: Annotated[bool, option(_RUNNING, "--pdb", help="Stop in one case's Python kernel.")] = False,
+    gdb: Annotated[bool, option(_RUNNING, "--gdb", help="Stop in one case's C++ kernel.")] = False,
     verbose: Annotated[
-        bool, _option(_REPORTS, "--verbose", "-v", help="Show passed cases in full too.")
+        bool, option(_REPORTS, "--verbose", "-v", help="Show passed cases in full too.")
     ] = False,
     junit: Annotated[
-        Path | None, _option(_REPORTS, "--junit", metavar="FILE", help="Write JUnit XML.")
+        Path | None, option(_REPORTS, "--junit", metavar="FILE", help="Write JUnit XML.")
     ] = None,
     html: Annotated[
-        Path | None, _option(_REPORTS, "--html", metavar="FILE", help="Write the HTML report.")
+        Path | None, option(_REPORTS, "--html", metavar="FILE", help="Write the HTML report.")
     ] = None,
     st_report: Annotated[
-        Path | None, _option(_REPORTS, "--st-report", metavar="FILE", help="Write msopst's st_report.json.")
+        Path | None, option(_REPORTS, "--st-report", metavar="FILE", help="Write msopst's st_report.json.")
     ] = None,
     model_dir: Annotated[
-        Path | None, _option(_REPORTS, "--model-dir", metavar="DIR", help="For the dumps (model).")
+        Path | None, option(_REPORTS, "--model-dir", metavar="DIR", help="For the dumps (model).")
     ] = None,
     data_dir: Annotated[
-        Path | None, _option(_REPORTS, "--data-dir", metavar="DIR", help="For the tensors (data).")
+        Path | None, option(_REPORTS, "--data-dir", metavar="DIR", help="For the tensors (data).")
     ] = None,
     store: StoreOption = DEFAULT_STORE,
     as_json: JsonOption = False,

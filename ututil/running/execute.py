@@ -19,6 +19,7 @@ from ututil.cases.usercode import seed_globals, user_code
 from ututil.compare.rules import default_rule
 from ututil.results import CaseResult
 from ututil.running import progress
+from ututil.running.gradient import backward_case
 from ututil.running.job import Job
 from ututil.running.launching import find_target, make_launch
 from ututil.running.tree import RunFolder, remove_dumps
@@ -37,6 +38,9 @@ def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
             remove_dumps(folder.dump_dir)
             try:
                 case = _prepared(case, folder.manifest.seed)
+                if case.gradient:
+                    progress.note(stage="the finite differences")
+                    case = backward_case(case, folder.manifest.seed, settings, find_chip(job.soc))
                 _run(case, folder, settings)
             except Refusal as refusal:
                 folder.manifest.refusal = str(refusal)

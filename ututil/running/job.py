@@ -36,6 +36,7 @@ class Listed(msgspec.Struct, frozen=True, kw_only=True):
     op_type: str
     socs: tuple[str, ...] | None = None
     skip: str | None = None
+    compares: bool = True  # False if it expects to fail, or is a test function
     seed: int | None = None
     timeout: float | None = None
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from dumps.errors import InputError
 from simulators.ascendc import kernel_sources
 from simulators.chips import Chip
@@ -32,6 +34,10 @@ class Target(NamedTuple):
 
 def locate_kernel(case: Case, settings: Settings) -> Kernel:
     """The kernel as flags, case and settings give it. Its path may still be an operator's folder."""
+    if case.is_backward:  # the flags and the settings name the forward kernel
+        settings = msgspec.structs.replace(
+            settings, kernel=None, entry=None, from_flags=settings.from_flags - {"kernel", "entry"}
+        )
     path: Path = settings.pick("kernel", case.kernel) or find_kernel(case.op_type, case.file)
     if not path.exists():
         raise InputError(f"the kernel {path} does not exist")
@@ -86,7 +92,7 @@ def target_sources(case: Case, settings: Settings, chip: Chip) -> set[Path]:
     return found | {kernel.path} | kernel_sources(kernel)
 
 
-def _own_tiling(call: Call, cores: int) -> Mapping[str, Any] | bytes | None:
+def own_tiling(call: Call, cores: int) -> Mapping[str, Any] | bytes | None:
     tiling = call.case.tiling
     if callable(tiling):
         with user_code(call.case.file.parent, "the case's tiling function failed"):
@@ -100,12 +106,17 @@ def _own_tiling(call: Call, cores: int) -> Mapping[str, Any] | bytes | None:
     return plain(tiling)
 
 
+def core_count(case: Case, target: Target, settings: Settings, chip: Chip) -> int:
+    """The cores to launch, or that a host tiling function is told of."""
+    return settings.pick("block_dim", case.block_dim) or (chip.vector_cores if target.operator else 1)
+
+
 def make_launch(
     case: Case, target: Target, inputs: list[Argument], settings: Settings, chip: Chip
 ) -> tuple[Launch, dict[str, Any]]:
     """The launch, and its tiling values for the report. Raises the host code's Refusal."""
     outputs = map_slots(as_tensor, case.outputs)
-    cores = settings.pick("block_dim", case.block_dim) or (chip.vector_cores if target.operator else 1)
+    cores = core_count(case, target, settings, chip)
     launch = Launch(
         target.kernel,
         chip,
@@ -115,7 +126,7 @@ def make_launch(
         attrs=case.attrs,
         kernel_args=with_matmul_tilings(case.kernel_args, chip.name),
         workspace=case.workspace,
-        tiling=with_matmul_tilings(_own_tiling(Call(case, inputs, outputs), cores), chip.name),
+        tiling=with_matmul_tilings(own_tiling(Call(case, inputs, outputs), cores), chip.name),
         tiling_key=case.tiling_key or 0,
         auto_sync=settings.pick("auto_sync", case.auto_sync),
         saturate_half=settings.pick("saturate_half", case.saturate_half),

@@ -25,7 +25,7 @@ async def record_failure(
     return job.result("error", message)
 
 
-def _ran_wild(result: CaseResult) -> bool:
+def ran_wild(result: CaseResult) -> bool:
     """Such a kernel may have written over the worker's own memory."""
     return any(finding.kind == "crash" for finding in result.findings)
 
@@ -34,7 +34,7 @@ async def run_job(pool: Pool, job: Job, settings: Settings) -> CaseResult:
     """Run one job to its verdict, whatever becomes of the worker."""
     started = time.perf_counter()
     try:
-        return await pool.call(f"{TASKS}:run", job, settings, timeout=job.timeout(settings), spoils=_ran_wild)
+        return await pool.call(f"{TASKS}:run", job, settings, timeout=job.timeout(settings), spoils=ran_wild)
     except WorkerLost as lost:
         message = f"{lost.note.get('stage', 'the case')} {lost}"
         message += "; --timeout allows more" if lost.timed_out else ""

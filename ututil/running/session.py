@@ -1,16 +1,14 @@
 """One `ututil run`: plan, run, and keep what has finished if the user interrupts."""
 
-import signal
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import anyio
-
 from dumps.errors import InputError
 from ututil.results import CaseResult
 from ututil.running import last_failed
+from ututil.running.interrupt import run_until_interrupted
 from ututil.running.job import Job
 from ututil.running.plan import make_plan
 from ututil.running.pool import Pool
@@ -39,31 +37,10 @@ class Session:
 
     def run(self) -> list[CaseResult]:
         """The results in the order of the case files, whichever finished first."""
-        try:
-            with Pool(self.settings.jobs) as pool:
-                anyio.run(self._until_interrupted, pool)
-        except* InputError as group:
-            error: BaseException = group
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
-            raise error from None
+        self.interrupted_by = run_until_interrupted(self.settings.jobs, self._run)
         finished = [(job, self._finished[job.key]) for job in self._jobs if job.key in self._finished]
         last_failed.remember([*finished, *((None, result) for result in self._settled)])
         return [*self._settled, *(result for _, result in finished)]
-
-    async def _until_interrupted(self, pool: Pool) -> None:
-        # A signal that is ignored, as SIGHUP is under nohup, stays so.
-        hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals:
-            async with anyio.create_task_group() as group:
-
-                async def stop_on_signal() -> None:
-                    self.interrupted_by = await anext(signals)
-                    group.cancel_scope.cancel()
-
-                group.start_soon(stop_on_signal)
-                await self._run(pool)
-                group.cancel_scope.cancel()
 
     def _finish(self, job: Job, result: CaseResult) -> None:
         self._finished[job.key] = result

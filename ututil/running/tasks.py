@@ -19,6 +19,7 @@ from ututil.cases.loading import load_cases
 from ututil.results import CaseResult
 from ututil.running import progress, worker
 from ututil.running.execute import run_case
+from ututil.running.gradient import backward_launch
 from ututil.running.job import Job, Listed
 from ututil.running.launching import target_sources
 from ututil.running.tree import RunFolder, judge_and_store, remove_dumps
@@ -65,6 +66,7 @@ def list_cases(path: Path, settings: Settings, generation: str) -> list[Listed]:
             op_type=case.op_type,
             socs=None if case.socs is None else tuple(map(str, case.socs)),
             skip=case.skip,
+            compares=case.expect.outcome == "success" and case.custom_test is None,
             seed=case.seed,
             timeout=case.timeout,
         )
@@ -144,4 +146,7 @@ def sources(job: Job, settings: Settings) -> set[Path]:
         found.update(case.sources)
         found.update(spec.source.path for spec in specs(case.inputs) if isinstance(spec.source, DataFile))
         found.update(target_sources(case, settings, find_chip(job.soc)))
+        if case.gradient:
+            backward = backward_launch(case, settings)
+            found.update({backward.file}, target_sources(backward, settings, find_chip(job.soc)))
     return found.union(*(usercode.with_imports(path) for path in found if path.suffix == ".py"))

@@ -80,5 +80,6 @@ class RunFolder:
 
 def judge_and_store(dump_dir: Path, settings: Settings) -> CaseResult:
     result = judge(dump_dir)
-    ingest(dump_dir, settings.store, keep=settings.keep_runs)
+    if settings.keep_runs:
+        ingest(dump_dir, settings.store, keep=settings.keep_runs)
     return result

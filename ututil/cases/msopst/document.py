@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from dumps.errors import InputError
+from ututil.cases.keys import LaunchKeys
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FUZZ_CALLS = 2000
@@ -44,7 +45,7 @@ class AttrDesc(msgspec.Struct, kw_only=True):
     value: Any = None
 
 
-class Header(msgspec.Struct, kw_only=True):
+class Header(LaunchKeys, kw_only=True):
     """A case's own fields. Its tensors and attributes are checked later, since fuzzing fills them in."""
 
     case_name: str

@@ -7,7 +7,7 @@ from typing import Any
 
 from dumps.errors import InputError, did_you_mean
 from ututil.cases.case import Case, DataFile, Expect, specs
-from ututil.cases.msopst.document import AttrDesc, Header, read_entries
+from ututil.cases.msopst.document import AttrDesc, Entry, Header, read_entries
 from ututil.cases.msopst.expansion import SubCase, expand, located
 from ututil.cases.msopst.functions import KeywordGolden, Sections, fuzzed, split_reference
 from ututil.compare.rules import Rule
@@ -30,10 +30,13 @@ ATTR_TYPES: dict[str, Any] = {
 
 def load_cases(path: Path, *, error_threshold: tuple[float, float] | None = None) -> list[Case]:
     """Every sub-case of the file. An entry that cannot be used becomes one case with an `error`."""
-    path = path.absolute()
+    return cases_of(path.absolute(), read_entries(path.absolute()), error_threshold)
+
+
+def cases_of(path: Path, entries: list[Entry], error_threshold: tuple[float, float] | None) -> list[Case]:
     cases: list[Case] = []
     seen: set[str] = set()
-    for number, (fields, line) in enumerate(read_entries(path), 1):
+    for number, (fields, line) in enumerate(entries, 1):
         name = str(fields.get("case_name", f"number {number}"))
         # Until it is checked, the entry's own text must not name a file.
         case = Case(
@@ -69,12 +72,12 @@ def _with_files(case: Case, header: Header) -> Case:
 
 
 def _sub_cases(case: Case, header: Header, threshold: tuple[float, float] | None, room: int) -> list[Case]:
-    if threshold := threshold or header.error_threshold:
+    case = replace(case, default_rule="st", **header.fields(case.file.parent, refused=False))
+    if header.expect == "failed" and case.expect.outcome == "success":
+        case = replace(case, expect=Expect("failure"))
+    if threshold := threshold or (None if case.rule else header.error_threshold):
         with located("error_threshold"):
             case = replace(case, rule=Rule("st", threshold=threshold[0], outliers=threshold[1]))
-    case = replace(
-        case, default_rule="st", expect=Expect("failure" if header.expect == "failed" else "success")
-    )
     variants: list[tuple[SubCase, dict[str, Any]]] = []
     for sections in _variants(header, case.file.parent):
         attrs = dict(_attributes(sections["attr"]))

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
 
 from dumps.errors import InputError
 from ututil.cases.case import Case
@@ -145,6 +145,13 @@ class AscendcOpUt(OpUT):
         self, support_soc: Socs = None, test_func: Any = None, support_core: Any = None
     ) -> None:
         self.cases.append(replace(self._custom_case(support_soc, test_func), custom_test=test_func))
+
+    def function_of(self, name: str, role: Literal["golden", "tiling"]) -> Callable[..., Any]:
+        """An earlier case's function. A sweep's cases use this for one that has no name, such as a lambda."""
+        for case in self.cases:
+            if case.name == name and (function := getattr(getattr(case, role), "function", None)):
+                return function
+        raise InputError(f"no earlier case is named {name} and has a {role} function")
 
 
 _TBE_CLASSES = {kind.__name__: kind for kind in (OpUT, BroadcastOpUT, ElementwiseOpUT, ReduceOpUT)}

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -51,10 +51,14 @@ class Params:
 
     def build(self, call: Call) -> list[Any]:
         case = call.case
+        inputs = map(_slot_param, case.inputs, call.inputs)
+        return self.arrange(inputs, map(_slot_param, case.outputs, call.outputs), case.attrs)
+
+    def arrange(self, inputs: Iterable[Any], outputs: Iterable[Any], attrs: Iterable[Any]) -> list[Any]:
         sources = {
-            "input": map(_slot_param, case.inputs, call.inputs),
-            "output": map(_slot_param, case.outputs, call.outputs),
-            "attr": iter(case.attrs),
+            "input": iter(inputs),
+            "output": iter(outputs),
+            "attr": iter(attrs),
             "ignored": iter(self.ignored),
         }
         return [next(sources[role], None) for role in self.roles]
@@ -70,7 +74,7 @@ def _slot_param(slot: Slot, argument: Argument) -> Any:
     )
 
 
-def _tensor_param(spec: TensorSpec, tensor: Tensor) -> dict[str, Any]:
+def declared_now(spec: TensorSpec) -> dict[str, Any]:
     """The user's own dict, brought up to date where this is a variant of the case that they wrote."""
     param = dict(spec.declared)
     if _dimensions(param.get("run_shape") or param.get("shape")) != spec.shape:
@@ -79,6 +83,11 @@ def _tensor_param(spec: TensorSpec, tensor: Tensor) -> dict[str, Any]:
         }
     if "dtype" not in param or parse_dtype(_dtype_name(param["dtype"])) != spec.dtype:
         param["dtype"] = spec.dtype.name
+    return param
+
+
+def _tensor_param(spec: TensorSpec, tensor: Tensor) -> dict[str, Any]:
+    param = declared_now(spec)
     if tensor.data is not None:
         # op_ut_run's random bools are int8.
         as_int8 = spec.dtype.kind == "b" and isinstance(spec.source, Random)

@@ -1,0 +1,107 @@
+"""A sweep for the terminal: how much of its plan ran, what it left alone, and each failure."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.segment import Segment, Segments
+
+from ututil.render.layout import Columns, Hanging, labelled, place, printable, text
+from ututil.render.terminal import brief, full
+from ututil.results import CaseResult
+from ututil.sweep.records import Failure, Sweep
+from ututil.words import count_of
+
+_MOST_LISTED = 3
+_REFUSERS = {"OpDef": "its OpDef", "tiling": "its own code"}
+
+
+def sweep_report(sweep: Sweep, results: Sequence[CaseResult], verbose: bool) -> RenderableType:
+    """`results` has the case as written, and then its variants."""
+    facts = [sweep.soc, f"seed {sweep.seed}", sweep.gradient and f"gradient {place(sweep.gradient)}"]
+    title = text((sweep.case, "bold"), ("  " + ", ".join(filter(None, facts)), "dim"))
+    lines: list[RenderableType] = [*map(brief, results), ""] if verbose else []
+    if sweep.planned:
+        lines += [_coverage(sweep), text(_extent(sweep)), ""]
+    lines += [labelled(label, text(words), width=7) for label, words in _remarks(sweep, results[1:])]
+    blocks: list[RenderableType] = [title, Hanging(2, *lines), ""]
+    if results and results[0].status != "passed":
+        blocks.append(Group(brief(results[0]), "") if sweep.failures else full(results[0]))
+    for failure in sweep.failures:
+        blocks += _failure(failure)
+    return Group(*blocks)
+
+
+def _coverage(sweep: Sweep) -> Columns:
+    rows = []
+    for row in sweep.coverage:
+        left = row.planned - row.passed - row.failed - row.skipped
+        counts = (str(count or "-") for count in (row.passed, row.failed, row.skipped, left))
+        rows.append(([row.group, *counts], "red" * bool(row.failed)))
+    return Columns(["varied", "passed", "failed", "skipped", "not run"], rows, left=["varied"])
+
+
+def _extent(sweep: Sweep) -> str:
+    if sweep.ran == sweep.planned:
+        return f"Ran the whole plan: {count_of(sweep.planned, 'variant')}."
+    share = f"Ran {sweep.ran:,} of {count_of(sweep.planned, 'variant')} ({sweep.ran / sweep.planned:.0%})"
+    return (
+        f"{share}."
+        if sweep.budget is None
+        else f"{share} in a budget of {sweep.budget:g} s; --all runs the rest."
+    )
+
+
+def _variant(name: str) -> str:
+    return re.sub(r"^.*?\[\d+: (.*)\]$", r"\1", name)
+
+
+def _remarks(sweep: Sweep, variants: Sequence[CaseResult]) -> Iterator[tuple[str, str]]:
+    if sweep.tile_sizes:
+        sizes = (f"{' and '.join(map(str, sizes))} {dtype}" for dtype, sizes in sweep.tile_sizes.items())
+        yield "tiles", ", ".join(sizes)
+    for by, who in _REFUSERS.items():
+        refused = [each for each in variants if each.refused_by == by and each.status == "passed"]
+        if refused:
+            yield "refused", f"by {who}: " + "; ".join(each.name[:-1].rpartition(": ")[2] for each in refused)
+    skipped: dict[str, list[CaseResult]] = {}
+    for result in variants:
+        if result.status == "skipped":
+            skipped.setdefault(re.sub(r"[\d\W]+", " ", result.message), []).append(result)
+    for first, *rest in skipped.values():
+        more = f" and {len(rest)} more" * bool(rest)
+        yield "skipped", f"{_variant(first.name)}{more}: {first.message.partition(chr(10))[0]}"
+    warnings = Counter(
+        f"{finding.kind} at {place(finding.file, finding.line)}"
+        for result in variants
+        if result.status == "passed"
+        for finding in result.findings
+        if not finding.waived
+    )
+    for warning, count in warnings.items():
+        yield "warning", f"{warning}, in {count_of(count, 'passed variant')}"
+    for note in sweep.notes:
+        yield "note", note
+
+
+def _failure(failure: Failure) -> Iterator[RenderableType]:
+    yield full(failure.result)
+    found = [text(_variant(name)) for name in failure.found_in[:_MOST_LISTED]]
+    found += [text(f"and {len(failure.found_in) - _MOST_LISTED} more")] * (
+        len(failure.found_in) > _MOST_LISTED
+    )
+    smallest = failure.smallest + ("" if failure.shrunk else " (time ran out, so a smaller one may fail too)")
+    lines: list[RenderableType] = [
+        labelled("found in", *found),
+        labelled("smallest", text((smallest, "bold"))),
+    ]
+    if not (paste := failure.paste):
+        yield Group(Hanging(2, *lines), "")
+        return
+    where = "to the list in" if paste.file.lower().endswith(".json") else "to the end of"
+    proof = "It fails as above" if failure.reproduced else "Loaded from this text, it did not fail as above"
+    yield Group(Hanging(2, *lines, "", text(f"Add this {where} {place(paste.file)}. {proof}.")), "")
+    # As segments, which the terminal wraps without putting line breaks into the text.
+    yield Segments([Segment(printable(f"{paste.text}\n\n"))])
+    yield Segments([Segment(printable(f"  Then: {paste.command}\n\n"))])

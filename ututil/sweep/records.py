@@ -1,0 +1,181 @@
+"""What passes between the parent and the workers, and what a sweep reports."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+import msgspec
+import numpy as np
+
+from ututil.cases.case import Expect
+from ututil.cases.sweep_keys import SweepKeys
+from ututil.compare.rules import Rule
+from ututil.results import CaseResult
+from ututil.words import count_of
+
+Group = Literal["dtypes", "shapes", "broadcast", "values", "cores", "layouts", "invalid"]
+GROUPS: tuple[Group, ...] = get_args(Group)
+Shape = tuple[int, ...]
+Dtypes = tuple[np.dtype, ...]  # one for each input, then one for each output
+
+
+class Overrides(NamedTuple):
+    """What `--golden` and `--gradient` change in the case."""
+
+    golden: str | None = None
+    gradient: Path | None = None
+
+
+class Planned(NamedTuple):
+    """One tensor of a variant."""
+
+    name: str
+    dtype: np.dtype
+    shape: Shape
+    format: str = "ND"
+    values: np.ndarray | None = None  # repeated to fill an input; None for the case's own kind of data
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """A generated case. Its outputs' shapes are guesses until the golden has been asked."""
+
+    inputs: tuple[Planned, ...]
+    outputs: tuple[Planned, ...]
+    cores: int
+    seed: int
+    rule: Rule | None  # None: as in the case
+    group: Group = "dtypes"
+    purpose: str = ""
+    layout: str | None = None  # of the inputs, before they are packed for the kernel
+    missing: str | None = None  # the name of a tensor to leave out
+    expect: Expect = field(default_factory=Expect)
+    promised: bool = False  # the case says that the operator takes such a call
+    outlier_rate: float = 0.0  # the share of elements that large passing runs had outside the tolerance
+
+    @property
+    def tensors(self) -> tuple[Planned, ...]:
+        return self.inputs + self.outputs
+
+    @property
+    def dtypes(self) -> Dtypes:
+        return tuple(tensor.dtype for tensor in self.tensors)
+
+    def about(self, group: Group, purpose: str) -> "Variant":
+        return replace(self, group=group, purpose=purpose)
+
+    def with_tensors(self, tensors: Sequence[Planned]) -> "Variant":
+        count = len(self.inputs)
+        return replace(self, inputs=tuple(tensors[:count]), outputs=tuple(tensors[count:]))
+
+    def with_dtypes(self, dtypes: Dtypes) -> "Variant":
+        return self.with_tensors([t._replace(dtype=d) for t, d in zip(self.tensors, dtypes, strict=True)])
+
+    def with_shapes(self, shapes: Mapping[str, Shape]) -> "Variant":
+        return self.with_tensors([t._replace(shape=shapes.get(t.name, t.shape)) for t in self.tensors])
+
+    def with_values(self, values: Mapping[str, np.ndarray | None]) -> "Variant":
+        return self.with_tensors([t._replace(values=values.get(t.name, t.values)) for t in self.tensors])
+
+    def with_axis(self, old: int, new: int) -> "Variant":
+        """Axes of one length are taken to be one axis, in whichever tensor."""
+        return self.with_shapes(
+            {t.name: tuple(new if size == old else size for size in t.shape) for t in self.tensors}
+        )
+
+    def __str__(self) -> str:
+        shown = self.inputs or self.outputs
+        dtypes = "/".join(dict.fromkeys(tensor.dtype.name for tensor in self.tensors))
+        shapes = " with ".join(dict.fromkeys(str(list(tensor.shape)).replace(" ", "") for tensor in shown))
+        return f"{dtypes} {shapes}, {count_of(self.cores, 'core')}"
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for variants that make the same call."""
+        tensors = [(*t[:4], None if t.values is None else t.values.tobytes()) for t in self.tensors]
+        return (*tensors, self.cores, self.layout, self.missing)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """What can be learnt of a case without running its kernel. Each `keeps_…` is a reason, or None."""
+
+    own: Variant  # the case itself, under the rule that it declares or else `mixed`
+    keys: SweepKeys
+    format_rule: Rule | None  # its format's default, where it declares no rule
+    chip_cores: int
+    samples: Mapping[str, np.ndarray]  # some of each input's ordinary values
+    dtypes: Sequence[Dtypes]  # the other combinations to try
+    invalid: Sequence[Variant]
+    # Sets of tensors over which the golden works element by element, the largest first.
+    elementwise: Sequence[tuple[str, ...]]
+    batched: tuple[str, ...]  # tensors whose leading axis the golden lets be split into several
+    pinned_sizes: frozenset[int]  # which attributes or arguments repeat
+    pinned_inputs: frozenset[str]  # whose values the tiling function reads
+    may_ask_size: bool  # a Python kernel, which can, whatever its tiling
+    gradient: bool
+    keeps_shape: str | None
+    keeps_cores: str | None
+    keeps_values: str | None
+    notes: Sequence[str]
+
+
+class Trial(NamedTuple):
+    variant: Variant  # as it was run
+    result: CaseResult
+    tiles: tuple[int, ...] = ()  # the commonest lengths of its copies from and to GM, in elements
+    culprit: Mapping[str, np.ndarray] | None = None  # the inputs at the place of a wrong element
+
+    @property
+    def passed(self) -> bool:
+        return self.result.status == "passed"
+
+    @property
+    def failed(self) -> bool:
+        return self.result.status in ("failed", "error")
+
+
+class Coverage(msgspec.Struct):
+    group: Group
+    planned: int = 0
+    passed: int = 0
+    failed: int = 0  # errors too
+    skipped: int = 0  # outside what the golden or the operator takes, so nothing was compared
+
+
+class Paste(msgspec.Struct):
+    name: str
+    text: str
+    file: str  # to paste it into
+    command: str  # to run it there
+
+
+class Failure(msgspec.Struct, kw_only=True):
+    """Variants that fail alike, and the smallest such that was found."""
+
+    found_in: list[str]  # names in `cases`
+    smallest: str = ""
+    shrunk: bool = False  # False if time ran out first
+    paste: Paste | None = None
+    reproduced: bool = False  # the pasted text was loaded and run, and failed
+    result: CaseResult
+
+
+class Sweep(msgspec.Struct, kw_only=True):
+    case: str
+    soc: str
+    seed: int
+    budget: float | None  # seconds
+    gradient: str | None = None
+    planned: int = 0
+    ran: int = 0
+    coverage: list[Coverage] = []
+    tile_sizes: dict[str, list[int]] = {}  # by dtype
+    notes: list[str] = []
+    failures: list[Failure] = []

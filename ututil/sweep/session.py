@@ -1,0 +1,219 @@
+"""One `ututil sweep`: choose the cases to vary, and sweep each in turn."""
+
+import shutil
+import time
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import anyio
+import msgspec
+
+from dumps.errors import InputError
+from dumps.findings import Finding
+from ututil.results import CaseResult
+from ututil.running import progress
+from ututil.running.interrupt import run_until_interrupted
+from ututil.running.job import Job, file_name
+from ututil.running.plan import make_plan
+from ututil.running.pool import Pool, WorkerLost
+from ututil.running.schedule import ran_wild
+from ututil.settings import Settings
+from ututil.sweep.plan import Learnt, plan_variants
+from ututil.sweep.records import GROUPS, Coverage, Failure, Group, Overrides, Subject, Sweep, Trial, Variant
+from ututil.sweep.shrink import Shrinker, symptom
+from ututil.sweep.survey import Survey
+
+FOLDER = Path(".ututil/sweep")
+MOST_SHRUNK = 5  # failures of one case
+SHRINK_SECONDS = 20.0  # for each
+_LEAST_TIMEOUT = 60.0  # room to compile another dtype
+
+
+@dataclass
+class Session:
+    settings: Settings
+    paths: Sequence[Path] = ()
+    names: Sequence[str] = ()
+    overrides: Overrides = field(default_factory=Overrides)
+    budget: float | None = None  # seconds for each case; None runs the whole plan
+    groups: Sequence[Group] = GROUPS
+    on_progress: Callable[[str], None] = lambda doing: None
+    on_sweep: Callable[[Sweep, list[CaseResult]], None] = lambda sweep, results: None
+
+    results: list[CaseResult] = field(default_factory=list, init=False)
+    sweeps: list[Sweep] = field(default_factory=list, init=False)
+    unswept: list[CaseResult] = field(default_factory=list, init=False)  # broken files and skipped cases
+    interrupted_by: int | None = field(default=None, init=False)
+
+    def run(self) -> None:
+        self.interrupted_by = run_until_interrupted(self.settings.jobs, self._run)
+
+    async def _run(self, pool: Pool) -> None:
+        plan = await make_plan(pool, self.paths, self.settings, self.names)
+        reason = "it expects to fail, or makes its own checks, so there is nothing to vary"
+        others = [job.result("skipped", reason) for job in plan.jobs if not job.case.compares]
+        by_operator: dict[Hashable, list[Job]] = {}
+        for job in plan.jobs:
+            if job.case.compares:
+                key = job.key if self.names else (job.case.file, job.case.op_type, job.soc)
+                by_operator.setdefault(key, []).append(job)
+        self.unswept = plan.settled + (others if self.names or not by_operator else [])
+        self.results += self.unswept
+        for first, *rest in by_operator.values():
+            derive = "ututil.sweep.trial:override", self.overrides
+            sweep = _CaseSweep(self, pool, msgspec.structs.replace(first, derive=derive))
+            if rest:
+                sweep.report.notes.append("this is its file's first case; --case chooses another, or `all`")
+            try:
+                await sweep.run()
+            finally:
+                results = sweep.finish()
+                self.results += results
+                self.sweeps.append(sweep.report)
+                self.on_sweep(sweep.report, results)
+
+
+class _CaseSweep:
+    def __init__(self, session: Session, pool: Pool, job: Job) -> None:
+        self._session, self._pool, self._job, self._settings = session, pool, job, session.settings
+        gradient = session.overrides.gradient
+        self.report = Sweep(
+            case=job.name,
+            soc=job.soc,
+            seed=job.seed(self._settings),
+            budget=session.budget,
+            gradient=gradient and str(gradient),
+        )
+        self._folder = FOLDER / "runs" / file_name(job.case.op_type) / job.stem
+        self._timeout = job.timeout(self._settings)
+        self._written: CaseResult | None = None
+        self._plan: list[Variant] = []
+        self._trials: dict[int, Trial] = {}  # by place in the plan
+
+    async def run(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._show("running it as written")
+        written = self._written = await self._result("trial:run_as_written", self._job)
+        if written.status == "error" or written.refused_by:
+            self.report.notes.append("it does not run as written, so it was not varied")
+            return
+        if not self._settings.pick("timeout", self._job.case.timeout):
+            self._timeout = max(_LEAST_TIMEOUT, 10 * written.seconds)
+        try:
+            subject: Subject = await self._call("subject:study", self._job)
+        except (WorkerLost, InputError) as error:
+            self._written = self._job.result("error", f"the case cannot be varied: {error}")
+            return
+
+        self._show("running each dtype")
+        survey = Survey(subject, self._attempt)
+        await survey.run(written.status == "passed")
+        self.report.notes[:0] = survey.notes
+        if survey.learnt.resizable:
+            self.report.tile_sizes = {d[0].name: list(sizes) for d, sizes in survey.learnt.tiles.items()}
+        groups = self._session.groups
+        self._trials = dict(enumerate(trial for trial in survey.trials if trial.variant.group in groups))
+        unique = {trial.variant.key: trial.variant for trial in self._trials.values()}
+        for variant in plan_variants(subject, survey.learnt, groups):
+            unique.setdefault(variant.key, variant)
+        self._plan = list(unique.values())
+        await self._spend_budget()
+        await self._shrink_failures(subject, survey.learnt)
+
+    def _show(self, doing: str) -> None:
+        self._session.on_progress(f"{self._job.name}: {doing}")
+
+    async def _call(self, task: str, job: Job, *arguments: Any) -> Any:
+        def spoils(reply: Any) -> bool:
+            result = reply.result if isinstance(reply, Trial) else reply
+            return isinstance(result, CaseResult) and ran_wild(result)
+
+        return await self._pool.call(
+            f"ututil.sweep.{task}", job, self._settings, *arguments, timeout=self._timeout, spoils=spoils
+        )
+
+    async def _result(self, task: str, job: Job, *arguments: Any) -> Any:
+        """The task's answer, or a result that says why there is none."""
+        try:
+            return await self._call(task, job, *arguments)
+        except InputError as error:
+            return job.result("error", str(error))
+        except WorkerLost as lost:
+            result = job.result("error", f"{lost.note.get('stage', 'the case')} {lost}")
+            if lost.note.get("stage") == progress.KERNEL and not lost.timed_out:
+                result.findings = [Finding(kind="crash", message=result.message)]
+            return result
+
+    async def _attempt(self, variant: Variant, measure: bool = False) -> Trial:
+        answer = await self._result("trial:run_variant", self._job, variant, measure)
+        return answer if isinstance(answer, Trial) else Trial(variant, answer)
+
+    async def _spend_budget(self) -> None:
+        """Variants start in the plan's order and all that start end, so those that ran are its beginning."""
+        budget, started = self._session.budget, time.monotonic()
+        waiting = iter(list(enumerate(self._plan))[len(self._trials) :])
+
+        async def lane() -> None:
+            while (budget is None or time.monotonic() - started < budget) and (item := next(waiting, None)):
+                self._trials[item[0]] = await self._attempt(item[1])
+                self._show(f"{len(self._trials)} of {len(self._plan)} variants")
+
+        async with anyio.create_task_group() as group:
+            for _ in range(self._pool.size):
+                group.start_soon(lane)
+
+    def _name(self, index: int) -> str:
+        variant = self._trials[index].variant
+        return f"{self._job.name}[{index + 1}: {variant}: {variant.purpose}]"
+
+    async def _shrink_failures(self, subject: Subject, learnt: Learnt) -> None:
+        alike: dict[Hashable, list[int]] = {}
+        for index, trial in sorted(self._trials.items()):
+            if trial.failed:
+                variant, has_cause = trial.variant, bool(trial.result.findings)
+                # Wrong values have one symptom, but those of NaN and those of a tail have two causes.
+                kind = variant.purpose if variant.group == "values" and not has_cause else None
+                alike.setdefault((symptom(trial.result), kind), []).append(index)
+        by_smallest: dict[Hashable, Failure] = {}
+        for number, indices in enumerate(alike.values()):
+            shrinker = Shrinker(self._trials[indices[0]], subject, learnt, self._attempt)
+            self._show(f"shrinking failure {number + 1} of {len(alike)}")
+            with anyio.move_on_after(SHRINK_SECONDS if len(by_smallest) < MOST_SHRUNK else 0) as scope:
+                await shrinker.run()
+            best = shrinker.best
+            if (key := (best.variant.key, symptom(best.result))) not in by_smallest:
+                by_smallest[key] = await self._describe(best, shrunk=not scope.cancelled_caught)
+                self.report.failures.append(by_smallest[key])
+            by_smallest[key].found_in += map(self._name, indices)
+
+    async def _describe(self, trial: Trial, shrunk: bool) -> Failure:
+        variant, result = trial.variant, msgspec.structs.replace(trial.result)
+        failure = Failure(found_in=[], smallest=str(variant), shrunk=shrunk, result=result)
+        paste = await self._result("paste:write_paste", self._job, variant, FOLDER / "data")
+        if isinstance(paste, CaseResult):
+            self.report.notes.append(f"no case to paste could be written for {variant}: {paste.message}")
+            return failure
+        proof = await self._result("paste:run_paste", self._job, paste, self._folder)
+        failure.paste = paste
+        failure.reproduced = proof.status != "passed" and symptom(proof) == symptom(result)
+        failure.result = proof if failure.reproduced else result
+        failure.result.name = paste.name
+        return failure
+
+    def finish(self) -> list[CaseResult]:
+        """Complete the report with whatever has run. Returns the results in the plan's order."""
+        report = self.report
+        coverage = {group: Coverage(group) for group in GROUPS}
+        for index, variant in enumerate(self._plan):
+            row = coverage[variant.group]
+            row.planned += 1
+            if trial := self._trials.get(index):
+                trial.result.name = self._name(index)
+                row.passed += trial.passed
+                row.failed += trial.failed
+                row.skipped += not trial.passed and not trial.failed
+        report.coverage = [row for row in coverage.values() if row.planned]
+        report.planned, report.ran = len(self._plan), len(self._trials)
+        return [*filter(None, [self._written]), *(trial.result for _, trial in sorted(self._trials.items()))]

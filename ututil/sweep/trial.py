@@ -1,0 +1,209 @@
+"""Running one variant in a worker. Its files go to a scratch folder, and nothing goes to the store."""
+
+import contextlib
+import math
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import ml_dtypes
+import msgspec
+import numpy as np
+
+from dumps.dtypes import is_floating
+from dumps.emulated import RETIRE_LOG, parse_operands
+from dumps.errors import InputError
+from simulators.chips import find_chip
+from ututil.cases.case import Call, Case, Random, TensorSpec, map_slots, specs
+from ututil.cases.data import as_tensor, cast, check_size, make_inputs
+from ututil.cases.golden import NamedGolden
+from ututil.cases.reference import Arrays, input_arrays
+from ututil.results import CaseResult
+from ututil.running import progress
+from ututil.running.execute import run_case
+from ututil.running.gradient import backward_case
+from ututil.running.job import Job
+from ututil.running.launching import own_tiling
+from ututil.running.tasks import load_case
+from ututil.settings import Settings
+from ututil.sweep.expectation import OutsideDomain, allowing_for_chance, check_precision, expect, undefined
+from ututil.sweep.records import Overrides, Planned, Trial, Variant
+from ututil.sweep.values import as_view
+
+_prepared: dict[tuple[str, str], Case] = {}
+_TRACE_READ = 1 << 18  # bytes of a core's log that are enough to show its tiles
+
+
+def override(case: Case, overrides: Overrides) -> Case:
+    golden = NamedGolden(overrides.golden, Path.cwd()) if overrides.golden else None
+
+    def apply(case: Case) -> Case:
+        return replace(case, golden=golden or case.golden, gradient=overrides.gradient or case.gradient)
+
+    if prepare := case.prepare:
+        return replace(case, prepare=lambda case, seed: apply(prepare(case, seed)))
+    return apply(case)
+
+
+def load_prepared(job: Job, settings: Settings) -> Case:
+    """The case to vary. Its data script, if it has one, runs once in each worker."""
+    key = job.generation, job.key
+    if key not in _prepared:
+        case = load_case(job, settings)
+        if case.error:
+            raise InputError(case.error)
+        _prepared.clear()
+        _prepared[key] = case.prepare(case, job.seed(settings)) if case.prepare else case
+    return _prepared[key]
+
+
+@contextlib.contextmanager
+def _scratch(settings: Settings) -> Iterator[Settings]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield kept_in(Path(folder), settings)
+
+
+def kept_in(folder: Path, settings: Settings) -> Settings:
+    return msgspec.structs.replace(
+        settings, model_dir=folder / "model", data_dir=folder / "data", keep_runs=0
+    )
+
+
+def run_as_written(job: Job, settings: Settings) -> CaseResult:
+    with _scratch(settings) as aside:
+        return msgspec.structs.replace(run_case(load_prepared(job, settings), job, aside), dump_dir=None)
+
+
+def run_variant(job: Job, settings: Settings, variant: Variant, measure: bool) -> Trial:
+    """`measure` asks for the tile sizes too."""
+    base = load_prepared(job, settings)
+    progress.note(stage="the golden")
+    try:
+        variant, case, arrays = _complete(base, variant, job, settings)
+    except OutsideDomain as why:
+        return Trial(variant, job.result("skipped", str(why)))
+    with _scratch(settings) as aside:
+        result = run_case(case, job, aside)
+        tiles = _tile_sizes(job.dump_dir(aside)) if measure else ()
+    result.dump_dir = None
+    if result.refused_by and variant.expect.outcome == "success" and not variant.promised:
+        result.status = "skipped"
+    return Trial(variant, result, tiles, _inputs_at_mismatch(result, arrays))
+
+
+def as_case(base: Case, variant: Variant) -> Case:
+    planned = {tensor.name: tensor for tensor in variant.tensors}
+
+    def vary(spec: TensorSpec, is_input: bool) -> TensorSpec:
+        new = planned[spec.name]
+        source = _source(base, spec, new) if is_input else spec.source
+        if (new.shape, new.dtype) != (spec.shape, spec.dtype):
+            spec = replace(spec, size=None, ori_shape=spec.ori_shape if new.shape == spec.shape else None)
+        return replace(spec, dtype=new.dtype, shape=new.shape, format=new.format, source=source)
+
+    inputs, outputs = (
+        [None if getattr(slot, "name", "") == variant.missing else slot for slot in slots]
+        for slots in (
+            map_slots(lambda spec: vary(spec, True), base.inputs),
+            map_slots(lambda spec: vary(spec, False), base.outputs),
+        )
+    )
+    return replace(
+        base,
+        inputs=inputs,
+        outputs=outputs,
+        block_dim=variant.cores,
+        seed=variant.seed,
+        rule=variant.rule or base.rule,
+        expect=variant.expect,
+        notes=(),
+    )
+
+
+def _source(base: Case, spec: TensorSpec, new: Planned) -> Random | np.ndarray:
+    values = new.values
+    if values is None and isinstance(spec.source, Random):
+        return replace(spec.source, value_range=_range_in(spec, new.dtype), same_as=None)
+    if values is None:
+        values = input_arrays(replace(base, inputs=[spec]), 0)[spec.name]
+    with np.errstate(all="ignore"):
+        return np.resize(cast(values, new.dtype), new.shape)
+
+
+def _range_in(spec: TensorSpec, dtype: np.dtype) -> tuple[float, float] | None:
+    """The case's range, as far as another dtype can hold it."""
+    assert isinstance(spec.source, Random)
+    if dtype == spec.dtype or spec.source.value_range is None:
+        return spec.source.value_range
+    low, high = spec.source.value_range
+    if is_floating(dtype):
+        largest = float(ml_dtypes.finfo(dtype).max)
+        return max(low, -largest), min(high, largest)
+    return None if dtype.kind in "iu" and max(abs(low), abs(high)) <= 1 else (low, high)
+
+
+def _complete(base: Case, variant: Variant, job: Job, settings: Settings) -> tuple[Variant, Case, Arrays]:
+    """The variant with its outputs' true shapes, the case that runs it, and that case's inputs."""
+    case = as_case(base, variant)
+    if variant.expect.outcome == "refusal":
+        return variant, replace(case, golden=None), {}
+    arrays = input_arrays(case, variant.seed)
+    is_own_type = variant.dtypes == tuple(spec.dtype for spec in specs([*base.inputs, *base.outputs]))
+    is_own_data = is_own_type and all(tensor.values is None for tensor in variant.inputs)
+    if not is_own_data and (outside := undefined(case, arrays)) is not None:
+        variant = variant.with_values(_without(outside, arrays))
+        case = as_case(base, variant)
+        arrays = input_arrays(case, variant.seed)
+    views = {name: as_view(values, variant.layout) for name, values in arrays.items()}
+    expectation = expect(case, views)
+    if not is_own_type:
+        check_precision(case, expectation)
+
+    variant = variant.with_shapes({name: values.shape for name, values in expectation.plain.items()})
+    case = as_case(base, variant)
+    try:
+        check_size(case)
+        if case.gradient:
+            case = backward_case(case, variant.seed, settings, find_chip(job.soc))
+        else:
+            case = replace(case, golden=expectation)
+        if callable(case.tiling):
+            outputs = map_slots(as_tensor, case.outputs)
+            own_tiling(Call(case, make_inputs(case, variant.seed), outputs), variant.cores)
+    except InputError as error:
+        raise OutsideDomain(str(error)) from None
+    if case.rule:
+        case = replace(case, rule=allowing_for_chance(case.rule, case, variant.outlier_rate))
+    return variant, case, arrays
+
+
+def _without(outside: np.ndarray, arrays: Arrays) -> Arrays:
+    """The inputs with other elements in the places whose result is undefined."""
+    if outside.all() or any(values.shape != outside.shape and values.size > 1 for values in arrays.values()):
+        raise OutsideDomain("an integer output would overflow, or be undefined")
+    return {name: values[~outside] for name, values in arrays.items() if values.shape == outside.shape}
+
+
+def _tile_sizes(dump_dir: Path) -> tuple[int, ...]:
+    elements: Counter[int] = Counter()
+    for path in sorted(dump_dir.glob(f"core0[._]*{RETIRE_LOG}.dump")):
+        with path.open(encoding="utf-8") as file:
+            lines = file.readlines(_TRACE_READ)
+        for line in (line for line in lines if " MTE" in line or " FIXP" in line):
+            for operand in parse_operands(line):
+                if operand.memory == "GM" and (length := math.prod(operand.shape)) > 1:
+                    elements[length] += length
+    return tuple(length for length, _ in elements.most_common(2))
+
+
+def _inputs_at_mismatch(result: CaseResult, arrays: Arrays) -> Arrays | None:
+    for output in result.outputs:
+        if not output.passed and (wrong := output.culprit or output.first_mismatch):
+            with contextlib.suppress(ValueError):  # the inputs do not line up with this output
+                return {
+                    name: np.array([np.broadcast_to(values, output.shape).flat[wrong.index]], values.dtype)
+                    for name, values in arrays.items()
+                }
+    return None
