@@ -10,6 +10,7 @@ import numpy as np
 
 from dumps.dtypes import parse_dtype
 from dumps.errors import InputError, did_you_mean
+from simulators.host.names import squash
 from simulators.host.opdef import INVALID_PARAMETER, MISSING_TENSOR, Attribute, Operator, Parameter, Refusal
 from simulators.launch import Argument, Tensor, flatten
 
@@ -154,6 +155,9 @@ def match_attrs(operator: Operator, given: Mapping[str, Any] | Sequence[Any]) ->
         if len(given) > len(names):
             raise InputError(f"{operator.name} has {len(names)} attributes, but the case gives {len(given)}")
         given = dict(zip(names, given, strict=False))
+    # aclnn's functions spell dst_type as dstType, and case files follow either.
+    spellings = {squash(name): name for name in names}
+    given = {name if name in names else spellings.get(squash(name), name): given[name] for name in given}
     for name in given:
         if name not in names:
             raise InputError(f"{operator.name} has no attribute {name!r}.{did_you_mean(name, names)}")

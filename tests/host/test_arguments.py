@@ -79,7 +79,7 @@ def test_nchw_counts_as_nd_unless_formats_are_strict():
 
 def test_attributes_by_name_or_position_with_defaults():
     assert match_attrs(OPERATOR, [np.int32(-1)]) == [-1, [0.5]]
-    assert match_attrs(OPERATOR, {"weights": np.arange(2), "axis": "bfloat16"}) == [27, [0.0, 1.0]]
+    assert match_attrs(OPERATOR, {"weights": np.arange(2), "Axis": "bfloat16"}) == [27, [0.0, 1.0]]
     with pytest.raises(Refusal, match="axis is required"):
         match_attrs(OPERATOR, {})
 
