@@ -21,6 +21,10 @@ _UNKNOWN_NAME = re.compile(
 )
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^(]*::)?(\w+)(?:<[^(]*)?[(']")
 _MISSING_HEADER = re.compile(r"(\S+): No such file or directory|'(\S+)' file not found")
+_ONLY_950 = re.compile(  # names that are declared for that chip alone, as the subject of an error
+    r"(?:^|named |name |identifier )'(?:AscendC::)?(?:Reg|MicroAPI|__simd_vf__|__VEC_SCOPE__|NdDmaConfig"
+    r"|(?:NdDma|MultiCopy)Params)'(?: was not| has not| does not| is not| in namespace|$)"
+)
 # Whole programming models that the emulator lacks, by a word that gives each away.
 _REFUSED = {
     r"\b(?:Simt|SIMT|simt_api|__simt_\w+__|asc_simt|threadIdx)\b": "SIMT",
@@ -73,6 +77,9 @@ def explain_compile_error(output: str, kernel: Kernel, entry: Entry) -> InputErr
     errors = parse_errors(output)
     if not errors:
         return InputError(f"{kernel.path}: the compiler failed:\n{output.strip()[:2000]}")
+    if use := next((each for each in errors if _ONLY_950.search(each.text)), None):
+        hint = "only the 950 has this API; run with --soc Ascend950"
+        return InputError(f"{use.file}:{use.line}: {hint}\n    {use.source}")
     if missing := _missing_api(errors, kernel):
         return UnsupportedKernel(missing)
     if entry.is_template and not kernel.entry_arguments and errors[0].line == entry.line:

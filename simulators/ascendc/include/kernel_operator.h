@@ -20,11 +20,9 @@
 #include "ututil/rearrange.h"
 #include "ututil/softmax.h"
 #include "ututil/intrinsics.h"
-#if __NPU_ARCH__ == 3510
-#include "ututil/ascend950.h"
-#endif
 #include "ututil/control.h"
 #if __NPU_ARCH__ == 3510
+#include "ututil/ascend950.h"
 #include "ututil/reg.h"
 #endif
 #ifdef UTUTIL_CUBE

@@ -11,6 +11,8 @@ from simulators.emulator.checks.overlap import OverlapCheck
 from simulators.emulator.checks.pipe_race import PipeRaceCheck
 from simulators.emulator.checks.queues import QueueCheck
 from simulators.emulator.checks.ranges import RangeCheck
+from simulators.emulator.checks.register_order import RegisterOrderCheck
+from simulators.emulator.checks.register_types import RegisterTypeCheck
 from simulators.emulator.checks.scalar_cache import ScalarCacheCheck
 from simulators.emulator.checks.state.clocks import Ordering
 from simulators.emulator.checks.tails import TailCheck
@@ -22,6 +24,7 @@ from simulators.emulator.events import Listener
 CHECKS: tuple[type[Listener], ...] = (
     Ordering,
     DtypeCheck,
+    RegisterTypeCheck,
     RangeCheck,
     AlignmentCheck,
     BoundsCheck,
@@ -35,5 +38,6 @@ CHECKS: tuple[type[Listener], ...] = (
     ScalarCacheCheck,
     UninitializedCheck,
     TailCheck,
+    RegisterOrderCheck,
     CapacityCheck,
 )

@@ -1,6 +1,7 @@
-// What only the 950 has: the register API and the N-dimensional copy. Other chips never parse it.
+// The 950's register API, N-dimensional copy and locks. Other chips never parse them.
 #pragma once
 
+#include "mutex.h"
 #include "nd_copy.h"
 #include "reg_compute.h"
 #include "reg_memory.h"

@@ -1,6 +1,7 @@
 // Instructions between registers. RegisterScalar types come from the registers, so most template arguments go unnamed.
 #pragma once
 
+#include "ascend950.h"
 #include "reg_types.h"
 
 namespace AscendC::Reg {
@@ -39,13 +40,15 @@ template <UTUTIL_ANY, UTUTIL_ANY, UTUTIL_MERGE, typename U, typename V, typename
 void Abs(U& dst, V& src, UTUTIL_MASK) UTUTIL_REG(Abs, dst, mask, mode, src)
 
 // These take either a MaskMergeMode or a pointer to a struct that also tells whether subnormal numbers are kept.
-enum class DivAlgo { INTRINSIC, DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE, PRECISION_1ULP_FTZ_FALSE };
-enum class SqrtAlgo { INTRINSIC, FAST_INVERSE, PRECISION_1ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE, PRECISION_1ULP_FTZ_FALSE };
+using AscendC::DivAlgo, AscendC::ExpAlgo, AscendC::LnAlgo, AscendC::SqrtAlgo;
+using LogAlgo = LnAlgo;
+using Log2Algo = LnAlgo;
+using Log10Algo = LnAlgo;
 struct DivSpecificMode {
     MaskMergeMode mrgMode = MaskMergeMode::ZEROING;
     bool precisionMode = false;
     DivAlgo algo = DivAlgo::INTRINSIC;
-    constexpr bool keeps_subnormals() const { return algo >= DivAlgo::PRECISION_0ULP_FTZ_FALSE; }
+    constexpr bool keeps_subnormals() const { return algo == DivAlgo::PRECISION_0ULP_FTZ_FALSE || algo == DivAlgo::PRECISION_1ULP_FTZ_FALSE; }
 };
 struct SqrtSpecificMode {
     MaskMergeMode mrgMode = MaskMergeMode::ZEROING;
@@ -65,7 +68,6 @@ template <typename Mode> constexpr bool ututil_subnormals(const Mode* mode) { re
         UTUTIL_REG(Name, dst, mask, merge, __VA_ARGS__, ututil::keyword("subnormals", subnormals))     \
     }
 #define UTUTIL_REG_FUNCTION(Name)                                                                    \
-    enum class Name##Algo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE };          \
     struct Name##SpecificMode {                                                                      \
         MaskMergeMode mrgMode = MaskMergeMode::ZEROING;                                              \
         Name##Algo algo = Name##Algo::INTRINSIC;                                                     \

@@ -51,8 +51,8 @@ struct RegisterScalar {
 // Lasts as long as one vector function.
 struct VectorFunction {
     Site site;
-    VectorFunction(UTUTIL_SITE) : site(site) { call(site, "VF", true); }
-    ~VectorFunction() { call(site, "VF", false); }
+    VectorFunction(UTUTIL_SITE) : site(site) { call(site, "VF", "BEGIN"); }
+    ~VectorFunction() { call(site, "VF", "END"); }
 };
 
 }  // namespace ututil

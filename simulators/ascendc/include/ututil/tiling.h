@@ -17,6 +17,7 @@ template <typename Struct> UTUTIL_INLINE Struct read_tiling(const void* tiling, 
 #define REGISTER_NONE_TILING
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, tiling) Struct name = ::ututil::read_tiling<Struct>(tiling);
 #define GET_TILING_DATA(name, tiling) GET_TILING_DATA_WITH_STRUCT(UTUTIL_TILING_TYPE, name, tiling)
+#define __tiling_data_ptr__ const
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, tiling) const Struct* name = reinterpret_cast<const Struct*>(tiling);
 #define GET_TILING_DATA_MEMBER(Struct, member, name, tiling) auto name = ::ututil::read_tiling<Struct>(tiling).member;
 #define COPY_TILING_WITH_STRUCT(Struct, from, name) \

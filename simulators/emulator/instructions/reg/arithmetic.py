@@ -24,7 +24,7 @@ from simulators.emulator.rounding import convert
 
 
 def is_floating(dtype: np.dtype) -> bool:
-    return dtype.kind not in "iubc"
+    return dtype.kind == "f" or dtype == ml_dtypes.bfloat16
 
 
 def _with_scalar(compute: Compute, operands: tuple[Any, ...]) -> tuple[Compute, tuple[Register, ...]]:
@@ -93,7 +93,7 @@ def _fused(compute: Compute) -> Compute:
 
 
 def _ordering_zeros(extreme: Compute, signs: Compute) -> Compute:
-    """-0 counts as less than +0. Equal values differ in that sign at most, so combining their bits is safe."""
+    """-0 counts as less than +0. Equal values differ in that sign at most, so their bits can be combined."""
     return lambda a, b: np.where(a == b, signs(a, np.asarray(b)), extreme(a, b))
 
 

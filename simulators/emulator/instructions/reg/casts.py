@@ -1,4 +1,4 @@
-"""Conversions between registers. There are as many lanes as the wider type has; a layout places the narrower."""
+"""Conversions between registers. The wider type decides the lanes, and a layout places the narrower."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Reductions of a register: whole, by block or by pair. Results go to the lowest lanes, and zero to the rest."""
+"""Reductions of a register: whole, by block or by pair. Results fill the lowest lanes, zero the rest."""
 
 from typing import Any
 

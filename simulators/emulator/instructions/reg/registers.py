@@ -177,7 +177,7 @@ class RegisterFile:
 
 
 def register_instruction(*names: str) -> Callable[[_Function], _Function]:
-    """Register `Reg::name`. The function gets a Register for each register, and an Address for each pointer."""
+    """Register `Reg::name`. The function gets each register as a Register, each pointer as an Address."""
 
     def register(function: _Function) -> _Function:
         @functools.wraps(function)
@@ -208,9 +208,3 @@ def _address(core: Core, pointer: UbPointer) -> Address:
 @instruction("Reg::TooManyRegisters")
 def too_many_registers(core: Core) -> None:
     raise Fault("unsupported", f"more than {_SPARE_NUMBERS} registers at once are not emulated")
-
-
-@instruction("VF", "Reg::LocalMemBar")
-def mark(core: Core, *arguments: Any) -> None:
-    """The start or end of a vector function, or a barrier in one. They move nothing, but checks hear them."""
-    core.execute("V")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simulators.emulator.core import Core
-from simulators.emulator.events import Effect, Fault
+from simulators.emulator.events import Effect, Fault, Site
 from simulators.emulator.instructions.reg.aligned import loaded, require_aligned
 from simulators.emulator.instructions.reg.masking import copied
 from simulators.emulator.instructions.reg.rearrange import Squeezed
@@ -21,15 +21,31 @@ class _Carried:
     block: int | None = None  # the number of the block that it has read ahead
     at: Address | None = None  # where the elements that it has yet to store belong
     count: int = 0
+    site: Site | None = None  # of the store that left them
 
 
 class _Carries(dict[object, _Carried]):
     """One core's, by the register's storage."""
 
 
+def _warn_if_unstored(core: Core, carried: _Carried) -> None:
+    if carried.count and carried.site:
+        message = f"the last {carried.count} elements of this store stay in its UnalignReg and never reach UB"
+        fix = "Call StoreUnAlignPost after the last StoreUnAlign."
+        core.machine.findings.add("truncation", message, core.seat.block, carried.site, "warning", fix=fix)
+
+
+def report_unstored(core: Core) -> None:
+    """At the end of a vector function, which no register outlives."""
+    carries = core.state(_Carries)
+    while carries:
+        _warn_if_unstored(core, carries.popitem()[1])
+
+
 def _carried(core: Core, held: Register) -> _Carried:
     carries = core.state(_Carries)
-    if held.storage.stale:
+    if held.storage.stale or held.storage not in carries:
+        _warn_if_unstored(core, carries.get(held.storage, _Carried()))
         carries[held.storage] = _Carried()
         held.write()
     return carries[held.storage]
@@ -53,7 +69,7 @@ def load_unaligned(core: Core, at: Address, dst: Register, held: Register, strid
     if at.start % BLOCK and carried.block != at.start // BLOCK:
         core.report(
             "uninitialized",
-            f"{core.call} takes its first {-at.start % BLOCK} bytes from an UnalignReg that does not hold them",
+            f"{core.call} takes its first {-at.start % BLOCK} bytes from an UnalignReg that lacks them",
             fix="Call LoadUnAlignPre with this address first.",
         )
     load(core, at, dst)
@@ -124,7 +140,7 @@ def store_unaligned(core: Core, at: Address, src: Register, held: Register, coun
         carried.at = carried.at or replace(at, start=at.start + direct * size)
         slots = range(carried.count, carried.count + count - direct)
         effects.append(copied(held.read(at.dtype)[slots], source[range(direct, count)]))
-        carried.count = slots.stop
+        carried.count, carried.site = slots.stop, core.site
     core.execute("V", *effects)
 
 
