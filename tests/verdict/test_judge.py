@@ -134,6 +134,19 @@ def test_what_counts_as_compared(tmp_path):
     assert "[1024], but the expected shape is [8]" in judge(emulated_run(tmp_path, GOOD, GOOD[:8])).message
 
 
+def test_an_output_without_a_golden_and_an_idle_waiver_are_pointed_out(tmp_path):
+    run = emulated_run(tmp_path, GOOD, GOOD, waivers=[Waiver("pipe-race", 9)])
+    manifest = read_manifest(run)
+    manifest.tensors[0].role = "output"
+    write_manifest(run, manifest)
+    result = judge(run)
+    assert (result.status, result.message) == (
+        "passed",
+        "not compared, as the golden gives nothing for it: x",
+    )
+    assert result.notes == ["no finding matches the waiver of pipe-race at line 9"]
+
+
 @pytest.mark.parametrize("tensor", ["x", "z", "expect"])
 def test_stale_data_is_an_error(tmp_path, tensor):
     run = emulated_run(tmp_path, GOOD, GOOD)

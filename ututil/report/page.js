@@ -194,6 +194,7 @@ function timeline(holder, data) {
 
   function draw() {
     const [pen, width] = prepare(canvas, lanes.length * laneHeight), scale = room() / (to - from);
+    const wait = theme("wait");
     lanes.forEach((lane, row) => {
       const top = row * laneHeight, work = `hsl(${PIPE_HUES[lane.pipe] ?? 170} 58% 42%)`;
       if (lane.core !== lanes[row - 1]?.core) {
@@ -210,7 +211,7 @@ function timeline(holder, data) {
         const stop = Math.ceil(Math.min(left + (end - from) * scale, width));
         if (end <= from || start >= to || stop <= painted) return;
         const length = Math.max(stop - x - (stop - x > 4), 1), inset = isWait && length < 60 ? laneHeight / 3 : 1.5;
-        pen.fillStyle = isWait ? "#8b96a680" : work;
+        pen.fillStyle = isWait ? wait : work;
         pen.fillRect(x, top + inset + 0.5, length, laneHeight - 2 * inset);
         painted = x + length;
         const name = data.labels[label].split(" at ")[0];

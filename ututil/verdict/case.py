@@ -37,10 +37,9 @@ def _judge_run(run: Run) -> CaseResult:
     manifest = run.manifest
     places = Places(run.writes, manifest.sources)
     findings = [_apply(manifest.waivers, finding) for finding in manifest.findings]
-    outputs, notes = [], []
+    outputs = []
     for output in run.outputs:
         if output.expected is None:
-            notes.append(f"{output.name} was not compared, as nothing was expected of it")
             continue
         owners = ownership_of(run, output)
         if gap := unwritten_finding(output.name, owners, places):
@@ -49,16 +48,15 @@ def _judge_run(run: Run) -> CaseResult:
         tensors = (output.name, output.actual, output.expected)
         outputs.append(judge_output(*tensors, output.rule, owners, places, unwritten_waived=waived))
         outputs[-1].patterns = with_origin(outputs[-1], manifest.origins)
+    result = describe_run(run)
     if outputs and manifest.simulator == "emulator":
-        notes += [
+        result.notes += [
             f"no finding matches the waiver of {waiver.kind}" + f" at line {waiver.line}" * bool(waiver.line)
             for waiver in manifest.waivers
             if not any(_covers(waiver, finding) for finding in findings)
         ]
-    result = describe_run(run)
     result.status, result.message = _outcome(run, outputs, findings)
     result.outputs, result.findings, result.printed = outputs, findings, manifest.printed
-    result.notes += notes
     return result
 
 
@@ -129,7 +127,8 @@ def _outcome(run: Run, outputs: list[OutputResult], findings: list[Finding]) -> 
         return "error", f"nothing was compared: {why}"
     if manifest.simulator == "emulator" and not run.complete:
         return "error", "the record of stores has changed since the run, so unwritten output would go unseen"
-    return "passed", ""
+    ignored = ", ".join(output.name for output in run.outputs if output.expected is None)
+    return "passed", f"not compared, as the golden gives nothing for it: {ignored}" if ignored else ""
 
 
 def _refused(manifest: Manifest, refusal: str) -> Outcome:

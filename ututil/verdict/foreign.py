@@ -19,8 +19,9 @@ from ututil.verdict.locate import replay_bus
 from ututil.verdict.records import Given, Output, Run
 
 MODES = ("pv", "ca", "tm")
-# Copying a finished tree gives its files new times, in any order.
-_COPY_SLACK_NS = 2 * 10**9
+# A simulator may flush its last lines just after the tensors are saved. That is believed only of a run
+# whose report is newer still.
+_SLACK_NS = 2 * 10**9
 
 
 @lru_cache(maxsize=4)
@@ -98,7 +99,7 @@ def _check_fresh(path: Path, dump_dir: Path, dumped_ns: int, slack_ns: int) -> N
     op_folder = dump_dir.resolve().parent
     for mode in MODES if op_folder.parent.name in MODES and dumped_ns else ():
         twin = op_folder.parent.parent / mode / op_folder.name / dump_dir.resolve().name
-        if twin.is_dir() and dumped_ns + _COPY_SLACK_NS < _newest(list_dumps(twin)) <= saved_ns:
+        if twin.is_dir() and dumped_ns + _SLACK_NS < _newest(list_dumps(twin)) <= saved_ns:
             raise InputError(f"stale data: the later {mode} run of this case has overwritten {path}")
 
 
@@ -108,7 +109,7 @@ def check_count(option: str, files: tuple[Path, ...], outputs: int) -> None:
 
 
 def _from_bus(writes: Writes, given: Given, rule: Rule) -> Output:
-    advice = "give the output with --actual and its golden with --expected, and --dtype for raw files"
+    advice = "give `ututil diff` the output (--actual), its golden (--expected) and, for raw files, --dtype"
     if len(given.expected) != 1 or writes.values is None:
         raise InputError(f"no manifest, op_ut_run report or data/ folder names this run's tensors; {advice}")
     expected = read_tensor(given.expected[0], given.expected_dtype or given.dtype)
@@ -147,11 +148,11 @@ def _outputs(
         return [_from_bus(run.writes, given, rule or Rule("mixed"))]
     check_count("--actual", given.actual, len(paths))
     check_count("--expected", given.expected, len(paths))
-    is_finished = reported and reported[1].stat().st_mtime_ns >= dumped_ns - _COPY_SLACK_NS
+    is_finished = reported and reported[1].stat().st_mtime_ns >= dumped_ns
     outputs = []
     for number, (found_actual, found_expected) in enumerate(paths):
         for path in [found_actual] * (not given.actual) + [found_expected] * (not given.expected):
-            _check_fresh(path, dump_dir, dumped_ns, _COPY_SLACK_NS if is_finished else 0)
+            _check_fresh(path, dump_dir, dumped_ns, _SLACK_NS if is_finished else 0)
         path = given.actual[number] if given.actual else found_actual
         golden = given.expected[number] if given.expected else found_expected
         if declared:
