@@ -10,7 +10,7 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
 from simulators.emulator.memory import BLOCK
-from simulators.emulator.operands import Operand, Picked, Strided
+from simulators.emulator.operands import Bits, Operand, Picked, Strided
 from simulators.emulator.registry import api_type
 from simulators.emulator.tensors import Tensor
 
@@ -157,6 +157,12 @@ def masked_lanes(core: Core, width: int, mask: Any, repeats: int, set_mask: bool
         # More elements than UB has bytes cannot be in bounds, so any such count stands for them all.
         total = min(total, core.chip.ub + 1)
         return Lanes(width, -(-total // width), every, total)
+    if not 0 <= repeats <= 0xFF:  # from a Python kernel; C++ has narrowed it already
+        core.report(
+            "truncation",
+            f"{core.call} is given {repeats} repeats, but the field has 8 bits and holds {repeats & 0xFF}",
+            fix="Split the call into several of at most 255 repeats.",
+        )
     return Lanes(width, int(repeats) & 0xFF, register.bits & every)
 
 
@@ -223,7 +229,17 @@ def lane_operands(
         return [lanes.packed(tensor) for tensor in tensors]
     mask, repeats, params = extent
     lanes = masked_lanes(core, lane_width(tensors), mask, repeats, set_mask)
-    return [lanes.of(tensor, *strides) for tensor, strides in zip(tensors, params.strides, strict=False)]
+    (dst, *sources), (dst_strides, *strides) = tensors, params.strides
+    read = [lanes.of(tensor, *each) for tensor, each in zip(sources, strides, strict=False)]
+    return [written_lanes(core, lanes, dst, *dst_strides), *read]
+
+
+def written_lanes(core: Core, lanes: Lanes, dst: Tensor, block_stride: int, repeat_stride: int) -> Operand:
+    """A destination's block stride of 0 is undefined, except in the few calls that document it as 1."""
+    if not block_stride and (lanes.total or lanes.active.bit_length()) * dst.dtype.itemsize > BLOCK:
+        message = f"{core.call} is given a destination block stride of 0, which is undefined; 1 is used here"
+        core.report("invalid-argument", message, "warning", fix="Give 1.")
+    return lanes.of(dst, block_stride or 1, repeat_stride)
 
 
 def run_lanewise(
@@ -234,13 +250,26 @@ def run_lanewise(
     flow: Literal["lanes", "bits", "select"] = "lanes",
 ) -> None:
     """Run `dst = compute(*sources)` on the vector pipe, repeat by repeat where one feeds the next."""
-    if len(dst.shape) == 2 and dst.shape[0] > 1 and any(_feeds_back(dst, source) for source in sources):
-        rows = range(dst.shape[0])
-        core.execute(
-            "V", *[Effect(dst.row(i), tuple(each.row(i) for each in sources), compute, flow) for i in rows]
-        )
+    # Only a count in counter mode gives one axis with gaps or repetitions.
+    repeated = dst.shape[0] > 1 and (len(dst.shape) == 2 or not dst.contiguous)
+    if repeated and any(_feeds_back(dst, source) for source in sources):
+        width = REPEAT_BYTES // max(each.dtype.itemsize for each in (dst, *sources))
+        repeats = zip(*(_each_repeat(each, width) for each in (dst, *sources)), strict=True)
+        core.execute("V", *[Effect(target, tuple(read), compute, flow) for target, *read in repeats])
     else:
         core.execute("V", Effect(dst, tuple(sources), compute, flow))
+
+
+def _each_repeat(operand: Operand, width: int) -> list[Operand]:
+    if len(operand.shape) == 2:
+        return [operand.row(index) for index in range(operand.shape[0])]
+    cuts, memory, start = range(width, operand.shape[0], width), operand.memory, operand.start
+    if isinstance(operand, Bits):
+        return [Bits(memory, start, part, operand.buffer) for part in np.split(operand.positions, cuts)]
+    return [
+        Picked(memory, start, operand.dtype, part, operand.buffer)
+        for part in np.split(operand.offsets(), cuts)
+    ]
 
 
 def _feeds_back(dst: Operand, source: Operand) -> bool:
@@ -249,7 +278,7 @@ def _feeds_back(dst: Operand, source: Operand) -> bool:
         return False
     if dst.contiguous and source.contiguous:
         return (dst.low, dst.high) != (source.low, source.high)
-    if isinstance(dst, Strided) and isinstance(source, Strided) and dst.strides:
+    if isinstance(dst, Strided) and isinstance(source, Strided) and dst.strides and len(dst.shape) == 2:
         in_place = (dst.first, dst.strides, dst.dtype) == (source.first, source.strides, source.dtype)
         if in_place and dst.strides[0] >= dst.shape[1] * dst.strides[1]:
             return False

@@ -18,7 +18,10 @@ body = [None]
 
 
 def run(calls, *, soc="Ascend910B1", options=None, **arrays):
-    """Call `calls(t)`, where `t` has each array as a LocalTensor. Returns them as they end up."""
+    """Call `calls(t)`, where `t` has each array as a LocalTensor, and `t.gm` its first copy in GM.
+
+    Returns the LocalTensors as they end up.
+    """
     padded = {}
     for name, array in arrays.items():
         raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
@@ -34,7 +37,11 @@ def run(calls, *, soc="Ascend910B1", options=None, **arrays):
             ac.DataCopy(tensors[name], pointer, len(raw))
         ac.PipeBarrier(ac.PIPE_ALL)
         typed = {name: tensor.ReinterpretCast(arrays[name].dtype) for name, tensor in tensors.items()}
-        returned.append(calls(SimpleNamespace(**typed)))
+        in_gm = {
+            name: pointer.ReinterpretCast(arrays[name].dtype)
+            for name, pointer in zip(arrays, pointers, strict=True)
+        }
+        returned.append(calls(SimpleNamespace(**typed, gm=SimpleNamespace(**in_gm))))
         for name, tensor in tensors.items():
             after[name] = tensor.span(arrays[name].nbytes).load().copy().view(arrays[name].dtype)
 

@@ -239,3 +239,55 @@ def test_a_count_form_that_sets_no_mask_reads_the_register(counter, written):
         ac.Adds(t.y, t.y, 1, 1, isSetMask=False)
 
     same(clean(calls, y=full("f4", 128, 0)).y, np.arange(128) < written)
+
+
+def test_counter_mode_accumulates_repeat_by_repeat():
+    def calls(t):
+        ac.SetMaskCount()
+        ac.Add(t.y, t.x, t.y, 150, 1, ac.BinaryRepeatParams(1, 1, 1, 0, 8, 0))
+
+    x = np.arange(192, dtype=np.float32)
+    same(clean(calls, x=x, y=full("f4", 64, 0)).y, np.where(x < 150, x, 0).reshape(3, 64).sum(0))
+
+
+def test_256_repeats_are_none():
+    result = run(lambda t: ac.Abs(t.y, t.y, 64, 256, ac.UnaryRepeatParams(1, 1, 0, 0)), y=full("f4", 64, -1))
+    assert (kinds(result), result.y[0]) == (["truncation"], -1)
+
+
+def test_a_destination_block_stride_of_zero_is_warned_of():
+    result = clean(
+        lambda t: ac.Abs(t.y, t.x, 16, 1, ac.UnaryRepeatParams(0, 1, 8, 8)),
+        x=full("f4", 16, -1),
+        y=full("f4", 16),
+    )
+    same(result.y, [1] * 16)
+    assert kinds(result, "warning") == ["invalid-argument"]
+
+
+def test_a_count_form_wipes_the_mask():
+    def calls(t):
+        ac.SetVectorMask(3)
+        ac.Abs(t.y, t.y, 1)
+        ac.Adds(t.y, t.y, 1, 0, 1, ac.UnaryRepeatParams(), isSetMask=False)
+
+    same(clean(calls, y=full("f4", 65, 0)).y, [1] * 64 + [0])
+
+
+@given(
+    st.integers(0, 2**128 - 1),
+    st.integers(0, 3),
+    st.tuples(*[st.integers(0, 3)] * 2),
+    st.tuples(*[st.integers(0, 20)] * 2),
+)
+def test_each_source_follows_its_own_strides(bits, repeats, blocks, steps):
+    x, expected = np.arange(1024, dtype=np.int16), full("i2", 384)
+    for repeat in range(repeats):
+        for lane in (lane for lane in range(128) if bits >> lane & 1):
+            a, b = (
+                (repeat * step + lane // 16 * block) * 16 + lane % 16
+                for block, step in zip(blocks, steps, strict=True)
+            )
+            expected[repeat * 128 + lane] = a - b
+    mask, params = [bits % 2**64, bits >> 64], ac.BinaryRepeatParams(1, *blocks, 8, *steps)
+    same(clean(lambda t: ac.Sub(t.y, t.x, t.x, mask, repeats, params), x=x, y=full("i2", 384)).y, expected)

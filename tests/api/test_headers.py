@@ -117,6 +117,11 @@ forms("Cast", "h, RoundMode::CAST_NONE", h[:N], "{1, 1, 8, 4}")
 row("vconv_f162f32(p(y), p(h), 2, 1, 1, 8, 4)", h[:N])
 for letter, expected in zip("rafcz", (np.rint(x), x >= 0.5, 0 * x, x > 0, 0 * x), strict=True):
     row(f"vconv_f322s32{letter}(p(yi), p(a), 2, 1, 1, 8, 8)", expected, "yi")
+row(
+    "AscendCUtils::SetOverflow(0); Muls(yh, h, 60000, 16); Muls(yh, yh, 100, 16); AscendCUtils::SetOverflow(1)",
+    [65504] * 16,
+    "yh",
+)
 row("AddReluCast(yh, a, b, 128)", x + z, "yh")
 row("SubReluCast(yh, a, b, 128)", np.fmax(x - z, 0), "yh")
 row("MulCast(yc, h, h, 128)", np.rint(h * h)[:N], "yc")

@@ -45,13 +45,13 @@ def test_each_group_of_lanes_gives_one_value(call, bits, extent):
 
 @given(
     st.sampled_from(["VALUE_INDEX", "INDEX_VALUE", "ONLY_VALUE", "ONLY_INDEX"]),
-    MASKS.filter(bool),
+    MASKS,
     st.tuples(st.integers(0, 3), st.integers(1, 3), st.integers(0, 2), st.integers(0, 20)),
 )
 def test_a_repeats_extreme_and_its_index(order, bits, extent):
     repeats, dst_stride, *strides = extent
     expected = full("u4", 32)
-    for repeat in range(repeats):
+    for repeat in range(repeats if bits else 0):
         values = lanes_of(bits, repeat, *strides)
         lane = max(values, key=values.get)
         parts = [

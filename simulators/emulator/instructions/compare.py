@@ -17,6 +17,7 @@ from simulators.emulator.lanes import (
     masked_lanes,
     run_lanewise,
     tensor_at,
+    written_lanes,
 )
 from simulators.emulator.memory import BLOCK, local_memory
 from simulators.emulator.numerics import COMPARISONS, as_scalar, comparison
@@ -141,7 +142,7 @@ def _select_by_registers(
 def _select(
     core: Core, dst: Tensor, bits: Tensor, a: Any, b: Any, lanes: Lanes, params: Any, advancing: bool
 ) -> None:
-    target = lanes.of(dst, *params.strides[0])
+    target = written_lanes(core, lanes, dst, *params.strides[0])
     if advancing and lanes.total is not None:
         positions = np.arange(lanes.total)
     else:

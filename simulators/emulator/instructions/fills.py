@@ -7,7 +7,7 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect
 from simulators.emulator.instructions.copies import unchanged
-from simulators.emulator.lanes import counted, lane_operands, lane_width, masked_lanes
+from simulators.emulator.lanes import counted, lane_operands, lane_width, masked_lanes, written_lanes
 from simulators.emulator.memory import BLOCK
 from simulators.emulator.numerics import as_scalar
 from simulators.emulator.operands import Operand
@@ -30,8 +30,7 @@ def duplicate(core: Core, dst: Tensor, scalar: Any, *extent: Any, isSetMask: boo
     else:
         mask, repeats, block_stride, repeat_stride = extent
         lanes = masked_lanes(core, lane_width([dst]), mask, repeats, isSetMask)
-        # The chip reads a destination's block stride of 0 as 1.
-        target = lanes.of(dst, block_stride or 1, repeat_stride)
+        target = written_lanes(core, lanes, dst, block_stride, repeat_stride)
     if isinstance(scalar, Tensor):
         core.execute("V", Effect(target, (scalar.span(1),), unchanged, "bits"))
     else:
@@ -58,7 +57,9 @@ def create_index(core: Core, dst: Tensor, first: Any, *extent: Any) -> None:
     lanes = masked_lanes(core, lane_width([dst]), mask, repeats)
     repeat, lane = lanes.indices()
     values = _terms(dst.dtype, first, 1, repeat * lanes.width + lane)
-    core.execute("V", Effect(lanes.of(dst, block_stride, repeat_stride), (), lambda: values))
+    core.execute(
+        "V", Effect(written_lanes(core, lanes, dst, block_stride, repeat_stride), (), lambda: values)
+    )
 
 
 @instruction("Arange", "ArithProgression")

@@ -18,7 +18,7 @@ from simulators.emulator.tensors import Tensor
 # By their sizing functions, these need scratch space for half only.
 _FLOAT_NEEDS_NONE = ("Log2", "Floor", "Ceil", "Round", "Trunc", "Frac")
 _NEED_NONE = ("Log", "Log10", "Silu", "Swish")
-_IN_PLACE = ("Gelu", "FasterGelu", "FasterGeluV2", "Floor", "Ceil", "Round", "Trunc")
+_IN_PLACE = ("Log", "Log10", "Gelu", "FasterGelu", "FasterGeluV2", "Floor", "Ceil", "Round", "Trunc")
 
 
 def _require_stack(core: Core) -> None:

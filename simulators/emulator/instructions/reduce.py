@@ -101,19 +101,16 @@ def reduce_repeats(
     if reduceType == "SUM":
         _reduce_groups(core, reduceType, dst, src, width, extent[:5], isSetMask)
         return
-    mask, repeats, dst_stride, block_stride, repeat_stride = extent[:5]
-    groups = lane_groups(
-        masked_lanes(core, width, mask, repeats, isSetMask), src, width, block_stride, repeat_stride
-    )
+    mask, repeats, dst_stride, *strides = extent[:5]
+    groups = lane_groups(masked_lanes(core, width, mask, repeats, isSetMask), src, width, *strides)
     if order == "ORDER_ONLY_INDEX":
         dst = dst.ReinterpretCast(np.uint32)
     parts = 1 if "ONLY" in order else 2
-    slots = (groups.repeat * dst_stride * parts + np.arange(parts))[..., None]
-    # An axis of length 1 lets both the value and the index depend on the whole repeat.
-    source = (
-        groups.source if groups.active is None else src.picked(groups.source.offsets()[:, None] - src.start)
-    )
-    slots = slots.reshape(-1, parts, 1)
+    slots = (groups.repeat * dst_stride * parts + np.arange(parts)).reshape(-1, parts, 1)
+    # A middle axis of length 1 lets both the value and the index depend on the whole repeat.
+    source = groups.source
+    if len(source.shape) == 2:
+        source = src.picked(source.offsets()[:, None] - src.start)
     find, settle = _FIND[reduceType], with_overflow_mode(core, src.dtype, lambda value: value)
 
     def compute(values: np.ndarray) -> np.ndarray:
@@ -162,15 +159,12 @@ def repeat_sums(
     core: Core, dst: Tensor, src: Tensor, repeats: int, mask: Any, *strides: int, isSetMask: bool = True
 ) -> None:
     _unused, block_stride, dst_stride, repeat_stride = strides
+    extent = mask, repeats, dst_stride, block_stride, repeat_stride
     reduce_repeats(
         core,
         dst,
         src,
-        mask,
-        repeats,
-        dst_stride,
-        block_stride,
-        repeat_stride,
+        *extent,
         reduceType="SUM",
         isSetMask=isSetMask,
     )
@@ -183,7 +177,7 @@ def _whole_tensor(core: Core, src: Tensor, extent: tuple[Any, ...], set_mask: bo
         lanes = counted_lanes(core, width, extent[0], set_mask)
         return lanes, lanes.of(src)
     mask, repeats, stride = extent
-    lanes = masked_lanes(core, width, mask, repeats, set_mask)
+    lanes = masked_lanes(core, width, mask, 0, set_mask)
     if lanes.total is None:
         lanes = lanes._replace(repeats=min(repeats, core.chip.ub))
     return lanes, lanes.of(src, 1, stride)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compare.h"
+#include "control.h"
 #include "copies.h"
 #include "rearrange.h"
 #include "reduce.h"
@@ -213,6 +214,7 @@ struct AscendCUtils {
     template <typename T> static void SetMaskCount(UTUTIL_SITE) { AscendC::SetMaskCount(site); }
     template <typename T> static void SetMaskNorm(UTUTIL_SITE) { AscendC::SetMaskNorm(site); }
     static void ResetMask(UTUTIL_SITE) { AscendC::ResetMask(site); }
+    static void SetOverflow(uint64_t toInfinity, UTUTIL_SITE) { SetSaturationFlag<SaturationMode::FLOAT>(!toInfinity, site); }
     static int64_t GetRsvdCnt(UTUTIL_SITE) { return GetGatherMaskRemainCount(site); }
     static constexpr int32_t GetC0Size() { return 32; }
     static constexpr int32_t GetC0Count(int32_t size) { return GetC0Size() / size; }
