@@ -33,7 +33,9 @@ def _unit_for(pipe: str, effects: Sequence[Effect]) -> str | None:
     spaces = {each.memory.space for each in operands if not each.buffer or each.buffer.position != "TSCM"}
     if {"UB", "L1"} <= spaces:
         raise Fault("unsupported", "a copy from a vector core's UB to its cube core's L1 is not emulated")
-    return "vector" if pipe == "V" or "UB" in spaces else "cube" if spaces - {"GM"} else None
+    if pipe == "V" or "UB" in spaces or (pipe == "MTE3" and spaces == {"GM"}):
+        return "vector"
+    return "cube" if spaces - {"GM"} else None
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ def matmul_tiling(
     ]
     words += [k, cores, _BITS[name], result_in_ub, bias, n_first]
     words += [chip.l1, chip.l0a, chip.l0b, chip.l0c, chip.ub, (4 if chip.family == "950" else 1) * KIB]
+    words += [False, False]
     if any(word != int(word) or abs(word) >= 2**31 for word in words):
         raise InputError("matmul_tiling: sizes must be whole numbers below 2**31")
 

@@ -8,7 +8,8 @@ from tests.emulator.harness import errors, run_cpp, run_python
 
 OUT = {"y": ("int32", 8)}
 SAY = 'printf("%d %d %d", g_coreType, GetBlockIdx(), GetBlockNum());'
-PRODUCT = "LocalTensor<float> c(TPosition::CO1, 0, 0), a(TPosition::A2, 0, 0), b(TPosition::B2, 0, 0); Mmad(c, a, b, {});"
+PRODUCT = "LocalTensor<float> c(TPosition::CO1, 0, 0), a(TPosition::A2, 0, 0), b(TPosition::B2, 0, 0);"
+PRODUCT += "Mmad(c, a, b, {});"
 VECTORS = {"core0": "2 0 2", "core1": "2 1 2"}
 CUBES = {"core0.cubecore0": "1 0 2", "core1.cubecore0": "1 1 2"}
 ONE_TO_ONE = CUBES | {"core0.veccore0": "2 0 2", "core1.veccore0": "2 1 2"}

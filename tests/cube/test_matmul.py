@@ -111,7 +111,7 @@ def test_each_column_has_its_own_scale(tmp_path):
 
 
 def test_the_cube_core_writes_for_its_vector_core(tmp_path):
-    inputs, product = operands(16, 32, 16)
+    inputs, _ = operands(16, 32, 16)
     run(tmp_path, "mm.IterateAll(c)", inputs, ("float32", 512), tiling_of(16, 32, 16), crew="MIX_AIC_1_1")
     (folder,) = (path for path in tmp_path.iterdir() if path.is_dir())
     writes = read_writes(folder)
@@ -169,7 +169,8 @@ def test_cpp_int4_with_a_tiling_read_from_gm(tmp_path):
         REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &cube);
         GlobalTensor<int4b_t> left, right;
         GlobalTensor<int32_t> result;
-        left.SetGlobalBuffer((int4b_t*)a), right.SetGlobalBuffer((int4b_t*)b), result.SetGlobalBuffer((int32_t*)c);
+        left.SetGlobalBuffer((int4b_t*)a), right.SetGlobalBuffer((int4b_t*)b);
+        result.SetGlobalBuffer((int32_t*)c);
         mm.SetTensorA(left[GetBlockIdx() * cube.singleCoreM * cube.Ka]);
         mm.SetTensorB(right);
         mm.IterateAll(result[GetBlockIdx() * cube.singleCoreM * cube.N]);

@@ -179,7 +179,8 @@ def test_the_convolution_load_unrolls_padded_windows(tmp_path):
     expected = sum(padded[y : y + 4, x : x + 4] @ filters[y, x] for y in range(3) for x in range(3))
     body = """
     fill(l1, a); fill(l0b, b); then()
-    ac.LoadData(l0a, l1, ac.LoadData3DParamsV2((1, 1, 1, 1), 4, 4, 16, 144, 16, filterW=3, filterH=3, padValue=2))
+    windows = ac.LoadData3DParamsV2((1, 1, 1, 1), 4, 4, 16, 144, 16, filterW=3, filterH=3, padValue=2)
+    ac.LoadData(l0a, l1, windows)
     then(); ac.Mmad(l0c, l0a, l0b, ac.MmadParams(16, 16, 144)); then()
     """
     inputs = {"a": image, "b": as_zn(filters.reshape(144, 16))}

@@ -130,13 +130,13 @@ struct LoadData3DParamsV2 {
     ututil::U16 l1H = 0, l1W = 0, channelSize = 0, kExtension = 0, mExtension = 0, kStartPt = 0, mStartPt = 0;
     ututil::U8 strideW = 1, strideH = 1, filterW = 1, filterH = 1, dilationFilterW = 1, dilationFilterH = 1;
     bool enTranspose = false, enSmallK = false;
-    T padValue = T();
+    std::conditional_t<ututil::is_int4<T>, int8_t, T> padValue = {};
     bool filterSizeW = false, filterSizeH = false, fMatrixCtrl = false;
 
     constexpr LoadData3DParamsV2() {}
     constexpr LoadData3DParamsV2(const uint8_t pads[4], ututil::U16 height, ututil::U16 width, ututil::U16 channels, ututil::U16 k, ututil::U16 m,
                                  ututil::U16 kStart, ututil::U16 mStart, ututil::U8 stepW, ututil::U8 stepH, ututil::U8 tapsW, ututil::U8 tapsH,
-                                 ututil::U8 spreadW, ututil::U8 spreadH, bool transpose, bool smallK, T pad, bool wide = false, bool tall = false, bool = false)
+                                 ututil::U8 spreadW, ututil::U8 spreadH, bool transpose, bool smallK, decltype(padValue) pad, bool wide = false, bool tall = false, bool = false)
         : padList{pads[0], pads[1], pads[2], pads[3]}, l1H(height), l1W(width), channelSize(channels), kExtension(k), mExtension(m),
           kStartPt(kStart), mStartPt(mStart), strideW(stepW), strideH(stepH), filterW(tapsW), filterH(tapsH), dilationFilterW(spreadW),
           dilationFilterH(spreadH), enTranspose(transpose), enSmallK(smallK), padValue(pad), filterSizeW(wide), filterSizeH(tall) {}

@@ -121,6 +121,10 @@ struct MatmulType {
     UTUTIL_RECORD(MatmulType, pos, format, dtype, isTrans)
 };
 
+// The type in which products of T accumulate.
+template <typename T> struct GetMmDstType { using Type = std::conditional_t<std::is_integral_v<T> || ututil::is_int4<T>, int32_t, float>; };
+namespace Impl { constexpr int32_t QUEUE_DEPTH = 1; }
+
 template <typename A, typename B, typename C, typename Bias>
 constexpr MatmulApiStaticTiling GetMatmulApiTiling(const MatmulConfig& config, int32_t = 0) {
     MatmulApiStaticTiling tiling;

@@ -166,3 +166,6 @@ def copy_to_table(core: Core, dst: Tensor, src: Tensor, extent: int | DataCopyPa
     target = dst.strided(shape, (shape[1] * wide + gaps[1] * unit, wide))
     flow: Any = "bits" if dst.dtype == src.dtype else "lanes"
     core.execute("MTE1" if is_bias else "FIX", Effect(target, (source,), unchanged, flow))
+    if not is_bias:  # the vendor's samples drain L0C straight after this, with no barrier
+        for hook in core.hooks.on_barrier:
+            hook(core, "FIX")

@@ -16,12 +16,12 @@ import numpy as np
 
 from simulators.emulator.core import Core
 from simulators.emulator.crew import Served
-from simulators.emulator.events import Fault, Signal
+from simulators.emulator.events import Effect, Fault, Signal
 from simulators.emulator.instructions.cube.layout import cut, nd
 from simulators.emulator.instructions.cube.mmad import result_layout
 from simulators.emulator.instructions.cube.product import Finish, Matrix, Ties, drain, multiply, order, row_of
 from simulators.emulator.instructions.cube.tiles import CubeFormat, MatmulType, Shapes, TCubeTiling, Tile
-from simulators.emulator.memory import local_memory
+from simulators.emulator.memory import BLOCK, local_memory
 from simulators.emulator.registry import Handle, api_type, instruction
 from simulators.emulator.tensors import GlobalTensor, LocalTensor, Tensor
 
@@ -87,7 +87,7 @@ def new_matmul(
 
 @instruction("MatmulImpl")
 def new_direct_matmul(core: Core, *types: Any, **options: Any) -> Matmul:
-    return new_matmul(core, *types, **options, direct=True)
+    return new_matmul(core, *types, **options | {"direct": True})
 
 
 @instruction("Matmul.Refuse")
@@ -212,7 +212,7 @@ def end(core: Core, matmul: Matmul) -> None:
 def iterate(
     core: Core, matmul: Matmul, add: bool = False, l0c: Tensor | None = None, sync: bool = True
 ) -> bool:
-    """Compute the next tile; false if there is none. `add` keeps what L0C holds, and `l0c` is the user's own."""
+    """Compute the next tile, if there is one. `add` keeps what L0C holds; `l0c` is the user's own."""
     if _idles(core, matmul):
         return False
     if not sync and _is_client(core, matmul):
@@ -229,6 +229,8 @@ def get_tile(core: Core, matmul: Matmul, *arguments: Any, sync: bool = True) -> 
         return None
     targets = [each for each in arguments if isinstance(each, Tensor)]
     atomic, packed = (*arguments[len(targets) :], 0, False)[:2]
+    # Tiles that were computed ahead lie packed in the workspace, and reach UB as they lie.
+    packed = packed or (matmul.running_ahead and all(each.memory.space != "GM" for each in targets))
     in_workspace = None
     if not targets:
         if not isinstance(matmul.workspace, GlobalTensor):
@@ -238,7 +240,7 @@ def get_tile(core: Core, matmul: Matmul, *arguments: Any, sync: bool = True) -> 
         if matmul.running_ahead:
             _next_product(cube, matmul)
         for target in [in_workspace] if in_workspace else targets:
-            _write_tile(cube, matmul, target, atomic, packed)
+            _write_tile(cube, matmul, target, atomic, bool(packed))
         _count_tile(matmul)
     return in_workspace
 
@@ -405,15 +407,17 @@ def _write_tile(cube: Core, matmul: Matmul, dst: Tensor, atomic: int, packed: bo
         kind,
         tile,
         in_gm=dst.memory.space == "GM",
-        packed=bool(packed),
+        packed=packed,
         split=matmul.config.isEnableChannelSplit,
     )
     finish = Finish(matmul.config.enableRelu, words, _UPDATES[atomic])
+    effects = [drain(cube, cut(cube, dst, *layout), cut(cube, result.tensor, *result.layout), finish)]
+    width = tile.columns[1]
+    if kind.format == "ND_ALIGN" and (spare := -width % (BLOCK // dst.dtype.itemsize)):
+        effects.append(Effect(cut(cube, dst, layout.rows, layout.columns.part(width, spare)), (), lambda: 0))
     order(cube, "M", "FIX")
     _settle(cube)
-    cube.execute(
-        "FIX", drain(cube, cut(cube, dst, *layout), cut(cube, result.tensor, *result.layout), finish)
-    )
+    cube.execute("FIX", *effects)
     _settle(cube)
 
 

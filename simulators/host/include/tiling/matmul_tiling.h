@@ -56,13 +56,15 @@ public:
         SetBufferSpace(platform.l1Size, platform.l0CSize, platform.ubSize);
     }
 
-    int32_t SetAType(TPosition, CubeFormat, DataType type, bool = false)
+    int32_t SetAType(TPosition position, CubeFormat, DataType type, bool = false)
     {
+        request_.a_on_chip = position != TPosition::GM;
 #define UTUTIL_CASE(name, value, width) if (type == DataType::DT_##name && width) return request_.bits = width, 0;
         UTUTIL_DATA_TYPES(UTUTIL_CASE)
 #undef UTUTIL_CASE
         return -1;
     }
+    int32_t SetBType(TPosition position, CubeFormat, DataType, bool = false) { return request_.b_on_chip = position != TPosition::GM, 0; }
     int32_t SetCType(TPosition position, CubeFormat, DataType)
     {
         return request_.result_in_ub = position >= TPosition::CO2 && position <= TPosition::VECCALC, 0;
@@ -89,7 +91,6 @@ public:
     template <class... Rest> void SetMatmulConfigParams(int32_t type = 1, Rest... rest) { SetMatmulConfigParams({type, rest...}); }
 
     // Nothing in our choice depends on these.
-    int32_t SetBType(TPosition, CubeFormat, DataType, bool = false) { return 0; }
     int32_t SetBiasType(TPosition, CubeFormat, DataType) { return 0; }
     int32_t SetDequantType(DequantType) { return 0; }
     int32_t SetMadType(MatrixMadType) { return 0; }

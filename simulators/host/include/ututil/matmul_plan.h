@@ -14,6 +14,7 @@ struct Request {
     int32_t whole_kb = -1, cores = 1;
     int32_t bits = 16, result_in_ub = 0, bias = 0, n_first = 0;
     int32_t l1 = 0, l0a = 0, l0b = 0, l0c = 0, ub = 0, bias_table = 0;
+    int32_t a_on_chip = 0, b_on_chip = 0;  // such a matrix is one core's already, and is not split
 };
 
 constexpr int64_t SIDE = 16;
@@ -42,17 +43,18 @@ constexpr int64_t base_of(const Request::Side& side, int64_t single, int64_t lim
     return limit;
 }
 
-// Least work for the busiest core; a split with tails must halve that to win. Of equals, M is split,
-// unless another leaves each core one column of tiles, for which it loads B once.
+// Least work for the busiest core, where a split with tails must halve that to win; then least to load.
+// A core with one column of tiles loads B only once. Of equals, M is split.
 constexpr void split(const Request& request, int64_t unit, TCubeTiling& tiling)
 {
-    int64_t best = INT64_MAX;
-    for (int64_t down = 1; down <= request.cores; down++) {
-        for (int64_t across = 1; down * across <= request.cores; across++) {
+    int64_t least_work = INT64_MAX, least_load = 0;
+    for (int64_t down = 1; down <= (request.a_on_chip ? 1 : request.cores); down++) {
+        for (int64_t across = 1; across <= (request.b_on_chip ? 1 : request.cores / down); across++) {
             int64_t m = share(request.m, down, unit), n = share(request.n, across, unit);
-            int64_t cost = m * n * (request.m.length % m || request.n.length % n ? 2 : 1) - (n == request.n.base);
-            if (cost > best) continue;
-            best = cost, tiling.singleCoreM = m, tiling.singleCoreN = n;
+            int64_t work = m * n * (request.m.length % m || request.n.length % n ? 2 : 1);
+            int64_t load = n == request.n.base ? 0 : m + n;
+            if (work > least_work || (work == least_work && load > least_load)) continue;
+            least_work = work, least_load = load, tiling.singleCoreM = m, tiling.singleCoreN = n;
         }
     }
     int64_t shares = pieces(request.m.length, tiling.singleCoreM) * pieces(request.n.length, tiling.singleCoreN);
