@@ -48,8 +48,6 @@ _PARTS_OF = {
     "op_common/op_host/tiling_base_class.h": "atvoss/{broadcast/broadcast,elewise/elewise}_tiling.h",
     "op_common/op_host/infershape_util.h": "{,{,op_common/}op_host/}infershape_{elewise,broadcast}_util.h",
 }
-# CANN puts the OpDef and the tiling in libraries of their own, so both may define one function.
-_LINK_FLAGS = ("-Wl,--gc-sections", "-Wl,-z,muldefs")
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )(.*?)'?$", re.M)
 
 
@@ -81,7 +79,7 @@ def build_host(
                 while True:
                     linked = [*objects, *pool.map(compile_source, needed), runtime.result()]
                     try:
-                        return link_library(linked, _LINK_FLAGS, kind="-no-pie")
+                        return _link(linked)
                     except CompileError as error:
                         needed += _definers(error, project, linked)
                         write_whole(memo, json.dumps(list(map(str, needed))))
@@ -105,6 +103,13 @@ def _flags() -> list[str]:
             header.with_suffix(".h.gch").symlink_to(compiled.name)
             header.write_bytes(os.fsencode(include_line(_CORE)))
     return [*flags, "-include", str(header)]
+
+
+def _link(objects: Sequence[Built]) -> Built:
+    # CANN puts the OpDef and the tiling in libraries of their own, so both may define one function.
+    # The linker of the cxx extra cannot be told to allow that.
+    twice = [] if "ziglang" in find_compiler().command else ["-Wl,-z,muldefs"]
+    return link_library(objects, ["-Wl,--gc-sections", *twice], kind="-no-pie")
 
 
 def _runtime(flags: Sequence[str]) -> Built:

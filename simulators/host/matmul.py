@@ -67,7 +67,7 @@ def matmul_tiling(
 
 
 def with_matmul_tilings(value: Any, soc: str) -> Any:
-    """A case's `tiling` or `kernel_args`, with each `{matmul_tiling = {...}}` in it replaced by its fields."""
+    """A case's `tiling` or `kernel_args`, each `{matmul_tiling = {...}}` replaced by its fields."""
     if isinstance(value, list):
         return [with_matmul_tilings(item, soc) for item in value]
     if not isinstance(value, Mapping):
