@@ -1,6 +1,7 @@
 """From a case to the launch that a simulator is given."""
 
 import contextlib
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -56,11 +57,19 @@ def locate_kernel(case: Case, settings: Settings) -> Kernel:
     )
 
 
+@functools.lru_cache(maxsize=64)
+def known_operator(
+    path: Path, chip: Chip, include_dirs: tuple[Path, ...], defines: tuple[tuple[str, str], ...]
+) -> Operator | None:
+    """Checking the host build takes a third of a small case, so a worker does it once for each plan."""
+    return find_operator(path, chip, include_dirs, dict(defines))
+
+
 def find_target(case: Case, settings: Settings, chip: Chip) -> Target:
     kernel = locate_kernel(case, settings)
     operator = None
     if kernel.path.is_dir() or (case.tiling is None and kernel.path.suffix != ".py"):
-        operator = find_operator(kernel.path, chip, kernel.include_dirs, kernel.defines)
+        operator = known_operator(kernel.path, chip, kernel.include_dirs, tuple(kernel.defines.items()))
     if kernel.path.is_dir():
         if operator is None:
             raise InputError(f"the kernel {kernel.path} is a folder, and not an operator's with an op_host/")

@@ -86,11 +86,12 @@ def _distinct_names(cases: Iterable[Listed]) -> list[str]:
 
 
 def _unsupported(case: Listed, soc: str) -> str | None:
-    """op_ut_run wants exact names, but for Ascend910, which is Ascend910A."""
+    """op_ut_run wants exact names, but Ascend910 is Ascend910A, and Ascend950 is each of its models."""
     first_generation = ("Ascend910", "Ascend910A")
     if (
         case.socs is None
         or soc in case.socs
+        or (soc.startswith("Ascend950") and "Ascend950" in case.socs)
         or (soc in first_generation and set(first_generation) & {*case.socs})
     ):
         return None

@@ -21,7 +21,7 @@ from ututil.running import progress, worker
 from ututil.running.execute import run_case
 from ututil.running.gradient import backward_launch
 from ututil.running.job import Job, Listed
-from ututil.running.launching import target_sources
+from ututil.running.launching import known_operator, target_sources
 from ututil.running.tree import RunFolder, judge_and_store, remove_dumps
 from ututil.settings import Settings
 
@@ -44,6 +44,7 @@ def _cases(path: Path, settings: Settings, generation: str) -> dict[str, Case]:
         _generation = generation
         _loaded.clear()
         usercode.forget()
+        known_operator.cache_clear()
     if path not in _loaded:
         progress.note(stage=f"loading {path.name}")
         _loaded[path] = {case.name: case for case in load_cases(path, settings)}
