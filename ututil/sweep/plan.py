@@ -64,7 +64,7 @@ def plan_variants(subject: Subject, learnt: Learnt, groups: Sequence[Group]) -> 
         "shapes": _staggered(shapes),
         "broadcast": _staggered(_broadcasts(each, subject, learnt, generator) for each in typed),
         "values": _staggered(_values(each, subject, learnt) for each in typed),
-        "cores": _staggered(_cores(each, subject) for each in typed),
+        "cores": _staggered(_cores(each, subject, learnt) for each in typed),
         "layouts": _layouts(typed[0], subject, learnt),
         "invalid": subject.invalid,
     }
@@ -252,11 +252,17 @@ def _values(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Vari
         yield changed.about("values", purpose)
 
 
-def _cores(variant: Variant, subject: Subject) -> Iterator[Variant]:
+def _cores(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Variant]:
     if subject.keeps_cores:
         return
     for count in core_counts(subject):
-        yield replace(variant, cores=count).about("cores", "the case's shape")
+        if learnt.together and learnt.launched < min(count, variant.cores):
+            # The case is too small for its tiling to use so many.
+            length = max(tiles_of(variant, learnt), default=REPEAT_BYTES) * count * 5 // 4 + 3
+            longer = in_shape(variant, learnt.together, (min(length, MAX_ELEMENTS),))
+            yield replace(longer, cores=count).about("cores", "work for every core")
+        else:
+            yield replace(variant, cores=count).about("cores", "the case's shape")
 
 
 def _layouts(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Variant]:

@@ -29,6 +29,7 @@ FOLDER = Path(".ututil/sweep")
 MOST_SHRUNK = 5  # failures of one case
 SHRINK_SECONDS = 20.0  # for each
 _LEAST_TIMEOUT = 60.0  # room to compile another dtype
+_ELEMENTS_IN_TIMEOUT = 1 << 17  # a larger variant gets more time, in proportion
 
 
 @dataclass
@@ -88,6 +89,7 @@ class _CaseSweep:
         )
         self._folder = FOLDER / "runs" / file_name(job.case.op_type) / job.stem
         self._timeout = job.timeout(self._settings)
+        self._timeout_is_ours = False
         self._written: CaseResult | None = None
         self._plan: list[Variant] = []
         self._trials: dict[int, Trial] = {}  # by place in the plan
@@ -95,14 +97,14 @@ class _CaseSweep:
     async def run(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
         self._show("running it as written")
-        written = self._written = await self._result("trial:run_as_written", self._job)
+        written = self._written = await self._result("trial:run_as_written")
         if written.status == "error" or written.refused_by:
             self.report.notes.append("it does not run as written, so it was not varied")
             return
         if not self._settings.pick("timeout", self._job.case.timeout):
-            self._timeout = max(_LEAST_TIMEOUT, 10 * written.seconds)
+            self._timeout, self._timeout_is_ours = max(_LEAST_TIMEOUT, 10 * written.seconds), True
         try:
-            subject: Subject = await self._call("subject:study", self._job)
+            subject: Subject = await self._call("subject:study")
         except (WorkerLost, InputError) as error:
             self._written = self._job.result("error", f"the case cannot be varied: {error}")
             return
@@ -125,29 +127,32 @@ class _CaseSweep:
     def _show(self, doing: str) -> None:
         self._session.on_progress(f"{self._job.name}: {doing}")
 
-    async def _call(self, task: str, job: Job, *arguments: Any) -> Any:
+    async def _call(self, task: str, *arguments: Any) -> Any:
         def spoils(reply: Any) -> bool:
             result = reply.result if isinstance(reply, Trial) else reply
             return isinstance(result, CaseResult) and ran_wild(result)
 
+        timeout = self._timeout
+        if self._timeout_is_ours and arguments and isinstance(variant := arguments[0], Variant):
+            timeout *= max(1, *(tensor.size / _ELEMENTS_IN_TIMEOUT for tensor in variant.tensors))
         return await self._pool.call(
-            f"ututil.sweep.{task}", job, self._settings, *arguments, timeout=self._timeout, spoils=spoils
+            f"ututil.sweep.{task}", self._job, self._settings, *arguments, timeout=timeout, spoils=spoils
         )
 
-    async def _result(self, task: str, job: Job, *arguments: Any) -> Any:
+    async def _result(self, task: str, *arguments: Any) -> Any:
         """The task's answer, or a result that says why there is none."""
         try:
-            return await self._call(task, job, *arguments)
+            return await self._call(task, *arguments)
         except InputError as error:
-            return job.result("error", str(error))
+            return self._job.result("error", str(error))
         except WorkerLost as lost:
-            result = job.result("error", f"{lost.note.get('stage', 'the case')} {lost}")
+            result = self._job.result("error", f"{lost.note.get('stage', 'the case')} {lost}")
             if lost.note.get("stage") == progress.KERNEL and not lost.timed_out:
                 result.findings = [Finding(kind="crash", message=result.message)]
             return result
 
     async def _attempt(self, variant: Variant, measure: bool = False) -> Trial:
-        answer = await self._result("trial:run_variant", self._job, variant, measure)
+        answer = await self._result("trial:run_variant", variant, measure)
         return answer if isinstance(answer, Trial) else Trial(variant, answer)
 
     async def _spend_budget(self) -> None:
@@ -191,11 +196,11 @@ class _CaseSweep:
     async def _describe(self, trial: Trial, shrunk: bool) -> Failure:
         variant, result = trial.variant, msgspec.structs.replace(trial.result)
         failure = Failure(found_in=[], smallest=str(variant), shrunk=shrunk, result=result)
-        paste = await self._result("paste:write_paste", self._job, variant, FOLDER / "data")
+        paste = await self._result("paste:write_paste", variant, FOLDER / "data")
         if isinstance(paste, CaseResult):
             self.report.notes.append(f"no case to paste could be written for {variant}: {paste.message}")
             return failure
-        proof = await self._result("paste:run_paste", self._job, paste, self._folder)
+        proof = await self._result("paste:run_paste", paste, self._folder)
         failure.paste = paste
         failure.reproduced = proof.status != "passed" and symptom(proof) == symptom(result)
         failure.result = proof if failure.reproduced else result

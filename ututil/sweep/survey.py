@@ -91,13 +91,12 @@ class Survey:
         if len(inputs) < 2 or subject.keys.broadcast is False or subject.gradient:
             return
         whole = in_shape(self._typed, names, (4, 64))
-        self.learnt.broadcast = tuple(
-            [
-                name
-                for name in inputs
-                if subject.keys.broadcast or await self._passes(whole.with_shapes({name: (1, 64)}))
-            ]
-        )
+        largest = max(tensor.size for tensor in subject.own.tensors)
+        smaller = {tensor.name for tensor in subject.own.inputs if 1 < tensor.size < largest}
+        for name in inputs:
+            known = subject.keys.broadcast or name in smaller
+            if known or await self._passes(whole.with_shapes({name: (1, 64)})):
+                self.learnt.broadcast += (name,)
         if not self.learnt.broadcast:
             self.notes.append(
                 "no broadcast pairs: [1,64] with [4,64] does not pass "
