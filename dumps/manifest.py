@@ -32,6 +32,7 @@ class TensorRecord(msgspec.Struct, kw_only=True):
     address: Annotated[int, msgspec.Meta(ge=0, le=1 << 62)] | None = None
     rule: dict[str, Any] | None = None  # how an output is compared
     prefilled: bool = False  # an output that is in place or has an InitValue need not be written in full
+    ignored: bool = False  # an output that the case says not to compare
 
 
 class SourceLine(msgspec.Struct, frozen=True):

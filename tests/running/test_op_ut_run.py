@@ -6,6 +6,7 @@ import pytest
 
 from dumps.errors import InputError
 from dumps.manifest import read_manifest
+from tests.running.conftest import KERNEL
 from ututil.cases.data import make_inputs
 from ututil.running import tasks
 from ututil.settings import load_settings
@@ -136,6 +137,9 @@ def test_rules_waivers_and_named_goldens(project):
         ("case(golden=None)", "nothing was compared"),
         ("case(golden=lambda x, y, z: None)", "it returned None"),
         ("case(golden=lambda x, y, z: z['value'])", "returns the kernel's own result for z"),
+        ("case(golden=lambda x, y, z: z.get('value').astype('f8'))", "the kernel's own result for z"),
+        ("case(ignore_outputs='z')", "nothing was compared"),
+        ("case(ignore_outputs='w')", "there is no output 'w', only z"),
         ("case(golden=lambda x, y, z: x['value'][:8])", "returned shape [8] for z, which is declared [16]"),
         ("case(golden=lambda x, y, z: [x['value']] * 2)", "returned 2 array(s), but the case has 1 output"),
         ("case(golden=lambda x, y, z: 'text')", "not an array of numbers"),
@@ -176,7 +180,27 @@ def test_a_custom_test_function_gets_the_chip(project):
         assert soc == "Ascend310P3"
     ut_case.add_cust_test_func(test_func=wants_310p)
     """)
-    assert [project.run(path, soc=soc)[0].status for soc in ("310P3", "910B1")] == ["passed", "failed"]
+    assert [project.run(path, soc=soc)[0].status for soc in ("310P3", "910B1")] == ["skipped", "failed"]
+
+
+def test_an_output_goes_uncompared_only_if_the_case_says_so(project):
+    project.write("add.py", KERNEL.replace("z, bias", "z, spare, bias"))
+    path = project.cases("""
+    params = [tensor("input"), tensor("input"), tensor("output"), tensor("output")]
+    for ignored in ([], "spare"):
+        case(golden=lambda x, y, z, spare: [add(x, y, z), None], params=params, ignore_outputs=ignored)
+    """)
+    silent, declared = project.run(path)
+    assert (silent.status, "gives nothing for spare" in silent.message) == ("error", True)
+    assert (declared.status, declared.notes) == ("passed", ["not compared, as the case asks: spare"])
+
+
+def test_a_golden_may_look_at_the_kernels_result(project):
+    path = project.cases("""
+    case(golden=lambda x, y, z: add(x, y, z).reshape(z["value"].shape))
+    case(golden=lambda x, y, z: np.where(np.isclose(z["value"], add(x, y, z)), z["value"], add(x, y, z)))
+    """)
+    assert [result.status for result in project.run(path)] == ["passed", "passed"]
 
 
 def test_a_rerun_replaces_the_dumps_and_nothing_else(project):

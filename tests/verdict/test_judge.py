@@ -140,10 +140,7 @@ def test_an_output_without_a_golden_and_an_idle_waiver_are_pointed_out(tmp_path)
     manifest.tensors[0].role = "output"
     write_manifest(run, manifest)
     result = judge(run)
-    assert (result.status, result.message) == (
-        "passed",
-        "not compared, as the golden gives nothing for it: x",
-    )
+    assert (result.status, "the golden gives nothing for x" in result.message) == ("error", True)
     assert result.notes == ["no finding matches the waiver of pipe-race at line 9"]
 
 

@@ -76,6 +76,7 @@ class Call:
     case: "Case"
     inputs: Sequence[Argument]  # one per slot of `case.inputs`, with data
     outputs: Sequence[Argument]  # their data is the kernel's result, or None if it has not run
+    seen: set[str] = field(default_factory=set)  # the tensors whose data the user's function has taken
 
 
 # Returns one array, or a list or tuple with one per output tensor. None in the list leaves an output out.
@@ -111,6 +112,7 @@ class Case:
     default_rule: Literal["ut", "st", "mixed"] = "mixed"  # by each output's dtype, where `rule` is None
     expect: Expect = Expect()
     waivers: Sequence["Waiver"] = ()
+    ignore_outputs: Sequence[str] = ()  # by name; every other output must be compared
     socs: Sequence[str] | None = None  # the chips it supports; None for all
     skip: str | None = None  # why it is not run
     error: str | None = None  # why it cannot be used at all; the file's other cases still run

@@ -99,27 +99,43 @@ def call_golden(call: Call) -> list[np.ndarray | None]:
         return [None if value is None else as_array(value) for value in values]
 
 
+def _echoed(call: Call, first: list[np.ndarray | None], results: dict[int, np.ndarray]) -> int | None:
+    """Spoil the kernel's results and ask again. Returns the output in which the golden then hands that back.
+
+    A golden may well take a result's shape, compute into its buffer, or look at how it broke a tie.
+    """
+    for data in results.values():
+        data[...] = data == 0
+    spoilt = {index: data.copy() for index, data in results.items()}
+    try:
+        again = call_golden(call)
+    except InputError:
+        return None  # it checks the result in its own way
+    for index, data in spoilt.items():
+        before, now = np.ravel(np.asarray(first[index])), np.ravel(np.asarray(again[index]))
+        if before.size == now.size == data.size and ((now == data.ravel()) & (now != before)).any():
+            is_in_buffer = np.may_share_memory(now, results[index])
+            if is_in_buffer or (now == data.ravel()).all():
+                return index
+    return None
+
+
 def expected_outputs(call: Call) -> list[np.ndarray | None]:
     """The golden's results, checked against the outputs. The call's arrays may be overwritten."""
     outputs = flatten(call.outputs)
     expected = call_golden(call)
-    echoes = [
-        (index, output.data)
+    suspects = {
+        index: output.data
         for index, (output, values) in enumerate(zip(outputs, expected, strict=True))
-        if values is not None and output.data is not None and np.may_share_memory(values, output.data)
-    ]
-    if echoes:
-        # It either computed into the kernel's buffer or just handed it back. Spoil the buffer to see which.
+        if values is not None
+        and output.data is not None
+        and (output.name in call.seen or np.may_share_memory(values, output.data))
+    }
+    if suspects:
         expected = [None if values is None else values.copy() for values in expected]
-        for _, data in echoes:
-            data.reshape(-1).view(np.uint8)[:] ^= 0x55
-        again = call_golden(call)
-        for index, _ in echoes:
-            if np.asarray(again[index]).tobytes() != np.asarray(expected[index]).tobytes():
-                raise InputError(
-                    f"the golden returns the kernel's own result for {outputs[index].name}, "
-                    "so nothing is compared"
-                )
+        if (echoed := _echoed(call, expected, suspects)) is not None:
+            name = outputs[echoed].name
+            raise InputError(f"the golden returns the kernel's own result for {name}, so nothing is compared")
     for output, values in zip(outputs, expected, strict=True):
         if values is not None and values.shape != output.shape:
             raise InputError(

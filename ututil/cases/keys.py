@@ -69,6 +69,7 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
     timeout: Seconds | None = None
     rule: str | dict[str, Any] | None = None
     waive: list[Waiver] | Waiver = []
+    ignore_outputs: str | list[str] = []
     expect_code: int | None = None
     expect_message: str | None = None
     gradient: str | None = None
@@ -94,6 +95,7 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
             "timeout": self.timeout,
             "rule": None if self.rule is None else parse_rule(self.rule),
             "waivers": self.waive if isinstance(self.waive, list) else [self.waive],
+            "ignore_outputs": tuple(as_list(self.ignore_outputs)),
             "expect": Expect("refusal" if refused else "success", self.expect_code, self.expect_message),
             "gradient": resolve_path(folder, self.gradient) if self.gradient else None,
             "sweep": self.sweep,

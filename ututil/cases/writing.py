@@ -107,6 +107,7 @@ class CaseWriter:
             "gradient": case.gradient and self._path(case.gradient),
             "include_dirs": list(map(self._path, case.include_dirs)),
             "rule": rule and (rule.to_record() if rule.parameters() else rule.name),
+            "ignore_outputs": list(case.ignore_outputs),
             "waive": [_present(msgspec.to_builtins(waiver)) for waiver in case.waivers],
             "expect_code": case.expect.code,
         }

@@ -66,7 +66,9 @@ def _run_custom_test(case: Case, job: Job, settings: Settings) -> CaseResult:
             case.custom_test(job.soc)
     except InputError as error:
         return job.result("failed", str(error))
-    return job.result("passed", "a test function that makes its own checks; it raised nothing")
+    return job.result(
+        "skipped", "the test function raised nothing, but it has no output for ututil to compare"
+    )
 
 
 def _note_expectation(manifest: Manifest, expect: Expect) -> None:
@@ -90,6 +92,9 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
     seed_globals(manifest.seed)
     check_size(case)
     manifest.waivers = list(case.waivers)
+    names = [spec.name for spec in specs(case.outputs)]
+    if unknown := next((name for name in case.ignore_outputs if name not in names), None):
+        raise InputError(f"ignore_outputs: there is no output {unknown!r}, only {', '.join(names)}")
 
     progress.note(stage="the host code")
     target = find_target(case, settings, chip)
@@ -130,6 +135,7 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
                 address=address,
                 rule=rule.to_record(),
                 prefilled=tensor.prefilled,
+                ignored=spec.name in case.ignore_outputs,
             )
         )
     manifest.tensors += records
@@ -138,7 +144,7 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
     progress.note(stage="the golden")
     outputs = map_slots(lambda spec: as_tensor(spec, results[spec.name]), case.outputs)
     for index, expected in enumerate(expected_outputs(Call(case, inputs, outputs))):
-        if expected is not None:
+        if expected is not None and not records[index].ignored:
             records[index].expected = folder.save(f"expect_output{index}", expected)
     progress.note(stage="tracing a NaN to its line")
     manifest.origins = find_origins(folder.dump_dir, manifest)

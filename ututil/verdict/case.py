@@ -49,6 +49,8 @@ def _judge_run(run: Run) -> CaseResult:
         outputs.append(judge_output(*tensors, output.rule, owners, places, unwritten_waived=waived))
         outputs[-1].patterns = with_origin(outputs[-1], manifest.origins)
     result = describe_run(run)
+    if ignored := [output.name for output in run.outputs if output.expected is None and output.ignored]:
+        result.notes.append(f"not compared, as the case asks: {', '.join(ignored)}")
     if outputs and manifest.simulator == "emulator":
         result.notes += [
             f"no finding matches the waiver of {waiver.kind}" + f" at line {waiver.line}" * bool(waiver.line)
@@ -125,10 +127,12 @@ def _outcome(run: Run, outputs: list[OutputResult], findings: list[Finding]) -> 
     if not outputs:
         why = "the case gives no expected output" if run.outputs else "the run left no output"
         return "error", f"nothing was compared: {why}"
+    if left_out := [output.name for output in run.outputs if output.expected is None and not output.ignored]:
+        names = ", ".join(left_out)
+        return "error", f"the golden gives nothing for {names}; if that is meant, list it in `ignore_outputs`"
     if manifest.simulator == "emulator" and not run.complete:
         return "error", "the record of stores has changed since the run, so unwritten output would go unseen"
-    ignored = ", ".join(output.name for output in run.outputs if output.expected is None)
-    return "passed", f"not compared, as the golden gives nothing for it: {ignored}" if ignored else ""
+    return "passed", ""
 
 
 def _refused(manifest: Manifest, refusal: str) -> Outcome:

@@ -31,6 +31,7 @@ class Output:
     rule: Rule
     address: int | None = None
     prefilled: bool = False
+    ignored: bool = False
     shared_file: Path | None = None  # where op_ut_run keeps it, for every mode alike
 
 

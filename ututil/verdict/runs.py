@@ -62,7 +62,9 @@ def _managed_outputs(dump_dir: Path, manifest: Manifest, given: Given) -> list[O
         elif record.expected:
             expected = _read_checked(dump_dir, record.expected)
         rule = given.rule or parse_rule(record.rule or "mixed")
-        outputs.append(Output(record.name, actual, expected, rule, record.address, record.prefilled))
+        outputs.append(
+            Output(record.name, actual, expected, rule, record.address, record.prefilled, record.ignored)
+        )
     return outputs
 
 

@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -51,8 +52,10 @@ class Params:
 
     def build(self, call: Call) -> list[Any]:
         case = call.case
-        inputs = map(_slot_param, case.inputs, call.inputs)
-        return self.arrange(inputs, map(_slot_param, case.outputs, call.outputs), case.attrs)
+        param = partial(_slot_param, call.seen)
+        return self.arrange(
+            map(param, case.inputs, call.inputs), map(param, case.outputs, call.outputs), case.attrs
+        )
 
     def arrange(self, inputs: Iterable[Any], outputs: Iterable[Any], attrs: Iterable[Any]) -> list[Any]:
         sources = {
@@ -64,11 +67,25 @@ class Params:
         return [next(sources[role], None) for role in self.roles]
 
 
-def _slot_param(slot: Slot, argument: Argument) -> Any:
+class _Param(dict[str, Any]):
+    """A tensor's dict that tells when its value is taken, so that a golden that copies it is found out."""
+
+    on_value: Callable[[], None] | None = None
+
+    def __getitem__(self, key: str) -> Any:
+        if key == "value" and self.on_value:
+            self.on_value()
+        return super().__getitem__(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+
+def _slot_param(seen: set[str], slot: Slot, argument: Argument) -> Any:
     if isinstance(slot, list) and isinstance(argument, list):
-        return list(map(_tensor_param, slot, argument))
+        return list(map(partial(_tensor_param, seen), slot, argument))
     return (
-        _tensor_param(slot, argument)
+        _tensor_param(seen, slot, argument)
         if isinstance(slot, TensorSpec) and isinstance(argument, Tensor)
         else None
     )
@@ -86,8 +103,9 @@ def declared_now(spec: TensorSpec) -> dict[str, Any]:
     return param
 
 
-def _tensor_param(spec: TensorSpec, tensor: Tensor) -> dict[str, Any]:
-    param = declared_now(spec)
+def _tensor_param(seen: set[str], spec: TensorSpec, tensor: Tensor) -> dict[str, Any]:
+    param = _Param(declared_now(spec))
+    param.on_value = partial(seen.add, spec.name)
     if tensor.data is not None:
         # op_ut_run's random bools are int8.
         as_int8 = spec.dtype.kind == "b" and isinstance(spec.source, Random)
@@ -103,8 +121,8 @@ class ParamsGolden:
 
     def __call__(self, call: Call) -> Any:
         result = self.function(*self.params.build(call), **self.keywords)
-        if isinstance(result, list | tuple) and any(item is None for item in result):
-            # An absent optional output may keep its place, but no real one goes uncompared.
+        if isinstance(result, list | tuple) and len(result) > len(specs(call.case.outputs)):
+            # An absent optional output may keep its place.
             return [item for item in result if item is not None]
         return result
 
