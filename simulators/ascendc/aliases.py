@@ -11,7 +11,8 @@ _INNER_HEADER = re.compile(
     r"(\w+/)*kernel_(operator_\w+|utils|type|common|log|tensor|tpipe|event|\w+_intf)\.h"
     r"|(lib|adv_api)/(math|activation|reduce|sort|pad|quantization|normalization|index|matmul|matrix)"
     r"/[\w/]+\.h"
-    r"|acl/acl\.h",
+    # A tiling header that both sides share may name the host's headers, and use nothing of them here.
+    r"|acl/acl\.h|register/(op_impl_registry|op_def_registry|tilingdata_base)\.h",
     re.ASCII,
 )
 

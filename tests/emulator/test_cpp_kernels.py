@@ -223,6 +223,12 @@ def test_an_entry_named_like_a_library_function(tmp_path):
     assert run_cpp(tmp_path, source, {}, {"z": ("int32", 1)}).outputs["z"].tolist() == [7]
 
 
+def test_a_shared_tiling_header_may_name_the_hosts_headers(tmp_path):
+    (tmp_path / "shared.h").write_text('#include "register/tilingdata_base.h"\nconstexpr int N = 7;\n')
+    source = '#include "shared.h"\n__global__ __aicore__ void k(GM_ADDR z) { *(__gm__ int*)z = N; }'
+    assert run_cpp(tmp_path, source, {}, {"z": ("int32", 1)}).outputs["z"].tolist() == [7]
+
+
 def test_names_we_lack_are_listed_at_once(tmp_path):
     source = """
         template <typename T> __aicore__ void work(LocalTensor<T> t) { Teleport(t, t); }
