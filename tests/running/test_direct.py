@@ -1,4 +1,5 @@
 from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -156,3 +157,46 @@ def test_order_lets_an_entry_take_its_output_first(project):
     results = project.run(project.write("ututil.toml", "".join(case + order for order in orders)))
     assert [result.status for result in results] == ["passed", "failed", "error"]
     assert "`order` is z, y, but must name each of x, z once" in results[2].message
+
+
+def test_one_file_named_after_its_parameter_takes_that_place(project):
+    names = ("f32_input_alpha_op", "f32_input_t1_op", "f32_input_t2_op", "f32_golden_op")
+    saves = "".join(f"\nnumpy.full(2, {number}).tofile('{name}.bin')" for number, name in enumerate(names))
+    project.write("op/op.cpp", "__global__ void f(GM_ADDR x1, GM_ADDR x2, GM_ADDR alpha, GM_ADDR y) {}")
+    (case,) = project.load(project.write("op/gen_data.py", "import numpy" + saves))
+    inputs = case.prepare(case, 0).inputs
+    assert [(spec.name, spec.source[0]) for spec in inputs] == [("x1", 1), ("x2", 2), ("alpha", 0)]
+
+
+def test_a_record_of_two_parts_is_complex(project):
+    script = """
+        import numpy
+        numpy.array([(1, 2)], [("real", "f4"), ("imag", "f4")]).tofile("x.bin")
+        numpy.ones(1).tofile("golden.bin")
+    """
+    project.write("op/op.cpp", "__global__ void f(GM_ADDR x, GM_ADDR y) {}")
+    (case,) = project.load(project.write("op/gen_data.py", dedent(script)))
+    assert case.prepare(case, 0).inputs[0].source.tolist() == [1 + 2j]
+
+
+def test_size_gives_an_output_room_that_is_not_compared(project):
+    kernel = """
+        from ututil import ascendc as ac
+        def total(x, z):
+            z.SetValue(20, x.GetValue(2))
+            z.SetValue(0, x.GetValue(0) + z.GetValue(20))
+    """
+    project.write("total.py", dedent(kernel))
+    np.array([6, 0], "float32").tofile("golden.bin")
+    case = """
+    [[case]]
+    kernel = "total.py"
+    dtype = "float32"
+    inputs = [{ shape = [3], value = 3 }]
+    outputs = [{ file = "golden.bin", %s }]
+    """
+    keys = ("shape = [1], size = 84", "shape = [2]", "shape = [1], size = 4")
+    roomy, tight, small = project.run(project.write("ututil.toml", "".join(case % each for each in keys)))
+    assert (roomy.status, roomy.outputs[0].elements) == ("passed", 1)
+    assert "out-of-bounds" in [finding.kind for finding in tight.findings]
+    assert "its size is 4 bytes, but its data takes 8" in small.message

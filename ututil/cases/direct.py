@@ -16,7 +16,7 @@ from simulators.chips import find_chip
 from ututil.cases.case import Call, Case, DataFile, Random, Slot, TensorSpec, map_slots, specs
 from ututil.cases.data import check_size, read_tensor
 from ututil.cases.golden import NamedGolden
-from ututil.cases.keys import LaunchKeys, RandomKeys, unique_name
+from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, unique_name
 from ututil.cases.script import Script, Written, run_script
 from ututil.settings import Settings, as_list, convert, read_settings, resolve_path
 
@@ -28,6 +28,7 @@ class TensorTable(RandomKeys, forbid_unknown_fields=True):
     file: str | None = None  # an input's data, or an output's golden
     dtype: str | None = None
     shape: Shape | None = None
+    size: ByteCount | None = None  # bytes to allocate, where the kernel uses more than the shape covers
     format: str = "ND"
     value: list[Any] | int | float | bool | None = None
 
@@ -93,7 +94,7 @@ def _tensor(
     if dtype_name is None:
         raise InputError("it needs a dtype")
     dtype = parse_dtype(dtype_name)
-    source: Random | DataFile | np.ndarray = DataFile(file) if file else tensor.random()
+    source: Random | DataFile | np.ndarray = DataFile(file, not tensor.size) if file else tensor.random()
     shape: Sequence[int] | None = tensor.shape
     if tensor.value is not None and not file:
         try:
@@ -107,7 +108,12 @@ def _tensor(
         shape = [file.stat().st_size // dtype.itemsize]
     if shape is None:
         raise InputError("it needs a shape")
-    return TensorSpec(name, dtype, tuple(shape), source, tensor.format)
+    if tensor.value is not None and not file and np.ndim(tensor.value) == 0:
+        source = np.broadcast_to(np.asarray(source), shape)
+    spec = TensorSpec(name, dtype, tuple(shape), source, tensor.format, size=tensor.size)
+    if tensor.size and tensor.size < (needed := max(spec.nbytes, file.stat().st_size if file else 0)):
+        raise InputError(f"its size is {tensor.size} bytes, but its data takes {needed}")
+    return spec
 
 
 def _slots(role: str, table: CaseTable, folder: Path, written: Written | None, taken: set[str]) -> list[Slot]:

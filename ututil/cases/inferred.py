@@ -8,7 +8,7 @@ import re
 import shlex
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import combinations, groupby
 from pathlib import Path
 from string import digits
 
@@ -78,13 +78,26 @@ def _parameters(kernel: Path | None) -> list[str]:
     return [name for name in names if not re.search("tiling|workspace", name, re.IGNORECASE)]
 
 
-def _in_kernel_order(files: list[Path], parameters: list[str], prefix: str) -> list[Path]:
-    """By the kernel's parameters where every file is named after one, else as they were written."""
-    keys = [squash(name) for name in parameters]
-    stems = {file: squash(re.sub(prefix, "", file.stem, flags=re.IGNORECASE)) for file in files}
-    return (
-        sorted(files, key=lambda file: keys.index(stems[file])) if set(stems.values()) <= set(keys) else files
-    )
+def _words(file: Path) -> set[str]:
+    """Each run of neighbouring words in a file's name, squashed."""
+    words = file.stem.lower().split("_")
+    return {"".join(words[start:stop]) for start, stop in combinations(range(len(words) + 1), 2)}
+
+
+def _in_kernel_order(files: list[Path], parameters: list[str]) -> list[Path]:
+    """A file that alone is named after a parameter takes its place; the rest stay as they were written."""
+    places = {}
+    for place, name in enumerate(parameters):
+        named = [file for file in files if squash(name) in _words(file)]
+        if len(named) == 1 and named[0] not in places:
+            places[named[0]] = place
+    if len(places) == len(files):
+        return sorted(files, key=places.__getitem__)
+    if len(files) != len(parameters):
+        return files
+    others = (file for file in files if file not in places)
+    by_place = {place: file for file, place in places.items()}
+    return [by_place.get(place) or next(others) for place in range(len(files))]
 
 
 def _entries(inputs: list[Path], goldens: list[Path], parameters: list[str]) -> list[list[Entry]]:
@@ -120,8 +133,10 @@ def _read_files(case: Case, script: Script, written: Written) -> Case:
     if not goldens:
         raise InputError(f"{script.path} wrote no file that is named as a golden")
     parameters = _parameters(case.kernel)
-    inputs = _in_kernel_order([file for file in files if file not in goldens], parameters, "^input_")
-    goldens = _in_kernel_order(goldens, parameters, "^(golden|output|expect)_|_golden$")
+    inputs = [file for file in files if file not in goldens]
+    split = len(inputs) if len(files) == len(parameters) else None
+    inputs = _in_kernel_order(inputs, parameters[:split])
+    goldens = _in_kernel_order(goldens, parameters[split:])
     input_entries, output_entries = _entries(inputs, goldens, parameters)
     table = CaseTable(
         inputs=input_entries, outputs=output_entries, tiling=str(tilings[0]) if tilings else None

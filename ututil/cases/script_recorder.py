@@ -40,7 +40,13 @@ class Recorder:
         if event == "c_return" and function.__name__ == "tofile" and self._last_opened:
             array = function.__self__
             if isinstance(array, np.ndarray | np.generic):
-                self.files[self._last_opened].append({"dtype": array.dtype.name, "shape": array.shape})
+                self.files[self._last_opened].append({"dtype": _name(array.dtype), "shape": array.shape})
+
+
+def _name(dtype: np.dtype) -> str:
+    """Scripts spell a complex type as a record of its two parts."""
+    is_complex = dtype.names == ("real", "imag") and dtype[0] == dtype[1] and dtype[0].kind == "f"
+    return f"complex{8 * dtype.itemsize}" if is_complex else dtype.name
 
 
 def _describe(error: BaseException, script: str, root: Path) -> str:
