@@ -39,16 +39,21 @@ class Diagnosis(msgspec.Struct, kw_only=True):
     emulator_chips: list[str]
     compiler: CompilerStatus
     cann: CannStatus
+    ready: bool  # whether a C++ kernel can run with these settings
 
 
 def diagnose(settings: Settings) -> Diagnosis:
+    compiler, cann = _compiler(), _cann(settings)
+    needs_cann = settings.simulator == "cann" or "ca" in settings.mode or settings.toolkit is not None
+    on_cann = not cann.problems and settings.simulator != "emulator"
     return Diagnosis(
         version=importlib.metadata.version("ututil"),
         python=platform.python_version(),
         settings=settings.file,
         emulator_chips=list(CHIPS),
-        compiler=_compiler(),
-        cann=_cann(settings),
+        compiler=compiler,
+        cann=cann,
+        ready=not cann.problems if needs_cann else on_cann or not compiler.problems,
     )
 
 

@@ -40,6 +40,8 @@ def choose_simulator(
         if wanted == "cann":
             return Choice(toolkit, "asked for")
         lack = toolkit.lacks(launch.chip.name, mode)
+        if lack is None and mode == "pv" and toolkit.builds_for_cube_only(launch.chip.name):
+            return Choice(None, f"on {launch.chip.name} op_ut_run builds for the cube core alone")
         if lack is None:
             return Choice(toolkit, f"found at {toolkit.home}")
         obstacle = f"CANN is at {toolkit.home}, but {lack}"

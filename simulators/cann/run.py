@@ -166,7 +166,7 @@ def _read_output(path: Path, tensor: Tensor, log: Path) -> np.ndarray:
 def _cube_only_build(toolkit: Toolkit, launch: Launch, outputs: dict[str, np.ndarray]) -> list[Finding]:
     """Outputs start as zeros, so here zeros prove neither that the kernel is wrong nor that it is right."""
     target = toolkit.compiler_target(launch.chip.name)
-    if not target.endswith("cube") or any(output.any() for output in outputs.values()):
+    if not toolkit.builds_for_cube_only(launch.chip.name) or any(output.any() for output in outputs.values()):
         return []
     message = (
         f"every output is zero, and on {launch.chip.name} op_ut_run builds for the cube core alone "

@@ -77,6 +77,10 @@ class Toolkit:
         match = re.search(r"^CCEC_AIC_version\s*=\s*(\S+)", text, re.MULTILINE)
         return match[1] if match else ""
 
+    def builds_for_cube_only(self, chip: str) -> bool:
+        """If so, a vector kernel may do nothing under op_ut_run."""
+        return self.compiler_target(chip).endswith("cube")
+
     def lacks(self, chip: str, mode: str) -> str | None:
         """Why this toolkit cannot simulate that chip in that mode; None if it can."""
         if self.problems:

@@ -5,6 +5,7 @@ import pytest
 
 from dumps.errors import InputError
 from simulators.cann import NoToolkit, choose_simulator, find_toolkit
+from simulators.chips import find_chip
 from simulators.launch import Kernel, Tensor
 from tests.cann import standin
 from tests.cann.launches import ENTRY, X, add_launch, tensor
@@ -111,3 +112,10 @@ def test_python_kernels_never_go_to_cann(home, tmp_path):
     launch = replace(add_launch(tmp_path), kernel=Kernel(tmp_path / "add.py"))
     with pytest.raises(InputError, match=r"only \.cpp kernels"):
         choose_simulator("cann", launch, "pv", home)
+
+
+def test_auto_keeps_pv_from_a_chip_on_which_a_vector_kernel_would_do_nothing(home, tmp_path):
+    launch = replace(add_launch(tmp_path), chip=find_chip("910B1"))
+    asked = [("auto", "pv"), ("auto", "ca"), ("cann", "pv")]
+    chosen = [choose_simulator(wanted, launch, mode, home).simulator for wanted, mode in asked]
+    assert chosen == ["emulator", "cann", "cann"]

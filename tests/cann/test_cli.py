@@ -75,7 +75,9 @@ def test_the_manuals_command_line(run, home, tmp_path):
 
 
 def test_modes_and_chips_make_a_matrix(run, home, tmp_path):
-    status, cases = run("--mode=pv,ca", "--soc=Ascend910A,Ascend910B1", "--case=wrong", "--toolkit", home)
+    status, cases = run(
+        "--mode=pv,ca", "--soc=Ascend910A,Ascend910B1", "--case=wrong", "--simulator=cann", "--toolkit", home
+    )
     assert (status, [case["status"] for case in cases]) == (1, ["failed"] * 4)
     outputs = set()
     for case in cases:
@@ -87,7 +89,9 @@ def test_modes_and_chips_make_a_matrix(run, home, tmp_path):
 
 def test_auto_says_which_and_why_and_both_get_the_same_inputs(run, home, tmp_path):
     def once():
-        status, (case,) = run("--case=add_custom_1", "--seed=7", env={"ASCEND_HOME_PATH": str(home)})
+        status, (case,) = run(
+            "--case=add_custom_1", "--seed=7", "--soc=910A", env={"ASCEND_HOME_PATH": str(home)}
+        )
         digests = [tensor.file.digest for tensor in read_manifest(tmp_path / case["dump_dir"]).tensors]
         assert status == 0, case
         return case["simulator"], case["simulator_reason"], digests
@@ -102,7 +106,9 @@ def test_auto_says_which_and_why_and_both_get_the_same_inputs(run, home, tmp_pat
 
 
 def test_timeout_leaves_no_process(run, home, tmp_path):
-    status, (case,) = run("--case=wrong", "--toolkit", home, "--timeout=4", body="StandInHang();")
+    status, (case,) = run(
+        "--case=wrong", "--mode=ca", "--toolkit", home, "--timeout=4", body="StandInHang();"
+    )
     assert (status, case["status"], case["simulator"]) == (1, "error", "cann")
     if not (tmp_path / case["dump_dir"] / "pids").exists():
         pytest.skip("the machine is so busy that the time ran out before the kernel began")
@@ -110,10 +116,11 @@ def test_timeout_leaves_no_process(run, home, tmp_path):
 
 
 def test_doctor(ututil, home):
+    assert ututil("doctor", "--toolkit", home, env={"CXX": "no-such-compiler"}).returncode == 0
     shutil.rmtree(home / "python/site-packages/absl")
     cann = json.loads(ututil("doctor", "--toolkit", home, "--json").stdout)["cann"]
     assert (cann["home"], cann["chips"]["Ascend910A"]) == (str(home), ["pv", "ca"])
     assert cann["problems"][0]["fix"].endswith("-m pip install absl-py")
     done = ututil("doctor", "--toolkit", "[red]x", env={"CXX": "no-such-compiler", "COLUMNS": "400"})
-    assert done.returncode == 0
+    assert done.returncode == 1
     assert "[red]x is not a CANN toolkit" in done.stdout and "no-such-compiler" in done.stdout

@@ -29,6 +29,7 @@ def command(
         print_json(diagnosis)
     else:
         make_console().print(_table(diagnosis))
+    raise typer.Exit(0 if diagnosis.ready else 1)
 
 
 def _table(diagnosis: "Diagnosis") -> "Table":
@@ -68,6 +69,9 @@ def _table(diagnosis: "Diagnosis") -> "Table":
         "chips": ", ".join(f"{chip} ({' '.join(modes)})" for chip, modes in cann.chips.items()),
     }
     section("CANN", _state(cann.home, cann.problems), rows, cann.problems)
+    if not diagnosis.ready:
+        table.add_row()
+        table.add_row(Text("Not ready", "bold red"), "no C++ kernel can run with these settings")
     return table
 
 
