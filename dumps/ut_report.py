@@ -48,6 +48,13 @@ class ReportedCase(msgspec.Struct, frozen=True, kw_only=True):
     precision: Precision | None
 
     @property
+    def shape_fault(self) -> str | None:
+        """The files are raw, so only op_ut_run's message tells that a golden had another shape."""
+        messages = (stage.err_msg or "" for stage in self.stages if stage.stage_name == COMPARE_STAGE)
+        lines = (line for message in messages for line in message.splitlines())
+        return next((f"op_ut_run says: {line}" for line in lines if "shape is not same" in line), None)
+
+    @property
     def breakdown(self) -> str | None:
         """Why the case did not get as far as the comparison; None if it did."""
         if any(stage.stage_name == COMPARE_STAGE for stage in self.stages):

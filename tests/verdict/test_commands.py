@@ -147,6 +147,7 @@ def test_a_slowdown_in_cycles(cli, tmp_path):
         10,
         [22, 20],
     )
+    assert cli("diff", "slow", "--against", "fast").status == 2  # nothing could have failed
     assert cli("diff", "slow", "--against", "fast", "--max-slowdown", 9).status == 1
     assert cli("diff", "slow", "--against", "fast", "--max-slowdown", 10).status == 0
     assert cli("diff", "fast", "--against", "slow", "--max-slowdown", 0).status == 0

@@ -1,5 +1,6 @@
 """The verdict on trees that op_ut_run or msprof made alone."""
 
+import json
 import os
 import shutil
 import time
@@ -120,3 +121,30 @@ def test_a_case_that_left_no_dumps_is_not_overlooked(tmp_path):
         ("add_pre_static_one", "passed"),
     ]
     assert "could not compile the kernel: no ;" in results[0].message
+
+
+@pytest.mark.parametrize(("earlier", "status"), [(GOOD, "passed"), (BAD, "error")])
+def test_the_last_chips_pass_does_not_hide_another_chips_failure(tmp_path, earlier, status):
+    op_ut_run_tree(tmp_path, [(earlier, GOOD)], INTERLEAVED)
+    (tmp_path / "data/add/Ascend910B1").rename(tmp_path / "data/add/Ascend910A")
+    report = tmp_path / "report/.ut_test_report"
+    report.write_text(report.read_text().replace("Ascend910B1", "Ascend910A"))
+    result = judge(op_ut_run_tree(tmp_path, [(GOOD, GOOD)], INTERLEAVED))
+    assert (result.status, "on Ascend910A" in result.message) == (status, status == "error")
+
+
+def test_equal_bytes_do_not_excuse_a_golden_of_another_shape(tmp_path):
+    run = op_ut_run_tree(tmp_path, [(GOOD, GOOD)], INTERLEAVED)
+    path = tmp_path / "report/.ut_test_report"
+    report = json.loads(path.read_text())
+    (stage,) = report["report_list"][0]["trace_detail"]["stage_result"]
+    stage |= {"status": "failed", "err_msg": "output 0 's shape is not same, expect: [2,512], actual: [1024]"}
+    path.write_text(json.dumps(report))
+    assert (judge(run).status, "[2,512]" in judge(run).message) == ("error", True)
+
+
+@pytest.mark.parametrize("name", ["x[1], y", "x[1], y__1", "x[1], y_Ascend910A", "x[1], y__1_Ascend910A"])
+def test_a_case_is_found_by_its_short_name(tmp_path, name):
+    wanted = real_dumps(tmp_path / f"add_pre_static_{name}", [[]])
+    real_dumps(tmp_path / "add_pre_static_y", [[]])
+    assert select_runs(tmp_path, ["x[1], y"]) == [wanted]

@@ -137,6 +137,8 @@ def _show(results: list[CaseResult], all_in_full: bool) -> None:
 
             console.print(brief(result), "", history(result.explained), "")
             continue
-        is_brief = result.status == "skipped" or (result.status == "passed" and not all_in_full)
+        is_brief = (result.status == "skipped" and not result.against) or (
+            result.status == "passed" and not all_in_full
+        )
         console.print(brief(result) if is_brief else full(result))
     console.print(summary(results))

@@ -16,6 +16,8 @@ from ututil.verdict.runs import ownership_of
 from ututil.verdict.sides import Pair, Side, open_side
 from ututil.words import count_of
 
+_SAME_HASHES = "the outputs have the same hashes"
+
 
 class Checks(NamedTuple):
     """What is asked of two runs beyond outputs that agree."""
@@ -43,6 +45,7 @@ def _compare(this: Side, other: Side, checks: Checks) -> CaseResult:
     facts = ", ".join(filter(None, [theirs.simulator, theirs.mode, theirs.soc]))
     against = result.against = Against(other=str(other.run.dump_dir), other_facts=facts)
     faults = _compare_outputs(this.run, other.run, result, is_all_asked=checks == Checks())
+    is_judged = bool(result.outputs or faults or checks != Checks() or _SAME_HASHES in result.notes)
     _compare_work(this, other, against)
     if not against.cores and not result.outputs:
         raise InputError("nothing was compared: the runs have neither outputs nor instructions")
@@ -62,6 +65,9 @@ def _compare(this: Side, other: Side, checks: Checks) -> CaseResult:
             f"this run also has {count_of(errors, 'error')} of its own; see it without --against"
         )
     result.status, result.message = "failed" if faults else "passed", "; ".join(faults)
+    if not is_judged:
+        result.status = "skipped"
+        result.message = "there are no outputs to compare; --max-slowdown or --structure judges the rest"
     return result
 
 
@@ -94,7 +100,7 @@ def _compare_outputs(this: Run, other: Run, result: CaseResult, is_all_asked: bo
             raise InputError(f"{run.dump_dir}: {run.manifest.error}")
     digests = [_digests(run.manifest, "output") for run in (this, other)]
     if digests[0] and digests[0] == digests[1] and not (this.outputs and other.outputs):
-        result.notes.append("the outputs have the same hashes")
+        result.notes.append(_SAME_HASHES)
         return []
     if obstacle := _obstacle(this, other):
         if is_all_asked or obstacle.startswith("their hashes"):

@@ -15,6 +15,7 @@ from dumps.ut_report import ReportedCase, read_report
 from dumps.writes import Writes
 from ututil.compare.files import file_size, read_golden, read_output, read_pair, read_tensor
 from ututil.compare.rules import Rule, default_rule, precision_standard
+from ututil.compare.tensors import compare
 from ututil.verdict.locate import replay_bus
 from ututil.verdict.records import Given, Output, Run
 
@@ -130,12 +131,17 @@ def _from_files(given: Given, rule: Rule) -> list[Output]:
     ]
 
 
+def _declared_rule(case: ReportedCase | None, given: Given) -> Rule | None:
+    if case and case.precision and not given.rule:
+        return precision_standard(case.precision.rtol, case.precision.atol, case.precision.max_atol)
+    return given.rule
+
+
 def _outputs(
     run: Run, dumped_ns: int, reported: tuple[ReportedCase, Path] | None, given: Given
 ) -> list[Output]:
-    dump_dir, rule, case = run.dump_dir, given.rule, reported[0] if reported else None
-    if case and case.precision and not rule:
-        rule = precision_standard(case.precision.rtol, case.precision.atol, case.precision.max_atol)
+    dump_dir, case = run.dump_dir, reported[0] if reported else None
+    rule = _declared_rule(case, given)
     declared = case.outputs if case else []
     paths = [
         (_rerooted(dump_dir, tensor.data_path, given), _rerooted(dump_dir, tensor.expect_data_path, given))
@@ -165,6 +171,25 @@ def _outputs(
     return outputs
 
 
+def _fault_on_another_chip(dump_dir: Path, last: ReportedCase, report: Path, given: Given) -> str | None:
+    """Only the last chip's dumps remain, but each chip has its own tensors and its own line in the report."""
+    for case in _cases_in(report):
+        if case.name != last.name or case.soc == last.soc:
+            continue
+        faults = [case.breakdown or case.shape_fault]
+        for number, tensor in enumerate(case.outputs):
+            path, golden = (
+                _rerooted(dump_dir, p, given) for p in (tensor.data_path, tensor.expect_data_path)
+            )
+            actual = read_tensor(path, parse_dtype(tensor.dtype), tensor.shape)
+            expected = read_golden(golden, actual, given.expected_dtype, known_to_fit=case.passed)
+            rule = _declared_rule(case, given) or default_rule("ut", actual.dtype)
+            faults += [f"output{number}: {reason}" for reason in compare(actual, expected, rule).reasons]
+        if fault := next(filter(None, faults), None):
+            return f"on {case.soc}, whose dumps the run on {last.soc} has replaced: {fault}"
+    return None
+
+
 def open_foreign(dump_dir: Path, writes: Writes, given: Given) -> Run:
     """Find the tensors through op_ut_run's report or its `data/` folder, or as the user gave them."""
     files = list_dumps(dump_dir) if dump_dir.is_dir() else []
@@ -189,6 +214,8 @@ def open_foreign(dump_dir: Path, writes: Writes, given: Given) -> Run:
         return run
     try:
         run.outputs = _outputs(run, _newest(files), reported, given)
+        if reported and not given.actual and not given.expected:
+            manifest.error = reported[0].shape_fault or _fault_on_another_chip(dump_dir, *reported, given)
     except InputError as error:
         manifest.error, run.notes = str(error), []
     return run

@@ -1,5 +1,7 @@
 """Choosing the runs of a tree that a command is to look at."""
 
+import glob
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,7 +14,9 @@ from ututil.verdict.foreign import runs_without_dumps
 def _is_named(folder: Path, wanted: str) -> bool:
     """By the folder's name, a pattern for it, or the short name that ends it (before a repeat or a chip)."""
     name = folder.resolve().name
-    return any(fnmatchcase(name, form) for form in (wanted, f"*_{wanted}", f"*_{wanted}__*", f"{wanted}__*"))
+    names = {name, re.sub(r"(__\d+)?(_Ascend\w+)?$", "", name), re.sub(r"_Ascend\w+$", "", name)}
+    patterns = [form for spelling in (wanted, glob.escape(wanted)) for form in (spelling, f"*_{spelling}")]
+    return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
 def select_runs(root: Path, cases: Sequence[str] = ()) -> list[Path]:
@@ -23,7 +27,13 @@ def select_runs(root: Path, cases: Sequence[str] = ()) -> list[Path]:
         raise InputError(
             f"{root}: no runs here (no *.dump files and no manifest); `ututil run` writes model/"
         )
-    names = [name.strip() for option in cases for name in option.split(",") if name.strip()]
+    # An option may be a comma list, and a name may have a comma of its own.
+    names = [
+        name.strip()
+        for option in cases
+        for name in ([option] if any(_is_named(run, option) for run in runs) else option.split(","))
+        if name.strip()
+    ]
     for name in names:
         if not any(_is_named(run, name) for run in runs):
             raise InputError(f"{root}: no case {name!r}.{did_you_mean(name, [run.name for run in runs])}")
