@@ -8,6 +8,13 @@ class InputError(Exception):
     """Something the user gave cannot be used. The message names the file, the place and the cause."""
 
 
+def first_error(error: BaseException) -> BaseException:
+    """The exception itself, from the groups that concurrent tasks wrap it in."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about an unknown name; empty if nothing is near."""
     spellings = {candidate.lower(): candidate for candidate in known}

@@ -17,6 +17,7 @@ from dumps.errors import InputError
 from tests.conftest import ROOT
 from ututil.running.plan import make_plan
 from ututil.running.pool import Pool
+from ututil.running.reports import check_report_path, write_report
 from ututil.running.session import Session
 from ututil.settings import load_settings
 from ututil.verdict import judge
@@ -94,7 +95,7 @@ def test_each_disaster_costs_one_case(project, ututil):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_the_command(project, number):
     project.cases(HANG + 'case("first"); case("second", hang); case("third")')
-    command = [sys.executable, "-m", "ututil", "run", "-j1", "--json"]
+    command = [sys.executable, "-m", "ututil", "run", "-j1", "--json", "--junit", "junit.xml"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         wait_for(Path("pids").exists)
         process.send_signal(number)
@@ -103,6 +104,7 @@ def test_no_process_outlives_the_command(project, number):
     assert judge(Path("model/pv/add/add_pre_static_first")).status == "passed"
     if number == signal.SIGINT:
         assert (process.returncode, statuses(json.loads(output)["cases"])) == (130, {"first": "passed"})
+        assert ElementTree.parse("junit.xml").getroot().get("errors") == "2"
 
 
 def test_fail_fast_then_last_failed(project):
@@ -174,6 +176,39 @@ def test_exit_status_2(project, ututil, arguments, message):
     done = ututil("run", *arguments)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flag", "text"),
+    [
+        ("--junit", '<testsuites><testsuite name="pytest"/></testsuites>'),
+        ("--st-report", '{"run_cmd": "msopst run"}'),
+    ],
+)
+def test_another_tools_report_is_left_alone(project, flag, text):
+    with pytest.raises(InputError, match="left alone"):
+        check_report_path(flag, project.write("theirs", text))
+    for _ in range(2):
+        check_report_path(flag, Path("ours"))
+        write_report(flag, Path("ours"), [], Path("store"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"), [("diff gone", "no such folder"), ("diff --bogus", "--bogus")]
+)
+def test_json_has_a_document_for_an_error(ututil, arguments, words):
+    done = ututil(*arguments.split(), "--json")
+    assert (done.returncode, words in json.loads(done.stdout)["error"]) == (2, True)
+
+
+def test_a_reader_that_leaves_or_lacks_chinese_changes_nothing(project, ututil):
+    project.cases('case("加法"); case("b")')
+    command = [sys.executable, "-m", "ututil", "run", "-j1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+    done = ututil("diff", env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, "2 passed" in done.stdout) == (0, True)
 
 
 def test_pdb_stops_in_the_kernel(project):

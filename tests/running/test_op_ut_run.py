@@ -207,11 +207,11 @@ def test_a_rerun_replaces_the_dumps_and_nothing_else(project):
     (first,) = project.run(project.cases('case("a")'), block_dim=4)
     folder = Path(first.dump_dir)
     assert list(folder.glob("core3*"))
-    (folder / "notes.txt").write_text("mine")
+    (folder / "notes.dump").write_text("mine")
     project.run(project.cases('case("a")'), block_dim=2)
     assert not list(folder.glob("core3*"))
     project.run(project.cases('case("a", kernel="gone.py")'))
-    assert sorted(path.name for path in folder.iterdir()) == ["manifest.json", "notes.txt"]
+    assert sorted(path.name for path in folder.iterdir()) == ["manifest.json", "notes.dump"]
     assert "gone.py" in read_manifest(folder).error
 
 

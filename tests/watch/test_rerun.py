@@ -5,6 +5,7 @@ import signal
 
 import psutil
 
+from dumps.manifest import read_manifest
 from tests.conftest import ROOT
 from tests.watch.conftest import until
 
@@ -27,16 +28,20 @@ ut_case.add_precision_case("all", {{"case_name": "one", "params": params, "calc_
 GOLDEN = "def golden(x, y):\n    return [x['value'] + {added}]\n"
 
 
+def save(path, text):
+    """As many editors do: under another name, which is then renamed. So the watcher sees one save."""
+    path.with_name(".saving").write_text(text)
+    path.with_name(".saving").replace(path)
+
+
 def save_kernel(folder, name, added=1, first="pass"):
-    """As many editors do: under another name, which is then renamed."""
-    (folder / f".{name}.tmp").write_text(KERNEL.format(name=name, added=added, first=first))
-    (folder / f".{name}.tmp").replace(folder / f"{name}.py")
+    save(folder / f"{name}.py", KERNEL.format(name=name, added=added, first=first))
 
 
 def add_operator(folder, name, added=1):
     save_kernel(folder, name, added)
-    (folder / f"{name}_golden.py").write_text(GOLDEN.format(added=1))
-    (folder / f"test_{name}_impl.py").write_text(CASES.format(name=name))
+    save(folder / f"{name}_golden.py", GOLDEN.format(added=1))
+    save(folder / f"test_{name}_impl.py", CASES.format(name=name))
 
 
 def verdicts(watcher, count=1):
@@ -47,19 +52,22 @@ def test_a_save_reruns_just_what_it_affects(tmp_path, watch):
     add_operator(tmp_path, "alpha")
     add_operator(tmp_path, "beta", added=2)
     watcher = watch("--run", ".", "--json", "-j", "1")
-    assert verdicts(watcher, 2) == [("alpha", "passed"), ("beta", "failed")]
+    assert sorted(verdicts(watcher, 2)) == [("alpha", "passed"), ("beta", "failed")]
 
-    (tmp_path / "ututil.toml").write_text("seed = 5\n")
-    assert verdicts(watcher, 2) == [("beta", "failed"), ("alpha", "passed")]
+    save(tmp_path / "ututil.toml", "seed = 5\n")
+    # A busy watcher may see both at once, so the manifests tell the order.
+    assert sorted(verdicts(watcher, 2)) == [("alpha", "passed"), ("beta", "failed")]
+    alpha, beta = (read_manifest(folder) for folder in sorted(tmp_path.glob("model/pv/*/*")))
+    assert beta.started < alpha.started
 
     for name in (".alpha.py.swp", "alpha.py~", "4913", "unrelated.py"):
         (tmp_path / name).write_text("x")
-    (tmp_path / "beta_golden.py").write_text(GOLDEN.format(added=2))
+    save(tmp_path / "beta_golden.py", GOLDEN.format(added=2))
     assert verdicts(watcher) == [("beta", "passed")]
 
-    (tmp_path / "alpha_golden.py").write_text("def golden(")
+    save(tmp_path / "alpha_golden.py", "def golden(")
     assert sorted(verdicts(watcher, 2)) == [("", "error"), ("alpha", "error")]
-    (tmp_path / "alpha_golden.py").write_text(GOLDEN.format(added=1))
+    save(tmp_path / "alpha_golden.py", GOLDEN.format(added=1))
     assert verdicts(watcher) == [("alpha", "passed")]
 
     (tmp_path / "new").mkdir()
@@ -88,6 +96,20 @@ def test_a_save_cancels_the_run_that_it_outdates_and_stopping_leaves_no_process(
     assert not [child for child in children if child.is_running()]
 
 
+def test_a_case_that_a_save_cuts_short_still_goes_first(tmp_path, watch):
+    add_operator(tmp_path, "alpha")
+    add_operator(tmp_path, "beta")
+    once = "import os, time; os.path.exists('hung') or (open('hung', 'w').close(), time.sleep(600))"
+    save_kernel(tmp_path, "beta", first=once)
+    watcher = watch("--run", ".", "--json", "-j", "1")
+    assert verdicts(watcher) == [("alpha", "passed")]
+    until((tmp_path / "hung").exists)
+    save(tmp_path / "ututil.toml", "seed = 5\n")
+    assert sorted(verdicts(watcher, 2)) == [("alpha", "passed"), ("beta", "passed")]
+    alpha, beta = (read_manifest(folder) for folder in sorted(tmp_path.glob("model/pv/*/*")))
+    assert beta.started < alpha.started
+
+
 def test_an_include_is_watched_even_before_it_exists(tmp_path, watch):
     shutil.copytree(ROOT / "examples/add", tmp_path / "add", ignore=shutil.ignore_patterns("__pycache__"))
     kernel = tmp_path / "add/add_custom.cpp"
@@ -95,5 +117,5 @@ def test_an_include_is_watched_even_before_it_exists(tmp_path, watch):
     watcher = watch("--run", "add", "--json", "--block-dim", "2")
     assert verdicts(watcher) == [("add_custom", "error")]
     for instruction, status in (("Sub", "failed"), ("Add", "passed")):
-        (tmp_path / "add/step.h").write_text(f"#define STEP {instruction}\n")
+        save(tmp_path / "add/step.h", f"#define STEP {instruction}\n")
         assert verdicts(watcher) == [("add_custom", status)]

@@ -2,10 +2,11 @@
 
 import gc
 import importlib
+import io
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from dumps.errors import InputError
+from dumps.errors import InputError, first_error
 
 if TYPE_CHECKING:
     import typer
@@ -15,15 +16,38 @@ COMMANDS = ("run", "diff", "watch", "sweep", "compare", "ingest", "profile", "re
 
 def build_app(arguments: list[str]) -> "typer.Typer":
     import typer
+    from typer.core import TyperGroup
+
+    from ututil.cli.common import print_json_error
+
+    class Commands(TyperGroup):
+        def invoke(self, context: Any) -> Any:
+            try:
+                return super().invoke(context)
+            except Exception as error:
+                # Typer shows a usage error itself, and exports no class that they all share.
+                if "--json" in arguments and hasattr(error, "format_message"):
+                    print_json_error(error.format_message())
+                raise
+
+    def show_version(asked: bool) -> None:
+        if asked:
+            from importlib.metadata import version
+
+            print(f"ututil {version('ututil')}")
+            raise typer.Exit
 
     app = typer.Typer(
+        cls=Commands,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
 
     @app.callback()
-    def ututil() -> None:
+    def ututil(
+        version: bool = typer.Option(False, "--version", callback=show_version, help="Show the version."),
+    ) -> None:
         """Test Ascend C operators with or without CANN, and learn which core and line went wrong."""
 
     # Start-up time is most of a small run, so only the command that was asked for is imported.
@@ -36,6 +60,9 @@ def build_app(arguments: list[str]) -> "typer.Typer":
 def main() -> None:
     # Imports make no garbage worth collecting, and workers can do theirs while we do ours.
     gc.disable()
+    # A name that the terminal's encoding lacks must not end the command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] in (["run"], ["sweep"]):
         from ututil.running.spawner import start_early
 
@@ -45,6 +72,20 @@ def main() -> None:
     gc.enable()
     try:
         app(prog_name="ututil")
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+    except* (InputError, OSError, MemoryError) as group:
+        _fail(first_error(group))
+    sys.exit(2)  # the app itself exits in every other way
+
+
+def _fail(error: BaseException) -> None:
+    from ututil.cli.common import print_json_error
+    from ututil.render.layout import printable
+
+    message = str(error)
+    if isinstance(error, MemoryError):
+        message = f"out of memory: {error}".removesuffix(": ")
+    elif isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    print(f"error: {printable(message)}", file=sys.stderr)
+    if "--json" in sys.argv:
+        print_json_error(message)

@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,8 +18,13 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON documen
 StoreOption = Annotated[Path, typer.Option("--store", help="Folder of the HDF5 runs.")]
 
 
+_has_printed_json = False
+
+
 def print_json(document: Any) -> None:
     """Write records as one line of JSON; paths become strings."""
+    global _has_printed_json
+    _has_printed_json = True
     try:
         line = msgspec.json.encode(document, enc_hook=str)
     except UnicodeEncodeError:  # a file name that is not UTF-8, which only escapes can spell
@@ -27,8 +33,26 @@ def print_json(document: Any) -> None:
     sys.stdout.buffer.flush()
 
 
+def print_json_error(message: str) -> None:
+    """The document of a command that ends before it has printed its own."""
+    if not _has_printed_json:
+        print_json({"error": message})
+
+
+def discard_stdout() -> None:
+    """For when the reader has had enough, as `| head -1` has after one line."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def make_console(*, stderr: bool = False) -> "Console":
     """A console that reads no markup or emoji codes, so that users' text stays text."""
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    class Undeterred(Console):
+        """Goes on when its reader has gone, so that reports are written and the exit status is true."""
+
+        def on_broken_pipe(self) -> None:
+            self.quiet = True
+            discard_stdout()
+
+    return Undeterred(stderr=stderr, markup=False, emoji=False, highlight=False)

@@ -183,6 +183,8 @@ def command(
     )
     asked = {"--junit": junit, "--html": html, "--st-report": st_report or (out and out / "st_report.json")}
     reports = {flag: path for flag, path in asked.items() if path}
+    if len({path.resolve() for path in reports.values()}) < len(reports):
+        raise InputError(f"{' and '.join(reports)} each need a file of their own")
     for flag, path in reports.items():
         check_report_path(flag, path)
 
@@ -199,7 +201,8 @@ def command(
     else:
         results = _run_in_view(session, verbose, started)
     for flag, path in reports.items():
-        write_report(flag, path, results, settings.store)
+        # A CI server reads the report alone, and must not take a run that was cut short for a clean one.
+        write_report(flag, path, results + session.cut_short, settings.store)
 
     status = exit_status(results)
     if session.interrupted_by or session.not_run:

@@ -1,5 +1,3 @@
-import os
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from dumps.errors import InputError
-from ututil.cli.common import DEFAULT_STORE, StoreOption
+from ututil.cli.common import DEFAULT_STORE, StoreOption, discard_stdout
 from ututil.cli.ingest import KeepOption
 
 
@@ -89,5 +87,4 @@ def command(
             Given(dtype=parse_dtype(dtype) if dtype else None),
         ).serve()
     except BrokenPipeError:
-        # The reader has had enough, as `| head -1` has after one verdict.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_stdout()

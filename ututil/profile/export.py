@@ -28,7 +28,8 @@ _CSV_START = "dump_dir,"
 @contextmanager
 def _replacing(path: Path, start: str, flag: str) -> Iterator[TextIO]:
     """Write a file whole or not at all, and only over one that starts as ours do."""
-    aside = path.parent / f".{path.name}.{os.getpid()}.part"
+    real = path.resolve()  # a link stays a link
+    aside = real.parent / f".{real.name}.{os.getpid()}.part"
     try:
         if path.exists():
             if not path.is_file():
@@ -42,7 +43,7 @@ def _replacing(path: Path, start: str, flag: str) -> Iterator[TextIO]:
         try:
             with aside.open("w", encoding="utf-8", errors="replace", newline="") as file:
                 yield file
-            aside.replace(path)
+            aside.replace(real)
         finally:
             aside.unlink(missing_ok=True)
     except OSError as error:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
-from dumps.errors import InputError
+from dumps.errors import InputError, first_error
 from ututil.running.pool import Pool
 
 Work = Callable[[Pool], Awaitable[None]]
@@ -17,10 +17,7 @@ def run_until_interrupted(workers: int | None, work: Work) -> int | None:
         with Pool(workers) as pool:
             return anyio.run(_watching_signals, pool, work)
     except* InputError as group:
-        error: BaseException = group
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        raise error from None
+        raise first_error(group) from None
 
 
 async def _watching_signals(pool: Pool, work: Work) -> int | None:

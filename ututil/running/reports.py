@@ -7,8 +7,8 @@ from pathlib import Path
 from dumps.errors import InputError
 from ututil.results import CaseResult
 
-# The words by which an earlier report of the kind is known.
-_MARKS = {"--junit": b"<testsuite", "--st-report": b'"run_cmd"'}
+# The words by which an earlier report of ours is known. pytest's and msopst's own have the same form.
+_MARKS = {"--junit": b' name="ututil"', "--st-report": b'"run_cmd": "ututil'}
 
 
 def check_report_path(flag: str, path: Path) -> None:
@@ -24,7 +24,9 @@ def check_report_path(flag: str, path: Path) -> None:
             with path.open("rb") as file:
                 head = file.read(1024)
             if head and _MARKS[flag] not in head:
-                raise InputError(f"{flag}: {path} exists and is not such a report, so it is left alone")
+                raise InputError(
+                    f"{flag}: {path} exists and is not such a report of ututil's, so it is left alone"
+                )
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{flag}: cannot write {path}: {error.strerror}") from None

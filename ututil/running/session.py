@@ -35,6 +35,14 @@ class Session:
     def not_run(self) -> int:
         return len(self._jobs) - len(self._finished)
 
+    @property
+    def cut_short(self) -> list[CaseResult]:
+        """A result for each run that a signal or `fail_fast` left undone."""
+        undone = [job for job in self._jobs if job.key not in self._finished]
+        if self.interrupted_by:
+            return [job.result("error", "interrupted before it finished") for job in undone]
+        return [job.result("skipped", "not run, after an earlier failure") for job in undone]
+
     def run(self) -> list[CaseResult]:
         """The results in the order of the case files, whichever finished first."""
         self.interrupted_by = run_until_interrupted(self.settings.jobs, self._run)

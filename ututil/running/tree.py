@@ -23,7 +23,10 @@ def remove_dumps(dump_dir: Path) -> None:
     """Remove an earlier run, its manifest first. Files that no simulator wrote stay."""
     (dump_dir / MANIFEST_NAME).unlink(missing_ok=True)
     for path in dump_dir.iterdir():
-        if (parse_name(path.name) or path.name == LOG_NAME) and not path.is_dir():
+        meaning = parse_name(path.name)
+        # A simulator names each dump for its core, or as a log: `stars_log0.dump`, but not `notes.dump`.
+        is_ours = (meaning.core or "_log" in meaning.kind) if meaning else path.name == LOG_NAME
+        if is_ours and not path.is_dir():
             path.unlink()
 
 

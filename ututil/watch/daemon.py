@@ -11,7 +11,7 @@ from pathlib import Path
 
 import anyio
 
-from dumps.errors import InputError
+from dumps.errors import InputError, first_error
 from dumps.store import StoreError
 from ututil.running.plan import case_files
 from ututil.running.pool import Pool, available_cpus
@@ -20,7 +20,7 @@ from ututil.verdict.records import Given
 from ututil.watch.board import Board
 from ututil.watch.changes import Changes
 from ututil.watch.follow import Policy
-from ututil.watch.rerun import Rerunner, first_error
+from ututil.watch.rerun import Rerunner
 from ututil.watch.service import LOG_NAME, Claim, logging_to
 from ututil.watch.tracker import Tracker
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import anyio
 
-from dumps.errors import InputError
+from dumps.errors import InputError, first_error
 from ututil.results import CaseResult
 from ututil.running import last_failed
 from ututil.running.job import Job
@@ -25,12 +25,6 @@ _TICK = 2.0
 _DEBOUNCE = 0.05  # editors save in several steps
 _MOST_WATCHED_FOLDERS = 64  # each costs a thread; the files in the others are polled
 _PLAN = "cases"  # the row for a failure to load the settings or to find any case
-
-
-def first_error(error: BaseException) -> BaseException:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return error
 
 
 class Rerunner:
@@ -55,7 +49,8 @@ class Rerunner:
         self._rows: dict[str, tuple[str, str]] = {}  # each job's dump folder and name
         self._sources: dict[str, set[Path]] = {}  # by job; and by path, for a case file that does not load
         self._broken: set[str] = set()  # those that ended in an error, and may lack a file not known yet
-        self._failed = last_failed.read_failed()
+        # Those that failed go first, with those that were cut short and may have been about to fail.
+        self._urgent = last_failed.read_failed()
         self._settled: dict[str, CaseResult] = {}
         self._waiting: dict[str, None] = {}
         self._running: dict[str, anyio.CancelScope] = {}
@@ -122,6 +117,7 @@ class Rerunner:
         self._board.saved(sorted(saved), len(affected))
         for key in self._running.keys() & affected:
             self._running[key].cancel()
+            self._urgent.add(key)
         self._queue(affected)
         if any(path.suffix.lower() not in CPP_SUFFIXES for path in saved) or not affected:
             self._replan()
@@ -136,10 +132,9 @@ class Rerunner:
                 self._replan()
 
     def _queue(self, keys: Iterable[str]) -> None:
-        """Failed cases go first, with those that were cut short and may have been about to fail."""
-        wanted, urgent = {*self._waiting, *keys}, self._failed | self._running.keys()
+        wanted = {*self._waiting, *keys}
         waiting = [key for key in self._jobs if key in wanted]
-        self._waiting = dict.fromkeys(sorted(waiting, key=lambda key: key not in urgent))
+        self._waiting = dict.fromkeys(sorted(waiting, key=lambda key: key not in self._urgent))
         self._show_pending()
 
     def _show_pending(self) -> None:
@@ -215,7 +210,7 @@ class Rerunner:
             result = await run_job(self._pool, job, settings)
             last_failed.remember([(job, result)])
             for keys, belongs in (
-                (self._failed, result.status != "passed"),
+                (self._urgent, result.status != "passed"),
                 (self._broken, result.status == "error"),
             ):
                 (keys.add if belongs else keys.discard)(key)
