@@ -3,4 +3,4 @@
 
 #include <cmath>
 
-#include "../../../host/include/op_common/op_host/util/math_util.h"
+#include "ututil_division.h"
