@@ -48,6 +48,7 @@ _PARTS_OF = {
     "op_common/op_host/tiling_base_class.h": "atvoss/{broadcast/broadcast,elewise/elewise}_tiling.h",
     "op_common/op_host/infershape_util.h": "{,{,op_common/}op_host/}infershape_{elewise,broadcast}_util.h",
 }
+_ATVOSS = r"atvoss/|(Elewise|Broadcast)BaseTiling|DAGSch|'(ElewiseTiling\w*|ComputeParams)'"
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )(.*?)'?$", re.M)
 
 
@@ -181,7 +182,7 @@ def _explain(output: str, project: Project) -> InputError:
     ]
     if len(errors) > MAX_ERRORS:
         lines.append(f"and {len(errors) - MAX_ERRORS} more errors")
-    if any(re.search(r"atvoss/|(Elewise|Broadcast)BaseTiling|DAGSch", line) for line in lines):
+    if any(re.search(_ATVOSS, line) for line in lines):
         lines.append("This needs the atvoss library, which is not emulated.")
     elif re.search(r"No such file|file not found", errors[0].text):
         lines.append("If the header is yours, add its folder to `include_dirs`; if CANN's, ututil lacks it.")

@@ -62,8 +62,10 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
         for each, output in zip(operator.outputs, outputs, strict=True)
     ]
 
-    if computed := sum(parameter.computed_shape for parameter in operator.outputs):
-        words = np.zeros(9 * computed, np.uint64)  # for each, a rank and up to 8 dimensions
+    if any(each.computed_shape for each in operator.outputs):
+        pairs = zip(operator.outputs, outputs, strict=True)
+        computed = flatten([output for each, output in pairs if each.computed_shape])
+        words = np.zeros(9 * max(len(computed), 1), np.uint64)  # for each, a rank and up to 8 dimensions
         outputs.append(Tensor("output shapes", words.dtype, words.shape, words))
 
     data = bytes.fromhex(answers["data"])

@@ -118,7 +118,7 @@ PROBE_DEF = """
     Input("x").ParamType(DYNAMIC).DataTypeList({ge::DT_FLOAT}).FormatList({ge::FORMAT_ND});
     Input("bias").ParamType(OPTIONAL).Follow("x");
     Input("axes").DataTypeList({ge::DT_INT64}).FormatList({ge::FORMAT_ND}).ValueDepend(REQUIRED);
-    Output("x").ParamType(DYNAMIC).Follow("x");
+    Output("x").ParamType(DYNAMIC).Follow("x").OutputShapeDependOnCompute();
     Output("total").Follow("x").InitValue({ScalarType::FLOAT32, 2.5f}).OutputShapeDependOnCompute();
     Attr("fault").AttrType(OPTIONAL).String("none");
     Attr("sizes").AttrType(OPTIONAL).ListInt({4, 5});
@@ -196,7 +196,7 @@ def test_plain_struct_values_lists_and_attributes(probe):
 def test_outputs_in_place_and_with_an_initial_value(probe):
     completed = probe().launch
     in_place, total, shapes = completed.outputs
-    assert (shapes.dtype, shapes.shape) == (np.uint64, (9,))
+    assert (shapes.dtype, shapes.shape) == (np.uint64, (3 * 9,))  # each tensor of the list has its own
     assert completed.kernel.defines["DTYPE_X_REF"] == "float"
     assert [each.in_place_of for each in in_place] == ["x0", "x1"]
     assert total.in_place_of is None
