@@ -1,4 +1,4 @@
-// Instructions between registers. RegisterScalar types come from the registers, so most template arguments go unnamed.
+// Instructions between registers. Element types come from the registers, so most template arguments go unnamed.
 #pragma once
 
 #include "ascend950.h"
@@ -88,7 +88,7 @@ UTUTIL_REG_CARRY(Sub, SubC, SubC) UTUTIL_REG_CARRY(SubCarryOut, SubCarryOuts, Su
 
 // Conversions.
 
-enum class RegLayout { UNKNOWN = -1, ZERO, ONE, TWO, THREE };
+UTUTIL_ENUM(RegLayout, UNKNOWN = -1, ZERO, ONE, TWO, THREE)
 UTUTIL_ENUM(SatMode, UNKNOWN = -1, NO_SAT, SAT)
 struct CastTrait {
     RegLayout layoutMode = RegLayout::UNKNOWN;

@@ -20,6 +20,8 @@ from simulators.emulator.instructions.reg.registers import VL, Register, registe
 from simulators.emulator.numerics import UNARY, Compute, with_overflow_mode
 from simulators.emulator.rounding import ROUNDINGS, convert
 
+_LAYOUTS = {"UNKNOWN": 0, "ZERO": 0, "ONE": 1, "TWO": 2, "THREE": 3}
+
 
 def _run(
     core: Core,
@@ -27,15 +29,15 @@ def _run(
     mask: Register,
     mode: str,
     sources: Sequence[Register],
-    layout: int,
+    placing: str,
     compute: Compute,
 ) -> None:
     src = sources[0]
     count = min(dst.count, src.count)
-    read_step, write_step, layout = src.count // count, dst.count // count, max(layout, 0)
+    read_step, write_step, layout = src.count // count, dst.count // count, _LAYOUTS[placing]
     if layout >= max(read_step, write_step) > 1:
         raise Fault(
-            "invalid-argument", f"{core.call} from {src.dtype} to {dst.dtype} has no RegLayout {layout}"
+            "invalid-argument", f"{core.call} from {src.dtype} to {dst.dtype} has no RegLayout::{placing}"
         )
     # The mask is laid out for the source. ExpSub alone heeds the even bits in either layout.
     first_bit = layout % read_step * VL // src.count if core.call == "Reg::Cast" else 0
@@ -62,7 +64,7 @@ def cast(
     mask: Register,
     mode: str,
     src: Register,
-    layout: int,
+    layout: str,
     saturation: str,
     rounding: str,
 ) -> None:
@@ -86,7 +88,7 @@ def cast(
 
 @register_instruction("ExpSub")
 def exp_of_difference(
-    core: Core, dst: Register, mask: Register, mode: str, a: Register, b: Register, layout: int
+    core: Core, dst: Register, mask: Register, mode: str, a: Register, b: Register, layout: str
 ) -> None:
     exp = without_subnormals(UNARY["Exp"], dst.dtype)
     _run(core, dst, mask, mode, [a, b], layout, lambda x, y: exp(x.astype(dst.dtype) - y.astype(dst.dtype)))
@@ -94,7 +96,7 @@ def exp_of_difference(
 
 @register_instruction("MulsCast")
 def scale_and_cast(
-    core: Core, dst: Register, mask: Register, src: Register, factor: np.generic, layout: int
+    core: Core, dst: Register, mask: Register, src: Register, factor: np.generic, layout: str
 ) -> None:
     compute = with_overflow_mode(core, dst.dtype, lambda x: convert(x * factor, dst.dtype, "CAST_ROUND"))
     _run(core, dst, mask, "ZEROING", [src], layout, compute)

@@ -26,9 +26,8 @@ class _Groups:
     """The groups of a register's lanes that have an active one, as the rows of an operand."""
 
     def __init__(self, src: Register, active: Active, width: int, neutral: Any) -> None:
-        chosen = np.zeros(src.count, bool)
-        chosen[numbers(active.on)] = True
-        chosen = chosen.reshape(-1, width)
+        chosen = np.zeros((src.count // width, width), bool)
+        chosen.flat[numbers(active.on)] = True
         used = chosen.any(axis=1)
         self.used, self.empty = np.flatnonzero(used), np.flatnonzero(~used)
         self._chosen, self._neutral = chosen[used], neutral

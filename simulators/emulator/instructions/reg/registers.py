@@ -95,7 +95,7 @@ class Register:
     """A RegTensor, a MaskReg or an UnalignReg. An instruction reads its sources before it writes."""
 
     def __init__(self, storage: _Storage, name: RegisterName) -> None:
-        self.storage, self.is_mask = storage, name.kind == "MaskReg"
+        self.storage, self.is_mask, self.line = storage, name.kind == "MaskReg", name.line
         self.dtype = UNSIGNED[1] if name.dtype.kind == "b" else name.dtype
         self.size = VL * name.width
         self.count = self.size // self.dtype.itemsize
@@ -173,7 +173,7 @@ class RegisterFile:
     def spare(self, like: Register, number: int) -> Register:
         """Room for the old value of a register that an instruction both reads and writes."""
         kind, width = "MaskReg" if like.is_mask else "RegTensor", like.size // VL
-        return self.find(RegisterName(kind, 0, _SPARE_NUMBERS + number, 0, False, like.dtype, width))
+        return self.find(RegisterName(kind, like.line, _SPARE_NUMBERS + number, 0, False, like.dtype, width))
 
 
 def register_instruction(*names: str) -> Callable[[_Function], _Function]:

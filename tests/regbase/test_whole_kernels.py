@@ -1,0 +1,58 @@
+"""Register code as a user meets it: refusals, attribution and `diff --explain`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.emulator.harness import run_cpp
+
+EXAMPLE = Path(__file__).parents[2] / "examples/rms_norm"
+ONE_OUT = {"z": (np.int32, 1)}
+
+
+@pytest.mark.parametrize(
+    ("use", "name"),
+    [
+        ("__simt_vf__ inline void each() {}", "SIMT"),
+        ("__aicore__ int thread() { return Simt::GetThreadIdx(); }", "SIMT"),
+        ("Hccl<> ring;", "HCCL"),
+        ('#include "lib/hccl/hccl.h"', "HCCL"),
+        ('#include "atvoss/util/dag.h"', "the atvoss library"),
+        ("__simd_vf__ void spin() { Reg::Levitate(); }", "Levitate"),
+    ],
+)
+def test_what_is_not_emulated_is_named(tmp_path, use, name):
+    result = run_cpp(tmp_path, f"{use}\n__global__ void k(GM_ADDR z) {{}}", {}, ONE_OUT, soc="Ascend950")
+    assert [(each.kind, each.source, each.message) for each in result.findings] == [
+        ("unsupported", use, f"{name} is not emulated")
+    ]
+
+
+def test_kernels_have_the_base_librarys_arithmetic(tmp_path):
+    source = """
+        #include "op_kernel/math_util.h"
+        #include "op_kernel/platform_util.h"
+        __global__ void k(GM_ADDR z) { *(int*)z = Ops::Base::CeilAlign(300U, Ops::Base::GetVRegSize()); }
+    """
+    assert run_cpp(tmp_path, source, {}, ONE_OUT, soc="Ascend950").outputs["z"] == 512
+
+
+def test_a_wrong_value_is_traced_through_the_registers(ututil, tmp_path):
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
+    kernel = tmp_path / "rms_norm.cpp"
+    # Only row 2 goes wrong, which is the third core's.
+    kernel.write_text(kernel.read_text().replace("EPSILON, all", "GetBlockIdx() == 2 ? 9.0f : EPSILON, all"))
+    (case,) = json.loads(ututil("run", "--soc", "Ascend950", "--case", "ragged", "--json").stdout)["cases"]
+    (y,) = case["outputs"]
+    assert [core["core"] for core in y["cores"] if core["mismatches"]] == [2]
+    assert "DataCopyPad(yGm" in kernel.read_text().splitlines()[y["first_mismatch"]["line"] - 1]
+
+    text = ututil("diff", "model", "--explain", "y[2,3]").stdout
+    steps = ("Reg::StoreAlign(DIST_PACK_B32)", "Reg::Cast(ZEROING, ZERO", "Reg::Div", "x[205], an input")
+    places = [text.find(step) for step in (*steps, "Reg::Adds(ZEROING, 9.0)", "Reg::Reduce(SUM)")]
+    assert min(places) >= 0, text
+    assert places == sorted(places)
+    assert "line 0" not in text
