@@ -9,7 +9,7 @@ from simulators.emulator.registry import all_instructions
 from simulators.emulator.support import ATOMIC_TYPES, CALLS, CASTS, FAMILIES
 
 # Steps that our headers ask of the machine, which no kernel can name.
-_INTERNAL = ("CopyToTable", "Matmul.Refuse", "Matmul.Serve")
+_INTERNAL = ("CopyToTable", "Matmul.Refuse", "Matmul.Serve", "VF", "Reg::TooManyRegisters")
 _HEAD = """\
 # Supported calls
 
@@ -18,7 +18,7 @@ _HEAD = """\
 Every call that the [emulator](emulator.md) executes, for C++ and Python kernels alike. Any other call ends
 the case with an `unsupported` finding. Types, constants, scalar helpers and tensor methods need no emulation
 and are not listed. [vector.md](vector.md) tells how the vector calls behave and which raw intrinsics there
-are; [regbase.md](regbase.md) lists the `Reg::` calls.
+are. The `Reg::` calls are for C++ only; see [regbase.md](regbase.md).
 """
 _TYPES = """\
 ## Element types by chip
@@ -48,11 +48,7 @@ def _grouped(cells_by_name: dict[str, tuple[str, ...]]) -> list[list[str]]:
 def _calls() -> str:
     by_module = defaultdict(list)
     for name, function in sorted(all_instructions().items()):
-        if (
-            name not in _INTERNAL
-            and not name.startswith("Reg::")
-            and not function.__module__.endswith(".reports")
-        ):
+        if name not in _INTERNAL and not function.__module__.endswith(".reports"):
             by_module[function.__module__].append(name)
     rows = [
         [

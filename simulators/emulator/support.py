@@ -108,6 +108,8 @@ _LIBRARY = (
     ("Sign", "", _F, "", _F, f"{_F} i64"),
     ("Power", "", f"i32 {_F}", "", f"i32 {_F}", f"i8 u8 {_WORDS}"),
     ("ReGlu", "", _F, "", f"{_F} bf16", f"{_F} bf16"),
+    ("DropOut", "", _F, "", _F, f"{_F} bf16"),
+    ("PhiloxRandom", "", "", "", "", _B32),
     ("Hypot", "", "", "", "", f"{_F} bf16"),
     ("Xor", "", "i16 u16", "i16 u16", "i16 u16", "i16 u16"),
     ("Arange ArithProgression", "", _SIGNED, "", _SIGNED, f"{_SIGNED} i64"),

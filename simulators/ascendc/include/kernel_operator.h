@@ -19,6 +19,7 @@
 #include "ututil/functions.h"
 #include "ututil/rearrange.h"
 #include "ututil/softmax.h"
+#include "ututil/random.h"
 #include "ututil/intrinsics.h"
 #include "ututil/control.h"
 #if __NPU_ARCH__ == 3510
