@@ -12,6 +12,9 @@ _COMMENT_OR_LITERAL = re.compile(
     re.S,
 )
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.M)
+_BRANCH = re.compile(r"^[ \t]*#[ \t]*(if(?:n?def)?|elif|else|endif)\b(.*)", re.M)
+# Conditions that never hold in device code.
+_NEVER = re.compile(r"0|(defined)?\(?(__CCE_KT_TEST__|ASCENDC_CPU_DEBUG)\)?(==1)?")
 _ENTRY = re.compile(r"\b__global__\b[^;{}]*?\bvoid\s+(?:__\w+__\s+)*(\w+)\s*\(")
 _DEVICE_WORDS = r"__aicore__|__global__|__simd_\w+|__simt_\w+|__host_aicore__|constexpr"
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">].*', re.M)
@@ -64,6 +67,32 @@ def code_only(text: str) -> str:
     return _DIRECTIVE.sub(_blank, _COMMENT_OR_LITERAL.sub(_blank, text))
 
 
+def _holds(directive: str, condition: str) -> bool | None:
+    """Whether a branch's condition holds in device code, or None if only the compiler can tell."""
+    condition = "".join(condition.split())
+    if directive == "else" or condition == "1":
+        return True
+    if not _NEVER.fullmatch(condition.removeprefix("!")):
+        return None
+    return (directive == "ifndef") != condition.startswith("!")
+
+
+def _live_code(text: str) -> str:
+    """Like `code_only`, but also without `#if 0` and the branches for CPU debugging."""
+    code = list(code_only(text))
+    levels: list[tuple[bool, bool]] = []  # of each open #if: its branch is dead; one so far surely held
+    start = 0
+    for branch in _BRANCH.finditer(_COMMENT_OR_LITERAL.sub(_blank, text)):
+        if any(dead for dead, _ in levels):
+            code[start : branch.start()] = _blank(text[start : branch.start()])
+        start = branch.start()
+        taken = levels.pop()[1] if levels and not branch[1].startswith("if") else False
+        if branch[1] != "endif":
+            holds = _holds(branch[1], branch[2])
+            levels.append((taken or holds is False, taken or holds is True))
+    return "".join(code)
+
+
 def _declarations(code: str) -> Iterator[_Declaration]:
     """The declarations at namespace level."""
     scopes: list[str] = []
@@ -101,7 +130,7 @@ def _split_parameters(code: str, start: int) -> list[str]:
 
 
 def find_entries(text: str) -> list[Entry]:
-    code = code_only(text)
+    code = _live_code(text)
     declarations = list(_declarations(code))
     entries: dict[str, Entry] = {}
     for match in _ENTRY.finditer(code):

@@ -52,6 +52,26 @@ def test_host_code_goes_and_lines_stay(before, after):
     assert code_only(kept).count("__aicore__") == code_only(text).count("__aicore__")
 
 
+@pytest.mark.parametrize(
+    ("condition", "parameter"),
+    [
+        ("#ifdef __CCE_KT_TEST__", "second"),
+        ("#if defined( ASCENDC_CPU_DEBUG ) // why", "second"),
+        ("#if 0\n#ifdef OTHER\n#else\n#endif", "second"),
+        ("#ifndef __CCE_KT_TEST__", "first"),
+        ("#if !defined(__CCE_KT_TEST__)", "first"),
+        ("#if 0\n#elif OTHER", "first"),
+        ("#if defined(__CCE_KT_TEST__) || OTHER", "first"),
+    ],
+)
+def test_an_entry_in_a_dead_branch_is_passed_over(condition, parameter):
+    text = (
+        f"{condition}\n__global__ void k(int first) {{}}\n#else\n__global__ void k(int second) {{}}\n#endif"
+    )
+    (entry,) = find_entries(text)
+    assert entry.parameters[0].name == parameter
+
+
 def test_choosing_among_entries():
     entries = find_entries("__global__ void first() {}\n__global__ void second() {}")
     assert choose_entry(Path("second.cpp"), entries, None).name == "second"
