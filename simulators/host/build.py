@@ -69,6 +69,17 @@ def build_host(
             search = [f"-I{folder}" for folder in (*visible, *_ROOTS, _aliases())]
             return compile_object(include_line(source), [*flags, "-g", *macros, *search])
 
+        def compile_needed(source: Path) -> Built | None:
+            """A shared tiling function names every chip's code, but calls only this one's."""
+            try:
+                return compile_source(source)
+            except CompileError:
+                if set(re.findall(r"arch\d+", f"{source.parent.name} {source.stem}")) <= {
+                    *project.arch_folders
+                }:
+                    raise
+                return None
+
         try:
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 runtime = pool.submit(_runtime, flags)
@@ -78,11 +89,14 @@ def build_host(
                 needed = list(map(Path, json.loads(memo.read_text()))) if memo.exists() else []
                 needed = [path for path in needed if path.is_file()]
                 while True:
-                    linked = [*objects, *pool.map(compile_source, needed), runtime.result()]
+                    linked = [*objects, *filter(None, pool.map(compile_needed, needed)), runtime.result()]
                     try:
                         return _link(linked)
                     except CompileError as error:
-                        needed += _definers(error, project, linked)
+                        more = [path for path in _definers(error, project, linked) if path not in needed]
+                        if not more:
+                            return _link(linked, "-Wl,-z,undefs")
+                        needed += more
                         write_whole(memo, json.dumps(list(map(str, needed))))
         except CompileError as error:
             raise _explain(error.output, project) from None
@@ -106,11 +120,11 @@ def _flags() -> list[str]:
     return [*flags, "-include", str(header)]
 
 
-def _link(objects: Sequence[Built]) -> Built:
+def _link(objects: Sequence[Built], *flags: str) -> Built:
     # CANN puts the OpDef and the tiling in libraries of their own, so both may define one function.
     # The linker of the cxx extra cannot be told to allow that.
     twice = [] if "ziglang" in find_compiler().command else ["-Wl,-z,muldefs"]
-    return link_library(objects, ["-Wl,--gc-sections", *twice], kind="-no-pie")
+    return link_library(objects, ["-Wl,--gc-sections", *twice, *flags], kind="-no-pie")
 
 
 def _runtime(flags: Sequence[str]) -> Built:

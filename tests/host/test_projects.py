@@ -140,6 +140,36 @@ def test_function_that_nothing_defines_is_named(tmp_path):
         find_operator(tmp_path, CHIP)
 
 
+def test_another_chips_tiling_need_not_build(tmp_path):
+    body = "if (context->GetInputShape(0) == nullptr) return Tile950(); context->SetTilingKey(4);"
+    files = {
+        "op_host/scale_def.cpp": op_def(),
+        "op_host/scale_tiling.cpp": tiling(body, before="ge::graphStatus Tile950();"),
+        "op_host/scale_tiling_arch35.cpp": '#include "atvoss/x.h"\nge::graphStatus Tile950() { return 0; }',
+        "op_kernel/scale.cpp": EMPTY_KERNEL,
+    }
+    assert key_of(find_operator(write(tmp_path, files), CHIP)) == 4
+    write(tmp_path, {"op_host/scale_tiling.cpp": files["op_host/scale_tiling.cpp"].replace("==", "!=")})
+    with pytest.raises(InputError):
+        key_of(find_operator(tmp_path, CHIP))
+
+
+def test_the_first_releases_way_to_register_a_parse_function(tmp_path):
+    body = """
+    AICore()
+        .SetTilingParse([](gert::TilingParseContext* context) {
+            return *context->GetCompiledInfo<int>() = 6, ge::GRAPH_SUCCESS;
+        })
+        .SetTiling([](gert::TilingContext* context) {
+            context->SetBlockDim(1);
+            return context->SetTilingKey(*static_cast<const int*>(context->GetCompileInfo()));
+        });
+    OpAICoreConfig().AsyncFlag(true).RangeLimitValue("limited");
+    """
+    write(tmp_path, {"op_host/scale.cpp": op_def(X_TO_Y + body), "op_kernel/scale.cpp": EMPTY_KERNEL})
+    assert key_of(find_operator(tmp_path, CHIP)) == 6
+
+
 def test_library_headers_and_habits_of_public_host_code(tmp_path):
     headers = """
     #include "platform/platform_info.h"

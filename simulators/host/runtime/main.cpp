@@ -90,12 +90,13 @@ void ReadCall()
 void Tile()
 {
     ReadCall();
+    const TilingFunction tiling = TilingOf(call.op_type);
     ge::graphStatus status = ge::GRAPH_SUCCESS;
     if (const OpImpl& impl = ImplOf(call.op_type); impl.parse) {
         call.compile_info = impl.new_compile_info();
         status = impl.parse(new gert::TilingParseContext);
     }
-    if (status == ge::GRAPH_SUCCESS) status = TilingOf(call.op_type)(new gert::TilingContext);
+    if (status == ge::GRAPH_SUCCESS) status = tiling(new gert::TilingContext);
 
     std::string hex;
     for (size_t i = 0; i < std::min(call.tiling.GetDataSize(), call.tiling.GetCapacity()); ++i) {

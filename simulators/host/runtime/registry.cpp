@@ -187,7 +187,13 @@ bool RegisterConfig(const char* op_type, const char* soc, ops::OpAICoreConfig (*
 TilingFunction TilingOf(const char* op_type)
 {
     Registered& op = Named(Registry(), op_type);
-    return op.impl.tiling ? op.impl.tiling : op.build(op_type)->AICore().tiling;
+    if (op.impl.tiling) return op.impl.tiling;
+    const ops::OpAICoreDef& core = op.build(op_type)->AICore();
+    if (core.parse) {
+        op.impl.parse = core.parse;
+        op.impl.new_compile_info = [] { return std::calloc(1, 1 << 16); };  // this way names no type for it
+    }
+    return core.tiling;
 }
 
 Json DescribeOperators()

@@ -3,6 +3,7 @@
 
 namespace ututil {
 using TilingFunction = ge::graphStatus (*)(gert::TilingContext*);
+using ParseFunction = ge::graphStatus (*)(gert::TilingParseContext*);
 }
 
 // A setting that matters only to CANN's graph engine, compiler or generated aclnn wrapper.
@@ -101,11 +102,14 @@ public:
     UTUTIL_IGNORED(OpAICoreConfig, DynamicShapeSupportFlag)
     UTUTIL_IGNORED(OpAICoreConfig, NeedCheckSupportFlag)
     UTUTIL_IGNORED(OpAICoreConfig, PrecisionReduceFlag)
+    UTUTIL_IGNORED(OpAICoreConfig, AsyncFlag)
+    UTUTIL_IGNORED(OpAICoreConfig, RangeLimitValue)
 };
 
 class OpAICoreDef {
 public:
     OpAICoreDef& SetTiling(ututil::TilingFunction function) { return tiling = function, *this; }
+    OpAICoreDef& SetTilingParse(ututil::ParseFunction function) { return parse = function, *this; }
     OpAICoreDef& AddConfig(const char* soc, const OpAICoreConfig& config = {});
     OpAICoreDef& LaunchWithZeroEleOutputTensors(bool launch) { return launch_when_empty = launch, *this; }
     UTUTIL_IGNORED(OpAICoreDef, SetCheckSupport)
@@ -114,6 +118,7 @@ public:
     UTUTIL_IGNORED(OpAICoreDef, SetOpSpecInfo)
     UTUTIL_IGNORED(OpAICoreDef, SetParamGeneralize)
     ututil::TilingFunction tiling = nullptr;
+    ututil::ParseFunction parse = nullptr;
     ututil::Json configs;
     bool launch_when_empty = false;
 };
