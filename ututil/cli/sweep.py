@@ -39,7 +39,10 @@ def command(
     budget: Annotated[
         float,
         option(
-            _SWEEP, "--budget", metavar="SECS", help="For each case, after a first run of each dtype (5)."
+            _SWEEP,
+            "--budget",
+            metavar="SECS",
+            help="For each case, after its first runs. Every group is tried (5).",
         ),
     ] = DEFAULT_BUDGET,
     whole: Annotated[
@@ -138,13 +141,16 @@ def command(
         raise typer.Exit(128 + session.interrupted_by)
     if (status := exit_status(session.results)) == 2:
         print("error: nothing to sweep: every case was skipped", file=sys.stderr)
+    elif status == 0 and (unvaried := [sweep.case for sweep in session.sweeps if not sweep.compared]):
+        print(f"error: nothing was varied and compared in {', '.join(unvaried)}", file=sys.stderr)
+        status = 2
     raise typer.Exit(status)
 
 
 def _run_in_view(session: "Session", verbose: bool, started: float) -> None:
     from ututil.render.layout import text
-    from ututil.render.sweep import sweep_report
-    from ututil.render.terminal import brief, summary
+    from ututil.render.sweep import sweep_report, sweep_summary
+    from ututil.render.terminal import brief
 
     console = make_console()
     session.on_sweep = lambda sweep, results: console.print(sweep_report(sweep, results, verbose), crop=False)
@@ -154,4 +160,4 @@ def _run_in_view(session: "Session", verbose: bool, started: float) -> None:
         session.run()
     for result in session.unswept:
         console.print(brief(result))
-    console.print(summary(session.results, time.perf_counter() - started))
+    console.print(sweep_summary(session.sweeps, session.results, time.perf_counter() - started))

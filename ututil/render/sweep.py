@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import msgspec
 from rich.console import Group, RenderableType
 from rich.segment import Segment, Segments
+from rich.text import Text
 
 from ututil.render.layout import Columns, Hanging, labelled, place, printable, text
-from ututil.render.terminal import brief, full
+from ututil.render.terminal import STATUS_STYLES, brief, full, summary
 from ututil.results import CaseResult
 from ututil.sweep.records import Failure, Sweep
 from ututil.words import count_of
@@ -21,16 +23,27 @@ def sweep_report(sweep: Sweep, results: Sequence[CaseResult], verbose: bool) -> 
     """`results` has the case as written, and then its variants."""
     facts = [sweep.soc, f"seed {sweep.seed}", sweep.gradient and f"gradient {place(sweep.gradient)}"]
     title = text((sweep.case, "bold"), ("  " + ", ".join(filter(None, facts)), "dim"))
-    lines: list[RenderableType] = [*map(brief, results), ""] if verbose else []
+    lines: list[RenderableType] = [*map(_listed, results[1:]), ""] if verbose else []
     if sweep.planned:
-        lines += [_coverage(sweep), text(_extent(sweep)), ""]
+        lines += [_coverage(sweep), text(_extent(sweep))]
+    lines += [text((gap, "yellow")) for gap in _gaps(sweep)]
+    lines += [""] * bool(lines)
     lines += [labelled(label, text(words), width=7) for label, words in _remarks(sweep, results[1:])]
     blocks: list[RenderableType] = [title, Hanging(2, *lines), ""]
     if results and results[0].status != "passed":
-        blocks.append(Group(brief(results[0]), "") if sweep.failures else full(results[0]))
+        blocks.append(Group(brief(results[0]), "") if sweep.failures else _in_full(results[0]))
     for failure in sweep.failures:
         blocks += _failure(failure)
     return Group(*blocks)
+
+
+def sweep_summary(sweeps: Sequence[Sweep], results: Sequence[CaseResult], seconds: float) -> Text:
+    """The last line, which is all that some people read. So it also counts what was left undone."""
+    left = sum(sweep.planned - sweep.ran for sweep in sweeps)
+    unvaried = sum(not sweep.compared for sweep in sweeps)
+    gaps = [f"{left:,} not run"] * bool(left) + [f"{count_of(unvaried, 'case')} not varied"] * bool(unvaried)
+    parts = [summary(results), *(text((gap, "yellow")) for gap in gaps)]
+    return Text(", ").join(parts) + text((f" in {seconds:.2f} s", "dim"))
 
 
 def _coverage(sweep: Sweep) -> Columns:
@@ -38,7 +51,7 @@ def _coverage(sweep: Sweep) -> Columns:
     for row in sweep.coverage:
         left = row.planned - row.passed - row.failed - row.skipped
         counts = (str(count or "-") for count in (row.passed, row.failed, row.skipped, left))
-        rows.append(([row.group, *counts], "red" * bool(row.failed)))
+        rows.append(([row.group, *counts], "red" if row.failed else "" if row.passed else "yellow"))
     return Columns(["varied", "passed", "failed", "skipped", "not run"], rows, left=["varied"])
 
 
@@ -53,14 +66,36 @@ def _extent(sweep: Sweep) -> str:
     )
 
 
+def _gaps(sweep: Sweep) -> Iterator[str]:
+    if not sweep.compared:
+        yield "Nothing was varied and compared."
+    elif blank := [row.group for row in sweep.coverage if not row.passed and not row.failed]:
+        yield f"Nothing was compared in: {', '.join(blank)}."
+    if sweep.untried_dtypes:
+        yield f"Not tried: {', '.join(sweep.untried_dtypes)}."
+
+
 def _variant(name: str) -> str:
     return re.sub(r"^.*?\[\d+: (.*)\]$", r"\1", name)
 
 
+def _in_full(result: CaseResult) -> RenderableType:
+    """Without the reason for the simulator, as a sweep has only one."""
+    return full(msgspec.structs.replace(result, simulator_reason=""))
+
+
+def _listed(result: CaseResult) -> RenderableType:
+    status = text((f"{result.status:<7} ", STATUS_STYLES[result.status]))
+    reason = result.message.partition("\n")[0]
+    return Hanging(status, text(_variant(result.name), ("\n" * bool(reason) + reason, "dim")))
+
+
 def _remarks(sweep: Sweep, variants: Sequence[CaseResult]) -> Iterator[tuple[str, str]]:
     if sweep.tile_sizes:
-        sizes = (f"{' and '.join(map(str, sizes))} {dtype}" for dtype, sizes in sweep.tile_sizes.items())
-        yield "tiles", ", ".join(sizes)
+        by_sizes: dict[str, list[str]] = {}
+        for dtype, sizes in sweep.tile_sizes.items():
+            by_sizes.setdefault(" and ".join(map(str, sizes)), []).append(dtype)
+        yield "tiles", "; ".join(f"{sizes} elements in {', '.join(of)}" for sizes, of in by_sizes.items())
     for by, who in _REFUSERS.items():
         refused = [each for each in variants if each.refused_by == by and each.status == "passed"]
         if refused:
@@ -70,8 +105,8 @@ def _remarks(sweep: Sweep, variants: Sequence[CaseResult]) -> Iterator[tuple[str
         if result.status == "skipped":
             skipped.setdefault(re.sub(r"[\d\W]+", " ", result.message), []).append(result)
     for first, *rest in skipped.values():
-        more = f" and {len(rest)} more" * bool(rest)
-        yield "skipped", f"{_variant(first.name)}{more}: {first.message.partition(chr(10))[0]}"
+        more = f", and {len(rest)} more like it" * bool(rest)
+        yield "skipped", f"{_variant(first.name)}{more}\n{first.message.partition(chr(10))[0]}"
     warnings = Counter(
         f"{finding.kind} at {place(finding.file, finding.line)}"
         for result in variants
@@ -86,7 +121,7 @@ def _remarks(sweep: Sweep, variants: Sequence[CaseResult]) -> Iterator[tuple[str
 
 
 def _failure(failure: Failure) -> Iterator[RenderableType]:
-    yield full(failure.result)
+    yield _in_full(failure.result)
     found = [text(_variant(name)) for name in failure.found_in[:_MOST_LISTED]]
     found += [text(f"and {len(failure.found_in) - _MOST_LISTED} more")] * (
         len(failure.found_in) > _MOST_LISTED
@@ -100,7 +135,7 @@ def _failure(failure: Failure) -> Iterator[RenderableType]:
         yield Group(Hanging(2, *lines), "")
         return
     where = "to the list in" if paste.file.lower().endswith(".json") else "to the end of"
-    proof = "It fails as above" if failure.reproduced else "Loaded from this text, it did not fail as above"
+    proof = "Run from this text, it " + ("fails as above" if failure.reproduced else "did not fail as above")
     yield Group(Hanging(2, *lines, "", text(f"Add this {where} {place(paste.file)}. {proof}.")), "")
     # As segments, which the terminal wraps without putting line breaks into the text.
     yield Segments([Segment(printable(f"{paste.text}\n\n"))])

@@ -136,7 +136,7 @@ def _shapes(variant: Variant, subject: Subject, learnt: Learnt, generator: rando
         return replace(changed, cores=cores, promised=promised)
 
     keys = subject.keys
-    lengths = [shaped((length,), *rest) for length, *rest in boundaries(variant, subject, learnt)]
+    lengths = [shaped((length,), why, cores) for length, why, cores in boundaries(variant, subject, learnt)]
     rank = MAX_RANK if keys.max_rank is None else keys.max_rank
     ranks = [shaped((), "0-d")]
     if keys.empty is not False:
@@ -198,11 +198,11 @@ def _broadcasts(
     deep = tuple(generator.randint(2, 3) for _ in range(rank))
     alternate = tuple(size if axis % 2 else 1 for axis, size in enumerate(deep))
     pairs: list[tuple[Shape, Shape, str]] = [
+        (alternate, deep, f"along every other of {rank} axes"),
         ((5, 1), (5, 19), "along the last axis"),
         ((3, 1, 5), (3, 4, 5), "along a middle axis"),
         ((), (37,), "a 0-d tensor"),
         ((17,), (2, 3, 17), "of a lower rank"),
-        (alternate, deep, f"along every other of {rank} axes"),
         ((1, tile + 1), (3, tile + 1), "rows longer than a tile"),
         ((2, 1), (2, tile + 1), "one value over more than a tile"),
         *[((1, 3), (0, 3), "against an empty tensor")] * (subject.keys.empty is not False),
@@ -239,8 +239,9 @@ def _values(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Vari
         return
     names = learnt.together or subject.elementwise[-1]
     choices = [([kind], values.PURPOSES[kind]) for kind in kinds]
-    if sum(tensor.name in names for tensor in variant.inputs) > 1 and len(kinds) > 1:
-        choices.append((kinds, "each special value against each other"))
+    if len(kinds) > 1:
+        # First, as it finds the most. The others then tell one cause from another.
+        choices.insert(0, (kinds, "every special value"))
     for chosen, purpose in choices:
         if not (given := values.crossed(chosen, variant, subject, names)):
             continue

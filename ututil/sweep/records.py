@@ -89,11 +89,21 @@ class Variant:
             {t.name: tuple(new if size == old else size for size in t.shape) for t in self.tensors}
         )
 
+    @property
+    def dtype_names(self) -> str:
+        return "/".join(dict.fromkeys(tensor.dtype.name for tensor in self.tensors))
+
     def __str__(self) -> str:
         shown = self.inputs or self.outputs
-        dtypes = "/".join(dict.fromkeys(tensor.dtype.name for tensor in self.tensors))
         shapes = " with ".join(dict.fromkeys(str(list(tensor.shape)).replace(" ", "") for tensor in shown))
-        return f"{dtypes} {shapes}, {count_of(self.cores, 'core')}"
+        return f"{self.dtype_names} {shapes}, {count_of(self.cores, 'core')}"
+
+    def in_full(self) -> str:
+        """With the inputs that are all one value."""
+        single = {
+            t.name: t.values.flat[0] for t in self.inputs if t.values is not None and t.values.size == 1
+        }
+        return ", ".join([str(self), *(f"{name} = {value!s}" for name, value in single.items())])
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -175,6 +185,8 @@ class Sweep(msgspec.Struct, kw_only=True):
     gradient: str | None = None
     planned: int = 0
     ran: int = 0
+    compared: int = 0  # variants with a verdict whose launch is not the case's own; 0 proves nothing
+    untried_dtypes: list[str] = []  # planned, but the budget ran out
     coverage: list[Coverage] = []
     tile_sizes: dict[str, list[int]] = {}  # by dtype
     notes: list[str] = []

@@ -85,12 +85,13 @@ class _CaseSweep:
             soc=job.soc,
             seed=job.seed(self._settings),
             budget=session.budget,
-            gradient=gradient and str(gradient),
+            gradient=str(gradient) if gradient else None,
         )
         self._folder = FOLDER / "runs" / file_name(job.case.op_type) / job.stem
         self._timeout = job.timeout(self._settings)
         self._timeout_is_ours = False
         self._written: CaseResult | None = None
+        self._own: Variant | None = None
         self._plan: list[Variant] = []
         self._trials: dict[int, Trial] = {}  # by place in the plan
 
@@ -120,7 +121,7 @@ class _CaseSweep:
         unique = {trial.variant.key: trial.variant for trial in self._trials.values()}
         for variant in plan_variants(subject, survey.learnt, groups):
             unique.setdefault(variant.key, variant)
-        self._plan = list(unique.values())
+        self._plan, self._own = list(unique.values()), subject.own
         await self._spend_budget()
         await self._shrink_failures(subject, survey.learnt)
 
@@ -156,14 +157,21 @@ class _CaseSweep:
         return answer if isinstance(answer, Trial) else Trial(variant, answer)
 
     async def _spend_budget(self) -> None:
-        """Variants start in the plan's order and all that start end, so those that ran are its beginning."""
+        """Variants start in the plan's order. Past the budget, only those of a group with no verdict yet."""
         budget, started = self._session.budget, time.monotonic()
         waiting = iter(list(enumerate(self._plan))[len(self._trials) :])
 
+        def is_due(variant: Variant) -> bool:
+            if budget is None or time.monotonic() - started < budget:
+                return True
+            judged = (trial.variant.group for trial in self._trials.values() if trial.passed or trial.failed)
+            return variant.group not in judged
+
         async def lane() -> None:
-            while (budget is None or time.monotonic() - started < budget) and (item := next(waiting, None)):
-                self._trials[item[0]] = await self._attempt(item[1])
-                self._show(f"{len(self._trials)} of {len(self._plan)} variants")
+            for index, variant in waiting:
+                if is_due(variant):
+                    self._trials[index] = await self._attempt(variant)
+                    self._show(f"{len(self._trials)} of {len(self._plan)} variants")
 
         async with anyio.create_task_group() as group:
             for _ in range(self._pool.size):
@@ -195,14 +203,16 @@ class _CaseSweep:
 
     async def _describe(self, trial: Trial, shrunk: bool) -> Failure:
         variant, result = trial.variant, msgspec.structs.replace(trial.result)
-        failure = Failure(found_in=[], smallest=str(variant), shrunk=shrunk, result=result)
+        failure = Failure(found_in=[], smallest=variant.in_full(), shrunk=shrunk, result=result)
         paste = await self._result("paste:write_paste", variant, FOLDER / "data")
         if isinstance(paste, CaseResult):
             self.report.notes.append(f"no case to paste could be written for {variant}: {paste.message}")
             return failure
         proof = await self._result("paste:run_paste", paste, self._folder)
         failure.paste = paste
-        failure.reproduced = proof.status != "passed" and symptom(proof) == symptom(result)
+        # A call that should have been refused has outputs only as pasted, where it keeps its golden.
+        alike = symptom(proof) == symptom(result) or proof.message == result.message
+        failure.reproduced = proof.status == result.status and alike
         failure.result = proof if failure.reproduced else result
         failure.result.name = paste.name
         return failure
@@ -219,6 +229,12 @@ class _CaseSweep:
                 row.passed += trial.passed
                 row.failed += trial.failed
                 row.skipped += not trial.passed and not trial.failed
+                if (trial.passed or trial.failed) and self._own:
+                    # A layout does not count: the kernel is given the same bytes.
+                    report.compared += not variant.layout and variant.key != self._own.key
+        tried = {trial.variant.dtypes for trial in self._trials.values()}
+        untried = (each for each in self._plan if each.group == "dtypes" and each.dtypes not in tried)
+        report.untried_dtypes = list(dict.fromkeys(variant.dtype_names for variant in untried))
         report.coverage = [row for row in coverage.values() if row.planned]
         report.planned, report.ran = len(self._plan), len(self._trials)
         return [*filter(None, [self._written]), *(trial.result for _, trial in sorted(self._trials.items()))]

@@ -4,6 +4,9 @@ import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
+from ututil.cases.data import cast
 from ututil.results import CaseResult
 from ututil.sweep.plan import Learnt, boundaries, core_counts, free_axes, in_dtypes, in_shape
 from ututil.sweep.records import Subject, Trial, Variant
@@ -33,8 +36,8 @@ class Shrinker:
         if self.best.variant.expect.outcome == "refusal":
             return  # it is the case itself, but for what makes it invalid
         await self._first(self._plainer())
-        await self._first(self._in_own_dtype())
         await self._first(self._one_value())
+        await self._first(self._in_own_dtype())
         before = None
         while before is not self.best:
             before = self.best
@@ -64,8 +67,10 @@ class Shrinker:
     def _in_own_dtype(self) -> Iterator[Variant]:
         """Failures in several dtypes then end as one."""
         variant, own = self.best.variant, in_dtypes(self._subject, self._learnt, self._subject.own.dtypes)
-        if all(tensor.values is None for tensor in variant.inputs):
-            yield replace(variant.with_dtypes(own.dtypes), rule=own.rule, outlier_rate=own.outlier_rate)
+        variant = replace(variant.with_dtypes(own.dtypes), rule=own.rule, outlier_rate=own.outlier_rate)
+        with np.errstate(all="ignore"):
+            values = {t.name: cast(t.values, t.dtype) for t in variant.inputs if t.values is not None}
+        yield variant.with_values(values)
 
     def _one_value(self) -> Iterator[Variant]:
         """If one element's inputs are the cause, they fail alone."""
@@ -127,7 +132,8 @@ class Shrinker:
                 return self._along(axis - len(axes), (length,))
             return start.with_axis(axes[axis], length)
 
-        likely = {2, 3, *(length for length, *_ in boundaries(start, self._subject, self._learnt))}
+        likely = {3, *(1 << power for power in range(axes[axis].bit_length()))}
+        likely.update(length for length, *_ in boundaries(start, self._subject, self._learnt))
         passes, fails = 0, axes[axis]
         for length in sorted(length for length in likely if length < fails):
             if await self._first([resized(length)]):

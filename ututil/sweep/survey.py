@@ -119,6 +119,10 @@ class Survey:
             self.notes.append(f"the core count is kept: {subject.keeps_cores}")
         if subject.keeps_values:
             self.notes.append(f"the values are kept: {subject.keeps_values}")
+        elif subject.gradient:
+            self.notes.append(
+                "no special values or invalid calls: sweep the backward kernel's own case for those"
+            )
         elif subject.keys.values is None and value_kinds(subject) and not subject.elementwise:
             self.notes.append(
                 f"not tried, as the result may depend on the order of the steps: "

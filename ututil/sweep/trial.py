@@ -169,6 +169,9 @@ def _complete(base: Case, variant: Variant, job: Job, settings: Settings) -> tup
             case = backward_case(case, variant.seed, settings, find_chip(job.soc))
         else:
             case = replace(case, golden=expectation)
+        if variant.layout:
+            inputs = map_slots(lambda spec: replace(spec, source=views[spec.name]), case.inputs)
+            case = replace(case, inputs=inputs)
         if callable(case.tiling):
             outputs = map_slots(as_tensor, case.outputs)
             own_tiling(Call(case, make_inputs(case, variant.seed), outputs), variant.cores)
