@@ -11,6 +11,12 @@ def softmax(x, y):
     return [powers / powers.sum(axis=1, keepdims=True)]
 
 
+def tiling(x, y, cores):
+    """As a function, it lets `ututil sweep` try other shapes."""
+    rows, columns = x["shape"]
+    return {"rows": rows, "columns": columns}
+
+
 for name, rows, columns in (("aligned", 32, 256), ("ragged", 13, 101)):
     tensor = {"dtype": "float32", "format": "ND", "shape": [rows, columns], "value_range": [-5, 5]}
     ut_case.add_precision_case(
@@ -19,6 +25,6 @@ for name, rows, columns in (("aligned", 32, 256), ("ragged", 13, 101)):
             "case_name": name,
             "params": [tensor | {"param_type": "input"}, tensor | {"param_type": "output"}],
             "calc_expect_func": softmax,
-            "tiling": {"rows": rows, "columns": columns},
+            "tiling": tiling,
         },
     )
