@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dumps.dtypes import is_floating
 from simulators.emulator.control import saturates_floats
 from simulators.emulator.core import Core
 
@@ -35,7 +36,30 @@ def divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def relu(a: np.ndarray) -> np.ndarray:
-    return np.maximum(a, a.dtype.type(0))
+    return np.where(a <= 0, a.dtype.type(0), a)
+
+
+def leaky_relu(a: np.ndarray, slope: Any) -> np.ndarray:
+    """The sign bit decides, so +0 is kept whatever the slope."""
+    return np.where(np.signbit(a), a * slope, a)
+
+
+def abs_difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.abs(a - b)
+
+
+def exp_of_difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return UNARY["Exp"](a.astype(np.float32) - b.astype(np.float32))
+
+
+def fused_multiply_add(a: np.ndarray, b: Any, c: np.ndarray) -> np.ndarray:
+    """A floating product is not rounded before the sum."""
+    return (a.astype(np.float64) if is_floating(a.dtype) else a) * b + c
+
+
+def high_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The upper word of the product of two 32-bit integers."""
+    return a.astype(f"{a.dtype.kind}8") * b >> 32
 
 
 def shift_left(a: np.ndarray, distance: Any) -> np.ndarray:

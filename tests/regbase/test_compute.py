@@ -25,6 +25,8 @@ LANEWISE = {
     "AbsSub(r, p, q, m)": abs(X - W),
     "Neg(r, p, m); LeakyRelu(r, r, 0.5f, m)": -X / 2,
     "r = q; MulAddDst(r, p, p, m)": X.astype(float) ** 2 + W,
+    "r = q; Axpy(r, p, 0.1f, m)": X.astype(float) * F4(0.1) + W,
+    "Muls(r, p, -0.0f, m); Relu(r, r, m)": X * 0,
     "r = q; MulDstAdd(r, p, p, m)": W.astype(float) * X + X,
     "Truncate<float, RoundMode::CAST_CEIL>(r, p, m)": np.ceil(X),
     "Duplicate(r, p, m)": np.full(64, X[0]),

@@ -18,9 +18,11 @@ from simulators.emulator.numerics import (
     BITWISE,
     UNARY,
     Compute,
+    abs_difference,
     as_scalar,
     estimate_inverse_root,
     estimate_reciprocal,
+    leaky_relu,
     precisely,
     relu,
     shift_left,
@@ -112,9 +114,9 @@ for _name, _compute in BINARY.items():
     with_scalar(f"{_name}s", _compute)
 lanewise("AddRelu", lambda a, b: relu(a + b), sources=2)
 lanewise("SubRelu", lambda a, b: relu(a - b), sources=2)
-lanewise("AbsSub", lambda a, b: np.abs(a - b), sources=2)
-lanewise("Prelu", lambda a, slope: np.where(a > 0, a, a * slope), sources=2)
-with_scalar("LeakyRelu", lambda a, slope: np.where(np.signbit(a), a * slope, a))
+lanewise("AbsSub", abs_difference, sources=2)
+lanewise("Prelu", leaky_relu, sources=2)
+with_scalar("LeakyRelu", leaky_relu)
 with_scalar("Ands", BITWISE["And"])
 with_scalar("Ors", BITWISE["Or"])
 estimated("Reciprocal", estimate_reciprocal, precisely(np.reciprocal), "Div")

@@ -9,7 +9,14 @@ from simulators.emulator.events import Effect
 from simulators.emulator.functions import OF_ONE
 from simulators.emulator.instructions.copies import unchanged
 from simulators.emulator.instructions.library import elementwise, register_function
-from simulators.emulator.numerics import BITWISE, UNARY, Compute, as_scalar, precisely
+from simulators.emulator.numerics import (
+    BITWISE,
+    Compute,
+    as_scalar,
+    exp_of_difference,
+    fused_multiply_add,
+    high_product,
+)
 from simulators.emulator.registry import instruction
 from simulators.emulator.rounding import convert
 from simulators.emulator.tensors import Tensor
@@ -22,9 +29,9 @@ register_function("IsFinite", np.isfinite, 1)
 register_function("Rint", OF_ONE["Round"], 1)
 register_function("LogicalNot", lambda a: a == 0, 1)
 register_function("BitwiseNot", BITWISE["Not"], 1)
-register_function("Fma", precisely(lambda a, b, c: a * b + c), 3)
+register_function("Fma", fused_multiply_add, 3)
 register_function("Clamp", lambda a, low, high: np.minimum(np.maximum(a, low), high), 3)
-register_function("ExpSub", lambda a, b: UNARY["Exp"](a.astype(np.float32) - b.astype(np.float32)), 2)
+register_function("ExpSub", exp_of_difference, 2)
 
 
 def _logic(name: str, join: Compute) -> None:
@@ -64,10 +71,10 @@ def sine_and_cosine(core: Core, sines: Tensor, cosines: Tensor, src: Tensor, *re
 
 @instruction("Mull")
 def multiply_long(core: Core, low: Tensor, high: Tensor, a: Tensor, b: Tensor, count: int) -> None:
-    wide, sources = f"{a.dtype.kind}8", (a.span(count), b.span(count))
+    sources = a.span(count), b.span(count)
     core.execute(
         "V",
-        Effect(high.span(count), sources, lambda x, y: x.astype(wide) * y >> 32),
+        Effect(high.span(count), sources, high_product),
         Effect(low.span(count), sources, np.multiply),
     )
 

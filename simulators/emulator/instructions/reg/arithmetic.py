@@ -5,8 +5,10 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from dumps.dtypes import is_floating
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect
+from simulators.emulator.functions import OF_ONE
 from simulators.emulator.instructions.reg.masking import active_lanes, destination, masked, spared
 from simulators.emulator.instructions.reg.registers import UNSIGNED, VL, Register, register_instruction
 from simulators.emulator.numerics import (
@@ -14,17 +16,16 @@ from simulators.emulator.numerics import (
     BITWISE,
     UNARY,
     Compute,
+    abs_difference,
     comparison,
-    precisely,
+    fused_multiply_add,
+    high_product,
+    leaky_relu,
     shift_left,
     shift_right,
     with_overflow_mode,
 )
 from simulators.emulator.rounding import convert
-
-
-def is_floating(dtype: np.dtype) -> bool:
-    return dtype.kind == "f" or dtype == ml_dtypes.bfloat16
 
 
 def _with_scalar(compute: Compute, operands: tuple[Any, ...]) -> tuple[Compute, tuple[Register, ...]]:
@@ -86,19 +87,9 @@ def bitwise(name: str, compute: Compute) -> None:
             run_lanes(core, dst, mask, mode, operands, compute, "bits")
 
 
-def _fused(compute: Compute) -> Compute:
-    """A floating product is not rounded before the sum."""
-    exact = precisely(compute)
-    return lambda *values: (exact if is_floating(values[0].dtype) else compute)(*values)
-
-
 def _ordering_zeros(extreme: Compute, signs: Compute) -> Compute:
     """-0 counts as less than +0. Equal values differ in that sign at most, so their bits can be combined."""
     return lambda a, b: np.where(a == b, signs(a, np.asarray(b)), extreme(a, b))
-
-
-def _leaky(a: np.ndarray, slope: Any) -> np.ndarray:
-    return np.where(np.signbit(a), a * slope, a)
 
 
 _BINARY = BINARY | {
@@ -119,15 +110,14 @@ for _name, _compute in (("ShiftLeft", shift_left), ("ShiftRight", shift_right)):
     lanewise(_name, _compute)
     lanewise(f"{_name}s", _compute)
 flushing("Div", BINARY["Div"])
-flushing("Log", UNARY["Ln"])
-flushing("Log2", precisely(np.log2))
-flushing("Log10", precisely(np.log10))
-lanewise("Prelu", _leaky)
-lanewise("LeakyRelu", _leaky)
-lanewise("AbsSub", lambda a, b: np.abs(a - b))
-lanewise("Axpy", lambda old, a, factor: a * factor + old, accumulates=True)
-lanewise("MulAddDst", _fused(lambda old, a, b: a * b + old), accumulates=True)
-lanewise("MulDstAdd", _fused(lambda old, a, b: old * a + b), accumulates=True)
+for _name in ("Log", "Log2", "Log10"):
+    flushing(_name, OF_ONE[_name])
+lanewise("Prelu", leaky_relu)
+lanewise("LeakyRelu", leaky_relu)
+lanewise("AbsSub", abs_difference)
+lanewise("Axpy", lambda old, a, factor: fused_multiply_add(a, factor, old), accumulates=True)
+lanewise("MulAddDst", lambda old, a, b: fused_multiply_add(a, b, old), accumulates=True)
+lanewise("MulDstAdd", fused_multiply_add, accumulates=True)
 
 
 @register_instruction("Truncate")
@@ -157,11 +147,11 @@ def select(core: Core, dst: Register, mask: Register, a: Register, b: Register) 
 def multiply_long(
     core: Core, low: Register, high: Register, mask: Register, a: Register, b: Register
 ) -> None:
-    active, wide = active_lanes(mask, a.count), np.dtype(f"{a.dtype.kind}8")
+    active = active_lanes(mask, a.count)
     factors, effects = spared(core, (a, b), low)
     sources = [each.read()[active.on] for each in factors]
     effects += masked(active, low.write(), sources, np.multiply)
-    effects += masked(active, high.write(), sources, lambda x, y: x.astype(wide) * y >> 8 * x.itemsize)
+    effects += masked(active, high.write(), sources, high_product)
     core.execute("V", *effects)
 
 

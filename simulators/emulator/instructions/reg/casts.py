@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import ml_dtypes
 import numpy as np
 
+from dumps.dtypes import is_floating
 from simulators.emulator.control import ONE_MODE_FOR_ALL, control_bits, saturates_floats, wraps_integers
 from simulators.emulator.core import Core
 from simulators.emulator.events import Fault
-from simulators.emulator.instructions.reg.arithmetic import is_floating, without_subnormals
+from simulators.emulator.instructions.reg.arithmetic import without_subnormals
 from simulators.emulator.instructions.reg.masking import (
     active_lanes,
     destination,
@@ -17,7 +18,7 @@ from simulators.emulator.instructions.reg.masking import (
     rest_zeroed,
 )
 from simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
-from simulators.emulator.numerics import UNARY, Compute, with_overflow_mode
+from simulators.emulator.numerics import Compute, exp_of_difference, with_overflow_mode
 from simulators.emulator.rounding import ROUNDINGS, convert
 
 _LAYOUTS = {"UNKNOWN": 0, "ZERO": 0, "ONE": 1, "TWO": 2, "THREE": 3}
@@ -87,11 +88,10 @@ def cast(
 
 
 @register_instruction("ExpSub")
-def exp_of_difference(
+def subtract_and_exp(
     core: Core, dst: Register, mask: Register, mode: str, a: Register, b: Register, layout: str
 ) -> None:
-    exp = without_subnormals(UNARY["Exp"], dst.dtype)
-    _run(core, dst, mask, mode, [a, b], layout, lambda x, y: exp(x.astype(dst.dtype) - y.astype(dst.dtype)))
+    _run(core, dst, mask, mode, [a, b], layout, without_subnormals(exp_of_difference, dst.dtype))
 
 
 @register_instruction("MulsCast")

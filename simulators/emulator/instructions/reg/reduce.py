@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from dumps.dtypes import is_floating
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect
-from simulators.emulator.instructions.reg.arithmetic import is_floating
 from simulators.emulator.instructions.reg.masking import Active, active_lanes, rest_zeroed, spared
 from simulators.emulator.instructions.reg.registers import UNSIGNED, Register, numbers, register_instruction
 from simulators.emulator.memory import BLOCK
