@@ -86,13 +86,21 @@ def host_sources(project: Project, kernel: Path | None) -> list[Path]:
         text = read_source(path)
         arch = re.search(r"_(arch\d+)$", path.stem)
         for_this_chip = not arch or arch[1] in project.arch_folders
-        if for_this_chip and not _API_LAYER.search(text) and _REGISTERS.search(code := code_only(text)):
-            codes[path] = code
+        if for_this_chip and not _API_LAYER.search(text):
+            code = code_only(text)
+            if _REGISTERS.search(code) or _header_registers_struct(path):
+                codes[path] = code
     # A project may hold many operators, and one's faults are not the others'.
     names = {path: set(_OP_NAME.findall(code)) for path, code in codes.items()}
     own = {name for path in codes if path.is_relative_to(project.folder) for name in names[path]}
     wanted = pick_operator(own, kernel) if kernel and len(own) > 1 else None
     return [path for path in codes if not wanted or not names[path] or wanted in names[path]]
+
+
+def _header_registers_struct(source: Path) -> bool:
+    """Some sources do little but include their own header, which names the operator's tiling struct."""
+    header = source.with_suffix(".h")
+    return header.is_file() and "REGISTER_TILING_DATA_CLASS" in code_only(read_source(header))
 
 
 def pick_operator(names: Iterable[str], kernel: Path) -> str | None:

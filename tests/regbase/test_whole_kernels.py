@@ -7,7 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from simulators.chips import find_chip
+from simulators.host import apply_tiling, find_operator
 from tests.emulator.harness import run_cpp
+from tests.host.projects import EMPTY_KERNEL, launch, op_def, tiling, write
 
 EXAMPLE = Path(__file__).parents[2] / "examples/rms_norm"
 ONE_OUT = {"z": (np.int32, 1)}
@@ -56,3 +59,22 @@ def test_a_wrong_value_is_traced_through_the_registers(ututil, tmp_path):
     assert min(places) >= 0, text
     assert places == sorted(places)
     assert "line 0" not in text
+
+
+def test_a_tiling_struct_may_be_registered_in_a_header(tmp_path):
+    struct = """#include "register/tilingdata_base.h"
+        BEGIN_TILING_DATA_DEF(Sizes) TILING_DATA_FIELD_DEF(int32_t, rows); END_TILING_DATA_DEF;
+    """
+    files = {
+        "op_host/sizes.h": struct,
+        "op_host/arch35/scale_arch35.h": '#include "sizes.h"\nREGISTER_TILING_DATA_CLASS(Scale, Sizes)',
+        "op_host/arch35/scale_arch35.cpp": '#include "scale_arch35.h"',
+        "op_host/scale.cpp": op_def(soc="ascend950") + tiling(""),
+        "op_kernel/scale.cpp": EMPTY_KERNEL,
+    }
+    chip = find_chip("950")
+    operator = find_operator(write(tmp_path, files), chip)
+    assert (
+        "UTUTIL_TILING_STRUCT Sizes"
+        in apply_tiling(operator, launch(operator, chip=chip)).launch.kernel.prelude
+    )
