@@ -109,13 +109,17 @@ def _is_taken(name: str) -> bool:
 
 def _instrumentation() -> list[str]:
     """Sanitizers, only for the calls that they insert; runtime.cpp has the hooks."""
-    if not find_compiler().is_clang:
-        return ["-fsanitize=thread,signed-integer-overflow"]
-    # The cxx extra turns on all of "undefined" or none of it, so the one check goes past its driver.
+    compiler = find_compiler()
+    # A variable that the kernel never sets would often hold 0 here, and pass by luck.
+    junk = ["-ftrivial-auto-var-init=pattern"] if compiler.major_version >= 12 else []
+    if not compiler.is_clang:
+        return [*junk, "-fsanitize=thread,signed-integer-overflow,shift-exponent,bounds"]
+    # The cxx extra turns on all of "undefined" or none of it, so these checks go past its driver.
     flags = ["-fsanitize=thread", "-fno-sanitize=undefined", "-mllvm", "-tsan-instrument-read-before-write"]
     for option in ("-fsanitize", "-fsanitize-recover"):
-        flags += ["-Xclang", f"{option}=signed-integer-overflow"]
-    return flags
+        for check in ("signed-integer-overflow", "shift-exponent", "array-bounds"):
+            flags += ["-Xclang", f"{option}={check}"]
+    return [*junk, *flags]
 
 
 def _leniency() -> list[str]:

@@ -45,12 +45,22 @@ class Compiler:
         return f"{self.command} {program} {program.stat().st_mtime_ns}"
 
     @functools.cached_property
-    def is_clang(self) -> bool:
-        """Asked of the compiler once and remembered, since `c++` and `$CXX` may be either."""
+    def _banner(self) -> str:
+        """Asked of the compiler once and remembered."""
         answer = cache_dir() / f"{digest(self.identity.encode())}.version"
         if not answer.exists():
             write_whole(answer, _run([*self.command, "--version"]))
-        return "clang" in answer.read_text()
+        return answer.read_text()
+
+    @property
+    def is_clang(self) -> bool:
+        """`c++` and `$CXX` may be either."""
+        return "clang" in self._banner
+
+    @property
+    def major_version(self) -> int:
+        version = re.search(r"\s(\d+)\.\d+\.\d+", self._banner)
+        return int(version[1]) if version else 0
 
 
 @functools.cache

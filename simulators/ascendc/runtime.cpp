@@ -1,8 +1,7 @@
 // Linked into every kernel, uninstrumented: sends calls to the machine, logs scalar accesses to the memory
 // that NumPy shares, and turns a crash into a return value.
 //
-// Kernels are compiled with -fsanitize=thread,signed-integer-overflow only for the instrumentation. The hooks
-// are the ones below.
+// Kernels are compiled with sanitizers only for their instrumentation. The hooks are the ones below.
 #include <setjmp.h>
 #include <signal.h>
 #include <stddef.h>
@@ -115,24 +114,35 @@ __attribute__((destructor)) void release_signals() {
     for (int number : SIGNALS) sigaction(number, &earlier[number], nullptr);
 }
 
-// What the compiler passes to an overflow hook.
-struct Overflow {
+// What the compiler passes to a hook for undefined behaviour.
+struct Type {
+    uint16_t kind, width;  // `width` is twice the logarithm of its bits, plus one if it is signed
+    char name[1];
+    int bits() const { return 1 << (width >> 1); }
+};
+struct Undefined {
     const char* file;
     uint32_t line, column;
-    const struct { uint16_t kind, width; }* type;  // `width` is twice the logarithm of its bits, plus one
+    const Type *type, *second_type;  // only shifts and indexing have a second
 };
 
-void overflowed(Overflow* where, const char* operation, uint64_t left, uint64_t right) {
-    int bits = 1 << (where->type->width >> 1);
-    if (!core || bits > 64 || where->column == UINT32_MAX) return;
-    where->column = UINT32_MAX;  // once for each place: a hot loop would otherwise crawl
-    ututil::begin({where->file, static_cast<int>(where->line)}, "Overflowed");
+// Once for each place: a hot loop would otherwise crawl.
+bool begin_report(Undefined* where, const char* name) {
+    if (!core || where->column == UINT32_MAX) return false;
+    where->column = UINT32_MAX;
+    ututil::begin({where->file, static_cast<int>(where->line)}, name);
+    return true;
+}
+void put_number(int64_t number) { ututil::put(ututil::SIGNED), ututil::put(number); }
+void put_operand(uint64_t operand, const Type* type) {
+    int spare = type->bits() < 64 ? 64 - type->bits() : 0;
+    put_number(type->width & 1 ? static_cast<int64_t>(operand << spare) >> spare : operand);
+}
+
+void overflowed(Undefined* where, const char* operation, uint64_t left, uint64_t right) {
+    if (where->type->bits() > 64 || !begin_report(where, "Overflowed")) return;
     ututil::put(ututil::TEXT), ututil::put_text(operation);
-    const uint64_t operands[] = {left, right};
-    for (uint64_t operand : operands) {
-        ututil::put(ututil::SIGNED), ututil::put(static_cast<int64_t>(operand << (64 - bits)) >> (64 - bits));
-    }
-    ututil::put(ututil::SIGNED), ututil::put(bits);
+    put_operand(left, where->type), put_operand(right, where->type), put_number(where->type->bits());
     ututil::send();
 }
 
@@ -210,11 +220,21 @@ void __tsan_write_range(void* at, size_t size) { record(at, CALLER, size, -1, tr
 // Compilers copy structs through either set of names. These definitions are private to the kernel's library.
 COPY_HOOK(__tsan_memcpy) COPY_HOOK(__tsan_memmove) FILL_HOOK(__tsan_memset)
 COPY_HOOK(memcpy) COPY_HOOK(memmove) FILL_HOOK(memset)
-void __ubsan_handle_add_overflow(Overflow* where, uint64_t a, uint64_t b) { overflowed(where, "+", a, b); }
-void __ubsan_handle_sub_overflow(Overflow* where, uint64_t a, uint64_t b) { overflowed(where, "-", a, b); }
-void __ubsan_handle_mul_overflow(Overflow* where, uint64_t a, uint64_t b) { overflowed(where, "*", a, b); }
-void __ubsan_handle_negate_overflow(Overflow* where, uint64_t a) { overflowed(where, "-", 0, a); }
-void __ubsan_handle_divrem_overflow(Overflow*, uint64_t, uint64_t) {}  // the division itself then traps
+void __ubsan_handle_add_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, "+", a, b); }
+void __ubsan_handle_sub_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, "-", a, b); }
+void __ubsan_handle_mul_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, "*", a, b); }
+void __ubsan_handle_negate_overflow(Undefined* where, uint64_t a) { overflowed(where, "-", 0, a); }
+void __ubsan_handle_divrem_overflow(Undefined*, uint64_t, uint64_t) {}  // the division itself then traps
+void __ubsan_handle_shift_out_of_bounds(Undefined* where, uint64_t, uint64_t distance) {
+    if (!begin_report(where, "ShiftedTooFar")) return;
+    put_operand(distance, where->second_type), put_number(where->type->bits());
+    ututil::send();
+}
+void __ubsan_handle_out_of_bounds(Undefined* where, uint64_t index) {
+    if (!begin_report(where, "IndexedOutside")) return;
+    put_operand(index, where->second_type), ututil::put(ututil::TEXT), ututil::put_text(where->type->name);
+    ututil::send();
+}
 void __tsan_init() {}
 void __tsan_func_entry(void*) {}
 void __tsan_func_exit() {}

@@ -95,8 +95,8 @@ def test_the_compare_register():
 def test_select_by_bytes_takes_the_first_where_the_mask_is_zero():
     def calls(t):
         shape = ac.SelectWithBytesMaskShapeInfo(2, 8, 32)
-        ac.Select(t.y, t.a, 9, t.mask, t.scratch, shape)
-        ac.SelectWithBytesMask(t.z, 9, t.a, t.mask, t.scratch, shape)
+        ac.Select(t.y, t.a, 9, t.mask, t.scratch, shape, isReuseMask=False)
+        ac.SelectWithBytesMask(t.z, 9, t.a, t.mask, t.scratch, shape, isReuseMask=False)
 
     mask = PICKS[:64].astype("u1")
     result = clean(calls, a=A, mask=mask, scratch=full("u1", 64), y=full("f4", 16), z=full("f4", 16))

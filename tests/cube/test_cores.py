@@ -129,7 +129,11 @@ def test_mode_4_pairs_the_cube_with_one_vector_core(tmp_path):
 
 @pytest.mark.parametrize(
     ("sets", "waits", "expected"),
-    [(15, 0, []), (16, 0, [("capacity", "error")]), (40, 40, [("capacity", "warning")])],
+    [
+        (15, 0, [("deadlock", "warning")]),
+        (16, 0, [("capacity", "error")]),
+        (40, 40, [("capacity", "warning")]),
+    ],
 )
 def test_a_counter_holds_fifteen(tmp_path, sets, waits, expected):
     body = [

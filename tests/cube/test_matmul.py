@@ -195,3 +195,11 @@ def test_cpp_refuses_an_option_that_changes_results(tmp_path):
     """
     (finding,) = run_cpp(tmp_path, source, {}, {"c": ("float16", 1)}).findings
     assert (finding.kind, finding.message) == ("unsupported", "Matmul with isPartialOutput is not emulated")
+
+
+@pytest.mark.parametrize(("depth", "overfilled"), [(256, []), (272, ["L0A"])])
+def test_a_tile_must_fit_the_cubes_inputs(tmp_path, depth, overfilled):
+    inputs, _ = operands(128, 16, 512)
+    tiling = tiling_of(128, 16, 512, base=(128, 16, depth))
+    result = run(tmp_path, "mm.IterateAll(c)", inputs, ("float32", (128, 16)), tiling)
+    assert [each.buffer for each in result.findings if each.kind == "capacity"] == overfilled

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.emulator.harness import errors, run_python
+from tests.emulator.harness import errors, run_cpp, run_python
 
 # Runs `body` on one cube core. Its tensors are `l1`, `l0a`, `l0b` (in a's type) and `l0c`.
 CUBE = """
@@ -288,3 +288,38 @@ def test_misuse_is_named(tmp_path, call, message):
     result = on_cube(tmp_path, LOADED + call, SQUARES, {"c": ("float16", 256)})
     assert message in result.findings[0].message
     assert not result.outputs
+
+
+@pytest.mark.parametrize(
+    ("m", "between", "kinds"),
+    [(48, "pass", ["pipe-race"]), (48, "ac.PipeBarrier(ac.PIPE_M)", []), (64, "pass", [])],
+)
+def test_products_of_under_ten_fractals_need_a_barrier_to_accumulate(tmp_path, m, between, kinds):
+    a, b = whole_numbers((m, 16), np.float16), whole_numbers((16, 48), np.float16, 1)
+    again = f"{between}; ac.Mmad(l0c, l0a, l0b, ac.MmadParams({m}, 48, 16, cmatrixInitVal=False))"
+    body = product_body(m, 48, 16, again) + to_nd(m, 48)
+    result = on_cube(tmp_path, body, {"a": as_zz(a), "b": as_zn(b)}, {"c": ("float32", (m, 48))})
+    assert [each.kind for each in result.findings] == kinds
+
+
+def test_fields_that_are_not_emulated_are_refused_by_name(tmp_path):
+    source = """
+    __global__ __cube__ void kernel(GM_ADDR c, int which) {
+        LocalTensor<float> l1(TPosition::A1, 0, 256), l0a(TPosition::A2, 0, 256), l0c(TPosition::CO1, 0, 256);
+        GlobalTensor<float> result;
+        result.SetGlobalBuffer((float*)c);
+        LoadData3DParamsV2<float> windows;
+        FixpipeParamsArch3510<CO2Layout::COLUMN_MAJOR> columns;
+        DataCopyEnhancedParams enhanced;
+        DataCopyCO12DstParams drain;
+        windows.fMatrixCtrl = true, columns.params.srcNzC0Stride = 2, enhanced.padMode = 1, drain.reluPre = 2;
+        if (which == 0) LoadData(l0a, l1, windows);
+        if (which == 1) Fixpipe<float, float, CFG_COLUMN_MAJOR>(result, l0c, columns);
+        if (which == 2) DataCopy(l1, result, DataCopyParams(), enhanced);
+        if (which == 3) DataCopy(result, l0c, drain);
+        if (which == 4) SetFixPipeConfig<float, true>(l1);
+    }
+    """
+    for which, field in enumerate(["fMatrixCtrl", "srcNzC0Stride", "padMode", "reluPre", "setRelu"]):
+        (finding,) = run_cpp(tmp_path, source, {}, {"c": ("float32", 256)}, kernel_args=[which]).findings
+        assert finding.kind == "unsupported" and field in finding.message

@@ -94,15 +94,18 @@ def test_sync_all_needs_every_block_on_the_chip_at_once(tmp_path):
 
 def test_ib_wait_holds_a_core_until_ib_set(tmp_path):
     source = """
-        def kernel(z):
+        def kernel(slots, z):
+            slot = ac.LocalMemAllocator().Alloc(ac.int32, 8)
             if ac.GetBlockIdx() == 0:
-                ac.IBWait(None, None, 1, 0)
+                ac.IBWait(slots, slot, 1, 0)
                 z.SetValue(16, z.GetValue(0) + 1)
             else:
                 ac.InitGlobalMemory(z, 16, 41)
-                ac.IBSet(None, None, 1, 0)
+                ac.IBSet(slots, slot, 1, 0)
     """
-    result = run_python(tmp_path, source, {}, {"z": ("int32", 17)}, block_dim=2)
+    result = run_python(
+        tmp_path, source, {"slots": np.zeros(16, np.int32)}, {"z": ("int32", 17)}, block_dim=2
+    )
     assert errors(result) == []
     assert result.outputs["z"].tolist() == [41] * 16 + [42]
 

@@ -6,6 +6,7 @@ from simulators.emulator.checks.capacity import CapacityCheck
 from simulators.emulator.checks.core_race import CoreRaceCheck
 from simulators.emulator.checks.dtypes import DtypeCheck
 from simulators.emulator.checks.flags import FlagCheck
+from simulators.emulator.checks.leftovers import LeftoverCheck
 from simulators.emulator.checks.lifetime import LifetimeCheck
 from simulators.emulator.checks.overlap import OverlapCheck
 from simulators.emulator.checks.pipe_race import PipeRaceCheck
@@ -40,4 +41,5 @@ CHECKS: tuple[type[Listener], ...] = (
     TailCheck,
     RegisterOrderCheck,
     CapacityCheck,
+    LeftoverCheck,
 )

@@ -1,4 +1,4 @@
-"""Calls that the chip lacks, altogether or for these types. The emulator computes them all the same."""
+"""Calls that the chip lacks, altogether or for these types or memories. The emulator computes them anyway."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -26,8 +26,13 @@ class DtypeCheck(Listener):
         if name in CALLS or name == "Cast":
             if not isinstance(arguments[0], Tensor) or event.effects[0].dst.memory.space == "REG":
                 return
-            dst = arguments[0].dtype
-            src = arguments[1].dtype if isinstance(arguments[1], Tensor) else dst
+            target = arguments[0]
+            source = arguments[1] if isinstance(arguments[1], Tensor) else target
+            if not target.memory.space == source.memory.space == "UB":
+                stray = source if target.memory.space == "UB" else target
+                fix = "Vector calls work on VECIN, VECOUT and VECCALC."
+                self._report(event, f"has no {name} on a tensor in {stray.memory.space}", fix)
+            dst, src = target.dtype, source.dtype
             mode = next((each for each in arguments[2:4] if isinstance(each, str)), "")
             key = name, dst, src, mode
             if key not in self._sound and not self._check(event, _short(src), _short(dst), mode):

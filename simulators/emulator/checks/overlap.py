@@ -29,21 +29,31 @@ class OverlapCheck(Listener):
             return
         dst = event.effects[0].dst
         for source in event.effects[0].sources:
-            if source.low < dst.high and dst.low < source.high and _is_shifted(dst, source):
+            if source.low >= dst.high or dst.low >= source.high or source.memory is not dst.memory:
+                continue
+            if event.name == "Brcb":
+                _check_spreading(event, dst, source)
+            elif _is_shifted(dst, source):
                 size = max(dst.dtype.itemsize, source.dtype.itemsize)
-                width = dst.shape[-1] if len(dst.shape) == 2 else REPEAT_BYTES // size
+                width = min(dst.shape[-1] if len(dst.shape) == 2 else REPEAT_BYTES, REPEAT_BYTES // size)
                 _check(event, dst, source, dst.offsets().ravel(), source.offsets().ravel(), width)
 
 
 def _is_shifted(dst: Operand, source: Operand) -> bool:
     """Whether they pair up lane by lane without being the same elements."""
-    if source is dst or source.memory is not dst.memory or source.shape != dst.shape:
+    if source is dst or source.shape != dst.shape:
         return False
     if isinstance(dst, Bits) or isinstance(source, Bits) or dst.memory.space != "UB":
         return False
     # Narrowing in place is safe: each repeat writes only over what has been read.
     in_step = source.contiguous and dst.contiguous and source.low == dst.low and source.high >= dst.high
     return not in_step
+
+
+def _check_spreading(event: Event, dst: Operand, source: Operand) -> None:
+    written = dst.offsets()
+    read = np.broadcast_to(source.offsets(), written.shape)
+    _check(event, dst, source, written.ravel(), read.ravel(), written[0].size)
 
 
 def _check_repeats(event: Event) -> None:

@@ -7,6 +7,10 @@ from simulators.emulator.tensors import Buffer
 
 _CYCLE = "Take each tensor through AllocTensor, EnQue, DeQue and FreeTensor once, all on one queue."
 _STATES = {"free": "has already been freed", "queued": "is still in the queue"}
+_UNFINISHED = {
+    "queued": "is still in its queue",
+    "dequeued": "has not been freed; a core with more tiles would run out of buffers",
+}
 
 
 class QueueCheck(Listener):
@@ -31,10 +35,10 @@ class QueueCheck(Listener):
 
     def on_core_end(self, core: Core) -> None:
         for buffer in core.buffers:
-            if buffer.handed_on and buffer.state == "queued":
+            if buffer.handed_on and buffer.state in _UNFINISHED:
                 self.machine.findings.add(
                     "queue-misuse",
-                    "the kernel ends while this tensor is still in its queue",
+                    f"the kernel ends while this tensor {_UNFINISHED[buffer.state]}",
                     core.seat.block,
                     buffer.handed_on,
                     "warning",

@@ -121,6 +121,9 @@ class UninitializedCheck(Listener):
         if effect.compute is None:
             message = f"{event.name} leaves arbitrary values in its padding or scratch space in {titled(dst)}"
             fix = "Do not use these elements, or set them: DataCopyPad pads with a value when isPad is true."
+            if dst in event.effects[0].sources:
+                message = f"{event.name} may work in its source, and leaves arbitrary values in {titled(dst)}"
+                fix = "Set its isReuseSource or isReuseMask to false, or do not use that tensor again."
             taint.mark(dst, self._causes.number(Cause.of(event, "uninitialized", message, name_of(dst), fix)))
             return
         read = [self._read(event, source) for source in sources]

@@ -7,6 +7,7 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect
 from simulators.emulator.instructions.copies import unchanged
+from simulators.emulator.instructions.library import reused
 from simulators.emulator.lanes import (
     BinaryRepeatParams,
     Lanes,
@@ -177,6 +178,7 @@ def select_by_bytes(
     mask: Tensor,
     scratch: Tensor,
     shape: SelectWithBytesMaskShapeInfo,
+    isReuseMask: bool = True,
 ) -> None:
     """The library's form: one mask element for each element, where 0 takes `a`. One side is a scalar."""
     rows, columns, pitch = shape
@@ -189,4 +191,5 @@ def select_by_bytes(
         (picks, src.strided((rows, columns))),
         lambda pick, x: np.where((pick == 0) == (src is a), x, scalar),
     )
-    core.execute("V", effect, *library_scratch(core, scratch, BLOCK, target))
+    spoilt = reused(core, picks, target) if isReuseMask and pitch != columns and rows > 1 else []
+    core.execute("V", effect, *spoilt, *library_scratch(core, scratch, BLOCK, target))

@@ -66,6 +66,9 @@ def _require_flags(core: Core) -> None:
 @instruction("CrossCoreSetFlag")
 def set_flag(core: Core, mode: int, pipe: str, flag: int) -> None:
     _require_flags(core)
+    if pipe == "PIPE_ALL" or (pipe == "PIPE_S" and mode != 4):
+        fix = "Name the pipe whose work the other core needs, such as PIPE_MTE3 or PIPE_FIX."
+        core.report("invalid-argument", f"mode {mode} of {core.call} does not take {pipe}", fix=fix)
     flags, route = core.machine.state(Flags), _route(core, mode, flag)
     gathered = flags.gathering.setdefault(route, {label: deque() for label in route.senders})
     own = gathered[core.seat.label]

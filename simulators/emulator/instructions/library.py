@@ -10,7 +10,7 @@ from simulators.emulator.events import Effect
 from simulators.emulator.functions import OF_ONE, OF_TWO, swiglu, swish
 from simulators.emulator.instructions.queues import Pipe
 from simulators.emulator.lanes import REPEAT_BYTES, counted, library_scratch
-from simulators.emulator.numerics import Compute, as_scalar, with_overflow_mode
+from simulators.emulator.numerics import UNARY, Compute, as_scalar, with_overflow_mode
 from simulators.emulator.operands import Operand
 from simulators.emulator.registry import instruction
 from simulators.emulator.tensors import Tensor
@@ -19,6 +19,7 @@ from simulators.emulator.tensors import Tensor
 _FLOAT_NEEDS_NONE = ("Log2", "Floor", "Ceil", "Round", "Trunc", "Frac")
 _NEED_NONE = ("Log", "Log10", "Silu", "Swish")
 _IN_PLACE = ("Log", "Log10", "Gelu", "FasterGelu", "FasterGeluV2", "Floor", "Ceil", "Round", "Trunc")
+_MAY_REUSE = ("Sin", "Cos", "Lgamma", "Exp")  # for float; the others' isReuseSource is reserved
 
 
 def _require_stack(core: Core) -> None:
@@ -33,8 +34,12 @@ def _require_stack(core: Core) -> None:
         )
 
 
-def _require_apart(core: Core, dst: Operand, sources: Sequence[Operand]) -> None:
-    if any(dst.low < source.high and source.low < dst.high for source in sources):
+def _overlaps(one: Operand, others: Sequence[Operand]) -> bool:
+    return any(max(one.low, other.low) < min(one.high, other.high) for other in others)
+
+
+def require_apart(core: Core, dst: Operand, sources: Sequence[Operand]) -> None:
+    if core.chip.family != "950" and _overlaps(dst, sources):
         core.report(
             "invalid-argument",
             f"{core.call} is not documented to work in place, so the chip's result may differ from this one",
@@ -43,8 +48,29 @@ def _require_apart(core: Core, dst: Operand, sources: Sequence[Operand]) -> None
         )
 
 
+def _require_own_scratch(core: Core, scratch: Tensor, length: int, operands: Sequence[Operand]) -> None:
+    used = scratch.ReinterpretCast(np.uint8).span(min(length, scratch.length))
+    if core.chip.family != "950" and _overlaps(used, operands):
+        core.report(
+            "invalid-argument",
+            f"the scratch space of {core.call} overlaps an operand, so the chip's result may differ",
+            "warning",
+            fix="Give sharedTmpBuffer a buffer of its own.",
+        )
+
+
+def reused(core: Core, source: Operand, result: Operand) -> list[Effect]:
+    """A call that may work in its source leaves arbitrary values there. The 950 works in registers."""
+    return [] if core.chip.family == "950" or _overlaps(result, [source]) else [Effect(source, (), None)]
+
+
 def elementwise(
-    core: Core, compute: Compute, dst: Tensor, inputs: Sequence[Any], rest: Sequence[Any]
+    core: Core,
+    compute: Compute,
+    dst: Tensor,
+    inputs: Sequence[Any],
+    rest: Sequence[Any],
+    isReuseSource: bool = False,
 ) -> None:
     """`inputs` are tensors and scalars. Without a count, the first tensor's size is taken."""
     tensors = [each for each in inputs if isinstance(each, Tensor)]
@@ -60,21 +86,25 @@ def elementwise(
         scratch = None
     elif scratch is None and core.chip.family != "950":
         _require_stack(core)
-    if core.call not in _IN_PLACE and core.chip.family != "950":
-        _require_apart(core, target, sources)
-    effect = Effect(target, sources, with_overflow_mode(core, dst.dtype, apply))
-    core.execute("V", effect, *library_scratch(core, scratch, target.high - target.low, target))
+    if core.call not in _IN_PLACE:
+        require_apart(core, target, sources)
+    if scratch is not None:
+        _require_own_scratch(core, scratch, target.high - target.low, (target, *sources))
+    spoilt = library_scratch(core, scratch, target.high - target.low, target)
+    if isReuseSource and core.call in _MAY_REUSE and dst.dtype == np.float32:
+        spoilt += reused(core, sources[0], target)
+    core.execute("V", Effect(target, sources, with_overflow_mode(core, dst.dtype, apply)), *spoilt)
 
 
 def register_function(name: str, compute: Compute, count: int) -> None:
     """A call with `count` inputs."""
 
     @instruction(name)
-    def run(core: Core, dst: Tensor, *arguments: Any) -> None:
+    def run(core: Core, dst: Tensor, *arguments: Any, **options: bool) -> None:
         inputs = [
             each if isinstance(each, Tensor) else as_scalar(each, dst.dtype) for each in arguments[:count]
         ]
-        elementwise(core, compute, dst, inputs, arguments[count:])
+        elementwise(core, compute, dst, inputs, arguments[count:], **options)
 
 
 for _count, _table in enumerate((OF_ONE, OF_TWO), 1):
@@ -82,18 +112,27 @@ for _count, _table in enumerate((OF_ONE, OF_TWO), 1):
         register_function(_name, _compute, _count)
 
 
+@instruction("ExpSeries")
+def run_exp_series(core: Core, dst: Tensor, src: Tensor, *rest: Any, **options: bool) -> None:
+    """The library's Exp, which has the name of the vector unit's."""
+    core.call = "Exp"
+    elementwise(core, UNARY["Exp"], dst, (src,), rest, **options)
+
+
 @instruction("Swish")
-def run_swish(core: Core, dst: Tensor, src: Tensor, count: int, beta: Any) -> None:
-    elementwise(core, swish, dst, (src, as_scalar(beta, dst.dtype)), (count,))
+def run_swish(core: Core, dst: Tensor, src: Tensor, count: int, beta: Any, **options: bool) -> None:
+    elementwise(core, swish, dst, (src, as_scalar(beta, dst.dtype)), (count,), **options)
 
 
 @instruction("SwiGLU")
-def run_swiglu(core: Core, dst: Tensor, a: Tensor, gate: Tensor, beta: float, *rest: Any) -> None:
-    elementwise(core, swiglu, dst, (a, gate, beta), rest)
+def run_swiglu(
+    core: Core, dst: Tensor, a: Tensor, gate: Tensor, beta: float, *rest: Any, **options: bool
+) -> None:
+    elementwise(core, swiglu, dst, (a, gate, beta), rest, **options)
 
 
 @instruction("ClampMax", "ClampMin")
-def clamp(core: Core, dst: Tensor, src: Tensor, *rest: Any) -> None:
+def clamp(core: Core, dst: Tensor, src: Tensor, *rest: Any, **options: bool) -> None:
     *scratch, bound, count = rest
     limit = np.minimum if core.call == "ClampMax" else np.maximum
-    elementwise(core, limit, dst, (src, as_scalar(bound, dst.dtype)), (*scratch, count))
+    elementwise(core, limit, dst, (src, as_scalar(bound, dst.dtype)), (*scratch, count), **options)

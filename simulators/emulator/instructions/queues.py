@@ -57,9 +57,9 @@ class Pipe(Handle):
 
     api_class = "TPipe"
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int = MAX_BUFFERS) -> None:
         self.used: dict[str, int] = {}  # by space
-        self.count = 0
+        self.count, self.limit = 0, limit  # of buffers
         self.stretch: Buffer | None = None
 
     def take(self, core: Core, position: str, length: int, queued: bool) -> Buffer:
@@ -76,9 +76,12 @@ class Pipe(Handle):
             )
         self.used[memory.space] = used + size
         self.count += 1
-        if self.count > MAX_BUFFERS:
+        if self.count > self.limit:
+            owner, fix = "a kernel", "Put several tensors into one buffer."
+            if self.stretch:
+                owner, fix = "this pool", "Raise the second template argument of its TBufPool, up to 16."
             core.report(
-                "capacity", f"a kernel may hold {MAX_BUFFERS} buffers, and this is number {self.count}"
+                "capacity", f"{owner} may hold {self.limit} buffers, and this is number {self.count}", fix=fix
             )
         state: Any = "free" if queued else "plain"
         core.buffers.append(
@@ -125,8 +128,8 @@ def the_pipe(core: Core) -> Pipe:
 
 
 @instruction("TBufPool")
-def new_pool(core: Core) -> Pipe:
-    return Pipe()
+def new_pool(core: Core, bufIDSize: int = 4) -> Pipe:
+    return Pipe(bufIDSize)
 
 
 @instruction("TQue")

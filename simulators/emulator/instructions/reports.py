@@ -34,6 +34,28 @@ def overflowed(core: Core, operation: str, left: int, right: int, bits: int) -> 
     )
 
 
+@instruction("ShiftedTooFar")
+def shifted_too_far(core: Core, distance: int, bits: int) -> None:
+    if not Path(core.site.file).is_relative_to(_OUR_HEADERS):
+        message = (
+            f"a {bits}-bit value is shifted by {distance}, so the chip's result may differ from this one"
+        )
+        fix = "Shift a 64-bit value, as in 1ULL << n, and treat a shift by the whole width apart."
+        core.report("truncation", message, "warning", pipe="S", fix=fix)
+
+
+@instruction("IndexedOutside")
+def indexed_outside(core: Core, index: int, array: str) -> None:
+    if not Path(core.site.file).is_relative_to(_OUR_HEADERS):
+        message = f"index {index} is outside an array of type {array}"
+        core.report("out-of-bounds", message, pipe="S", fix="Check the index, or make the array longer.")
+
+
+@instruction("Refused")
+def refused(core: Core, what: str) -> None:
+    raise Fault("unsupported", f"{what} is not emulated")
+
+
 @instruction("ScalarOutsideUb")
 def scalar_outside_ub(core: Core, tensor: Tensor) -> None:
     raise Fault("invalid-argument", f"GetValue and SetValue cannot reach a tensor at {tensor.position}")

@@ -8,6 +8,7 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
 from simulators.emulator.instructions.copies import unchanged
+from simulators.emulator.instructions.library import require_apart, reused
 from simulators.emulator.lanes import counted, library_scratch
 from simulators.emulator.memory import BLOCK, align_up
 from simulators.emulator.numerics import tree_sum, with_overflow_mode
@@ -65,7 +66,9 @@ def reduce_axis(
     counted(core, 0)
     if shape[1]:
         compute = with_overflow_mode(core, dst.dtype, _REDUCERS[core.call])
-        core.execute("V", Effect(dst.strided((shape[0], 1)), (src.strided(shape, strides),), compute))
+        target, source = dst.strided((shape[0], 1)), src.strided(shape, strides)
+        spoilt = reused(core, source, target) if isReuseSource else []
+        core.execute("V", Effect(target, (source,), compute), *spoilt)
 
 
 @instruction("Sum", "Mean")
@@ -88,14 +91,24 @@ def broadcast(
     dst_shape: Sequence[int],
     src_shape: Sequence[int],
     scratch: Tensor | None = None,
+    axis: int | None = None,
 ) -> None:
     """Both shapes are packed, with no padding between rows."""
     if any(have not in (1, want) for have, want in zip(src_shape, dst_shape, strict=True)):
         raise Fault(
             "invalid-argument", f"{core.call} cannot stretch shape {list(src_shape)} to {list(dst_shape)}"
         )
+    stretched = [index for index, have in enumerate(src_shape) if have != dst_shape[index]]
+    # A single element is spread whatever the axis.
+    if axis is not None and len(dst_shape) == 2 and max(src_shape) > 1 and stretched not in ([], [axis]):
+        core.report(
+            "invalid-argument",
+            f"{core.call} is given axis {axis}, but its shapes differ along axis {stretched[0]}",
+            fix=f"Make its third template argument {stretched[0]}.",
+        )
     counted(core, 0)
-    target = dst.strided(tuple(dst_shape))
+    target, source = dst.strided(tuple(dst_shape)), src.strided(tuple(src_shape))
+    require_apart(core, target, [source])
     stretches_rows = len(dst_shape) == 2 and src_shape[1] != dst_shape[1] and src_shape[0] > 1
     spoilt = library_scratch(core, scratch, BLOCK * stretches_rows, target)
-    core.execute("V", Effect(target, (src.strided(tuple(src_shape)),), unchanged, "bits"), *spoilt)
+    core.execute("V", Effect(target, (source,), unchanged, "bits"), *spoilt)

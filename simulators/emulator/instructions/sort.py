@@ -46,7 +46,7 @@ class Layout(NamedTuple):
 
     size: int
     score: int
-    index: int
+    position: int  # the element's index
     run: int  # records in a repeat
 
     def column(self, records: Tensor, count: int, place: int) -> Operand:
@@ -89,7 +89,10 @@ def _write_records(
 
     def records(score: np.ndarray, index: np.ndarray) -> np.ndarray:
         words = np.zeros((len(order), layout.size // 4), np.uint32)
-        words[:, layout.score // 4], words[:, layout.index // 4] = score[:, 0].view(f"u{size}"), index[:, 0]
+        words[:, layout.score // 4], words[:, layout.position // 4] = (
+            score[:, 0].view(f"u{size}"),
+            index[:, 0],
+        )
         return words
 
     return Effect(dst.ReinterpretCast(np.uint32).strided((len(order), layout.size // 4)), sources, records)
@@ -146,7 +149,7 @@ def extract(core: Core, scores: Tensor, indices: Tensor, records: Tensor, repeat
     count, words = counted(core, repeats * layout.run), records.ReinterpretCast(np.uint32)
     parts = [
         (scores.span(count), layout.column(records, count, layout.score)),
-        (indices.ReinterpretCast(np.uint32).span(count), layout.column(words, count, layout.index)),
+        (indices.ReinterpretCast(np.uint32).span(count), layout.column(words, count, layout.position)),
     ]
     core.execute("V", *[Effect(target, (source,), unchanged, "bits") for target, source in parts])
 

@@ -9,7 +9,8 @@ from enum import StrEnum
 from typing import Any
 
 from simulators.emulator.core import Core
-from simulators.emulator.events import PIPES, Fault, Signal
+from simulators.emulator.events import PIPES, Effect, Fault, Signal
+from simulators.emulator.memory import BLOCK
 from simulators.emulator.registry import api_type, instruction
 from simulators.emulator.scheduler import name_some
 from simulators.emulator.tensors import Tensor
@@ -47,6 +48,9 @@ def wait_flag_between(core: Core, source: str, target: str, flag: int) -> None:
 
 @instruction("PipeBarrier")
 def pipe_barrier(core: Core, pipe: str) -> None:
+    if pipe == "PIPE_S":
+        fix = "Remove it: the scalar pipe keeps its own order."
+        core.report("invalid-argument", "PipeBarrier does not take PIPE_S", fix=fix)
     for hook in core.hooks.on_barrier:
         hook(core, pipe.removeprefix("PIPE_"))
 
@@ -92,6 +96,14 @@ def sync_all(
     machine = core.machine
     if isAIVOnly and core.seat.unit == "cube":
         return
+    if gm is not None and not isAIVOnly:
+        raise Fault("unsupported", "SyncAll<false> with a workspace is not emulated")
+    if not isAIVOnly and core.chip.split_cores and len(machine.seats) == 1 and core.seat.unit == "vector":
+        raise Fault(
+            "deadlock",
+            "SyncAll<false> waits forever: the launch has no cube cores",
+            fix="Call SyncAll(), or declare the entry __mix__(1, 2).",
+        )
     per_block = sum(seat.unit == "vector" or not isAIVOnly for seat in machine.seats)
     expected = used_cores or machine.launch.block_dim * per_block
     meetings, key = machine.state(Meetings).open, (isAIVOnly, expected)
@@ -110,6 +122,16 @@ def sync_all(
     core.wait_until(lambda: len(arrived) == expected, absent)
     for hook in core.hooks.on_cross_wait:
         hook(core, "ALL", list(arrived.values()))
+    if gm is not None and ub is not None:
+        _poll(core, gm, ub, 0, expected)
+
+
+def _poll(core: Core, gm: Tensor, ub: Tensor, first: int, slots: int) -> None:
+    """The chip waits by copying slots of 32 bytes from `gm`, which must have been cleared, to `ub`."""
+    words = slots * BLOCK // gm.dtype.itemsize
+    core.read_addresses(gm.strided((words,), skip=first * BLOCK))
+    core.execute("MTE2", Effect(ub.span(words), (), None))
+    pipe_barrier(core, "PIPE_ALL")
 
 
 @dataclass
@@ -133,6 +155,7 @@ def await_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> N
     signal = signals.pop((block, event))
     for hook in core.hooks.on_cross_wait:
         hook(core, "ALL", [signal])
+    _poll(core, gm, ub, event * core.machine.launch.block_dim + block, 1)
 
 
 @instruction("DataCacheCleanAndInvalid")

@@ -172,3 +172,52 @@ KERNEL(division_by_an_unset_field) {
     int32_t count = job.length / tiles;  // error: crash
     Store(job.z, Doubled(job, 0, count), count);
 }
+
+KERNEL(index_past_a_local_array) {
+    int32_t shape[4] = {8, 4, 4, 2}, count = 1;
+    for (int32_t axis = 0; axis < 4 + faulty; axis++) {
+        count |= shape[axis];  // error: out-of-bounds
+    }
+    DoAll(job);
+}
+
+KERNEL(rows_moved_up_within_one_buffer) {
+    LocalTensor<float> tile = job.Buffer(512);
+    Muls(tile, Load(job, 0, 256), 2.0f, 256);
+    LocalTensor<float> moved = tile[faulty ? 8 : 256];
+    DataCopy(moved, tile, DataCopyParams(1, 32, 0, 0));  // error: invalid-argument
+    Store(job.z, moved, 256);
+}
+
+KERNEL(blocks_filled_over_their_own_source) {
+    LocalTensor<float> sums = Load(job, 0, 256);
+    Brcb(faulty ? sums : job.Buffer(256), sums, 4, {1, 8});  // error: invalid-argument
+    DoAll(job);
+}
+
+KERNEL(broadcast_along_the_other_axis) {
+    LocalTensor<float> column = Load(job, 0, 16), matrix = job.Buffer(256);
+    uint32_t to[] = {16, 16}, from[] = {16, 1};
+    if (faulty) Broadcast<float, 2, 0>(matrix, column, to, from);  // error: invalid-argument
+    else Broadcast<float, 2, 1>(matrix, column, to, from);
+    DoAll(job);
+}
+
+KERNEL(scratch_space_is_the_result) {
+    LocalTensor<float> result = job.Buffer(256), scratch = faulty ? result : job.Buffer(256);
+    Tanh(result, Load(job, 0, 256), scratch.ReinterpretCast<uint8_t>(), 256);  // warning: invalid-argument
+    DoAll(job);
+}
+
+KERNEL(vector_call_on_l1) {
+    TBuf<TPosition::A1> elsewhere;
+    job.pipe.InitBuffer(elsewhere, 1024);
+    Duplicate(faulty ? elsewhere.Get<float>() : job.Buffer(256), 0.0f, 256);  // error: invalid-argument
+    DoAll(job);
+}
+
+KERNEL(input_used_as_scratch_space) {
+    LocalTensor<float> tile = Doubled(job, 0, 256);
+    Store(job.z, tile, 256);
+    DataCopy(faulty ? job.x : job.workspace, tile, 256);  // warning: invalid-argument
+}

@@ -130,3 +130,35 @@ KERNEL(spilled_padding_left_in_the_output) {
     PipeBarrier<PIPE_MTE3>();
     if (!faulty) Store(job.z[100], rest, 156);
 }
+
+KERNEL(source_needed_after_it_was_lent) {
+    LocalTensor<float> source = Doubled(job, 0, 256), sines = job.Buffer(256);
+    if (faulty) Sin<float, true>(sines, source, 256);  // error: uninitialized
+    else Sin<float, false>(sines, source, 256);
+    Store(job.z, source, 256);
+}
+
+KERNEL(source_needed_after_a_series_worked_in_it) {
+    LocalTensor<float> source = Doubled(job, 0, 256), powers = job.Buffer(256);
+    if (faulty) Exp<float, 10, true>(powers, source, 256);  // error: uninitialized
+    else Exp<float, 10, false>(powers, source, 256);
+    Store(job.z, source, 256);
+}
+
+KERNEL(rows_needed_after_their_sum_worked_in_them) {
+    LocalTensor<float> rows = Doubled(job, 0, 256), sums = job.Buffer(8);
+    uint32_t shape[] = {4, 64};
+    if (faulty) ReduceSum<float, Pattern::Reduce::AR, true>(sums, rows, shape, true);  // error: uninitialized
+    else ReduceSum<float, Pattern::Reduce::AR, false>(sums, rows, shape, true);
+    Store(job.z, rows, 256);
+}
+
+KERNEL(padded_byte_mask_used_twice) {
+    LocalTensor<float> source = Doubled(job, 0, 256), result = job.Buffer(256), zeros = job.Buffer(128);
+    LocalTensor<uint8_t> mask = zeros.ReinterpretCast<uint8_t>(), scratch = job.Buffer(256).ReinterpretCast<uint8_t>();
+    Duplicate(zeros, 0.0f, 128);
+    if (faulty) SelectWithBytesMask(result, source, 0.0f, mask, scratch, {8, 32, 64});  // error: uninitialized
+    else SelectWithBytesMask<float, uint8_t, false>(result, source, 0.0f, mask, scratch, {8, 32, 64});
+    SelectWithBytesMask(result, source, 0.0f, mask, scratch, {8, 32, 64});
+    Store(job.z, result, 256);
+}

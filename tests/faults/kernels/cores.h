@@ -143,3 +143,65 @@ KERNEL(cross_core_flag_set_too_often, cores=2) {
     for (int32_t turn = 0; turn < sets; turn++) CrossCoreWaitFlag(3);
     if (job.core == 0) DoAll(job);
 }
+
+inline GlobalTensor<int32_t> Counters(Job& job, int32_t cleared) {
+    LocalTensor<float> zeros = job.Buffer(64);
+    Duplicate(zeros, 0.0f, 64);
+    if (job.core == 0) Store(job.workspace, zeros, cleared);
+    return job.workspace.ReinterpretCast<int32_t>();
+}
+
+KERNEL(counters_cleared_for_one_core_only, cores=4) {
+    SyncAll(Counters(job, faulty ? 8 : 32), job.Buffer(32).ReinterpretCast<int32_t>());  // error: uninitialized
+    if (job.core == 0) DoAll(job);
+}
+
+KERNEL(no_room_for_every_cores_counter, cores=4) {
+    SyncAll(Counters(job, 32), job.Buffer(faulty ? 8 : 32).ReinterpretCast<int32_t>());  // error: out-of-bounds
+    if (job.core == 0) DoAll(job);
+}
+
+KERNEL(mailbox_of_a_later_event_not_cleared, cores=2) {
+    GlobalTensor<int32_t> mailboxes = Counters(job, faulty ? 16 : 32);
+    LocalTensor<int32_t> letter = job.Buffer(8).ReinterpretCast<int32_t>();
+    if (job.core == 0) return IBSet(mailboxes, letter, 0, 1);
+    IBWait(mailboxes, letter, 0, 1);  // error: uninitialized
+    DoAll(job);
+}
+
+KERNEL(waiting_for_cube_cores_that_are_not_there, cores=2) {
+    if (faulty) SyncAll<false>();  // error: deadlock
+    if (job.core == 0) DoAll(job);
+}
+
+KERNEL(cross_core_flag_set_by_all_pipes, cores=2) {
+    if (faulty) CrossCoreSetFlag<0, PIPE_ALL>(3);  // error: invalid-argument
+    else CrossCoreSetFlag<0, PIPE_MTE3>(3);
+    CrossCoreWaitFlag(3);
+    if (job.core == 0) DoAll(job);
+}
+
+KERNEL(cross_core_flag_left_set, cores=2) {
+    CrossCoreSetFlag<0, PIPE_MTE3>(3);  // warning: deadlock
+    if (job.core == 0) DoAll(job);
+    if (job.core == 0 || !faulty) CrossCoreWaitFlag(3);
+}
+
+KERNEL(cache_flushed_towards_ub, cores=2) {
+    if (job.core == 0) job.workspace.SetValue(0, 2.0f);  // other
+    if (faulty) DataCacheCleanAndInvalid<float, CacheLine::ENTIRE_DATA_CACHE, DcciDst::CACHELINE_UB>(job.z);
+    else Flush(job);
+    SyncAll();
+    if (job.core == 1) job.workspace.GetValue(0);  // error: core-race
+    SyncAll();
+    if (job.core == 0) DoAll(job);
+}
+
+KERNEL(atomic_mode_left_on) {
+    LocalTensor<float> source = Load(job, 0, 256);
+    Store(job.z, source, 256);
+    PipeBarrier<PIPE_MTE3>();
+    SetAtomicAdd<float>();
+    DataCopy(job.z, source, 256);  // warning: invalid-argument
+    if (!faulty) SetAtomicNone();
+}

@@ -189,3 +189,8 @@ KERNEL(event_id_out_of_range) {
     SetFlag<HardEvent::V_S>(id), WaitFlag<HardEvent::V_S>(id);  // error: invalid-argument
     DoAll(job);
 }
+
+KERNEL(barrier_on_the_scalar_pipe) {
+    if (faulty) PipeBarrier<PIPE_S>();  // error: invalid-argument
+    DoAll(job);
+}

@@ -96,3 +96,22 @@ KERNEL(nine_tensors_at_one_position) {
     }
     DoAll(job);
 }
+
+KERNEL(last_tensor_never_freed) {
+    Input queue;
+    job.pipe.InitBuffer(queue, 1, 1024);
+    queue.EnQue(queue.AllocTensor<float>());  // warning: queue-misuse
+    LocalTensor<float> tile = queue.DeQue<float>();
+    if (!faulty) queue.FreeTensor(tile);
+    DoAll(job);
+}
+
+KERNEL(fifth_buffer_of_a_pool) {
+    TBufPool<TPosition::VECCALC> pool;
+    TBuf<> buffers[5];
+    job.pipe.InitBufPool(pool, 1024);
+    for (int32_t i = 0; i < 4 + faulty; i++) {
+        pool.InitBuffer(buffers[i], 32);  // error: capacity
+    }
+    DoAll(job);
+}

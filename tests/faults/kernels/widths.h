@@ -58,3 +58,17 @@ KERNEL(dropped_tail_is_moved_separately, length=250) {
     DataCopy(job.z, tile, faulty ? 250 : 248);  // warning: truncation
     DataCopyPad(job.z[248], tile[248], Floats(2));
 }
+
+KERNEL(unsigned_offset_wraps_past_32_bits, cores=4) {
+    uint32_t width = 1 << 24, row = 128 * job.core;
+    uint64_t start = faulty ? row * width : uint64_t(row) * width;
+    LocalTensor<float> tile = Doubled(job, 64 * job.core, 64);
+    Sync<HardEvent::V_MTE3>();
+    DataCopy(job.z[start / width / 2], tile, 64);  // error: core-race
+}
+
+KERNEL(mask_built_in_32_bits) {
+    int32_t lanes = 40;
+    uint64_t mask = faulty ? (1 << lanes) - 1 : (1ULL << lanes) - 1;  // warning: truncation
+    DoAll(job);
+}

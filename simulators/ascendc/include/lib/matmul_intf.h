@@ -50,8 +50,8 @@ public:
     template <template <typename> class Tensor> void SetTensorB(const Tensor<typename B::T>& b, bool transposed = false, UTUTIL_SITE) {
         send(site, "Matmul.SetTensorB", b, transposed);
     }
-    void SetTensorA(typename A::T, UTUTIL_SITE) { call(site, "Matmul.Refuse", "a scalar for A"); }
-    void SetTensorB(typename B::T, UTUTIL_SITE) { call(site, "Matmul.Refuse", "a scalar for B"); }
+    void SetTensorA(typename A::T, UTUTIL_SITE) { call(site, "Refused", "Matmul with a scalar for A"); }
+    void SetTensorB(typename B::T, UTUTIL_SITE) { call(site, "Refused", "Matmul with a scalar for B"); }
     template <template <typename> class Tensor> void SetBias(const Tensor<typename Bias::T>& bias, UTUTIL_SITE) { send(site, "Matmul.SetBias", bias); }
     void DisableBias(UTUTIL_SITE) { send(site, "Matmul.DisableBias"); }
     void ClearBias(UTUTIL_SITE) { send(site, "Matmul.ClearBias"); }
@@ -90,20 +90,20 @@ public:
     void End(UTUTIL_SITE) { send(site, "Matmul.End"); }
 
 private:
-    static constexpr const char* refused = !Callbacks::none ? "callbacks"
-                                           : A::layout != LayoutMode::NONE ? "a batch layout"
-                                           : A::ibShare && B::ibShare ? "IBShare on both A and B"
-                                           : config.enableMixDualMaster ? "enableMixDualMaster"
-                                           : config.intraBlockPartSum ? "intraBlockPartSum"
-                                           : config.isPartialOutput ? "isPartialOutput" : nullptr;
+    static constexpr const char* refused = !Callbacks::none ? "Matmul with callbacks"
+                                           : A::layout != LayoutMode::NONE ? "Matmul with a batch layout"
+                                           : A::ibShare && B::ibShare ? "Matmul with IBShare on both A and B"
+                                           : config.enableMixDualMaster ? "Matmul with enableMixDualMaster"
+                                           : config.intraBlockPartSum ? "Matmul with intraBlockPartSum"
+                                           : config.isPartialOutput ? "Matmul with isPartialOutput" : nullptr;
 
     void refuse_partial_tiles(Site site) {
-        if (config.scheduleType == ScheduleType::OUTER_PRODUCT) call(site, "Matmul.Refuse", "Iterate under OUTER_PRODUCT");
+        if (config.scheduleType == ScheduleType::OUTER_PRODUCT) call(site, "Refused", "Matmul with Iterate under OUTER_PRODUCT");
     }
     template <typename Result = void, typename... Arguments> Result send(Site site, const char* name, const Arguments&... arguments) {
         UTUTIL_MARK("multiplies");
         if (!handle_.number) {
-            if (refused) call(site, "Matmul.Refuse", refused);
+            if (refused) call(site, "Refused", refused);
             handle_ = call<Handle>(site, "Matmul", A{}, B{}, C{}, Bias{}, config, direct);
         }
         return call<Result>(site, name, handle_, arguments...);

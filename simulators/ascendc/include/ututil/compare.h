@@ -44,7 +44,7 @@ struct SelectWithBytesMaskShapeInfo {
     template <typename T, typename U, bool isReuseMask = true>                                                   \
     void Name(ututil::Local<T> dst, ututil::A<T> a, ututil::B<T> b, ututil::Local<U> mask, ututil::Scratch scratch, \
               const SelectWithBytesMaskShapeInfo& shape, UTUTIL_SITE) {                                          \
-        ututil::call(site, #Name, dst, a, b, mask, scratch, shape);                                              \
+        ututil::call(site, #Name, dst, a, b, mask, scratch, shape, UTUTIL_OPTION(isReuseMask));                  \
     }
 UTUTIL_SELECT_BY_BYTES(Select, Local, Plain)
 UTUTIL_SELECT_BY_BYTES(Select, Plain, Local)

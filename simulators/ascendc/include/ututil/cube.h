@@ -136,10 +136,10 @@ struct LoadData3DParamsV2 {
     constexpr LoadData3DParamsV2() {}
     constexpr LoadData3DParamsV2(const uint8_t pads[4], ututil::U16 height, ututil::U16 width, ututil::U16 channels, ututil::U16 k, ututil::U16 m,
                                  ututil::U16 kStart, ututil::U16 mStart, ututil::U8 stepW, ututil::U8 stepH, ututil::U8 tapsW, ututil::U8 tapsH,
-                                 ututil::U8 spreadW, ututil::U8 spreadH, bool transpose, bool smallK, decltype(padValue) pad, bool wide = false, bool tall = false, bool = false)
+                                 ututil::U8 spreadW, ututil::U8 spreadH, bool transpose, bool smallK, decltype(padValue) pad, bool wide = false, bool tall = false, bool right = false)
         : padList{pads[0], pads[1], pads[2], pads[3]}, l1H(height), l1W(width), channelSize(channels), kExtension(k), mExtension(m),
           kStartPt(kStart), mStartPt(mStart), strideW(stepW), strideH(stepH), filterW(tapsW), filterH(tapsH), dilationFilterW(spreadW),
-          dilationFilterH(spreadH), enTranspose(transpose), enSmallK(smallK), padValue(pad), filterSizeW(wide), filterSizeH(tall) {}
+          dilationFilterH(spreadH), enTranspose(transpose), enSmallK(smallK), padValue(pad), filterSizeW(wide), filterSizeH(tall), fMatrixCtrl(right) {}
     UTUTIL_RECORD(LoadData3DParamsV2, padList, l1H, l1W, channelSize, kExtension, mExtension, kStartPt, mStartPt, strideW, strideH,
                   filterW, filterH, dilationFilterW, dilationFilterH, enTranspose, enSmallK, padValue, filterSizeW, filterSizeH)
 };
@@ -149,6 +149,7 @@ UTUTIL_ENUM(FmatrixMode, FMATRIX_LEFT, FMATRIX_RIGHT)
 
 template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
 void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<T>& params, UTUTIL_SITE) {
+    if (params.fMatrixCtrl) ututil::call(site, "Refused", "LoadData with fMatrixCtrl");
     ututil::call(site, "LoadData", dst, src, params, config.isSetFMatrix, config.isSetPadding);
 }
 UTUTIL_API void SetFmatrix(uint16_t height, uint16_t width, const uint8_t pads[4], FmatrixMode side, UTUTIL_SITE) {
@@ -277,6 +278,10 @@ struct FixpipeParamsArch3510 : FixpipeCommon {
     using FixpipeCommon::FixpipeCommon;
     void ututil_encode() const { FixpipeCommon::ututil_encode("FixpipeParamsArch3510", params.ndNum, params.srcNdStride, params.dstNdStride); }
 };
+inline void ututil_screen(const FixpipeCommon&, ututil::Site) {}
+inline void ututil_screen(const FixpipeParamsArch3510<CO2Layout::COLUMN_MAJOR>& given, ututil::Site site) {
+    if (given.params.srcNzC0Stride > 1) ututil::call(site, "Refused", "Fixpipe with a srcNzC0Stride over 1");
+}
 template <CO2Layout format = CO2Layout::ROW_MAJOR> using FixpipeParamsC310 = FixpipeParamsArch3510<format>;
 
 struct DataCopyCO12DstParams {
@@ -309,14 +314,17 @@ struct DataCopyEnhancedParams {
 #define UTUTIL_DRAIN(Dst)                                                                                                  \
     template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, typename Params = FixpipeParamsV220>    \
     void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const Params& params, UTUTIL_SITE) {                        \
+        ututil_screen(params, site);                                                                                       \
         ututil::call(site, "Fixpipe", dst, src, params, ututil::keyword("format", config.format));                         \
     }                                                                                                                      \
     template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, typename Params = FixpipeParamsV220>    \
     void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<uint64_t>& words, const Params& params, UTUTIL_SITE) { \
+        ututil_screen(params, site);                                                                                       \
         ututil::call(site, "Fixpipe", dst, src, words, params, ututil::keyword("format", config.format));                  \
     }                                                                                                                      \
     template <typename T, typename U>                                                                                      \
     void DataCopy(const Dst<T>& dst, const LocalTensor<U>& src, const DataCopyCO12DstParams& params, UTUTIL_SITE) {        \
+        if (params.reluPre > 1) ututil::call(site, "Refused", "DataCopy with a reluPre over 1");                           \
         ututil::call(site, "DataCopy", dst, src, params);                                                                  \
     }
 UTUTIL_DRAIN(GlobalTensor)
@@ -325,6 +333,7 @@ UTUTIL_DRAIN(LocalTensor)
 #define UTUTIL_COPY_ENHANCED(Dst, Src)                                                                                      \
     template <typename T, typename U>                                                                                       \
     void DataCopy(const Dst<T>& dst, const Src<U>& src, const DataCopyParams& params, const DataCopyEnhancedParams& extra, UTUTIL_SITE) { \
+        if (extra.padMode) ututil::call(site, "Refused", "DataCopy with a padMode");                                        \
         ututil::call(site, "DataCopy", dst, src, params, extra);                                                            \
     }
 UTUTIL_COPY_ENHANCED(LocalTensor, LocalTensor)
@@ -336,6 +345,7 @@ UTUTIL_API void SetFixpipeNz2ndFlag(ututil::U16 count, ututil::U16 srcMatrix, ut
 }
 UTUTIL_API void SetFixpipePreQuantFlag(uint64_t word, UTUTIL_SITE) { ututil::call(site, "SetFixpipePreQuantFlag", word); }
 template <typename T, bool setRelu = false> void SetFixPipeConfig(const LocalTensor<T>& words, bool isUnitFlag = false, UTUTIL_SITE) {
+    if (setRelu) ututil::call(site, "Refused", "SetFixPipeConfig with setRelu");
     ututil::call(site, "SetFixPipeConfig", words, isUnitFlag);
 }
 template <typename T> void SetFixPipeConfig(const LocalTensor<T>&, const LocalTensor<T>& words, bool isUnitFlag = false, UTUTIL_SITE) {

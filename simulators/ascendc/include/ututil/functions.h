@@ -4,9 +4,9 @@
 #include "vector.h"
 
 #define UTUTIL_FUNCTION_FORM(Name, parameters, arguments)                              \
-    template <typename T, bool isReuseSource = false, const auto&... config>                 \
+    template <typename T, bool isReuseSource = false, const auto&... config>           \
     void Name(ututil::Local<T> dst, UTUTIL_SPREAD parameters, UTUTIL_SITE) {           \
-        ututil::call(site, #Name, dst, UTUTIL_SPREAD arguments);                       \
+        ututil::call(site, #Name, dst, UTUTIL_SPREAD arguments, UTUTIL_OPTION(isReuseSource)); \
     }
 #define UTUTIL_FUNCTION(Name, parameters, arguments)                                                                      \
     UTUTIL_FUNCTION_FORM(Name, parameters, arguments)                                                                     \
@@ -75,8 +75,12 @@ UTUTIL_GELU(FasterGeluV2)
 
 // The number of series terms changes only how near the chip comes to the true value.
 template <typename T, uint8_t terms, bool isReuseSource = false>
-void Exp(ututil::Local<T> dst, ututil::Local<T> src, ututil::Scratch, uint32_t count, UTUTIL_SITE) { Exp(dst, src, count, site); }
+void Exp(ututil::Local<T> dst, ututil::Local<T> src, ututil::Scratch scratch, uint32_t count, UTUTIL_SITE) {
+    terms ? ututil::call(site, "ExpSeries", dst, src, scratch, count, UTUTIL_OPTION(isReuseSource)) : Exp(dst, src, count, site);
+}
 template <typename T, uint8_t terms, bool isReuseSource>
-void Exp(ututil::Local<T> dst, ututil::Local<T> src, uint32_t count, UTUTIL_SITE) { Exp(dst, src, count, site); }
+void Exp(ututil::Local<T> dst, ututil::Local<T> src, uint32_t count, UTUTIL_SITE) {
+    terms ? ututil::call(site, "ExpSeries", dst, src, count, UTUTIL_OPTION(isReuseSource)) : Exp(dst, src, count, site);
+}
 
 }  // namespace AscendC

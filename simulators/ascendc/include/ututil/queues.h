@@ -109,7 +109,7 @@ template <TPosition position, uint32_t bufferCount = 4>
 class TBufPool : public BufferSource {
 public:
     static constexpr TPosition poolPos = position;
-    TBufPool(UTUTIL_SITE) { handle_ = ututil::call<ututil::Handle>(site, "TBufPool"); }
+    TBufPool(UTUTIL_SITE) { handle_ = ututil::call<ututil::Handle>(site, "TBufPool", bufferCount); }
 };
 
 class TPipe;

@@ -102,11 +102,11 @@ UTUTIL_TRANSPOSE_BLOCKS(ututil::Local<uint64_t>, blocks)
 #define UTUTIL_BROADCAST(Name)                                                                                                  \
     template <typename T, int32_t rank, int32_t axis, bool isReuseSource = false>                                               \
     void Name(ututil::Local<T> dst, ututil::Local<T> src, const uint32_t* to, const uint32_t* from, UTUTIL_SITE) {              \
-        ututil::call(site, #Name, dst, src, ututil::list(to, rank), ututil::list(from, rank));                                  \
+        ututil::call(site, #Name, dst, src, ututil::list(to, rank), ututil::list(from, rank), ututil::keyword("axis", axis));             \
     }                                                                                                                           \
     template <typename T, int32_t rank, int32_t axis, bool isReuseSource = false>                                               \
     void Name(ututil::Local<T> dst, ututil::Local<T> src, const uint32_t* to, const uint32_t* from, ututil::Scratch scratch, UTUTIL_SITE) { \
-        ututil::call(site, #Name, dst, src, ututil::list(to, rank), ututil::list(from, rank), scratch);                         \
+        ututil::call(site, #Name, dst, src, ututil::list(to, rank), ututil::list(from, rank), scratch, ututil::keyword("axis", axis));    \
     }
 UTUTIL_BROADCAST(Broadcast)
 UTUTIL_BROADCAST(BroadCast)

@@ -31,9 +31,14 @@ constexpr SoftMaxTiling SoftMaxFlashV2TilingFunc(const SoftMaxShapeInfo& shape, 
 
 namespace ututil {
 
-// The call's own shape comes first, then the source tensor's, then the tiling's.
+// A constant shape comes first, then the call's own, then the source tensor's, then the tiling's.
 template <typename T, typename Tiling>
-AscendC::SoftMaxShapeInfo softmax_shape(const AscendC::SoftMaxShapeInfo& given, Local<T> src, const Tiling& tiling) {
+AscendC::SoftMaxShapeInfo softmax_shape(const AscendC::SoftMaxShapeInfo& given, Local<T> src, const Tiling& tiling,
+                                        const AscendC::SoftmaxConfig& constant = {}) {
+    constexpr uint32_t per_block = 32 / sizeof(T);
+    if (uint32_t rows = constant.oriSrcM, length = constant.oriSrcK; rows && length) {
+        return {rows, (length + per_block - 1) / per_block * per_block, rows, length};
+    }
     if (given.srcM && given.srcK) return given;
     AscendC::ShapeInfo info = src.GetShapeInfo();
     if (!info.shapeDim) return {tiling.srcM, tiling.srcK, tiling.srcM, tiling.srcK};
@@ -46,7 +51,7 @@ AscendC::SoftMaxShapeInfo softmax_shape(const AscendC::SoftMaxShapeInfo& given, 
 #define UTUTIL_SOFTMAX_FORM(Name, flags, Tiling, parameters, arguments, options)                                           \
     template <typename T, UTUTIL_SPREAD flags>                                                                             \
     void Name(UTUTIL_SPREAD parameters, const Tiling& tiling, const SoftMaxShapeInfo& shape = {}, UTUTIL_SITE) {           \
-        ututil::call(site, #Name, UTUTIL_SPREAD arguments, ututil::softmax_shape(shape, src, tiling), UTUTIL_SPREAD options); \
+        ututil::call(site, #Name, UTUTIL_SPREAD arguments, ututil::softmax_shape(shape, src, tiling, config), UTUTIL_SPREAD options); \
     }
 #define UTUTIL_SOFTMAX(Name, flags, Tiling, parameters, arguments, options) \
     UTUTIL_SOFTMAX_FORM(Name, flags, Tiling, parameters, arguments, options) \
@@ -67,14 +72,14 @@ AscendC::SoftMaxShapeInfo softmax_shape(const AscendC::SoftMaxShapeInfo& given, 
 
 namespace AscendC {
 
-UTUTIL_SOFTMAX(SoftMax, (bool isReuseSource = false, bool isBasicBlock = false, const SoftmaxConfig& = SOFTMAX_DEFAULT_CFG), SoftMaxTiling,
+UTUTIL_SOFTMAX(SoftMax, (bool isReuseSource = false, bool isBasicBlock = false, const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG), SoftMaxTiling,
                (ututil::Local<T> dst, ututil::Local<T> src), (dst, src), (ututil::keyword("isDataFormatNZ", false)))
 UTUTIL_WITH_STATISTICS(SoftMax, SoftMaxTiling, (UTUTIL_SOFTMAX_FLAGS))
 UTUTIL_WITH_STATISTICS(SimpleSoftMax, SoftMaxTiling, (UTUTIL_SOFTMAX_FLAGS))
-UTUTIL_WITH_STATISTICS(LogSoftMax, LogSoftMaxTiling, (bool isReuseSource = false, bool isDataFormatNZ = false))
+UTUTIL_WITH_STATISTICS(LogSoftMax, LogSoftMaxTiling, (bool isReuseSource = false, bool isDataFormatNZ = false, const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG))
 UTUTIL_FLASH((ututil::Local<T> dst), (dst))
 UTUTIL_FLASH((ututil::Local<T> dst, ututil::Local<T> rowMax), (dst, rowMax))
-UTUTIL_SOFTMAX(SoftmaxGradFront, (bool isBasicBlock = false, bool isDataFormatNZ = false), SoftMaxTiling,
+UTUTIL_SOFTMAX(SoftmaxGradFront, (bool isBasicBlock = false, bool isDataFormatNZ = false, const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG), SoftMaxTiling,
                (ututil::Local<T> dst, ututil::Local<T> gradient, ututil::Local<T> src), (dst, gradient, src), (UTUTIL_OPTION(isDataFormatNZ)))
 
 #define UTUTIL_SOFTMAX_GRAD(parameters, arguments)                                                                      \

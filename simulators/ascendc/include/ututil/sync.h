@@ -32,10 +32,10 @@ struct TQueSync {
 template <bool isAIVOnly = true> void SyncAll(UTUTIL_SITE) { ututil::call(site, "SyncAll", ututil::keyword("isAIVOnly", isAIVOnly)); }
 template <bool isAIVOnly = true>
 void SyncAll(const GlobalTensor<int32_t>& gm, const LocalTensor<int32_t>& ub, int32_t usedCores = 0, UTUTIL_SITE) {
-    ututil::call(site, "SyncAll", gm, ub, usedCores);
+    ututil::call(site, "SyncAll", gm, ub, usedCores, isAIVOnly);
 }
 
-// One core signals another through GM. The machine keeps the signals, so the workspaces go unused.
+// One core signals another through GM. The machine keeps the signals, and only checks the workspaces.
 template <bool isAIVOnly = true>
 void IBSet(const GlobalTensor<int32_t>& gm, const LocalTensor<int32_t>& ub, int32_t block, int32_t event, UTUTIL_SITE) {
     ututil::call(site, "IBSet", gm, ub, block, event);
@@ -47,8 +47,9 @@ void IBWait(const GlobalTensor<int32_t>& gm, const LocalTensor<int32_t>& ub, int
 
 UTUTIL_ENUM(CacheLine, SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE)
 enum class DcciDst { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
-template <typename T, CacheLine extent, DcciDst = DcciDst::CACHELINE_OUT>
+template <typename T, CacheLine extent, DcciDst against = DcciDst::CACHELINE_OUT>
 void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor, UTUTIL_SITE) {
+    if (against == DcciDst::CACHELINE_UB) return;  // lines of GM stay in the cache
     // Flushing everything needs no address, and kernels pass a tensor that has none.
     if constexpr (extent == CacheLine::ENTIRE_DATA_CACHE) ututil::call(site, "DataCacheCleanAndInvalid", ututil::Handle{}, extent);
     else ututil::call(site, "DataCacheCleanAndInvalid", tensor, extent);

@@ -89,9 +89,9 @@ class Ordering(Listener):
         clocks = core.state(Clocks)
         clocks.rows = self._rows
         self._cores[core] = clocks, _Pending()
-        # The 950's vector pipe needs no barriers. Nor does the cube's, but for the smallest tiles.
+        # The 950's vector pipe needs no barriers.
         ordered_vector = self.machine.launch.auto_sync or core.chip.family == "950"
-        for pipe in (SCALAR, PIPE["M"], *([VECTOR] * ordered_vector)):
+        for pipe in (SCALAR, *([VECTOR] * ordered_vector)):
             clocks.local[pipe][pipe] = _ALWAYS
 
     def on_core_end(self, core: Core) -> None:

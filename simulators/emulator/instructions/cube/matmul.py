@@ -17,7 +17,7 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.crew import Served
 from simulators.emulator.events import Effect, Fault, Signal
-from simulators.emulator.instructions.cube.layout import cut, nd
+from simulators.emulator.instructions.cube.layout import INT4, cut, nd
 from simulators.emulator.instructions.cube.mmad import result_layout
 from simulators.emulator.instructions.cube.product import Finish, Matrix, Ties, drain, multiply, order, row_of
 from simulators.emulator.instructions.cube.tiles import CubeFormat, MatmulType, Shapes, TCubeTiling, Tile
@@ -81,18 +81,15 @@ def new_matmul(
         )
     for kind in (a, b, c):
         if kind.format not in tuple(CubeFormat):
-            refuse(core, f"CubeFormat::{kind.format}")
+            raise Fault("unsupported", f"Matmul with CubeFormat::{kind.format} is not emulated")
     return Matmul((a, b, c), config, direct)
 
 
 @instruction("MatmulImpl")
 def new_direct_matmul(core: Core, *types: Any, **options: Any) -> Matmul:
-    return new_matmul(core, *types, **options | {"direct": True})
-
-
-@instruction("Matmul.Refuse")
-def refuse(core: Core, what: str) -> None:
-    raise Fault("unsupported", f"Matmul with {what} is not emulated")
+    matmul = new_matmul(core, *types, **options)
+    matmul.direct = True
+    return matmul
 
 
 @instruction("Matmul.Serve")
@@ -334,6 +331,7 @@ def _next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor
     if a is None or b is None:
         raise Fault("invalid-argument", f"{cube.call} before SetTensor{'B' if a else 'A'}")
     if matmul.remaining is None:
+        _require_room(cube, matmul, shapes.tiling)
         matmul.remaining = shapes.tiles()
     matmul.tile = tile = next(matmul.remaining, None)
     if tile is None:
@@ -359,10 +357,24 @@ def _next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor
     for pipe in pipes | {"FIX": None}:
         order(cube, pipe, "M")
     _settle(cube)
+    cube.imply_wait("M", "M")
     cube.execute("M", multiply(cube, result, left, right, start, tiling.baseK, matmul.hf32))
     for pipe in pipes:
         order(cube, "M", pipe)
     return True
+
+
+def _require_room(cube: Core, matmul: Matmul, tiling: TCubeTiling) -> None:
+    """The library stages a tile of A in L0A and one of B in L0B."""
+    depth, dtype = min(tiling.baseK, tiling.singleCoreK), np.dtype(matmul.types[0].dtype)
+    for space, side, room in (
+        ("L0A", min(tiling.baseM, tiling.singleCoreM), cube.chip.l0a),
+        ("L0B", min(tiling.baseN, tiling.singleCoreN), cube.chip.l0b),
+    ):
+        size = side * depth * dtype.itemsize // (2 if dtype == INT4 else 1)
+        if size > room:
+            message = f"a {side} x {depth} tile needs {size} bytes of {space}, which holds {room}"
+            cube.report("capacity", message, buffer=space, fix="Use a smaller baseK.")
 
 
 def _tile_in_l0c(cube: Core, matmul: Matmul, tile: Tile) -> Matrix:

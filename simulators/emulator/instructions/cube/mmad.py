@@ -12,6 +12,7 @@ from simulators.emulator.registry import api_type, instruction
 from simulators.emulator.tensors import LocalTensor, Tensor
 
 MAX_SIDE = 4095
+_SELF_ORDERING = 10  # fractals of a result from which it needs no PipeBarrier against its neighbours
 
 
 @api_type
@@ -81,7 +82,12 @@ def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadPara
         state.released = state.released or params.unitFlag == 3
     start = _start(core, result, given[0] if given else None, params)
     hf32 = state.ties if state.hf32 else None
+    in_order = align_up(m, SIDE) * n >= _SELF_ORDERING * SIDE * SIDE or not core.chip.split_cores
+    if in_order:
+        core.imply_wait("M", "M")
     core.execute("M", multiply(core, result, Matrix(a, left), Matrix(b, right), start, k, hf32))
+    if in_order:
+        core.imply_wait("M", "M")
 
 
 def _start(core: Core, result: Matrix, bias: object, params: MmadParams) -> Matrix | None:
