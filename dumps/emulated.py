@@ -18,14 +18,13 @@ RETIRE_LOG = "instr_log"
 GM_WRITE_LOG = "gm_write_log"
 
 
-def instruction_template(pc: int, pipe: str, name: str, operands: str) -> str:
-    """A line with `%d` twice for its tick, so that a loop's lines are built once and filled in bulk."""
-    text = f"{name}  {operands}".replace("%", "%%")
-    return f"[info] [%08d] (PC: 0x{pc:08x}) {pipe:<8} : (Binary: 0x00000000) (ID: %06d) {text}\n"
+def instruction_head(pc: int, pipe: str, name: str) -> str:
+    """A line up to its operands, with `%d` twice for its tick, so that lines can be filled in bulk."""
+    return f"[info] [%08d] (PC: 0x{pc:08x}) {pipe:<8} : (Binary: 0x00000000) (ID: %06d) {name}  "
 
 
 def instruction_line(tick: int, pc: int, pipe: str, name: str, operands: str) -> str:
-    return instruction_template(pc, pipe, name, operands) % (tick, tick)
+    return f"{instruction_head(pc, pipe, name) % (tick, tick)}{operands}\n"
 
 
 def flag_operands(source_pipe: str, target_pipe: str, flag: int) -> str:
@@ -50,12 +49,10 @@ class TracedOperand(NamedTuple):
     layout: str  # empty when contiguous; "64x2" for byte strides; "~low-high-hash" for picked elements
 
 
-def operand_text(
-    written: bool, memory: str, address: int, dtype: str, shape: tuple[int, ...], layout: str
-) -> str:
-    """The text of a TracedOperand with these fields."""
-    size = shape[0] if len(shape) == 1 else "x".join(map(str, shape))
-    return f"{'DST' if written else 'SRC'}:{memory}={address:#x}/{dtype}/{size}{layout and '/'}{layout}"
+def operand_form(written: bool, memory: str, dtype: str, shape: tuple[int, ...], layout: str) -> str:
+    """The text of a TracedOperand with these fields, and `%#x` for its address."""
+    size = "x".join(map(str, shape))
+    return f"{'DST' if written else 'SRC'}:{memory}=%#x/{dtype}/{size}{layout and '/'}{layout}"
 
 
 _OPERAND = re.compile(r"(DST|SRC):(\w+)=0x([0-9a-f]+)/(\w+)/([0-9x]+)(?:/([^,\s]+))?")

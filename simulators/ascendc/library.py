@@ -10,22 +10,18 @@ import numpy as np
 from dumps.errors import InputError
 from simulators.ascendc.lines import LineTable
 from simulators.ascendc.structs import Slot
-from simulators.ascendc.wire import Call, Decoder, Strings
+from simulators.ascendc.wire import Decoder, Strings
 from simulators.emulator.core import Core
 from simulators.emulator.events import Fault, ScalarAccesses, Site
-from simulators.emulator.memory import Memory
 
-# As in runtime.cpp.
-_ACCESS = np.dtype(
-    [("pointer", "i8"), ("place", "i8"), ("size", "u4"), ("buffer", "i2"), ("written", "?"), ("", "u1")]
-)
+# As in runtime.cpp. An access is a pointer, a place, and a word with its size, buffer and direction.
+_ACCESS_WORDS = 3
 _LOG_ENTRIES = 1 << 15
 _MESSAGE_WORDS = 1024
 _MACHINE = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int)
 _DESCRIBE = ctypes.CFUNCTYPE(
     None, ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64
 )
-_REMEMBERED_CALLS = 4096
 
 
 class Library:
@@ -42,7 +38,7 @@ class Library:
         self._message = self._export("ututil_message", 8 * _MESSAGE_WORDS)
         self._reply = self._export("ututil_reply", 32)
         self._crash = self._export("ututil_crash", 24).cast("q")
-        self._log = np.frombuffer(self._export("ututil_log", _ACCESS.itemsize * _LOG_ENTRIES), _ACCESS)
+        self._log = np.frombuffer(self._export("ututil_log", 8 * _ACCESS_WORDS * _LOG_ENTRIES), np.int64)
         self._dll.ututil_run.argtypes = [
             _MACHINE,
             ctypes.c_void_p,
@@ -71,9 +67,7 @@ class Library:
     def run(self, core: Core, arguments: list[bytes]) -> None:
         decoder = Decoder(core, self._strings, functools.partial(self._site, core))
         message, reply = self._message, self._reply
-        # A tile loop sends the same few messages over and over.
-        remembered: dict[bytes, Call] = {}
-        encode = decoder.encode
+        known, decode, encode = decoder.known.get, decoder.decode, decoder.encode
         failures: list[BaseException] = []
 
         def serve(words: int, accesses: int) -> int:
@@ -82,13 +76,9 @@ class Library:
                 if accesses:
                     self._announce(core, accesses)
                 if words:
-                    call = remembered.get(request)
-                    if call is None:
-                        if len(remembered) > _REMEMBERED_CALLS:
-                            remembered.clear()
-                        call = remembered[request] = decoder.decode(request)
-                    core.site, core.call, function, core.arguments, options = call
-                    result = function(core, *core.arguments, **options)
+                    core.site, core.call, function, given, options = known(request) or decode(request)
+                    core.arguments = given
+                    result = function(core, *given, **options) if options else function(core, *given)
                     if result is not None:
                         reply[:] = encode(result)
             except BaseException as error:  # it cannot cross the kernel's frames, so it is raised again below
@@ -123,23 +113,13 @@ class Library:
 
     def _announce(self, core: Core, count: int) -> None:
         """Hand the scalar accesses since the last call to the listeners, one memory at a time."""
-        log, arena = self._log[:count], core.machine.gm.arena
-        pointers = log["pointer"]
-        only = arena.nearest(int(pointers.min()))
-        if only is not None and only is arena.nearest(int(pointers.max())):
-            groups: list[tuple[Memory, np.ndarray | None]] = [(only, None)]
-        else:
-            owners = arena.nearest_each(pointers)
-            groups = [
-                (arena.memories[each], np.flatnonzero(owners == each))
-                for each in np.flatnonzero(np.bincount(owners))
-            ]
-        site = functools.partial(self._site, core)
+        log, site = self._log[: _ACCESS_WORDS * count], functools.partial(self._site, core)
         tick = core.machine.next_tick()
-        for memory, positions in groups:
-            part = log if positions is None else log.take(positions)
-            offsets, sizes = part["pointer"] - memory.pointer, part["size"].astype(np.int64)
-            written, places = part["written"].copy(), part["place"].copy()
+        for memory, positions in core.machine.gm.arena.sort_out(log[::_ACCESS_WORDS].copy()):
+            firsts = _ACCESS_WORDS * (np.arange(count) if positions is None else positions)
+            pointers, places, kinds = (log[word:].take(firsts) for word in range(_ACCESS_WORDS))
+            offsets, sizes, written = pointers - memory.pointer, kinds & 0xFFFF_FFFF, kinds >= 1 << 48
+            buffers = (kinds >> 32).astype(np.int16)
             stray = (offsets < 0) | (offsets + sizes > len(memory.data))
             if stray.any():
                 first = int(stray.argmax())
@@ -152,9 +132,7 @@ class Library:
                     fix="Check the index, above all for the last core.",
                 )
             core.announce_scalars(
-                ScalarAccesses(
-                    tick, memory, offsets, sizes, written, part["buffer"].copy(), places, site, positions
-                )
+                ScalarAccesses(tick, memory, offsets, sizes, written, buffers, places, site, positions)
             )
 
 

@@ -5,7 +5,8 @@ import functools
 import os
 import struct
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from operator import length_hint
+from typing import Any
 
 import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
 import numpy as np
@@ -17,18 +18,17 @@ from simulators.emulator.tensors import POSITIONS, SPACES, GlobalTensor, LocalTe
 
 _ADDRESS_BITS = 48
 _WORD = (1 << 64) - 1
-_KEYWORD = 11
+_GLOBAL, _KEYWORD = 7, 11
+_REMEMBERED_CALLS = 4096
+_HEAD = 16  # the bytes of a message that give its line and name
+_SPOT = struct.Struct("2q")  # the last words of a GlobalTensor: its pointer and length
 _REPLY = struct.Struct("4q")
 _TRUE = _REPLY.pack(1, 0, 0, 0)
 _POSITION_VALUES = {name: value for value, name in enumerate(POSITIONS)}
 
 
-class Call(NamedTuple):
-    site: Site
-    name: str
-    function: Instruction
-    arguments: tuple[Any, ...]
-    options: dict[str, Any]
+# The line, the name, its function, the arguments and the keyword arguments.
+Call = tuple[Site, str, Instruction, tuple[Any, ...], dict[str, Any]]
 
 
 class Strings:
@@ -75,6 +75,10 @@ class Decoder:
         self._core, self._strings, self._locate = core, strings, locate
         self._handles: list[Handle | None] = [None]
         self._locals: dict[tuple[int, ...], LocalTensor] = {}
+        # A tile loop sends the same few messages over and over, but for where its copies are in GM.
+        self.known: dict[bytes, Call] = {}
+        self._spots: dict[bytes, int] = {}  # by head: where such a message has that spot
+        self._known_around: dict[tuple[bytes, bytes], tuple[Call, int]] = {}  # with the argument's number
         # In the order of bridge.h's Tag.
         self._readers: list[Callable[[Iterator[int]], Any]] = [
             next,
@@ -93,21 +97,42 @@ class Decoder:
         ]
 
     def decode(self, message: bytes) -> Call:
+        if (at := self._spots.get(message[:_HEAD])) and (
+            found := self._known_around.get((message[:at], message[at + _SPOT.size :]))
+        ):
+            (site, name, function, arguments, options), index = found
+            pointer, length = _SPOT.unpack_from(message, at)
+            memory, dtype = arguments[index].memory, arguments[index].dtype
+            moved = GlobalTensor(memory, pointer - memory.pointer, dtype, length)
+            return site, name, function, (*arguments[:index], moved, *arguments[index + 1 :]), options
+        if len(self.known) > _REMEMBERED_CALLS:
+            self.known.clear()
+            self._known_around.clear()
+        call = self.known[message] = self._parse(message)
+        return call
+
+    def _parse(self, message: bytes) -> Call:
         words = iter(memoryview(message).cast("q").tolist())
         core = self._core
         site = core.site = self._locate(next(words))
         name = core.call = self._strings.text(next(words))
-        arguments, options = [], {}
+        arguments, options, at, index = [], {}, 0, 0
         for tag in words:
             if tag == _KEYWORD:
                 keyword = self._strings.text(next(words))
                 options[keyword] = self._value(words)
             else:
                 arguments.append(self._readers[tag](words))
+                if tag == _GLOBAL and type(arguments[-1]) is GlobalTensor:
+                    at, index = len(message) - 8 * length_hint(words) - _SPOT.size, len(arguments) - 1
         function = find_instruction(name, arguments)
         if function is None:
             raise Fault("unsupported", f"{name} is not emulated")
-        return Call(site, name, function, tuple(arguments), options)
+        call = site, name, function, tuple(arguments), options
+        if at:
+            self._spots[message[:_HEAD]] = at
+            self._known_around[message[:at], message[at + _SPOT.size :]] = call, index
+        return call
 
     def encode(self, result: Any) -> bytes:
         if type(result) is LocalTensor:

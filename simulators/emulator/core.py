@@ -91,12 +91,13 @@ class Core:
         for hook in self.hooks.on_instruction:
             hook(event)
         for effect in effects:
-            if effect.compute is None:
-                effect.dst.store(
-                    np.full(effect.dst.dtype.itemsize, POISON, np.uint8).view(effect.dst.dtype)[0]
-                )
+            dst, sources, compute = effect.dst, effect.sources, effect.compute
+            if compute is None:
+                dst.store(np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0])
+            elif len(sources) == 1:  # most are copies, and a list costs as much as a small one
+                dst.store(compute(sources[0].load()))
             else:
-                effect.dst.store(effect.compute(*[source.load() for source in effect.sources]))
+                dst.store(compute(*[source.load() for source in sources]))
             for hook in self.hooks.on_effect:
                 hook(event, effect)
 

@@ -1,9 +1,10 @@
 """GM and on-chip memories as byte arrays, laid out so that a C++ kernel can share them."""
 
 import bisect
+import contextlib
 import ctypes
 import mmap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ POISON = 0xFF
 GM_SLACK = 256 * KIB
 GM_BASE = 0x1_0000_0000
 _GUARD = 16 * MIB
+_HUGE_PAGE = 2 * MIB
 
 Role = Literal["input", "output", "workspace", "system", "argument", "local"]
 
@@ -57,8 +59,6 @@ class Arena:
             raise InputError(
                 f"cannot reserve {self.size // MIB} MiB for the tensors: {error.strerror}"
             ) from None
-        if hasattr(mmap, "MADV_HUGEPAGE") and max(size for _, size in regions) > 16 * MIB:
-            self._map.madvise(mmap.MADV_HUGEPAGE)
         self._bytes = np.frombuffer(self._map, np.uint8)
         self.pointer = self._bytes.ctypes.data
         self._protect(0, self.size, 0)
@@ -69,7 +69,7 @@ class Arena:
     @staticmethod
     def _footprint(space: str, size: int) -> int:
         # The gap grows with the region, so that an offset that is off by a factor misses the next one too.
-        return align_up(2 * size + GM_SLACK + (_GUARD if space == "GM" else _GUARD // 8), 64 * KIB)
+        return align_up(2 * size + GM_SLACK + (_GUARD if space == "GM" else _GUARD // 8), _HUGE_PAGE)
 
     def _protect(self, start: int, length: int, access: int) -> None:
         libc = ctypes.CDLL(None, use_errno=True)
@@ -81,6 +81,9 @@ class Arena:
         start, length = self._next, size + (GM_SLACK if space == "GM" else 0)
         self._next += self._footprint(space, size)
         self._protect(start, align_up(length, mmap.PAGESIZE), mmap.PROT_READ | mmap.PROT_WRITE)
+        if role in ("input", "output") and size >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
+            with contextlib.suppress(OSError):  # only a hint, which some kernels do not take
+                self._map.madvise(mmap.MADV_HUGEPAGE, start, length)
         address = GM_BASE + start if space == "GM" else 0
         memory = Memory(
             space, name, role, size, self._bytes[start : start + length], address, self.pointer + start
@@ -96,6 +99,15 @@ class Arena:
         index = bisect.bisect_right(self._starts, pointer) - 1
         return self.memories[index] if index >= 0 and pointer < self.pointer + self.size else None
 
-    def nearest_each(self, pointers: np.ndarray) -> np.ndarray:
-        """Indices into `memories`, for pointers that lie within the arena."""
-        return np.maximum(np.searchsorted(self._starts, pointers, side="right") - 1, 0)
+    def sort_out(self, pointers: np.ndarray) -> Iterator[tuple[Memory, np.ndarray | None]]:
+        """For pointers within the arena: each memory that some are nearest to, and which; None for all."""
+        rest: np.ndarray | None = None
+        while True:
+            index = max(bisect.bisect_right(self._starts, int(pointers.min())) - 1, 0)
+            beyond = pointers >= self._starts[index + 1] if index + 1 < len(self._starts) else None
+            if beyond is None or not beyond.any():
+                yield self.memories[index], rest
+                return
+            within, others = np.flatnonzero(~beyond), np.flatnonzero(beyond)
+            yield self.memories[index], within if rest is None else rest[within]
+            pointers, rest = pointers[others], others if rest is None else rest[others]

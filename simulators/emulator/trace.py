@@ -11,6 +11,7 @@ from dumps import emulated
 from dumps.manifest import SourceLine, digest
 from simulators.emulator.core import Core
 from simulators.emulator.events import Event, Listener, ScalarAccesses, Site
+from simulators.emulator.memory import Memory
 from simulators.emulator.operands import Bits, Operand, Strided
 from simulators.emulator.tensors import Buffer
 
@@ -27,7 +28,7 @@ _CONSTANTS = (int, float, str, np.generic)
 class _CoreLog:
     def __init__(self) -> None:
         self.templates: list[str] = []
-        self.ticks: list[int] = []  # each twice, as the templates take them
+        self.ticks: list[int] = []
         self.writes: list[str] = []
 
 
@@ -39,6 +40,7 @@ class TraceWriter(Listener):
         self._pcs: dict[Site, int] = {}
         # A tile loop repeats its on-chip operands and whole lines, so their text is remembered.
         self._describe = functools.lru_cache(maxsize=4096)(_describe)
+        self._head = functools.cache(self._new_head)
         self._flag_template = functools.cache(self._new_flag_template)
 
     def sources(self) -> list[SourceLine]:
@@ -58,39 +60,48 @@ class TraceWriter(Listener):
             self._flush(core)
 
     def on_instruction(self, event: Event) -> None:
-        parts, log = [], self._logs[event.core]
+        parts, log, on_chip = [], self._logs[event.core], self._describe
         for effect in event.effects:
             dst = effect.dst
-            parts.append(self._describe(dst, True))
-            for source in effect.sources:
-                parts.append(self._describe(source, False))
             if dst.memory.space == "GM":
+                parts.append(_describe(dst, True))
                 head = (event.tick, self._pc(event.site), event.core.seat.block)
                 for start, size, count, stride in pieces(dst):
                     address = dst.memory.address + start
                     log.writes.append(
                         emulated.gm_write_line(*head, address, size, count, stride, effect.atomic)
                     )
+            else:
+                parts.append(on_chip(dst, True))
+            for source in effect.sources:
+                parts.append((_describe if source.memory.space == "GM" else on_chip)(source, False))
         for argument in event.arguments:
             # Scalars, counts and modes; tensors and strides already show in the operands.
-            if isinstance(argument, _CONSTANTS):
+            if type(argument) is int:
                 parts.append(f"ARG:{argument}")
-        self._add(
-            event.core, self._template(event.site, event.pipe, event.name, ", ".join(parts)), event.tick
-        )
+            elif isinstance(argument, _CONSTANTS):
+                parts.append(f"ARG:{argument}".replace("%", "%%"))
+        log.templates.append(f"{self._head(event.site, event.pipe, event.name)}{', '.join(parts)}\n")
+        log.ticks.append(event.tick)
+        if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
+            self._flush(event.core)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         memory, written = accesses.memory, accesses.written
-        loads, stores = np.flatnonzero(~written), np.flatnonzero(written)
-        if len(loads):
-            self._line(core, core.site, "S", "LD", _describe_scalars(accesses, loads, False))
-        if not len(stores):
+        stored = np.count_nonzero(written)
+        mixed = 0 < stored < len(written)
+        if stored < len(written):
+            loads = np.flatnonzero(~written) if mixed else slice(None)
+            text = _describe_scalars(memory, accesses.offsets[loads], accesses.sizes[loads], False)
+            self._line(core, core.site, "S", "LD", text)
+        if not stored:
             return
-        site = accesses.site(int(accesses.places[stores[0]]))
-        self._line(core, site, "S", "ST", _describe_scalars(accesses, stores, True))
+        stores = np.flatnonzero(written) if mixed else slice(None)
+        offsets, sizes, places = accesses.offsets[stores], accesses.sizes[stores], accesses.places[stores]
+        text = _describe_scalars(memory, offsets, sizes, True)
+        self._line(core, accesses.site(int(places[0])), "S", "ST", text)
         if memory.space == "GM":
-            columns = accesses.offsets[stores], accesses.sizes[stores], accesses.places[stores]
-            for start, size, count, stride, place in _runs(*columns):
+            for start, size, count, stride, place in _runs(offsets, sizes, places):
                 head = (self.machine.tick, self._pc(accesses.site(place)), core.seat.block)
                 line = emulated.gm_write_line(*head, memory.address + start, size, count, stride, False)
                 self._logs[core].writes.append(line)
@@ -119,35 +130,58 @@ class TraceWriter(Listener):
     def _pc(self, site: Site) -> int:
         return self._pcs.get(site) or self._pcs.setdefault(site, _FIRST_PC + 4 * len(self._pcs))
 
-    def _template(self, site: Site, pipe: str, name: str, operands: str) -> str:
+    def _new_head(self, site: Site, pipe: str, name: str) -> str:
         name = name.replace("::", "_")  # a dump's instruction names are single words
-        return emulated.instruction_template(self._pc(site), _PIPE_NAMES.get(pipe, pipe), name, operands)
+        return emulated.instruction_head(self._pc(site), _PIPE_NAMES.get(pipe, pipe), name)
 
     def _new_flag_template(self, site: Site, sets: bool, source: str, target: str, flag: int) -> str:
         operands = emulated.flag_operands(
             _PIPE_NAMES.get(source, source), _PIPE_NAMES.get(target, target), flag
         )
-        return self._template(site, source if sets else target, "SET_FLAG" if sets else "WAIT_FLAG", operands)
+        head = self._head(site, source, "SET_FLAG") if sets else self._head(site, target, "WAIT_FLAG")
+        return f"{head}{operands}\n"
 
     def _line(self, core: Core, site: Site, pipe: str, name: str, operands: str) -> None:
-        self._add(core, self._template(site, pipe, name, operands))
+        self._add(core, f"{self._head(site, pipe, name)}{operands}\n")
 
-    def _add(self, core: Core, template: str, tick: int = 0) -> None:
-        log, tick = self._logs[core], tick or self.machine.next_tick()
+    def _add(self, core: Core, template: str) -> None:
+        log = self._logs[core]
         log.templates.append(template)
-        log.ticks += (tick, tick)
-        if len(log.templates) + len(log.writes) >= _LINES_PER_WRITE:
+        log.ticks.append(self.machine.next_tick())
+        if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
             self._flush(core)
 
     def _flush(self, core: Core) -> None:
         log, label = self._logs[core], core.seat.label
         stem = f"{label}." if "." in label else f"{label}_"
-        instructions = "".join(log.templates) % tuple(log.ticks)
+        twice = log.ticks * 2
+        twice[::2] = twice[1::2] = log.ticks
+        instructions = "".join(log.templates).encode() % tuple(twice)
         contents = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
-        for kind, text in (contents | {emulated.GM_WRITE_LOG: "".join(log.writes)}).items():
-            with (self._dump_dir / f"{stem}{kind}.dump").open("a", encoding="utf-8") as file:
-                file.write(text)
+        for kind, lines in (contents | {emulated.GM_WRITE_LOG: "".join(log.writes).encode()}).items():
+            with (self._dump_dir / f"{stem}{kind}.dump").open("ab") as file:
+                file.write(lines)
         self._logs[core] = _CoreLog()
+
+
+def _describe(operand: Operand, written: bool) -> str:
+    memory = operand.memory
+    if isinstance(operand, Strided):
+        form = _strided_form(written, memory.space, operand.dtype, operand.shape, operand.strides)
+        return form % (memory.address + operand.first)
+    first = operand.start
+    pattern = operand.positions if isinstance(operand, Bits) else operand.offsets() - first
+    layout = f"~{operand.low - first}-{operand.high - first}-{digest(np.ascontiguousarray(pattern))[:8]}"
+    dtype = "bit" if isinstance(operand, Bits) else _dtype_name(operand.dtype)
+    form = emulated.operand_form(written, memory.space, dtype, operand.shape or (1,), layout)
+    return form % (memory.address + first)
+
+
+@functools.lru_cache(maxsize=4096)
+def _strided_form(
+    written: bool, space: str, dtype: np.dtype, shape: tuple[int, ...], strides: tuple[int, ...] | None
+) -> str:
+    return emulated.operand_form(written, space, dtype.name, shape or (1,), "x".join(map(str, strides or ())))
 
 
 @functools.cache
@@ -155,25 +189,12 @@ def _dtype_name(dtype: np.dtype) -> str:
     return dtype.name  # NumPy works this out anew, slowly, on every read
 
 
-def _describe(operand: Operand, written: bool) -> str:
-    memory = operand.memory
-    if isinstance(operand, Strided):
-        first, layout = operand.first, "x".join(map(str, operand.strides)) if operand.strides else ""
-    else:
-        pattern = operand.positions if isinstance(operand, Bits) else operand.offsets() - operand.start
-        first = operand.start
-        layout = f"~{operand.low - first}-{operand.high - first}-{digest(np.ascontiguousarray(pattern))[:8]}"
-    dtype = "bit" if isinstance(operand, Bits) else _dtype_name(operand.dtype)
-    shape = operand.shape or (1,)
-    return emulated.operand_text(written, memory.space, memory.address + first, dtype, shape, layout)
-
-
-def _describe_scalars(accesses: ScalarAccesses, chosen: np.ndarray, written: bool) -> str:
+def _describe_scalars(memory: Memory, offsets: np.ndarray, sizes: np.ndarray, written: bool) -> str:
     """A batch of scalar accesses as one operand."""
-    offsets, memory = accesses.offsets[chosen], accesses.memory
-    low, high = int(offsets.min()), int((offsets + accesses.sizes[chosen]).max())
+    low, high = int(offsets.min()), int((offsets + sizes).max())
     layout = f"~0-{high - low}-{digest(offsets - low)[:8]}"
-    return emulated.operand_text(written, memory.space, memory.address + low, "uint8", (len(chosen),), layout)
+    form = emulated.operand_form(written, memory.space, "uint8", (len(offsets),), layout)
+    return form % (memory.address + low)
 
 
 def pieces(operand: Operand) -> Iterator[tuple[int, int, int, int]]:
@@ -198,7 +219,7 @@ def _runs(
     breaks[1:] |= (steps[1:] != steps[:-1]) & ~breaks[:-1]
     firsts = np.append(0, np.flatnonzero(breaks) + 1)
     counts = np.diff(np.append(firsts, len(starts)))
-    strides = np.where(counts > 1, np.append(steps, 0)[firsts], sizes[firsts])
+    strides = np.where(counts > 1, starts.take(firsts + 1, mode="clip") - starts[firsts], sizes[firsts])
     columns = starts[firsts], sizes[firsts], counts, strides, places[firsts]
     for start, size, count, stride, place in zip(*(column.tolist() for column in columns), strict=True):
         yield (

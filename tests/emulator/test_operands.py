@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulators.emulator.memory import Memory
+from simulators.emulator.memory import Arena, Memory
 from simulators.emulator.operands import Bits, Picked, Strided
 from simulators.emulator.trace import pieces
 
@@ -74,3 +74,17 @@ def test_bits_change_only_themselves(bits):
     operand.store(np.array(list(bits.values())))
     assert int.from_bytes(ub.data[32:64], "little") == expected
     assert operand.load().tolist() == list(bits.values())
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(-500, 5000)), min_size=1, max_size=30))
+def test_pointers_are_sorted_out_by_the_memory_they_strayed_from(places):
+    arena = Arena([("GM", SIZE)] * 4)
+    memories = [arena.carve("GM", str(index), "input", SIZE) for index in range(4)]
+    pointers = np.array([memories[index].pointer + offset for index, offset in places])
+    found = {}
+    for owner, positions in arena.sort_out(pointers):
+        found[int(owner.name)] = list(range(len(places)) if positions is None else positions)
+    wanted = {}
+    for position, (index, _) in enumerate(places):
+        wanted.setdefault(index, []).append(position)
+    assert found == wanted

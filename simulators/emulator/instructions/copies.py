@@ -92,8 +92,7 @@ def copy_effect(core: Core, dst: Operand, src: Operand) -> Effect:
 
 def _same_type(core: Core, dst: Tensor, src: Tensor) -> tuple[Tensor, Tensor]:
     """Copies move bytes, except that an atomic update computes in the type that switched it on."""
-    state = core.state(CopyState)
-    if state.atomic and dst.memory.space == "GM":
+    if dst.memory.space == "GM" and (state := core.state(CopyState)).atomic:
         return dst.ReinterpretCast(state.atomic_dtype), src.ReinterpretCast(state.atomic_dtype)
     return dst, (src if src.dtype == dst.dtype else src.ReinterpretCast(dst.dtype))
 
