@@ -79,6 +79,7 @@ BENCH = Bench(
     heeded_trait=cast("half", "uint8_t", ZERO, "CAST_RINT", "NO_SAT", "SetCtrlSpr<60, 60>(0);"),
     global_wrap=cast("half", "uint8_t", ZERO, "CAST_RINT", "SAT", "SetCtrlSpr<59, 59>(1);"),
     saturated=cast("float", "half", ZERO, "CAST_RINT", "SAT", "SetCtrlSpr<60, 60>(0);"),
+    to_brain=cast("half", "bfloat16_t", ZERO, "CAST_RINT", "SAT", "SetCtrlSpr<60, 60>(0);"),
     half_modes=f"""AS(half) {LOAD} SetCtrlSpr<48, 48>(0); Add(r, p, p, all); {STORE}
         ResetCtrlSpr<48, 48>(); Add(r, p, p, all); StoreAlign(y + 128, r, all);""",
     sum=f"AS(half) {LOAD} Reduce<ReduceType::SUM>(r, p, first<E>(4)); {STORE}",
@@ -181,6 +182,10 @@ def test_ctrl_decides_whether_257_saturates(run, name, expected):
 
 def test_a_saturating_cast_has_no_inf_or_nan(run):
     holds(run("saturated", F4([1e9, -np.inf, np.nan])), then_zeros(F2([65504, 0, -65504]), 128))
+
+
+def test_half_to_bfloat16_never_saturates(run):
+    holds(run("to_brain", F2([np.inf, -np.inf, 1])), then_zeros(U2([0x7F80, 0xFF80, 0x3F80]), 128))
 
 
 def test_ctrl_switches_half_arithmetic(run):

@@ -18,7 +18,7 @@ from simulators.emulator.instructions.reg.masking import (
     rest_zeroed,
 )
 from simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
-from simulators.emulator.numerics import Compute, exp_of_difference, with_overflow_mode
+from simulators.emulator.numerics import HALF, Compute, exp_of_difference, with_overflow_mode
 from simulators.emulator.rounding import ROUNDINGS, convert
 
 _LAYOUTS = {"UNKNOWN": 0, "ZERO": 0, "ONE": 1, "TWO": 2, "THREE": 3}
@@ -79,7 +79,8 @@ def cast(
 
     def compute(values: np.ndarray) -> np.ndarray:
         result = convert(values, dtype, rounding, wrap=not saturates)
-        if saturates and is_floating(dtype) and dtype.itemsize == 2:
+        # From half, whose range is the smaller, a cast has no saturating form.
+        if saturates and is_floating(dtype) and dtype.itemsize == 2 and src.dtype != HALF:
             largest = float(ml_dtypes.finfo(dtype).max)
             return np.nan_to_num(np.clip(result.astype(np.float32), -largest, largest))
         return result

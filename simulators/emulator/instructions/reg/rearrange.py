@@ -134,6 +134,7 @@ def unsqueeze(core: Core, dst: Register, mask: Register) -> None:
 
 @register_instruction("GetSpr")
 def get_squeezed(core: Core) -> int:
+    core.imply_wait("V", "S")  # production kernels read it with no flag, so the read itself must wait
     return core.state(Squeezed).total
 
 
