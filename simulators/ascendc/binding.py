@@ -44,7 +44,7 @@ def _bind_pointers(launch: Launch, names: list[str], where: str) -> list[Bound]:
         if (
             len(names) >= len(candidate)
             and extras is not None
-            and not any(map(_names_tiling, taken_for_tensors[-1:]))
+            and (launch.kernel.order or not any(map(_names_tiling, taken_for_tensors[-1:])))
         ):
             return [*candidate, *extras]
     raise InputError(

@@ -75,6 +75,12 @@ def parse_errors(output: str) -> list[Diagnostic]:
 
 def explain_compile_error(output: str, kernel: Kernel, entry: Entry) -> InputError:
     errors = parse_errors(output)
+    if not errors and "internal compiler error" in output:
+        # GCC 12 does on `Reg::Cast<half, float, trait>` in a template that has `trait` as its own constant.
+        return InputError(
+            f"{kernel.path}: the compiler itself crashed, which need not be the kernel's fault; "
+            "use another, as with CXX=clang++"
+        )
     if not errors:
         return InputError(f"{kernel.path}: the compiler failed:\n{output.strip()[:2000]}")
     if use := next((each for each in errors if _ONLY_950.search(each.text)), None):

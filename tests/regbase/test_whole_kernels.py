@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from simulators.ascendc.diagnostics import explain_compile_error
 from simulators.chips import find_chip
 from simulators.host import apply_tiling, find_operator
+from simulators.launch import Kernel
 from tests.emulator.harness import run_cpp
 from tests.host.projects import EMPTY_KERNEL, launch, op_def, tiling, write
 
@@ -41,6 +43,39 @@ def test_kernels_have_the_base_librarys_arithmetic(tmp_path):
         __global__ void k(GM_ADDR z) { *(int*)z = Ops::Base::CeilAlign(300U, Ops::Base::GetVRegSize()); }
     """
     assert run_cpp(tmp_path, source, {}, ONE_OUT, soc="Ascend950").outputs["z"] == 512
+
+
+COUNTED = """
+__global__ __aicore__ void count(GM_ADDR z, bool asks) {
+    LocalTensor<int> ub(TPosition::VECCALC, 0, 64);
+    __VEC_SCOPE__ {
+        Reg::RegTensor<int> lanes;
+        Reg::MaskReg some = Reg::CreateMask<int, Reg::MaskPattern::M3>();
+        Reg::Arange(lanes, 0), Reg::ClearSpr<SpecialPurposeReg::AR>();
+        Reg::Squeeze<int, Reg::GatherMaskMode::STORE_REG>(lanes, lanes, some);
+        Reg::StoreAlign((int*)ub.GetPhyAddr(), lanes, Reg::CreateMask<int>());
+    }
+    *(int*)z = ub.GetValue((asks ? GetSpr<SpecialPurposeReg::AR>() / sizeof(int) : 22) - 1);
+}
+"""
+
+
+@pytest.mark.parametrize(("asks", "kinds"), [(True, []), (False, ["pipe-race"])])
+def test_reading_the_count_of_a_squeeze_waits_for_it(tmp_path, asks, kinds):
+    result = run_cpp(tmp_path, COUNTED, {}, ONE_OUT, soc="Ascend950", kernel_args=[asks], auto_sync=False)
+    assert [finding.kind for finding in result.findings] == kinds
+    assert result.outputs["z"] == 63
+
+
+def test_a_tensor_may_be_named_like_a_tiling_if_the_case_orders_it(tmp_path):
+    source = "__global__ void k(GM_ADDR z, GM_ADDR tiling_gm) { *(int*)z = *(int*)tiling_gm; }"
+    result = run_cpp(tmp_path, source, {"p": np.int32([7])}, ONE_OUT, kernel={"order": ("z", "p")})
+    assert result.outputs["z"] == 7
+
+
+def test_a_compilers_own_crash_is_called_that(tmp_path):
+    output = "k.h:9:6: internal compiler error: Segmentation fault\nPlease submit a full bug report."
+    assert "CXX=clang++" in str(explain_compile_error(output, Kernel(tmp_path / "k.cpp"), None))
 
 
 def test_a_wrong_value_is_traced_through_the_registers(ututil, tmp_path):

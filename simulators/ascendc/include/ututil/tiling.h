@@ -45,10 +45,14 @@ template <typename Struct> UTUTIL_INLINE Struct read_tiling(const void* tiling, 
 #define DT_BF16 27
 #define DT_UNDEFINED 28
 #define DT_INT4 29
+#define DT_UINT1 30
 #define DT_COMPLEX32 33
 #define DT_HIFLOAT8 34
 #define DT_FLOAT8_E5M2 35
 #define DT_FLOAT8_E4M3FN 36
+#define DT_FLOAT8_E8M0 37
+#define DT_FLOAT4_E2M1 40
+#define DT_FLOAT4_E1M2 41
 #define FORMAT_NCHW 0
 #define FORMAT_NHWC 1
 #define FORMAT_ND 2

@@ -72,6 +72,7 @@ struct int4b_t { uint8_t bits; static constexpr const char* ututil_dtype = "int4
 
 }  // namespace AscendC
 
+UTUTIL_OPAQUE_TYPE(int4x2_t);
 UTUTIL_OPAQUE_TYPE(hifloat8_t);
 UTUTIL_OPAQUE_TYPE(fp8_e4m3fn_t);
 UTUTIL_OPAQUE_TYPE(fp8_e5m2_t);
