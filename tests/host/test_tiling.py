@@ -83,8 +83,8 @@ def scale(tmp_path_factory):
 
 def test_macro_struct_has_aligned_bytes_and_named_values(scale):
     completed, values = apply_tiling(scale, launch(scale, cores=5))
-    assert values == {"cores": 5, "ub": 196608, "steps": [-1, 2, -3], "span": {"count": 8}, "factor": 0.1}
-    assert completed.tiling == struct.pack("<B7xq3h2xH6xf4x", 5, 196608, -1, 2, -3, 8, 0.1)
+    assert values == {"cores": 5, "ub": 196352, "steps": [-1, 2, -3], "span": {"count": 8}, "factor": 0.1}
+    assert completed.tiling == struct.pack("<B7xq3h2xH6xf4x", 5, 196352, -1, 2, -3, 8, 0.1)
     assert (completed.block_dim, completed.tiling_key, completed.workspace) == (1, 3, 96)
 
 
@@ -307,6 +307,6 @@ def test_platform_follows_the_chip(tmp_path):
     """
     files = {"op_host/scale.cpp": tiling(body, before=before) + op_def(), "op_kernel/scale.cpp": EMPTY_KERNEL}
     operator = find_operator(write(tmp_path, files), CHIP)
-    for name, blocks, key in [("910B1", 4, 192 * 1024), ("310P3", 8, 256 * 1024 + 1)]:
+    for name, blocks, key in [("910B1", 4, 192 * 1024 - 256), ("310P3", 8, 256 * 1024 + 1)]:
         completed, _ = apply_tiling(operator, launch(operator, cores=8, chip=find_chip(name)))
         assert (completed.block_dim, completed.tiling_key) == (blocks, key)

@@ -151,8 +151,11 @@ using ututil::chip;
 namespace platform_ascendc {
 void PlatformAscendC::GetCoreMemSize(const CoreMemType& type, uint64_t& size) const
 {
+    // On the 910B, CANN holds back the end of UB and L1. Tilings that round their share up fit only thanks to that.
+    const uint64_t held = GetCurNpuArch() == NpuArch::DAV_2201 ? 256 : 0;
     // L2, HBM, FB and BT are not emulated; these are a 910B1's.
-    const uint64_t sizes[] = {chip.l0a, chip.l0b, chip.l0c, chip.l1, 192 << 20, chip.ub - reserved_, 64ULL << 30, 2048, 1024};
+    const uint64_t sizes[] = {chip.l0a, chip.l0b, chip.l0c, chip.l1 - held, 192 << 20, chip.ub - held - reserved_,
+                              64ULL << 30, 2048, 1024};
     size = type < CoreMemType::RESERVED ? sizes[static_cast<int>(type)] : 0;
 }
 
