@@ -41,6 +41,22 @@ def test_the_entry_is_found_whatever_surrounds_it(before, after):
     ]
 
 
+@pytest.mark.parametrize(
+    ("condition", "device_first"),
+    [
+        ("ifdef __CCE_KT_TEST__", False),
+        ("if defined(ASCENDC_CPU_DEBUG) // for gdb", False),
+        ("ifndef ASCENDC_CPU_DEBUG", True),
+        ("if !defined(__CCE_KT_TEST__)", True),
+    ],
+)
+def test_the_devices_entry_wins_over_that_for_cpu_debugging(condition, device_first):
+    device, cpu = "template <typename T> __global__ void k(GM_ADDR x) {}", "__global__ void k(GM_ADDR x) {}"
+    first, second = (device, cpu) if device_first else (cpu, device)
+    (entry,) = find_entries(f"#{condition}\n#if A\n#else\n#endif\n{first}\n#else\n{second}\n#endif\n")
+    assert (entry.is_template, entry.line) == (True, 5 if device_first else 7)
+
+
 @given(noise, noise)
 def test_host_code_goes_and_lines_stay(before, after):
     text = '#include "acl/acl.h"\n' + before + ENTRY + after + MAIN
