@@ -4,23 +4,32 @@ They come from memory that nothing wrote, from scratch space and filler, and fro
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from dumps.findings import Party, Severity
 from simulators.emulator.checks.state import dataflow
 from simulators.emulator.checks.state.history import History
-from simulators.emulator.checks.state.places import bounds_of, describe, name_of, titled
-from simulators.emulator.checks.state.scalars import ScalarGroup, scalar_groups
+from simulators.emulator.checks.state.places import WORDS, bounds_of, describe, name_of, titled
+from simulators.emulator.checks.state.scalars import ScalarGroup, plain_moves, scalar_groups
 from simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Event, Listener, ScalarAccesses
 from simulators.emulator.machine import Machine
-from simulators.emulator.operands import Operand
+from simulators.emulator.operands import Operand, Picked
 from simulators.launch import flatten
 
 _FILL_FIRST = "Write every element before using it: copy with padding, or fill the buffer with Duplicate."
 _CLEAR_WORKSPACE = "The workspace starts with arbitrary contents: write or clear it before reading it."
+
+
+class _Move(NamedTuple):
+    """Arbitrary bytes that scalar stores have put in a new place."""
+
+    targets: Operand
+    causes: np.ndarray
+    bits: np.ndarray
 
 
 class UninitializedCheck(Listener):
@@ -58,14 +67,19 @@ class UninitializedCheck(Listener):
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         groups, taint = scalar_groups(core, accesses), taint_of(accesses.memory)
-        for group in groups:
-            if not group.written and not taint.is_known_clean(group.operand):
-                self._check_loads(group, accesses, taint)
+        moves = [
+            move
+            for group in groups
+            if not group.written and not taint.is_known_clean(group.operand)
+            if (move := self._check_loads(group, accesses, taint))
+        ]
         for event, operand, written, _ in groups:
             if written and not taint.is_known_clean(operand):
                 taint.clear(operand)
             if written and taint.written:
                 taint.written.add(event, operand)
+        for move in moves:
+            taint.mark(*move)
         for event, operand, written, _ in groups:
             if not written and taint.written:
                 _warn_of_fresh_output(event, operand, taint)
@@ -145,10 +159,11 @@ class UninitializedCheck(Listener):
             renumbered[number] = self._causes.number(self._causes[number]._replace(store=store))
         return renumbered[causes]
 
-    def _check_loads(self, group: ScalarGroup, accesses: ScalarAccesses, taint: Taint) -> None:
+    def _check_loads(self, group: ScalarGroup, accesses: ScalarAccesses, taint: Taint) -> _Move | None:
+        """Report arbitrary values that are loaded, except those that only move within UB."""
         event, operand, _, members = group
         if not np.count_nonzero(taint.load(operand)):
-            return
+            return None
         order = np.arange(len(accesses.offsets))[members]
         offsets = accesses.offsets[members, None] + np.arange(accesses.sizes[order[0]])
         low, high = bounds_of(operand)
@@ -156,7 +171,22 @@ class UninitializedCheck(Listener):
         unsound = (offsets >= low) & (offsets < high) & (_first_stores(accesses, offsets) > order[:, None])
         bits = taint.bits[offsets] * unsound
         if not np.count_nonzero(bits):
-            return
+            return None
+        moved, move = bits.any(axis=1) & plain_moves(accesses, order), None
+        if moved.any():
+            targets = accesses.offsets[order[moved] + 1, None] + np.arange(offsets.shape[1])
+            causes = taint.causes[offsets[moved]]
+            causes = np.where(causes, causes, np.uint8(self._never_written(event, operand))) * (
+                bits[moved] != 0
+            )
+            move = _Move(Picked(operand.memory, int(targets[0, 0]), WORDS[1], targets), causes, bits[moved])
+            bits[moved] = 0
+        if np.count_nonzero(bits):
+            self._report_loads(group, offsets, bits, taint)
+        return move
+
+    def _report_loads(self, group: ScalarGroup, offsets: np.ndarray, bits: np.ndarray, taint: Taint) -> None:
+        event, operand, _, _ = group
         # Where only part of a value is arbitrary, as in the last word of a bit mask, the kernel may drop it.
         whole = (bits == 0xFF).all(axis=1)
         causes = taint.causes[offsets[whole] if whole.any() else offsets[bits != 0]]

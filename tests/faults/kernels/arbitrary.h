@@ -61,6 +61,22 @@ KERNEL(sum_over_the_padding, length=250) {
     DoAll(job);
 }
 
+KERNEL(scalars_move_padding_into_the_output, length=250) {
+    LocalTensor<float> tile = job.Buffer(256), moved = job.Buffer(256);
+    DataCopyPad(tile, job.x, Floats(250), {false, 0, 6, 0});  // error: uninitialized
+    Sync<HardEvent::MTE2_V>();
+    for (int i = 0; i < 256; i++) moved.SetValue(faulty ? 255 - i : i, tile.GetValue(i));
+    Add(moved, moved, moved, 256);
+    Store(job.z, moved, 250);
+}
+
+KERNEL(moved_scalar_is_read_back) {
+    LocalTensor<float> unset = job.Buffer(8), moved = job.Buffer(8);
+    moved.SetValue(0, unset.GetValue(0));  // error: uninitialized
+    volatile float value = faulty ? moved.GetValue(0) : 0;
+    DoAll(job);
+}
+
 KERNEL(scalar_read_before_any_write) {
     LocalTensor<float> counts = job.Buffer(8);
     if (!faulty) counts.SetValue(3, 0.0f);

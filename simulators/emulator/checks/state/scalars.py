@@ -75,3 +75,20 @@ def _group(core: Core, accesses: ScalarAccesses, members: np.ndarray | slice) ->
     name = "a scalar store" if written else "a scalar load"
     event = Event(core, accesses.tick, accesses.site(int(accesses.places[first])), "S", name, (), ())
     return ScalarGroup(event, operand, written, members)
+
+
+def plain_moves(accesses: ScalarAccesses, loads: np.ndarray) -> np.ndarray:
+    """Which of these loads, all of one size, are like `b.SetValue(j, a.GetValue(i))` in on-chip memory.
+
+    The same line must store the same bytes at once, in a place that the batch does not touch again.
+    """
+    memory, size = accesses.memory, accesses.sizes[loads[0]]
+    stores = np.minimum(loads + 1, len(accesses.offsets) - 1)
+    moves = accesses.written[stores] & (accesses.sizes[stores] == size) & (memory.role == "local")
+    moves &= accesses.places[stores] == accesses.places[loads]
+    if moves.any():
+        sources, targets = (accesses.offsets[each[moves], None] + np.arange(size) for each in (loads, stores))
+        starts, stops = np.sort(accesses.offsets), np.sort(accesses.offsets + accesses.sizes)
+        touches = np.searchsorted(starts, targets, "right") - np.searchsorted(stops, targets, "right")
+        moves[moves] = ((touches == 1) & (memory.data[sources] == memory.data[targets])).all(axis=1)
+    return moves
