@@ -143,6 +143,7 @@ def test_two_vector_cores_that_ask_for_one_place_race(tmp_path):
         ("mm.IterateAll(c)", {"singleCoreM": 32}, "out-of-bounds", "IterateAll"),
         ("mm.GetTensorC(c)", {}, "invalid-argument", "finds no tile"),
         ("mm.SetBias(c)\nmm.IterateAll(c)", {}, "invalid-argument", "bias is ignored"),
+        ("mm.SetTensorA(ac.LocalMemAllocator().Alloc(ac.half, 256))", {}, "invalid-argument", "says GM"),
         ("mm.WaitIterateAll()", {}, "deadlock", "waits forever"),
         ("mm.IterateBatch(c)", {}, "unsupported", "IterateBatch"),
     ],
@@ -203,3 +204,24 @@ def test_a_tile_must_fit_the_cubes_inputs(tmp_path, depth, overfilled):
     tiling = tiling_of(128, 16, 512, base=(128, 16, depth))
     result = run(tmp_path, "mm.IterateAll(c)", inputs, ("float32", (128, 16)), tiling)
     assert [each.buffer for each in result.findings if each.kind == "capacity"] == overfilled
+
+
+@pytest.mark.parametrize(
+    ("option", "call"),
+    [
+        ("enableSetTail=False", "mm.SetTail(16)"),
+        ("enableSetOrgShape=False", "mm.SetOrgShape(16, 32, 16)"),
+        ("enableQuantVector=False", "mm.SetQuantScalar(1)"),
+        ("enableGetTensorC=False", "mm.Iterate(); mm.GetTensorC(c)"),
+        ("iterateMode=1", "mm.IterateAll(c)"),
+        ("iterateMode=2", "mm.Iterate()"),
+    ],
+)
+def test_a_call_that_the_config_leaves_out_is_an_error(tmp_path, option, call):
+    source = KERNEL.format(
+        names="a, b, c", formats=("ND",) * 3, transposed=(0, 0), crew="MIX_AIC_1_1", body=f"    {call}"
+    ).replace("(a, b, c))))", f"(a, b, c))), config=ac.MatmulConfig({option}))")
+    inputs, _ = operands(16, 32, 16)
+    result = run_python(tmp_path, source, inputs, {"c": ("float32", 512)}, tiling=tiling_of(16, 32, 16))
+    (finding,) = result.findings
+    assert finding.severity == "error" and option.partition("=")[0] in finding.message

@@ -33,7 +33,8 @@ struct MatmulConfig {
     uint32_t sharedCO1BufferSize = 0;
     BatchOutMode bmmOutMode = BatchOutMode::SINGLE_BATCH;
     bool enableL1BankConflictOptimise = false, enableRelu = false;
-    UTUTIL_RECORD(MatmulConfig, isEnableChannelSplit, enableRelu, enableSetBias)
+    UTUTIL_RECORD(MatmulConfig, isEnableChannelSplit, enableRelu, enableSetBias, enableSetOrgShape, enableSetTail,
+                  enableQuantVector, enableGetTensorC, iterateMode)
 };
 
 // These keep the template's kind and what changes results, and drop the tuning.

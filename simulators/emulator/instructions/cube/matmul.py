@@ -23,18 +23,23 @@ from simulators.emulator.instructions.cube.product import Finish, Matrix, Ties, 
 from simulators.emulator.instructions.cube.tiles import CubeFormat, MatmulType, Shapes, TCubeTiling, Tile
 from simulators.emulator.memory import BLOCK, local_memory
 from simulators.emulator.registry import Handle, api_type, instruction
-from simulators.emulator.tensors import GlobalTensor, LocalTensor, Tensor
+from simulators.emulator.tensors import SPACES, GlobalTensor, LocalTensor, Tensor
 
 _UPDATES = (None, np.add, np.maximum, np.minimum)  # by enAtomic
 
 
 @api_type
 class MatmulConfig(NamedTuple):
-    """The options that change results."""
+    """The options that change results, or that leave calls out of the cube core's build."""
 
     isEnableChannelSplit: bool = False
     enableRelu: bool = False
     enableSetBias: bool = True
+    enableSetOrgShape: bool = True
+    enableSetTail: bool = True
+    enableQuantVector: bool = True
+    enableGetTensorC: bool = True
+    iterateMode: int = 15  # bit 0 keeps Iterate, bit 1 IterateAll
 
 
 @dataclass
@@ -141,16 +146,25 @@ def _shapes(core: Core, matmul: Matmul) -> Shapes:
     return matmul.shapes
 
 
+def _require_kept(core: Core, matmul: Matmul, option: str, bit: int = 1) -> None:
+    if not getattr(matmul.config, option) & bit and _is_client(core, matmul):
+        message = f"{core.call} is compiled out, because of the config's {option}"
+        core.report("invalid-argument", message, fix=f"Leave {option} at its default.")
+
+
 @instruction("Matmul.SetOrgShape")
 def set_whole_shape(
     core: Core, matmul: Matmul, m: int, n: int, ka: int, kb: int | None = None, kc: int = 0
 ) -> None:
+    _require_kept(core, matmul, "enableSetOrgShape")
     shapes = _shapes(core, matmul)
     shapes.tiling, shapes.pitch_c = shapes.tiling._replace(M=m, N=n, Ka=ka, Kb=ka if kb is None else kb), kc
 
 
 @instruction("Matmul.SetTail", "Matmul.SetSingleShape")
 def set_single_shape(core: Core, matmul: Matmul, m: int = -1, n: int = -1, k: int = -1) -> None:
+    if core.call == "Matmul.SetTail":
+        _require_kept(core, matmul, "enableSetTail")
     shapes = _shapes(core, matmul)
     given = {"singleCoreM": m, "singleCoreN": n, "singleCoreK": k}
     shapes.tiling = shapes.tiling._replace(**{name: value for name, value in given.items() if value != -1})
@@ -160,6 +174,12 @@ def set_single_shape(core: Core, matmul: Matmul, m: int = -1, n: int = -1, k: in
 def _input_setter(index: int, letter: str) -> None:
     @instruction(f"Matmul.SetTensor{letter}")
     def set_input(core: Core, matmul: Matmul, tensor: Tensor, transposed: bool = False) -> None:
+        declared = SPACES.get(matmul.types[index].pos, "GM")
+        if tensor.memory.space != declared:
+            message = f"{letter} lies in {tensor.memory.space}, but its MatmulType says {declared}"
+            core.report(
+                "invalid-argument", message, fix="Correct the first template argument of its MatmulType."
+            )
         if transposed and not matmul.types[index].isTrans:
             core.report(
                 "invalid-argument",
@@ -187,6 +207,7 @@ def clear_bias(core: Core, matmul: Matmul) -> None:
 
 @instruction("Matmul.SetQuantScalar", "Matmul.SetQuantVector")
 def set_words(core: Core, matmul: Matmul, words: int | Tensor) -> None:
+    _require_kept(core, matmul, "enableQuantVector")
     matmul.words = words
 
 
@@ -212,6 +233,7 @@ def iterate(
     """Compute the next tile, if there is one. `add` keeps what L0C holds; `l0c` is the user's own."""
     if _idles(core, matmul):
         return False
+    _require_kept(core, matmul, "iterateMode")
     if not sync and _is_client(core, matmul):
         started, matmul.running_ahead = matmul.running_ahead, True
         return not started or matmul.written < _elements(_shapes(core, matmul))
@@ -224,6 +246,7 @@ def get_tile(core: Core, matmul: Matmul, *arguments: Any, sync: bool = True) -> 
     """Takes the tensors to write, then enAtomic and enSequentialWrite. With none, it uses the workspace."""
     if _idles(core, matmul):
         return None
+    _require_kept(core, matmul, "enableGetTensorC")
     targets = [each for each in arguments if isinstance(each, Tensor)]
     atomic, packed = (*arguments[len(targets) :], 0, False)[:2]
     # Tiles that were computed ahead lie packed in the workspace, and reach UB as they lie.
@@ -255,6 +278,7 @@ def iterate_all(
 ) -> None:
     if _idles(core, matmul) or pretend:
         return
+    _require_kept(core, matmul, "iterateMode", bit=2)
     matmul.restart()
     with _on_cube(core, matmul, wait=sync, will_wait=will_wait) as cube:
         while _next_product(cube, matmul):
