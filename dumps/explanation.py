@@ -22,6 +22,7 @@ class Step(msgspec.Struct, kw_only=True):
     call: str
     pipe: str
     core: int
+    unit: str = ""  # its sub-core, such as veccore1, in a launch with cube cores
     file: str
     line: int
     source: str  # the text of that line

@@ -57,3 +57,18 @@ def test_an_element_is_traced_back_to_the_input(ututil, cli, tmp_path):
     }.items():
         status, text = cli("diff", "--explain", element)
         assert (status, words in text) == (2, True), text
+
+
+def test_a_sub_core_is_named(ututil, cli, tmp_path):
+    mixed = KERNEL.replace(
+        "    pipe, queue", "    if not ac.GetSubBlockIdx():\n        return\n    pipe, queue"
+    )
+    (tmp_path / "doubled_log.py").write_text(
+        f"{mixed}KERNEL_TASK_TYPE_DEFAULT = ac.KERNEL_TYPE_MIX_AIC_1_2\n"
+    )
+    (tmp_path / "test_doubled_log_impl.py").write_text(CASE)
+
+    (case,) = json.loads(ututil("run", "--json").stdout)["cases"]
+
+    assert "on core 0 (veccore1)" in case["message"]
+    assert "Core 0 (veccore1) stored it" in cli("diff", "--explain", "y[0]")[1]

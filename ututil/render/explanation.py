@@ -29,9 +29,13 @@ def _line_of(step: Step) -> str:
     return place(step.file, step.line).rpartition("/")[2]
 
 
-def _made_by(step: Step, home_core: int) -> Text:
+def _core_of(step: Step) -> str:
+    return f"{step.core} ({step.unit})" if step.unit else str(step.core)
+
+
+def _made_by(step: Step, last: Step) -> Text:
     call = step.call + (f"({', '.join(step.constants)})" if step.constants else "")
-    core = f" on core {step.core}" * (step.core != home_core)
+    core = f" on core {_core_of(step)}" * (_core_of(step) != _core_of(last))
     return text(f" = {call} at {_line_of(step)}{core}", (f", into {_where(step.result)}", "dim"))
 
 
@@ -61,7 +65,7 @@ def _tree(explanation: Explanation) -> Iterator[RenderableType]:
             yield Hanging(guide, line + text((f", as at {tags[number]} above", "dim")))
             continue
         step = steps[number]
-        line += _made_by(step, steps[0].core)
+        line += _made_by(step, steps[0])
         if uses[number] > 1:
             line += text((f"  {tags.setdefault(number, f'#{len(tags) + 1}')}", "yellow"))
         if number == explanation.first_nonfinite:
@@ -84,7 +88,7 @@ def history(explained: Explained) -> RenderableType:
     if not trace.steps:
         return Group(title, Hanging(2, text(("Nothing wrote it.", "red"))))
     lines: list[RenderableType] = [
-        text(f"Core {trace.steps[0].core} stored it. Read down to go back in time.")
+        text(f"Core {_core_of(trace.steps[0])} stored it. Read down to go back in time.")
     ]
     if trace.first_nonfinite is not None:
         origin = trace.steps[trace.first_nonfinite]

@@ -121,6 +121,7 @@ class Tracer:
             call=call,
             pipe=pipe,
             core=core.seat.block,
+            unit=core.seat.label.partition(".")[2],
             file=site.file,
             line=site.line,
             source=self._machine.findings.source_text(site),
