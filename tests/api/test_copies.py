@@ -61,6 +61,13 @@ def test_only_the_exact_bytes_go_out(pieces, length, src_gap, dst_gap):
     same(clean(calls, x=RAMP, y=full("f4", 512)).y, expected)
 
 
+@pytest.mark.parametrize(("is_pad", "filler"), [(True, -1), (False, RAMP[3])])
+def test_the_950_heeds_is_pad_with_no_left_or_right_padding(is_pad, filler):
+    params, pad = ac.DataCopyExtParams(1, 12, 0, 0), ac.DataCopyPadExtParams(is_pad, 0, 0, -1)
+    result = clean(lambda t: ac.DataCopyPad(t.y, t.gm.x[3], params, pad), x=RAMP, y=full("f4", 8), soc="950")
+    same(result.y, [*RAMP[3:6], *[filler] * 5])
+
+
 def test_padding_without_a_value_is_arbitrary_until_one_is_set():
     def calls(t, value):
         if value:

@@ -188,10 +188,12 @@ def _padded(
     value = pad.paddingValue if pad.isPad else core.state(CopyState).pad_value
     if isinstance(value, BitPattern) or (pad.isPad and isinstance(pad, DataCopyPadParams)):
         value = np.array([value], np.uint64).view(dst.dtype)[0]
+    # The 950's copy has a switch between a constant and the first element, and its kernels rely on that.
+    constant = pad.leftPadding or pad.rightPadding or compact or (pad.isPad and core.chip.family == "950")
     for margin in margins:
         if margin.low == margin.high:
             continue
-        if not pad.leftPadding and not pad.rightPadding and not compact:
+        if not constant:
             effects.append(Effect(margin, (_rows(dst, rows, size, pitch),), unchanged, "bits"))
         else:
             effects.append(Effect(margin, (), None if value is None else lambda: value))
