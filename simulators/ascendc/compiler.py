@@ -85,6 +85,12 @@ def cache_dir() -> Path:
     return folder
 
 
+def source_name(spelled: str) -> str:
+    """A file as the user knows it. The compiler reaches another operator's through a link in the cache."""
+    name = os.path.normpath(spelled)
+    return os.path.realpath(name) if Path(name).is_relative_to(cache_dir()) else name
+
+
 @dataclass(frozen=True)
 class Built:
     path: Path

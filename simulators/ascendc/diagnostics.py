@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dumps.errors import InputError
 from dumps.findings import Finding
+from simulators.ascendc.compiler import source_name
 from simulators.ascendc.source import Entry, code_only, local_includes, read_source
 from simulators.emulator.registry import all_instructions
 from simulators.launch import Kernel, UnsupportedKernel
@@ -57,7 +58,7 @@ def parse_errors(output: str) -> list[Diagnostic]:
     errors: list[Diagnostic] = []
     before: list[Diagnostic] = []  # GCC gives the chain of instantiations before an error, Clang after it
     for match in _PLACE.finditer(output):
-        place = Diagnostic(match["file"], int(match["line"]), match["text"])
+        place = Diagnostic(source_name(match["file"]), int(match["line"]), match["text"])
         kind, _, message = place.text.partition("error: ")
         if message and kind in ("", "fatal "):
             origin = next((each for each in (place, *before) if _is_users(each.file)), place)

@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-from simulators.ascendc.compiler import write_whole
+from simulators.ascendc.compiler import source_name, write_whole
 from simulators.emulator.events import Site
 
 _OURS = str(Path(__file__).parent.parent)
@@ -57,6 +57,6 @@ def _file_names(program, compiled_in: bytes) -> dict[int, str]:  # type: ignore[
     first = 0 if program.header.version >= 5 else 1
     folders = [b""] * first + list(program["include_directory"])
     return {
-        number: os.fsdecode(os.path.join(compiled_in, folders[entry.dir_index], entry.name))  # noqa: PTH118
+        number: source_name(os.fsdecode(os.path.join(compiled_in, folders[entry.dir_index], entry.name)))  # noqa: PTH118
         for number, entry in enumerate(program["file_entry"], first)
     }

@@ -11,6 +11,7 @@ from typing import Any
 import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
 import numpy as np
 
+from simulators.ascendc.compiler import source_name
 from simulators.emulator.core import Core
 from simulators.emulator.events import Fault, Site
 from simulators.emulator.registry import Handle, Instruction, find_instruction, find_type
@@ -43,7 +44,7 @@ class Strings:
 
     def _site(self, place: int) -> Site:
         place &= _WORD
-        return Site(os.path.normpath(self.text(place & (1 << _ADDRESS_BITS) - 1)), place >> _ADDRESS_BITS)
+        return Site(source_name(self.text(place & (1 << _ADDRESS_BITS) - 1)), place >> _ADDRESS_BITS)
 
     @staticmethod
     def is_site(place: int) -> bool:

@@ -9,6 +9,7 @@ import pytest
 
 from simulators.ascendc.diagnostics import explain_compile_error
 from simulators.chips import find_chip
+from simulators.emulator import emulate
 from simulators.host import apply_tiling, find_operator
 from simulators.launch import Kernel
 from tests.emulator.harness import run_cpp
@@ -113,3 +114,17 @@ def test_a_tiling_struct_may_be_registered_in_a_header(tmp_path):
         "UTUTIL_TILING_STRUCT Sizes"
         in apply_tiling(operator, launch(operator, chip=chip)).launch.kernel.prelude
     )
+
+
+def test_a_finding_in_another_operators_header_has_that_files_own_path(tmp_path):
+    entry = EMPTY_KERNEL.replace("{}", "{ spill(y); }")
+    files = {
+        "scale/op_host/scale.cpp": op_def() + tiling(""),
+        "scale/op_kernel/scale.cpp": f'#include "../other/spill.h"\n{entry}',
+        "other/op_kernel/spill.h": "__aicore__ inline void spill(GM_ADDR y) { y[100] = 1; }\n",
+    }
+    operator = find_operator(write(tmp_path, files) / "scale", find_chip("910B1"))
+    result = emulate(apply_tiling(operator, launch(operator)).launch, tmp_path)
+    assert [(each.kind, each.file) for each in result.findings][:1] == [
+        ("out-of-bounds", str(tmp_path / "other/op_kernel/spill.h"))
+    ]
