@@ -24,6 +24,7 @@ _NARROW = f"{_B8} {_WORDS}"
 _ANY = f"{_NARROW} {_LONG} f64 c64"
 _WIDENING = "f16>f16 f32>f32 f16>f32"
 _TO_BYTES = "f16>i8 f16>u8"
+_TO_INT8 = "f16>i8 f32>i8"
 _RELU_CASTS = "f16>i8 i16>i8 f32>f16"
 _REDUCTIONS = " ".join(f"{scope}Reduce{kind}" for scope in ("Whole", "") for kind in ("Max", "Min", "Sum"))
 _FUNCTIONS = (
@@ -108,6 +109,11 @@ _LIBRARY = (
     ("Sign", "", _F, "", _F, f"{_F} i64"),
     ("Power", "", f"i32 {_F}", "", f"i32 {_F}", f"i8 u8 {_WORDS}"),
     ("ReGlu", "", _F, "", f"{_F} bf16", f"{_F} bf16"),
+    ("RmsNorm CumSum TopK AdjustSoftMaxRes", "", _F, "", _F, _F),
+    ("LayerNorm Normalize", "", _F, "", _F, f"{_F} bf16"),
+    ("AscendQuant", _TO_INT8, _TO_INT8, "", _TO_INT8, _TO_INT8),
+    ("AscendDequant", "", _F, "", f"{_F} bf16", f"{_F} bf16"),
+    ("AscendAntiQuant", "", "f16", "", "f16 bf16", "f16 bf16"),
     ("DropOut", "", _F, "", _F, f"{_F} bf16"),
     ("PhiloxRandom", "", "", "", "", _B32),
     ("Hypot", "", "", "", "", f"{_F} bf16"),

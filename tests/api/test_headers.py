@@ -484,6 +484,10 @@ extern "C" __global__ __aicore__ void kernel({parameters}, GM_ADDR out) {{
 
 @pytest.mark.parametrize(("soc", "rows"), [("910B1", ROWS), ("950", LAST), ("310P3", OLDER)])
 def test_each_statement_leaves_what_it_should(tmp_path, soc, rows):
+    check_rows(tmp_path, soc, rows)
+
+
+def check_rows(tmp_path, soc, rows):
     source = KERNEL.format(
         parameters=", ".join(f"GM_ADDR {name}_gm" for name in INPUTS),
         inputs=" ".join(f"auto {name} = fill<{TYPES[name]}>(pipe, {name}_gm, 256);" for name in INPUTS),

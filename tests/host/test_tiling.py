@@ -310,3 +310,25 @@ def test_platform_follows_the_chip(tmp_path):
     for name, blocks, key in [("910B1", 4, 192 * 1024 - 256), ("310P3", 8, 256 * 1024 + 1)]:
         completed, _ = apply_tiling(operator, launch(operator, cores=8, chip=find_chip(name)))
         assert (completed.block_dim, completed.tiling_key) == (blocks, key)
+
+
+def test_a_norms_tiling_holds_its_shape(tmp_path):
+    before = """#include "tiling/tiling_api.h"
+    namespace optiling {
+    BEGIN_TILING_DATA_DEF(Norms)
+    TILING_DATA_FIELD_DEF_STRUCT(RmsNormTiling, rms);
+    TILING_DATA_FIELD_DEF_STRUCT(LayerNormTiling, layer);
+    END_TILING_DATA_DEF;
+    REGISTER_TILING_DATA_CLASS(Scale, Norms)
+    }"""
+    body = """
+    optiling::Norms norms;
+    AscendC::GetRmsNormTilingInfo(ge::Shape({2, 3, 16}), ge::Shape({2, 3, 13}), 0, 4, norms.rms);
+    AscendC::GetLayerNormNDTilingInfo(ge::Shape({4, 5, 8, 7}), 0, 4, false, norms.layer);
+    norms.SaveToBuffer(context->GetRawTilingData()->GetData(), context->GetRawTilingData()->GetCapacity());
+    context->GetRawTilingData()->SetDataSize(norms.GetDataSize());
+    """
+    files = {"op_host/def.cpp": op_def(), "op_host/tiling.cpp": tiling(body, before=before)}
+    operator = find_operator(write(tmp_path, files | {"op_kernel/scale.cpp": EMPTY_KERNEL}), CHIP)
+    _, values = apply_tiling(operator, launch(operator))
+    assert [list(each.values())[:4] for each in values.values()] == [[2, 3, 16, 13], [4, 5, 8, 7]]

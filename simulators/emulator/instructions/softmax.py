@@ -9,6 +9,7 @@ import numpy as np
 
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
+from simulators.emulator.instructions.library import reused
 from simulators.emulator.lanes import counted, library_scratch
 from simulators.emulator.memory import BLOCK
 from simulators.emulator.numerics import Compute, tree_sum
@@ -49,8 +50,15 @@ class Rows:
         copies = BLOCK // dst.dtype.itemsize if self._broadcast else 1
         self._effects.append(Effect(dst.strided((self._rows, copies, 1)), sources, _in_float(compute)))
 
-    def finish(self, dst: Tensor, compute: Compute, *sources: Operand, scratch: Tensor | None) -> None:
-        """The matrix is written last, because it may replace the source. Its padding is spoilt."""
+    def finish(
+        self,
+        dst: Tensor,
+        compute: Compute,
+        *sources: Operand,
+        scratch: Tensor | None,
+        reuse: Operand | None = None,
+    ) -> None:
+        """The matrix is written last, as it may replace the source. Its padding and `reuse` are spoilt."""
         size, wide = dst.dtype.itemsize, _in_float(compute)
         pitch, spare = self._pitch * size, self._pitch - self._length
         target = dst.strided((self._rows, self._length, 1), (pitch, size, 0))
@@ -59,6 +67,8 @@ class Rows:
             self._effects.append(
                 Effect(dst.strided((self._rows, spare), (pitch, size), self._length * size), (), None)
             )
+        if reuse is not None:
+            self._effects += reused(self._core, reuse, target)
         self.run(scratch)
 
     def run(self, scratch: Tensor | None) -> None:
@@ -148,3 +158,22 @@ def softmax_gradient(
         rows.run(scratch)
     else:
         rows.finish(dst, lambda g, y: (g - tree_sum(g * y)) * y, *sources, scratch=scratch)
+
+
+@instruction("AdjustSoftMaxRes")
+def adjust_result(
+    core: Core,
+    result: Tensor,
+    peak: Tensor,
+    bits: int,
+    value: Any,
+    shape: SoftMaxShapeInfo,
+    isDataFormatNZ: bool = False,
+    broadcast: bool = True,
+) -> bool:
+    """Fill each row whose maximum has these bits, and tell whether there is one."""
+    word = np.dtype(f"u{peak.dtype.itemsize}")
+    peaks = Rows(core, shape, isDataFormatNZ, broadcast).statistic(peak.ReinterpretCast(word))
+    matrix = result.strided((shape.srcM, 1, shape.srcK))
+    core.execute("V", Effect(matrix, (peaks, matrix), lambda most, x: np.where(most == bits, value, x)))
+    return bool((peaks.load() == bits).any())

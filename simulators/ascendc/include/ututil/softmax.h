@@ -82,6 +82,11 @@ UTUTIL_FLASH((ututil::Local<T> dst, ututil::Local<T> rowMax), (dst, rowMax))
 UTUTIL_SOFTMAX(SoftmaxGradFront, (bool isBasicBlock = false, bool isDataFormatNZ = false, const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG), SoftMaxTiling,
                (ututil::Local<T> dst, ututil::Local<T> gradient, ututil::Local<T> src), (dst, gradient, src), (UTUTIL_OPTION(isDataFormatNZ)))
 
+template <typename T, typename U, bool isDataFormatNZ = false, uint8_t stepSizeMode = 0>
+bool AdjustSoftMaxRes(ututil::Local<T> result, ututil::Local<U> max, uint32_t from, ututil::Plain<T> to, const SoftMaxShapeInfo& shape, UTUTIL_SITE) {
+    return ututil::call<bool>(site, "AdjustSoftMaxRes", result, max, from, to, shape, UTUTIL_OPTION(isDataFormatNZ), ututil::keyword("broadcast", !stepSizeMode));
+}
+
 #define UTUTIL_SOFTMAX_GRAD(parameters, arguments)                                                                      \
     template <typename T, bool isReuseSource = false, bool isDataFormatNZ = false>                                      \
     void SoftmaxGrad(ututil::Local<T> dst, ututil::Local<T> gradient, UTUTIL_SPREAD parameters, const SoftMaxTiling& tiling, \

@@ -45,6 +45,31 @@ void IBWait(const GlobalTensor<int32_t>& gm, const LocalTensor<int32_t>& ub, int
     ututil::call(site, "IBWait", gm, ub, block, event);
 }
 
+#define UTUTIL_IN_TURN(Name) \
+    UTUTIL_API void Name(const GlobalTensor<int32_t>& gm, const LocalTensor<int32_t>& ub, UTUTIL_SITE) { ututil::call(site, #Name, gm, ub); }
+UTUTIL_IN_TURN(InitDetermineComputeWorkspace)
+UTUTIL_IN_TURN(WaitPreBlock)
+UTUTIL_IN_TURN(NotifyNextBlock)
+
+// These order a kernel against its neighbours in a fused launch. Here it has none.
+template <bool force = false> void WaitPreTaskEnd() {}
+template <pipe_t vector = PIPE_MTE3, pipe_t cube = PIPE_FIX, bool force = false> void SetNextTaskStart() {}
+
+// This keeps scalar accesses in order, as the machine always does. It is not taken to order other pipes.
+enum class MemDsbT { ALL, DDR, UB, SEQ };
+template <MemDsbT memories> void DataSyncBarrier() {}
+
+template <typename T> T ReadGmByPassDCache(const T* address, UTUTIL_SITE) {
+    GlobalTensor<T> element;
+    element.SetGlobalBuffer(const_cast<T*>(address));
+    return ututil::call<T>(site, "ReadGmByPassDCache", element);
+}
+template <typename T> void WriteGmByPassDCache(T* address, ututil::Plain<T> value, UTUTIL_SITE) {
+    GlobalTensor<T> element;
+    element.SetGlobalBuffer(address);
+    ututil::call(site, "WriteGmByPassDCache", element, value);
+}
+
 UTUTIL_ENUM(CacheLine, SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE)
 enum class DcciDst { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 template <typename T, CacheLine extent, DcciDst against = DcciDst::CACHELINE_OUT>

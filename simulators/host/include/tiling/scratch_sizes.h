@@ -22,7 +22,6 @@ struct ScratchQuery {
 }  // namespace ututil
 
 namespace AscendC {
-enum class ReducePattern { AR, RA, R };
 
 #define UTUTIL_SCRATCH(Call)                                                     \
     template <class... Args> bool Get##Call##MaxMinTmpSize(Args&&... args)       \
@@ -46,6 +45,8 @@ UTUTIL_SCRATCH(ReduceProd) UTUTIL_SCRATCH(ReduceSum) UTUTIL_SCRATCH(Round) UTUTI
 UTUTIL_SCRATCH(SelectWithBytesMask) UTUTIL_SCRATCH(Sigmoid) UTUTIL_SCRATCH(Sign) UTUTIL_SCRATCH(Sin)
 UTUTIL_SCRATCH(Sinh) UTUTIL_SCRATCH(Sort) UTUTIL_SCRATCH(Sum) UTUTIL_SCRATCH(SwiGLU) UTUTIL_SCRATCH(Tan)
 UTUTIL_SCRATCH(Tanh) UTUTIL_SCRATCH(Trunc) UTUTIL_SCRATCH(Xor) UTUTIL_SCRATCH(DropOut)
+UTUTIL_SCRATCH(RmsNorm) UTUTIL_SCRATCH(LayerNorm) UTUTIL_SCRATCH(Normalize) UTUTIL_SCRATCH(TopK)
+UTUTIL_SCRATCH(AscendQuant) UTUTIL_SCRATCH(AscendDequant) UTUTIL_SCRATCH(AscendAntiQuant)
 #undef UTUTIL_SCRATCH
 
 inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t) { return ututil::ScratchQuery(shape).Most(); }

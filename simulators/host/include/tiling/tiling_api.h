@@ -3,4 +3,5 @@
 
 #include "tiling/matmul_tiling.h"
 #include "tiling/softmax_tiling.h"
+#include "tiling/row_tilings.h"
 #include "tiling/scratch_sizes.h"

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "row_tilings.h"
 #include "softmax_tiling.h"
 
 #define UTUTIL_CUBE_TILING_FIELDS(X)                                                                          \
