@@ -200,3 +200,23 @@ def test_size_gives_an_output_room_that_is_not_compared(project):
     assert (roomy.status, roomy.outputs[0].elements) == ("passed", 1)
     assert "out-of-bounds" in [finding.kind for finding in tight.findings]
     assert "its size is 4 bytes, but its data takes 8" in small.message
+
+
+def test_an_output_may_start_from_a_file_and_an_absent_input_is_null(project):
+    kernel = """
+        from ututil import ascendc as ac
+        def grow(x, unused, z):
+            z.SetValue(0, z.GetValue(0) + x.GetValue(0) + (unused is None))
+    """
+    project.write("grow.py", dedent(kernel))
+    np.array([5, 7], "float32").tofile("start.bin")
+    np.array([9, 7], "float32").tofile("golden.bin")
+    case = """
+    [[case]]
+    kernel = "grow.py"
+    dtype = "float32"
+    inputs = [{ value = [3] }, ""]
+    outputs = [{ file = "golden.bin", initial = "%s.bin" }]
+    """
+    right, wrong = project.run(project.write("ututil.toml", case % "start" + case % "golden"))
+    assert (right.status, right.findings, wrong.status) == ("passed", [], "failed")

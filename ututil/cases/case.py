@@ -47,6 +47,7 @@ class TensorSpec:
     ori_format: str | None = None
     size: int | None = None  # bytes to allocate, where that is more than the shape needs
     declared: Mapping[str, Any] = field(default_factory=dict)  # the file's own keys, which a golden may read
+    initial: np.ndarray | None = None  # what an output holds before the launch
 
     @property
     def nbytes(self) -> int:
@@ -128,6 +129,7 @@ class Case:
     entry: str | None = None
     template_args: Sequence[str] = ()
     order: Sequence[str] = ()
+    null_if_absent: bool = False  # without a tiling, op_ut_run leaves an absent tensor's pointer out
     include_dirs: Sequence[Path] = ()
     defines: Mapping[str, str] = field(default_factory=dict)
     block_dim: int | None = None

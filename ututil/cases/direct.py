@@ -26,6 +26,7 @@ Shape = list[Annotated[int, Meta(ge=0)]]
 class TensorTable(RandomKeys, forbid_unknown_fields=True):
     name: str | None = None
     file: str | None = None  # an input's data, or an output's golden
+    initial: str | None = None  # a file that an output holds before the launch
     dtype: str | None = None
     shape: Shape | None = None
     size: ByteCount | None = None  # bytes to allocate, where the kernel uses more than the shape covers
@@ -113,6 +114,10 @@ def _tensor(
     spec = TensorSpec(name, dtype, tuple(shape), source, tensor.format, size=tensor.size)
     if tensor.size and tensor.size < (needed := max(spec.nbytes, file.stat().st_size if file else 0)):
         raise InputError(f"its size is {tensor.size} bytes, but its data takes {needed}")
+    if tensor.initial:
+        return replace(
+            spec, initial=read_tensor(DataFile(_locate(tensor.initial, folder, written)), dtype, spec.shape)
+        )
     return spec
 
 
@@ -121,6 +126,8 @@ def _slots(role: str, table: CaseTable, folder: Path, written: Written | None, t
         given = TensorTable(file=entry) if isinstance(entry, str) else entry
         stem = Path(given.file).stem.removeprefix("input_") if given.file and role == "input" else None
         try:
+            if given.initial and role == "input":
+                raise InputError("`initial` is for an output; an input's data is its `file`")
             return _tensor(
                 given, unique_name(given.name or stem or f"{role}{index}", taken), table, folder, written
             )
@@ -144,6 +151,7 @@ def with_tensors(case: Case, table: CaseTable, folder: Path, written: Written | 
         case,
         inputs=_slots("input", table, folder, written, taken),
         outputs=_slots("output", table, folder, written, taken),
+        null_if_absent=True,
     )
     check_size(case)
     if written:
@@ -160,6 +168,8 @@ def with_tensors(case: Case, table: CaseTable, folder: Path, written: Written | 
 
     outputs = specs(case.outputs)
     files = [spec.source.path for spec in outputs if isinstance(spec.source, DataFile)]
+    starts = [entry.initial for entry in table.outputs if isinstance(entry, TensorTable) and entry.initial]
+    files += [] if written else [resolve_path(folder, text) for text in starts]
     without = [spec.name for spec in outputs if isinstance(spec.source, Random)]
     if table.golden:
         if len(without) < len(outputs):

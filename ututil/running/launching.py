@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -120,11 +121,17 @@ def core_count(case: Case, target: Target, settings: Settings, chip: Chip) -> in
     return settings.pick("block_dim", case.block_dim) or (chip.vector_cores if target.operator else 1)
 
 
+def _one_by_one(case: Case, arguments: list[Argument]) -> list[Argument]:
+    """As under op_ut_run, each tensor of a list is an argument of its own."""
+    absent: list[Argument] = [None] if case.null_if_absent else []
+    return [tensor for each in arguments for tensor in (absent if each is None else flatten([each]))]
+
+
 def make_launch(
     case: Case, target: Target, inputs: list[Argument], settings: Settings, chip: Chip
 ) -> tuple[Launch, dict[str, Any]]:
     """The launch, and its tiling values for the report. Raises the host code's Refusal."""
-    outputs = map_slots(as_tensor, case.outputs)
+    outputs = map_slots(lambda spec: as_tensor(spec, copy(spec.initial)), case.outputs)
     cores = core_count(case, target, settings, chip)
     launch = Launch(
         target.kernel,
@@ -148,6 +155,5 @@ def make_launch(
             launch, **{key: value for key, value in overrides.items() if value is not None}
         ), values
     if launch.tiling is None:
-        # As under op_ut_run, each tensor is an argument of its own and an absent one is left out.
-        launch = replace(launch, inputs=flatten(inputs), outputs=flatten(outputs))
+        launch = replace(launch, inputs=_one_by_one(case, inputs), outputs=_one_by_one(case, outputs))
     return launch, dict(launch.tiling) if isinstance(launch.tiling, Mapping) else {}
