@@ -97,3 +97,15 @@ def test_blocks_take_turns_and_share_a_cache_line(tmp_path, steps, found):
     result = run_cpp(tmp_path, IN_TURN, {}, {"z": ("i4", 4)}, block_dim=4, workspace=128, kernel_args=[steps])
     assert [kind for kind, _ in errors(result)] == found
     assert found or result.outputs["z"].tolist() == [10, 20, 30, 40]
+
+
+def test_a_turn_orders_the_pipes_at_both_ends():
+    def calls(t):
+        ac.InitDetermineComputeWorkspace(t.gm.flags, t.flags)
+        ac.DataCopy(t.y, t.gm.x, 8)
+        ac.WaitPreBlock(t.gm.flags, t.flags)
+        ac.Adds(t.x, t.y, 1.0, 8)
+        ac.NotifyNextBlock(t.gm.flags, t.flags)
+        ac.DataCopy(t.y, t.gm.y, 8)
+
+    assert kinds(run(calls, x=full("f4", 8), y=full("f4", 8, 1), flags=full("i4", 16))) == []
