@@ -187,7 +187,16 @@ def get_with_offset(
     core: Core, plain: Plain | None, dtype: Any, count: int | None, offset: int
 ) -> LocalTensor:
     if plain is None or plain.buffer is None:
-        raise _no_memory(core)
+        # Kernels often fetch a tensor that only another dtype's branch uses. This one lies nowhere, so
+        # any use of it is an error.
+        core.report(
+            "queue-misuse",
+            f"{core.call} before InitBuffer gives a tensor without memory",
+            "warning",
+            fix="Call InitBuffer for it first, or move this into the branch that uses it.",
+        )
+        ub = core.memory("UB")
+        return LocalTensor(ub, ub.size, np.dtype(dtype), 0, "MAX", None)
     if count is None:
         return plain.buffer.whole(dtype)
     return plain.buffer.part(dtype, offset, count * np.dtype(dtype).itemsize)

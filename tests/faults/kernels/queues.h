@@ -69,6 +69,21 @@ KERNEL(queue_without_memory) {
     DoAll(job);
 }
 
+KERNEL(buffer_without_memory_is_not_used) {
+    TBuf<> spare;
+    if (!faulty) job.pipe.InitBuffer(spare, 1024);
+    spare.Get<float>();  // warning: queue-misuse
+    DoAll(job);
+}
+
+KERNEL(buffer_without_memory_is_used) {
+    TBuf<> result;
+    if (!faulty) job.pipe.InitBuffer(result, 1024);
+    LocalTensor<float> tile = result.Get<float>();
+    Muls(tile, Load(job, 0, 256), 2.0f, 256);  // error: uninitialized
+    Store(job.z, tile, 256);
+}
+
 KERNEL(never_freed) {
     Input queue;
     job.pipe.InitBuffer(queue, 2, 1024);
