@@ -24,6 +24,7 @@ class Tensor:
     ori_format: str | None = None
     size: int | None = None  # bytes to allocate, where a case asks for more than the shape needs
     in_place_of: str | None = None  # for an output: the name of the input whose memory it is
+    is_argument: bool = True  # False for an output that the kernel reaches only through that input
 
     @property
     def prefilled(self) -> bool:
@@ -93,7 +94,8 @@ class Launch:
 
     def tensor_arguments(self) -> list[Argument]:
         """The inputs and outputs in the order of the entry's pointers."""
-        arguments, order = [*self.inputs, *self.outputs], self.kernel.order
+        outputs = [each for each in self.outputs if not isinstance(each, Tensor) or each.is_argument]
+        arguments, order = [*self.inputs, *outputs], self.kernel.order
         if not order:
             return arguments
         by_name = {tensor.name: tensor for tensor in flatten(arguments)}

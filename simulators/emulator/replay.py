@@ -25,6 +25,7 @@ class _Tensor(msgspec.Struct, omit_defaults=True):
     shape: tuple[int, ...]
     size: int | None = None
     in_place_of: str | None = None
+    is_argument: bool = True
     fill: bytes | None = None  # the one element with which the host fills an output
 
 
@@ -77,7 +78,15 @@ def _describe(argument: Argument, *, is_output: bool) -> Any:
         return argument and [_describe(tensor, is_output=is_output) for tensor in argument]
     fill = argument.data.flat[:1].tobytes() if is_output and argument.data is not None else None
     shape = tuple(map(int, argument.shape))
-    return _Tensor(argument.name, argument.dtype.name, shape, argument.size, argument.in_place_of, fill)
+    return _Tensor(
+        argument.name,
+        argument.dtype.name,
+        shape,
+        argument.size,
+        argument.in_place_of,
+        argument.is_argument,
+        fill,
+    )
 
 
 def rebuild_launch(dump_dir: Path, manifest: Manifest) -> Launch:
@@ -136,7 +145,15 @@ def _rebuild(arguments: Sequence[Any], contents: dict[str, bytes]) -> list[Any]:
             data = np.frombuffer(contents[kept.name], dtype).reshape(kept.shape)
         elif kept.fill:
             data = np.broadcast_to(np.frombuffer(kept.fill, dtype)[0], kept.shape)
-        return Tensor(kept.name, dtype, kept.shape, data, size=kept.size, in_place_of=kept.in_place_of)
+        return Tensor(
+            kept.name,
+            dtype,
+            kept.shape,
+            data,
+            size=kept.size,
+            in_place_of=kept.in_place_of,
+            is_argument=kept.is_argument,
+        )
 
     return [
         rebuilt(each) if isinstance(each, _Tensor) else each and _rebuild(each, contents)

@@ -41,7 +41,8 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
             f"{operator.kernel}: the host code registers no tiling function for {operator.name}; "
             "register one, or give the case a `tiling`"
         )
-    inputs, outputs, combination = match_tensors(operator, launch.inputs, launch.outputs)
+    updated = [] if operator.outputs else _updated_inputs(operator, launch)
+    inputs, outputs, combination = match_tensors(operator, launch.inputs, [] if updated else launch.outputs)
     launch = replace(launch, inputs=inputs, outputs=outputs)
     call = encode_call(operator, launch, match_attrs(operator, launch.attrs))
     answers = run_host(operator.library, "tile", call)
@@ -83,7 +84,7 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
     completed = replace(
         launch,
         kernel=replace(kernel, template_args=_template_args(kernel, answers), prelude=prelude),
-        outputs=outputs,
+        outputs=[*outputs, *updated],
         block_dim=block_dim,
         workspace=max(answers["workspace"] - launch.chip.system_workspace, 0),
         tiling=data,
@@ -142,6 +143,21 @@ def _in_place(output: Argument, source: Argument) -> Argument:
         return output
     marked = [replace(tensor, in_place_of=each.name) for tensor, each in zip(tensors, sources, strict=True)]
     return marked if isinstance(output, list) else marked[0]
+
+
+def _updated_inputs(operator: Operator, launch: Launch) -> list[Tensor]:
+    """An operator without outputs works on its inputs, and a case's outputs say on which."""
+    inputs = {tensor.name: tensor for tensor in flatten(launch.inputs)}
+    updated = []
+    for output in flatten(launch.outputs):
+        source = inputs.get(output.name.removesuffix("_out"))
+        if source is None or (source.dtype, source.shape) != (output.dtype, output.shape):
+            raise InputError(
+                f"{operator.name} declares no outputs, so the case's output {output.name} must have the "
+                f"name, dtype and shape of the input that it updates ({', '.join(inputs)})"
+            )
+        updated.append(replace(output, in_place_of=source.name, is_argument=False))
+    return updated
 
 
 def _template_args(kernel: Kernel, answers: dict[str, Any]) -> tuple[str, ...]:

@@ -193,6 +193,21 @@ def test_plain_struct_values_lists_and_attributes(probe):
     }
 
 
+def test_an_operator_without_outputs_is_judged_by_its_inputs(tmp_path):
+    kernel = """#include "kernel_operator.h"
+    __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR workspace, GM_ADDR tiling) { ((float*)x)[2] *= 5; }
+    """
+    host = tiling("") + op_def('Input("x").DataType({ge::DT_FLOAT});')
+    operator = find_operator(
+        write(tmp_path, {"op_host/scale.cpp": host, "op_kernel/scale.cpp": kernel}), CHIP
+    )
+    completed, _ = apply_tiling(operator, launch(operator, outputs=[output("x_out")]))
+    assert emulate(completed, tmp_path).outputs["x_out"].tolist() == [1, 1, 5, 1, 1, 1, 1, 1]
+    for stranger in (output("y"), output("x_out", shape=(9,))):
+        with pytest.raises(InputError, match="Scale declares no outputs"):
+            apply_tiling(operator, launch(operator, outputs=[stranger]))
+
+
 def test_outputs_in_place_and_with_an_initial_value(probe):
     completed = probe().launch
     in_place, total, shapes = completed.outputs
