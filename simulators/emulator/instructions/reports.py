@@ -46,9 +46,12 @@ def shifted_too_far(core: Core, distance: int, bits: int) -> None:
 
 @instruction("IndexedOutside")
 def indexed_outside(core: Core, index: int, array: str) -> None:
+    """A warning, since the compiler does not tell a load that is dropped from any other access."""
     if not Path(core.site.file).is_relative_to(_OUR_HEADERS):
         message = f"index {index} is outside an array of type {array}"
-        core.report("out-of-bounds", message, pipe="S", fix="Check the index, or make the array longer.")
+        core.report(
+            "out-of-bounds", message, "warning", pipe="S", fix="Check the index, or make the array longer."
+        )
 
 
 @instruction("Refused")

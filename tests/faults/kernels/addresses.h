@@ -176,7 +176,7 @@ KERNEL(division_by_an_unset_field) {
 KERNEL(index_past_a_local_array) {
     int32_t shape[4] = {8, 4, 4, 2}, count = 1;
     for (int32_t axis = 0; axis < 4 + faulty; axis++) {
-        count |= shape[axis];  // error: out-of-bounds
+        count |= shape[axis];  // warning: out-of-bounds
     }
     DoAll(job);
 }
