@@ -81,8 +81,12 @@ class Scheduler:
 
     def _resume(self, task: _Task) -> None:
         if task.thread is None:
-            task.thread = threading.Thread(target=self._live, args=(task,), daemon=True)
-            task.thread.start()
+            thread = threading.Thread(target=self._live, args=(task,), daemon=True)
+            try:
+                thread.start()
+            except RuntimeError:
+                raise MemoryError("the system allows no further thread, and each core needs one") from None
+            task.thread = thread
         else:
             task.turn.release()
         self._yielded.acquire()

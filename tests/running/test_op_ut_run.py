@@ -284,3 +284,12 @@ def test_a_file_that_adds_cases_forever_is_stopped(project, monkeypatch):
     monkeypatch.setattr("ututil.cases.op_ut_run.frame.MAX_CASES_PER_FILE", 50)
     with pytest.raises(InputError, match="more than 50 cases"):
         project.load(project.cases("while True: case()"))
+
+
+def test_a_core_that_gets_no_thread_is_an_error_and_no_hang(project, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr("threading.Thread.start", refuse)
+    (result,) = project.run(project.cases("case()"))
+    assert (result.status, "no further thread" in result.message) == ("error", True)
