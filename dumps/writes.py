@@ -201,8 +201,3 @@ def _bus_owners(reader: RunReader, units: list[Core], records: np.ndarray) -> np
             for tick, number, pc in records[["tick", "id", "pc"]].tolist()
         ]
     )
-
-
-def no_writes() -> Writes:
-    """For a case that left no dump folder."""
-    return _in_order("none", {})

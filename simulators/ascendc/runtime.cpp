@@ -66,13 +66,21 @@ inline void record(const void* pointer, uint64_t place, uint32_t size, int buffe
 }
 
 // The place of the GetValue or SetValue in progress, where a crash belongs to the kernel's line and not ours.
-thread_local uint64_t current_place;
+volatile uint64_t current_place;
 
 inline uint64_t place_of(ututil::Site site) {
     return reinterpret_cast<uint64_t>(site.file) | static_cast<uint64_t>(site.line < 0xFFFF ? site.line : 0xFFFF) << 48;
 }
 
+template <typename Word> inline void move_word(void* to, const void* from) {
+    typedef Word Anywhere __attribute__((aligned(1)));
+    *static_cast<volatile Anywhere*>(to) = *static_cast<const volatile Anywhere*>(from);
+}
+
 inline void move(void* to, const void* from, size_t size) {
+    if (size == 2) return move_word<uint16_t>(to, from);
+    if (size == 4) return move_word<uint32_t>(to, from);
+    if (size == 8) return move_word<uint64_t>(to, from);
     auto* target = static_cast<volatile uint8_t*>(to);
     auto* source = static_cast<const volatile uint8_t*>(from);
     if (target <= source) {
@@ -158,12 +166,14 @@ const uint64_t* send() { return call_machine(words), ututil_reply; }
 uint8_t* ub_base() { return core->ub; }
 
 void load(void* to, const void* from, int size, int buffer, Site site) {
-    record(from, current_place = place_of(site), size, buffer, false);
+    record(from, place_of(site), size, buffer, false);
+    current_place = place_of(site);
     move(to, from, size);
     current_place = 0;
 }
 void store(void* to, const void* from, int size, int buffer, Site site) {
-    record(to, current_place = place_of(site), size, buffer, true);
+    record(to, place_of(site), size, buffer, true);
+    current_place = place_of(site);
     move(to, from, size);
     current_place = 0;
 }
@@ -181,7 +191,7 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
     stack_t stack = {}, earlier_stack;
     stack.ss_sp = spare, stack.ss_size = sizeof spare;
     sigaltstack(&stack, &earlier_stack);
-    arena_start = start, arena_size = size;
+    arena_start = start, arena_size = size, current_place = 0;
     Core self = {machine, ub};
     core = &self;
     int outcome = sigsetjmp(self.exit, 1);
