@@ -22,7 +22,7 @@ class SweepKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     dtypes: list[str] | None = None
     cores: list[BlockDim] | None = None
     shapes: bool = True
-    max_rank: Annotated[int, Meta(ge=0, lt=MAX_DIMENSIONS)] | None = None
+    max_rank: Annotated[int, Meta(ge=1, lt=MAX_DIMENSIONS)] | None = None
     # For these two, True makes a refusal a failure, and None lets the operator decide.
     empty: bool | None = None
     broadcast: bool | None = None

@@ -135,6 +135,7 @@ def _failure(failure: Failure) -> Iterator[RenderableType]:
         yield Group(Hanging(2, *lines), "")
         return
     where = "to the list in" if paste.file.lower().endswith(".json") else "to the end of"
+    where = where if paste.file_exists else "to a new file,"
     proof = "Run from this text, it " + ("fails as above" if failure.reproduced else "did not fail as above")
     yield Group(Hanging(2, *lines, "", text(f"Add this {where} {place(paste.file)}. {proof}.")), "")
     # As segments, which the terminal wraps without putting line breaks into the text.

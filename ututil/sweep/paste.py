@@ -58,7 +58,7 @@ def write_paste(job: Job, settings: Settings, variant: Variant, data_folder: Pat
     words += ["--soc", job.soc] * (job.soc != DEFAULT_CHIP or "soc" in settings.from_flags)
     if settings.file and settings.file != Path(find_settings_file() or "").absolute():
         words += ["--config", _shown(settings.file)]
-    return Paste(name, text, str(file), shlex.join(words))
+    return Paste(name, text, str(file), file.exists(), shlex.join(words))
 
 
 def _shown(path: Path) -> str:

@@ -269,7 +269,8 @@ def _cores(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Varia
 def _layouts(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Variant]:
     if subject.keeps_values or subject.gradient or not variant.inputs:
         return
-    if learnt.together and all(len(tensor.shape) < 2 for tensor in variant.inputs):
+    is_flat = all(len(tensor.shape) < 2 for tensor in variant.inputs)
+    if learnt.together and is_flat and subject.keys.max_rank != 1:
         variant = in_shape(variant, learnt.together, (8, 32))
     for layout in values.LAYOUTS:
         yield replace(variant, layout=layout).about("layouts", layout)

@@ -163,6 +163,7 @@ class Paste(msgspec.Struct):
     name: str
     text: str
     file: str  # to paste it into
+    file_exists: bool
     command: str  # to run it there
 
 

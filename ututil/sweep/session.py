@@ -22,7 +22,7 @@ from ututil.running.schedule import ran_wild
 from ututil.settings import Settings
 from ututil.sweep.plan import Learnt, plan_variants
 from ututil.sweep.records import GROUPS, Coverage, Failure, Group, Overrides, Subject, Sweep, Trial, Variant
-from ututil.sweep.shrink import Shrinker, symptom
+from ututil.sweep.shrink import Shrinker, errors_of, symptom
 from ututil.sweep.survey import Survey
 
 FOLDER = Path(".ututil/sweep")
@@ -182,24 +182,29 @@ class _CaseSweep:
         return f"{self._job.name}[{index + 1}: {variant}: {variant.purpose}]"
 
     async def _shrink_failures(self, subject: Subject, learnt: Learnt) -> None:
-        alike: dict[Hashable, list[int]] = {}
+        alike: dict[tuple[Hashable, str], list[int]] = {}
         for index, trial in sorted(self._trials.items()):
             if trial.failed:
-                variant, has_cause = trial.variant, bool(trial.result.findings)
                 # Wrong values have one symptom, but those of NaN and those of a tail have two causes.
-                kind = variant.purpose if variant.group == "values" and not has_cause else None
-                alike.setdefault((symptom(trial.result), kind), []).append(index)
+                by_value = trial.variant.group == "values" and not errors_of(trial.result)
+                alike.setdefault((symptom(trial.result), trial.variant.purpose * by_value), []).append(index)
+        by_symptom: dict[Hashable, Failure] = {}  # of those that ordinary data shows
         by_smallest: dict[Hashable, Failure] = {}
-        for number, indices in enumerate(alike.values()):
+        for number, (sign, values) in enumerate(sorted(alike, key=lambda kind: bool(kind[1]))):
+            indices = alike[sign, values]
             shrinker = Shrinker(self._trials[indices[0]], subject, learnt, self._attempt)
             self._show(f"shrinking failure {number + 1} of {len(alike)}")
+            if sign in by_symptom and await shrinker.drop_values():
+                by_symptom[sign].found_in += map(self._name, indices)
+                continue
             with anyio.move_on_after(SHRINK_SECONDS if len(by_smallest) < MOST_SHRUNK else 0) as scope:
                 await shrinker.run()
-            best = shrinker.best
-            if (key := (best.variant.key, symptom(best.result))) not in by_smallest:
-                by_smallest[key] = await self._describe(best, shrunk=not scope.cancelled_caught)
+            if (key := (shrinker.best.variant.key, sign)) not in by_smallest:
+                by_smallest[key] = await self._describe(shrinker.best, shrunk=not scope.cancelled_caught)
                 self.report.failures.append(by_smallest[key])
             by_smallest[key].found_in += map(self._name, indices)
+            if not values:
+                by_symptom[sign] = by_smallest[key]
 
     async def _describe(self, trial: Trial, shrunk: bool) -> Failure:
         variant, result = trial.variant, msgspec.structs.replace(trial.result)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dumps.findings import Finding
 from ututil.cases.data import cast
 from ututil.results import CaseResult
 from ututil.sweep.plan import Learnt, boundaries, core_counts, free_axes, in_dtypes, in_shape
@@ -13,9 +14,13 @@ from ututil.sweep.records import Subject, Trial, Variant
 from ututil.sweep.survey import Attempt
 
 
+def errors_of(result: CaseResult) -> list[Finding]:
+    return [finding for finding in result.findings if finding.severity == "error" and not finding.waived]
+
+
 def symptom(result: CaseResult) -> Hashable:
     """Equal for failures that probably have one cause."""
-    errors = [finding for finding in result.findings if finding.severity == "error" and not finding.waived]
+    errors = errors_of(result)
     if cause := next((finding for finding in errors if finding.kind != "unwritten-output"), None):
         return cause.kind, cause.file, cause.line
     if result.outputs:
@@ -35,18 +40,25 @@ class Shrinker:
     async def run(self) -> None:
         if self.best.variant.expect.outcome == "refusal":
             return  # it is the case itself, but for what makes it invalid
-        await self._first(self._plainer())
+        await self._first([replace(self.best.variant, layout=None)])
+        await self.drop_values()
         await self._first(self._one_value())
         await self._first(self._in_own_dtype())
         before = None
         while before is not self.best:
             before = self.best
-            await self._first(self._fewer_cores())
+            while await self._first(self._fewer_cores()):
+                pass
             if self._learnt.together:
                 await self._first(self._flatter())
             if self._learnt.resizable:
                 for axis in range(len(self._axes())):
                     await self._shorten(axis)
+
+    async def drop_values(self) -> bool:
+        """Whether it fails in the same way with the case's ordinary data."""
+        variant = self.best.variant
+        return await self._first([variant.with_values(dict.fromkeys(t.name for t in variant.inputs))])
 
     async def _first(self, candidates: Iterable[Variant]) -> bool:
         """Take the first candidate that fails in the same way."""
@@ -59,11 +71,6 @@ class Shrinker:
                     return True
         return False
 
-    def _plainer(self) -> Iterator[Variant]:
-        variant = replace(self.best.variant, layout=None)
-        yield variant.with_values(dict.fromkeys(tensor.name for tensor in variant.inputs))
-        yield variant
-
     def _in_own_dtype(self) -> Iterator[Variant]:
         """Failures in several dtypes then end as one."""
         variant, own = self.best.variant, in_dtypes(self._subject, self._learnt, self._subject.own.dtypes)
@@ -75,7 +82,7 @@ class Shrinker:
     def _one_value(self) -> Iterator[Variant]:
         """If one element's inputs are the cause, they fail alone."""
         variant, culprit = self.best.variant, self.best.culprit
-        if not culprit or not self._subject.elementwise or self.best.result.findings:
+        if not culprit or not self._subject.elementwise or errors_of(self.best.result):
             return
         names = self._learnt.together or self._subject.elementwise[-1]
         alone = variant.with_values({name: culprit[name] for name in names if name in culprit})
@@ -87,7 +94,8 @@ class Shrinker:
     def _fewer_cores(self) -> Iterator[Variant]:
         variant, shape = self.best.variant, self._shape()
         anything = self._subject.keys.cores is None and not self._subject.keeps_cores
-        counts = {1, 2, 3, variant.cores // 2, variant.cores - 1} if anything else core_counts(self._subject)
+        steps = {1, 2, 3, *(variant.cores - variant.cores // part for part in (2, 4, 8)), variant.cores - 1}
+        counts = steps if anything else core_counts(self._subject)
         fewer = sorted(count for count in counts if 0 < count < variant.cores)
         for cores in fewer:
             yield replace(variant, cores=cores)

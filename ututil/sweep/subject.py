@@ -54,12 +54,14 @@ def study(job: Job, settings: Settings) -> Subject:
         _integers([case.attrs, case.kernel_args, [arrays[name].tolist() for name in pinned_inputs]])
     )
 
-    saved = None
+    frozen = None  # why the inputs cannot change
     if not _follows_inputs(case, arrays):
-        saved = "the expected output is saved, and no function of the inputs (--golden names one)"
-    dtypes, notes = _other_dtypes(case, own, target, declared, saved)
+        frozen = "the expected output is saved, and no function of the inputs (--golden names one)"
+    dtypes, notes = _other_dtypes(case, own, target, declared, frozen)
     if not declared and not case.gradient:
         notes.append("no invalid calls: there is no host code to refuse them")
+    if any(not values.size for values in arrays.values()):
+        frozen = frozen or "the case has an empty input, which shows nothing of how its golden works"
     together = _sets_that_could_vary(own, pinned_inputs)
     batched = together[-1] if together and declared and _is_batched(case, arrays, together[-1]) else ()
     told_sizes = bool(runs.operator) or callable(launched.tiling)
@@ -71,15 +73,15 @@ def study(job: Job, settings: Settings) -> Subject:
         samples={name: np.resize(values.reshape(-1)[:_SAMPLES], _SAMPLES) for name, values in arrays.items()},
         dtypes=dtypes,
         invalid=list(declared.invalid_calls()) if declared and not case.gradient else [],
-        elementwise=[names for names in together if not saved and is_elementwise(case, arrays, names)],
+        elementwise=[names for names in together if not frozen and is_elementwise(case, arrays, names)],
         batched=batched,
         pinned_sizes=pinned_sizes,
         pinned_inputs=pinned_inputs,
         may_ask_size=not told_sizes and runs.kernel.path.suffix == ".py",
         gradient=bool(case.gradient),
-        keeps_shape=saved or _why_shape_stays(launched, own, runs, told_sizes),
+        keeps_shape=frozen or _why_shape_stays(launched, own, runs, told_sizes),
         keeps_cores=_why_cores_stay(launched, runs, settings, told_sizes),
-        keeps_values=saved,
+        keeps_values=frozen,
         notes=notes,
     )
 

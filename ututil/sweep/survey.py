@@ -93,15 +93,20 @@ class Survey:
         whole = in_shape(self._typed, names, (4, 64))
         largest = max(tensor.size for tensor in subject.own.tensors)
         smaller = {tensor.name for tensor in subject.own.inputs if 1 < tensor.size < largest}
+        outcomes: dict[str, list[str]] = {}
         for name in inputs:
             known = subject.keys.broadcast or name in smaller
-            if known or await self._passes(whole.with_shapes({name: (1, 64)})):
+            probe = None if known else await self._attempt(whole.with_shapes({name: (1, 64)}))
+            if probe is None or probe.passed:
                 self.learnt.broadcast += (name,)
-        if not self.learnt.broadcast:
-            self.notes.append(
-                "no broadcast pairs: [1,64] with [4,64] does not pass "
-                "(if it should, set `broadcast` in the case's `sweep`)"
-            )
+            else:
+                outcome = "accepted, but fails" if probe.failed else "refused by the operator or the golden"
+                outcomes.setdefault(outcome, []).append(name)
+        self.notes += [
+            f"not broadcast: {', '.join(those)}. [1,64] against [4,64] is {outcome} "
+            "(`broadcast` in the case's `sweep` insists on it)"
+            for outcome, those in outcomes.items()
+        ]
 
     async def _measure(self, dtypes: Dtypes, trials: list[Trial]) -> None:
         variant = in_dtypes(self._subject, self.learnt, dtypes)

@@ -172,7 +172,7 @@ def _complete(base: Case, variant: Variant, job: Job, settings: Settings) -> tup
         if variant.layout:
             inputs = map_slots(lambda spec: replace(spec, source=views[spec.name]), case.inputs)
             case = replace(case, inputs=inputs)
-        if callable(case.tiling):
+        if callable(case.tiling) and not variant.promised:  # by raising, it refuses the call
             outputs = map_slots(as_tensor, case.outputs)
             own_tiling(Call(case, make_inputs(case, variant.seed), outputs), variant.cores)
     except InputError as error:
@@ -198,7 +198,8 @@ def _tile_sizes(dump_dir: Path) -> tuple[int, ...]:
             for operand in parse_operands(line):
                 if operand.memory == "GM" and (length := math.prod(operand.shape)) > 1:
                     elements[length] += length
-    return tuple(length for length, _ in elements.most_common(2))
+    # A length that moves few of the elements is only this shape's remainder.
+    return tuple(length for length, moved in elements.most_common(2) if 10 * moved >= elements.total())
 
 
 def _inputs_at_mismatch(result: CaseResult, arrays: Arrays) -> Arrays | None:
