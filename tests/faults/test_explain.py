@@ -86,6 +86,14 @@ def test_unwritten_memory_is_named_as_the_origin(tmp_path):
     assert explanation.steps[explanation.first_nonfinite].call == "Add"
 
 
+def test_a_nan_made_of_an_infinite_input_is_charged_to_the_step_that_made_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(globals(), "X", np.full(64, np.inf, np.float32))
+
+    explanation = trace(tmp_path, ["ac.Muls(b, a, 0.0, 64)", "ac.Abs(b, b, 64)"], 2)
+
+    assert explanation.steps[explanation.first_nonfinite].call == "Muls"
+
+
 def test_inf_is_chased_to_its_line_past_the_steps_that_are_shown(tmp_path):
     lines = ["ac.Muls(b, a, scale, 64)", "ac.Exp(b, b, 64)", "for _ in range(200): ac.Adds(b, b, 1.0, 64)"]
 

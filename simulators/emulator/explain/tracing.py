@@ -37,6 +37,10 @@ class Element(NamedTuple):
     def is_nonfinite(self) -> bool:
         return self.value is not None and is_floating(self.dtype) and not np.isfinite(float(self.value))
 
+    @property
+    def is_nan(self) -> bool:
+        return self.is_nonfinite and bool(np.isnan(float(self.value)))
+
 
 class Write(NamedTuple):
     record: Assignment | Scalars
@@ -81,13 +85,16 @@ class Tracer:
 
     def _chase(self, element: Element) -> tuple[Write, Derivation] | None:
         """Follow a NaN or Inf back to the step that made it, or that read it from where nothing wrote it."""
-        found = None
+        found = made_nan = None
         for _ in range(_LONGEST_CHASE):
             write = self._writer(element)
             if write is None:
-                return found
+                # An Inf that was there all along is no step's doing, but a NaN made of it is.
+                return made_nan or found
             found = write, self._derive(write, element.dtype)
             carriers = [each for each in found[1].operands if each.is_nonfinite]
+            if element.is_nan and not any(each.is_nan for each in carriers):
+                made_nan = found
             if not carriers:
                 return None if found[1].result.value is None else found
             element = carriers[0]
