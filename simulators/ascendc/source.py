@@ -1,5 +1,7 @@
 """Reads a kernel file's text: where its entries are, and which parts are host code to leave out."""
 
+import codecs
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,9 +56,9 @@ class _Declaration:
 
 
 def read_source(path: Path) -> str:
-    """Bytes that are not UTF-8, as in GBK comments, pass through to the compiler unchanged."""
+    """Decoded as paths are, so that in any locale its bytes, GBK too, reach the compiler unchanged."""
     try:
-        return path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        return os.fsdecode(re.sub(rb"\r\n?", b"\n", path.read_bytes().removeprefix(codecs.BOM_UTF8)))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 

@@ -17,6 +17,7 @@ from simulators.host.opdef import Operator
 from simulators.launch import Argument, Launch, flatten
 
 CPU_SECONDS = 10
+WALL_SECONDS = 60  # for code that sleeps, or that spins before main() has set the limit on CPU time
 MAX_PRINTED = 16 * 1024
 _ELEMENTS = {"int": np.int64, "float": np.float32, "bool": np.bool_}
 _CAUSES = {
@@ -32,7 +33,12 @@ def run_host(program: Path, command: str, request: bytes = b"") -> dict[str, Any
         file = Path(scratch, "answer")
         file.touch()
         arguments = [str(program), str(file), command, str(CPU_SECONDS)]
-        done = subprocess.run(arguments, input=request, stdout=printed, stderr=printed)
+        try:
+            done = subprocess.run(
+                arguments, input=request, stdout=printed, stderr=printed, timeout=WALL_SECONDS
+            )
+        except subprocess.TimeoutExpired:
+            raise InputError(f"the host code did not end within {WALL_SECONDS} s") from None
         printed.seek(0)
         answers: dict[str, Any] = {"log": [], "printed": printed.read(MAX_PRINTED).decode(errors="replace")}
         for line in file.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]:
@@ -48,6 +54,9 @@ def _crash(program: Path, who: str, answers: dict[str, Any], status: int) -> str
     from simulators.ascendc.lines import LineTable
 
     crash = answers.get("crash")
+    if crash is None and status < 0:  # main() had not yet set its handlers
+        cause = _CAUSES.get(signal.Signals(-status), f"was ended by {signal.Signals(-status).name}")
+        return f"the host code {cause} while its OpDef and other global objects were being made"
     if crash is None:
         return f"{who} ended its process with status {status}"
     cause = _CAUSES.get(crash["signal"], f"crashed with {signal.Signals(crash['signal']).name}")

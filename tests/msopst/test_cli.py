@@ -5,6 +5,8 @@ import numpy as np
 
 from tests.cann.launches import ENTRY, add_launch
 from tests.cann.test_cli import ADD
+from tests.conftest import ROOT
+from tests.host.projects import write
 from tests.msopst.entries import entry
 
 GOLDENS = """
@@ -92,4 +94,26 @@ def test_init_then_fill_in_then_pass(ututil, tmp_path):
     cases.write_text(cases.read_text().replace("[8, 2048]", "[128]"))
     golden.write_text(re.sub("raise .*", 'return [x["value"] + y["value"]]', golden.read_text()))
     done = ututil("run", "op")
+    assert done.returncode == 0, done.stdout
+
+
+def test_init_takes_one_of_several_operators(ututil, tmp_path):
+    kernel = ROOT / "examples/elementwise/op_kernel/floor.cpp"
+    done = ututil("init", "--kernel", kernel, "--out", "st", "--json")
+    assert json.loads(done.stdout)["operator"] == "Floor"
+
+
+def test_init_on_host_code_that_crashes(ututil, tmp_path):
+    crash = "static int boom = *(volatile int*)nullptr;"
+    write(tmp_path, {"op_host/add_custom.cpp": OP_HOST + crash, "op_kernel/add_custom.cpp": ENTRY + "{}"})
+    done = ututil("init")
+    assert (done.returncode, "null or wild pointer" in done.stderr) == (2, True)
+
+
+def test_a_kernel_with_chinese_comments_compiles_in_any_locale(ututil, tmp_path):
+    add_launch(tmp_path, f"// 加法{ADD}")
+    (tmp_path / "golden.py").write_text(GOLDENS)
+    case = entry(every={"shape": [128]}, calc_expect_func_file="golden.py:add")
+    (tmp_path / "cases.json").write_text(json.dumps([case]))
+    done = ututil("run", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
     assert done.returncode == 0, done.stdout

@@ -7,9 +7,11 @@ from ututil.cases.discovery import find_case_files, find_kernel
 
 
 def test_case_files_are_told_by_name_and_keys(project):
-    wanted = ["a/st/broken.json", "a/test_a_impl.py", "b/ututil.toml"]
+    wanted = ["a/st/broken.json", "a/test_a_impl.py", "b/ututil.toml", "d/nameless.json", "d/notepad.json"]
     project.write(wanted[0], '[{"case_name": "x", "input_desc": [')
     project.write(wanted[1], "")
+    project.write(wanted[3], '[{"calc_expect_func_file": "golden.py:add", "input_desc": []}]')
+    Path(wanted[4]).write_text('[{"case_name": "x", "input_desc": []}]', encoding="utf-16")
     project.write(wanted[2], "# cases\n[[case]]")
     project.write("a/op.json", '[{"op": "Add", "input_desc": []}]')
     project.write("a/st_report.json", '{"report_list": [{"case_name": "x", "input_desc": []}]}')

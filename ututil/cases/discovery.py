@@ -11,13 +11,14 @@ KERNEL_SUFFIXES = (".cpp", ".asc", ".py")
 _CASE_SUFFIXES = (".py", ".json", ".toml")
 _SKIPPED_FOLDERS = {"__pycache__", "node_modules", "site-packages", "build_out", "CMakeFiles"}
 _HEAD = 1 << 16
-_CASE_TABLE = re.compile(rb"(?m)^(\xef\xbb\xbf)?[ \t]*(\[\[[ \t]*case|case[ \t]*=)")
+_CASE_TABLE = re.compile(rb"(?m)^(\xef\xbb\xbf|\xff\xfe)?[ \t]*(\[\[[ \t]*case|case[ \t]*=)")
 
 
 def _head(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read(_HEAD)
+            # Without the zeros, a file saved as UTF-16 is still found, and then told to be UTF-8.
+            return file.read(_HEAD).replace(b"\0", b"")
     except OSError:
         return b""
 
@@ -32,7 +33,8 @@ def is_case_file(folder: Path, name: str) -> bool:
         # Told by its keys and not by parsing, so that a broken one is reported and not passed over.
         text = _head(folder / name)
         has_tensors = b'"input_desc"' in text or b'"output_desc"' in text
-        return has_tensors and b'"case_name"' in text and b'"report_list"' not in text
+        is_case = b'"case_name"' in text or b'"calc_expect_func_file"' in text  # msopgen's files have neither
+        return has_tensors and is_case and b'"report_list"' not in text
     return False
 
 

@@ -57,7 +57,15 @@ class _Choice(NamedTuple):
 def write_scaffold(path: Path, settings: Settings, folder: Path | None = None) -> Scaffold:
     """Write both files into `folder`, by default the operator's `tests/st/`. Nothing is overwritten."""
     root = _operator_folder(path)
-    operator = find_operator(root, find_chip(settings.soc[0]), settings.include_dirs, settings.defines)
+    is_kernel = (
+        path.is_file() and "op_kernel" in path.resolve().relative_to(root).parts and path.suffix == ".cpp"
+    )
+    operator = find_operator(
+        path.resolve() if is_kernel else root,
+        find_chip(settings.soc[0]),
+        settings.include_dirs,
+        settings.defines,
+    )
     if operator is None:
         raise InputError(f"{root} has no op_host/ with an OpDef beside its op_kernel/")
     return write_files(operator, folder or root / "tests/st")

@@ -19,6 +19,9 @@ def command(
         typer.Option("--out", "-out", help="Folder to write to. Default: the operator's tests/st."),
     ] = None,
     soc: Annotated[str | None, typer.Option(help="The chip whose dtypes and formats to cover.")] = None,
+    kernel: Annotated[
+        Path | None, typer.Option(help="The kernel file, in a folder of several operators.")
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Write a first case file from an operator's OpDef, with a golden to fill in. Never overwrites."""
@@ -26,7 +29,7 @@ def command(
     from ututil.settings import load_settings
     from ututil.words import count_of
 
-    scaffold = write_scaffold(operator, load_settings(soc=soc), out)
+    scaffold = write_scaffold(kernel or operator, load_settings(soc=soc), out)
     if json:
         print_json(scaffold)
         return
