@@ -20,9 +20,7 @@ _NEVER = re.compile(r"0|(defined)?\(?(__CCE_KT_TEST__|ASCENDC_CPU_DEBUG)\)?(==1)
 _ENTRY = re.compile(r"\b__global__\b[^;{}]*?\bvoid\s+(?:__\w+__\s+)*(\w+)\s*\(")
 _DEVICE_WORDS = r"__aicore__|__global__|__simd_\w+|__simt_\w+|__host_aicore__|constexpr"
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">].*', re.M)
-_CPU_BUILD = re.compile(  # tests the macros of the vendor's CPU debugging build, which ours is not
-    r"\s*#\s*if(?P<not>ndef|\s*!\s*defined|)(?:def|\s+defined)?[\s(]+(?:__CCE_KT_TEST__|ASCENDC_CPU_DEBUG)[\s)]*"
-)
+_HOST_TYPE = re.compile(r"\bstd::(?:vector|string|(?:unordered_)?(?:map|set)|function)\b|\baclrt[A-Z]")
 _HOST_HEADER = re.compile(
     r"(acl|aclnn|torch|torch_npu|pybind11|ATen|c10|register|graph|platform|tiling)/|acl(rtlaunch_\w+)?\.h$"
     r"|cpu_debug_launch\.h|tikicpulib\.h|.*_tiling_intf\.h"
@@ -134,26 +132,11 @@ def _split_parameters(code: str, start: int) -> list[str]:
     return [part for part in parts if part not in ("", "void")]
 
 
-def _is_for_cpu_build(text: str, position: int) -> bool:
-    branches: list[bool | None] = []  # None where an #if is about something else
-    for directive in _DIRECTIVE.findall(_COMMENT_OR_LITERAL.sub(_blank, text[:position])):
-        word = directive.lstrip("# \t")
-        if word.startswith("if"):
-            test = _CPU_BUILD.fullmatch(directive)
-            branches.append(not test["not"] if test else None)
-        elif word.startswith("el") and branches and branches[-1] is not None:
-            branches[-1] = not branches[-1] if word.startswith("else") else None
-        elif word.startswith("endif"):
-            del branches[-1:]
-    return any(branches)
-
-
 def find_entries(text: str) -> list[Entry]:
     """Of an entry that is defined both for the device and for CPU debugging, the device's."""
     code = _live_code(text)
     declarations = list(_declarations(code))
     entries: dict[str, Entry] = {}
-    for_cpu: set[str] = set()
     for match in _ENTRY.finditer(code):
         around = [each for each in declarations if each.start <= match.start() < each.stop]
         name = "::".join([*(around[0].namespaces if around else ()), match[1]])
@@ -162,9 +145,7 @@ def find_entries(text: str) -> list[Entry]:
             Parameter(re.findall(r"\w+", part)[-1], re.search(r"\*|\bGM_ADDR\b|\b__gm__\b", part) is not None)
             for part in _split_parameters(code, match.end())
         )
-        if name not in entries or name in for_cpu:
-            entries[name] = Entry(name, code.count("\n", 0, match.start(1)) + 1, head, parameters)
-            for_cpu = for_cpu | {name} if _is_for_cpu_build(text, match.start()) else for_cpu - {name}
+        entries.setdefault(name, Entry(name, code.count("\n", 0, match.start(1)) + 1, head, parameters))
     return list(entries.values())
 
 
@@ -191,7 +172,7 @@ def choose_entry(path: Path, entries: list[Entry], wanted: str | None) -> Entry:
 
 
 def without_host_code(path: Path, text: str) -> str:
-    """Blank the functions and includes that only the host half needs. Lines keep their numbers."""
+    """Blank the functions, data and includes that only the host half needs. Lines keep their numbers."""
     code = code_only(text)
     if not re.search(r"<<<|\bmain\s*\(", code):
         return text
@@ -205,8 +186,9 @@ def without_host_code(path: Path, text: str) -> str:
             r"\s*(struct|class|union|enum|typedef|using)\b", head
         )
         is_host_module = re.match(r"\s*(PYBIND11_MODULE|TORCH_LIBRARY\w*)\b", head)
-        if (is_function or is_host_module) and not device.search(head):
-            span = slice(declaration.start, declaration.stop)
+        span = slice(declaration.start, declaration.stop)
+        is_host_data = _HOST_TYPE.search(code[span]) and not device.search(code[span])
+        if is_host_data or ((is_function or is_host_module) and not device.search(head)):
             result[span] = _blank(text[span])
     for tiling in re.finditer(
         r"(?s)BEGIN_TILING_DATA_DEF.*?END_TILING_DATA_DEF|REGISTER_TILING_DATA_CLASS\(.*?\)", code

@@ -19,6 +19,8 @@ NOISE = [
     "constexpr char BRACE = '}'; constexpr int MILLION = 1'000'000;\n",
     "struct S { __aicore__ void f() { if (1) {} } };\n",
     "int host(int a) { return a; }\n",
+    "const std::vector<std::pair<int, int>> host_table = {{1, 2}};\n",
+    "struct host_file { std::string name; };\n",
     "\n\n",
 ]
 ENTRY = """namespace ops { template <typename T, int N>
@@ -62,7 +64,7 @@ def test_host_code_goes_and_lines_stay(before, after):
     text = '#include "acl/acl.h"\n' + before + ENTRY + after + MAIN
     kept = without_host_code(Path("kernel.asc"), text)
     assert kept.count("\n") == text.count("\n")
-    assert not any(word in kept for word in ("<<<", "main", "host(", "acl"))
+    assert not any(word in kept for word in ("<<<", "main", "host", "acl"))
     assert ENTRY in kept
     assert "#if 1\n" in kept
     assert code_only(kept).count("__aicore__") == code_only(text).count("__aicore__")
