@@ -72,6 +72,7 @@ class Instructions:
     retire: np.ndarray
     id: np.ndarray
     pc: np.ndarray
+    encoding: np.ndarray
     pipe: np.ndarray
     name: np.ndarray
     text: bytes  # all the operands, end to end
@@ -155,7 +156,7 @@ class StoredRun:
         return next(((found.start, found.stop) for found in self.summary.cores if found.core == core), (0, 0))
 
     def _instructions(self, start: int, stop: int) -> Instructions:
-        wanted = ("issue", "retire", "id", "pc", "pipe", "name")
+        wanted = ("issue", "retire", "id", "pc", "encoding", "pipe", "name")
         if start == stop:
             empty = {column: np.empty(0, np.int64) for column in wanted}
             return Instructions(self.names, text=b"", bounds=np.zeros(1, np.int64), **empty)

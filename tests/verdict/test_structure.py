@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dumps.emulated import flag_operands
+from dumps.errors import InputError
 from dumps.store import ingest
 from tests.verdict.trees import BASE, INPUT_BASE, emulated_run, noise, real_dumps, real_store
 from ututil.structure import compare_structure
@@ -172,6 +173,23 @@ def test_real_dumps(tmp_path, changes, verdict):
     ]
     assert tuple(result.same for result in results) == verdict
     assert "Real dumps are compared by pipe" in results[0].limits
+
+
+@pytest.mark.parametrize("kind", ["alpha", "graph"])
+def test_real_dumps_without_names_are_compared_by_encoding(tmp_path, kind):
+    runs = [real_dumps(tmp_path / name, [[("VEC", "", "")]]) for name in "abc"]
+    for file in tmp_path.glob("*/*.dump"):
+        line = file.read_text().splitlines(keepends=True)[1]
+        file.write_text(line.replace("0x80400084", "0x80400004") if file.parent.name == "c" else line)
+    a, b, c = (ingest(run, tmp_path / "store").path for run in runs)
+    same, changed = compare_structure(kind, a, b), compare_structure(kind, a, c)
+    assert same.same and not changed.same and "encodings" in same.limits
+
+
+def test_runs_that_move_no_data_do_not_have_the_same_dataflow(tmp_path):
+    stored = ingest(real_dumps(tmp_path / "a", [[]]), tmp_path / "store").path
+    with pytest.raises(InputError, match="no dataflow"):
+        compare_structure("graph", stored, stored)
 
 
 @pytest.mark.parametrize("kind", ["alpha", "graph"])

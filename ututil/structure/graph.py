@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 import xxhash
 
+from dumps.errors import InputError
 from ututil.structure.operands import itemsize
 from ututil.structure.trace import Access, Difference, Operand, Region, Step, Trace
 
@@ -171,6 +172,8 @@ def _first_difference(
 def differences(this: Trace, other: Trace) -> list[Difference]:
     """The first on each core that has one, the earliest first, since the others may only inherit it."""
     steps = [_data_steps(trace) for trace in (this, other)]
+    if not any(steps):
+        raise InputError("neither run's dumps have an instruction that moves data, so there is no dataflow")
     operands = [_written_operands(own) for own in steps]
     grains = _grains(operands[0] + operands[1])
     ours, theirs = (_number(steps[side], _Shadow(grains, operands[side])) for side in (0, 1))

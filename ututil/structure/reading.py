@@ -52,7 +52,7 @@ def _real_rows(rows: Instructions) -> Iterator[_Row]:
         move = decoder.decode(name.encode(), text.encode()) if name.encode() in decoder.NAMES else None
         operands: tuple[Located, ...] = ()
         if moves_data := pipe not in _SCALAR_PIPES and not SYNCHRONISES.fullmatch(name):
-            operands, text = real_operands(name, text, move)
+            operands, text = real_operands(name, text, move) if name else ((), f"{rows.encoding[number]:#x}")
         elif not parse_flag(text):
             text = scalar_constants(text)
         decoded.append(_Row(number, tick, pc, pipe, name, operands, text, moves_data))
@@ -149,6 +149,18 @@ def _read_rows(run: StoredRun) -> dict[str, list[_Row]]:
         raise InputError(f"{summary.dump_dir}: an operand in the dumps is damaged: {error}") from None
 
 
+def _limit_of_real(rows: dict[str, list[_Row]]) -> str:
+    if any(row.operands for core in rows.values() for row in core):
+        return (
+            "Real dumps are compared by pipe, without scalar values, and on-chip data by its first address."
+        )
+    if any(row.name for core in rows.values() for row in core):
+        return "These dumps print no addresses, so only the names of instructions were compared, by pipe."
+    return (
+        "These dumps print no names, so encodings were compared, in which other registers are a difference."
+    )
+
+
 def read_trace(path: Path) -> Trace:
     with StoredRun(path) as run:
         summary, manifest, rows = run.summary, run.manifest, _read_rows(run)
@@ -162,12 +174,7 @@ def read_trace(path: Path) -> Trace:
     for found in in_gm:
         global_memory.region(found).written |= found.access.written
     if not summary.emulated:
-        has_operands = any(row.operands for core in rows.values() for row in core)
-        trace.limits.append(
-            "Real dumps are compared by pipe, without scalar values, and on-chip data by its first address."
-            if has_operands
-            else "These dumps print no addresses, so only the names of instructions were compared, by pipe."
-        )
+        trace.limits.append(_limit_of_real(rows))
     if summary.problems:
         trace.limits.append("Some lines of the dumps were not understood; `ututil ingest` shows them.")
     for core in list(rows):
