@@ -24,6 +24,11 @@ def alias_folder(kernel: Kernel) -> Path:
         for name in filter(_INNER_HEADER.fullmatch, included_names(read_source(path))):
             if not (folder / name).exists():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                whole = "lib/matmul_intf.h" if "matmul" in name else "kernel_operator.h"
-                write_whole(folder / name, f'#include "{whole}"\n')
+                write_whole(folder / name, f'#include "{_stand_in(name)}"\n')
     return folder
+
+
+def _stand_in(name: str) -> str:
+    if name.startswith("graph/"):
+        return "ututil_enums.h"
+    return "lib/matmul_intf.h" if "matmul" in name else "kernel_operator.h"

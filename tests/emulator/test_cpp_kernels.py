@@ -207,6 +207,20 @@ def test_tensor_lists_absent_inputs_and_scalar_helpers(tmp_path):
     assert "[2, 3, 5]" in result.printed[0].text
 
 
+def test_names_that_the_library_has_and_that_it_leaves_to_the_kernel(tmp_path):
+    source = """
+        #include "graph/c_types.h"
+        using complex64 = uint64_t;
+        __global__ void k(GM_ADDR z) {
+            Barrier();
+            int32_t values[] = {TMP_UB_OFFSET, TMP_UB_SIZE, C_DT_BF16, sizeof(complex64)};
+            for (int i = 0; i < 4; i++) ((int32_t*)z)[i] = values[i];
+        }
+    """
+    result = run_cpp(tmp_path, source, {}, {"z": ("int32", 4)})
+    assert result.outputs["z"].tolist() == [184 * 1024, 8 * 1024, 27, 8]
+
+
 def test_a_compile_error_starts_at_the_users_line(tmp_path):
     source = "__global__ void k(GM_ADDR z) {\n    int total = lenght;\n}"
     with pytest.raises(InputError, match=r"^\S*kernel.cpp:4: .*lenght.*\n +int total = lenght;"):

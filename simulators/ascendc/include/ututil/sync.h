@@ -58,6 +58,8 @@ template <pipe_t vector = PIPE_MTE3, pipe_t cube = PIPE_FIX, bool force = false>
 // This keeps scalar accesses in order, as the machine always does. It is not taken to order other pipes.
 enum class MemDsbT { ALL, DDR, UB, SEQ };
 template <MemDsbT memories> void DataSyncBarrier() {}
+// This only stops the compiler from reordering. As a template, it loses to a kernel's own.
+template <typename = void> void Barrier() {}
 
 template <typename T> T ReadGmByPassDCache(const T* address, UTUTIL_SITE) {
     GlobalTensor<T> element;

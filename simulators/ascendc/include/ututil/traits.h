@@ -79,5 +79,8 @@ UTUTIL_OPAQUE_TYPE(fp8_e5m2_t);
 UTUTIL_OPAQUE_TYPE(fp8_e8m0_t);
 UTUTIL_OPAQUE_TYPE(fp4x2_e1m2_t);
 UTUTIL_OPAQUE_TYPE(fp4x2_e2m1_t);
+// Kernels for other chips declare these names themselves.
+#if __NPU_ARCH__ == 3510
 using complex32 = AscendC::Complex<half>;
 using complex64 = AscendC::Complex<float>;
+#endif
