@@ -33,7 +33,7 @@ _RUNTIME = Path(__file__).parent / "runtime/main.cpp"
 # Headers whose contents are all in ututil/host.h.
 _IN_CORE = """
     register/{op_def_registry,op_def,op_def_factory,op_config_registry,op_impl_registry,tilingdata_base}.h
-    register/{op_compile_info_base,device_op_impl_registry,op_impl_kernel_registry}.h
+    register/{device_op_impl_registry,op_impl_kernel_registry}.h
     graph/{types,c_types,ge_error_codes,operator,tensor,ascend_string}.h graph/utils/type_utils.h securec.h
     {exe_graph/runtime,runtime,external/exe_graph/runtime}/{shape,storage_shape,tensor,runtime_attrs}.h
     {exe_graph/runtime,runtime}/{tiling,tiling_parse,infer_shape,infer_shape_range,infer_datatype}_context.h

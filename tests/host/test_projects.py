@@ -106,6 +106,16 @@ def test_shared_code_elsewhere_in_the_repository(tmp_path):
     assert all(path.is_relative_to(tmp_path) for path in operator.sources)
 
 
+def test_the_compile_infos_base_class_is_canns_or_the_operators_own(tmp_path):
+    facts = "struct Facts : optiling::CompileInfoBase {};\n"
+    files = {
+        "op_host/scale.cpp": '#include "register/op_compile_info_base.h"\n' + facts + op_def(),
+        "op_host/tiling.cpp": tiling("", before="namespace optiling { class CompileInfoBase {}; }"),
+        "op_kernel/scale.cpp": EMPTY_KERNEL,
+    }
+    assert find_operator(write(tmp_path, files), CHIP).has_tiling
+
+
 def test_one_project_with_several_operators(tmp_path):
     files = {
         "op_host/scale.cpp": BROKEN + op_def(),

@@ -47,12 +47,6 @@ private:
 };
 }  // namespace gert
 
-namespace optiling {
-struct CompileInfoBase {
-    virtual ~CompileInfoBase() = default;
-};
-}  // namespace optiling
-
 #define IMPL_OP(Op) static ::gert::OpImplRegisterV2 UTUTIL_UNIQUE = ::gert::OpImplRegisterV2(#Op)
 #define IMPL_OP_OPTILING IMPL_OP
 #define IMPL_OP_INFERSHAPE IMPL_OP
