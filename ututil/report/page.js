@@ -75,7 +75,9 @@ function drawMap(canvas, map) {
   });
 
   // Where cores take turns every few cells, their boundaries would hide the errors.
-  const edges = [];
+  const edges = [], blocks = map.cores.map((name) => name.replace(/ \(.*/, ""));
+  // Sub-cores that share a block are told apart as in the table: "core 0 (veccore1)" becomes "0 vec1".
+  const names = new Set(blocks).size < blocks.length ? map.cores.map((name) => name.replace(/core ?|[()]/g, "")) : blocks;
   let labelled = -Infinity;
   eachCell((cell, row, column) => {
     const owner = map.owners[cell], isNew = row === 0 || owner !== map.owners[cell - map.columns];
@@ -83,7 +85,7 @@ function drawMap(canvas, map) {
     if (column && owner !== map.owners[cell - 1]) edges.push([x(column), y(row), 1, y(row + 1) - y(row)]);
     if (column === 0 && isNew && map.cores[owner] && y(row) >= labelled + 12 && y(row) < height - 9) {
       labelled = y(row);
-      write(pen, map.cores[owner].replace(/ \(.*/, ""), left - 6, labelled + 7, "right");
+      write(pen, names[owner], left - 6, labelled + 7, "right");
     }
   });
   const covered = edges.reduce((sum, edge) => sum + edge[2] * edge[3], 0) / (width * height);
@@ -203,9 +205,14 @@ function timeline(holder, data) {
         pen.fillRect(0, top, width, 1);
       }
       write(pen, lane.pipe, left - 6, top + laneHeight / 2 + 1, "right");
-      let painted = 0, wasWait = null;
-      lane.starts.forEach((start, span) => {
-        const end = start + lane.lengths[span], label = lane.labels[span], isWait = data.waits[label];
+      let painted = 0, reached = 0, worked = 0, wasWait = null;
+      lane.starts.forEach((issued, span) => {
+        const end = issued + lane.lengths[span], label = lane.labels[span], isWait = data.waits[label];
+        // An instruction that queues behind others would hide them, so its bar starts where theirs end.
+        // Work still shows over a wait.
+        const start = data.merged ? issued : Math.max(issued, isWait ? reached : worked);
+        if (end < start) return;
+        [reached, worked] = [Math.max(reached, end), isWait ? worked : end];
         if (isWait !== wasWait) [painted, wasWait] = [0, isWait];
         const x = Math.floor(Math.max(left + (start - from) * scale, left));
         const stop = Math.ceil(Math.min(left + (end - from) * scale, width));
@@ -246,7 +253,7 @@ function timeline(holder, data) {
   };
   onHover(canvas, (x, y) => {
     const lane = lanes[Math.floor(y / laneHeight)], tick = tickAt(x), slack = (to - from) / room();
-    const span = lane?.starts.findLastIndex((start, n) => start - slack <= tick && tick < start + lane.lengths[n] + slack);
+    const span = lane?.starts.findIndex((start, n) => start - slack <= tick && tick < start + lane.lengths[n] + slack);
     if (x < left || !(span >= 0)) return null;
     const others = lane.counts[span] > 1 ? ` and ${figure(lane.counts[span] - 1)} more` : "";
     const when = data.is_timed
