@@ -21,7 +21,7 @@ def _describe(ours: list[Step], theirs: list[Step], at: int) -> str:
     step, name = ours[at], theirs[at].name
     if step.name != name:
         return f"instruction {step.number} is {step.name} here and {name} in the other run"
-    return f"instruction {step.number}, {step.name}, has other operands"
+    return f"instruction {step.number}, {step.name or step.pipe}, has other operands"
 
 
 def differences(this: Trace, other: Trace) -> list[Difference]:

@@ -154,7 +154,9 @@ def _first_difference(
     steps, other_steps = [step for step, _ in ours], [step for step, _ in theirs]
     if mine and yours:
         step = steps[mine[0]]
-        what = f"instruction {step.number}, {step.name}, has other operands or reads other results"
+        what = (
+            f"instruction {step.number}, {step.name or step.pipe}, has other operands or reads other results"
+        )
         if step.name != (name := other_steps[yours[0]].name):
             what = f"instruction {step.number}, {step.name}, has no match; the other run has {name} instead"
         return Difference(core, what, steps, mine[0], other_steps, yours[0])
