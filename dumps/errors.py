@@ -15,6 +15,11 @@ def first_error(error: BaseException) -> BaseException:
     return error
 
 
+def describe_os_error(error: OSError) -> str:
+    cause = error.strerror or str(error)
+    return f"{error.filename}: {cause}" if error.filename else cause
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about an unknown name; empty if nothing is near."""
     spellings = {candidate.lower(): candidate for candidate in known}

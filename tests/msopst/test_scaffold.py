@@ -60,3 +60,11 @@ def test_an_operator_of_unknown_types_only(tmp_path):
     packed = (Parameter("x", "required", ("int4",), ("ND",)),)
     with pytest.raises(InputError, match="int4"):
         write_files(replace(OPERATOR, inputs=packed, outputs=packed), tmp_path)
+
+
+def test_a_failed_write_leaves_nothing_in_the_way(tmp_path):
+    (tmp_path / "st").mkdir()
+    long_name = "Aa" * 100  # its case file's name fits the file system, and its golden's does not
+    with pytest.raises(InputError, match="cannot write to"):
+        write_files(replace(OPERATOR, name=long_name), tmp_path / "st")
+    assert not list((tmp_path / "st").iterdir())

@@ -139,6 +139,10 @@ def test_planning(project):
 
         path.write_text("x = (")
         assert await stems() == ["b"]
+        project.cases("", "test_empty_impl.py")
+        for names, statuses in (([], ["error", "skipped"]), (["b"], ["error"]), (["add_pre_static_b"], [])):
+            plan = await make_plan(pool, [], load_settings(), names)
+            assert [result.status for result in plan.settled] == statuses
         assert "SyntaxError" in judge(Path("model/pv/add/add_pre_static_a")).message
 
     with Pool(1) as pool:

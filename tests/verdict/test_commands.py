@@ -208,3 +208,8 @@ def test_compare(cli, tmp_path, arguments, status, words):
 def test_showing_results_does_not_load_numpy():
     code = "import sys, ututil.render.terminal, ututil.compare.rules; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_two_empty_files_are_no_pass(cli, tmp_path):
+    (tmp_path / "z.bin").touch()
+    assert cli("compare", "z.bin", "z.bin", "--dtype", "float16").status == 2

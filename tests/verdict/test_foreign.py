@@ -148,3 +148,10 @@ def test_a_case_is_found_by_its_short_name(tmp_path, name):
     wanted = real_dumps(tmp_path / f"add_pre_static_{name}", [[]])
     real_dumps(tmp_path / "add_pre_static_y", [[]])
     assert select_runs(tmp_path, ["x[1], y"]) == [wanted]
+
+
+def test_a_run_that_was_stopped_before_its_first_dump_is_not_overlooked(tmp_path):
+    run = op_ut_run_tree(tmp_path, [(GOOD, GOOD)], [])
+    shutil.rmtree(tmp_path / "report")
+    assert select_runs(tmp_path / "model") == [run]
+    assert "left no dumps" in judge(run, given=Given(dtype=GOOD.dtype)).message

@@ -2,6 +2,7 @@
 
 import json
 import keyword
+import os
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -88,15 +89,19 @@ def write_files(operator: Operator, folder: Path) -> Scaffold:
     cases = [_case(operator, number, group, golden_file) for number, group in enumerate(groups, 1)]
     texts = {case_file: _json(cases), golden_file: _golden(operator)}
     for file in texts:
-        if file.exists() or file.is_symlink():
+        if os.path.lexists(file):
             raise InputError(f"{file} already exists and is left as it is; choose another folder with --out")
+    made = []
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for file, text in texts.items():
             with file.open("x", encoding="utf-8") as stream:
+                made.append(file)
                 stream.write(text)
     except OSError as error:
-        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+        for file in made:  # Half a scaffold would stand in the way of the next try.
+            file.unlink()
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
 
     todo = [
         f"write the golden in {golden_file.name}",

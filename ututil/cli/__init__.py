@@ -6,7 +6,7 @@ import io
 import sys
 from typing import TYPE_CHECKING, Any
 
-from dumps.errors import InputError, first_error
+from dumps.errors import InputError, describe_os_error, first_error
 
 if TYPE_CHECKING:
     import typer
@@ -84,8 +84,8 @@ def _fail(error: BaseException) -> None:
     message = str(error)
     if isinstance(error, MemoryError):
         message = f"out of memory: {error}".removesuffix(": ")
-    elif isinstance(error, OSError) and error.strerror:
-        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    elif isinstance(error, OSError):
+        message = describe_os_error(error)
     print(f"error: {printable(message)}", file=sys.stderr)
     if "--json" in sys.argv:
         print_json_error(message)

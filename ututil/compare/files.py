@@ -123,5 +123,7 @@ def read_pair(
     shape: tuple[int, ...] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two files that the user names. A raw golden has the output's dtype unless it is given another."""
+    if shape is None and not file_size(actual) and not file_size(expected):
+        raise InputError(f"{actual} and {expected} are both empty, so there is nothing to compare")
     output = read_output(actual, expected, dtype, shape)
     return output, read_golden(expected, output, expected_dtype or output.dtype)

@@ -134,10 +134,16 @@ async def make_plan(pool: Pool, paths: Sequence[Path], settings: Settings, names
     named = list(zip(_distinct_names(cases), cases, strict=True))
     if names:
         named = _select(named, names, broken=bool(plan.settled)) or []
-        if named and "all" not in names:
+        # A file that did not load may have a case of the same short name.
+        if named and set(split_commas(names)) <= {name for name, _ in named}:
             plan.settled.clear()
     if not named and not plan.settled:
         raise InputError(f"nothing to run: there are no cases in {', '.join(map(str, plan.files))}")
+    plan.settled += [
+        CaseResult(name=path.name, status="skipped", message="it has no cases", case_file=str(path))
+        for path, listing in listings.items()
+        if listing == [] and not names
+    ]
 
     several = len(settings.soc) > 1
     for name, case in named:

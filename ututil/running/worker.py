@@ -14,7 +14,7 @@ import tempfile
 import traceback
 from typing import Any, NoReturn
 
-from dumps.errors import InputError
+from dumps.errors import InputError, describe_os_error
 from ututil.running import progress
 from ututil.running.spawner import EXIT_CODE, LENGTH, REQUEST, START
 
@@ -39,7 +39,7 @@ def _serve(connection: socket.socket) -> None:
             except InputError as error:
                 reply = InputError(str(error))
             except OSError as error:
-                reply = InputError(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+                reply = InputError(describe_os_error(error))
             except Exception:
                 reply = InputError(
                     f"ututil itself failed, which is a bug:\n{traceback.format_exc().rstrip()}"

@@ -212,6 +212,9 @@ def open_foreign(dump_dir: Path, writes: Writes, given: Given) -> Run:
     if reported and reported[0].breakdown and not given.actual:
         manifest.error = reported[0].breakdown
         return run
+    if not files and not reported and not given.actual:
+        manifest.error = "the run left no dumps: it was stopped early, or has only just begun"
+        return run
     try:
         run.outputs = _outputs(run, _newest(files), reported, given)
         if reported and not given.actual and not given.expected:

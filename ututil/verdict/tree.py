@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dumps.errors import InputError, did_you_mean
 from dumps.tree import find_runs
-from ututil.verdict.foreign import runs_without_dumps
+from ututil.verdict.foreign import MODES, runs_without_dumps
 
 
 def _is_named(folder: Path, wanted: str) -> bool:
@@ -19,10 +19,16 @@ def _is_named(folder: Path, wanted: str) -> bool:
     return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
+def _emptied(root: Path) -> list[Path]:
+    """A run that is stopped early has removed its earlier dumps and written none. It must not go unseen."""
+    modes = [path for path in (root, *root.glob("*/"), *root.glob("*/*/")) if path.name in MODES]
+    return [folder for mode in modes for folder in mode.glob("[!.]*/[!.]*/") if not any(folder.iterdir())]
+
+
 def select_runs(root: Path, cases: Sequence[str] = ()) -> list[Path]:
     """The run folders under `root`, or those of the named cases. Finding none is an error."""
     runs = find_runs(root)
-    runs = sorted(runs + runs_without_dumps(root, runs))
+    runs = sorted({*runs, *runs_without_dumps(root, runs), *_emptied(root)})
     if not runs:
         raise InputError(
             f"{root}: no runs here (no *.dump files and no manifest); `ututil run` writes model/"
