@@ -12,7 +12,7 @@ _INNER_HEADER = re.compile(
     r"|(lib|adv_api)/(math|activation|reduce|sort|pad|quantization|normalization|index|matmul|matrix)"
     r"/[\w/]+\.h"
     # A tiling header that both sides share may name the host's headers, and use nothing of them here.
-    r"|acl/acl\.h|register/(op_impl_registry|op_def_registry|tilingdata_base)\.h",
+    r"|acl/acl\.h|graph/c_types\.h|register/(op_impl_registry|op_def_registry|tilingdata_base)\.h",
     re.ASCII,
 )
 
