@@ -34,7 +34,10 @@ def sweep_report(sweep: Sweep, results: Sequence[CaseResult], verbose: bool) -> 
         blocks.append(Group(brief(results[0]), "") if sweep.failures else _in_full(results[0]))
     for failure in sweep.failures:
         blocks += _failure(failure)
-    return Group(*blocks)
+    # An interrupt leaves failures that were never shrunk.
+    shown = {name for failure in sweep.failures for name in failure.found_in}
+    others = [each for each in results[1:] if each.status in ("failed", "error") and each.name not in shown]
+    return Group(*blocks, *map(_listed, others))
 
 
 def sweep_summary(sweeps: Sequence[Sweep], results: Sequence[CaseResult], seconds: float) -> Text:
