@@ -72,12 +72,14 @@ def main() -> None:
     gc.enable()
     try:
         app(prog_name="ututil")
-    except* (InputError, OSError, MemoryError) as group:
+    except* Exception as group:
         _fail(first_error(group))
     sys.exit(2)  # the app itself exits in every other way
 
 
 def _fail(error: BaseException) -> None:
+    import traceback
+
     from ututil.cli.common import print_json_error
     from ututil.render.layout import printable
 
@@ -86,6 +88,8 @@ def _fail(error: BaseException) -> None:
         message = f"out of memory: {error}".removesuffix(": ")
     elif isinstance(error, OSError):
         message = describe_os_error(error)
+    elif not isinstance(error, InputError):
+        message = f"ututil itself failed, which is a bug:\n{''.join(traceback.format_exception(error))}"
     print(f"error: {printable(message)}", file=sys.stderr)
     if "--json" in sys.argv:
         print_json_error(message)
