@@ -213,6 +213,10 @@ def test_a_rerun_replaces_the_dumps_and_nothing_else(project):
     project.run(project.cases('case("a", kernel="gone.py")'))
     assert sorted(path.name for path in folder.iterdir()) == ["manifest.json", "notes.dump"]
     assert "gone.py" in read_manifest(folder).error
+    (folder / "manifest.json").write_text('{"mine": 1}')
+    with pytest.raises(InputError, match="is not ututil's"):
+        project.run(project.cases('case("a")'))
+    assert (folder / "manifest.json").read_text() == '{"mine": 1}'
 
 
 def test_a_name_cannot_leave_the_tree(project):

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from dumps.errors import InputError
 from dumps.manifest import MANIFEST_NAME, Manifest, TensorFile, digest, write_manifest
 from dumps.names import parse_name
 from dumps.store import ingest
+from dumps.tree import is_run
 from simulators.cann.run import LOG_NAME
 from ututil.results import CaseResult
 from ututil.running.job import Job
@@ -53,6 +55,8 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         """Hold the folder, so that a watcher's run and a typed one of the same case take turns."""
         self.dump_dir.mkdir(parents=True, exist_ok=True)
+        if not is_run(self.dump_dir, [MANIFEST_NAME]):
+            raise InputError(f"{self.dump_dir / MANIFEST_NAME} is not ututil's; move it, or give --model-dir")
         descriptor = os.open(self.dump_dir, os.O_RDONLY)
         try:
             with contextlib.suppress(OSError):  # some network file systems have no locks
