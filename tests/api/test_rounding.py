@@ -121,6 +121,7 @@ def test_int32_to_half_is_scaled_and_needs_its_scale():
     arrays = {"x": np.array([4, -6, 200_000], np.int32), "y": full("f2", 3)}
     same(clean(scaled, **arrays).y, [1, -1.5, np.float16(50_000)])
     assert kinds(run(lambda t: ac.Cast(t.y, t.x, "CAST_NONE", 3), **arrays)) == ["uninitialized"]
+    same(clean(lambda t: ac.Cast(t.y, t.x, "CAST_NONE", 2), soc="950", **arrays).y[:2], [4, -6])
 
 
 @pytest.mark.parametrize("masked", [False, True])

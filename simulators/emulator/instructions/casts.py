@@ -39,7 +39,7 @@ def set_deq_scale(core: Core, scale: Any) -> None:
 
 def _dequantise(core: Core) -> Compute:
     scale = core.state(DeqScale).scale
-    if scale is None:
+    if scale is None and core.chip.family != "950":  # where the vendor's own Cast operator never sets it
         core.report(
             "uninitialized",
             f"{core.call} from int32 to half multiplies by a scale that this core has not set",
