@@ -44,7 +44,6 @@ class Diagnosis(msgspec.Struct, kw_only=True):
 
 def diagnose(settings: Settings) -> Diagnosis:
     compiler, cann = _compiler(), _cann(settings)
-    needs_cann = settings.simulator == "cann" or "ca" in settings.mode or settings.toolkit is not None
     on_cann = not cann.problems and settings.simulator != "emulator"
     return Diagnosis(
         version=importlib.metadata.version("ututil"),
@@ -53,7 +52,7 @@ def diagnose(settings: Settings) -> Diagnosis:
         emulator_chips=list(CHIPS),
         compiler=compiler,
         cann=cann,
-        ready=not cann.problems if needs_cann else on_cann or not compiler.problems,
+        ready=not cann.problems if settings.cann_needed_by else on_cann or not compiler.problems,
     )
 
 

@@ -83,6 +83,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     error_threshold: tuple[float, float] | None = None
     debugger: Literal["pdb", "gdb"] | None = None
 
+    @property
+    def cann_needed_by(self) -> str | None:
+        """The option that the emulator cannot stand in for. A file's `toolkit` may be another machine's."""
+        if "ca" in self.mode:
+            return "--mode ca"
+        if self.simulator == "cann":
+            return "--simulator cann"
+        return "--toolkit" if self.simulator == "auto" and "toolkit" in self.from_flags else None
+
     def pick(self, key: str, of_case: Any) -> Any:
         """A setting for one case: the flag's value, else the case's, else the file's or the default."""
         return getattr(self, key) if of_case is None or key in self.from_flags else of_case

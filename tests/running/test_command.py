@@ -136,6 +136,8 @@ def test_planning(project):
             await stems("add_static_a")
         with pytest.raises(InputError, match="--mode ca needs CANN"):
             await stems(mode="pv,ca", toolkit=project.root / "none")
+        with pytest.raises(InputError, match="none is not a CANN toolkit"):
+            await stems(toolkit=project.root / "none")
 
         path.write_text("x = (")
         assert await stems() == ["b"]

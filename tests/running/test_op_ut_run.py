@@ -138,6 +138,8 @@ def test_rules_waivers_and_named_goldens(project):
         ("case(golden=lambda x, y, z: None)", "it returned None"),
         ("case(golden=lambda x, y, z: z['value'])", "returns the kernel's own result for z"),
         ("case(golden=lambda x, y, z: z.get('value').astype('f8'))", "the kernel's own result for z"),
+        ("case(golden=lambda x, y, z: z.copy()['value'] + 0)", "the kernel's own result for z"),
+        ("import pytest; case(golden=lambda x, y, z: pytest.skip('no torch'))", "Skipped: no torch"),
         ("case(ignore_outputs='z')", "nothing was compared"),
         ("case(ignore_outputs='w')", "there is no output 'w', only z"),
         ("case(golden=lambda x, y, z: x['value'][:8])", "returned shape [8] for z, which is declared [16]"),

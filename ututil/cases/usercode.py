@@ -114,7 +114,9 @@ def user_code(folder: Path, doing: str) -> Iterator[None]:
         # A file that makes warnings fatal must not do so for the emulator, or for other files.
         with warnings.catch_warnings(), np.errstate():
             yield
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # exit() and pytest's skip() raise no Exception
         raise InputError(f"{doing}: {describe(error)}") from error
     finally:
         sys.dont_write_bytecode = wrote_bytecode

@@ -51,9 +51,8 @@ def _check_folders(settings: Settings) -> None:
 async def _check_simulator(pool: Pool, settings: Settings) -> None:
     if "ca" in settings.mode and settings.simulator == "emulator":
         raise InputError("--mode ca needs CANN: the emulator is functional (pv) and counts no cycles")
-    if not settings.scheduler and ("ca" in settings.mode or settings.simulator == "cann"):
-        needed_by = "--mode ca" if "ca" in settings.mode else "--simulator cann"
-        await pool.call(f"{TASKS}:require_cann", settings, needed_by)
+    if not settings.scheduler and settings.cann_needed_by:
+        await pool.call(f"{TASKS}:require_cann", settings, settings.cann_needed_by)
 
 
 async def _list_file(
