@@ -106,8 +106,8 @@ def test_shared_code_elsewhere_in_the_repository(tmp_path):
     assert all(path.is_relative_to(tmp_path) for path in operator.sources)
 
 
-def test_the_compile_infos_base_class_is_canns_or_the_operators_own(tmp_path):
-    facts = "struct Facts : optiling::CompileInfoBase {};\n"
+def test_graph_engine_names_are_canns_or_the_operators_own(tmp_path):
+    facts = "struct Facts : optiling::CompileInfoBase { ge::graphStatus last = ge::GRAPH_NOT_CHANGED; };\n"
     files = {
         "op_host/scale.cpp": '#include "register/op_compile_info_base.h"\n' + facts + op_def(),
         "op_host/tiling.cpp": tiling("", before="namespace optiling { class CompileInfoBase {}; }"),

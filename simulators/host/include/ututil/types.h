@@ -12,6 +12,7 @@ using float64_t = double;
 using graphStatus = uint32_t;
 using Status = uint32_t;
 constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, GRAPH_PARAM_INVALID = 50331649;
+constexpr graphStatus GRAPH_NOT_CHANGED = 1343242304;
 constexpr Status SUCCESS = 0, FAILED = 0xFFFFFFFF;
 constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
 // The size of a type narrower than a byte is given as this offset plus its bits.
