@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 
 from simulators.emulator.registry import all_instructions
-from simulators.emulator.support import ATOMIC_TYPES, CALLS, CASTS, FAMILIES
+from simulators.emulator.support import ATOMIC_TYPES, CALLS, CASTS, FAMILIES, REGISTER_CALLS, REGISTER_CASTS
 
 # Steps that our headers ask of the machine, which no kernel can name.
 _INTERNAL = ("CopyToTable", "ExpSeries", "Matmul.Serve", "VF", "Reg::TooManyRegisters")
@@ -76,9 +76,24 @@ def _casts() -> str:
     return _table(["Types", *FAMILIES], _grouped(cells))
 
 
+def _register_types() -> str:
+    casts = [f"{source}>{target}" for source, targets in REGISTER_CASTS.items() for target in targets]
+    types = REGISTER_CALLS | {"Reg::Cast": tuple(casts)}
+    return _table(["Calls", "950"], _grouped({name: (" ".join(each),) for name, each in types.items()}))
+
+
 def page() -> str:
     return "\n".join(
-        [_HEAD, "## Calls\n", _calls(), _TYPES, _types(), "## Cast's rounding modes by chip\n", _casts()]
+        [
+            _HEAD,
+            "## Calls\n",
+            _calls(),
+            _TYPES,
+            _types(),
+            _register_types(),
+            "## Cast's rounding modes by chip\n",
+            _casts(),
+        ]
     )
 
 

@@ -45,6 +45,14 @@ class BinaryRepeatParams(NamedTuple):
         return list(zip(self[:3], self[3:], strict=True))
 
 
+@api_type
+class CopyRepeatParams(NamedTuple):
+    dstStride: int = 1
+    srcStride: int = 1
+    dstRepeatSize: int = 8
+    srcRepeatSize: int = 8
+
+
 @dataclass
 class MaskRegister:
     """Per-core state. In counter mode the low word is a total count and the repeat count is ignored."""

@@ -4,13 +4,17 @@ A row gives calls, then their types on the 910A, 310P, 310B, 910B and 950. An em
 lacks the call. `a>b` is a source and a destination type.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+import numpy as np
 
 FAMILIES = ("910A", "310P", "310B", "910B", "950")
 SHORT_NAMES = {"bool": "bool", "bfloat16": "bf16", "int4": "i4", "complex64": "c64"}
 SHORT_NAMES |= {
     f"{kind}{bits}": f"{kind[0]}{bits}" for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)
 }
+_LONG_NAMES = {short: name for name, short in SHORT_NAMES.items()}
 
 _F = "f16 f32"
 _SIGNED = "i16 i32 f16 f32"
@@ -183,3 +187,50 @@ CASTS = {
     family: {pair: tuple(modes.split()) for pairs, modes in rows.items() for pair in pairs.split()}
     for family, rows in _CAST_ROWS.items()
 }
+
+# The register API, which only the 950 has.
+_WIDE = f"i16 u16 i32 u32 {_LONG}"
+_REGISTER_ROWS = {
+    "Exp Ln Log Log2 Log10 Sqrt Prelu LeakyRelu PairReduceElem": _F,
+    "Add Adds Sub": f"{_INTEGERS} {_F} bf16 c64",
+    "Max Maxs Min Mins": f"{_INTEGERS} {_F} bf16",
+    "Mul": f"{_WIDE} {_F} bf16 c64",
+    "Muls Div": f"{_WIDE} {_F} c64",
+    "MulAddDst": f"{_WIDE} {_F} bf16",
+    "MulDstAdd Truncate": f"{_F} bf16",
+    "Abs Neg Arange": f"i8 i16 i32 i64 {_F}",
+    "Relu": f"i32 i64 {_F}",
+    "AbsSub": f"i64 {_F}",
+    "Axpy": f"i64 u64 {_F}",
+    "AddC SubC Mull": "i32 u32",
+    "ShiftLeft ShiftLefts ShiftRight ShiftRights": _INTEGERS,
+    "Reduce": f"{_WIDE} {_F}",
+    "ReduceDataBlock": f"i16 u16 i32 u32 {_F}",
+}
+REGISTER_CALLS = {
+    f"Reg::{name}": tuple(types.split()) for names, types in _REGISTER_ROWS.items() for name in names.split()
+}
+_REGISTER_CAST_ROWS = {
+    "i8": "i16 i32 f16",
+    "u8": "u16 u32 f16",
+    "i16": "u8 i32 u32 f16 f32",
+    "u16": "u8 u32",
+    "i32": "u8 i16 u16 i64 f32",
+    "u32": "u8 i16 u16",
+    "i64": "i32 f32",
+    "f16": "i8 u8 i16 i32 bf16 f32",
+    "bf16": "i32 f16 f32",
+    "f32": "i16 i32 i64 f16 bf16",
+}
+# By source type, the types that Reg::Cast gives.
+REGISTER_CASTS = {source: tuple(targets.split()) for source, targets in _REGISTER_CAST_ROWS.items()}
+
+
+def short_name(dtype: np.dtype) -> str:
+    """As the tables spell it."""
+    return SHORT_NAMES.get(dtype.name, dtype.name)
+
+
+def spelt_out(types: Iterable[str]) -> str:
+    """Entries of the tables, for a message: "f16>i8" is "float16 to int8"."""
+    return ", ".join(" to ".join(_LONG_NAMES.get(each, each) for each in entry.split(">")) for entry in types)

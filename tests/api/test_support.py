@@ -7,7 +7,7 @@ import pytest
 
 from simulators.emulator.api_page import page
 from simulators.emulator.registry import all_instructions
-from simulators.emulator.support import CALLS, SHORT_NAMES
+from simulators.emulator.support import CALLS, REGISTER_CALLS, SHORT_NAMES
 from tests.api.bench import full, kinds, run, same
 from tests.emulator.harness import errors, run_python
 from ututil import ascendc as ac
@@ -84,8 +84,9 @@ def test_atomic_types(tmp_path, soc, faults):
 
 
 def test_the_table_names_real_calls_and_types():
-    assert set(CALLS) <= set(all_instructions())
+    assert {*CALLS, *REGISTER_CALLS} <= set(all_instructions())
     cells = [cell for support in CALLS.values() for types in support.types.values() for cell in types]
+    cells += [cell for types in REGISTER_CALLS.values() for cell in types]
     assert {name for cell in cells for name in cell.split(">")} <= set(SHORT_NAMES.values())
 
 

@@ -8,6 +8,7 @@ from simulators.emulator.checks.state.places import bounds_of, name_of, titled
 from simulators.emulator.checks.state.scalars import scalar_groups
 from simulators.emulator.core import Core
 from simulators.emulator.events import Event, Listener, ScalarAccesses
+from simulators.emulator.instructions.nd_copy import NdDmaLoopInfo
 from simulators.emulator.tensors import LocalTensor
 
 _ALIGNMENT = {"UB": 32, "L1": 32, "L0A": 512, "L0B": 512, "L0C": 64, "BT": 64, "FB": 64, "REG": 1}
@@ -47,7 +48,7 @@ def _check(event: Event, tensor: LocalTensor) -> None:
     ):
         return
     needed = _ALIGNMENT[tensor.memory.space]
-    if any(type(argument).__name__.startswith("NdDma") for argument in event.arguments):
+    if any(isinstance(argument, NdDmaLoopInfo) for argument in event.arguments):
         needed = tensor.dtype.itemsize  # the N-dimensional copy addresses UB by element
     elif tensor is event.arguments[0] and _BY_ELEMENT.fullmatch(event.name):
         needed = tensor.dtype.itemsize

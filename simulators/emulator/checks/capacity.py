@@ -6,6 +6,7 @@ from simulators.chips import KIB
 from simulators.emulator.checks.state.taint import Cause, Causes, taint_of
 from simulators.emulator.core import Core
 from simulators.emulator.events import Event, Listener
+from simulators.emulator.instructions.queues import MAX_BUFFERS
 from simulators.emulator.memory import BLOCK
 from simulators.emulator.operands import Strided
 from simulators.emulator.tensors import Buffer
@@ -21,7 +22,7 @@ class CapacityCheck(Listener):
             return
         held = [
             each
-            for each in core.buffers[-64:]
+            for each in core.buffers[-MAX_BUFFERS:]
             if each.position == buffer.position and each.state not in ("free", "plain")
         ]
         if len(held) > limit:
@@ -40,7 +41,7 @@ class CapacityCheck(Listener):
             return
         ub = event.core.memory("UB")
         start = ub.size - _SELECT_SCRATCH
-        for buffer in event.core.buffers[-64:]:
+        for buffer in event.core.buffers[-MAX_BUFFERS:]:
             if buffer.memory is ub and buffer.start + buffer.size > start:
                 message = f"Select uses the last 8 KiB of UB as scratch space, where the {buffer.name} lies"
                 fix = f"Keep all buffers within {start // KIB} KiB."

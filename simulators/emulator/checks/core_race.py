@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from simulators.emulator.checks.state.clocks import Clocks
-from simulators.emulator.checks.state.history import Clash, History, rewrites_same
+from simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from simulators.emulator.checks.state.places import describe
 from simulators.emulator.checks.state.scalars import scalar_groups
 from simulators.emulator.core import Core
@@ -14,7 +14,6 @@ from simulators.emulator.machine import Machine
 from simulators.emulator.memory import Memory
 from simulators.emulator.operands import Operand
 
-_READ, _WRITE, _UPDATE = "reads", "writes", "updates"  # an update is atomic
 _OWN_PART = (
     "Give each core its own part: check that the offset includes the core's, and that a length rounded up "
     "to 32 bytes does not reach into the next core's."
@@ -27,9 +26,9 @@ class SharedTraffic:
     def __init__(self, memory: Memory) -> None:
         self._length = len(memory.data)
         self.writes = History(memory)
-        self.own = {_WRITE: self.writes} | {kind: History(memory, shared=True) for kind in (_READ, _UPDATE)}
+        self.own = {WRITE: self.writes} | {kind: History(memory, shared=True) for kind in (READ, UPDATE)}
         self.rivals = {
-            kind: [(history, other) for other, history in self.own.items() if other != kind or kind == _WRITE]
+            kind: [(history, other) for other, history in self.own.items() if other != kind or kind == WRITE]
             for kind in self.own
         }
 
@@ -67,16 +66,16 @@ class CoreRaceCheck(Listener):
             # An atomic update lists its destination as its first source too.
             for source in effect.sources[1:] if effect.atomic else effect.sources:
                 if source.memory.space == "GM":
-                    _access(event, effect, source, _READ)
+                    _access(event, effect, source, READ)
             if effect.dst.memory.space == "GM":
-                _access(event, effect, effect.dst, _UPDATE if effect.atomic else _WRITE)
+                _access(event, effect, effect.dst, UPDATE if effect.atomic else WRITE)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         if self._alone or accesses.memory.space != "GM":
             return
         groups = scalar_groups(core, accesses)
         for event, operand, written, _ in groups:
-            _access(event, None, operand, _WRITE if written else _READ)
+            _access(event, None, operand, WRITE if written else READ)
         for _, operand, written, _ in groups:
             if written:
                 operand.store(operand.load(), shared_traffic(accesses.memory).stored)
@@ -100,7 +99,7 @@ def _report(
         f"{event.name} on {event.core.seat.label} {kind} {describe(operand, *clash.extent(operand))}, "
         f"which {earlier.seat.label} {'also ' * (kind == other_kind)}{other_kind}; nothing orders the two"
     )
-    both_write = kind == other_kind == _WRITE
+    both_write = kind == other_kind == WRITE
     if both_write and effect is None:
         stored = shared_traffic(memory).stored[clash.offsets]
         harmless = earlier.pipe == "S" and np.array_equal(stored, memory.data[clash.offsets])

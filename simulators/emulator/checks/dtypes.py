@@ -1,18 +1,15 @@
 """Calls that the chip lacks, altogether or for these types or memories. The emulator computes them anyway."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
+from dumps.findings import Severity
 from simulators.emulator.events import Event, Listener
 from simulators.emulator.instructions.copies import CopyState
 from simulators.emulator.machine import Machine
-from simulators.emulator.support import ATOMIC_TYPES, CALLS, CASTS, SHORT_NAMES
+from simulators.emulator.support import ATOMIC_TYPES, CALLS, CASTS, short_name, spelt_out
 from simulators.emulator.tensors import Tensor
 
 _COMPARISONS = ("Compare", "Compares", "CompareScalar")
-_LONG_NAMES = {short: name for name, short in SHORT_NAMES.items()}
 
 
 class DtypeCheck(Listener):
@@ -35,12 +32,12 @@ class DtypeCheck(Listener):
             dst, src = target.dtype, source.dtype
             mode = next((each for each in arguments[2:4] if isinstance(each, str)), "")
             key = name, dst, src, mode
-            if key not in self._sound and not self._check(event, _short(src), _short(dst), mode):
+            if key not in self._sound and not self._check(event, short_name(src), short_name(dst), mode):
                 self._sound.add(key)
         elif event.effects and event.effects[0].atomic:
             dtype, allowed = event.core.state(CopyState).atomic_dtype, ATOMIC_TYPES[self._chip.family]
-            if dtype is not None and _short(dtype) not in allowed:
-                self._report(event, f"has no atomic copy of {dtype}", f"It has {_spelt(allowed)}.")
+            if dtype is not None and short_name(dtype) not in allowed:
+                self._report(event, f"has no atomic copy of {dtype}", f"It has {spelt_out(allowed)}.")
 
     def _check(self, event: Event, src: str, dst: str, mode: str) -> bool:
         """True if it found a fault."""
@@ -50,12 +47,12 @@ class DtypeCheck(Listener):
         allowed = support.types[self._chip.family]
         if not allowed:
             # Such functions are built from instructions that the chip has, and public kernels do use them.
-            severity = "warning" if support.library else "error"
+            severity: Severity = "warning" if support.library else "error"
             return self._report(event, f"is not documented to have {event.name}", None, severity)
         given = f"{src}>{dst}" if ">" in allowed[0] else src if event.name in _COMPARISONS else dst
         if given not in allowed:
             return self._report(
-                event, f"has no {event.name} of {_spelt([given])}", f"It has {_spelt(allowed)}."
+                event, f"has no {event.name} of {spelt_out([given])}", f"It has {spelt_out(allowed)}."
             )
         if event.name in _COMPARISONS and self._chip.family == "910B" and src == "i32" and mode != "EQ":
             return self._report(event, f"compares int32 by EQ only, not by {mode}", "Cast to float32 first.")
@@ -67,25 +64,17 @@ class DtypeCheck(Listener):
             steps = [
                 each for each in ("f32", "f16", "i32") if {f"{src}>{each}", f"{each}>{dst}"} <= set(casts)
             ]
-            fix = f"Cast to {_spelt(steps[:1])} first." if steps else None
+            fix = f"Cast to {spelt_out(steps[:1])} first." if steps else None
             return self._report(
-                event, f"has no Cast from {_spelt([pair])}", "Copy instead." if src == dst else fix
+                event, f"has no Cast from {spelt_out([pair])}", "Copy instead." if src == dst else fix
             )
         if mode not in casts[pair]:
             modes = ", ".join(f"CAST_{each}" for each in casts[pair])
             return self._report(
-                event, f"has no Cast from {_spelt([pair])} with CAST_{mode}", f"It has {modes}."
+                event, f"has no Cast from {spelt_out([pair])} with CAST_{mode}", f"It has {modes}."
             )
         return False
 
-    def _report(self, event: Event, lack: str, fix: str | None, severity: Any = "error") -> bool:
+    def _report(self, event: Event, lack: str, fix: str | None, severity: Severity = "error") -> bool:
         event.report("invalid-argument", f"{self._chip.name} {lack}", severity, fix=fix)
         return True
-
-
-def _short(dtype: np.dtype) -> str:
-    return SHORT_NAMES.get(dtype.name, dtype.name)
-
-
-def _spelt(types: Sequence[str]) -> str:
-    return ", ".join(" to ".join(_LONG_NAMES.get(each, each) for each in entry.split(">")) for entry in types)

@@ -7,9 +7,11 @@ import numpy as np
 
 from simulators.emulator.checks.state.places import name_of, titled
 from simulators.emulator.events import Event, Listener
-from simulators.emulator.lanes import REPEAT_BYTES
+from simulators.emulator.lanes import REPEAT_BYTES, BinaryRepeatParams, CopyRepeatParams, UnaryRepeatParams
+from simulators.emulator.memory import BLOCK
 from simulators.emulator.operands import Bits, Operand
 
+_MASKED_FORMS = (UnaryRepeatParams, BinaryRepeatParams, CopyRepeatParams)
 # These may accumulate into their second source, given a repeat stride of 0.
 _ACCUMULATING = {"Add", "Sub", "Mul", "Max", "Min", "AddRelu", "SubRelu"}
 _UPDATING = {"Axpy", "MulAddDst", "FusedMulAdd", "MulAddRelu", "FusedMulAddRelu"}
@@ -24,7 +26,7 @@ class OverlapCheck(Listener):
             return
         if len(event.effects) > 1:
             # A masked call comes as one effect a repeat where a repeat may feed the next.
-            if any(type(argument).__name__.endswith("RepeatParams") for argument in event.arguments):
+            if any(isinstance(argument, _MASKED_FORMS) for argument in event.arguments):
                 _check_repeats(event)
             return
         dst = event.effects[0].dst
@@ -81,7 +83,7 @@ def _check(
     event: Event, dst: Operand, source: Operand, written: np.ndarray, read: np.ndarray, width: int
 ) -> None:
     """`written` and `read` are each lane's offset, `width` lanes to a repeat."""
-    if source.start % 32 or dst.start % 32 or not width:
+    if source.start % BLOCK or dst.start % BLOCK or not width:
         return  # that is the fault to mend first
     unit = max(dst.dtype.itemsize, source.dtype.itemsize)
     places, lanes = np.unique(written // unit, return_index=True)

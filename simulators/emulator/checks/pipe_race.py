@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dumps.findings import Severity
 from simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks
-from simulators.emulator.checks.state.history import History, rewrites_same
+from simulators.emulator.checks.state.history import READ, UPDATE, WRITE, History, rewrites_same
 from simulators.emulator.checks.state.places import WORDS, describe, name_of
 from simulators.emulator.checks.state.scalars import scalar_groups
 from simulators.emulator.core import Core
@@ -17,8 +17,7 @@ from simulators.emulator.machine import Machine
 from simulators.emulator.memory import Memory
 from simulators.emulator.operands import Operand, Strided
 
-_READ, _WRITE, _UPDATE = "reads", "writes", "updates"  # an update is atomic
-_DONE = {_READ: "read", _WRITE: "written", _UPDATE: "updated"}
+_DONE = {READ: "read", WRITE: "written", UPDATE: "updated"}
 _QUEUES = {
     ("MTE2", "V"): "Pass the tensor through EnQue and DeQue of a VECIN queue",
     ("V", "MTE3"): "Pass the tensor through EnQue and DeQue of a VECOUT queue",
@@ -49,7 +48,7 @@ class _Routes(dict[tuple[Memory, int, str], _Route]):
         siblings.append((route, pipe, kind))
         for other, other_pipe, other_kind in siblings:
             in_order = other_pipe == pipe and self.clocks.keeps_order(pipe)
-            if (other_kind != kind or kind == _WRITE) and not in_order:
+            if (other_kind != kind or kind == WRITE) and not in_order:
                 route.rivals.append((other.own, other_pipe, other_kind))
                 if other is not route:
                     other.rivals.append((route.own, pipe, kind))
@@ -74,11 +73,11 @@ class PipeRaceCheck(Listener):
         touched = []
         for effect in event.effects:
             if effect.atomic:  # which lists its destination as its first source too
-                kind, operands = _UPDATE, effect.sources
+                kind, operands = UPDATE, effect.sources
             elif effect.dst.memory.space == "REG":
-                kind, operands = _READ, tuple(map(_surely_used, effect.sources))
+                kind, operands = READ, tuple(map(_surely_used, effect.sources))
             else:
-                kind, operands = _WRITE, (effect.dst, *effect.sources)
+                kind, operands = WRITE, (effect.dst, *effect.sources)
             for operand in operands:
                 low, high = operand.low, operand.high
                 if low < high and operand.memory.space != "REG":
@@ -93,7 +92,7 @@ class PipeRaceCheck(Listener):
                             self._check(event, effect, operand, kind)
                             break
                     touched.append((own, operand))
-                kind = _READ
+                kind = READ
         for history, operand in touched:
             history.add(event, operand)
 
@@ -101,7 +100,7 @@ class PipeRaceCheck(Listener):
         routes = self._cores[core]
         clocks, automatic = routes.clocks, self.machine.launch.auto_sync or core.seat.unit == "cube"
         for event, operand, written, _ in scalar_groups(core, accesses):
-            kind = _WRITE if written else _READ
+            kind = WRITE if written else READ
             own, rivals = routes[accesses.memory, SCALAR, kind]
             if automatic:
                 # The flag that the compiler puts before the access orders everything after it too.
@@ -122,9 +121,9 @@ class PipeRaceCheck(Listener):
         for history, other, other_kind in routes[operand.memory, pipe, kind].rivals:
             if clash := history.find_since(operand, known[other]):
                 excuse = ""
-                if event.pipe == clash.actor.pipe == "V" and kind != _READ:
+                if event.pipe == clash.actor.pipe == "V" and kind != READ:
                     excuse = "; in practice the vector pipe writes in order"
-                elif effect and kind == other_kind == _WRITE and rewrites_same(effect, clash):
+                elif effect and kind == other_kind == WRITE and rewrites_same(effect, clash):
                     excuse = "; both write the same values here"
                 races.append((clash, other_kind, excuse))
         if not races:

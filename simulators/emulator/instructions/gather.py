@@ -27,14 +27,6 @@ _PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7
 
 
 @api_type
-class CopyRepeatParams(NamedTuple):
-    dstStride: int = 1
-    srcStride: int = 1
-    dstRepeatSize: int = 8
-    srcRepeatSize: int = 8
-
-
-@api_type
 class GatherRepeatParams(NamedTuple):
     dstBlkStride: int = 1
     dstRepStride: int = 8

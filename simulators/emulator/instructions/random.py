@@ -37,7 +37,8 @@ class DropOutShapeInfo(NamedTuple):
 
 def _philox(key: Sequence[int], counter: Sequence[int], offsets: np.ndarray, rounds: int) -> np.ndarray:
     """Four words for each offset from the 128-bit counter."""
-    words, carry = [], offsets.astype(np.uint64)
+    words: list[np.ndarray] = []
+    carry: np.ndarray = offsets.astype(np.uint64)
     for word in counter:
         total = carry + int(word)
         words.append(total & _WORD)

@@ -18,6 +18,8 @@ from simulators.emulator.events import Effect, Event, Site
 from simulators.emulator.memory import BLOCK, Memory
 from simulators.emulator.operands import Operand, Strided
 
+# The kinds of access, worded as findings tell them. An update is atomic.
+READ, WRITE, UPDATE = "reads", "writes", "updates"
 _LISTED = 2048
 _CHEAP_SCAN = 16
 
