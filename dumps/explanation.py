@@ -15,6 +15,11 @@ class Value(msgspec.Struct, kw_only=True):
     origin: Literal["step", "input", "unwritten", "out-of-bounds"] = "step"
     step: int | None = None  # the index in `steps` of what wrote it; None also where the trace was cut short
 
+    @property
+    def element(self) -> str:
+        """Such as `x[3]`, or `VECIN buffer of line 18 [3]`."""
+        return f"{self.place}{' ' * (' ' in self.place)}[{self.index}]"
+
 
 class Step(msgspec.Struct, kw_only=True):
     """What one instruction did to one element."""

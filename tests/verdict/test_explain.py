@@ -72,3 +72,17 @@ def test_a_sub_core_is_named(ututil, cli, tmp_path):
 
     assert "on core 0 (veccore1)" in case["message"]
     assert "Core 0 (veccore1) stored it" in cli("diff", "--explain", "y[0]")[1]
+
+
+def test_a_step_that_only_passes_a_nan_on_says_where_it_read_it(ututil, tmp_path):
+    (tmp_path / "doubled_log.py").write_text(KERNEL)
+    case = CASE.replace("params = [", "values[0, 3] = np.nan\nparams = [", 1)
+    (tmp_path / "test_doubled_log_impl.py").write_text(case.replace('2 * np.log(x["value"])', "values > 0"))
+
+    (case,) = json.loads(ututil("run", "--json").stdout)["cases"]
+
+    (pattern,) = (found for found in case["outputs"][0]["patterns"] if found["kind"] == "nan")
+    assert (
+        "y[3] is not finite from doubled_log.py:8 on, where DataCopy reads nan from x[3]."
+        in pattern["message"]
+    )

@@ -10,7 +10,7 @@ from dumps.explanation import Explanation, Step, Value
 from ututil.render import phrases
 from ututil.render.layout import Hanging, place, text
 from ututil.results import Explained
-from ututil.words import count_of
+from ututil.words import core_name, count_of
 
 _ORIGINS = {
     "input": ("an input", "green"),
@@ -19,10 +19,7 @@ _ORIGINS = {
     "step": ("not followed further", "dim"),
 }
 _MOST_INDENT = 30
-
-
-def _where(value: Value) -> str:
-    return f"{value.place}{' ' * (' ' in value.place)}[{value.index}]"
+_WRAP = "  "  # so that the rest of a long line does not pass for another step
 
 
 def _line_of(step: Step) -> str:
@@ -30,13 +27,13 @@ def _line_of(step: Step) -> str:
 
 
 def _core_of(step: Step) -> str:
-    return f"{step.core} ({step.unit})" if step.unit else str(step.core)
+    return core_name(step.core, step.unit)
 
 
 def _made_by(step: Step, last: Step) -> Text:
     call = step.call + (f"({', '.join(step.constants)})" if step.constants else "")
-    core = f" on core {_core_of(step)}" * (_core_of(step) != _core_of(last))
-    return text(f" = {call} at {_line_of(step)}{core}", (f", into {_where(step.result)}", "dim"))
+    core = f" on {_core_of(step)}" * (_core_of(step) != _core_of(last))
+    return text(f" = {call} at {_line_of(step)}{core}", (f", into {step.result.element}", "dim"))
 
 
 def _remarks(step: Step) -> Iterator[Text]:
@@ -59,10 +56,12 @@ def _tree(explanation: Explanation) -> Iterator[RenderableType]:
         guide, later = text((first[-_MOST_INDENT:], "dim")), later[-_MOST_INDENT:]
         line = text((value.value, "bold"))
         if number is None:
-            yield Hanging(guide, line + text(f" = {_where(value)}, ", _ORIGINS[value.origin]), then=later)
+            yield Hanging(
+                guide, line + text(f" = {value.element}, ", _ORIGINS[value.origin]), then=later + _WRAP
+            )
             continue
         if number in tags:
-            yield Hanging(guide, line + text((f", as at {tags[number]} above", "dim")))
+            yield Hanging(guide, line + text((f", as at {tags[number]} above", "dim")), then=later + _WRAP)
             continue
         step = steps[number]
         line += _made_by(step, steps[0])
@@ -70,9 +69,9 @@ def _tree(explanation: Explanation) -> Iterator[RenderableType]:
             line += text((f"  {tags.setdefault(number, f'#{len(tags) + 1}')}", "yellow"))
         if number == explanation.first_nonfinite:
             line += text(("  <- not finite from here on", "bold red"))
-        yield Hanging(guide, line, then=later)
-        rail = text((later + ("|  " if step.operands else "   "), "dim"))
-        yield from (Hanging(rail, remark, then=rail.plain) for remark in _remarks(step))
+        rail = later + ("|  " if step.operands else "   ")
+        yield Hanging(guide, line, then=rail + _WRAP)
+        yield from (Hanging(text((rail, "dim")), remark, then=rail + _WRAP) for remark in _remarks(step))
         # A single operand continues the chain at the same depth, so that long kernels stay narrow.
         for position, operand in reversed(list(enumerate(step.operands))):
             is_last = position == len(step.operands) - 1
@@ -88,7 +87,7 @@ def history(explained: Explained) -> RenderableType:
     if not trace.steps:
         return Group(title, Hanging(2, text(("Nothing wrote it.", "red"))))
     lines: list[RenderableType] = [
-        text(f"Core {_core_of(trace.steps[0])} stored it. Read down to go back in time.")
+        text(f"{_core_of(trace.steps[0]).capitalize()} stored it. Read down to go back in time.")
     ]
     if trace.first_nonfinite is not None:
         origin = trace.steps[trace.first_nonfinite]

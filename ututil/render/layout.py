@@ -29,13 +29,13 @@ class Hanging:
     """Content after a label or an indent. Lines that wrap stay clear of the label, and none is padded."""
 
     def __init__(self, label: Text | int, *content: RenderableType, then: str = "") -> None:
-        """`then` stands under the label on later lines."""
+        """`then` stands under the label on later lines, and may reach further in."""
         self.then = then
         self.label = Text(" " * label) if isinstance(label, int) else label
         self.content = Group(*content)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        indent = self.label.cell_len
+        indent = max(self.label.cell_len, len(self.then))
         inner = options.update(width=max(options.max_width - indent, 8), height=None)
         for number, line in enumerate(console.render_lines(self.content, inner, pad=False)):
             if number == 0:

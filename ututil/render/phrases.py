@@ -92,7 +92,10 @@ def tiling_values(result: CaseResult) -> str:
 def _finding_facts(finding: Finding) -> str:
     cores = finding.cores or ([] if finding.core is None else [finding.core])
     facts = [core_list(cores) if cores else "", finding.pipe and f"pipe {finding.pipe}"]
-    facts += [finding.buffer and f"buffer {finding.buffer}", f"{finding.count:,} times" * (finding.count > 1)]
+    if finding.buffer:
+        # A name of several words, such as "VECOUT buffer of line 21", says what it is.
+        facts.append(finding.buffer if " " in finding.buffer else f"buffer {finding.buffer}")
+    facts.append(f"{finding.count:,} times" * (finding.count > 1))
     return ", ".join(filter(None, facts))
 
 

@@ -112,7 +112,10 @@ def output_detail(output: OutputResult, *, by_core: bool = True) -> RenderableTy
 def _mismatches(output: OutputResult, by_core: bool) -> Iterator[RenderableType]:
     shown = tables.shown_mismatches(output)
     headers, cells = tables.first_mismatches(output, by_core)
-    yield Columns(headers, [(row, "") for row, _ in cells], left=["stored at"], spare=["position"])
+    # Short of room, the lines that stored them are still listed below.
+    yield Columns(
+        headers, [(row, "") for row, _ in cells], left=["stored at"], spare=["position", "stored at"]
+    )
     if output.mismatches > len(shown):
         yield text((f"and {output.mismatches - len(shown):,} more", "dim"))
     for file, line, source in dict.fromkeys((m.file, m.line, m.source) for m in shown if m.source):

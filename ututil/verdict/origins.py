@@ -7,6 +7,7 @@ import numpy as np
 
 from dumps.dtypes import is_floating, parse_dtype
 from dumps.errors import InputError
+from dumps.explanation import Step
 from dumps.manifest import Manifest, Origin, TensorFile
 from ututil.compare.files import read_raw
 from ututil.compare.numbers import chunks, is_not_finite, round_golden, same_special, widen
@@ -56,17 +57,26 @@ def find_origins(dump_dir: Path, manifest: Manifest) -> list[Origin]:
     return origins
 
 
+def _deed(step: Step) -> str:
+    """What the step did to arrive at its NaN or Inf, which it may only have passed on."""
+    result = step.result.value
+    if found := next((operand for operand in step.operands if operand.value == result), None):
+        why = {"unwritten": ", which was never written", "out-of-bounds": ", which is out of bounds"}
+        return f"reads {result} from {found.element}{why.get(found.origin, '')}"
+    if not step.operands or step.more_operands:
+        return f"gives {result}"
+    return f"turns {' and '.join(operand.value for operand in step.operands[:3])} into {result}"
+
+
 def with_origin(output: OutputResult, origins: list[Origin]) -> list[Pattern]:
     """The output's patterns, with the line added to the one about NaN or Inf."""
     origin = next((origin for origin in origins if origin.output == output.name), None)
     if origin is None:
         return output.patterns
     step = origin.step
-    operands = " and ".join(operand.value for operand in step.operands[:3])
-    made = f"turns {operands} into" if operands and not step.more_operands else "gives"
     cause = (
         f" {output.name}[{origin.index}] is not finite from {PurePath(step.file).name}:{step.line} on, "
-        f"where {step.call} {made} {step.result.value}."
+        f"where {step.call} {_deed(step)}."
     )
     return [
         Pattern(found.kind, found.message + cause, step.file, step.line)
