@@ -23,10 +23,10 @@ class Chip:
     system_workspace: int
     l0a: int = 64 * KIB
     l0b: int = 64 * KIB
-    live_tensors: int = 8  # per queue position
+    event_ids: int = 8  # for each pair of pipes; a queue's tensor takes one while it is allocated
 
 
-_910A = Chip("", "910A", 100, 1001, 32, 32, False, 256 * KIB, 1024 * KIB, 256 * KIB, 2 * MIB, live_tensors=4)
+_910A = Chip("", "910A", 100, 1001, 32, 32, False, 256 * KIB, 1024 * KIB, 256 * KIB, 2 * MIB, event_ids=4)
 _310P = Chip("", "310P", 200, 2002, 8, 8, False, 256 * KIB, 1024 * KIB, 256 * KIB, 2 * MIB)
 _310B = Chip("", "310B", 300, 3002, 1, 1, False, 248 * KIB, 1024 * KIB, 128 * KIB, 16 * MIB)
 _910B = Chip("", "910B", 220, 2201, 24, 48, True, 192 * KIB, 512 * KIB, 128 * KIB, 16 * MIB)

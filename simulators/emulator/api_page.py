@@ -9,7 +9,7 @@ from simulators.emulator.registry import all_instructions
 from simulators.emulator.support import ATOMIC_TYPES, CALLS, CASTS, FAMILIES, REGISTER_CALLS, REGISTER_CASTS
 
 # Steps that our headers ask of the machine, which no kernel can name.
-_INTERNAL = ("CopyToTable", "ExpSeries", "Matmul.Serve", "VF", "Reg::TooManyRegisters")
+_INTERNAL = ("ExpSeries", "Matmul.Serve", "VF", "Reg::TooManyRegisters")
 _HEAD = """\
 # Supported calls
 

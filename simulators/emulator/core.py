@@ -10,7 +10,7 @@ import numpy as np
 
 from dumps.findings import Kind, Severity
 from simulators.chips import KIB
-from simulators.emulator.events import PIPES, Effect, Event, Fault, ScalarAccesses, Site
+from simulators.emulator.events import PIPES, Effect, Event, Fault, ScalarAccesses, Signal, Site
 from simulators.emulator.memory import POISON, Memory, local_memory
 from simulators.emulator.operands import Operand
 from simulators.emulator.registry import find_instruction
@@ -134,6 +134,23 @@ class Core:
         """For a call that synchronises two pipes inside itself."""
         for hook in self.hooks.on_implied_wait:
             hook(self, source, target)
+
+    def barrier(self, pipe: str) -> None:
+        """What follows waits for the pipe's work so far; `pipe` may be "ALL"."""
+        for hook in self.hooks.on_barrier:
+            hook(self, pipe)
+
+    def send_signal(self, pipe: str) -> Signal:
+        """A signal that the pipe (or "ALL") gives once its work so far is done."""
+        signal = Signal()
+        for hook in self.hooks.on_cross_set:
+            hook(self, pipe, signal)
+        return signal
+
+    def receive_signals(self, pipe: str, signals: Sequence[Signal]) -> None:
+        """What follows on the pipe (or "ALL") comes after these, which must have been sent already."""
+        for hook in self.hooks.on_cross_wait:
+            hook(self, pipe, signals)
 
     def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
         """Record a finding at the current line and go on. `details` are further fields of the Finding."""

@@ -40,14 +40,14 @@ def instruction(*names: str, form: type | None = None) -> Callable[[_Function], 
 
 
 def api_type(cls: _Type) -> _Type:
-    """Register a parameter struct (a NamedTuple with the C++ field names) or an enum."""
+    """Register a parameter struct: a NamedTuple with the C++ field names."""
     _TYPES[cls.__name__] = cls
     return cls
 
 
-def api_enum(name: str, members: str) -> type:
+def api_enum(name: str, members: str) -> None:
     """Register an enum for Python kernels. Instructions get its members as their names, as from C++."""
-    return api_type(StrEnum(name, {member: member for member in members.split()}))  # type: ignore[type-var,return-value]
+    _TYPES[name] = StrEnum(name, {member: member for member in members.split()})  # type: ignore[assignment]
 
 
 def _load_modules() -> Iterator[None]:

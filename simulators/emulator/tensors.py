@@ -28,7 +28,6 @@ class Buffer:
     position: str
     start: int
     size: int  # rounded up to whole blocks
-    requested: int
     site: Site  # of its InitBuffer
     # A TBuf's is "plain"; a queue's goes free, allocated, queued, dequeued and free again.
     state: Literal["plain", "free", "allocated", "queued", "dequeued"]

@@ -17,7 +17,7 @@ _SCRATCH_MODES = ("VSEL_TENSOR_SCALAR_MODE", "VSEL_TENSOR_TENSOR_MODE")
 
 class CapacityCheck(Listener):
     def on_alloc(self, core: Core, buffer: Buffer) -> None:
-        limit = core.chip.live_tensors
+        limit = core.chip.event_ids
         if len(core.buffers) <= limit:
             return
         held = [

@@ -114,9 +114,9 @@ def _name(key: _Flag) -> str:
 
 
 def _check_id(core: Core, flag: int) -> None:
-    if not 0 <= flag < core.chip.live_tensors:
+    if not 0 <= flag < core.chip.event_ids:
         core.report(
             "invalid-argument",
-            f"the event id is {flag}; {core.chip.name} has ids 0 to {core.chip.live_tensors - 1}",
+            f"the event id is {flag}; {core.chip.name} has ids 0 to {core.chip.event_ids - 1}",
             fix="Take ids from FetchEventID or AllocEventID.",
         )

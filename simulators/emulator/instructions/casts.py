@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from simulators.emulator.control import wraps_integers
@@ -22,7 +23,7 @@ from simulators.emulator.rounding import ROUNDINGS, convert
 from simulators.emulator.tensors import Tensor
 
 api_enum("RoundMode", " ".join(ROUNDINGS))
-INT4 = np.dtype("int4")
+INT4 = np.dtype(ml_dtypes.int4)
 
 
 @dataclass

@@ -8,10 +8,11 @@ import numpy as np
 
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
+from simulators.emulator.instructions.cube.layout import require_space
 from simulators.emulator.instructions.loop_mode import looped
 from simulators.emulator.memory import BLOCK, align_up
 from simulators.emulator.operands import Operand
-from simulators.emulator.registry import api_enum, api_type, find_instruction, instruction
+from simulators.emulator.registry import api_enum, api_type, instruction
 from simulators.emulator.tensors import Tensor
 
 COPY_PIPES = {
@@ -104,9 +105,23 @@ def _rows(tensor: Tensor, rows: int, length: int, pitch: int, skip: int = 0) -> 
 
 
 def _copy_to_table(core: Core, dst: Tensor, src: Tensor, extent: int | DataCopyParams) -> None:
-    copy = find_instruction("CopyToTable")
-    assert copy is not None
-    copy(core, dst, src, extent)
+    """DataCopy from L1 to the bias or the quantisation table, which count blocks of their own."""
+    require_space(core, "source", src, "L1")
+    is_bias, size = dst.memory.space == "BT", src.dtype.itemsize
+    unit = (64 if is_bias else 128) // (2 if core.chip.family == "950" else 1)
+    if isinstance(extent, DataCopyParams):
+        pieces, length, gaps = extent.blockCount, extent.blockLen * unit, (extent.srcStride, extent.dstStride)
+    else:
+        pieces, length, gaps = 1, extent * size // BLOCK * BLOCK, (0, 0)
+    if is_bias and size == 2:
+        dst = dst.ReinterpretCast(np.float32)  # the table widens as it loads
+    shape, wide = (pieces, length // size), dst.dtype.itemsize
+    source = src.strided(shape, (length + gaps[0] * BLOCK, size))
+    target = dst.strided(shape, (shape[1] * wide + gaps[1] * unit, wide))
+    flow: Any = "bits" if dst.dtype == src.dtype else "lanes"
+    core.execute("MTE1" if is_bias else "FIX", Effect(target, (source,), unchanged, flow))
+    if not is_bias:  # the vendor's samples drain L0C straight after this, with no barrier
+        core.barrier("FIX")
 
 
 @instruction("DataCopy")

@@ -74,9 +74,7 @@ def set_flag(core: Core, mode: int, pipe: str, flag: int) -> None:
     own = gathered[core.seat.label]
     while len(own) + max(len(flags.counts[counter]) for counter in route.counters) >= MAX_COUNT:
         _let_others_catch_up(core, flag)
-    own.append(signal := Signal())
-    for hook in core.hooks.on_cross_set:
-        hook(core, pipe.removeprefix("PIPE_"), signal)
+    own.append(core.send_signal(pipe.removeprefix("PIPE_")))
     if all(gathered.values()):
         signals = [sets.popleft() for sets in gathered.values()]
         for counter in route.counters:
@@ -123,5 +121,4 @@ def wait_flag(core: Core, flag: int, mode: int = 0, pipe: str = "PIPE_S") -> Non
 
     core.wait_until(lambda: bool(count), absent)
     signals = count.popleft()
-    for hook in core.hooks.on_cross_wait:
-        hook(core, pipe.removeprefix("PIPE_") if heeded and pipe != "PIPE_S" else "ALL", signals)
+    core.receive_signals(pipe.removeprefix("PIPE_") if heeded and pipe != "PIPE_S" else "ALL", signals)

@@ -9,7 +9,6 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault, Signal
 from simulators.emulator.instructions.copies import unchanged
-from simulators.emulator.instructions.sync import pipe_barrier
 from simulators.emulator.instructions.system import get_block_index
 from simulators.emulator.memory import BLOCK, local_memory
 from simulators.emulator.registry import instruction
@@ -43,17 +42,15 @@ def _turns(core: Core) -> Turns:
 
 @instruction("NotifyNextBlock")
 def notify_next(core: Core, gm: Tensor, ub: Tensor) -> None:
-    _turns(core).notices[get_block_index(core)].append(signal := Signal())
-    for hook in core.hooks.on_cross_set:
-        hook(core, "ALL", signal)
-    pipe_barrier(core, "PIPE_ALL")
+    _turns(core).notices[get_block_index(core)].append(core.send_signal("ALL"))
+    core.barrier("ALL")
 
 
 @instruction("WaitPreBlock")
 def await_previous(core: Core, gm: Tensor, ub: Tensor) -> None:
     """This and NotifyNextBlock also order all pipes, which the vendor's sample relies on."""
     turns, previous = _turns(core), get_block_index(core) - 1
-    pipe_barrier(core, "PIPE_ALL")
+    core.barrier("ALL")
     if previous < 0:
         return
     turn = turns.waits[previous]
@@ -61,8 +58,7 @@ def await_previous(core: Core, gm: Tensor, ub: Tensor) -> None:
     core.wait_until(
         lambda: len(turns.notices.get(previous, ())) > turn, lambda: f"NotifyNextBlock of block {previous}"
     )
-    for hook in core.hooks.on_cross_wait:
-        hook(core, "ALL", [turns.notices[previous][turn]])
+    core.receive_signals("ALL", [turns.notices[previous][turn]])
 
 
 class ScalarRegister:

@@ -39,10 +39,10 @@ def lock(core: Core, pipe: str, number: int) -> None:
         message = f"{pipe} locks mutex {number}, which {mutexes.held[number]} has not unlocked"
         core.report("invalid-argument", message, fix="Follow each Lock with its Unlock.")
     mutexes.held[number] = pipe
-    last, signal = mutexes.released.get(number, (pipe, None))
-    if last != pipe:
-        for hook in core.hooks.on_cross_wait:
-            hook(core, pipe, [signal])
+    if number in mutexes.released:
+        last, signal = mutexes.released[number]
+        if last != pipe:
+            core.receive_signals(pipe, [signal])
 
 
 @instruction("Mutex.Unlock")
@@ -51,6 +51,4 @@ def unlock(core: Core, pipe: str, number: int) -> None:
     if mutexes.held.pop(number, None) != pipe:
         message = f"{pipe} unlocks mutex {number}, which it has not locked"
         core.report("invalid-argument", message, fix="Lock and Unlock must name the same pipe and id.")
-    _, signal = mutexes.released[number] = pipe, Signal()
-    for hook in core.hooks.on_cross_set:
-        hook(core, pipe, signal)
+    mutexes.released[number] = pipe, core.send_signal(pipe)

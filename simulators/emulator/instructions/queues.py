@@ -84,9 +84,7 @@ class Pipe(Handle):
                 "capacity", f"{owner} may hold {self.limit} buffers, and this is number {self.count}", fix=fix
             )
         state: Any = "free" if queued else "plain"
-        core.buffers.append(
-            Buffer(len(core.buffers), memory, position, base + used, size, length, core.site, state)
-        )
+        core.buffers.append(Buffer(len(core.buffers), memory, position, base + used, size, core.site, state))
         return core.buffers[-1]
 
 
@@ -173,8 +171,7 @@ def init_pool(
 def reset(core: Core, pipe: Pipe) -> None:
     """Give all memory back, once the work in flight is done."""
     pipe.used, pipe.count = {}, 0
-    for hook in core.hooks.on_barrier:
-        hook(core, "ALL")
+    core.barrier("ALL")
 
 
 @instruction("TBuf.Get")

@@ -5,18 +5,17 @@ checks work out from them what the chip would have been free to reorder.
 """
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
 from simulators.emulator.core import Core
 from simulators.emulator.events import PIPES, Effect, Fault, Signal
 from simulators.emulator.memory import BLOCK
-from simulators.emulator.registry import api_type, instruction
+from simulators.emulator.registry import api_enum, instruction
 from simulators.emulator.scheduler import name_some
 from simulators.emulator.tensors import Tensor
 
 _EVENTS = {f"{source}_{target}": (source, target) for source in PIPES for target in PIPES}
-HardEvent = api_type(StrEnum("HardEvent", {name: name for name in _EVENTS}))  # type: ignore[type-var]
+api_enum("HardEvent", " ".join(_EVENTS))
 
 
 @dataclass
@@ -51,14 +50,13 @@ def pipe_barrier(core: Core, pipe: str) -> None:
     if pipe == "PIPE_S":
         fix = "Remove it: the scalar pipe keeps its own order."
         core.report("invalid-argument", "PipeBarrier does not take PIPE_S", fix=fix)
-    for hook in core.hooks.on_barrier:
-        hook(core, pipe.removeprefix("PIPE_"))
+    core.barrier(pipe.removeprefix("PIPE_"))
 
 
 @instruction("TPipe.FetchEventID")
 def fetch_event_id(core: Core, pipe: Any, event: str) -> int:
     """The lowest free id, which stays free."""
-    free = set(range(core.chip.live_tensors)) - core.state(EventIds).taken.get(event, set())
+    free = set(range(core.chip.event_ids)) - core.state(EventIds).taken.get(event, set())
     if not free:
         raise Fault(
             "capacity", f"every event id of {event} is taken", fix="Call ReleaseEventID when done with one."
@@ -82,7 +80,7 @@ def release_event_id(core: Core, pipe: Any, event: str, flag: int) -> None:
 class Meetings:
     """The SyncAll that is gathering, for each set of cores that can meet: who has come, with what signal."""
 
-    open: dict[tuple[bool, int], dict[str, object]] = field(default_factory=dict)
+    open: dict[tuple[bool, int], dict[str, Signal]] = field(default_factory=dict)
 
 
 @instruction("SyncAll")
@@ -108,11 +106,9 @@ def sync_all(
     expected = used_cores or machine.launch.block_dim * per_block
     meetings, key = machine.state(Meetings).open, (isAIVOnly, expected)
     arrived = meetings.setdefault(key, {})
-    arrived[core.seat.label] = signal = Signal()
+    arrived[core.seat.label] = core.send_signal("ALL")
     if len(arrived) == expected:
         del meetings[key]
-    for hook in core.hooks.on_cross_set:
-        hook(core, "ALL", signal)
 
     def absent() -> str:
         seats = (seat for block in range(machine.launch.block_dim) for seat in machine.program.seats(block))
@@ -120,8 +116,7 @@ def sync_all(
         return f"{name_some([label for label in wanted if label not in arrived])} to reach SyncAll"
 
     core.wait_until(lambda: len(arrived) == expected, absent)
-    for hook in core.hooks.on_cross_wait:
-        hook(core, "ALL", list(arrived.values()))
+    core.receive_signals("ALL", list(arrived.values()))
     if gm is not None and ub is not None:
         _poll(core, gm, ub, 0, expected)
 
@@ -131,21 +126,19 @@ def _poll(core: Core, gm: Tensor, ub: Tensor, first: int, slots: int) -> None:
     words = slots * BLOCK // gm.dtype.itemsize
     core.read_addresses(gm.strided((words,), skip=first * BLOCK))
     core.execute("MTE2", Effect(ub.span(words), (), None))
-    pipe_barrier(core, "PIPE_ALL")
+    core.barrier("ALL")
 
 
 @dataclass
 class Mailboxes:
-    signals: dict[tuple[int, int], object] = field(default_factory=dict)  # by block and event
+    signals: dict[tuple[int, int], Signal] = field(default_factory=dict)  # by block and event
 
 
 @instruction("IBSet")
 def signal_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> None:
     signals = core.machine.state(Mailboxes).signals
     core.wait_until(lambda: (block, event) not in signals, lambda: f"IBWait to take its last event {event}")
-    signals[block, event] = signal = Signal()
-    for hook in core.hooks.on_cross_set:
-        hook(core, "ALL", signal)
+    signals[block, event] = core.send_signal("ALL")
 
 
 @instruction("IBWait")
@@ -153,8 +146,7 @@ def await_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> N
     signals = core.machine.state(Mailboxes).signals
     core.wait_until(lambda: (block, event) in signals, lambda: f"IBSet of block {block}, event {event}")
     signal = signals.pop((block, event))
-    for hook in core.hooks.on_cross_wait:
-        hook(core, "ALL", [signal])
+    core.receive_signals("ALL", [signal])
     _poll(core, gm, ub, event * core.machine.launch.block_dim + block, 1)
 
 

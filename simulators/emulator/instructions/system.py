@@ -125,8 +125,7 @@ def fill_global(core: Core, dst: Tensor, count: int, value: Any) -> None:
 def fill_output(core: Core, dst: Tensor, count: int, value: Any = 0) -> None:
     """No document says what this call waits for, so it is taken to be finished when it returns."""
     fill_global(core, dst, count, value)
-    for hook in core.hooks.on_barrier:
-        hook(core, "ALL")
+    core.barrier("ALL")
 
 
 @instruction("ascendc_assert")

@@ -1,7 +1,6 @@
 """What drains L0C: Fixpipe, and the forms of DataCopy that do the same."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from simulators.emulator.instructions.cube.layout import ONE, SIDE, Axis, Layout
 from simulators.emulator.instructions.cube.mmad import MmadState
 from simulators.emulator.instructions.cube.product import Finish, drain, order
 from simulators.emulator.memory import BLOCK
-from simulators.emulator.registry import api_type, instruction
+from simulators.emulator.registry import api_enum, api_type, instruction
 from simulators.emulator.tensors import Tensor
 
 # The source and the destination types of each mode. With a V before its name, it has a word for each column.
@@ -29,7 +28,7 @@ _MODES = {
     "QF322F32_PRE": ("float32", "float32"),
 }
 _MODE_NAMES = ("NoQuant", *_MODES, *(f"V{name}" for name in _MODES if "Q" in name))
-QuantMode_t = api_type(StrEnum("QuantMode_t", {name: name for name in _MODE_NAMES}))  # type: ignore[type-var]
+api_enum("QuantMode_t", " ".join(_MODE_NAMES))
 
 
 @api_type

@@ -1,12 +1,10 @@
-"""What fills L1, L0A, L0B and the bias and quantisation tables."""
+"""What fills L1, L0A and L0B."""
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
-from simulators.emulator.instructions.copies import DataCopyParams, unchanged
+from simulators.emulator.instructions.copies import unchanged
 from simulators.emulator.instructions.cube.layout import FRACTAL, INT4, SIDE, Axis, cut, nz, require_space
 from simulators.emulator.memory import BLOCK
 from simulators.emulator.operands import Operand
@@ -147,25 +145,3 @@ def init_constant(core: Core, dst: Tensor, params: InitConstValueParams) -> None
         length, gap = FRACTAL, 0
     target = dst.strided((params.repeatTimes, length // size), (length + gap, size))
     core.execute("MTE2" if in_l1 else "MTE1", Effect(target, (), lambda: params.initValue))
-
-
-@instruction("CopyToTable")
-def copy_to_table(core: Core, dst: Tensor, src: Tensor, extent: int | DataCopyParams) -> None:
-    """DataCopy from L1 to the bias or the quantisation table, which count blocks of their own."""
-    require_space(core, "source", src, "L1")
-    is_bias, size = dst.memory.space == "BT", src.dtype.itemsize
-    unit = (64 if is_bias else 128) // (2 if core.chip.family == "950" else 1)
-    if isinstance(extent, DataCopyParams):
-        pieces, length, gaps = extent.blockCount, extent.blockLen * unit, (extent.srcStride, extent.dstStride)
-    else:
-        pieces, length, gaps = 1, extent * size // BLOCK * BLOCK, (0, 0)
-    if is_bias and size == 2:
-        dst = dst.ReinterpretCast(np.float32)  # the table widens as it loads
-    shape, wide = (pieces, length // size), dst.dtype.itemsize
-    source = src.strided(shape, (length + gaps[0] * BLOCK, size))
-    target = dst.strided(shape, (shape[1] * wide + gaps[1] * unit, wide))
-    flow: Any = "bits" if dst.dtype == src.dtype else "lanes"
-    core.execute("MTE1" if is_bias else "FIX", Effect(target, (source,), unchanged, flow))
-    if not is_bias:  # the vendor's samples drain L0C straight after this, with no barrier
-        for hook in core.hooks.on_barrier:
-            hook(core, "FIX")

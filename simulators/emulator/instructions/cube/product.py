@@ -158,10 +158,13 @@ class _Baton:
 
 
 def order(core: Core, source: str, target: str) -> None:
-    """Announce that the hardware or the library makes one pipe wait for another."""
+    """Announce that the hardware or the library makes one pipe wait for another.
+
+    It passes an empty buffer between the two, so that, unlike with `imply_wait`, the dump shows the flag.
+    """
     baton = core.state(_Baton)
     if baton.buffer is None:
-        baton.buffer = Buffer(len(core.buffers), core.memory("L0C"), "CO1", 0, 0, 0, core.site, "plain")
+        baton.buffer = Buffer(len(core.buffers), core.memory("L0C"), "CO1", 0, 0, core.site, "plain")
         core.buffers.append(baton.buffer)
     for hook in (*core.hooks.on_buffer_set, *core.hooks.on_buffer_wait):
         hook(core, baton.buffer, source, target)

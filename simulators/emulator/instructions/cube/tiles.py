@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +9,10 @@ import numpy as np
 from simulators.emulator.events import Fault
 from simulators.emulator.instructions.cube.layout import INT4, SIDE, Layout, nd, nz
 from simulators.emulator.memory import BLOCK, align_up
-from simulators.emulator.registry import api_type
+from simulators.emulator.registry import api_enum, api_type
 
-_FORMATS = ("ND", "NZ", "ND_ALIGN", "VECTOR", "COLUMN_MAJOR")
-CubeFormat = api_type(StrEnum("CubeFormat", {name: name for name in _FORMATS}))  # type: ignore[type-var]
+FORMATS = ("ND", "NZ", "ND_ALIGN", "VECTOR", "COLUMN_MAJOR")
+api_enum("CubeFormat", " ".join(FORMATS))
 
 
 @api_type
