@@ -8,6 +8,7 @@ import xxhash
 
 from dumps.errors import InputError
 from dumps.explanation import Step
+from dumps.files import replacing
 from dumps.findings import Finding, Kind
 
 MANIFEST_NAME = "manifest.json"
@@ -108,9 +109,8 @@ def digest(data: Any) -> str:
 def write_manifest(dump_dir: Path, manifest: Manifest) -> None:
     """List the dump files as they stand, and put the manifest in place in one step."""
     manifest.files = {path.name: path.stat().st_size for path in sorted(dump_dir.glob("*.dump*"))}
-    aside = dump_dir / f".{MANIFEST_NAME}.part"
-    aside.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
-    aside.replace(dump_dir / MANIFEST_NAME)
+    with replacing(dump_dir / MANIFEST_NAME) as aside:
+        aside.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
 
 
 class _Version(msgspec.Struct):

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
-from dumps.errors import InputError, did_you_mean
+from dumps.errors import InputError, did_you_mean, located
+from dumps.files import reading
 from simulators.chips import DEFAULT_CHIP, find_chip
 from ututil.limits import MAX_BLOCK_DIM, MAX_TIMEOUT, MAX_WORKERS
 
@@ -181,10 +182,8 @@ def _checked(table: Mapping[str, Any], folder: Path, file: Path | None) -> dict[
     for key, value in table.items():
         try:
             checked = getattr(convert({key: value}, _Keys, ""), key)
-            try:
+            with located(key):
                 values[key] = _parse(key, checked, folder)
-            except InputError as error:
-                raise InputError(f"{key}: {error}") from None
         except InputError as error:
             flag = str(error).replace(key, key.replace("_", "-"), 1)
             raise InputError(f"{file}: {error}" if file else f"--{flag}") from None
@@ -194,11 +193,8 @@ def _checked(table: Mapping[str, Any], folder: Path, file: Path | None) -> dict[
 def read_settings(path: Path) -> tuple[Settings, list[dict[str, Any]]]:
     """One file's settings, and its [[case]] tables still unchecked. Paths are relative to the file."""
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        with reading(path):
+            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:

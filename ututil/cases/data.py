@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from dumps.errors import InputError, did_you_mean
+from dumps.errors import InputError, did_you_mean, located
+from dumps.files import reading
 from simulators.launch import Argument, Tensor
 from ututil.cases.case import Case, DataFile, Random, TensorSpec, map_slots, specs
 from ututil.limits import MAX_CASE_BYTES, MAX_DIMENSIONS, MAX_TENSOR_BYTES
@@ -96,13 +97,11 @@ def random_values(source: Random, dtype: np.dtype, shape: tuple[int, ...], rng: 
 def read_tensor(source: DataFile, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
     count = math.prod(shape)
     needed = count * dtype.itemsize
-    try:
+    with reading(source.path):
         size = source.path.stat().st_size
         if size < needed or (source.exact and size > needed):
             raise InputError(f"{source.path} has {size} bytes, but {dtype} {list(shape)} takes {needed}")
         return np.fromfile(source.path, dtype, count).reshape(shape)
-    except OSError as error:
-        raise InputError(f"cannot read {source.path}: {error.strerror}") from None
 
 
 def _given_values(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
@@ -156,10 +155,8 @@ def make_inputs(case: Case, seed: int) -> list[Argument]:
         return random_values(source, spec.dtype, spec.shape, np.random.default_rng([seed, stream, len(made)]))
 
     def make(spec: TensorSpec) -> Tensor:
-        try:
+        with located(f"input {spec.name}"):
             made[spec.name] = values(spec)
-        except InputError as error:
-            raise InputError(f"input {spec.name}: {error}") from None
         return as_tensor(spec, made[spec.name])
 
     return map_slots(make, case.inputs)

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Meta
 
 from dumps.dtypes import parse_dtype
-from dumps.errors import InputError
+from dumps.errors import InputError, located
 from simulators.chips import find_chip
 from ututil.cases.case import Call, Case, DataFile, Random, Slot, TensorSpec, map_slots, specs
 from ututil.cases.data import check_size, read_tensor
@@ -125,14 +125,12 @@ def _slots(role: str, table: CaseTable, folder: Path, written: Written | None, t
     def tensor(entry: str | TensorTable, index: int) -> TensorSpec:
         given = TensorTable(file=entry) if isinstance(entry, str) else entry
         stem = Path(given.file).stem.removeprefix("input_") if given.file and role == "input" else None
-        try:
+        with located(f"{role}s[{index}]"):
             if given.initial and role == "input":
                 raise InputError("`initial` is for an output; an input's data is its `file`")
             return _tensor(
                 given, unique_name(given.name or stem or f"{role}{index}", taken), table, folder, written
             )
-        except InputError as error:
-            raise InputError(f"{role}s[{index}]: {error}") from None
 
     return [
         [tensor(item, index) for item in entry]
@@ -194,11 +192,8 @@ def with_tensors(case: Case, table: CaseTable, folder: Path, written: Written | 
 
 
 def _from_script(table: CaseTable, script: Script, where: str, case: Case, seed: int) -> Case:
-    try:
-        with run_script(script, seed) as written:
-            return replace(with_tensors(case, table, script.folder, written), prepare=None)
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
+    with located(where), run_script(script, seed) as written:
+        return replace(with_tensors(case, table, script.folder, written), prepare=None)
 
 
 def _case(named: Case, table: CaseTable, where: str) -> Case:

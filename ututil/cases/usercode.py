@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from dumps.errors import InputError, did_you_mean
+from dumps.files import reading
 
 _OURS = tuple(str(Path(__file__).parents[2] / package) + "/" for package in ("ututil", "simulators", "dumps"))
 _INSTALLED = tuple({f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)})
@@ -143,10 +144,8 @@ def _is_users_namespace(attributes: dict[str, Any]) -> bool:
 def load_module(path: Path) -> ModuleType:
     """Execute a user's file once. Files that share a base name do not collide."""
     if path not in _files:
-        try:
+        with reading(path):
             source = path.read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from None
         module = ModuleType(f"<{path.stem}>")
         module.__file__ = str(path)
         with user_code(path.parent, f"cannot load {path.name}"):

@@ -6,7 +6,7 @@ import io
 import sys
 from typing import TYPE_CHECKING, Any
 
-from dumps.errors import InputError, describe_os_error, first_error
+from dumps.errors import describe_error, first_error
 
 if TYPE_CHECKING:
     import typer
@@ -78,18 +78,10 @@ def main() -> None:
 
 
 def _fail(error: BaseException) -> None:
-    import traceback
-
     from ututil.cli.common import print_json_error
     from ututil.render.layout import printable
 
-    message = str(error)
-    if isinstance(error, MemoryError):
-        message = f"out of memory: {error}".removesuffix(": ")
-    elif isinstance(error, OSError):
-        message = describe_os_error(error)
-    elif not isinstance(error, InputError):
-        message = f"ututil itself failed, which is a bug:\n{''.join(traceback.format_exception(error))}"
+    message = describe_error(error)
     print(f"error: {printable(message)}", file=sys.stderr)
     if "--json" in sys.argv:
         print_json_error(message)

@@ -144,7 +144,6 @@ def command(
 
     from ututil.results import exit_status
     from ututil.running.pool import available_cpus
-    from ututil.running.reports import check_report_path, write_report
     from ututil.running.session import Session
     from ututil.settings import load_settings, split_commas
 
@@ -186,6 +185,8 @@ def command(
     if len({path.resolve() for path in reports.values()}) < len(reports):
         raise InputError(f"{' and '.join(reports)} each need a file of their own")
     for flag, path in reports.items():
+        from ututil.running.reports import check_report_path
+
         check_report_path(flag, path)
 
     session = Session(
@@ -201,6 +202,8 @@ def command(
     else:
         results = _run_in_view(session, verbose, started)
     for flag, path in reports.items():
+        from ututil.running.reports import write_report
+
         # A CI server reads the report alone, and must not take a run that was cut short for a clean one.
         write_report(flag, path, results + session.cut_short, settings.store)
 

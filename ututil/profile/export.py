@@ -3,7 +3,7 @@
 import csv
 import heapq
 import itertools
-import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +13,8 @@ from typing import Any, TextIO
 import msgspec
 import numpy as np
 
-from dumps.errors import InputError
+from dumps.errors import InputError, located
+from dumps.files import check_replaceable, replacing, writing
 from dumps.pairing import ABSENT
 from dumps.stored import Instructions, StoredRun
 from ututil.profile.flags import link_flags
@@ -26,28 +27,15 @@ _CSV_START = "dump_dir,"
 
 
 @contextmanager
-def _replacing(path: Path, start: str, flag: str) -> Iterator[TextIO]:
+def _exporting(path: Path, start: str, flag: str) -> Iterator[TextIO]:
     """Write a file whole or not at all, and only over one that starts as ours do."""
-    real = path.resolve()  # a link stays a link
-    aside = real.parent / f".{real.name}.{os.getpid()}.part"
-    try:
-        if path.exists():
-            if not path.is_file():
-                raise InputError(f"{flag}: {path} is not a file")
-            with path.open(encoding="utf-8-sig", errors="replace") as existing:
-                if existing.read(len(start)) not in (start, ""):
-                    raise InputError(
-                        f"{flag}: {path} exists and ututil did not write it, so it is left alone"
-                    )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with aside.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                yield file
-            aside.replace(real)
-        finally:
-            aside.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{flag}: cannot write {path}: {error.strerror}") from None
+    with located(flag), writing(path):
+        check_replaceable(path, rf"\A{re.escape(start)}")
+        with (
+            replacing(path.resolve()) as aside,  # resolved, so that a link stays a link
+            aside.open("w", encoding="utf-8", errors="replace", newline="") as file,
+        ):
+            yield file
 
 
 def write_tables(target: Path, profiles: Sequence[RunProfile]) -> list[Path]:
@@ -63,7 +51,7 @@ def write_tables(target: Path, profiles: Sequence[RunProfile]) -> list[Path]:
         path = target / f"{name}.csv"
         if target.suffix.lower() == ".csv":
             path = target if name == "pipes" else target.with_suffix(f".{name}.csv")
-        with _replacing(path, _CSV_START, "--csv") as file:
+        with _exporting(path, _CSV_START, "--csv") as file:
             writer = csv.writer(file)
             writer.writerow(["dump_dir", *header.split()])
             for profile in profiles:
@@ -104,7 +92,7 @@ def write_trace(path: Path, profiles: dict[Path, RunProfile]) -> None:
             "choose one case's folder, or some cores with --core"
         )
     pids, arrows, separator = itertools.count(1), itertools.count(1), ""
-    with _replacing(path, _TRACE_START, "--trace") as file:
+    with _exporting(path, _TRACE_START, "--trace") as file:
         file.write(_TRACE_START)
         for stored, profile in profiles.items():
             with StoredRun(stored) as run:

@@ -13,6 +13,7 @@ import jinja2
 import msgspec
 
 from dumps.errors import InputError
+from dumps.files import check_replaceable, writing
 from dumps.stored import StoredRun
 from ututil.render import phrases, tables
 from ututil.render.layout import place, printable
@@ -24,7 +25,7 @@ from ututil.verdict.sides import stored_file
 from ututil.words import count_of
 
 _HERE = Path(__file__).parent
-_SIGNATURE = b'<meta name="generator" content="ututil">'
+_MARK = '<meta name="generator" content="ututil">'
 # Of the page's 5 MB: what its cases may take in all, and how much of that their charts.
 _CASE_BYTES, _CHART_BYTES = 4_600_000, 3_000_000
 _MOST_CHARTED = 100
@@ -36,17 +37,8 @@ _ORDER = ("failed", "error", "unconfirmed", "running", "passed", "skipped")
 
 
 def check_target(path: Path) -> None:
-    """Refuse a place where the page cannot go, or where it would replace a file that is not such a page."""
-    try:
-        if not path.exists():
-            return
-        if path.is_file():
-            with path.open("rb") as file:
-                if not (head := file.read(512)) or _SIGNATURE in head:
-                    return
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    raise InputError(f"{path} exists and is not a report of ututil's; choose another name")
+    """Refuse to replace anything but such a page."""
+    check_replaceable(path, _MARK)
 
 
 def _as_text(value: Any) -> Any:
@@ -137,8 +129,5 @@ def render_page(results: Sequence[CaseResult], store: Path) -> str:
 def write_report(path: Path, results: Sequence[CaseResult], store: Path) -> None:
     check_target(path)
     page = render_page(results, store)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path):
         path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: cannot write the report: {error.strerror}") from None

@@ -5,7 +5,7 @@ import time
 import msgspec
 import numpy as np
 
-from dumps.errors import InputError
+from dumps.errors import InputError, describe_error
 from dumps.manifest import Manifest, TensorRecord
 from simulators.cann import choose_simulator, run_on_cann
 from simulators.chips import find_chip
@@ -46,10 +46,8 @@ def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
                 folder.manifest.refusal = str(refusal)
                 folder.manifest.refusal_code = refusal.code
                 folder.manifest.refused_by = refusal.by
-            except InputError as error:
-                folder.manifest.error = str(error)
-            except MemoryError as error:
-                folder.manifest.error = f"out of memory: {error}".removesuffix(": ")
+            except (InputError, MemoryError) as error:
+                folder.manifest.error = describe_error(error)
             progress.note(stage="judging")
             result = folder.finish()
     result.notes = [*result.notes, *case.notes]

@@ -1,12 +1,12 @@
 """Which runs did not pass last time, for `--last-failed`."""
 
 import contextlib
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
+from dumps.files import replacing
 from ututil.results import CaseResult
 from ututil.running.job import Job
 
@@ -38,6 +38,5 @@ def remember(results: Iterable[tuple[Job | None, CaseResult]]) -> None:
     if failed != before:
         with contextlib.suppress(OSError):  # a convenience is no reason to lose the results
             PATH.parent.mkdir(exist_ok=True)
-            aside = PATH.with_suffix(f".{os.getpid()}")
-            aside.write_bytes(msgspec.json.encode(sorted(failed)))
-            aside.replace(PATH)
+            with replacing(PATH) as aside:
+                aside.write_bytes(msgspec.json.encode(sorted(failed)))

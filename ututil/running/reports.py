@@ -4,36 +4,27 @@ import shlex
 import sys
 from pathlib import Path
 
-from dumps.errors import InputError
+from dumps.errors import located
+from dumps.files import check_replaceable, writing
 from ututil.results import CaseResult
 
 # The words by which an earlier report of ours is known. pytest's and msopst's own have the same form.
-_MARKS = {"--junit": b' name="ututil"', "--st-report": b'"run_cmd": "ututil'}
+_MARKS = {"--junit": ' name="ututil"', "--st-report": '"run_cmd": "ututil'}
 
 
 def check_report_path(flag: str, path: Path) -> None:
     """Refuse before the run, so that `--junit test_add_impl.py` does not overwrite the case file."""
-    try:
+    with located(flag), writing(path):
         if flag == "--html":
             from ututil.report import check_target
 
             check_target(path)
-        elif path.is_dir():
-            raise InputError(f"{flag}: {path} is a folder; give a file's name")
-        elif path.is_file():
-            with path.open("rb") as file:
-                head = file.read(1024)
-            if head and _MARKS[flag] not in head:
-                raise InputError(
-                    f"{flag}: {path} exists and is not such a report of ututil's, so it is left alone"
-                )
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{flag}: cannot write {path}: {error.strerror}") from None
+        elif path.is_file() or path.is_dir():  # A pipe or /dev/stdout has nothing to lose.
+            check_replaceable(path, _MARKS[flag])
 
 
 def write_report(flag: str, path: Path, results: list[CaseResult], store: Path) -> None:
-    try:
+    with located(flag), writing(path):
         if flag == "--junit":
             from ututil.running.junit import write_junit
 
@@ -46,5 +37,3 @@ def write_report(flag: str, path: Path, results: list[CaseResult], store: Path) 
             from ututil.cases.msopst.report import write_report as write_st_report
 
             write_st_report(path, results, shlex.join(["ututil", *sys.argv[1:]]))
-    except OSError as error:
-        raise InputError(f"{flag}: cannot write {path}: {error.strerror}") from None

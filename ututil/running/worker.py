@@ -14,7 +14,7 @@ import tempfile
 import traceback
 from typing import Any, NoReturn
 
-from dumps.errors import InputError, describe_os_error
+from dumps.errors import InputError, describe_error
 from ututil.running import progress
 from ututil.running.spawner import EXIT_CODE, LENGTH, REQUEST, START
 
@@ -36,14 +36,8 @@ def _serve(connection: socket.socket) -> None:
             progress.clear()
             try:
                 reply = call(*pickle.loads(requests.read(*LENGTH.unpack(header))))
-            except InputError as error:
-                reply = InputError(str(error))
-            except OSError as error:
-                reply = InputError(describe_os_error(error))
-            except Exception:
-                reply = InputError(
-                    f"ututil itself failed, which is a bug:\n{traceback.format_exc().rstrip()}"
-                )
+            except Exception as error:
+                reply = InputError(describe_error(error))
 
 
 def _become_worker(connection: int, note: int, scratch: str) -> NoReturn:

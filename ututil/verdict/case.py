@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
-from dumps.errors import InputError
+from dumps.errors import InputError, describe_error
 from dumps.findings import Finding
 from dumps.manifest import Manifest, Waiver
 from dumps.writes import Writes
@@ -26,10 +26,8 @@ def judge(dump_dir: Path, writes: Writes | None = None, given: Given | None = No
     """
     try:
         return _judge_run(open_run(dump_dir, given, writes))
-    except InputError as error:
-        message = str(error)
-    except OSError as error:
-        message = f"{error.filename}: {error.strerror}"
+    except (InputError, OSError) as error:
+        message = describe_error(error)
     return CaseResult(name=dump_dir.resolve().name, status="error", dump_dir=str(dump_dir), message=message)
 
 

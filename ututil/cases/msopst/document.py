@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from dumps.errors import InputError
+from dumps.files import reading
 from ututil.cases.keys import LaunchKeys
 
 MAX_FILE_BYTES = 256 << 20
@@ -73,15 +74,12 @@ class Entry(NamedTuple):
 
 def read_entries(path: Path) -> list[Entry]:
     """The file's cases, unchecked. Comments and trailing commas are allowed."""
-    try:
+    with reading(path):
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB; put values in .bin files")
         text = _blank_out(_LAST_COMMA, _blank_out(_COMMENT, path.read_text(encoding="utf-8-sig")))
+    try:
         document = json.loads(text)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}:{error.colno}: not valid JSON: {error.msg}") from None
     except (ValueError, RecursionError) as error:

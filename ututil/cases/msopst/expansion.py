@@ -1,17 +1,16 @@
 """From lists of formats, shapes, types and distributions to the tensors of each sub-case."""
 
-import contextlib
 import itertools
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dumps.dtypes import parse_dtype
-from dumps.errors import InputError
+from dumps.errors import InputError, located
 from ututil.cases.case import DataFile, Random, TensorSpec
 from ututil.cases.data import check_distribution
 from ututil.cases.msopst.document import Shapes, TensorDesc
@@ -48,14 +47,6 @@ class _Tensor(NamedTuple):
 class SubCase(NamedTuple):
     inputs: list[TensorSpec | None]
     outputs: list[TensorSpec | None]
-
-
-@contextlib.contextmanager
-def located(where: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def expand(inputs: list[dict[str, Any]], outputs: list[dict[str, Any]], folder: Path) -> list[SubCase]:

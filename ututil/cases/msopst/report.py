@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from dumps.errors import InputError
 from dumps.manifest import Manifest, TensorFile, TensorRecord, read_manifest
 from ututil.cases.msopst.document import TYPE_NAMES
 from ututil.results import CaseResult
@@ -20,11 +19,7 @@ def write_report(path: Path, results: list[CaseResult], run_cmd: str) -> None:
         "report_list": [_entry(result) for result in ran],
         "summary": {"test case count": len(ran), "success count": passed, "failed count": len(ran) - passed},
     }
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(document, indent=4) + "\n")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    path.write_text(json.dumps(document, indent=4) + "\n")
 
 
 def _entry(result: CaseResult) -> dict[str, Any]:

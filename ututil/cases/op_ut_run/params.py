@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dumps.dtypes import parse_dtype
-from dumps.errors import InputError
+from dumps.errors import InputError, located
 from simulators.launch import Argument, Tensor
 from ututil.cases.case import Call, Case, DataFile, Expect, Random, Slot, TensorSpec, specs
 from ututil.cases.golden import NamedGolden, as_array
@@ -232,10 +232,8 @@ def _slots(
     first_use: dict[int, str] = {}
 
     def tensor(table: Mapping[str, Any], role: Role, name: str, where: str) -> TensorSpec:
-        try:
+        with located(f"{where} ({name})"):
             spec = _tensor(table, role, name, file)
-        except InputError as error:
-            raise InputError(f"{where} ({name}): {error}") from None
         spec = replace(spec, name=unique_name(spec.name, taken))
         twin = first_use.setdefault(id(table), spec.name)
         if twin != spec.name and isinstance(spec.source, Random):
