@@ -165,3 +165,12 @@ def test_the_table_puts_failures_first_and_fits_its_room(tmp_path, stepper):
     rows = plain(board.table(200, 6), 200).splitlines()
     assert rows[1].split() == ["failed", "bad[red]\\x1b[0m", "4", "8", "1"]
     assert (len(rows), rows[-1].startswith("1 failed, 3 passed")) == (4, True)
+
+
+def test_polling_finds_a_root_that_is_back_under_its_old_inode(tmp_path, stepper):
+    emulated_run(tmp_path, noise(64), noise(64), name="one")
+    stepper.reach(one="passed")
+    (tmp_path / "model").rename(tmp_path / "away")
+    until(lambda: stepper.step(ChangeSet(polling=True)) == {"one": None})
+    (tmp_path / "away").rename(tmp_path / "model")
+    until(lambda: stepper.step(ChangeSet(polling=True)) == {"one": "passed"})

@@ -14,7 +14,7 @@ from ututil.results import CaseResult
 from ututil.verdict import judge
 from ututil.verdict.foreign import runs_without_dumps
 from ututil.watch.budget import Sweep
-from ututil.watch.changes import ChangeSet
+from ututil.watch.changes import ChangeSet, identity
 from ututil.watch.evidence import Version, version_of
 from ututil.watch.follow import FollowedRun, Policy, Update
 
@@ -77,6 +77,8 @@ class Tracker:
             self._unannounced.clear()
             self._scan(self.root, deep=True)
             self._has_started = True
+        elif self.root not in self._folders:
+            self._scan(self.root)  # It may be back under its old inode, which nothing else would notice.
         if changes.folders:
             self._follow_events(changes.folders)
         self._poll_outside()
@@ -118,7 +120,8 @@ class Tracker:
         try:
             status = folder.stat()
             found = status.st_dev, status.st_ino
-            if any(self._folders[up].identity == found for up in folder.parents if up in self._folders):
+            # As they are now: a folder that is made again may get the inode that its parent had.
+            if any(identity(up) == found for up in folder.parents if up in self._folders):
                 return set()  # A link back up the tree.
             with os.scandir(folder) as entries:
                 for entry in entries:
