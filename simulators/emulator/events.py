@@ -46,8 +46,9 @@ class Effect:
     sources: tuple[Operand, ...]
     compute: Callable[..., Any] | None  # None leaves arbitrary values, as in scratch space
     # "bits": each bit depends only on the same bit of the sources, as in a copy or an And.
+    # "shift": `compute` moves the bits of its one source within each element, whatever their values.
     # "select": the first source picks, lane by lane, the second (where true) or the third, if there is one.
-    flow: Literal["lanes", "bits", "select"] = "lanes"
+    flow: Literal["lanes", "bits", "shift", "select"] = "lanes"
     atomic: bool = False  # an update of GM that other cores' atomic updates cannot disturb
 
 

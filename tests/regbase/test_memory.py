@@ -33,6 +33,8 @@ ROWS = """AS(uint32_t) UnalignRegForLoad in; UnalignRegForStore out; a += 3; {}
     for (int i = 0; i < 5; i++) LoadUnAlign(p, in, a, 13), StoreUnAlign(y, p, out, i < 2 ? 3 : 13); {}"""
 PRE, POST = "LoadUnAlignPre(in, a);", "StoreUnAlignPost(y, out, 0);"
 
+# The upper half of each lane of p is arbitrary, and the lower is 0.
+HALF_SET = "AS(uint32_t) LoadAlign(p, (E*)UNSET); Duplicate(q, 0xFFFF0000); And(p, p, q, all);"
 BENCH = Bench(
     **{f"load_{mode}": f"AS(uint8_t) LoadAlign<E, LoadDist::{mode}>(p, a); StoreAlign(y, p, all);" for mode in LOADS},
     **{f"store_{mode}": f"AS(uint8_t) LoadAlign(p, a); StoreAlign<E, StoreDist::{mode}>(y, p, first<E>(40));" for mode in STORES},
@@ -61,6 +63,10 @@ BENCH = Bench(
     overrun_used="AS(uint32_t) Load(p, a + 250);\nStore(y, p, 7);",
     store_overrun="AS(float) LoadAlign(p, a);\nStoreAlign(y + 200, p, all);",
     misaligned="AS(float) LoadAlign(p, a + 1);\nStoreAlign(y, p, all);",
+    garbage_shifted_out=f"{HALF_SET} ShiftLefts(p, p, int16_t(16), all); StoreAlign(y, p, all);",
+    garbage_shifted_in=f"{HALF_SET} ShiftLefts(p, p, int16_t(15), all); StoreAlign(y, p, all);",
+    garbage_cleared="AS(int) LoadAlign(p, (E*)UNSET); Xor(r, p, p, all); StoreAlign(y, r, all);",
+    garbage_mixed="AS(int) LoadAlign(p, a); LoadAlign(q, (E*)UNSET); Xor(r, p, q, all); StoreAlign(y, r, all);",
     garbage_masked="""AS(float) MaskReg m; LoadAlign(p, (E*)UNSET); LoadAlign(q, a); Move(p, q, first<E>(5));
         Compares<E, CMPMODE::GE>(m, p, 0, all); Abs(r, p, m); Reduce(r, r, first<E>(5)); StoreAlign(y, r, all);""",
     garbage_decides="""AS(float) MaskReg m; LoadAlign(p, (E*)UNSET); LoadAlign(q, a);
@@ -139,6 +145,11 @@ def test_lanes_that_are_never_used_may_hold_anything(run):
     holds(run("garbage_masked", np.float32([1, 2, -3, 4, 5])), then_zeros(np.float32([12]), 64))
 
 
+@pytest.mark.parametrize("name", ["garbage_shifted_out", "garbage_cleared"])
+def test_arbitrary_bits_may_be_masked_shifted_or_cancelled_away(run, name):
+    holds(run(name), np.zeros(64, np.int32))
+
+
 @pytest.mark.parametrize("name", ["barrier", "same_register"])
 def test_an_ordered_round_trip_through_ub(run, name):
     holds(run(name, WORDS), WORDS[:64])
@@ -151,6 +162,8 @@ def test_an_ordered_round_trip_through_ub(run, name):
         ("store_overrun", "out-of-bounds", "StoreAlign(y + 200", "writes bytes 800 to 1056"),
         ("misaligned", "misaligned", "LoadAlign(p, a + 1)", "multiple of 32"),
         ("garbage_decides", "uninitialized", "UNSET", "nothing has written"),
+        ("garbage_shifted_in", "uninitialized", "UNSET", "nothing has written"),
+        ("garbage_mixed", "uninitialized", "UNSET", "nothing has written"),
         ("never_set", "uninitialized", "Add(total", "the RegTensor of line"),
         ("no_barrier", "pipe-race", "LoadAlign(q", "may not have stored yet"),
         ("wrong_barrier", "pipe-race", "LoadAlign(q", "may not have stored yet"),

@@ -28,25 +28,28 @@ def spread(event: Event, effect: Effect, read: list[Causes]) -> tuple[np.ndarray
     return (functools.reduce(np.maximum, tainted), _tainted_bits(event, effect)) if tainted else None
 
 
+def _operation(event: Event) -> str:
+    """The same for a call on tensors and its twin on registers."""
+    return event.name.removeprefix("Reg::")
+
+
 def _only(causes: Causes, lanes: np.ndarray) -> Causes:
     return None if causes is None else causes * lanes
 
 
 def _without_cancelled(event: Event, effect: Effect, read: list[Causes]) -> list[Causes]:
     """Kernels clear integers with x - x or x * 0. Unlike a float, which may be NaN, any integer will do."""
-    sources = effect.sources
-    if (
-        event.name == "Muls"
-        and len(sources) == 1
-        and np.isscalar(factor := event.arguments[2])
-        and factor == 0
-    ):
-        return []
+    sources, name = effect.sources, _operation(event)
+    if name == "Muls" and len(sources) == 1:
+        factor = event.arguments[2 if name == event.name else -1]
+        if np.isscalar(factor) and factor == 0:
+            return []
     if len(sources) != 2 or sources[0].shape != sources[1].shape:
         return read
-    if event.name in ("Sub", "Xor") and np.array_equal(sources[0].offsets(), sources[1].offsets()):
+    alike = name in ("Sub", "Xor") and sources[0].memory is sources[1].memory
+    if alike and np.array_equal(sources[0].offsets(), sources[1].offsets()):
         return []
-    if event.name == "Mul":
+    if name == "Mul":
         nonzero = [
             (source.load() != 0) | (False if causes is None else causes != 0)
             for source, causes in zip(sources, read, strict=True)
@@ -67,9 +70,9 @@ def _fit(causes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _tainted_bits(event: Event, effect: Effect) -> np.ndarray | None:
-    """For a copy or a bitwise operation on operands that are alike."""
+    """For a copy, a shift or a bitwise operation on operands that are alike."""
     dst, sources = effect.dst, effect.sources
-    if effect.flow != "bits" or isinstance(dst, Bits):
+    if effect.flow not in ("bits", "shift") or isinstance(dst, Bits):
         return None
     for source in sources:
         low, high = bounds_of(source)
@@ -78,8 +81,10 @@ def _tainted_bits(event: Event, effect: Effect) -> np.ndarray | None:
             return None
     tainted = [taint_of(source.memory).load(source) for source in sources]
     bits = functools.reduce(np.bitwise_or, tainted)
-    if event.name in ("And", "Or"):  # a clean 0 decides an And, and a clean 1 an Or
+    if effect.flow == "shift" and effect.compute:
+        return effect.compute(bits.view(dst.dtype)).view(bits.dtype)
+    if _operation(event) in ("And", "Or"):  # a clean 0 decides an And, and a clean 1 an Or
         for source, unknown in zip(sources, tainted, strict=True):
             values = source.load(dtype=WORDS[dst.dtype.itemsize])
-            bits = bits & (unknown | (values if event.name == "And" else ~values))
+            bits = bits & (unknown | (values if _operation(event) == "And" else ~values))
     return bits

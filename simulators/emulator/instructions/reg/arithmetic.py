@@ -50,11 +50,11 @@ def run_lanes(
     core.execute("V", *masked(active, destination(dst, mode), sources, compute, mode == "MERGING", flow))
 
 
-def lanewise(name: str, compute: Compute, accumulates: bool = False) -> None:
+def lanewise(name: str, compute: Compute, accumulates: bool = False, flow: str = "lanes") -> None:
     @register_instruction(name)
     def run(core: Core, dst: Register, mask: Register, mode: str, *operands: Any) -> None:
         operands = (dst, *operands) if accumulates else operands
-        run_lanes(core, dst, mask, mode, operands, with_overflow_mode(core, dst.dtype, compute))
+        run_lanes(core, dst, mask, mode, operands, with_overflow_mode(core, dst.dtype, compute), flow)
 
 
 def without_subnormals(compute: Compute, dtype: np.dtype) -> Compute:
@@ -108,7 +108,7 @@ for _name, _compute in BITWISE.items():
     bitwise(_name, _compute)
 for _name, _compute in (("ShiftLeft", shift_left), ("ShiftRight", shift_right)):
     lanewise(_name, _compute)
-    lanewise(f"{_name}s", _compute)
+    lanewise(f"{_name}s", _compute, flow="shift")
 flushing("Div", BINARY["Div"])
 for _name in ("Log", "Log2", "Log10"):
     flushing(_name, OF_ONE[_name])
