@@ -25,6 +25,10 @@ from dumps.manifest import digest
 _COMMON_FLAGS = ("-std=c++17", "-fPIC", "-w", "-fno-sanitize=undefined")
 _CACHED_NAME = re.compile(r"[0-9a-f]{32}(-\d+)?\.(o|so|json|lines)")
 _KEEP_SECONDS = 30 * 24 * 3600
+_GENERATED = "unit.cpp"
+_OURS = Path(__file__).parents[1]
+# Not all of /usr: containers often keep the project in /usr/src/app.
+_SYSTEM_HEADER = re.compile(r"/usr/([^/]+/)?(include|lib\d*)/|<")
 
 
 class CompileError(InputError):
@@ -91,6 +95,13 @@ def source_name(spelled: str) -> str:
     return os.path.realpath(name) if Path(name).is_relative_to(cache_dir()) else name
 
 
+def is_users(name: str) -> bool:
+    """Whether the user wrote a file, given as `source_name` spells it."""
+    path = Path(name)
+    generated = path.name == _GENERATED and path.parent.parent == cache_dir()
+    return not (generated or path.is_relative_to(_OURS) or _SYSTEM_HEADER.match(name))
+
+
 @dataclass(frozen=True)
 class Built:
     path: Path
@@ -117,7 +128,7 @@ def compile_object(source: str, flags: Sequence[str]) -> Built:
 
     _drop_unused()
     with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
-        unit, output, rules = (Path(scratch, name) for name in ("unit.cpp", "unit.o", "unit.d"))
+        unit, output, rules = (Path(scratch, name) for name in (_GENERATED, "unit.o", "unit.d"))
         unit.write_bytes(os.fsencode(source))
         started = time.time()
         command = [*compiler.command, *_COMMON_FLAGS, *flags, "-MMD", "-MF", str(rules)]

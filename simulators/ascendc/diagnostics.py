@@ -7,13 +7,12 @@ from pathlib import Path
 
 from dumps.errors import InputError
 from dumps.findings import Finding
-from simulators.ascendc.compiler import source_name
+from simulators.ascendc.compiler import is_users, source_name
 from simulators.ascendc.source import Entry, code_only, local_includes, read_source
 from simulators.emulator.registry import all_instructions
 from simulators.launch import Kernel, UnsupportedKernel
 
 MAX_ERRORS = 5
-_OURS = str(Path(__file__).parent.parent)
 _PLACE = re.compile(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:\d+:)? +(?P<text>.*)$", re.M)
 _UNKNOWN_NAME = re.compile(
     r"'(?:\w+::)*(\w+)' (?:was not declared|is not a member of|has not been declared|does not name a"
@@ -33,6 +32,8 @@ _REFUSED = {
     r"\batvoss\b": "the atvoss library",
     r"\bc_api/": "the asc_* C API",
 }
+# Macros that declare members. The compiler's errors name only those, and come before the macro's own line.
+_REFUSED_MACRO = re.compile(r"\bEXTERN_IMPL_BUFPOOL\b")
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,6 @@ class Diagnostic:
         return text.encode(errors="replace").decode()
 
 
-def _is_users(file: str) -> bool:
-    return not file.startswith((_OURS, "/usr/", "<")) and not file.endswith("unit.cpp")
-
-
 def parse_errors(output: str) -> list[Diagnostic]:
     """Each error, moved to the user's line that led to it where it was raised inside a header."""
     errors: list[Diagnostic] = []
@@ -61,7 +58,7 @@ def parse_errors(output: str) -> list[Diagnostic]:
         place = Diagnostic(source_name(match["file"]), int(match["line"]), match["text"])
         kind, _, message = place.text.partition("error: ")
         if message and kind in ("", "fatal "):
-            origin = next((each for each in (place, *before) if _is_users(each.file)), place)
+            origin = next((each for each in (place, *before) if is_users(each.file)), place)
             errors.append(Diagnostic(origin.file, origin.line, message))
         elif "required from" in place.text:
             before = (
@@ -69,7 +66,7 @@ def parse_errors(output: str) -> list[Diagnostic]:
                 if before
                 else [place]
             )
-        elif errors and not _is_users(errors[-1].file) and re.search("expan|requested here", place.text):
+        elif errors and not is_users(errors[-1].file) and re.search("expan|requested here", place.text):
             errors[-1] = Diagnostic(place.file, place.line, errors[-1].text)
     return list(dict.fromkeys(errors))
 
@@ -117,6 +114,9 @@ def _reword(error: Diagnostic) -> str:
 
 def _missing_api(errors: list[Diagnostic], kernel: Kernel) -> list[Finding]:
     """One finding for each name that looks like Ascend C's and that neither we nor the user declare."""
+    for error in errors:
+        if macro := _REFUSED_MACRO.search(code_only(error.source)):
+            return [_unsupported(macro[0], error)]
     code = "\n".join(
         code_only(read_source(path)) for path in local_includes(kernel.path, kernel.include_dirs)
     )
@@ -129,18 +129,22 @@ def _missing_api(errors: list[Diagnostic], kernel: Kernel) -> list[Finding]:
     for error in errors:
         name = _refused_model(error) or _library_name(error, code)
         if name and name not in findings:
-            known = [each.rpartition(".")[2] for each in all_instructions()]
-            near = difflib.get_close_matches(name, known, n=1, cutoff=0.85)
-            findings[name] = Finding(
-                kind="unsupported",
-                file=error.file,
-                line=error.line,
-                message=f"{name} is not emulated",
-                source=error.source,
-                fix=f"If this is a slip, the nearest name is {near[0]}." if near and near != [name] else None,
-            )
+            findings[name] = _unsupported(name, error)
     models = [finding for name, finding in findings.items() if name in _REFUSED.values()]
     return models or list(findings.values())
+
+
+def _unsupported(name: str, error: Diagnostic) -> Finding:
+    known = [each.rpartition(".")[2] for each in all_instructions()]
+    near = difflib.get_close_matches(name, known, n=1, cutoff=0.85)
+    return Finding(
+        kind="unsupported",
+        file=error.file,
+        line=error.line,
+        message=f"{name} is not emulated",
+        source=error.source,
+        fix=f"If this is a slip, the nearest name is {near[0]}." if near and near != [name] else None,
+    )
 
 
 def _refused_model(error: Diagnostic) -> str | None:

@@ -4,11 +4,10 @@ import bisect
 import json
 import os
 from pathlib import Path
+from typing import Any
 
-from simulators.ascendc.compiler import source_name, write_whole
+from simulators.ascendc.compiler import is_users, source_name, write_whole
 from simulators.emulator.events import Site
-
-_OURS = str(Path(__file__).parent.parent)
 
 
 class LineTable:
@@ -41,10 +40,10 @@ def _read_rows(library: Path) -> tuple[int, list[tuple[int, str, int]]]:
         for unit in dwarf.iter_CUs():
             program = dwarf.line_program_for_CU(unit)
             files = _file_names(program, unit.get_top_DIE().attributes["DW_AT_comp_dir"].value)
+            users = {number: name for number, name in files.items() if is_users(name)}
             for state in (entry.state for entry in program.get_entries() if entry.state):
-                name = files.get(state.file, _OURS)
-                if not state.end_sequence and state.line and not name.startswith((_OURS, "/usr/")):
-                    rows.append((state.address, name, state.line))
+                if not state.end_sequence and state.line and state.file in users:
+                    rows.append((state.address, users[state.file], state.line))
                 elif state.end_sequence or state.address in functions:
                     # Our own code counts as the user's line only where it is inlined into it.
                     rows.append((state.address, "", 0))
@@ -52,7 +51,7 @@ def _read_rows(library: Path) -> tuple[int, list[tuple[int, str, int]]]:
     return symbols["ututil_run"]["st_value"], rows
 
 
-def _file_names(program, compiled_in: bytes) -> dict[int, str]:  # type: ignore[no-untyped-def]
+def _file_names(program: Any, compiled_in: bytes) -> dict[int, str]:
     """clang names files relative to the folder that it ran in."""
     first = 0 if program.header.version >= 5 else 1
     folders = [b""] * first + list(program["include_directory"])

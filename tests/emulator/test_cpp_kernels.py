@@ -12,6 +12,7 @@ from dumps.dtypes import BFLOAT16
 from dumps.errors import InputError
 from dumps.writes import read_writes
 from simulators.ascendc.compiler import find_compiler
+from simulators.ascendc.diagnostics import parse_errors
 from simulators.emulator import emulate
 from simulators.launch import Tensor
 from tests.conftest import ROOT
@@ -227,6 +228,12 @@ def test_a_compile_error_starts_at_the_users_line(tmp_path):
         run_cpp(tmp_path, source, {}, ONE_OUT)
 
 
+@pytest.mark.parametrize("file", ["/work/gated_unit.cpp", "/work/unit.cpp", "/usr/src/app/kernel.cpp"])
+def test_an_error_in_a_header_moves_to_the_users_line_whatever_their_file_is_called(file):
+    output = f"{file}:7:3:   required from here\n/usr/include/c++/12/array:9:1: error: no way\n"
+    assert [(each.file, each.line) for each in parse_errors(output)] == [(file, 7)]
+
+
 def test_a_syntax_error_is_not_blamed_on_the_emulator(tmp_path):
     with pytest.raises(InputError, match=r"kernel.cpp:\d: expected"):
         run_cpp(tmp_path, "constexpr int N = 1\n__global__ void k(GM_ADDR z) {}", {}, ONE_OUT)
@@ -257,6 +264,21 @@ def test_names_we_lack_are_listed_at_once(tmp_path):
         ("unsupported", 3, "Teleport is not emulated"),
         ("unsupported", 6, "Levitate is not emulated"),
     ]
+
+
+def test_a_buffer_pool_of_the_kernels_own_is_refused_by_name(tmp_path):
+    source = """
+        class Pool {
+        public:
+            __aicore__ Pool() { Init(); }
+            __aicore__ void Skip(uint32_t length) { this->SetCurAddr(this->GetCurAddr() + length); }
+            EXTERN_IMPL_BUFPOOL(Pool, TPosition::VECCALC, 4);
+        };
+        __global__ void k(GM_ADDR z) { Pool pool; }
+    """
+    (finding,) = run_cpp(tmp_path, source, {}, ONE_OUT).findings
+    assert (finding.kind, finding.line) == ("unsupported", 7)
+    assert finding.message == "EXTERN_IMPL_BUFPOOL is not emulated"
 
 
 def test_simt_is_refused_by_name(tmp_path):
