@@ -11,10 +11,14 @@ from dumps.errors import InputError
 
 _CPP_TYPES = {
     "float16": "half",
-    "bfloat16": "bfloat16_t",
     "float32": "float",
     "float64": "double",
     "bool": "bool",
+    "int4": "int4b_t",
+    "complex32": "complex32",
+    "complex64": "complex64",
+    "float8_e5m2": "fp8_e5m2_t",
+    "float8_e4m3fn": "fp8_e4m3fn_t",
 }
 
 
@@ -24,6 +28,11 @@ class Slot(NamedTuple):
     kind: str  # a dtype's name, "pointer" or "struct"
     offset: int
     size: int
+
+
+def cpp_type(dtype: str) -> str:
+    """As a kernel spells it."""
+    return _CPP_TYPES.get(dtype, f"{dtype}_t")
 
 
 def leaves(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -97,7 +106,7 @@ def _member_type(name: str, value: Any, array: np.ndarray) -> str:
     if array.dtype.name not in DTYPES or array.dtype.kind == "c":
         raise InputError(f"tiling field {name} is {value!r}, which is not a number")
     if isinstance(value, np.generic | np.ndarray) or array.dtype.kind == "b":
-        return _CPP_TYPES.get(array.dtype.name, f"{array.dtype.name}_t")
+        return cpp_type(array.dtype.name)
     if array.dtype.kind == "f":
         return "float"
     # As most host tiling functions declare them.

@@ -7,6 +7,7 @@ import numpy as np
 
 from dumps.dtypes import DTYPES
 from simulators.emulator.crew import KERNEL_TYPES, OnUnit
+from simulators.emulator.events import PIPES
 from simulators.emulator.python_kernel import NotEmulated
 from simulators.emulator.registry import find_type, is_instruction, running_core
 from simulators.emulator.tensors import GlobalTensor, LocalTensor, TPosition
@@ -20,7 +21,7 @@ _NAMES |= {
     "TPosition": TPosition,
     "QuePosition": TPosition,
 }
-_NAMES |= {f"PIPE_{pipe}": f"PIPE_{pipe}" for pipe in ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL")}
+_NAMES |= {f"PIPE_{pipe}": f"PIPE_{pipe}" for pipe in (*PIPES, "ALL")}
 _NAMES |= {name: name for name in KERNEL_TYPES}
 _NAMES |= {"ASCEND_IS_AIC": OnUnit("cube"), "ASCEND_IS_AIV": OnUnit("vector")}
 

@@ -34,7 +34,7 @@ def find_operator(
     from simulators.host.build import INCLUDE, build_host
 
     built = build_host(project, sources, include_dirs, defines or {})
-    noted = _choose(run_host(built.path, "describe")["operators"], project.folder, entry)
+    noted = _choose(run_host(built.path, "describe").operators or [], project.folder, entry)
     configs = noted["registered_configs"] | noted["configs"]
     config = configs.get(soc_name(chip), {})
     try:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from simulators.host.names import kernel_type
+from simulators.ascendc.structs import cpp_type
 
 _OURS = str(Path(__file__).parent)
 
@@ -65,7 +65,7 @@ def declare(layouts: Iterable[Layout]) -> str:
                 add(field.type)
                 kind = f"alignas(8) {field.type.name}"
             else:
-                kind = kernel_type(np.dtype(field.type).name)
+                kind = cpp_type(np.dtype(field.type).name)
             members.append(f"    {kind} {field.name}{''.join(f'[{n}]' for n in field.shape)} = {{}};\n")
         declared[layout.name] = f"struct alignas(8) {layout.name} {{\n{''.join(members)}}};\n"
 

@@ -5,17 +5,6 @@ import re
 from simulators.chips import Chip
 
 _GE_TYPES = {"float32": "DT_FLOAT", "float64": "DT_DOUBLE"}
-_KERNEL_TYPES = {
-    "float16": "half",
-    "float32": "float",
-    "float64": "double",
-    "bool": "bool",
-    "int4": "int4b_t",
-    "complex32": "complex32",
-    "complex64": "complex64",
-    "float8_e5m2": "fp8_e5m2_t",
-    "float8_e4m3fn": "fp8_e4m3fn_t",
-}
 _ARCH_FOLDERS = {"910B": ("arch22", "arch32"), "950": ("arch35",), "310P": ("arch20",), "310B": ("arch30",)}
 
 
@@ -27,10 +16,6 @@ def ge_type(dtype: str) -> str:
 def from_ge_type(name: str) -> str:
     ours = {theirs: ours for ours, theirs in _GE_TYPES.items()}
     return ours.get(name, name.removeprefix("DT_").lower())
-
-
-def kernel_type(dtype: str) -> str:
-    return _KERNEL_TYPES.get(dtype, f"{dtype}_t")
 
 
 def soc_name(chip: Chip) -> str:

@@ -7,11 +7,13 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import msgspec
 import numpy as np
 
 from dumps.errors import InputError
+from simulators.host.layout import Layout
 from simulators.host.names import ge_type, soc_name
 from simulators.host.opdef import Operator
 from simulators.launch import Argument, Launch, flatten
@@ -20,15 +22,50 @@ CPU_SECONDS = 10
 WALL_SECONDS = 60  # for code that sleeps, or that spins before main() has set the limit on CPU time
 MAX_PRINTED = 16 * 1024
 _ELEMENTS = {"int": np.int64, "float": np.float32, "bool": np.bool_}
-_CAUSES = {
+_CAUSES: dict[int, str] = {
     signal.SIGFPE: "divided an integer by zero",
     signal.SIGSEGV: "used a null or wild pointer",
     signal.SIGABRT: "aborted",
 }
 
 
-def run_host(program: Path, command: str, request: bytes = b"") -> dict[str, Any]:
-    """The program's answers by name. "log" lists its error messages, and "printed" is its own output."""
+class Logged(msgspec.Struct):
+    file: str
+    line: int
+    text: str
+
+
+class Crash(msgspec.Struct):
+    signal: int
+    on_device: bool  # it touched a tensor whose values the host does not get
+    frames: list[int]  # return addresses, the innermost first
+
+
+class Answers(msgspec.Struct, forbid_unknown_fields=True):
+    """What the program said. A field keeps its default if the command lacks it, or ended before it."""
+
+    log: list[Logged]  # the error messages
+    printed: str  # on stdout and stderr
+    run_address: int = 0  # of `ututil_run`, for the line table
+    crash: Crash | None = None
+    # To "describe": each OpDef, as runtime/registry.cpp notes it.
+    operators: list[dict[str, Any]] | None = None
+    # To "tile".
+    status: int | None = None
+    data: str = ""  # the tiling, in hexadecimal
+    block_dim: int = 0
+    key: int = 0
+    workspace: int = 0
+    need_atomic: bool = False
+    structs: dict[str, Layout] = {}  # those that are registered, by operator type
+    plain_struct: int = 0  # else the address of a function that returns a pointer to the struct
+    # What a template tiling key stands for, or why it stands for nothing.
+    kernel_type: str | None = None
+    template_arguments: dict[str, Any] = {}
+    bad_key: str | None = None
+
+
+def run_host(program: Path, command: Literal["describe", "tile"], request: bytes = b"") -> Answers:
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "printed").open("w+b") as printed:
         file = Path(scratch, "answer")
         file.touch()
@@ -40,33 +77,34 @@ def run_host(program: Path, command: str, request: bytes = b"") -> dict[str, Any
         except subprocess.TimeoutExpired:
             raise InputError(f"the host code did not end within {WALL_SECONDS} s") from None
         printed.seek(0)
-        answers: dict[str, Any] = {"log": [], "printed": printed.read(MAX_PRINTED).decode(errors="replace")}
+        said: dict[str, Any] = {"log": [], "printed": printed.read(MAX_PRINTED).decode(errors="replace")}
         for line in file.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]:
             ((name, value),) = json.loads(line).items()
-            answers[name] = [*answers["log"], value] if name == "log" else value
-    if ("status" if command == "tile" else "operators") not in answers:
+            said[name] = [*said["log"], value] if name == "log" else value
+    answers = msgspec.convert(said, Answers)
+    if (answers.status if command == "tile" else answers.operators) is None:
         who = "the tiling function" if command == "tile" else "the OpDef"
-        raise InputError(f"{_crash(program, who, answers, done.returncode)}\n{answers['printed']}".strip())
+        raise InputError(f"{_crash(program, who, answers, done.returncode)}\n{answers.printed}".strip())
     return answers
 
 
-def _crash(program: Path, who: str, answers: dict[str, Any], status: int) -> str:
+def _crash(program: Path, who: str, answers: Answers, status: int) -> str:
     from simulators.ascendc.lines import LineTable
 
-    crash = answers.get("crash")
+    crash = answers.crash
     if crash is None and status < 0:  # main() had not yet set its handlers
         cause = _CAUSES.get(signal.Signals(-status), f"was ended by {signal.Signals(-status).name}")
         return f"the host code {cause} while its OpDef and other global objects were being made"
     if crash is None:
         return f"{who} ended its process with status {status}"
-    cause = _CAUSES.get(crash["signal"], f"crashed with {signal.Signals(crash['signal']).name}")
-    if crash["signal"] == signal.SIGXCPU:
+    cause = _CAUSES.get(crash.signal, f"crashed with {signal.Signals(crash.signal).name}")
+    if crash.signal == signal.SIGXCPU:
         cause = f"did not return within {CPU_SECONDS} s"
-    elif crash["on_device"]:
+    elif crash.on_device:
         cause = "read the values of a tensor that stays on the device; declare the input with ValueDepend"
     table = LineTable(program)
     # A return address is just past its call, which may be on the next line.
-    sites = (table.find(address - 1, answers["run_address"]) for address in crash["frames"])
+    sites = (table.find(address - 1, answers.run_address) for address in crash.frames)
     site = next(filter(None, sites), None)
     return f"{site.file}:{site.line}: {who} {cause}" if site else f"{who} {cause}"
 

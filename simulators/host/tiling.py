@@ -1,22 +1,22 @@
 """Completes a launch by calling the operator's tiling function."""
 
 import math
-import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
 from dumps.errors import InputError
 from simulators.ascendc.source import find_entries, read_source
+from simulators.ascendc.structs import cpp_type
 from simulators.host.arguments import match_attrs, match_tensors
 from simulators.host.describe import wrong_chip
-from simulators.host.layout import Layout, declare, read_values
-from simulators.host.names import from_ge_type, ge_type, kernel_type, soc_name
+from simulators.host.layout import declare, read_values
+from simulators.host.names import from_ge_type, ge_type, soc_name
 from simulators.host.opdef import Operator, Parameter, Refusal
 from simulators.host.plain_structs import plain_layout
-from simulators.host.protocol import encode_call, run_host
+from simulators.host.protocol import Answers, encode_call, run_host
 from simulators.launch import Argument, Kernel, Launch, Tensor, flatten
 
 MAX_LOG_LINES = 5
@@ -46,15 +46,15 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
     launch = replace(launch, inputs=inputs, outputs=outputs)
     call = encode_call(operator, launch, match_attrs(operator, launch.attrs))
     answers = run_host(operator.library, "tile", call)
-    if status := answers["status"]:
-        raise Refusal(_reason(answers), "tiling", None if status in _GENERIC_STATUSES else status)
+    if status := answers.status:
+        raise Refusal(_reason(answers, status), "tiling", None if status in _GENERIC_STATUSES else status)
 
-    block_dim = answers["block_dim"]
+    block_dim = answers.block_dim
     if not any(math.prod(tensor.shape) for tensor in flatten(outputs)) and operator.outputs:
         block_dim = block_dim if operator.launch_when_empty else 0
     elif block_dim == 0:
         raise InputError(f"the tiling function of {operator.name} left the block count at 0; see SetBlockDim")
-    if answers["need_atomic"]:
+    if answers.need_atomic:
         outputs = [_prefill(*pair, combination) for pair in zip(operator.outputs, outputs, strict=True)]
 
     sources = {parameter.name: argument for parameter, argument in zip(operator.inputs, inputs, strict=True)}
@@ -69,26 +69,24 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
         words = np.zeros(9 * max(len(computed), 1), np.uint64)  # for each, a rank and up to 8 dimensions
         outputs.append(Tensor("output shapes", words.dtype, words.shape, words))
 
-    data = bytes.fromhex(answers["data"])
-    structs = msgspec.convert(answers["structs"], dict[str, Layout])
-    registered = structs.get(f"{operator.name}_{answers['key']}", structs.get(operator.name))
-    layout = (
-        plain_layout(operator.library, answers["plain_struct"]) if answers["plain_struct"] else registered
-    )
+    data = bytes.fromhex(answers.data)
+    structs = answers.structs
+    registered = structs.get(f"{operator.name}_{answers.key}", structs.get(operator.name))
+    layout = plain_layout(operator.library, answers.plain_struct) if answers.plain_struct else registered
     prelude = declare(structs.values()) + (
         f"#define UTUTIL_TILING_STRUCT {registered.name}\n" if registered else ""
     )
     kernel = configure_kernel(operator, launch.kernel, combination)
-    if "kernel_type" in answers:
-        kernel = replace(kernel, defines={"UTUTIL_KERNEL_TYPE": answers["kernel_type"], **kernel.defines})
+    if answers.kernel_type:
+        kernel = replace(kernel, defines={"UTUTIL_KERNEL_TYPE": answers.kernel_type, **kernel.defines})
     completed = replace(
         launch,
         kernel=replace(kernel, template_args=_template_args(kernel, answers), prelude=prelude),
         outputs=[*outputs, *updated],
         block_dim=block_dim,
-        workspace=max(answers["workspace"] - launch.chip.system_workspace, 0),
+        workspace=max(answers.workspace - launch.chip.system_workspace, 0),
         tiling=data,
-        tiling_key=answers["key"],
+        tiling_key=answers.key,
         auto_sync=launch.auto_sync and operator.auto_sync,
     )
     return Tiled(completed, read_values(layout, data) if layout else {})
@@ -104,7 +102,7 @@ def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Ke
     for name, parameter in named.items():
         if parameter.dtypes:
             dtype = parameter.dtypes[combination]
-            defines[f"DTYPE_{name}"] = kernel_type(dtype)
+            defines[f"DTYPE_{name}"] = cpp_type(dtype)
             defines[f"ORIG_DTYPE_{name}"] = ge_type(dtype).replace("BFLOAT16", "BF16")
         if parameter.formats:
             defines[f"FORMAT_{name}"] = f"FORMAT_{parameter.formats[combination]}"
@@ -115,17 +113,13 @@ def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Ke
     )
 
 
-def _reason(answers: dict[str, Any]) -> str:
+def _reason(answers: Answers, status: int) -> str:
     """What the tiling function logged as errors, or else what it printed."""
-    lines = [
-        f"{entry['text'].strip()} ({os.path.basename(entry['file'])}:{entry['line']})"  # noqa: PTH119
-        for entry in answers["log"]
-    ]
+    lines = [f"{entry.text.strip()} ({Path(entry.file).name}:{entry.line})" for entry in answers.log]
     lines = (
-        list(dict.fromkeys(lines))[:MAX_LOG_LINES] or answers["printed"].strip().splitlines()[-MAX_LOG_LINES:]
+        list(dict.fromkeys(lines))[:MAX_LOG_LINES] or answers.printed.strip().splitlines()[-MAX_LOG_LINES:]
     )
-    status = _GENERIC_STATUSES.get(answers["status"], answers["status"])
-    return "\n".join(lines) or f"it returned {status} and logged nothing"
+    return "\n".join(lines) or f"it returned {_GENERIC_STATUSES.get(status, status)} and logged nothing"
 
 
 def _prefill(parameter: Parameter, output: Argument, combination: int) -> Argument:
@@ -160,15 +154,15 @@ def _updated_inputs(operator: Operator, launch: Launch) -> list[Tensor]:
     return updated
 
 
-def _template_args(kernel: Kernel, answers: dict[str, Any]) -> tuple[str, ...]:
+def _template_args(kernel: Kernel, answers: Answers) -> tuple[str, ...]:
     """What the tiling key stands for, where the entry is a template that the case leaves open."""
     if kernel.entry_arguments or not any(
         entry.is_template for entry in find_entries(read_source(kernel.path))
     ):
         return kernel.template_args
-    if "bad_key" in answers:
-        raise InputError(f"tiling key {answers['key']} selects no kernel: {answers['bad_key']}")
+    if answers.bad_key is not None:
+        raise InputError(f"tiling key {answers.key} selects no kernel: {answers.bad_key}")
     return tuple(
-        kernel_type(from_ge_type(value)) if isinstance(value, str) else str(value)
-        for value in answers.get("template_arguments", {}).values()
+        cpp_type(from_ge_type(value)) if isinstance(value, str) else str(value)
+        for value in answers.template_arguments.values()
     )
