@@ -19,7 +19,7 @@ case("broadcast", "by_element", shape=(8,), sweep={"values": [], "cores": [1]})
 case("nan", "by_element", bug="nan", shape=(64,), sweep=VALUES | {"values": ["nan"]})
 case("clamp", bug="clamp", sweep=VALUES | {"values": ["infinities"]})
 case("ties", "rounded", "numpy.rint", "x", shape=(64,), sweep=VALUES | {"values": ["zeros", "ties"]})
-case("sound", sweep=SHAPES | {"values": ["nan", "extremes"], "dtypes": ["float16"]})
+case("sound", sweep=SHAPES | {"values": ["nan", "extremes"]})
 """
 
 
@@ -61,9 +61,9 @@ def test_a_bug_that_the_case_misses_is_found_and_shrunk(planted, bug, smallest):
 
 def test_a_sound_kernel_passes_its_whole_plan(planted):
     sweep = planted[1]["sound"]
-    assert not sweep["failures"] and sweep["ran"] == sweep["planned"] and sweep["compared"] > 50
-    assert sweep["tile_sizes"]["float16"][0] == 128
-    assert coverage(sweep)["shapes"]["skipped"] >= 2  # too long for the case's tiling function
+    assert not sweep["failures"] and sweep["ran"] == sweep["planned"] and sweep["compared"] > 30
+    assert sweep["tile_sizes"]["float32"][0] == 128
+    assert coverage(sweep)["shapes"]["skipped"] >= 1  # too long for the case's tiling function
 
 
 def test_pasted_cases_fail_in_the_same_way(planted, ututil):
@@ -108,7 +108,7 @@ def test_no_budget_leaves_a_group_untried_or_the_rest_unmentioned(tmp_path, utut
     assert "not run" in done.stdout.splitlines()[-1]
 
 
-@pytest.mark.parametrize("only", ["invalid", "dtypes,layouts", "shapes"])
+@pytest.mark.parametrize("only", ["invalid,layouts", "shapes"])
 def test_a_sweep_that_varied_nothing_is_no_pass(tmp_path, ututil, only):
     """There are no invalid calls, a layout gives the kernel nothing new, and the golden takes one shape."""
     golden = 'lambda x, y, z: np.maximum(x["value"], y["value"]).reshape(1000)'

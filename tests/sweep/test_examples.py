@@ -8,10 +8,12 @@ ELEMENTWISE = ROOT / "examples/elementwise"
 
 
 def test_the_elementwise_examples_pass(ututil):
-    done = ututil("run", ELEMENTWISE, "--case", "float32,gradient,near_zero", "--block-dim", 3, "--json")
+    done = ututil(
+        "run", ELEMENTWISE, "--case", "float32,gradient,near_zero", "--block-dim", 3, "--json", "-j1"
+    )
     cases = json.loads(done.stdout)["cases"]
     assert [each["status"] for each in cases] == ["passed"] * 11
-    assert ututil("run", ELEMENTWISE / "tests/test_xlog1py_impl.py").returncode == 0
+    assert ututil("run", ELEMENTWISE / "tests/test_xlog1py_impl.py", "-j1").returncode == 0
 
 
 def test_declared_limits_are_probed_and_a_missing_refusal_fails(tmp_path, ututil):

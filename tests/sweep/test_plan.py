@@ -71,6 +71,13 @@ def test_broadcast_pairs_fit_and_shrink_only_the_inputs_that_allow_it(names, see
     assert smaller == set(names)
 
 
+@given(st.integers(2, 20_000), st.integers(1, 48))
+def test_each_core_count_gets_more_than_a_tile_for_each_core(tile, cores):
+    own = variant(cores=cores)
+    plan = plan_variants(subject(own), learnt(own, tile), ["cores"])
+    assert {1, 2, 3, 7, 47, 48} <= {each.cores for each in plan if each.inputs[0].size > tile * each.cores}
+
+
 def test_a_fixed_kernel_keeps_its_shape():
     own = variant()
     plan = plan_variants(subject(own), replace(learnt(own), resizable=False, together=()), GROUPS)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import anyio
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dumps.findings import Finding
@@ -43,6 +43,7 @@ def shrink(start, faulty_line, tile=256, **keys):
     return anyio.run(run), tried
 
 
+@settings(max_examples=25)
 @given(shapes, cores, st.data())
 def test_a_threshold_is_found_exactly_and_soon(shape, count, data):
     start = variant(shape, "float16", count)

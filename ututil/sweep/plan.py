@@ -256,13 +256,13 @@ def _values(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Vari
 def _cores(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Variant]:
     if subject.keeps_cores:
         return
+    for count in core_counts(subject) if learnt.together else ():
+        # The case may be too small for its tiling to use so many, or to give any of them a second tile.
+        length = max(tiles_of(variant, learnt), default=REPEAT_BYTES) * count * 5 // 4 + 3
+        longer = in_shape(variant, learnt.together, (min(length, MAX_ELEMENTS),))
+        yield replace(longer, cores=count).about("cores", "over a tile for each core")
     for count in core_counts(subject):
-        if learnt.together and learnt.launched < min(count, variant.cores):
-            # The case is too small for its tiling to use so many.
-            length = max(tiles_of(variant, learnt), default=REPEAT_BYTES) * count * 5 // 4 + 3
-            longer = in_shape(variant, learnt.together, (min(length, MAX_ELEMENTS),))
-            yield replace(longer, cores=count).about("cores", "work for every core")
-        else:
+        if not learnt.together or count <= learnt.launched:
             yield replace(variant, cores=count).about("cores", "the case's shape")
 
 
