@@ -10,7 +10,7 @@ import numpy as np
 
 from dumps.findings import Kind, Severity
 from simulators.chips import KIB
-from simulators.emulator.events import PIPES, Effect, Event, Fault, ScalarAccesses, Signal, Site
+from simulators.emulator.events import BOUNDS_FIX, PIPES, Effect, Event, Fault, ScalarAccesses, Signal, Site
 from simulators.emulator.memory import POISON, Memory, local_memory
 from simulators.emulator.operands import Operand
 from simulators.emulator.registry import find_instruction
@@ -120,7 +120,7 @@ class Core:
                 f"{self.call} {'writes' if written else 'reads'} bytes {operand.low} to {operand.high} "
                 f"of {memory.name}, which has {memory.size}",
                 buffer=memory.name,
-                fix="Check the offset and the length, above all for the last tile and the last core.",
+                fix=BOUNDS_FIX,
             )
 
     def read_addresses(self, operand: Operand) -> np.ndarray:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Spelled as in HardEvent: scalar, vector, cube, the three copy engines and fixpipe.
 PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
+Flow = Literal["lanes", "bits", "shift", "select"]  # see Effect
+BOUNDS_FIX = "Check the offset and the length, above all for the last tile and the last core."
 
 
 class Site(NamedTuple):
@@ -48,7 +50,7 @@ class Effect:
     # "bits": each bit depends only on the same bit of the sources, as in a copy or an And.
     # "shift": `compute` moves the bits of its one source within each element, whatever their values.
     # "select": the first source picks, lane by lane, the second (where true) or the third, if there is one.
-    flow: Literal["lanes", "bits", "shift", "select"] = "lanes"
+    flow: Flow = "lanes"
     atomic: bool = False  # an update of GM that other cores' atomic updates cannot disturb
 
 

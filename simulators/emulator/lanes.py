@@ -3,12 +3,12 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simulators.emulator.core import Core
-from simulators.emulator.events import Effect, Fault
+from simulators.emulator.events import Effect, Fault, Flow
 from simulators.emulator.memory import BLOCK
 from simulators.emulator.operands import Bits, Operand, Picked, Strided
 from simulators.emulator.registry import api_type
@@ -255,7 +255,7 @@ def run_lanewise(
     compute: Callable[..., Any],
     dst: Operand,
     sources: Sequence[Operand],
-    flow: Literal["lanes", "bits", "select"] = "lanes",
+    flow: Flow = "lanes",
 ) -> None:
     """Run `dst = compute(*sources)` on the vector pipe, repeat by repeat where one feeds the next."""
     # Only a count in counter mode gives one axis with gaps or repetitions.

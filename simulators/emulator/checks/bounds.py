@@ -3,7 +3,7 @@
 from simulators.emulator.checks.state.places import bounds_of, describe, name_of
 from simulators.emulator.checks.state.scalars import scalar_groups
 from simulators.emulator.core import Core
-from simulators.emulator.events import Event, Listener, ScalarAccesses
+from simulators.emulator.events import BOUNDS_FIX, Event, Listener, ScalarAccesses
 from simulators.emulator.memory import align_up
 from simulators.emulator.operands import Operand
 
@@ -51,8 +51,5 @@ def _check(event: Event, operand: Operand, *, written: bool, used: bool) -> None
         message,
         "error" if used and not padding else "warning",
         buffer=name_of(operand),
-        fix=_FIXES.get(
-            operand.memory.role,
-            "Check the offset and the length, above all for the last tile and the last core.",
-        ),
+        fix=_FIXES.get(operand.memory.role, BOUNDS_FIX),
     )

@@ -15,7 +15,7 @@ from simulators.emulator.checks.state.places import WORDS, bounds_of, describe, 
 from simulators.emulator.checks.state.scalars import ScalarGroup, plain_moves, scalar_groups
 from simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
 from simulators.emulator.core import Core
-from simulators.emulator.events import Effect, Event, Listener, ScalarAccesses
+from simulators.emulator.events import BOUNDS_FIX, Effect, Event, Listener, ScalarAccesses
 from simulators.emulator.machine import Machine
 from simulators.emulator.operands import Operand, Picked
 from simulators.launch import flatten
@@ -119,8 +119,8 @@ class UninitializedCheck(Listener):
         if not inside:
             offsets = source.offsets()
             message = f"{event.name} reads {describe(source, source.low, source.high)}, past its {high - low}"
-            fix = "Check the offset and the length, above all for the last tile and the last core."
-            number = self._causes.number(Cause.of(event, "out-of-bounds", message, name_of(source), fix))
+            cause = Cause.of(event, "out-of-bounds", message, name_of(source), BOUNDS_FIX)
+            number = self._causes.number(cause)
             outside = (offsets < low) | (offsets + source.dtype.itemsize > high)
             causes = np.where(outside, np.uint8(number), causes)
         return causes

@@ -9,12 +9,13 @@ from simulators.emulator.checks.state.taint import taint_of
 from simulators.emulator.events import Effect, Event
 from simulators.emulator.operands import Bits
 
-Causes = (
-    np.ndarray | None
-)  # for each element of a source the number of its cause, or 0; None if all are clean
+# For each element of a source the number of its cause, or 0; None if all are clean.
+SourceCauses = np.ndarray | None
 
 
-def spread(event: Event, effect: Effect, read: list[Causes]) -> tuple[np.ndarray, np.ndarray | None] | None:
+def spread(
+    event: Event, effect: Effect, read: list[SourceCauses]
+) -> tuple[np.ndarray, np.ndarray | None] | None:
     """The results' causes, and their tainted bits unless those are whole elements. None if all are clean."""
     if effect.flow == "select":
         chosen = effect.sources[0].load().astype(bool)
@@ -33,11 +34,11 @@ def _operation(event: Event) -> str:
     return event.name.removeprefix("Reg::")
 
 
-def _only(causes: Causes, lanes: np.ndarray) -> Causes:
+def _only(causes: SourceCauses, lanes: np.ndarray) -> SourceCauses:
     return None if causes is None else causes * lanes
 
 
-def _without_cancelled(event: Event, effect: Effect, read: list[Causes]) -> list[Causes]:
+def _without_cancelled(event: Event, effect: Effect, read: list[SourceCauses]) -> list[SourceCauses]:
     """Kernels clear integers with x - x or x * 0. Unlike a float, which may be NaN, any integer will do."""
     sources, name = effect.sources, _operation(event)
     if name == "Muls" and len(sources) == 1:
