@@ -11,9 +11,10 @@ from dumps.store import ingest
 from dumps.stored import StoredRun
 from tests.dumps.samples import CORE, line, memory_record, stored, timed, write
 from tests.verdict.trees import emulated_run, noise
-from ututil.profile import export, render
+from ututil.profile import export
 from ututil.profile.figures import check_cores, merge_intervals, profile_run
 from ututil.render.layout import plain
+from ututil.render.profile import profiled
 
 FLAG = "PIPE:MTE2, TRIGGER PIPE:VEC, FLAG ID:{}, "
 LOAD = "Src:OUT, Dst:UB, XD:X0=0, XN:X1=0x9000, XM:X2=0x40020, id: 1"
@@ -78,7 +79,7 @@ def test_a_wait_that_never_ended_comes_first(tmp_path):
     with stored(tmp_path, timed([*KERNEL, (195, None, 0x28, "VEC", "WAIT_FLAG", FLAG.format(2))])) as run:
         profile = profile_run(run, "run")
     assert [(wait.flag, wait.ended) for wait in profile.flag_waits] == [(2, False), (1, True)]
-    assert "never ended" in plain(render.profile(profile, False))
+    assert "never ended" in plain(profiled(profile, False))
 
 
 def test_a_vector_function_is_not_counted_on_top_of_what_it_launches_and_the_bus_gives_loads(tmp_path):
@@ -109,7 +110,7 @@ def test_an_emulated_run_has_counts_and_bytes_but_no_cycles(tmp_path):
         None,
     )
     assert (profile.ticks, profile.hot_pcs[0].line, profile.hot_pcs[0].cycles) == ("order", 1, None)
-    assert "order, not time" in plain(render.profile(profile, True), 200)
+    assert "order, not time" in plain(profiled(profile, True), 200)
 
 
 def test_the_trace_has_every_core_no_overlap_on_a_track_and_arrows_inside_their_slices(two_cores, tmp_path):
@@ -152,7 +153,7 @@ def test_tables_keep_text_as_text_and_overwrite_only_their_own(two_cores, tmp_pa
 
 
 def test_it_fits_a_narrow_terminal(two_cores):
-    shown = plain(render.profile(profile_run(two_cores, "run"), every_core=True), 60)
+    shown = plain(profiled(profile_run(two_cores, "run"), every_core=True), 60)
     assert ["MTE2", "3", "50", "50.0%", "########"] in [row.split() for row in shown.splitlines()]
 
 

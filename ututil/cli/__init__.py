@@ -78,10 +78,9 @@ def main() -> None:
 
 
 def _fail(error: BaseException) -> None:
-    from ututil.cli.common import print_json_error
-    from ututil.render.layout import printable
+    from ututil.cli.common import print_error, print_json_error
 
     message = describe_error(error)
-    print(f"error: {printable(message)}", file=sys.stderr)
+    print_error(message)
     if "--json" in sys.argv:
         print_json_error(message)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,9 +15,52 @@ if TYPE_CHECKING:
 
 DEFAULT_STORE = Path(".ututil/store")
 
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
-StoreOption = Annotated[Path, typer.Option("--store", help="Folder of the HDF5 runs.")]
+Words = list[str] | None
 
+
+def option(
+    panel: str | None,
+    *names: str,
+    help: str,
+    metavar: str | None = None,
+    complete: Callable[[], list[str]] | None = None,
+) -> Any:
+    """An option whose help gives its default in words. `complete` lists its values for the shell."""
+    return typer.Option(
+        *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False, autocompletion=complete
+    )
+
+
+def chip_names() -> list[str]:
+    from simulators.chips import CHIPS
+
+    return list(CHIPS)
+
+
+def dtype_names() -> list[str]:
+    from dumps.dtypes import DTYPES
+
+    return list(DTYPES)
+
+
+def rule_names() -> list[str]:
+    from ututil.compare.rules import RULE_NAMES
+
+    return list(RULE_NAMES)
+
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+StoreOption = Annotated[Path, typer.Option("--store", metavar="DIR", help="Folder of the HDF5 runs.")]
+KeepOption = Annotated[
+    int | None,
+    typer.Option(
+        "--keep", min=1, metavar="N", help="Runs to keep of each case (keep_runs in ututil.toml, or 5)."
+    ),
+]
+RootArgument = Annotated[Path, typer.Argument(metavar="ROOT", help="A dump tree, or one run's folder.")]
+RunsOption = Annotated[
+    Words, option(None, "--case", metavar="NAME", help="Only this case: a full or short name, or a pattern.")
+]
 
 _has_printed_json = False
 
@@ -37,6 +81,12 @@ def print_json_error(message: str) -> None:
     """The document of a command that ends before it has printed its own."""
     if not _has_printed_json:
         print_json({"error": message})
+
+
+def print_error(message: str) -> None:
+    from ututil.render.layout import printable
+
+    print(f"error: {printable(message)}", file=sys.stderr)
 
 
 def discard_stdout() -> None:

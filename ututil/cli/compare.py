@@ -1,12 +1,12 @@
 """`ututil compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from dumps.errors import InputError
-from ututil.cli.common import JsonOption, make_console, print_json
+from ututil.cli.common import JsonOption, dtype_names, make_console, option, print_json, rule_names
 from ututil.compare.rules import RULE_NAMES, parse_rule
 from ututil.results import CaseResult
 
@@ -14,8 +14,8 @@ _RULE = "Rule"
 Number = float | None
 
 
-def _parameter(help_text: str) -> typer.models.OptionInfo:
-    return typer.Option(help=help_text, rich_help_panel=_RULE, show_default=False)
+def _parameter(help_text: str) -> Any:
+    return option(_RULE, metavar="N", help=help_text)
 
 
 def _parse_shape(shape: str) -> tuple[int, ...]:
@@ -26,13 +26,28 @@ def _parse_shape(shape: str) -> tuple[int, ...]:
 
 
 def command(
-    actual: Annotated[Path, typer.Argument(help="The output: a .npy or raw .bin file.")],
-    expected: Annotated[Path, typer.Argument(help="What it should be: a .npy or raw .bin file.")],
-    dtype: Annotated[str | None, typer.Option(help="Of raw files, such as float16.")] = None,
-    expected_dtype: Annotated[str | None, typer.Option(help="Of a raw golden, if it differs.")] = None,
-    shape: Annotated[str | None, typer.Option(help="Of a raw output, such as 8,2048.")] = None,
-    block_dim: Annotated[int, typer.Option(min=1, help="Show an even split over this many cores.")] = 1,
-    rule: Annotated[str | None, _parameter(f"{', '.join(RULE_NAMES)}. By default mixed.")] = None,
+    actual: Annotated[Path, typer.Argument(metavar="ACTUAL", help="The output: a .npy or raw .bin file.")],
+    expected: Annotated[
+        Path, typer.Argument(metavar="EXPECTED", help="What it should be: a .npy or raw .bin file.")
+    ],
+    dtype: Annotated[
+        str | None, option(None, metavar="NAME", help="Of raw files, such as float16.", complete=dtype_names)
+    ] = None,
+    expected_dtype: Annotated[
+        str | None, option(None, metavar="NAME", help="Of a raw golden, if it differs.", complete=dtype_names)
+    ] = None,
+    shape: Annotated[
+        str | None, typer.Option(metavar="SIZES", help="Of a raw output, such as 8,2048.")
+    ] = None,
+    block_dim: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Show an even split over this many cores.")
+    ] = 1,
+    rule: Annotated[
+        str | None,
+        option(
+            _RULE, metavar="NAME", help=f"{', '.join(RULE_NAMES)}. By default mixed.", complete=rule_names
+        ),
+    ] = None,
     rtol: Annotated[Number, _parameter("allclose, mixed: relative tolerance. ut: share of outliers.")] = None,
     atol: Annotated[Number, _parameter("allclose, mixed: absolute tolerance. ut: relative one.")] = None,
     max_atol: Annotated[Number, _parameter("ut: the relative error that no element may pass.")] = None,

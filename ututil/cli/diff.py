@@ -8,7 +8,18 @@ from typing import Annotated
 import typer
 
 from dumps.errors import InputError
-from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_json
+from ututil.cli.common import (
+    DEFAULT_STORE,
+    JsonOption,
+    RootArgument,
+    RunsOption,
+    StoreOption,
+    dtype_names,
+    make_console,
+    option,
+    print_json,
+    rule_names,
+)
 from ututil.compare.rules import RULE_NAMES, parse_rule
 from ututil.limits import MAX_BLOCK_DIM
 from ututil.results import CaseResult, exit_status
@@ -17,26 +28,23 @@ from ututil.results import CaseResult, exit_status
 _MOST_IN_FULL = 8
 _TENSORS, _TWO_RUNS = "Tensors that the tree does not name", "Two runs"
 
-RootArgument = Annotated[Path, typer.Argument(help="A dump tree, or one run's folder.")]
-CaseOption = Annotated[
-    list[str] | None, typer.Option("--case", help="Only this case: a full or short name, or a pattern.")
-]
-
 
 class Structure(StrEnum):
     alpha = "alpha"
     graph = "graph"
 
 
-def _option(panel: str, help_text: str, metavar: str | None = None) -> typer.models.OptionInfo:
-    return typer.Option(help=help_text, rich_help_panel=panel, metavar=metavar, show_default=False)
-
-
 def command(
     root: RootArgument = Path("model"),
-    cases: CaseOption = None,
+    cases: RunsOption = None,
     rule: Annotated[
-        str | None, typer.Option(help=f"In place of the case's: {', '.join(RULE_NAMES)}.")
+        str | None,
+        option(
+            None,
+            metavar="NAME",
+            help=f"In place of the case's: {', '.join(RULE_NAMES)}.",
+            complete=rule_names,
+        ),
     ] = None,
     explain: Annotated[
         str | None,
@@ -47,22 +55,37 @@ def command(
     ] = False,
     expected: Annotated[
         list[Path] | None,
-        _option(_TENSORS, "The golden, once for each output; or op_ut_run's data folder.", "PATH"),
+        option(
+            _TENSORS, metavar="PATH", help="The golden, once for each output; or op_ut_run's data folder."
+        ),
     ] = None,
-    actual: Annotated[list[Path] | None, _option(_TENSORS, "The output, once for each.", "FILE")] = None,
-    dtype: Annotated[str | None, _option(_TENSORS, "Of raw files, such as float16.")] = None,
-    expected_dtype: Annotated[str | None, _option(_TENSORS, "Of a raw golden, if it differs.")] = None,
+    actual: Annotated[
+        list[Path] | None, option(_TENSORS, metavar="FILE", help="The output, once for each.")
+    ] = None,
+    dtype: Annotated[
+        str | None,
+        option(_TENSORS, metavar="NAME", help="Of raw files, such as float16.", complete=dtype_names),
+    ] = None,
+    expected_dtype: Annotated[
+        str | None,
+        option(_TENSORS, metavar="NAME", help="Of a raw golden, if it differs.", complete=dtype_names),
+    ] = None,
     block_dim: Annotated[
-        int | None, _option(_TENSORS, "Cores to assume, where dumps show no stores.")
+        int | None, option(_TENSORS, metavar="N", help="Cores to assume, where dumps show no stores.")
     ] = None,
     against: Annotated[
-        str | None, _option(_TWO_RUNS, "Compare with another tree, a stored .h5 run, or `previous`.", "OTHER")
+        str | None,
+        option(
+            _TWO_RUNS, metavar="OTHER", help="Compare with another tree, a stored .h5 run, or `previous`."
+        ),
     ] = None,
     max_slowdown: Annotated[
-        str | None, _option(_TWO_RUNS, "Fail if the busiest core takes this much longer.", "PERCENT")
+        str | None,
+        option(_TWO_RUNS, metavar="PERCENT", help="Fail if the busiest core takes this much longer."),
     ] = None,
     structure: Annotated[
-        Structure | None, _option(_TWO_RUNS, "Require the same instructions (alpha) or dataflow (graph).")
+        Structure | None,
+        option(_TWO_RUNS, metavar="KIND", help="Require the same instructions (alpha) or dataflow (graph)."),
     ] = None,
     store: StoreOption = DEFAULT_STORE,
     as_json: JsonOption = False,
@@ -120,10 +143,10 @@ def command(
     raise typer.Exit(exit_status(results))
 
 
-def _percent(option: str | None) -> float | None:
-    if option is not None and not re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", option):
-        raise InputError(f"--max-slowdown takes a percentage such as 5 or 2.5%, not {option!r}")
-    return None if option is None else float(option.removesuffix("%"))
+def _percent(given: str | None) -> float | None:
+    if given is not None and not re.fullmatch(r"(\d+\.?\d*|\.\d+)%?", given):
+        raise InputError(f"--max-slowdown takes a percentage such as 5 or 2.5%, not {given!r}")
+    return None if given is None else float(given.removesuffix("%"))
 
 
 def _show(results: list[CaseResult], all_in_full: bool) -> None:

@@ -7,22 +7,30 @@ from typing import Annotated
 
 import typer
 
-from ututil.cli.common import JsonOption, make_console, print_json
+from ututil.cli.common import JsonOption, chip_names, make_console, option, print_json
 
 
 def command(
     operator: Annotated[
-        Path, typer.Argument(help="The operator's folder (with op_host/ and op_kernel/), or a file in it.")
+        Path,
+        typer.Argument(
+            metavar="OPERATOR", help="The operator's folder (with op_host/ and op_kernel/), or a file in it."
+        ),
     ] = Path(),
     out: Annotated[
         Path | None,
-        typer.Option("--out", "-out", help="Folder to write to. Default: the operator's tests/st."),
+        typer.Option(
+            "--out", "-out", metavar="DIR", help="Folder to write to. Default: the operator's tests/st."
+        ),
     ] = None,
-    soc: Annotated[str | None, typer.Option(help="The chip whose dtypes and formats to cover.")] = None,
+    soc: Annotated[
+        str | None,
+        option(None, metavar="CHIP", help="The chip whose dtypes and formats to cover.", complete=chip_names),
+    ] = None,
     kernel: Annotated[
-        Path | None, typer.Option(help="The kernel file, in a folder of several operators.")
+        Path | None, typer.Option(metavar="FILE", help="The kernel file, in a folder of several operators.")
     ] = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Write a first case file from an operator's OpDef, with a golden to fill in. Never overwrites."""
     from ututil.cases.scaffold import write_scaffold
@@ -30,7 +38,7 @@ def command(
     from ututil.words import count_of
 
     scaffold = write_scaffold(kernel or operator, load_settings(soc=soc), out)
-    if json:
+    if as_json:
         print_json(scaffold)
         return
     console = make_console()

@@ -1,14 +1,17 @@
+"""`ututil profile`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_json
-from ututil.cli.ingest import print_errors
+from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_error, print_json
 
 
 def command(
-    root: Annotated[Path, typer.Argument(help="A dump tree, or a stored run's .h5 file.")] = Path("model"),
+    root: Annotated[
+        Path, typer.Argument(metavar="ROOT", help="A dump tree, or a stored run's .h5 file.")
+    ] = Path("model"),
     core: Annotated[
         list[str] | None,
         typer.Option(
@@ -53,13 +56,14 @@ def command(
     if as_json:
         print_json({"runs": profiles, "errors": errors})
     else:
-        from ututil.profile import render
         from ututil.render.layout import text
+        from ututil.render.profile import profiled
 
         console = make_console()
         for profile in profiles:
-            console.print(render.profile(profile, every_core=bool(core)))
+            console.print(profiled(profile, every_core=bool(core)))
         for path in written:
             console.print(text(f"wrote {path}"))
-        print_errors(errors)
+        for error in errors:
+            print_error(error)
     raise typer.Exit(int(incomplete))

@@ -5,17 +5,24 @@ from typing import Annotated
 
 import typer
 
-from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_json
-from ututil.cli.diff import CaseOption, RootArgument
+from ututil.cli.common import (
+    DEFAULT_STORE,
+    JsonOption,
+    RootArgument,
+    RunsOption,
+    StoreOption,
+    make_console,
+    print_json,
+)
 from ututil.results import exit_status
 
 
 def command(
     root: RootArgument = Path("model"),
-    output: Annotated[Path, typer.Option("--output", "-o", "--html", help="The page to write.")] = Path(
-        "report.html"
-    ),
-    cases: CaseOption = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", "--html", metavar="FILE", help="The page to write.")
+    ] = Path("report.html"),
+    cases: RunsOption = None,
     store: StoreOption = DEFAULT_STORE,
     as_json: JsonOption = False,
 ) -> None:

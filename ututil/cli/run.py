@@ -1,3 +1,5 @@
+"""`ututil run`."""
+
 import contextlib
 import json
 import sys
@@ -9,18 +11,32 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dumps.errors import InputError
-from ututil.cli.common import DEFAULT_STORE, JsonOption, StoreOption, make_console, print_json
+from ututil.cli.common import (
+    DEFAULT_STORE,
+    JsonOption,
+    StoreOption,
+    Words,
+    make_console,
+    option,
+    print_error,
+    print_json,
+)
 from ututil.cli.launch_options import (
+    BlockDimOption,
+    CaseOption,
     ConfigOption,
+    DataDirOption,
     DefineOption,
     EntryOption,
     IncludeOption,
     JobsOption,
     KernelOption,
+    ModeOption,
     PathsArgument,
+    SeedOption,
+    SimulatorOption,
     SocOption,
-    Words,
-    option,
+    TimeoutOption,
 )
 from ututil.running.spawner import start_early
 
@@ -39,46 +55,25 @@ _CASES, _LAUNCH, _RUNNING, _REPORTS = "Cases", "Launch", "Running", "Reports and
 
 def command(
     paths: PathsArgument = None,
-    case: Annotated[
-        Words, option(_CASES, "--case", "-c", metavar="NAME", help="Only these, by short or full name.")
-    ] = None,
+    case: CaseOption = None,
     last_failed: Annotated[
         bool, option(_CASES, "--last-failed", help="Only those that failed last time; all if none did.")
     ] = False,
-    seed: Annotated[
-        int | None, option(_CASES, "--seed", metavar="N", help="For the random inputs (0).")
-    ] = None,
+    seed: SeedOption = None,
     config: ConfigOption = None,
-    mode: Annotated[
-        Words,
-        option(_LAUNCH, "--mode", metavar="MODE", help="pv (the default), ca, or pv,ca. ca needs CANN."),
-    ] = None,
+    mode: ModeOption = None,
     soc: SocOption = None,
-    block_dim: Annotated[
-        int | None,
-        option(
-            _LAUNCH,
-            "--block-dim",
-            metavar="N",
-            help="Cores to launch (1), or that a host tiling function is told of (all).",
-        ),
-    ] = None,
+    block_dim: BlockDimOption = None,
     kernel: KernelOption = None,
     entry: EntryOption = None,
     include: IncludeOption = None,
     define: DefineOption = None,
-    simulator: Annotated[
-        str | None,
-        option(_LAUNCH, "--simulator", metavar="WHICH", help="auto (the default), cann or emulator."),
-    ] = None,
+    simulator: SimulatorOption = None,
     toolkit: Annotated[
         Path | None, option(_LAUNCH, "--toolkit", metavar="DIR", help="Where CANN is installed.")
     ] = None,
     jobs: JobsOption = None,
-    timeout: Annotated[
-        float | None,
-        option(_RUNNING, "--timeout", metavar="SECS", help="For each case (300 in pv, 7200 in ca)."),
-    ] = None,
+    timeout: TimeoutOption = None,
     fail_fast: Annotated[
         bool, option(_RUNNING, "--fail-fast", "-x", help="Stop at the first case that does not pass.")
     ] = False,
@@ -102,9 +97,7 @@ def command(
     model_dir: Annotated[
         Path | None, option(_REPORTS, "--model-dir", metavar="DIR", help="For the dumps (model).")
     ] = None,
-    data_dir: Annotated[
-        Path | None, option(_REPORTS, "--data-dir", metavar="DIR", help="For the tensors (data).")
-    ] = None,
+    data_dir: DataDirOption = None,
     store: StoreOption = DEFAULT_STORE,
     as_json: JsonOption = False,
     case_files: Annotated[Words, _vendor("--case_files", "-i", "--input")] = None,
@@ -209,10 +202,12 @@ def command(
 
     status = exit_status(results)
     if session.interrupted_by or session.not_run:
+        from ututil.words import count_of
+
         why = "interrupted" if session.interrupted_by else "stopped at the first failure"
-        print(f"{why}; {session.not_run} case(s) did not run", file=sys.stderr)
+        print(f"{why}; {count_of(session.not_run, 'case')} did not run", file=sys.stderr)
     elif status == 2:
-        print("error: nothing to run: every case was skipped", file=sys.stderr)
+        print_error("nothing to run: every case was skipped")
     raise typer.Exit(128 + session.interrupted_by if session.interrupted_by else status)
 
 

@@ -1,3 +1,5 @@
+"""`ututil watch`."""
+
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -5,16 +7,26 @@ from typing import Annotated, Any
 import typer
 
 from dumps.errors import InputError
-from ututil.cli.common import DEFAULT_STORE, StoreOption, discard_stdout
-from ututil.cli.ingest import KeepOption
-
-
-def _of_run(*names: str, metavar: str, help: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="With --run", show_default=False)
+from ututil.cli.common import DEFAULT_STORE, KeepOption, StoreOption, discard_stdout, dtype_names, option
+from ututil.cli.launch_options import (
+    BlockDimOption,
+    CaseOption,
+    ConfigOption,
+    DataDirOption,
+    JobsOption,
+    KernelOption,
+    ModeOption,
+    SeedOption,
+    SimulatorOption,
+    SocOption,
+    TimeoutOption,
+)
 
 
 def command(
-    root: Annotated[Path, typer.Argument(help="The dump tree. It need not exist yet.")] = Path("model"),
+    root: Annotated[
+        Path, typer.Argument(metavar="ROOT", help="The dump tree. It need not exist yet.")
+    ] = Path("model"),
     run: Annotated[
         list[Path] | None,
         typer.Option(
@@ -28,36 +40,35 @@ def command(
     ] = False,
     dtype: Annotated[
         str | None,
-        typer.Option("--dtype", metavar="NAME", help="Of op_ut_run's outputs, until its report tells."),
+        option(
+            None,
+            "--dtype",
+            metavar="NAME",
+            help="Of op_ut_run's outputs, until its report tells.",
+            complete=dtype_names,
+        ),
     ] = None,
     keep: KeepOption = None,
     store: StoreOption = DEFAULT_STORE,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print one case record per line, as each settles.")
     ] = False,
-    case: Annotated[
-        list[str] | None, _of_run("--case", "-c", metavar="NAME", help="Only these cases.")
-    ] = None,
-    mode: Annotated[list[str] | None, _of_run("--mode", metavar="MODE", help="pv, ca, or pv,ca.")] = None,
-    soc: Annotated[
-        list[str] | None, _of_run("--soc", metavar="CHIP", help="One chip or a comma list.")
-    ] = None,
-    block_dim: Annotated[int | None, _of_run("--block-dim", metavar="N", help="Cores to launch.")] = None,
-    kernel: Annotated[
-        Path | None, _of_run("--kernel", metavar="FILE", help="A .cpp, .asc or .py kernel.")
-    ] = None,
-    simulator: Annotated[
-        str | None, _of_run("--simulator", metavar="WHICH", help="auto, cann or emulator.")
-    ] = None,
-    seed: Annotated[int | None, _of_run("--seed", metavar="N", help="For the random inputs.")] = None,
-    jobs: Annotated[int | None, _of_run("--jobs", "-j", metavar="N", help="Cases to run at a time.")] = None,
-    timeout: Annotated[float | None, _of_run("--timeout", metavar="SECS", help="For each case.")] = None,
-    config: Annotated[
-        Path | None, _of_run("--config", metavar="FILE", help="In place of ututil.toml.")
-    ] = None,
-    data_dir: Annotated[Path | None, _of_run("--data-dir", metavar="DIR", help="For the tensors.")] = None,
+    case: CaseOption = None,
+    seed: SeedOption = None,
+    config: ConfigOption = None,
+    mode: ModeOption = None,
+    soc: SocOption = None,
+    block_dim: BlockDimOption = None,
+    kernel: KernelOption = None,
+    simulator: SimulatorOption = None,
+    jobs: JobsOption = None,
+    timeout: TimeoutOption = None,
+    data_dir: DataDirOption = None,
 ) -> None:
-    """Ingest and judge dumps as they land, and rerun cases on save."""
+    """Ingest and judge dumps as they land, and rerun cases on save.
+
+    The options from --case on are those of `ututil run`, and apply to the cases of --run.
+    """
     from dumps.dtypes import parse_dtype
     from ututil.settings import load_settings
     from ututil.verdict.records import Given
@@ -69,11 +80,13 @@ def command(
         "block_dim": block_dim,
         "kernel": kernel,
         "seed": seed,
+        "simulator": simulator,
+        "jobs": jobs,
+        "timeout": timeout,
+        "data_dir": data_dir,
     }
-    flags |= {"simulator": simulator, "jobs": jobs, "timeout": timeout, "data_dir": data_dir}
-    if not run and (
-        idle := [name for name, value in (flags | {"case": case or None}).items() if value is not None]
-    ):
+    idle = [name for name, value in (flags | {"case": case or None}).items() if value is not None]
+    if idle and not run:
         raise InputError(f"--{idle[0].replace('_', '-')} says how to run cases, so it needs --run PATH")
     settings = partial(load_settings, config, model_dir=root, store=store, keep_runs=keep, **flags)
     try:

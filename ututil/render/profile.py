@@ -1,4 +1,4 @@
-"""Profiles and ingested runs, for the terminal."""
+"""A run's profile, for the terminal."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
@@ -6,9 +6,8 @@ from pathlib import PurePath
 from rich.console import Group, RenderableType
 
 from dumps.reader import Problem
-from dumps.store import Ingested
 from ututil.profile.records import CoreProfile, RunProfile
-from ututil.render.layout import Columns, Hanging, labelled, place, text
+from ututil.render.layout import Columns, Hanging, place, text
 from ututil.words import count_of
 
 _MOST_PROBLEMS = 10
@@ -27,14 +26,14 @@ def _number(value: int | None) -> str:
     return "" if value is None else f"{value:,}"
 
 
-def _columns(columns: dict[str, list[str]], left: Sequence[str]) -> RenderableType:
+def known_columns(columns: dict[str, list[str]], left: Sequence[str]) -> RenderableType:
     """A table without the columns of which nothing is known."""
     known = {header: cells for header, cells in columns.items() if any(cells)}
     rows = [(row, "") for row in zip(*known.values(), strict=True)]
     return Columns(list(known), rows, left, [header for header in _SPARE_COLUMNS if header in known])
 
 
-def _problems(problems: list[Problem]) -> Iterator[RenderableType]:
+def problem_lines(problems: list[Problem]) -> Iterator[RenderableType]:
     for problem in sorted(problems, key=lambda problem: not problem.refused)[:_MOST_PROBLEMS]:
         label = ("refused ", "bold red") if problem.refused else ("warning ", "yellow")
         yield Hanging(text(label), text(str(problem)))
@@ -44,39 +43,10 @@ def _problems(problems: list[Problem]) -> Iterator[RenderableType]:
         )
 
 
-def ingested(run: Ingested, verbose: bool) -> RenderableType:
-    summary = run.summary
-    retired = sum(core.instructions for core in summary.cores)
-    files, empty = (sum(getattr(kind, count) for kind in summary.kinds) for count in ("files", "empty"))
-    held = f"{count_of(retired, 'instruction')} on {count_of(len(summary.cores), 'core')}"
-    held += f", from {count_of(files, 'file')}" + f" ({empty:,} empty)" * bool(empty)
-    lines = [text(held + "; nothing confirms that the run has finished" * (not run.finished))]
-    body: list[RenderableType] = [*lines, labelled("in", text(place(str(run.path))))]
-    others = sorted(
-        (kind for kind in summary.kinds if not kind.parsed and kind.bytes), key=lambda k: -k.bytes
-    )
-    if verbose:
-        columns = {
-            "kind": [kind.kind for kind in summary.kinds],
-            "files": [_number(kind.files) for kind in summary.kinds],
-            "size": [size_text(kind.bytes) for kind in summary.kinds],
-            "": ["parsed" if kind.parsed else "listed" for kind in summary.kinds],
-        }
-        body.append(_columns(columns, ["kind"]))
-    elif others:
-        shown = ", ".join(f"{kind.kind} ({size_text(kind.bytes)})" for kind in others[:3])
-        more = f" and {count_of(len(others) - 3, 'more kind')} (-v shows them)" * (len(others) > 3)
-        body.append(labelled("listed only", text(shown + more)))
-    label = text(("stored    ", "green") if run.new else ("unchanged ", "dim"))
-    return Group(
-        Hanging(label, text((run.dump_dir, "bold"))), Hanging(2, *body, *_problems(summary.problems))
-    )
-
-
-def profile(run: RunProfile, every_core: bool) -> RenderableType:
+def profiled(run: RunProfile, every_core: bool) -> RenderableType:
     """Pipes are shown for the slowest core, or for `every_core`."""
     timed = run.ticks == "cycles"
-    body: list[RenderableType] = [*(text((note, "dim")) for note in run.notes), *_problems(run.problems)]
+    body: list[RenderableType] = [*(text((note, "dim")) for note in run.notes), *problem_lines(run.problems)]
     if not run.cores:
         body.append(text("No core ran an instruction."))
     else:
@@ -107,7 +77,7 @@ def _cores(cores: list[CoreProfile]) -> RenderableType:
         "GM written": [size_text(core.gm_bytes_written) for core in cores],
         "icache misses": [_number(core.icache_misses) for core in cores],
     }
-    return _columns(columns, ["core"])
+    return known_columns(columns, ["core"])
 
 
 def _pipes(core: CoreProfile) -> RenderableType:
@@ -120,7 +90,7 @@ def _pipes(core: CoreProfile) -> RenderableType:
         "utilisation": ["" if share is None else f"{share:.1%}" for share in shares],
         "": ["#" * round((share or 0) * _BAR_WIDTH) for share in shares],
     }
-    return _columns(columns, ["pipe", ""])
+    return known_columns(columns, ["pipe", ""])
 
 
 def _hot_pcs(run: RunProfile) -> RenderableType:
@@ -132,7 +102,7 @@ def _hot_pcs(run: RunProfile) -> RenderableType:
         "count": [_number(pc.count) for pc in pcs],
         "cycles": [_number(pc.cycles) for pc in pcs],
     }
-    return _columns(columns, ["at", "pipe", "instruction"])
+    return known_columns(columns, ["at", "pipe", "instruction"])
 
 
 def _waits(run: RunProfile) -> RenderableType:
@@ -144,4 +114,4 @@ def _waits(run: RunProfile) -> RenderableType:
         "from": [_number(wait.issue) for wait in waits],
         "cycles": [_number(wait.cycles) if wait.ended else "never ended" for wait in waits],
     }
-    return _columns(columns, ["core", "at", "flag"])
+    return known_columns(columns, ["core", "at", "flag"])
