@@ -6,9 +6,10 @@ import numpy as np
 
 from dumps.dtypes import BFLOAT16
 from dumps.errors import InputError
-from ututil.compare.files import as_tensor
+from ututil.compare.files import as_numbers
 from ututil.compare.rules import Rule, parse_rule
-from ututil.render.terminal import output_detail, plain
+from ututil.render.layout import plain
+from ututil.render.terminal import output_detail
 from ututil.verdict.outputs import judge_arrays
 
 
@@ -17,7 +18,7 @@ def _array(values: Any, what: str) -> np.ndarray:
         values = values.detach().cpu()
         if str(values.dtype) == "torch.bfloat16":
             return values.float().numpy().astype(BFLOAT16)
-    return as_tensor(np.asarray(values), what)
+    return as_numbers(np.asarray(values), what)
 
 
 def assert_close(actual: Any, expected: Any, rule: str | Rule | None = None, **parameters: float) -> None:

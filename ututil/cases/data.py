@@ -94,7 +94,7 @@ def random_values(source: Random, dtype: np.dtype, shape: tuple[int, ...], rng: 
     return values.reshape(shape)
 
 
-def read_tensor(source: DataFile, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+def read_data_file(source: DataFile, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
     count = math.prod(shape)
     needed = count * dtype.itemsize
     with reading(source.path):
@@ -146,7 +146,7 @@ def make_inputs(case: Case, seed: int) -> list[Argument]:
     def values(spec: TensorSpec) -> np.ndarray:
         source = spec.source
         if isinstance(source, DataFile):
-            return read_tensor(source, spec.dtype, spec.shape)
+            return read_data_file(source, spec.dtype, spec.shape)
         if isinstance(source, np.ndarray):
             return _given_values(source, spec)
         twin = made.get(source.same_as or "")

@@ -14,7 +14,7 @@ from dumps.dtypes import parse_dtype
 from dumps.errors import InputError, located
 from simulators.chips import find_chip
 from ututil.cases.case import Call, Case, DataFile, Random, Slot, TensorSpec, map_slots, specs
-from ututil.cases.data import check_size, read_tensor
+from ututil.cases.data import check_size, read_data_file
 from ututil.cases.golden import NamedGolden
 from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, unique_name
 from ututil.cases.script import Script, Written, run_script
@@ -68,7 +68,7 @@ class SavedGolden:
 
 def _saved_values(spec: TensorSpec) -> np.ndarray:
     if isinstance(spec.source, DataFile):
-        return read_tensor(spec.source, spec.dtype, spec.shape)
+        return read_data_file(spec.source, spec.dtype, spec.shape)
     assert isinstance(spec.source, np.ndarray)
     return spec.source.reshape(spec.shape)
 
@@ -116,7 +116,8 @@ def _tensor(
         raise InputError(f"its size is {tensor.size} bytes, but its data takes {needed}")
     if tensor.initial:
         return replace(
-            spec, initial=read_tensor(DataFile(_locate(tensor.initial, folder, written)), dtype, spec.shape)
+            spec,
+            initial=read_data_file(DataFile(_locate(tensor.initial, folder, written)), dtype, spec.shape),
         )
     return spec
 

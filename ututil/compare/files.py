@@ -48,7 +48,7 @@ def read_raw(path: Path, dtype: np.dtype, shape: tuple[int, ...] | None = None) 
         raise InputError(f"{path}: cannot be read: {error}") from None
 
 
-def as_tensor(values: np.ndarray, what: object) -> np.ndarray:
+def as_numbers(values: np.ndarray, what: object) -> np.ndarray:
     """The array in this machine's byte order, if it holds numbers."""
     if values.dtype.kind not in "biufc" and values.dtype not in DTYPES.values():
         raise InputError(f"{what} holds {values.dtype}, not numbers")
@@ -69,7 +69,7 @@ def read_tensor(path: Path, dtype: np.dtype | None, shape: tuple[int, ...] | Non
         raise InputError(f"{path}: not a readable .npy file: {error}") from None
     if values.dtype == np.dtype("V2"):  # which is how NumPy saves bfloat16
         return values.view(DTYPES["bfloat16"])
-    return as_tensor(values, path)
+    return as_numbers(values, path)
 
 
 def _shaped_like(raw: np.ndarray, other: np.ndarray) -> np.ndarray:

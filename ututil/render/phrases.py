@@ -8,11 +8,12 @@ from contextlib import suppress
 from dumps.findings import Finding, Party
 from dumps.manifest import Printed
 from ututil.render.layout import place
-from ututil.results import CaseResult, Errors, Mismatch, OutputResult, Value
+from ututil.results import CaseResult, Errors, Mismatch, OutputResult, Status, Value
 from ututil.words import core_list, count_of
 
 _PACKINGS = {"float16": "e", "float32": "f"}
 _MOST_TILING_FIELDS = 20  # with more, those that are 0 are left out
+WORST_FIRST: tuple[Status, ...] = ("failed", "error", "unconfirmed", "running", "passed", "skipped")
 ATTRIBUTIONS = {
     "traced": "",
     "decoded": "Cores are decoded from the stores in the dumps.",
@@ -113,14 +114,15 @@ def by_severity(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: ("error", "warning", "waived").index(severity(finding)))
 
 
+def count_with(status: Status, count: int) -> str:
+    """Such as "2 failed" or "2 errors"."""
+    return count_of(count, status, "errors" if status == "error" else status)
+
+
 def tally(results: Sequence[CaseResult]) -> list[tuple[str, str]]:
     """Each status that occurs, the worst first, with its count in words."""
     counts = Counter(result.status for result in results)
-    return [
-        (status, count_of(counts[status], status, "errors" if status == "error" else status))
-        for status in ("failed", "error", "unconfirmed", "running", "passed", "skipped")
-        if counts[status]
-    ]
+    return [(status, count_with(status, counts[status])) for status in WORST_FIRST if counts[status]]
 
 
 def is_explained(result: CaseResult) -> bool:

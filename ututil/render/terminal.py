@@ -8,11 +8,9 @@ from rich.text import Text
 
 from dumps.findings import Finding
 from ututil.render import phrases, tables
-from ututil.render.layout import Columns, Hanging, labelled, place, plain, source_line, text
+from ututil.render.layout import Columns, Hanging, labelled, place, source_line, text
 from ututil.results import CaseResult, Errors, OutputResult
 from ututil.words import count_of
-
-__all__ = ["brief", "full", "output_detail", "plain", "printed", "summary"]
 
 STATUS_STYLES = {
     "passed": "green",

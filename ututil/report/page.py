@@ -33,7 +33,6 @@ _MOST_SPANS = 200_000  # over all timelines
 _MOST_OUTPUTS = 16
 _MOST_CHARACTERS = 4000
 _CONTEXT_LINES = 2
-_ORDER = ("failed", "error", "unconfirmed", "running", "passed", "skipped")
 
 
 def check_target(path: Path) -> None:
@@ -92,7 +91,7 @@ def render_page(results: Sequence[CaseResult], store: Path) -> str:
         phrases=phrases, tables=tables, place=place, excerpt=_excerpt, count_of=count_of
     )
     template = environment.get_template("case.html")
-    ordered = sorted(results, key=lambda result: _ORDER.index(result.status))
+    ordered = sorted(results, key=lambda result: phrases.WORST_FIRST.index(result.status))
     sections: list[str] = []
     room, chart_room, spans = _CASE_BYTES, _CHART_BYTES, _MOST_SPANS
     for number, result in enumerate(ordered):

@@ -11,6 +11,12 @@ from ututil.running.pool import Pool
 Work = Callable[[Pool], Awaitable[None]]
 
 
+def stop_signals() -> list[signal.Signals]:
+    # A signal that is ignored, as SIGHUP is under nohup, stays so.
+    hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
+
+
 def run_until_interrupted(workers: int | None, work: Work) -> int | None:
     """Returns the signal that ended the work, if one did."""
     try:
@@ -22,9 +28,7 @@ def run_until_interrupted(workers: int | None, work: Work) -> int | None:
 
 async def _watching_signals(pool: Pool, work: Work) -> int | None:
     received = None
-    # A signal that is ignored, as SIGHUP is under nohup, stays so.
-    hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
-    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals:
+    with anyio.open_signal_receiver(*stop_signals()) as signals:
         async with anyio.create_task_group() as group:
 
             async def stop_on_signal() -> None:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ututil.render.terminal import full, plain
+from ututil.render.layout import plain
+from ututil.render.terminal import full
 from ututil.results import CaseResult
 
 _TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}

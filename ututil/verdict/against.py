@@ -88,9 +88,6 @@ def _obstacle(this: Run, other: Run) -> str | None:
     }
     if shared - {None} and this.dump_dir.resolve() != other.dump_dir.resolve():
         return "op_ut_run kept the outputs of both runs in one file; give each its own --data_path"
-    for run in (this, other):
-        if not run.outputs and _digests(run.manifest, "output"):
-            return f"their hashes differ, and {run.dump_dir} was stored without its values"
     return None
 
 
@@ -103,10 +100,14 @@ def _compare_outputs(this: Run, other: Run, result: CaseResult, is_all_asked: bo
         result.notes.append(_SAME_HASHES)
         return []
     if obstacle := _obstacle(this, other):
-        if is_all_asked or obstacle.startswith("their hashes"):
+        if is_all_asked:
             raise InputError(f"the outputs cannot be compared: {obstacle}")
         result.notes.append(f"outputs were not compared: {obstacle}")
         return []
+    for run in (this, other):
+        if not run.outputs and _digests(run.manifest, "output"):
+            cause = f"their hashes differ, and {run.dump_dir} was stored without its values"
+            raise InputError(f"the outputs cannot be compared: {cause}")
     # Dumps that came without tensors still have their instructions.
     if bare := next((run for run in (this, other) if not run.managed and not run.outputs), None):
         if is_all_asked and (this.outputs or other.outputs):

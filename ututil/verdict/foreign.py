@@ -36,19 +36,25 @@ def _cases_in(report: Path) -> list[ReportedCase]:
 
 
 def _reported(dump_dir: Path) -> tuple[ReportedCase, Path] | None:
+    name = dump_dir.resolve().name
     for place in report_places(dump_dir):
         if place.is_file():
             # Dump folders do not name the chip, so the last chip's dumps are the ones that remain.
             for case in reversed(_cases_in(place)):
-                if case.name == dump_dir.resolve().name:
+                if case.name == name:
                     return case, place
     return None
+
+
+def mode_folders(root: Path) -> list[Path]:
+    """Such as `model/pv`, whether `root` is that folder, `model/` or the one above."""
+    return [path for path in (root, *root.glob("*/"), *root.glob("*/*/")) if path.name in MODES]
 
 
 def runs_without_dumps(root: Path, found: list[Path]) -> list[Path]:
     """Folders for the cases that op_ut_run's report lists, but that left no dump: they must not go unseen."""
     missing: list[Path] = []
-    for mode in [path for path in (root, *root.glob("*/"), *root.glob("*/*/")) if path.name in MODES]:
+    for mode in mode_folders(root):
         report = next((place for place in report_places(mode / "op" / "case") if place.is_file()), None)
         if report is None or any(mode.glob("*/*/manifest.json")):
             continue
@@ -92,7 +98,7 @@ def _newest(files: list[DumpFile]) -> int:
 
 
 def _check_fresh(path: Path, dump_dir: Path, dumped_ns: int, slack_ns: int) -> None:
-    file_size(path)
+    file_size(path)  # which refuses a missing file by name
     saved_ns = path.stat().st_mtime_ns
     if saved_ns < dumped_ns - slack_ns:
         raise InputError(f"stale data: {path} is older than the dumps, so an earlier run left it")

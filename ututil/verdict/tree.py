@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dumps.errors import InputError, did_you_mean
 from dumps.tree import find_runs
-from ututil.verdict.foreign import MODES, runs_without_dumps
+from ututil.verdict.foreign import mode_folders, runs_without_dumps
 
 
 def _is_named(folder: Path, wanted: str) -> bool:
@@ -21,8 +21,8 @@ def _is_named(folder: Path, wanted: str) -> bool:
 
 def _emptied(root: Path) -> list[Path]:
     """A run that is stopped early has removed its earlier dumps and written none. It must not go unseen."""
-    modes = [path for path in (root, *root.glob("*/"), *root.glob("*/*/")) if path.name in MODES]
-    return [folder for mode in modes for folder in mode.glob("[!.]*/[!.]*/") if not any(folder.iterdir())]
+    folders = (folder for mode in mode_folders(root) for folder in mode.glob("[!.]*/[!.]*/"))
+    return [folder for folder in folders if not any(folder.iterdir())]
 
 
 def select_runs(root: Path, cases: Sequence[str] = ()) -> list[Path]:

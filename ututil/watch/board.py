@@ -13,6 +13,7 @@ from rich.live import Live
 
 from ututil.cli.common import make_console, print_json
 from ututil.render.layout import Columns, place, printable, text
+from ututil.render.phrases import count_with
 from ututil.render.terminal import STATUS_STYLES, full
 from ututil.results import CaseResult, Status
 from ututil.watch.follow import Update
@@ -171,5 +172,5 @@ class Board(logging.Handler):
         headers = ("verdict", "case", "cores", "instrs", "wrong cores")
         table = Columns(headers, cells, left=("verdict", "case", "wrong cores"), spare=("cores", "instrs"))
         counts = Counter(row.status for row in ordered)
-        tally = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "no runs yet"
+        tally = ", ".join(count_with(status, count) for status, count in counts.items()) or "no runs yet"
         return Group(*[table] * bool(cells), text((f"{tally}; watching {self._root}, Ctrl-C stops", "dim")))

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import signal
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ import anyio
 
 from dumps.errors import InputError, first_error
 from dumps.store import StoreError
+from ututil.running.interrupt import stop_signals
 from ututil.running.plan import case_files
 from ututil.running.pool import Pool, available_cpus
 from ututil.settings import Settings
@@ -41,7 +41,7 @@ class Watcher:
     given: Given = field(default_factory=Given)
 
     def serve(self) -> None:
-        """Until SIGTERM or SIGINT."""
+        """Until a signal stops it."""
         self._settings = settings = self.load_settings()
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"{self.root}: not a folder")
@@ -63,10 +63,8 @@ class Watcher:
         return self._settings.keep_runs
 
     async def _until_stopped(self, pool: Pool | None) -> None:
-        # A signal that is ignored, as SIGHUP is under nohup, stays so.
-        hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
         with (
-            anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hang_up) as signals,
+            anyio.open_signal_receiver(*stop_signals()) as signals,
             Changes(recursive=True, poll=self.poll, debounce=_DEBOUNCE, tick=_TICK) as changes,
             ThreadPoolExecutor(1) as background,  # Leaving waits for the runs that it is storing.
             contextlib.closing(
