@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from simulators.emulator.tensors import Buffer
 
 BOOL = np.dtype(np.bool_)
+UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}  # for handling elements as bare bits
 
 
 class Operand:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from dumps.findings import Severity
 from simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks
 from simulators.emulator.checks.state.history import READ, UPDATE, WRITE, History, rewrites_same
-from simulators.emulator.checks.state.places import WORDS, describe, name_of
+from simulators.emulator.checks.state.places import describe, name_of
 from simulators.emulator.checks.state.scalars import scalar_groups
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Event, Listener, ScalarAccesses, Site
 from simulators.emulator.machine import Machine
 from simulators.emulator.memory import Memory
-from simulators.emulator.operands import Operand, Strided
+from simulators.emulator.operands import UNSIGNED, Operand, Strided
 
 _DONE = {READ: "read", WRITE: "written", UPDATE: "updated"}
 _QUEUES = {
@@ -148,7 +148,7 @@ def _surely_used(source: Operand) -> Operand:
     """A register is loaded whole however little of it is wanted, so only the load's first byte counts."""
     if source.memory.space == "REG" or source.low == source.high:
         return source
-    return Strided(source.memory, source.low, WORDS[1], (1,), None, source.buffer)
+    return Strided(source.memory, source.low, UNSIGNED[1], (1,), None, source.buffer)
 
 
 def _fix(first: str, second: str, operand: Operand) -> str:

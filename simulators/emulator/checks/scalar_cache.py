@@ -12,13 +12,12 @@ import numpy as np
 
 from simulators.emulator.checks.core_race import find_unordered, shared_traffic
 from simulators.emulator.checks.state.history import Actor, History
-from simulators.emulator.checks.state.places import WORDS
 from simulators.emulator.checks.state.scalars import scalar_groups
 from simulators.emulator.core import Core
 from simulators.emulator.events import Event, Listener, ScalarAccesses
 from simulators.emulator.machine import Machine
 from simulators.emulator.memory import Memory
-from simulators.emulator.operands import Operand, Picked
+from simulators.emulator.operands import UNSIGNED, Operand, Picked
 
 _LINE = 64
 _KEPT_LINES = 256  # a load of a line is taken to miss once this many others have been used since
@@ -173,7 +172,7 @@ class ScalarCacheCheck(Listener):
             for number in np.flatnonzero(np.bincount(numbers)).tolist():
                 actor = storers[number - 1]
                 event = Event(cache.core, self.machine.tick, actor.site, "S", actor.name, (), ())
-                self._carry(event, Picked(memory, 0, WORDS[1], bystanders[numbers == number]))
+                self._carry(event, Picked(memory, 0, UNSIGNED[1], bystanders[numbers == number]))
         dirty[lines] = 0
         cache.stored_by[lines] = 0
 

@@ -11,13 +11,13 @@ import numpy as np
 from dumps.findings import Party, Severity
 from simulators.emulator.checks.state import dataflow
 from simulators.emulator.checks.state.history import History
-from simulators.emulator.checks.state.places import WORDS, bounds_of, describe, name_of, titled
+from simulators.emulator.checks.state.places import bounds_of, describe, name_of, titled
 from simulators.emulator.checks.state.scalars import ScalarGroup, plain_moves, scalar_groups
 from simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
 from simulators.emulator.core import Core
 from simulators.emulator.events import BOUNDS_FIX, Effect, Event, Listener, ScalarAccesses
 from simulators.emulator.machine import Machine
-from simulators.emulator.operands import Operand, Picked
+from simulators.emulator.operands import UNSIGNED, Operand, Picked
 from simulators.launch import flatten
 
 _FILL_FIRST = "Write every element before using it: copy with padding, or fill the buffer with Duplicate."
@@ -179,7 +179,9 @@ class UninitializedCheck(Listener):
             causes = np.where(causes, causes, np.uint8(self._never_written(event, operand))) * (
                 bits[moved] != 0
             )
-            move = _Move(Picked(operand.memory, int(targets[0, 0]), WORDS[1], targets), causes, bits[moved])
+            move = _Move(
+                Picked(operand.memory, int(targets[0, 0]), UNSIGNED[1], targets), causes, bits[moved]
+            )
             bits[moved] = 0
         if np.count_nonzero(bits):
             self._report_loads(group, offsets, bits, taint)

@@ -73,9 +73,8 @@ class Recording(Listener):
         self._wanted = wanted
         self._room = 0 if wanted else _KEPT_BYTES
         self._count = 0
-        self._open: list[
-            Assignment
-        ] = []  # the current instruction's effects that are still to come, last first
+        # The current instruction's effects that are still to come, last first.
+        self._open: list[Assignment] = []
 
     def on_instruction(self, event: Event) -> None:
         moment = event.tick * PER_TICK

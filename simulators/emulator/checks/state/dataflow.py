@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
-from simulators.emulator.checks.state.places import WORDS, bounds_of
+from simulators.emulator.checks.state.places import bounds_of
 from simulators.emulator.checks.state.taint import taint_of
 from simulators.emulator.events import Effect, Event
-from simulators.emulator.operands import Bits
+from simulators.emulator.operands import UNSIGNED, Bits
 
 # For each element of a source the number of its cause, or 0; None if all are clean.
 SourceCauses = np.ndarray | None
@@ -86,6 +86,6 @@ def _tainted_bits(event: Event, effect: Effect) -> np.ndarray | None:
         return effect.compute(bits.view(dst.dtype)).view(bits.dtype)
     if _operation(event) in ("And", "Or"):  # a clean 0 decides an And, and a clean 1 an Or
         for source, unknown in zip(sources, tainted, strict=True):
-            values = source.load(dtype=WORDS[dst.dtype.itemsize])
+            values = source.load(dtype=UNSIGNED[dst.dtype.itemsize])
             bits = bits & (unknown | (values if _operation(event) == "And" else ~values))
     return bits

@@ -1,10 +1,6 @@
 """The tensor or buffer that an operand belongs to."""
 
-import numpy as np
-
 from simulators.emulator.operands import Operand
-
-WORDS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}  # for handling elements as bare bits
 
 
 def bounds_of(operand: Operand) -> tuple[int, int]:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulators.emulator.checks.state.places import WORDS
 from simulators.emulator.core import Core
 from simulators.emulator.events import Event, ScalarAccesses
-from simulators.emulator.operands import Operand, Picked, Strided
+from simulators.emulator.operands import UNSIGNED, Operand, Picked, Strided
 
 _MIX = np.int64(0x1E37_79B9_7F4A_7C15)  # odd and large: spreads places so that the other columns fit between
 
@@ -66,11 +65,11 @@ def _group(core: Core, accesses: ScalarAccesses, members: np.ndarray | slice) ->
     buffer = core.buffers[index] if 0 <= index < len(core.buffers) else None
     operand: Operand
     if len(offsets) == 1 or not np.count_nonzero(offsets[1:] - offsets[:-1] != size):
-        operand = Strided(memory, start, WORDS[1], (len(offsets), size), None, buffer)
-    elif size in WORDS:
-        operand = Picked(memory, start, WORDS[size], offsets, buffer)
+        operand = Strided(memory, start, UNSIGNED[1], (len(offsets), size), None, buffer)
+    elif size in UNSIGNED:
+        operand = Picked(memory, start, UNSIGNED[size], offsets, buffer)
     else:
-        operand = Picked(memory, start, WORDS[1], offsets[:, None] + np.arange(size), buffer)
+        operand = Picked(memory, start, UNSIGNED[1], offsets[:, None] + np.arange(size), buffer)
     written = bool(accesses.written[first])
     name = "a scalar store" if written else "a scalar load"
     event = Event(core, accesses.tick, accesses.site(int(accesses.places[first])), "S", name, (), ())

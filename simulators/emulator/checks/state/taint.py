@@ -12,10 +12,9 @@ import numpy as np
 
 from dumps.findings import Kind, Party
 from simulators.emulator.checks.state.history import History
-from simulators.emulator.checks.state.places import WORDS
 from simulators.emulator.events import Event, Site
 from simulators.emulator.memory import Memory
-from simulators.emulator.operands import Bits, Operand
+from simulators.emulator.operands import UNSIGNED, Bits, Operand
 
 _MOST_CAUSES = 255
 _REMEMBERED = 256
@@ -98,7 +97,7 @@ class Taint:
 
     def load(self, operand: Operand) -> np.ndarray:
         """Each element's tainted bits."""
-        bits = operand.load(self.bits, WORDS[operand.dtype.itemsize])
+        bits = operand.load(self.bits, UNSIGNED[operand.dtype.itemsize])
         if operand.contiguous and not np.count_nonzero(bits):
             self._note(operand, clean=True)
         return bits
@@ -107,10 +106,10 @@ class Taint:
         if isinstance(operand, Bits):
             return self.causes[operand.offsets()]
         size = operand.dtype.itemsize
-        return (operand.load(self.causes, WORDS[size]) >> 8 * (size - 1)).astype(np.uint8)
+        return (operand.load(self.causes, UNSIGNED[size]) >> 8 * (size - 1)).astype(np.uint8)
 
     def clear(self, operand: Operand) -> None:
-        operand.store(0, self.bits, WORDS[operand.dtype.itemsize])
+        operand.store(0, self.bits, UNSIGNED[operand.dtype.itemsize])
         if operand.contiguous:
             self._note(operand, clean=True)
 
@@ -125,7 +124,7 @@ class Taint:
             operand.store(numbers != 0, self.bits)
             self.causes[operand.offsets()[numbers != 0]] = numbers[numbers != 0]
             return
-        word = WORDS[operand.dtype.itemsize]
+        word = UNSIGNED[operand.dtype.itemsize]
         ones = word.type((1 << 8 * word.itemsize) - 1)
         operand.store((numbers != 0) * ones if bits is None else bits, self.bits, word)
         operand.store(numbers * (ones // 0xFF), self.causes, word)

@@ -18,17 +18,16 @@ from simulators.emulator.instructions.reg.masking import (
 )
 from simulators.emulator.instructions.reg.rearrange import gather_lanes
 from simulators.emulator.instructions.reg.registers import (
-    UNSIGNED,
     VL,
     Address,
     Index,
-    Lanes,
     Register,
+    Row,
     numbers,
     register_instruction,
 )
 from simulators.emulator.memory import BLOCK
-from simulators.emulator.operands import Bits
+from simulators.emulator.operands import UNSIGNED, Bits
 
 
 class _Mode(NamedTuple):
@@ -55,7 +54,7 @@ def require_aligned(core: Core, at: Address, unit: int) -> None:
         )
 
 
-def loaded(target: Lanes, lanes: Index, source: Lanes, taken: Index) -> list[Effect]:
+def loaded(target: Row, lanes: Index, source: Row, taken: Index) -> list[Effect]:
     """A load has no mask, so near the end of UB it runs past it, into lanes that had better go unused."""
     whole, size = source[taken], source.all.memory.size
     if whole.high <= size or whole.low >= size:

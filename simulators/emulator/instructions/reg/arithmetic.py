@@ -7,10 +7,10 @@ import numpy as np
 
 from dumps.dtypes import is_floating
 from simulators.emulator.core import Core
-from simulators.emulator.events import Effect
+from simulators.emulator.events import Effect, Flow
 from simulators.emulator.functions import OF_ONE
 from simulators.emulator.instructions.reg.masking import active_lanes, destination, masked, spared
-from simulators.emulator.instructions.reg.registers import UNSIGNED, VL, Register, register_instruction
+from simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
 from simulators.emulator.numerics import (
     BINARY,
     BITWISE,
@@ -25,6 +25,7 @@ from simulators.emulator.numerics import (
     shift_right,
     with_overflow_mode,
 )
+from simulators.emulator.operands import UNSIGNED
 from simulators.emulator.rounding import convert
 
 
@@ -42,7 +43,7 @@ def run_lanes(
     mode: str,
     operands: tuple[Any, ...],
     compute: Compute,
-    flow: str = "lanes",
+    flow: Flow = "lanes",
 ) -> None:
     compute, registers = _with_scalar(compute, operands)
     active = active_lanes(mask, min(dst.count, registers[0].count))
@@ -50,7 +51,7 @@ def run_lanes(
     core.execute("V", *masked(active, destination(dst, mode), sources, compute, mode == "MERGING", flow))
 
 
-def lanewise(name: str, compute: Compute, accumulates: bool = False, flow: str = "lanes") -> None:
+def lanewise(name: str, compute: Compute, accumulates: bool = False, flow: Flow = "lanes") -> None:
     @register_instruction(name)
     def run(core: Core, dst: Register, mask: Register, mode: str, *operands: Any) -> None:
         operands = (dst, *operands) if accumulates else operands

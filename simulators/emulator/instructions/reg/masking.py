@@ -5,19 +5,19 @@ Masked-off lanes are left out of the operands, so the garbage that they often ho
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from simulators.emulator.core import Core
-from simulators.emulator.events import Effect
+from simulators.emulator.events import Effect, Flow
 from simulators.emulator.instructions.copies import unchanged
 from simulators.emulator.instructions.reg.registers import (
     VL,
     Index,
-    Lanes,
     Register,
     RegisterFile,
+    Row,
     numbers,
     spread,
 )
@@ -28,7 +28,7 @@ from simulators.emulator.operands import Operand
 class Active(NamedTuple):
     on: Index
     off: Index
-    mask: Lanes | None = None  # a lane for each of the instruction's, if the choice depends on data
+    mask: Row | None = None  # a lane for each of the instruction's, if the choice depends on data
 
     def deciding(self, index: Index) -> tuple[Operand, ...]:
         """The mask as a further source of these lanes, which it spoils if it is arbitrary itself."""
@@ -41,7 +41,7 @@ def active_lanes(mask: Register | None, count: int, first_bit: int = 0) -> Activ
         return Active(range(count), range(0))
     bits = mask.read()[range(first_bit, VL, VL // count)]
     on, off = _split(bits.load().tobytes())
-    return Active(on, off, None if mask.storage.fixed else Lanes(bits))  # type: ignore[arg-type]
+    return Active(on, off, None if mask.storage.fixed else Row(bits))  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=1024)
@@ -62,11 +62,11 @@ def _zero(*mask: np.ndarray) -> int:
     return 0
 
 
-def zeroed(target: Lanes, index: Index, *deciding: Operand) -> list[Effect]:
+def zeroed(target: Row, index: Index, *deciding: Operand) -> list[Effect]:
     return [Effect(target[index], deciding, _zero)] if len(index) else []
 
 
-def rest_zeroed(target: Lanes, written: Index) -> list[Effect]:
+def rest_zeroed(target: Row, written: Index) -> list[Effect]:
     rest = np.ones(target.count, np.uint8)
     rest[numbers(written)] = 0
     return zeroed(target, _split(rest.tobytes())[0])
@@ -77,7 +77,7 @@ def copied(target: Operand, source: Operand) -> Effect:
 
 
 def on_active(
-    active: Active, target: Operand, sources: Sequence[Operand], compute: Compute, flow: Any = "lanes"
+    active: Active, target: Operand, sources: Sequence[Operand], compute: Compute, flow: Flow = "lanes"
 ) -> list[Effect]:
     """The effect on the active lanes, which the operands have been cut to."""
     if not len(active.on):
@@ -89,25 +89,25 @@ def on_active(
 
 def masked(
     active: Active,
-    target: Lanes,
+    target: Row,
     sources: Sequence[Operand],
     compute: Compute,
     merging: bool = False,
-    flow: Any = "lanes",
+    flow: Flow = "lanes",
 ) -> list[Effect]:
     """Compute the active lanes of `target`, and clear or keep the others."""
     effects = on_active(active, target[active.on], sources, compute, flow)
     return effects if merging else effects + zeroed(target, active.off, *active.deciding(active.off))
 
 
-def destination(dst: Register, mode: str) -> Lanes:
+def destination(dst: Register, mode: str) -> Row:
     if mode == "MERGING":
         dst.read()
     return dst.write()
 
 
-def every_nth(row: Lanes, step: int, first: int = 0) -> Lanes:
-    return row if step == 1 else Lanes(row[spread(range(row.count // step), step, first)])  # type: ignore[arg-type]
+def every_nth(row: Row, step: int, first: int = 0) -> Row:
+    return row if step == 1 else Row(row[spread(range(row.count // step), step, first)])  # type: ignore[arg-type]
 
 
 def spared(

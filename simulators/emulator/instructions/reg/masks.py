@@ -7,9 +7,9 @@ import numpy as np
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
 from simulators.emulator.instructions.reg.masking import copied
-from simulators.emulator.instructions.reg.registers import UNSIGNED, VL, Register, register_instruction
+from simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
 from simulators.emulator.lanes import MaskRegister
-from simulators.emulator.operands import Bits
+from simulators.emulator.operands import UNSIGNED, Bits
 
 
 def _fill(core: Core, dst: Register, bits: np.ndarray) -> None:

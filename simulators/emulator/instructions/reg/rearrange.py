@@ -18,7 +18,8 @@ from simulators.emulator.instructions.reg.masking import (
     rest_zeroed,
     spared,
 )
-from simulators.emulator.instructions.reg.registers import UNSIGNED, VL, Register, register_instruction
+from simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
+from simulators.emulator.operands import UNSIGNED
 
 
 @dataclass

@@ -8,10 +8,10 @@ from dumps.dtypes import is_floating
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect
 from simulators.emulator.instructions.reg.masking import Active, active_lanes, rest_zeroed, spared
-from simulators.emulator.instructions.reg.registers import UNSIGNED, Register, numbers, register_instruction
+from simulators.emulator.instructions.reg.registers import Register, numbers, register_instruction
 from simulators.emulator.memory import BLOCK
 from simulators.emulator.numerics import Compute, tree_sum, with_overflow_mode
-from simulators.emulator.operands import Operand
+from simulators.emulator.operands import UNSIGNED, Operand
 
 
 def _neutral(kind: str, dtype: np.dtype) -> Any:

@@ -11,12 +11,11 @@ from simulators.emulator.core import Core
 from simulators.emulator.events import Fault
 from simulators.emulator.lanes import tensor_at
 from simulators.emulator.memory import POISON, Memory
-from simulators.emulator.operands import Operand, Picked, Strided
+from simulators.emulator.operands import UNSIGNED, Operand, Picked, Strided
 from simulators.emulator.registry import api_type, instruction
 from simulators.emulator.tensors import Buffer
 
 VL = 256  # bytes in a register, and bits in a mask
-UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _SPARE_NUMBERS = 4096  # past those that reg_types.h hands out
 
 Index = range | np.ndarray  # some lanes, by number
@@ -34,7 +33,7 @@ def spread(index: Index, step: int, first: int = 0) -> Index:
     return first + step * index
 
 
-class Lanes:
+class Row:
     """A row of evenly spaced elements. Indexing it with lane numbers gives an operand."""
 
     def __init__(self, operand: Strided) -> None:
@@ -82,7 +81,7 @@ class _Storage:
     def __init__(self, name: RegisterName) -> None:
         title, data = f"the {name.kind} of line {name.line}", np.full(2 * VL, POISON, np.uint8)
         self.memory = Memory("REG", title, "local", len(data), data, (name.number + 1) * len(data))
-        self.rows: dict[tuple[np.dtype, int, int], Lanes] = {}
+        self.rows: dict[tuple[np.dtype, int, int], Row] = {}
         self.stale = False  # it has been declared anew, and still holds what its last life left
         self.fixed = False  # a mask that depends on no data
 
@@ -101,19 +100,19 @@ class Register:
         self.count = self.size // self.dtype.itemsize
         self._part = name.part if name.width == 1 else 0
 
-    def read(self, dtype: np.dtype | None = None) -> Lanes:
+    def read(self, dtype: np.dtype | None = None) -> Row:
         if self.storage.stale:
             self.storage.renew()
         return self._lanes(dtype)
 
-    def write(self, dtype: np.dtype | None = None) -> Lanes:
+    def write(self, dtype: np.dtype | None = None) -> Row:
         """For an instruction that sets every lane, or has read those it keeps."""
         if self.storage.stale and self._part:
             self.storage.renew()
         self.storage.stale = self.storage.fixed = False
         return self._lanes(dtype)
 
-    def _lanes(self, dtype: np.dtype | None) -> Lanes:
+    def _lanes(self, dtype: np.dtype | None) -> Row:
         dtype = self.dtype if dtype is None else dtype
         key, size = (dtype, self._part, self.size), dtype.itemsize
         if key not in self.storage.rows:
@@ -121,7 +120,7 @@ class Register:
                 raise Fault("unsupported", f"half of a RegTraitNumTwo register as {dtype} is not emulated")
             pitch, skip = (2 * size, (self._part - 1) * size) if self._part else (size, 0)
             row = Strided(self.storage.memory, 0, dtype, (self.size // size,), (pitch,), None, skip)
-            self.storage.rows[key] = Lanes(row)
+            self.storage.rows[key] = Row(row)
         return self.storage.rows[key]
 
 
@@ -133,11 +132,11 @@ class Address:
     start: int
     dtype: np.dtype
 
-    def lanes(self, count: int, dtype: np.dtype | None = None, skip: int = 0) -> Lanes:
+    def lanes(self, count: int, dtype: np.dtype | None = None, skip: int = 0) -> Row:
         """`count` elements, from `skip` bytes on."""
         dtype = self.dtype if dtype is None else dtype
         buffer = self._buffer(self.start + skip + count * dtype.itemsize)
-        return Lanes(Strided(self.core.memory("UB"), self.start, dtype, (count,), None, buffer, skip))
+        return Row(Strided(self.core.memory("UB"), self.start, dtype, (count,), None, buffer, skip))
 
     def _buffer(self, stop: int) -> Buffer | None:
         """A pointer does not tell its buffer. Where pools share the place, take the likeliest."""

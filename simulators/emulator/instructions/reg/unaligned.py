@@ -9,7 +9,7 @@ from simulators.emulator.events import Effect, Fault, Site
 from simulators.emulator.instructions.reg.aligned import loaded, require_aligned
 from simulators.emulator.instructions.reg.masking import copied
 from simulators.emulator.instructions.reg.rearrange import Squeezed
-from simulators.emulator.instructions.reg.registers import VL, Address, Lanes, Register, register_instruction
+from simulators.emulator.instructions.reg.registers import VL, Address, Register, Row, register_instruction
 from simulators.emulator.memory import BLOCK
 from simulators.emulator.operands import Bits
 
@@ -76,7 +76,7 @@ def load_unaligned(core: Core, at: Address, dst: Register, held: Register, strid
     carried.block = (at.start + (dst.size if stride is None else stride * at.dtype.itemsize)) // BLOCK
 
 
-def _counted(core: Core, at: Address, src: Register, count: int) -> Lanes:
+def _counted(core: Core, at: Address, src: Register, count: int) -> Row:
     require_aligned(core, at, at.dtype.itemsize)
     source = src.read(at.dtype)
     if count > source.count:
@@ -122,7 +122,7 @@ def store_unaligned(core: Core, at: Address, src: Register, held: Register, coun
         bits = src.read()[range(0, VL, at.dtype.itemsize)]
         effects.append(copied(Bits(held.read().all.memory, BLOCK, np.arange(bits.shape[0])), bits))
         count = bits.shape[0] // 8 // at.dtype.itemsize
-        source = Lanes(held.read(at.dtype).grid((count,), (1,), BLOCK // at.dtype.itemsize))
+        source = Row(held.read(at.dtype).grid((count,), (1,), BLOCK // at.dtype.itemsize))
     else:
         if count is None:
             squeezed = core.state(Squeezed)
