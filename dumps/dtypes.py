@@ -23,6 +23,11 @@ def parse_dtype(name: str) -> np.dtype:
         raise InputError(f"unknown dtype {name!r}.{did_you_mean(name, DTYPES)}") from None
 
 
+def itemsize(name: str) -> int:
+    """Of a dtype as dumps name it. One that cases cannot hold, such as packed bits, counts as a byte."""
+    return DTYPES[name].itemsize if name in DTYPES else 1
+
+
 def is_floating(dtype: np.dtype) -> bool:
     """True for real floating types, bfloat16 included, which NumPy files under kind 'V'."""
     return dtype.kind == "f" or dtype == BFLOAT16

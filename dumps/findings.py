@@ -48,3 +48,11 @@ class Finding(msgspec.Struct, kw_only=True):
     count: int = 1  # repeats across tiles and cores are merged into one finding
     cores: list[int] = []
     waived: str | None = None  # the case's reason; a waived error does not fail the case
+
+    @property
+    def fails_case(self) -> bool:
+        return self.severity == "error" and not self.waived
+
+    @property
+    def all_cores(self) -> list[int]:
+        return self.cores or ([] if self.core is None else [self.core])

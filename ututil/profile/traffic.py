@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dumps.dtypes import DTYPES
+from dumps.dtypes import itemsize
 from dumps.emulated import parse_operands
 from dumps.logs import BUS_READ_LOG
 from dumps.moves import MoveDecoder
@@ -64,7 +64,7 @@ class ReadCounter:
 
     def _traced(self, piece: Instructions) -> list[int]:
         return [
-            math.prod(operand.shape) * DTYPES.get(operand.dtype, DTYPES["uint8"]).itemsize
+            math.prod(operand.shape) * itemsize(operand.dtype)
             for operands in map(piece.operands, range(len(piece)))
             if "SRC:GM" in operands
             for operand in parse_operands(operands)

@@ -91,8 +91,10 @@ def tiling_values(result: CaseResult) -> str:
 
 
 def _finding_facts(finding: Finding) -> str:
-    cores = finding.cores or ([] if finding.core is None else [finding.core])
-    facts = [core_list(cores) if cores else "", finding.pipe and f"pipe {finding.pipe}"]
+    facts = [
+        core_list(finding.all_cores) if finding.all_cores else "",
+        finding.pipe and f"pipe {finding.pipe}",
+    ]
     if finding.buffer:
         # A name of several words, such as "VECOUT buffer of line 21", says what it is.
         facts.append(finding.buffer if " " in finding.buffer else f"buffer {finding.buffer}")

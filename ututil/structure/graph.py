@@ -12,8 +12,8 @@ from functools import lru_cache
 import numpy as np
 import xxhash
 
+from dumps.dtypes import itemsize
 from dumps.errors import InputError
-from ututil.structure.operands import itemsize
 from ututil.structure.trace import Access, Difference, Operand, Region, Step, Trace
 
 _CELL = np.dtype(np.uint32)

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from dumps.dtypes import DTYPES
+from dumps.dtypes import itemsize
 from dumps.emulated import parse_operands
 from dumps.moves import Move
 from ututil.structure.trace import Access
@@ -15,10 +15,6 @@ class Located(NamedTuple):
     access: Access
     memory: str
     address: int
-
-
-def itemsize(dtype: str) -> int:
-    return DTYPES[dtype].itemsize if dtype in DTYPES else 1
 
 
 @lru_cache(maxsize=4096)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dumps.dtypes import itemsize
 from dumps.errors import InputError
 from dumps.manifest import Manifest
 from dumps.moves import MoveDecoder
 from dumps.pairing import ABSENT
 from dumps.stored import Instructions, StoredRun
 from ututil.profile.flags import SYNCHRONISES, Flag, parse_flag
-from ututil.structure.operands import Located, emulated_operands, itemsize, real_operands, scalar_constants
+from ututil.structure.operands import Located, emulated_operands, real_operands, scalar_constants
 from ututil.structure.trace import Operand, Region, Step, Trace
 
 MAX_INSTRUCTIONS = 4_000_000  # about 4 GB for the two runs

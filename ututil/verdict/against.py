@@ -60,7 +60,7 @@ def _compare(this: Side, other: Side, checks: Checks) -> CaseResult:
         if against.slowdown > checks.max_slowdown:
             limit = f"--max-slowdown is {checks.max_slowdown:g}%"
             faults.append(f"the busiest core takes {against.slowdown:.1f}% more {against.measure}; {limit}")
-    if errors := sum(f.severity == "error" and not f.waived for f in this.run.manifest.findings):
+    if errors := sum(finding.fails_case for finding in this.run.manifest.findings):
         result.notes.append(
             f"this run also has {count_of(errors, 'error')} of its own; see it without --against"
         )

@@ -111,7 +111,7 @@ def _outcome(run: Run, outputs: list[OutputResult], findings: list[Finding]) -> 
     if manifest.expect_refusal:
         return "failed", "the operator should have refused this call, but accepted it"
 
-    errors = [finding for finding in findings if finding.severity == "error" and not finding.waived]
+    errors = [finding for finding in findings if finding.fails_case]
     wrong = [output for output in outputs if not output.passed]
     if manifest.expect_failure and outputs:
         # A wrong result is what such a case asks for. A fault in the kernel is still a fault.

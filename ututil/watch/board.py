@@ -43,8 +43,8 @@ def wrong_cores(result: CaseResult) -> str:
     failing = [output for output in result.outputs if not output.passed]
     cores = {core.core for output in failing for core in output.cores if core.mismatches}
     for finding in result.findings:
-        if finding.severity == "error" and not finding.waived:
-            cores.update(finding.cores or ([] if finding.core is None else [finding.core]))
+        if finding.fails_case:
+            cores.update(finding.all_cores)
     assumed = any(output.attribution == "assumed" for output in failing)
     return number_list(cores) + " (assumed)" * bool(cores and assumed)
 

@@ -8,7 +8,7 @@ T = TypeVar("T")
 _SAVED_SECONDS = 2.0  # how long an unused share is saved up for
 
 
-class Sweep(Generic[T]):
+class Patrol(Generic[T]):
     """Goes round and round some items: all of a few at each turn, and a few of many."""
 
     def __init__(self, items: Callable[[], Iterable[T]]) -> None:

@@ -5,7 +5,7 @@ import math
 import os
 from pathlib import Path
 
-from dumps.dtypes import DTYPES
+from dumps.dtypes import itemsize
 from dumps.manifest import Manifest, TensorFile
 
 Version = tuple[int, int] | None
@@ -33,7 +33,7 @@ def have_landed(dump_dir: Path, manifest: Manifest) -> bool:
     """False while a tree is being copied, and its tensors lag behind its manifest."""
     return all(
         (version := version_of(dump_dir / file.path))
-        and version[1] >= math.prod(file.shape) * DTYPES.get(file.dtype, DTYPES["uint8"]).itemsize
+        and version[1] >= math.prod(file.shape) * itemsize(file.dtype)
         for file in _tensor_files(manifest)
     )
 

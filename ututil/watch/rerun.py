@@ -16,7 +16,7 @@ from ututil.running.pool import Pool
 from ututil.running.schedule import job_sources, run_job
 from ututil.settings import SETTINGS_NAME, Settings
 from ututil.watch.board import Board
-from ututil.watch.budget import Sweep
+from ututil.watch.budget import Patrol
 from ututil.watch.changes import POLL_SECONDS, Changes, ChangeSet
 from ututil.watch.follow import Update
 from ututil.watch.saves import CODE_SUFFIXES, CPP_SUFFIXES, Saves, code_beside
@@ -58,8 +58,8 @@ class Rerunner:
         self._saves = Saves()
         self._has_unwatched = False
         self._started_ns = time.time_ns()  # of the latest round of runs
-        self._file_sweep = Sweep(lambda: self._saves.files)
-        self._discovery = Sweep(lambda: [None])
+        self._file_patrol = Patrol(lambda: self._saves.files)
+        self._discovery = Patrol(lambda: [None])
 
     async def serve(self, poll: bool) -> None:
         with Changes(recursive=False, poll=poll, debounce=_DEBOUNCE, tick=_TICK) as self._changes:
@@ -104,7 +104,7 @@ class Rerunner:
         share = 0.02 if changes.polling or self._has_unwatched else 0.001
         if told and self._broken:
             self._track()
-        saved = self._saves.saved(self._saves.files if told else self._file_sweep.turn(share), self._busy)
+        saved = self._saves.saved(self._saves.files if told else self._file_patrol.turn(share), self._busy)
         if not saved and not self._planning:
             for _ in range(1) if told else self._discovery.turn(share, least_round=1.0):
                 self._look_for_new_files()

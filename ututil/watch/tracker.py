@@ -13,14 +13,14 @@ from dumps.tree import is_run, report_places
 from ututil.results import CaseResult
 from ututil.verdict import judge
 from ututil.verdict.foreign import runs_without_dumps
-from ututil.watch.budget import Sweep
+from ututil.watch.budget import Patrol
 from ututil.watch.changes import ChangeSet, identity
 from ututil.watch.evidence import Version, version_of
 from ututil.watch.follow import FollowedRun, Policy, Update
 
 log = logging.getLogger(__name__)
 
-# Shares of one CPU for each of the two sweeps.
+# Shares of one CPU for each of the two patrols.
 _SHARE_POLLING, _SHARE_CHECKING = 0.02, 0.001
 _CHECKING_ROUND = 2.0
 _STEP_SECONDS = 0.05  # then the verdicts so far are shown, and a request to stop is heard
@@ -49,8 +49,8 @@ class Tracker:
         self._runs: dict[Path, FollowedRun] = {}
         self._due: dict[Path, float] = {}
         self._updates: list[Update] = []
-        self._folder_sweep = Sweep(lambda: self._folders)
-        self._run_sweep = Sweep(lambda: self._runs)
+        self._folder_patrol = Patrol(lambda: self._folders)
+        self._run_patrol = Patrol(lambda: self._runs)
         self._unannounced: dict[Path, float] = {}
         self._recent: deque[Path] = deque(maxlen=_MOST_RECENT)
         self._silent: dict[Path, None] = {}  # settled runs that hold a reader, oldest first
@@ -84,7 +84,7 @@ class Tracker:
         self._poll_outside()
         self._check_due()
         if self.idle_for:
-            self._sweep(changes.polling)
+            self._patrol(changes.polling)
         updates, self._updates = self._updates, []
         return updates
 
@@ -195,14 +195,14 @@ class Tracker:
             self._runs[oldest].release()
 
     def _note_reports(self, dump_dir: Path) -> None:
-        """Poll the places that runs share. Those in an operator's own folders are left to the sweep."""
+        """Poll the places that runs share. Those in an operator's own folders are left to the patrol."""
         if (mode := dump_dir.parent.parent).parent not in self._reports_of:
             self._reports_of.add(mode.parent)
             shared = (place for place in report_places(dump_dir) if not place.is_relative_to(mode.resolve()))
             self._reports = dict.fromkeys(shared) | self._reports
 
     def _poll_outside(self) -> None:
-        """op_ut_run's report, and the tensors of the latest runs. The sweep sees to those of the others."""
+        """op_ut_run's report, and the tensors of the latest runs. The patrol sees to those of the others."""
         reports = {place: version_of(place) for place in self._reports}
         waking = [
             path for path in self._recent if path in self._runs and self._runs[path].outside_has_changed()
@@ -225,17 +225,17 @@ class Tracker:
             Update(str(f), result) for f, result in self._dumpless.items() if result != before.get(f)
         ]
 
-    def _sweep(self, polling: bool) -> None:
+    def _patrol(self, polling: bool) -> None:
         """Look for changes directly. With events this is only a check that they still come."""
         pace = (_SHARE_POLLING, 0.0) if polling else (_SHARE_CHECKING, _CHECKING_ROUND)
         found = []
-        for folder in self._folder_sweep.turn(*pace):
+        for folder in self._folder_patrol.turn(*pace):
             if folder in self._folders and (
                 (changed := self._has_changed(folder)) or not self._folders[folder].certain
             ):
                 self._scan(folder)
                 found += [folder] * changed
-        for path in self._run_sweep.turn(*pace):
+        for path in self._run_patrol.turn(*pace):
             if path in self._runs and path not in self._due:
                 run = self._runs[path]
                 before = run.fingerprint
