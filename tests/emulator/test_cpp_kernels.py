@@ -222,6 +222,19 @@ def test_names_that_the_library_has_and_that_it_leaves_to_the_kernel(tmp_path):
     assert result.outputs["z"].tolist() == [184 * 1024, 8 * 1024, 27, 8]
 
 
+@pytest.mark.parametrize(("key", "branch"), [(1, 10), (2, 10), (4, 20), (5, 0)])
+def test_a_list_of_tiling_keys_is_a_condition(tmp_path, key, branch):
+    source = """
+        __global__ void k(GM_ADDR z) {
+            if (TILING_KEY_LIST(1, 2)) *(int*)z = 10;
+            else if (TILING_KEY_LIST(3, 4)) *(int*)z = 20;
+        }
+    """
+    assert run_cpp(tmp_path, source, {}, {"z": ("int32", 1)}, tiling_key=key).outputs["z"].tolist() == [
+        branch
+    ]
+
+
 def test_a_compile_error_starts_at_the_users_line(tmp_path):
     source = "__global__ void k(GM_ADDR z) {\n    int total = lenght;\n}"
     with pytest.raises(InputError, match=r"^\S*kernel.cpp:4: .*lenght.*\n +int total = lenght;"):

@@ -42,4 +42,4 @@ UTUTIL_API void ffts_cross_core_sync(pipe_t pipe, uint64_t message, UTUTIL_SITE)
     ututil::call(site, "CrossCoreSetFlag", message >> 4 & 3, pipe, message >> 8 & 15);
 }
 UTUTIL_API void wait_flag_dev(uint16_t flag, UTUTIL_SITE) { AscendC::CrossCoreWaitFlag(flag, site); }
-UTUTIL_API void set_ffts_base_addr(uint64_t) {}
+UTUTIL_API void set_ffts_base_addr(uint64_t) {}  // as SetSyncBaseAddr

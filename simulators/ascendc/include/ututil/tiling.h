@@ -13,6 +13,7 @@ template <typename Struct> UTUTIL_INLINE Struct read_tiling(const void* tiling, 
 
 // Kernels write this inside the entry, where it hides whatever struct the build named outside.
 #define REGISTER_TILING_DEFAULT(Struct) using UTUTIL_TILING_TYPE = Struct
+// These only inform CANN's build; the kernel names the struct again where it reads it.
 #define REGISTER_TILING_FOR_TILINGKEY(...)
 #define REGISTER_NONE_TILING
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, tiling) Struct name = ::ututil::read_tiling<Struct>(tiling);
@@ -25,7 +26,7 @@ template <typename Struct> UTUTIL_INLINE Struct read_tiling(const void* tiling, 
     const Struct* name = &name##_copy;
 #define COPY_TILING_WITH_ARRAY(Element, count, from, name) const Element (*name)[count] = reinterpret_cast<const Element (*)[count]>(from);
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
-#define TILING_KEY_LIST(...)
+#define TILING_KEY_LIST(first, second) (TILING_KEY_IS(first) || TILING_KEY_IS(second))
 
 // The values that ORIG_DTYPE_* macros take. They are tested with #if, so they are macros too.
 #define DT_FLOAT 0
