@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from dumps.dtypes import is_floating
@@ -150,6 +151,18 @@ def with_overflow_mode(core: Core, dtype: np.dtype, compute: Compute) -> Compute
     if dtype != HALF or not saturates_floats(core):
         return compute
     return lambda *values: np.nan_to_num(np.clip(compute(*values), -HALF_MAX, HALF_MAX), nan=0.0)
+
+
+def without_subnormals(compute: Compute, dtype: np.dtype) -> Compute:
+    """Subnormal operands and results become zero."""
+    if not is_floating(dtype):
+        return compute
+    smallest = ml_dtypes.finfo(dtype).smallest_normal
+
+    def flushed(values: np.ndarray) -> np.ndarray:
+        return np.where(np.abs(values) < smallest, np.copysign(dtype.type(0), values), values)
+
+    return lambda *values: flushed(compute(*map(flushed, values)).astype(dtype))
 
 
 def tree_sum(values: np.ndarray, add: Compute = np.add) -> np.ndarray:

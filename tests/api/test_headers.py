@@ -347,6 +347,12 @@ for name, expected in UNARY.items():
             rows=LAST,
             rtol=1e-6,
         )
+# e to the -100 is subnormal, and e to the 50 squared brings it back.
+_TINY = "Duplicate(y, -100.0f, 8); {}; Muls(y, y, 5.1847055e21f, 8); Muls(y, y, 5.1847055e21f, 8)"
+_KEEP = "static constexpr ExpConfig c = {ExpAlgo::PRECISION_1ULP_FTZ_FALSE}; Exp<float, c>(y, y, 8)"
+row(_TINY.format(_KEEP), np.ones(8), rows=LAST, rtol=0.05)
+row(_TINY.format("Exp<float, DEFAULT_EXP_CONFIG>(y, y, 8)"), np.zeros(8), rows=LAST)
+row(_TINY.format("Exp(y, y, 8)"), np.zeros(8), rows=LAST)
 row("Div<float, true, DEFAULT_DIV_CONFIG>(y, a, b, 64, 2, {})", x / z, rows=LAST)
 row(
     "static constexpr SinConfig c = {SinAlgo::RADIAN_REDUCTION}; Sin<float, false, c>(y, a, 128)",

@@ -133,6 +133,18 @@ def test_the_sum_stays_in_a_register_and_the_repeats_may_pass_255():
     same([*result.y, result.returned], [300 * WHOLE[0], WHOLE[:1000].sum(), WHOLE[:1000].sum()])
 
 
+@pytest.mark.parametrize(("count", "found"), [(8, []), (9, ["uninitialized"])])
+def test_a_sum_of_arbitrary_values_is_a_finding_when_it_is_read_from_the_register(count, found):
+    def calls(t):
+        fresh = ac.TBuf()
+        ac.GetTPipePtr().InitBuffer(fresh, 64)
+        ac.Duplicate(fresh.Get(np.float32), 1, 8)
+        ac.ReduceSum(t.y, fresh.Get(np.float32), t.work, count)
+        return ac.GetAccVal()
+
+    assert kinds(run(calls, y=full("f4", 8), work=full("f4", 8))) == found
+
+
 @pytest.mark.parametrize("extent", [(500,), (100, 4, 8)])
 def test_the_lowest_index_wins_and_is_stored_as_bits(extent):
     x = full("f2", 512, 1)

@@ -28,20 +28,29 @@ from simulators.emulator.numerics import (
     shift_left,
     shift_right,
     with_overflow_mode,
+    without_subnormals,
 )
 from simulators.emulator.registry import api_enum, instruction
 from simulators.emulator.tensors import Tensor
 
 api_enum("MaskMode", "NORMAL COUNTER")
+# On the 950 these flush subnormal numbers to zero, unless their config asks to keep them.
+_FLUSHING = {"Exp", "Ln", "Sqrt", "Rsqrt", "Reciprocal", "Div"}
+
+
+def _on_this_chip(core: Core, name: str, compute: Compute, dtype: np.dtype, subnormals: bool) -> Compute:
+    if name in _FLUSHING and core.chip.family == "950" and not subnormals:
+        compute = without_subnormals(compute, dtype)
+    return with_overflow_mode(core, dtype, compute)
 
 
 def lanewise(name: str, compute: Compute, sources: int) -> None:
     """`name(dst, *sources, extent)`."""
 
     @instruction(name)
-    def run(core: Core, *arguments: Any, isSetMask: bool = True) -> None:
+    def run(core: Core, *arguments: Any, isSetMask: bool = True, subnormals: bool = False) -> None:
         dst, *operands = lane_operands(core, arguments[: sources + 1], arguments[sources + 1 :], isSetMask)
-        run_lanewise(core, with_overflow_mode(core, dst.dtype, compute), dst, operands)
+        run_lanewise(core, _on_this_chip(core, name, compute, dst.dtype, subnormals), dst, operands)
 
 
 def with_scalar(name: str, compute: Compute) -> None:
@@ -73,13 +82,15 @@ def with_scalar(name: str, compute: Compute) -> None:
 
 def estimated(name: str, estimate: Compute, exact: Compute, remedy: str) -> None:
     @instruction(name)
-    def run(core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True) -> None:
+    def run(
+        core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True, subnormals: bool = False
+    ) -> None:
         target, source = lane_operands(core, (dst, src), extent, isSetMask)
         compute = exact if core.chip.family == "950" else estimate
         if compute is estimate:
             message = f"{name} is an estimate on {core.chip.name}, wrong by up to about 0.3%"
             core.report("truncation", message, "warning", fix=f"If the result must be closer, use {remedy}.")
-        run_lanewise(core, with_overflow_mode(core, dst.dtype, compute), target, [source])
+        run_lanewise(core, _on_this_chip(core, name, compute, dst.dtype, subnormals), target, [source])
 
 
 def bitwise(name: str, sources: int) -> None:

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,12 +29,17 @@ api_enum("ReduceOrder", "ORDER_VALUE_INDEX ORDER_INDEX_VALUE ORDER_ONLY_VALUE OR
 _FIND = {"MAX": np.argmax, "MIN": np.argmin}  # both take the lowest index of a tie, and any NaN
 
 
+class _Held(NamedTuple):
+    value: np.ndarray
+    stored: Operand  # where the reduction also put its results, which is where checks have followed them
+
+
 @dataclass
 class Accumulators:
     """The registers in which reductions leave their last result."""
 
-    sum: np.ndarray | None = None
-    extreme: np.ndarray | None = None  # the value, then its index as raw bits
+    sum: _Held | None = None
+    extreme: _Held | None = None  # the value, then its index as raw bits
 
 
 def _group_sums(core: Core, groups: Groups, dtype: np.dtype) -> Compute:
@@ -121,12 +126,14 @@ def reduce_repeats(
         lane = np.take_along_axis(groups.lanes.reshape(-1, 1, values.shape[-1]), at, -1)
         best = find(value)
         overall = groups.repeat.flat[best] * width + lane.flat[best]
-        core.state(Accumulators).extreme = np.array([value.flat[best], index_bits(overall, src.dtype)])
+        found = np.array([value.flat[best], index_bits(overall, src.dtype)])
+        core.state(Accumulators).extreme = _Held(found, target)
         index = index_bits(lane, dst.dtype)
         results = {"ORDER_VALUE_INDEX": [value, index], "ORDER_INDEX_VALUE": [index, value]}
         return np.concatenate(results.get(order, [value if order == "ORDER_ONLY_VALUE" else index]), 1)
 
-    core.execute("V", Effect(dst.picked(slots * dst.dtype.itemsize), (source,), compute))
+    target = dst.picked(slots * dst.dtype.itemsize)
+    core.execute("V", Effect(target, (source,), compute))
 
 
 def _older_spellings(kind: str) -> None:
@@ -213,7 +220,7 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
             )
         else:
             total = tree_sum(rows.reshape(-1), add)
-        core.state(Accumulators).sum = total
+        core.state(Accumulators).sum = _Held(total, target)
         return total
 
     target = dst.strided((1,) * len(source.shape))
@@ -246,7 +253,7 @@ def reduce_extreme(
             repeat, lane = lanes.indices()
             index = (repeat * lanes.width + lane).flat[at]
         result = np.array([settle(values.flat[at]), index_bits(index, dst.dtype)], dst.dtype)
-        core.state(Accumulators).extreme = result
+        core.state(Accumulators).extreme = _Held(result, target)
         return result[: target.shape[0]].reshape(target.shape)
 
     # The first round leaves a value and an index for each whole repeat.
@@ -255,11 +262,12 @@ def reduce_extreme(
     core.execute("V", Effect(target, (source,), compute), *clobbered(scratch, used, target))
 
 
-def _register(core: Core, value: np.ndarray | None, source: str) -> np.ndarray:
-    if value is None:
+def _register(core: Core, held: _Held | None, source: str) -> np.ndarray:
+    if held is None:
         raise Fault("uninitialized", f"{core.call} reads the result of {source}, which this core has not run")
     core.imply_wait("V", "S")
-    return value
+    core.read_addresses(held.stored)
+    return held.value
 
 
 @instruction("GetReduceRepeatSumSpr", "GetAccVal")

@@ -8,29 +8,33 @@
 namespace AscendC {
 
 // A config chooses between algorithms that differ in their last bit, or in flushing subnormal numbers.
-// The emulator rounds correctly and keeps them, whichever is chosen.
+// The emulator rounds correctly, whichever is chosen.
 #define UTUTIL_ALGORITHMS(Name, DEFAULT, ...)    \
     enum class Name##Algo { __VA_ARGS__ };       \
     struct Name##Config { Name##Algo algo{}; };  \
     constexpr Name##Config DEFAULT;
+// Algorithms from PRECISION_1ULP_FTZ_FALSE on keep subnormal numbers.
 #define UTUTIL_CONFIGURED(Name, DEFAULT, Params, parameters, arguments, ...)                                            \
-    UTUTIL_ALGORITHMS(Name, DEFAULT, INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE, __VA_ARGS__)         \
-    template <typename T, const Name##Config&> void Name(UTUTIL_SPREAD parameters, int32_t count, UTUTIL_SITE) {        \
-        Name(UTUTIL_SPREAD arguments, count, site);                                                                     \
+    UTUTIL_ALGORITHMS(Name, DEFAULT, INTRINSIC, PRECISION_1ULP_FTZ_TRUE, __VA_ARGS__)                                   \
+    template <typename T, const Name##Config& config> void Name(UTUTIL_SPREAD parameters, int32_t count, UTUTIL_SITE) { \
+        constexpr bool subnormals = config.algo >= Name##Algo::PRECISION_1ULP_FTZ_FALSE;                                \
+        ututil::call(site, #Name, UTUTIL_SPREAD arguments, count, UTUTIL_OPTION(subnormals));                           \
     }                                                                                                                   \
-    template <typename T, bool isSetMask, const Name##Config&>                                                          \
+    template <typename T, bool isSetMask, const Name##Config& config>                                                   \
     void Name(UTUTIL_SPREAD parameters, ututil::Mask mask, ututil::Repeats repeats, const Params& params, UTUTIL_SITE) { \
-        Name<T, isSetMask>(UTUTIL_SPREAD arguments, mask, repeats, params, site);                                       \
+        constexpr bool subnormals = config.algo >= Name##Algo::PRECISION_1ULP_FTZ_FALSE;                                \
+        ututil::call(site, #Name, UTUTIL_SPREAD arguments, mask, repeats, params, UTUTIL_OPTION(isSetMask),             \
+                     UTUTIL_OPTION(subnormals));                                                                        \
     }
 #define UTUTIL_CONFIGURED_UNARY(Name, DEFAULT, ...) \
     UTUTIL_CONFIGURED(Name, DEFAULT, UnaryRepeatParams, (ututil::Local<T> dst, ututil::Local<T> src), (dst, src), __VA_ARGS__)
-UTUTIL_CONFIGURED_UNARY(Exp, DEFAULT_EXP_CONFIG)
-UTUTIL_CONFIGURED_UNARY(Ln, DEFAULT_LN_CONFIG)
-UTUTIL_CONFIGURED_UNARY(Reciprocal, DEFAULT_RECIPROCAL_CONFIG)
-UTUTIL_CONFIGURED_UNARY(Sqrt, DEFAULT_SQRT_CONFIG, FAST_INVERSE, PRECISION_0ULP_FTZ_FALSE)
-UTUTIL_CONFIGURED_UNARY(Rsqrt, DEFAULT_RSQRT_CONFIG, FAST_INVERSE, PRECISION_0ULP_FTZ_FALSE)
+UTUTIL_CONFIGURED_UNARY(Exp, DEFAULT_EXP_CONFIG, PRECISION_1ULP_FTZ_FALSE)
+UTUTIL_CONFIGURED_UNARY(Ln, DEFAULT_LN_CONFIG, PRECISION_1ULP_FTZ_FALSE)
+UTUTIL_CONFIGURED_UNARY(Reciprocal, DEFAULT_RECIPROCAL_CONFIG, PRECISION_1ULP_FTZ_FALSE)
+UTUTIL_CONFIGURED_UNARY(Sqrt, DEFAULT_SQRT_CONFIG, PRECISION_1ULP_FTZ_FALSE, FAST_INVERSE, PRECISION_0ULP_FTZ_FALSE)
+UTUTIL_CONFIGURED_UNARY(Rsqrt, DEFAULT_RSQRT_CONFIG, PRECISION_1ULP_FTZ_FALSE, FAST_INVERSE, PRECISION_0ULP_FTZ_FALSE)
 UTUTIL_CONFIGURED(Div, DEFAULT_DIV_CONFIG, BinaryRepeatParams, (ututil::Local<T> dst, ututil::Local<T> a, ututil::Local<T> b), (dst, a, b),
-                  DIFF_COMPENSATION, PRECISION_0ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE)
+                  DIFF_COMPENSATION, PRECISION_0ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE, PRECISION_0ULP_FTZ_FALSE)
 UTUTIL_ALGORITHMS(Sin, defaultSinConfig, POLYNOMIAL_APPROXIMATION, RADIAN_REDUCTION)
 UTUTIL_ALGORITHMS(Cos, defaultCosConfig, POLYNOMIAL_APPROXIMATION, RADIAN_REDUCTION)
 UTUTIL_ALGORITHMS(Atan, defaultAtanConfig, TAYLOR_EXPANSION, POLYNOMIAL_APPROXIMATION)

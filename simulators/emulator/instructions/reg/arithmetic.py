@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from dumps.dtypes import is_floating
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Flow
 from simulators.emulator.functions import OF_ONE
@@ -24,6 +22,7 @@ from simulators.emulator.numerics import (
     shift_left,
     shift_right,
     with_overflow_mode,
+    without_subnormals,
 )
 from simulators.emulator.operands import UNSIGNED
 from simulators.emulator.rounding import convert
@@ -56,18 +55,6 @@ def lanewise(name: str, compute: Compute, accumulates: bool = False, flow: Flow 
     def run(core: Core, dst: Register, mask: Register, mode: str, *operands: Any) -> None:
         operands = (dst, *operands) if accumulates else operands
         run_lanes(core, dst, mask, mode, operands, with_overflow_mode(core, dst.dtype, compute), flow)
-
-
-def without_subnormals(compute: Compute, dtype: np.dtype) -> Compute:
-    """Subnormal operands and results become zero."""
-    if not is_floating(dtype):
-        return compute
-    smallest = ml_dtypes.finfo(dtype).smallest_normal
-
-    def flushed(values: np.ndarray) -> np.ndarray:
-        return np.where(np.abs(values) < smallest, np.copysign(dtype.type(0), values), values)
-
-    return lambda *values: flushed(compute(*map(flushed, values)).astype(dtype))
 
 
 def flushing(name: str, compute: Compute) -> None:
