@@ -19,6 +19,7 @@ from pathlib import Path
 import platformdirs
 
 from dumps.errors import InputError
+from dumps.files import replacing
 from dumps.manifest import digest
 
 # The cxx extra switches the undefined-behaviour sanitizer on unless told not to.
@@ -204,6 +205,5 @@ def _run(command: list[str]) -> str:
 
 
 def write_whole(path: Path, text: str) -> None:
-    aside = path.with_suffix(f".{os.getpid()}.part")
-    aside.write_text(text)
-    aside.replace(path)
+    with replacing(path) as aside:
+        aside.write_text(text)

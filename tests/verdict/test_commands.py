@@ -119,6 +119,14 @@ def test_against_pairs_cases_by_name(cli, tmp_path):
     assert two["against"]["cores"][0] == {"core": "core0", "instructions": [2, 2], "cycles": [None, None]}
 
 
+@pytest.mark.parametrize(("waivers", "noted"), [([], True), ([Waiver("pipe-race")], False)])
+def test_against_notes_only_errors_that_are_not_waived(cli, tmp_path, waivers, noted):
+    race = Finding(kind="pipe-race", message="a race")
+    emulated_run(tmp_path / "a", GOOD, GOOD, findings=[race], waivers=waivers)
+    emulated_run(tmp_path / "b", GOOD, GOOD)
+    assert ("1 error of its own" in cli("diff", "a", "--against", "b")[1]) == noted
+
+
 def test_against_an_earlier_run_in_the_store(cli, tmp_path):
     first = ingest(emulated_run(tmp_path, GOOD, GOOD, STORES), tmp_path / ".ututil/store").path
     assert cli("diff", "--against", "previous").status == 2

@@ -9,7 +9,7 @@ from dumps.manifest import Manifest
 from dumps.names import parse_name
 from dumps.stored import StoredRun
 from ututil.results import Against, CaseResult, CoreWork
-from ututil.verdict.case import describe_run
+from ututil.verdict.case import describe_run, with_waiver
 from ututil.verdict.outputs import Places, judge_output
 from ututil.verdict.records import Given, Run
 from ututil.verdict.runs import ownership_of
@@ -60,7 +60,8 @@ def _compare(this: Side, other: Side, checks: Checks) -> CaseResult:
         if against.slowdown > checks.max_slowdown:
             limit = f"--max-slowdown is {checks.max_slowdown:g}%"
             faults.append(f"the busiest core takes {against.slowdown:.1f}% more {against.measure}; {limit}")
-    if errors := sum(finding.fails_case for finding in this.run.manifest.findings):
+    own = this.run.manifest
+    if errors := sum(with_waiver(own.waivers, finding).fails_case for finding in own.findings):
         result.notes.append(
             f"this run also has {count_of(errors, 'error')} of its own; see it without --against"
         )

@@ -34,14 +34,14 @@ def judge(dump_dir: Path, writes: Writes | None = None, given: Given | None = No
 def _judge_run(run: Run) -> CaseResult:
     manifest = run.manifest
     places = Places(run.writes, manifest.sources)
-    findings = [_apply(manifest.waivers, finding) for finding in manifest.findings]
+    findings = [with_waiver(manifest.waivers, finding) for finding in manifest.findings]
     outputs = []
     for output in run.outputs:
         if output.expected is None:
             continue
         owners = ownership_of(run, output)
         if gap := unwritten_finding(output.name, owners, places):
-            findings.append(gap := _apply(manifest.waivers, gap))
+            findings.append(gap := with_waiver(manifest.waivers, gap))
         waived = bool(gap and gap.waived)
         tensors = (output.name, output.actual, output.expected)
         outputs.append(judge_output(*tensors, output.rule, owners, places, unwritten_waived=waived))
@@ -91,7 +91,7 @@ def _covers(waiver: Waiver, finding: Finding) -> bool:
     return in_file and waiver.line in (None, finding.line)
 
 
-def _apply(waivers: Sequence[Waiver], finding: Finding) -> Finding:
+def with_waiver(waivers: Sequence[Waiver], finding: Finding) -> Finding:
     waiver = next((waiver for waiver in waivers if _covers(waiver, finding)), None)
     return replace(finding, waived=waiver.reason or "no reason given") if waiver else finding
 
