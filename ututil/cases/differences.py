@@ -6,7 +6,7 @@ import numpy as np
 
 from dumps.errors import InputError
 from ututil.cases.case import Case
-from ututil.cases.golden import widen
+from ututil.cases.golden import to_double
 from ututil.cases.reference import Arrays, is_elementwise, precise_golden_of
 
 # Unless the golden is elementwise, each element of an input takes two calls of it.
@@ -22,7 +22,7 @@ class Slope(NamedTuple):
 
 def gradient(case: Case, arrays: Arrays, upstream: Arrays, name: str) -> Slope:
     """Of the sum of the outputs, each weighted by its `upstream` gradient, with respect to one input."""
-    x = widen(arrays[name])
+    x = to_double(arrays[name])
     centre = precise_golden_of(case, arrays)
     for output in upstream:
         if centre[output].dtype != np.float64:
@@ -34,7 +34,7 @@ def gradient(case: Case, arrays: Arrays, upstream: Arrays, name: str) -> Slope:
 
     def changes(moved: np.ndarray) -> list[np.ndarray]:
         results = precise_golden_of(case, {**arrays, name: np.asarray(moved)})
-        return [(results[output] - centre[output]) * widen(weight) for output, weight in upstream.items()]
+        return [(results[output] - centre[output]) * to_double(weight) for output, weight in upstream.items()]
 
     def all_at_once(sign: int) -> np.ndarray:
         return np.asarray(sum(changes(x + sign * step)))

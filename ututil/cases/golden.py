@@ -16,7 +16,8 @@ from ututil.cases.usercode import load_function, user_code
 from ututil.settings import resolve_path
 
 
-def widen(values: np.ndarray) -> np.ndarray:
+def to_double(values: np.ndarray) -> np.ndarray:
+    """Integers and bools stay as they are, since a golden may index or mask with them."""
     if values.dtype.kind == "c":
         return values.astype(np.complex128)
     return values.astype(np.float64) if is_floating(values.dtype) else values
@@ -47,7 +48,7 @@ class NamedGolden:
                 raise InputError(f"cannot find {self.name!r}: {error}") from None
 
         def argument(tensor: Tensor) -> Any:
-            values = np.asarray(tensor.data) if self.file else widen(np.asarray(tensor.data))
+            values = np.asarray(tensor.data) if self.file else to_double(np.asarray(tensor.data))
             if self.name.startswith("torch."):
                 import torch
 

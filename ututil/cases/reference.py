@@ -12,7 +12,7 @@ from dumps.errors import InputError
 from simulators.launch import Tensor, flatten
 from ututil.cases.case import Call, Case, TensorSpec, map_slots, specs
 from ututil.cases.data import as_tensor, make_inputs
-from ututil.cases.golden import call_golden, widen
+from ututil.cases.golden import call_golden, to_double
 
 Arrays = Mapping[str, np.ndarray]  # by tensor name
 
@@ -41,8 +41,12 @@ def golden_of(case: Case, arrays: Arrays) -> dict[str, np.ndarray]:
 
 def precise_golden_of(case: Case, arrays: Arrays) -> dict[str, np.ndarray]:
     """The same, with the golden told that every floating tensor is float64."""
-    outputs = map_slots(lambda spec: replace(spec, dtype=widen(np.zeros(0, spec.dtype)).dtype), case.outputs)
-    return golden_of(replace(case, outputs=outputs), {name: widen(values) for name, values in arrays.items()})
+    outputs = map_slots(
+        lambda spec: replace(spec, dtype=to_double(np.zeros(0, spec.dtype)).dtype), case.outputs
+    )
+    return golden_of(
+        replace(case, outputs=outputs), {name: to_double(values) for name, values in arrays.items()}
+    )
 
 
 def golden_in_shape(case: Case, arrays: Arrays, names: tuple[str, ...], picked: np.ndarray) -> Arrays:
@@ -59,7 +63,9 @@ def golden_in_shape(case: Case, arrays: Arrays, names: tuple[str, ...], picked: 
 
 def alike(first: np.ndarray, second: np.ndarray) -> bool:
     """Equal but for the last bits, which NumPy's vector and scalar loops may round apart."""
-    return first.shape == second.shape and np.allclose(widen(first), widen(second), 1e-6, 0, equal_nan=True)
+    return first.shape == second.shape and np.allclose(
+        to_double(first), to_double(second), 1e-6, 0, equal_nan=True
+    )
 
 
 def is_elementwise(case: Case, arrays: Arrays, names: tuple[str, ...]) -> bool:

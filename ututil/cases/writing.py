@@ -15,7 +15,7 @@ from dumps.dtypes import BFLOAT16
 from dumps.manifest import digest
 from ututil.cases.case import Call, Case, Random, Slot, TensorSpec, map_slots, specs
 from ututil.cases.direct import SavedGolden
-from ututil.cases.golden import NamedGolden, widen
+from ututil.cases.golden import NamedGolden, to_double
 from ututil.cases.keys import plain
 from ututil.cases.msopst.document import TYPE_NAMES
 from ututil.cases.msopst.functions import KeywordGolden
@@ -207,7 +207,7 @@ def _numbers(values: np.ndarray) -> Any:
         return values.tolist()
     with np.errstate(all="ignore"):
         short = np.array([float(str(value)) for value in values.flat]).reshape(values.shape)
-        return np.where(short.astype(values.dtype) == values, short, widen(values)).tolist()
+        return np.where(short.astype(values.dtype) == values, short, to_double(values)).tolist()
 
 
 def _attr_type(value: Any) -> str:

@@ -1,3 +1,5 @@
+"""`ututil sweep`."""
+
 import contextlib
 import math
 import sys
@@ -8,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dumps.errors import InputError, did_you_mean
-from ututil.cli.common import JsonOption, make_console, print_json
+from ututil.cli.common import JsonOption, Words, make_console, option, print_error, print_json
 from ututil.cli.launch_options import (
     ConfigOption,
     DefineOption,
@@ -18,8 +20,6 @@ from ututil.cli.launch_options import (
     KernelOption,
     PathsArgument,
     SocOption,
-    Words,
-    option,
 )
 from ututil.running.spawner import start_early
 
@@ -140,9 +140,9 @@ def command(
         print("interrupted", file=sys.stderr)
         raise typer.Exit(128 + session.interrupted_by)
     if (status := exit_status(session.results)) == 2:
-        print("error: nothing to sweep: every case was skipped", file=sys.stderr)
+        print_error("nothing to sweep: every case was skipped")
     elif status == 0 and (unvaried := [sweep.case for sweep in session.sweeps if not sweep.compared]):
-        print(f"error: nothing was varied and compared in {', '.join(unvaried)}", file=sys.stderr)
+        print_error(f"nothing was varied and compared in {', '.join(unvaried)}")
         status = 2
     raise typer.Exit(status)
 

@@ -12,7 +12,7 @@ from dumps.dtypes import is_floating
 from dumps.errors import InputError
 from simulators.launch import flatten
 from ututil.cases.case import Call, Case, map_slots, specs
-from ututil.cases.golden import NamedGolden, widen
+from ututil.cases.golden import NamedGolden, to_double
 from ututil.cases.reference import Arrays, golden_of, precise_golden_of
 from ututil.compare.formulas import allowed_share
 from ututil.compare.numbers import round_golden
@@ -45,14 +45,14 @@ class Expectation:
             return plain
         with np.errstate(all="ignore"):
             return np.where(
-                _distance(actual, precise) < _distance(actual, plain), widen(precise), widen(plain)
+                _distance(actual, precise) < _distance(actual, plain), to_double(precise), to_double(plain)
             )
 
 
 def _distance(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     first, second = (
-        widen(actual),
-        widen(round_golden(expected.reshape(-1), actual.dtype)).reshape(actual.shape),
+        to_double(actual),
+        to_double(round_golden(expected.reshape(-1), actual.dtype)).reshape(actual.shape),
     )
     same = (first == second) | (np.isnan(first) & np.isnan(second))
     return np.where(same, 0, np.nan_to_num(np.abs(first - second), nan=np.inf, posinf=np.inf))
@@ -95,7 +95,7 @@ def undefined(case: Case, arrays: Arrays) -> np.ndarray | None:
     except InputError:
         return None  # it works on bits or indices
     for spec in whole:
-        values, limits = widen(exact.get(spec.name, np.zeros(0))), np.iinfo(spec.dtype)
+        values, limits = to_double(exact.get(spec.name, np.zeros(0))), np.iinfo(spec.dtype)
         if not (inside := (values >= limits.min) & (values <= limits.max)).all():
             return ~inside
     return None

@@ -137,7 +137,7 @@ def _shapes(variant: Variant, subject: Subject, learnt: Learnt, generator: rando
 
     keys = subject.keys
     lengths = [shaped((length,), why, cores) for length, why, cores in boundaries(variant, subject, learnt)]
-    rank = MAX_RANK if keys.max_rank is None else keys.max_rank
+    rank = keys.max_rank or MAX_RANK
     ranks = [shaped((), "0-d")]
     if keys.empty is not False:
         ranks += [shaped(shape, "empty", promised=bool(keys.empty)) for shape in [(0,), (2, 0, 3)[:rank]]]
@@ -180,7 +180,7 @@ def _axes(variant: Variant, subject: Subject, learnt: Learnt) -> list[Variant]:
     if subject.keys.empty is not False and first and first[0] in free_axes(variant, subject):
         empty = variant.with_axis(first[0], 0).about("shapes", "empty")
         others.append(replace(empty, promised=bool(subject.keys.empty)))
-    rank = MAX_RANK if subject.keys.max_rank is None else subject.keys.max_rank
+    rank = subject.keys.max_rank or MAX_RANK
     if subject.batched and all(tensor.format == "ND" for tensor in variant.tensors):
         for count in sorted({rank, len(first) + 1} & set(range(len(first) + 1, rank + 1))):
             deeper = (2, *[1] * (count - len(first) - 1), *first)
@@ -194,7 +194,7 @@ def _broadcasts(
     if not learnt.broadcast:
         return []
     tile = max(tiles_of(variant, learnt), default=REPEAT_BYTES)
-    rank = MAX_RANK if subject.keys.max_rank is None else subject.keys.max_rank
+    rank = subject.keys.max_rank or MAX_RANK
     deep = tuple(generator.randint(2, 3) for _ in range(rank))
     alternate = tuple(size if axis % 2 else 1 for axis, size in enumerate(deep))
     pairs: list[tuple[Shape, Shape, str]] = [

@@ -15,7 +15,7 @@ from ututil.sweep.survey import Attempt
 
 
 def errors_of(result: CaseResult) -> list[Finding]:
-    return [finding for finding in result.findings if finding.severity == "error" and not finding.waived]
+    return [finding for finding in result.findings if finding.fails_case]
 
 
 def symptom(result: CaseResult) -> Hashable:
