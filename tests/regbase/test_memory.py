@@ -65,6 +65,8 @@ BENCH = Bench(
     misaligned="AS(float) LoadAlign(p, a + 1);\nStoreAlign(y, p, all);",
     garbage_shifted_out=f"{HALF_SET} ShiftLefts(p, p, int16_t(16), all); StoreAlign(y, p, all);",
     garbage_shifted_in=f"{HALF_SET} ShiftLefts(p, p, int16_t(15), all); StoreAlign(y, p, all);",
+    garbage_at_the_end=f"""{HALF_SET} StoreAlign((E*)UNSET + 248, p, first<E>(8));
+        LoadAlign(p, (E*)UNSET + 248); ShiftLefts(p, p, int16_t(16), first<E>(8)); StoreAlign(y, p, all);""",
     garbage_cleared="AS(int) LoadAlign(p, (E*)UNSET); Xor(r, p, p, all); StoreAlign(y, r, all);",
     garbage_mixed="AS(int) LoadAlign(p, a); LoadAlign(q, (E*)UNSET); Xor(r, p, q, all); StoreAlign(y, r, all);",
     garbage_masked="""AS(float) MaskReg m; LoadAlign(p, (E*)UNSET); LoadAlign(q, a); Move(p, q, first<E>(5));
@@ -145,7 +147,7 @@ def test_lanes_that_are_never_used_may_hold_anything(run):
     holds(run("garbage_masked", np.float32([1, 2, -3, 4, 5])), then_zeros(np.float32([12]), 64))
 
 
-@pytest.mark.parametrize("name", ["garbage_shifted_out", "garbage_cleared"])
+@pytest.mark.parametrize("name", ["garbage_shifted_out", "garbage_at_the_end", "garbage_cleared"])
 def test_arbitrary_bits_may_be_masked_shifted_or_cancelled_away(run, name):
     holds(run(name), np.zeros(64, np.int32))
 

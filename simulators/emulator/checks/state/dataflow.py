@@ -7,7 +7,7 @@ import numpy as np
 from simulators.emulator.checks.state.places import bounds_of
 from simulators.emulator.checks.state.taint import taint_of
 from simulators.emulator.events import Effect, Event
-from simulators.emulator.operands import UNSIGNED, Bits
+from simulators.emulator.operands import UNSIGNED, Bits, Operand
 
 # For each element of a source the number of its cause, or 0; None if all are clean.
 SourceCauses = np.ndarray | None
@@ -70,17 +70,25 @@ def _fit(causes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return causes.max(axis=axes, keepdims=True) if axes else causes
 
 
+def _arbitrary_bits(source: Operand) -> np.ndarray:
+    """Those that are tainted, and all of each element that lies out of bounds."""
+    bits, (low, high) = taint_of(source.memory).load(source), bounds_of(source)
+    if low <= source.low and source.high <= high:
+        return bits
+    offsets = source.offsets()
+    return np.where((offsets < low) | (offsets + source.dtype.itemsize > high), ~bits.dtype.type(0), bits)
+
+
 def _tainted_bits(event: Event, effect: Effect) -> np.ndarray | None:
     """For a copy, a shift or a bitwise operation on operands that are alike."""
     dst, sources = effect.dst, effect.sources
     if effect.flow not in ("bits", "shift") or isinstance(dst, Bits):
         return None
     for source in sources:
-        low, high = bounds_of(source)
         alike = source.shape == dst.shape and source.dtype.itemsize == dst.dtype.itemsize
-        if not alike or isinstance(source, Bits) or source.low < low or source.high > high:
+        if not alike or isinstance(source, Bits):
             return None
-    tainted = [taint_of(source.memory).load(source) for source in sources]
+    tainted = list(map(_arbitrary_bits, sources))
     bits = functools.reduce(np.bitwise_or, tainted)
     if effect.flow == "shift" and effect.compute:
         return effect.compute(bits.view(dst.dtype)).view(bits.dtype)
