@@ -8,6 +8,7 @@ import numpy as np
 from dumps.errors import InputError
 from dumps.manifest import Printed
 from simulators.emulator.checks import CHECKS
+from simulators.emulator.garbage import collected_afterwards
 from simulators.emulator.machine import Machine, Program
 from simulators.emulator.replay import describe_launch
 from simulators.emulator.trace import TraceWriter
@@ -30,6 +31,7 @@ def load_program(launch: Launch) -> Program:
     return CppProgram(launch)
 
 
+@collected_afterwards()
 def emulate(launch: Launch, dump_dir: Path) -> LaunchResult:
     """Run a launch, writing its dumps into a folder that holds none yet.
 

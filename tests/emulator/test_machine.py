@@ -1,11 +1,13 @@
 """Queues, cores that wait for each other, and Python kernels."""
 
+import gc
 import threading
 
 import numpy as np
 import pytest
 
 from dumps.errors import InputError
+from simulators.emulator.machine import Machine
 from tests.emulator.harness import errors, run_python
 
 OUT = {"z": ("int32", 8)}
@@ -134,3 +136,9 @@ def test_tiling_fields_and_printf(tmp_path):
 def test_a_python_kernel_that_cannot_start(tmp_path, source, message):
     with pytest.raises(InputError, match=message):
         run_python(tmp_path, source, {}, OUT)
+
+
+def test_a_launch_gives_its_memory_back(tmp_path):
+    gc.collect()
+    run_python(tmp_path, QUEUE, {}, OUT)
+    assert not any(type(each) is Machine for each in gc.get_objects())
