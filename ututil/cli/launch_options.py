@@ -69,6 +69,9 @@ SimulatorOption = Annotated[
         complete=lambda: ["auto", "cann", "emulator"],
     ),
 ]
+ToolkitOption = Annotated[
+    Path | None, option("Launch", "--toolkit", metavar="DIR", help="Where CANN is installed.")
+]
 TimeoutOption = Annotated[
     float | None,
     option("Running", "--timeout", metavar="SECS", help="For each case (300 in pv, 7200 in ca)."),

@@ -37,6 +37,7 @@ from ututil.cli.launch_options import (
     SimulatorOption,
     SocOption,
     TimeoutOption,
+    ToolkitOption,
 )
 from ututil.running.spawner import start_early
 
@@ -69,9 +70,7 @@ def command(
     include: IncludeOption = None,
     define: DefineOption = None,
     simulator: SimulatorOption = None,
-    toolkit: Annotated[
-        Path | None, option(_LAUNCH, "--toolkit", metavar="DIR", help="Where CANN is installed.")
-    ] = None,
+    toolkit: ToolkitOption = None,
     jobs: JobsOption = None,
     timeout: TimeoutOption = None,
     fail_fast: Annotated[

@@ -13,6 +13,9 @@ from ututil.cli.launch_options import (
     CaseOption,
     ConfigOption,
     DataDirOption,
+    DefineOption,
+    EntryOption,
+    IncludeOption,
     JobsOption,
     KernelOption,
     ModeOption,
@@ -20,6 +23,7 @@ from ututil.cli.launch_options import (
     SimulatorOption,
     SocOption,
     TimeoutOption,
+    ToolkitOption,
 )
 
 
@@ -60,7 +64,11 @@ def command(
     soc: SocOption = None,
     block_dim: BlockDimOption = None,
     kernel: KernelOption = None,
+    entry: EntryOption = None,
+    include: IncludeOption = None,
+    define: DefineOption = None,
     simulator: SimulatorOption = None,
+    toolkit: ToolkitOption = None,
     jobs: JobsOption = None,
     timeout: TimeoutOption = None,
     data_dir: DataDirOption = None,
@@ -79,15 +87,19 @@ def command(
         "soc": soc or None,
         "block_dim": block_dim,
         "kernel": kernel,
+        "entry": entry,
+        "toolkit": toolkit,
         "seed": seed,
         "simulator": simulator,
         "jobs": jobs,
         "timeout": timeout,
         "data_dir": data_dir,
     }
-    idle = [name for name, value in (flags | {"case": case or None}).items() if value is not None]
+    lists = {"case": case or None, "include": include or None, "define": define or None}
+    idle = [name for name, value in (flags | lists).items() if value is not None]
     if idle and not run:
         raise InputError(f"--{idle[0].replace('_', '-')} says how to run cases, so it needs --run PATH")
+    flags |= {"include_dirs": lists["include"], "defines": lists["define"]}
     settings = partial(load_settings, config, model_dir=root, store=store, keep_runs=keep, **flags)
     try:
         Watcher(
