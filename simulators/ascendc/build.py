@@ -44,6 +44,8 @@ _FLAGS = (
     "-fvisibility=hidden",
     "-fno-strict-aliasing",
 )
+# Without line numbers, so that a debugger steps over it.
+_RUNTIME_FLAGS = (*_FLAGS[1:], "-O2", "-g0", "-fno-builtin", "-U_FORTIFY_SOURCE")
 _ARCHITECTURES = {
     "910A": "__DAV_C100__",
     "310P": "__DAV_M200__",
@@ -89,9 +91,7 @@ def build_kernel(
         for folder in (path.parent, *kernel.include_dirs, *INCLUDE_DIRS, alias_folder(kernel))
     ]
     try:
-        runtime = compile_object(
-            include_line(_HERE / "runtime.cpp"), [*_FLAGS[1:], "-O2", "-fno-builtin", "-U_FORTIFY_SOURCE"]
-        )
+        runtime = compile_object(include_line(_HERE / "runtime.cpp"), _RUNTIME_FLAGS)
         compiled = compile_object(source, flags)
         # Host code that came in through one of the kernel's headers is never run, but must still link.
         streams = re.search(b"ios_base|fstream", compiled.path.read_bytes())

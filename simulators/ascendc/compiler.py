@@ -29,7 +29,7 @@ _KEEP_SECONDS = 30 * 24 * 3600
 _GENERATED = "unit.cpp"
 _OURS = Path(__file__).parents[1]
 # Not all of /usr: containers often keep the project in /usr/src/app.
-_SYSTEM_HEADER = re.compile(r"/usr/([^/]+/)?(include|lib\d*)/|<")
+_SYSTEM_HEADER = re.compile(r"/usr/([^/]+/)?(include|lib\d*)/|.*/(include/c\+\+|ziglang/lib)/|<")
 
 
 class CompileError(InputError):

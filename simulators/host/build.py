@@ -24,6 +24,7 @@ from simulators.ascendc.compiler import (
 from simulators.ascendc.diagnostics import MAX_ERRORS, parse_errors
 from simulators.ascendc.source import code_only, read_source
 from simulators.host.project import SOURCE_SUFFIXES, Project
+from simulators.host.weaken import weakened
 
 INCLUDE = Path(__file__).parent / "include"
 # CANN's headers are spelled from several roots: log/log.h is also op_common/log/log.h.
@@ -95,7 +96,7 @@ def build_host(
                     except CompileError as error:
                         more = [path for path in _definers(error, project, linked) if path not in needed]
                         if not more:
-                            return _link(linked, "-Wl,-z,undefs")
+                            return _link(linked, undefined=True)
                         needed += more
                         write_whole(memo, json.dumps(list(map(str, needed))))
         except CompileError as error:
@@ -120,11 +121,13 @@ def _flags() -> list[str]:
     return [*flags, "-include", str(header)]
 
 
-def _link(objects: Sequence[Built], *flags: str) -> Built:
+def _link(objects: Sequence[Built], *, undefined: bool = False) -> Built:
     # CANN puts the OpDef and the tiling in libraries of their own, so both may define one function.
-    # The linker of the cxx extra cannot be told to allow that.
-    twice = [] if "ziglang" in find_compiler().command else ["-Wl,-z,muldefs"]
-    return link_library(objects, ["-Wl,--gc-sections", *twice, *flags], kind="-no-pie")
+    lenient = ["-Wl,-z,muldefs", *["-Wl,-z,undefs"] * undefined]
+    if "ziglang" in find_compiler().command:
+        *users, runtime = objects
+        objects, lenient = [*(weakened(each, undefined=undefined) for each in users), runtime], []
+    return link_library(objects, ["-Wl,--gc-sections", *lenient], kind="-no-pie")
 
 
 def _runtime(flags: Sequence[str]) -> Built:
