@@ -10,7 +10,7 @@ from dumps.dtypes import is_floating
 from ututil.results import Value
 
 # Elements handled at a time: few enough to stay in the processor's cache, and to need no memory to speak of.
-CHUNK = 1 << 15
+CHUNK = 1 << 16
 
 
 def chunks(count: int, size: int = CHUNK) -> Iterator[slice]:
@@ -86,6 +86,9 @@ def ulp_distance(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """How many representable values apart two floating arrays of one dtype are."""
     if actual.dtype.kind == "c":
         return np.maximum(ulp_distance(actual.real, expected.real), ulp_distance(actual.imag, expected.imag))
+    first, second = actual.view(f"i{actual.itemsize}"), expected.view(f"i{actual.itemsize}")
+    if (first ^ second).min(initial=0) >= 0:  # no pair differs in sign, as in any output that is nearly right
+        return np.abs(first - second).view(f"u{actual.itemsize}")
     first, second = _ordered(actual), _ordered(expected)
     # The subtraction may wrap, but read as unsigned it is exact.
     return (np.maximum(first, second) - np.minimum(first, second)).view(f"u{actual.itemsize}")
