@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from table import best_of, row
+from table import best_in_turn, row
 
 from ututil.compare.files import read_pair
 from ututil.compare.rules import Rule
@@ -47,8 +47,8 @@ def main() -> None:
         write_tensors(folder)
         for file, what in (("near.bin", "all slightly off"), ("same.bin", "identical")):
             tensors = read_pair(folder / file, folder / "golden.bin", np.dtype(np.float32))
-            ours = best_of(partial(judge, *tensors))
-            numpys = best_of(partial(np.testing.assert_allclose, *tensors, TOLERANCE, TOLERANCE), repeats=2)
+            baseline = partial(np.testing.assert_allclose, *tensors, TOLERANCE, TOLERANCE)
+            ours, numpys = best_in_turn(partial(judge, *tensors), baseline, repeats=3)
             tracemalloc.start()
             judge(*tensors)
             megabytes = tracemalloc.get_traced_memory()[1] / 1e6

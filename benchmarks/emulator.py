@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from table import best_of, row
+from table import best_in_turn, row
 
 from simulators.chips import find_chip
 from simulators.emulator import emulate
@@ -14,30 +14,34 @@ from simulators.launch import Kernel, Launch, Tensor
 KERNELS = Path(__file__).with_name("kernels.cpp")
 
 
-def emulation_time(entry, inputs, expected, kernel_args, block_dim=8, repeats=5):
+def emulation(scratch, entry, inputs, expected, kernel_args, block_dim=8):
+    """A function that runs the launch, which has been compiled and found to be right."""
     tensors = [Tensor(f"x{index}", data.dtype, data.shape, data) for index, data in enumerate(inputs)]
     output = Tensor("z", expected.dtype, expected.shape)
     launch = Launch(
         Kernel(KERNELS, entry), find_chip("910B1"), block_dim, tensors, [output], kernel_args=kernel_args
     )
-    with tempfile.TemporaryDirectory() as scratch:
-        result = emulate(launch, Path(scratch, "first"))
-        assert not result.findings, result.findings
-        np.testing.assert_array_equal(result.outputs["z"], expected)
-        return best_of(lambda: emulate(launch, Path(tempfile.mkdtemp(dir=scratch))), repeats)
+
+    def run():
+        return emulate(launch, Path(tempfile.mkdtemp(dir=scratch)))
+
+    result = run()
+    assert not result.findings, result.findings
+    np.testing.assert_array_equal(result.outputs["z"], expected)
+    return run
 
 
 def operands(count, dtype):
     return np.random.default_rng(0).uniform(-1, 1, (2, count)).astype(dtype)
 
 
-def add_time(count, dtype, tile, block_dim=8, repeats=5):
+def emulated_add(scratch, count, dtype, tile, block_dim=8):
     x, y = operands(count, dtype)
     entry = f"add<{'half' if dtype == np.float16 else 'float'}>"
-    return emulation_time(entry, [x, y], x + y, [count, tile], block_dim, repeats)
+    return emulation(scratch, entry, [x, y], x + y, [count, tile], block_dim)
 
 
-def triton_time(count, tile):
+def triton_add(count, tile):
     os.environ["TRITON_INTERPRET"] = "1"
     import torch
     import triton
@@ -55,13 +59,18 @@ def triton_time(count, tile):
 
     x, y = map(torch.from_numpy, operands(count, np.float32))
     z = torch.empty_like(x)
-    seconds = best_of(lambda: add[(count // tile,)](x, y, z, count, TILE=tile))
+
+    def run():
+        add[(count // tile,)](x, y, z, count, TILE=tile)
+
+    run()
     assert torch.equal(z, x + y)
-    return seconds
+    return run
 
 
-def against_triton():
-    ours, theirs = add_time(1 << 20, np.float32, 1024), triton_time(1 << 20, 1024)
+def against_triton(scratch):
+    works = emulated_add(scratch, 1 << 20, np.float32, 1024), triton_add(1 << 20, 1024)
+    ours, theirs = best_in_turn(*works, repeats=10)
     measured = f"{ours:.3f} s, {theirs / ours:.1f}× faster"
     baseline = f"Triton's interpreter, {theirs:.3f} s"
     row(
@@ -73,9 +82,10 @@ def against_triton():
     )
 
 
-def against_numpy():
+def against_numpy(scratch):
     x, y = operands(1 << 24, np.float16)
-    ours, theirs = add_time(1 << 24, np.float16, 8192), best_of(lambda: np.add(x, y), 5)
+    add = emulated_add(scratch, 1 << 24, np.float16, 8192)
+    ours, theirs = best_in_turn(add, lambda: np.add(x, y), repeats=10)
     measured, baseline = f"{ours:.3f} s, {ours / theirs:.1f}×", f"`np.add`, {theirs:.3f} s"
     row(
         "add, 16M float16, tiles of 8,192, emulation alone",
@@ -86,7 +96,7 @@ def against_numpy():
     )
 
 
-def against_python():
+def against_python(scratch):
     count = 1 << 20
     x = operands(count, np.float32)[0]
     z = np.zeros_like(x)
@@ -95,23 +105,23 @@ def against_python():
         for index in range(count):
             z[index] = x[index]
 
-    ours, theirs = emulation_time("copy_scalars", [x], x, [count], block_dim=1), best_of(loop, 5)
-    measured, baseline = f"{ours:.3f} s, {theirs / ours:.1f}× faster", f"the loop in Python, {theirs:.3f} s"
+    copy = emulation(scratch, "copy_scalars", [x], x, [count], block_dim=1)
+    ours, theirs = best_in_turn(copy, loop, repeats=10)
+    measured, baseline = f"{ours:.3f} s, {theirs / ours:.2f}× faster", f"the loop in Python, {theirs:.3f} s"
     row("1M `GetValue`/`SetValue` pairs on GM", measured, baseline, "faster", ours < theirs)
 
 
-def growth():
-    small = add_time(1 << 20, np.float32, 1024, block_dim=4)
-    for what, large in (
-        ("elements and instructions", add_time(10 << 20, np.float32, 1024, block_dim=4, repeats=2)),
-        ("cores, each with the same work", add_time(10 << 20, np.float32, 1024, block_dim=40, repeats=2)),
-    ):
-        measured = f"{large:.2f} s, {large / small:.1f}×"
-        row(f"add with ten times the {what}", measured, f"{small:.3f} s", "about 10×", large / small <= 11)
+def growth(scratch):
+    """Against ten small launches in a row, since the best of short runs would be one of the lucky ones."""
+    small = emulated_add(scratch, 1 << 20, np.float32, 1024, block_dim=4)
+    for what, cores in (("elements and instructions", 4), ("cores, each with the same work", 40)):
+        add = emulated_add(scratch, 10 << 20, np.float32, 1024, block_dim=cores)
+        large, ten = best_in_turn(add, lambda: all(small() for _ in range(10)), repeats=4)
+        measured, baseline = f"{large:.2f} s, {10 * large / ten:.1f}×", f"{ten / 10:.3f} s"
+        row(f"add with ten times the {what}", measured, baseline, "within 11×", large <= 1.1 * ten)
 
 
 if __name__ == "__main__":
-    against_numpy()
-    against_python()
-    growth()
-    against_triton()
+    for benchmark in (against_numpy, against_python, growth, against_triton):
+        with tempfile.TemporaryDirectory() as folder:
+            benchmark(folder)

@@ -5,9 +5,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from table import best_of, row
+from table import best_in_turn, row
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "add"
 UTUTIL = [sys.executable, "-m", "ututil", "run", "--simulator", "emulator", "--block-dim", "8"]
@@ -38,20 +39,16 @@ def main(scratch: Path) -> None:
     env = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
     env["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
 
-    def seconds(command: list[str], folder: Path, repeats: int) -> float:
-        """The best time; the first of the runs is the one that warms the caches."""
-        return best_of(
-            lambda: subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True), repeats
-        )
+    def seconds(folder: Path, *commands: list[str], repeats: int) -> list[float]:
+        """The best time of each; the first of the runs is the one that warms the caches."""
+        run = partial(subprocess.run, cwd=folder, env=env, check=True, capture_output=True)
+        return best_in_turn(*(partial(run, command) for command in commands), repeats=repeats)
 
     def example(name: str) -> Path:
         return shutil.copytree(EXAMPLE, scratch / name)
 
     folder = example("add")
-    ours, base = (
-        seconds(UTUTIL, folder, 10),
-        seconds([sys.executable, "-c", "import numpy, h5py"], folder, 10),
-    )
+    ours, base = seconds(folder, UTUTIL, [sys.executable, "-c", "import numpy, h5py"], repeats=20)
     measured = f"{ours:.2f} s ({ours / base:.1f}×)"
     row(
         "a whole warm run of the add example",
@@ -65,7 +62,7 @@ def main(scratch: Path) -> None:
     replace(folder / "add_custom.cpp", "TOTAL_LENGTH = 8 * 2048", f"TOTAL_LENGTH = {LARGE}")
     replace(folder / "add_custom.cpp", "TILE_LENGTH = 256", "TILE_LENGTH = 8192")
     replace(folder / "test_add_custom_impl.py", "[8, 2048]", f"[{LARGE}]")
-    ours, base = seconds(UTUTIL, folder, 4), seconds([sys.executable, "-c", NUMPY_ALONE], folder, 4)
+    ours, base = seconds(folder, UTUTIL, [sys.executable, "-c", NUMPY_ALONE], repeats=4)
     measured = f"{ours:.2f} s ({ours / base:.1f}×)"
     baseline = f"NumPy generating, computing and comparing: {base:.2f} s"
     row("a whole warm run of a 12M-element float16 add", measured, baseline, "within 3×", ours <= 3 * base)
@@ -73,7 +70,7 @@ def main(scratch: Path) -> None:
     folder = example("many")
     with (folder / "test_add_custom_impl.py").open("a") as file:
         file.write(MORE_CASES)
-    two, one = (seconds([*UTUTIL, "-j", jobs], folder, 2) for jobs in "21")
+    two, one = seconds(folder, [*UTUTIL, "-j", "2"], [*UTUTIL, "-j", "1"], repeats=3)
     measured = f"{two:.2f} s ({one / two:.2f}× faster)"
     row("200 small cases on 2 workers", measured, f"1 worker: {one:.2f} s", "1.7× faster", one >= 1.7 * two)
 
