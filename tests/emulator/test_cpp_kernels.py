@@ -241,7 +241,7 @@ def test_a_compile_error_starts_at_the_users_line(tmp_path):
         run_cpp(tmp_path, source, {}, ONE_OUT)
 
 
-@pytest.mark.parametrize("file", ["/work/gated_unit.cpp", "/work/unit.cpp", "/usr/src/app/kernel.cpp"])
+@pytest.mark.parametrize("file", ["/op/gated_unit.cpp", "/op/unit.cpp", "/usr/src/app/kernel.cpp"])
 def test_an_error_in_a_header_moves_to_the_users_line_whatever_their_file_is_called(file):
     output = f"{file}:7:3:   required from here\n/usr/include/c++/12/array:9:1: error: no way\n"
     assert [(each.file, each.line) for each in parse_errors(output)] == [(file, 7)]
