@@ -12,6 +12,7 @@ from simulators.emulator.core import Core
 
 Compute = Callable[..., np.ndarray]
 HALF = np.dtype(np.float16)
+INT4 = np.dtype(ml_dtypes.int4)
 HALF_MAX = 65504.0
 
 

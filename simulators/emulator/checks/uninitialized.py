@@ -11,7 +11,7 @@ import numpy as np
 from dumps.findings import Party, Severity
 from simulators.emulator.checks.state import dataflow
 from simulators.emulator.checks.state.history import History
-from simulators.emulator.checks.state.places import bounds_of, describe, name_of, titled
+from simulators.emulator.checks.state.places import bounds_of, describe, name_of, outside, titled
 from simulators.emulator.checks.state.scalars import ScalarGroup, plain_moves, scalar_groups
 from simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
 from simulators.emulator.core import Core
@@ -117,12 +117,10 @@ class UninitializedCheck(Listener):
         if np.count_nonzero(fresh):
             causes = np.where(fresh, np.uint8(self._never_written(event, source)), causes)
         if not inside:
-            offsets = source.offsets()
             message = f"{event.name} reads {describe(source, source.low, source.high)}, past its {high - low}"
             cause = Cause.of(event, "out-of-bounds", message, name_of(source), BOUNDS_FIX)
             number = self._causes.number(cause)
-            outside = (offsets < low) | (offsets + source.dtype.itemsize > high)
-            causes = np.where(outside, np.uint8(number), causes)
+            causes = np.where(outside(source), np.uint8(number), causes)
         return causes
 
     def _never_written(self, event: Event, source: Operand) -> int:

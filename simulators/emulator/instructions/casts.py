@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from simulators.emulator.control import wraps_integers
@@ -17,13 +16,12 @@ from simulators.emulator.lanes import (
     masked_lanes,
     run_lanewise,
 )
-from simulators.emulator.numerics import HALF, Compute, relu, with_overflow_mode
+from simulators.emulator.numerics import HALF, INT4, Compute, relu, with_overflow_mode
 from simulators.emulator.registry import api_enum, instruction
 from simulators.emulator.rounding import ROUNDINGS, convert
 from simulators.emulator.tensors import Tensor
 
 api_enum("RoundMode", " ".join(ROUNDINGS))
-INT4 = np.dtype(ml_dtypes.int4)
 
 
 @dataclass

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from simulators.emulator.checks.state.places import bounds_of
+from simulators.emulator.checks.state.places import bounds_of, outside
 from simulators.emulator.checks.state.taint import taint_of
 from simulators.emulator.events import Effect, Event
 from simulators.emulator.operands import UNSIGNED, Bits, Operand
@@ -75,8 +75,7 @@ def _arbitrary_bits(source: Operand) -> np.ndarray:
     bits, (low, high) = taint_of(source.memory).load(source), bounds_of(source)
     if low <= source.low and source.high <= high:
         return bits
-    offsets = source.offsets()
-    return np.where((offsets < low) | (offsets + source.dtype.itemsize > high), ~bits.dtype.type(0), bits)
+    return np.where(outside(source), ~bits.dtype.type(0), bits)
 
 
 def _tainted_bits(event: Event, effect: Effect) -> np.ndarray | None:

@@ -1,5 +1,7 @@
 """The tensor or buffer that an operand belongs to."""
 
+import numpy as np
+
 from simulators.emulator.operands import Operand
 
 
@@ -7,6 +9,12 @@ def bounds_of(operand: Operand) -> tuple[int, int]:
     """The bytes of its memory that the operand may touch."""
     buffer = operand.buffer
     return (buffer.start, buffer.start + buffer.size) if buffer else (0, operand.memory.size)
+
+
+def outside(operand: Operand) -> np.ndarray:
+    """Which of its elements lie out of those bounds, wholly or in part."""
+    (low, high), offsets = bounds_of(operand), operand.offsets()
+    return (offsets < low) | (offsets + operand.dtype.itemsize > high)
 
 
 def name_of(operand: Operand) -> str:

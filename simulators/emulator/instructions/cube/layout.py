@@ -3,18 +3,17 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from simulators.emulator.core import Core
 from simulators.emulator.events import Fault
 from simulators.emulator.memory import BLOCK
+from simulators.emulator.numerics import INT4
 from simulators.emulator.operands import Operand
 from simulators.emulator.tensors import Tensor
 
 SIDE = 16  # rows in a fractal; its columns fill one block, except in L0C, where there are 16 of them too
 FRACTAL = SIDE * BLOCK
-INT4 = np.dtype(ml_dtypes.int4)
 _REMEMBERED = 256
 
 

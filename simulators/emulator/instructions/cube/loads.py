@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
 from simulators.emulator.instructions.copies import unchanged
-from simulators.emulator.instructions.cube.layout import FRACTAL, INT4, SIDE, Axis, cut, nz, require_space
+from simulators.emulator.instructions.cube.layout import FRACTAL, SIDE, Axis, cut, nz, require_space
 from simulators.emulator.memory import BLOCK
+from simulators.emulator.numerics import INT4
 from simulators.emulator.operands import Operand
 from simulators.emulator.registry import api_type, instruction
 from simulators.emulator.tensors import Tensor

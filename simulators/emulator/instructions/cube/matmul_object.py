@@ -11,11 +11,12 @@ import numpy as np
 
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault, Signal
-from simulators.emulator.instructions.cube.layout import INT4, cut, nd
+from simulators.emulator.instructions.cube.layout import cut, nd
 from simulators.emulator.instructions.cube.mmad import result_layout
 from simulators.emulator.instructions.cube.product import Finish, Matrix, Ties, drain, multiply, order, row_of
 from simulators.emulator.instructions.cube.tiles import MatmulType, Shapes, TCubeTiling, Tile
 from simulators.emulator.memory import BLOCK, local_memory
+from simulators.emulator.numerics import INT4
 from simulators.emulator.registry import Handle, api_type
 from simulators.emulator.tensors import LocalTensor, Tensor
 

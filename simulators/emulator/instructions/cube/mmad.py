@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from simulators.emulator.core import Core
 from simulators.emulator.events import Fault
-from simulators.emulator.instructions.cube.layout import INT4, SIDE, Layout, nd, nz, require_space, zz
+from simulators.emulator.instructions.cube.layout import SIDE, Layout, nd, nz, require_space, zz
 from simulators.emulator.instructions.cube.product import Matrix, Ties, multiply, order, row_of
 from simulators.emulator.memory import BLOCK, align_up
+from simulators.emulator.numerics import INT4
 from simulators.emulator.registry import api_type, instruction
 from simulators.emulator.tensors import LocalTensor, Tensor
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simulators.emulator.events import Fault
-from simulators.emulator.instructions.cube.layout import INT4, SIDE, Layout, nd, nz
+from simulators.emulator.instructions.cube.layout import SIDE, Layout, nd, nz
 from simulators.emulator.memory import BLOCK, align_up
+from simulators.emulator.numerics import INT4
 from simulators.emulator.registry import api_enum, api_type
 
 FORMATS = ("ND", "NZ", "ND_ALIGN", "VECTOR", "COLUMN_MAJOR")

@@ -8,10 +8,11 @@ import numpy as np
 
 from simulators.emulator.core import Core
 from simulators.emulator.events import Effect, Fault
-from simulators.emulator.instructions.cube.layout import INT4, SIDE, cut, require_space, zz
+from simulators.emulator.instructions.cube.layout import SIDE, cut, require_space, zz
 from simulators.emulator.instructions.cube.loads import move
 from simulators.emulator.instructions.cube.mmad import right_layout
 from simulators.emulator.memory import BLOCK, align_up
+from simulators.emulator.numerics import INT4
 from simulators.emulator.registry import api_type, instruction
 from simulators.emulator.tensors import Tensor
 

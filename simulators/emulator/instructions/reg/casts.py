@@ -9,7 +9,6 @@ from dumps.dtypes import is_floating
 from simulators.emulator.control import ONE_MODE_FOR_ALL, control_bits, saturates_floats, wraps_integers
 from simulators.emulator.core import Core
 from simulators.emulator.events import Fault
-from simulators.emulator.instructions.reg.arithmetic import without_subnormals
 from simulators.emulator.instructions.reg.masking import (
     active_lanes,
     destination,
@@ -18,7 +17,13 @@ from simulators.emulator.instructions.reg.masking import (
     rest_zeroed,
 )
 from simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
-from simulators.emulator.numerics import HALF, Compute, exp_of_difference, with_overflow_mode
+from simulators.emulator.numerics import (
+    HALF,
+    Compute,
+    exp_of_difference,
+    with_overflow_mode,
+    without_subnormals,
+)
 from simulators.emulator.rounding import ROUNDINGS, convert
 
 _LAYOUTS = {"UNKNOWN": 0, "ZERO": 0, "ONE": 1, "TWO": 2, "THREE": 3}
