@@ -114,9 +114,14 @@ def against_python(scratch):
 def growth(scratch):
     """Against ten small launches in a row, since the best of short runs would be one of the lucky ones."""
     small = emulated_add(scratch, 1 << 20, np.float32, 1024, block_dim=4)
+
+    def ten_small():
+        for _ in range(10):
+            small()
+
     for what, cores in (("elements and instructions", 4), ("cores, each with the same work", 40)):
         add = emulated_add(scratch, 10 << 20, np.float32, 1024, block_dim=cores)
-        large, ten = best_in_turn(add, lambda: all(small() for _ in range(10)), repeats=4)
+        large, ten = best_in_turn(add, ten_small, repeats=4)
         measured, baseline = f"{large:.2f} s, {10 * large / ten:.1f}×", f"{ten / 10:.3f} s"
         row(f"add with ten times the {what}", measured, baseline, "within 11×", large <= 1.1 * ten)
 

@@ -141,6 +141,7 @@ def test_rules_waivers_and_named_goldens(project):
         ("case(golden=lambda x, y, z: z.copy()['value'] + 0)", "the kernel's own result for z"),
         ("case(golden=lambda x, y, z: dict(z.items())['value'] + 0)", "own result for z"),
         ("case(golden=lambda x, y, z: list(z.values())[-1] + 0)", "own result for z"),
+        ("case(golden=lambda x, y, z: next(reversed(z.values())) + 0)", "own result for z"),
         ("case(golden=lambda x, y, z: z.pop('value') + 0)", "own result for z"),
         ("case(golden=lambda x, y, z: z.setdefault('value') + 0)", "own result for z"),
         ("import copy; case(golden=lambda x, y, z: copy.deepcopy(z)['value'])", "own result for z"),

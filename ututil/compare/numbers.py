@@ -87,7 +87,7 @@ def ulp_distance(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     if actual.dtype.kind == "c":
         return np.maximum(ulp_distance(actual.real, expected.real), ulp_distance(actual.imag, expected.imag))
     first, second = actual.view(f"i{actual.itemsize}"), expected.view(f"i{actual.itemsize}")
-    if (first ^ second).min(initial=0) >= 0:  # no pair differs in sign, as in any output that is nearly right
+    if (first ^ second).min(initial=0) >= 0:  # no pair differs in sign, which is usual
         return np.abs(first - second).view(f"u{actual.itemsize}")
     first, second = _ordered(actual), _ordered(expected)
     # The subtraction may wrap, but read as unsigned it is exact.

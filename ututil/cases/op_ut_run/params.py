@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -86,10 +86,10 @@ class _Param(dict[str, Any]):
     # dict's own versions of these go around __getitem__.
 
     def items(self) -> Any:
-        return ItemsView(self)
+        return dict(self).items()
 
     def values(self) -> Any:
-        return ValuesView(self)
+        return dict(self).values()
 
     def pop(self, key: str, *default: Any) -> Any:
         self.get(key)
