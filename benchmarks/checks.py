@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from table import row
 
-from simulators.chips import find_chip
-from simulators.emulator import emulate
-from simulators.launch import Kernel, Launch, Tensor
+from ututil_simulators.chips import find_chip
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.launch import Kernel, Launch, Tensor
 
 PLAIN, AWKWARD = Path(__file__).with_name("kernels.cpp"), Path(__file__).with_name("checks.cpp")
 MOST = 2.5

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from table import best_in_turn, row
 
-from ututil.compare.files import read_pair
-from ututil.compare.rules import Rule
+from ututil.verdict.compare.files import read_pair
+from ututil.verdict.compare.rules import Rule
 from ututil.verdict.outputs import judge_arrays
 
 ELEMENTS = 100_000_000

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from table import best_in_turn, row
 
-from simulators.chips import find_chip
-from simulators.emulator import emulate
-from simulators.launch import Kernel, Launch, Tensor
+from ututil_simulators.chips import find_chip
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.launch import Kernel, Launch, Tensor
 
 KERNELS = Path(__file__).with_name("kernels.cpp")
 

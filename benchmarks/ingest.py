@@ -12,7 +12,7 @@ from pathlib import Path
 from table import best_of, row
 from traces import write_emulated_run, write_trace
 
-from dumps.store import ingest
+from ututil_dumps.store.folders import ingest
 
 MILLION = 1_000_000
 

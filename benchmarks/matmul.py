@@ -10,10 +10,10 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS
 import numpy as np
 from table import best_of, row
 
-from simulators.chips import DEFAULT_CHIP, find_chip
-from simulators.emulator import emulate
-from simulators.launch import Kernel, Launch, Tensor
 from ututil import matmul_tiling
+from ututil_simulators.chips import DEFAULT_CHIP, find_chip
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.launch import Kernel, Launch, Tensor
 
 SIDE, CORES, TARGET = 1024, 8, 10
 KERNEL = """

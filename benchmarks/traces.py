@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dumps.emulated import gm_write_line, instruction_line
-from dumps.manifest import Manifest, TensorFile, TensorRecord, digest, write_manifest
+from ututil_dumps.base.manifest import Manifest, TensorFile, TensorRecord, digest, write_manifest
+from ututil_dumps.formats.emulated import gm_write_line, instruction_line
 
 _SCALAR = ("SCALAR", "ADD_IMM", "dtype:S64, XD:X30={0:#x}, XN:X29=0x203fa0, IMM:0x2b8, ", 2)
 _COPY = "XM:X8=0x40000010, XT:X1=0x200000000020, Dtype:B16,  id: 7"

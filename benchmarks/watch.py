@@ -16,7 +16,7 @@ import psutil
 from table import row
 from traces import write_emulated_run
 
-from dumps.manifest import read_manifest, write_manifest
+from ututil_dumps.base.manifest import read_manifest, write_manifest
 
 EXAMPLE = Path(__file__).parent.parent / "examples/add"
 UTUTIL = [sys.executable, "-m", "ututil"]

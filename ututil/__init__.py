@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from simulators.host.matmul import matmul_tiling
-    from ututil.assertion import assert_close
+    from ututil.api.assertion import assert_close
+    from ututil_simulators.host.matmul import matmul_tiling
 
 __all__ = ["assert_close", "matmul_tiling"]
 
@@ -12,11 +12,11 @@ __all__ = ["assert_close", "matmul_tiling"]
 def __getattr__(name: str) -> Any:
     # Every command imports this package, and most of a small run is start-up.
     if name == "assert_close":
-        from ututil.assertion import assert_close
+        from ututil.api.assertion import assert_close
 
         return assert_close
     if name == "matmul_tiling":
-        from simulators.host.matmul import matmul_tiling
+        from ututil_simulators.host.matmul import matmul_tiling
 
         return matmul_tiling
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

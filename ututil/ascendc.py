@@ -6,7 +6,7 @@ Names and argument order are Ascend C's. A template argument comes first if it i
 
 from typing import Any
 
-from simulators.emulator.python_api import look_up
+from ututil_simulators.emulator.python.names import look_up
 
 
 def __getattr__(name: str) -> Any:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from dumps.errors import InputError
-from simulators.ascendc.compiler import cache_dir, compile_object, find_compiler
-from simulators.cann import NoToolkit, find_toolkit
-from simulators.cann.toolkit import DEFAULT_FOLDERS, HOME_VARIABLES, Problem
-from simulators.chips import CHIPS
 from ututil.settings import Settings
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.cann import NoToolkit, find_toolkit
+from ututil_simulators.cann.toolkit import DEFAULT_FOLDERS, HOME_VARIABLES, Problem
+from ututil_simulators.chips import CHIPS
+from ututil_simulators.toolchain.compiler import cache_dir, compile_object, find_compiler
 
 
 class CompilerStatus(msgspec.Struct, kw_only=True):

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from dumps.explanation import Explanation
-from dumps.findings import Finding
-from dumps.manifest import Printed
+from ututil_dumps.base.explanation import Explanation
+from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.manifest import Printed
 
 # "running" and "unconfirmed" come from the watcher alone.
 Status = Literal["passed", "failed", "error", "skipped", "running", "unconfirmed"]

@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
-from dumps.errors import InputError, did_you_mean, located
-from dumps.files import reading
-from simulators.chips import DEFAULT_CHIP, find_chip
 from ututil.limits import MAX_BLOCK_DIM, MAX_TIMEOUT, MAX_WORKERS
+from ututil_dumps.base.errors import InputError, did_you_mean, located
+from ututil_dumps.base.files import reading
+from ututil_simulators.chips import DEFAULT_CHIP, find_chip
 
 SETTINGS_NAME = "ututil.toml"
 MODES = ("pv", "ca")

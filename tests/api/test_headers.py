@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import simulators.ascendc
+import ututil_simulators.ascendc
 from tests.emulator.harness import errors, run_cpp
 
 N, ROOM = 128, 2048
@@ -513,7 +513,7 @@ def check_rows(tmp_path, soc, rows):
 
 
 def test_the_statements_name_every_call_that_the_headers_declare_by_macro():
-    folder = Path(simulators.ascendc.__file__).with_name("include") / "ututil"
+    folder = Path(ututil_simulators.ascendc.__file__).with_name("include") / "ututil"
     headers = "".join(
         (folder / f"{name}.h").read_text()
         for name in ("vector", "compare", "reduce", "functions", "rearrange", "softmax", "ascend950")

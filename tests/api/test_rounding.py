@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulators.emulator.rounding import convert
 from tests.api.bench import clean, full, kinds, run, same
 from ututil import ascendc as ac
+from ututil_simulators.emulator.numerics.rounding import convert
 
 MODES = ["CAST_RINT", "CAST_FLOOR", "CAST_CEIL", "CAST_ROUND", "CAST_TRUNC", "CAST_ODD"]
 BF16 = ml_dtypes.bfloat16

@@ -5,12 +5,12 @@ from pathlib import Path
 import ml_dtypes
 import pytest
 
-from simulators.emulator.api_page import page
-from simulators.emulator.registry import all_instructions
-from simulators.emulator.support import CALLS, REGISTER_CALLS, SHORT_NAMES
 from tests.api.bench import full, kinds, run, same
 from tests.emulator.harness import errors, run_python
 from ututil import ascendc as ac
+from ututil_simulators.emulator.api_page import page
+from ututil_simulators.emulator.instructions.support import CALLS, REGISTER_CALLS, SHORT_NAMES
+from ututil_simulators.emulator.machine.registry import all_instructions
 
 BF16 = ml_dtypes.bfloat16
 
@@ -92,4 +92,4 @@ def test_the_table_names_real_calls_and_types():
 
 def test_the_page_of_supported_calls_is_current():
     written = (Path(__file__).parents[2] / "docs" / "api.md").read_text(encoding="utf-8")
-    assert written == page(), "run: python -m simulators.emulator.api_page > docs/api.md"
+    assert written == page(), "run: python -m ututil_simulators.emulator.api_page > docs/api.md"

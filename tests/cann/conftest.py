@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from simulators.cann import toolkit as toolkit_module
 from tests.cann import standin
+from ututil_simulators.cann import toolkit as toolkit_module
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 import numpy as np
 
-from simulators.chips import find_chip
-from simulators.launch import Kernel, Launch, Tensor
+from ututil_simulators.chips import find_chip
+from ututil_simulators.launch import Kernel, Launch, Tensor
 
 X = np.arange(1, 17, dtype=np.float16).reshape(2, 8)
 ENTRY = 'extern "C" __global__ __aicore__ void add_custom(GM_ADDR x, GM_ADDR y, GM_ADDR z)'

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from dumps.errors import InputError
-from simulators.cann import NoToolkit, choose_simulator, find_toolkit
-from simulators.chips import find_chip
-from simulators.launch import Kernel, Tensor
 from tests.cann import standin
 from tests.cann.launches import ENTRY, X, add_launch, tensor
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.cann import NoToolkit, choose_simulator, find_toolkit
+from ututil_simulators.chips import find_chip
+from ututil_simulators.launch import Kernel, Tensor
 
 SIMULATOR = "toolkit/tools/simulator"
 

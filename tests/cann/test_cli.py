@@ -4,9 +4,9 @@ import shutil
 import numpy as np
 import pytest
 
-from dumps.manifest import read_manifest
 from tests.cann.launches import add_launch
 from tests.cann.test_run import assert_nothing_left
+from ututil_dumps.base.manifest import read_manifest
 
 CASES = """
 from op_test_frame.ut.ascendc_op_ut import AscendcOpUt

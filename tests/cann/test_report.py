@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps.errors import InputError
-from dumps.ut_report import REPORT_NAME, Precision, read_report
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.formats.ut_report import REPORT_NAME, Precision, read_report
 
 SCENARIOS = (
     "name_two name_all no_soc bad_flag bad_soc soc_without_simulator no_ld_library_path "

@@ -13,11 +13,11 @@ import numpy as np
 import psutil
 import pytest
 
-from dumps.dtypes import DTYPES
-from dumps.errors import InputError
-from simulators.cann import run_on_cann
-from simulators.launch import Tensor
 from tests.cann.launches import ENTRY, X, add_launch, tensor
+from ututil_dumps.base.dtypes import DTYPES
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.cann import run_on_cann
+from ututil_simulators.launch import Tensor
 
 
 @pytest.fixture

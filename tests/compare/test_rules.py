@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import ututil
-from dumps.dtypes import BFLOAT16, parse_dtype
-from dumps.errors import InputError
-from ututil.compare.numbers import CHUNK
-from ututil.compare.rules import RULE_NAMES, Rule, default_rule, parse_rule, precision_standard
-from ututil.compare.tensors import Groups, compare
-from ututil.compare.vendor import vendor_note, vendor_passes
+from ututil.verdict.compare.numbers import CHUNK
+from ututil.verdict.compare.rules import RULE_NAMES, Rule, default_rule, parse_rule, precision_standard
+from ututil.verdict.compare.tensors import Groups, compare
+from ututil.verdict.compare.vendor import vendor_note, vendor_passes
+from ututil_dumps.base.dtypes import BFLOAT16, parse_dtype
+from ututil_dumps.base.errors import InputError
 
 
 def filled(count, base, dtype="float32", **changes):

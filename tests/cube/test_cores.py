@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from dumps.errors import InputError
 from tests.emulator.harness import errors, run_cpp, run_python
+from ututil_dumps.base.errors import InputError
 
 OUT = {"y": ("int32", 8)}
 SAY = 'printf("%d %d %d", g_coreType, GetBlockIdx(), GetBlockNum());'

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dumps.writes import read_writes
 from tests.cube.test_raw_path import as_nz, whole_numbers, word
 from tests.emulator.harness import errors, run_cpp, run_python
 from ututil import matmul_tiling
+from ututil_dumps.formats.writes import read_writes
 
 KERNEL = """
 KERNEL_TASK_TYPE_DEFAULT = ac.KERNEL_TYPE_{crew}

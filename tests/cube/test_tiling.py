@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dumps.errors import InputError
-from simulators.chips import find_chip
-from simulators.host.matmul import with_matmul_tilings
 from ututil import matmul_tiling
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.chips import find_chip
+from ututil_simulators.host.matmul import with_matmul_tilings
 
 BYTES = {"int4": 0.5, "int8": 1, "float16": 2, "bfloat16": 2, "float32": 4}
 

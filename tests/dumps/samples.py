@@ -2,8 +2,8 @@
 
 import h5py
 
-from dumps.store import ingest
-from dumps.stored import StoredRun
+from ututil_dumps.store.folders import ingest
+from ututil_dumps.store.stored import StoredRun
 
 RETIRE, ISSUE = "core0.veccore0.instr_log.dump", "core0.veccore0.instr_popped_log.dump"
 CORE = "core0.veccore0"

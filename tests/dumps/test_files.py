@@ -1,7 +1,7 @@
 import pytest
 
-from dumps.errors import InputError, describe_error
-from dumps.files import check_replaceable, replacing
+from ututil_dumps.base.errors import InputError, describe_error
+from ututil_dumps.base.files import check_replaceable, replacing
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):

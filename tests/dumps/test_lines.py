@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps.instructions import parse_instructions
-from dumps.logs import ICACHE, MEMORY, REGISTERS, Footer, parse_footer
-from dumps.names import Core, DumpName, parse_name
-from dumps.parsed import Names
 from tests.dumps.samples import footer, line, memory_record, old_line
+from ututil_dumps.base.names import Core, DumpName, parse_name
+from ututil_dumps.formats.instructions import parse_instructions
+from ututil_dumps.formats.logs import ICACHE, MEMORY, REGISTERS, Footer, parse_footer
+from ututil_dumps.formats.parsed import Names
 
 
 def parse(text):

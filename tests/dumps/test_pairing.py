@@ -5,8 +5,8 @@ from unittest import mock
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps import pairing, reader
 from tests.dumps.samples import CORE, ISSUE, RETIRE, line, loop, old_line, stored
+from ututil_dumps.formats import pairing, reader
 
 
 def pairs(tmp_path, files):

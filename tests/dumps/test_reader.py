@@ -4,11 +4,6 @@ import random
 
 import pytest
 
-from dumps import reader as reader_module
-from dumps.reader import RunReader
-from dumps.store import ingest, store_run
-from dumps.tree import list_dumps, look
-from dumps.writes import writes_of
 from tests.dumps.samples import (
     CORE,
     ISSUE,
@@ -21,6 +16,11 @@ from tests.dumps.samples import (
     stored,
     write,
 )
+from ututil_dumps.formats import reader as reader_module
+from ututil_dumps.formats.reader import RunReader
+from ututil_dumps.formats.tree import list_dumps, look
+from ututil_dumps.formats.writes import writes_of
+from ututil_dumps.store.folders import ingest, store_run
 
 
 def same_as_one_ingest(reader, run, tmp_path):

@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
-from dumps.emulated import ISSUE_LOG, RETIRE_LOG
-from dumps.reader import RunReader
-from dumps.store import ingest
-from dumps.stored import StoredRun
-from dumps.tree import list_dumps
 from ututil.profile.figures import profile_run
+from ututil_dumps.formats.emulated import ISSUE_LOG, RETIRE_LOG
+from ututil_dumps.formats.reader import RunReader
+from ututil_dumps.formats.tree import list_dumps
+from ututil_dumps.store.folders import ingest
+from ututil_dumps.store.stored import StoredRun
 
 COMPLETE_RUN = "public/rainbay001-dotcom+Docs/triton-ascend/figures/mask_kernel_a5_camodel/a5_dumps"
 

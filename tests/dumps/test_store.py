@@ -9,14 +9,14 @@ import h5py
 import numpy as np
 import pytest
 
-from dumps import hdf5
-from dumps.errors import InputError
-from dumps.store import StoreError, earlier_runs, ingest, ingest_tree, stored_runs
-from dumps.stored import StoredRun
-from dumps.tree import find_runs, look
 from tests.conftest import ROOT
 from tests.dumps.samples import CORE, RETIRE, contents, line, loop, store_contents, write
 from tests.verdict.trees import emulated_run, noise, op_ut_run_tree, report_case
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.formats.tree import find_runs, look
+from ututil_dumps.store import hdf5
+from ututil_dumps.store.folders import StoreError, earlier_runs, ingest, ingest_tree, stored_runs
+from ututil_dumps.store.stored import StoredRun
 
 
 def age(folder, seconds):
@@ -115,7 +115,7 @@ def test_a_large_run_is_stored_like_a_small_one(tmp_path, monkeypatch):
     run = write(tmp_path / "run", loop(200) | {"core1_instr_log.dump": [line(1)]})
     whole = ingest(run, tmp_path / "a")
     monkeypatch.setattr(hdf5, "_BUFFER_BYTES", 1)
-    monkeypatch.setattr("dumps.stored._PIECE_ROWS", 7)
+    monkeypatch.setattr("ututil_dumps.store.stored._PIECE_ROWS", 7)
     pieces = ingest(run, tmp_path / "b")
     assert contents(pieces.path) == contents(whole.path)
     with StoredRun(pieces.path) as stored:

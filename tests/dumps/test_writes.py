@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps.moves import Move, MoveDecoder
-from dumps.reader import RunReader
-from dumps.tree import look
-from dumps.writes import StoreDecoder, read_writes, writes_of
 from tests.dumps.samples import RETIRE, footer, line, memory_record, stored, write
 from tests.verdict.trees import BASE, Store, emulated_run, noise
+from ututil_dumps.formats.moves import Move, MoveDecoder
+from ututil_dumps.formats.reader import RunReader
+from ututil_dumps.formats.tree import look
+from ututil_dumps.formats.writes import StoreDecoder, read_writes, writes_of
 
 GM = 0x12340000
 

@@ -6,9 +6,9 @@ from tempfile import mkdtemp
 
 import numpy as np
 
-from simulators.chips import find_chip
-from simulators.emulator import emulate
-from simulators.launch import Kernel, Launch, Tensor
+from ututil_simulators.chips import find_chip
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.launch import Kernel, Launch, Tensor
 
 CPP_HEADER = '#include "kernel_operator.h"\nusing namespace AscendC;\n'
 

@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dumps.dtypes import BFLOAT16
-from dumps.errors import InputError
-from dumps.writes import read_writes
-from simulators.ascendc.compiler import find_compiler
-from simulators.ascendc.diagnostics import parse_errors
-from simulators.emulator import emulate
-from simulators.launch import Tensor
 from tests.conftest import ROOT
 from tests.emulator.harness import CPP_HEADER, errors, launch_of, run_cpp, run_file
+from ututil_dumps.base.dtypes import BFLOAT16
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.formats.writes import read_writes
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.launch import Tensor
+from ututil_simulators.toolchain.compiler import find_compiler
+from ututil_simulators.toolchain.diagnostics import parse_errors
 
 ADD = ROOT / "examples" / "add" / "add_custom.cpp"
 X, Y = np.random.default_rng(0).uniform(-9, 9, (2, 16384)).astype(np.float16)

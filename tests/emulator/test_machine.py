@@ -6,9 +6,9 @@ import threading
 import numpy as np
 import pytest
 
-from dumps.errors import InputError
-from simulators.emulator.machine import Machine
 from tests.emulator.harness import errors, run_python
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.emulator.machine.machine import Machine
 
 OUT = {"z": ("int32", 8)}
 QUEUE = """

@@ -6,9 +6,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulators.emulator.memory import Arena, Memory
-from simulators.emulator.operands import Bits, Picked, Strided
-from simulators.emulator.trace import pieces
+from ututil_simulators.emulator.machine.memory import Arena, Memory
+from ututil_simulators.emulator.machine.operands import Bits, Picked, Strided
+from ututil_simulators.emulator.machine.trace import pieces
 
 SIZE = 4096
 dtypes = st.sampled_from(["u1", "u2", "u4", "u8"]).map(np.dtype)

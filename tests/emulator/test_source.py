@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps.errors import InputError
-from simulators.ascendc import kernel_sources
-from simulators.ascendc.source import choose_entry, code_only, find_entries, without_host_code
-from simulators.launch import Kernel
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc import kernel_sources
+from ututil_simulators.launch import Kernel
+from ututil_simulators.toolchain.source import choose_entry, code_only, find_entries, without_host_code
 
 NOISE = [
     "// __global__ void in_comment(GM_ADDR x) {\n",

@@ -4,11 +4,12 @@ import msgspec
 import numpy as np
 import pytest
 
-from dumps.errors import InputError
-from dumps.manifest import Manifest, TensorFile, TensorRecord, digest
-from simulators.emulator import emulate
-from simulators.emulator.explain import explain, recording
 from tests.emulator.harness import CPP_HEADER, launch_of
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.manifest import Manifest, TensorFile, TensorRecord, digest
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.device.explain import explain
+from ututil_simulators.emulator.explain import recording
 
 PRELUDE = """\
 from ututil import ascendc as ac

@@ -7,8 +7,8 @@ from typing import NamedTuple, get_args
 import numpy as np
 import pytest
 
-from dumps.findings import Kind
 from tests.emulator.harness import run_file
+from ututil_dumps.base.findings import Kind
 
 SUITE = Path(__file__).with_name("kernels") / "faults.cpp"
 

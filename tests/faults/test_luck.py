@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from simulators.ascendc.compiler import find_compiler
 from tests.emulator.harness import run_cpp
+from ututil_simulators.toolchain.compiler import find_compiler
 
 SOURCE = """
 struct Unset { uint32_t count; float sum; };

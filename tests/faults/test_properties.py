@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simulators.emulator.checks.state import history
 from tests.emulator.harness import run_python
+from ututil_simulators.emulator.checks.state import history
 
 # Runs a list of steps. Each touches `count` blocks of 32 bytes, with `gap` blocks between them.
 INTERPRETER = """

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dumps.dtypes import parse_dtype
-from simulators.chips import find_chip
-from simulators.launch import Kernel, Launch, Tensor
+from ututil_dumps.base.dtypes import parse_dtype
+from ututil_simulators.chips import find_chip
+from ututil_simulators.launch import Kernel, Launch, Tensor
 
 CHIP = find_chip("910B1")
 EMPTY_KERNEL = (

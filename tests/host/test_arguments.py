@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps.errors import InputError
-from simulators.host import Attribute, Operator, Parameter, Refusal
-from simulators.host.arguments import match_attrs, match_tensors
 from tests.host.projects import output, tensor
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.host import Attribute, Operator, Parameter, Refusal
+from ututil_simulators.host.arguments import match_attrs, match_tensors
 
 
 def parameter(name, kind="required"):

@@ -5,13 +5,13 @@ import shutil
 import numpy as np
 import pytest
 
-from dumps.dtypes import BFLOAT16
-from dumps.errors import InputError
-from simulators.ascendc.compiler import find_compiler
-from simulators.chips import find_chip
-from simulators.emulator import emulate
-from simulators.host import Attribute, apply_tiling, find_operator
 from tests.host.projects import CHIP, EMPTY_KERNEL, X_TO_Y, launch, op_def, tiling, write
+from ututil_dumps.base.dtypes import BFLOAT16
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.chips import find_chip
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.host import Attribute, apply_tiling, find_operator
+from ututil_simulators.toolchain.compiler import find_compiler
 
 BROKEN = "#error this file is not part of the build\nIMPL_OP_OPTILING(Scale);\n"
 

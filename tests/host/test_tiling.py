@@ -5,11 +5,11 @@ import struct
 import numpy as np
 import pytest
 
-from dumps.errors import InputError
-from simulators.chips import find_chip
-from simulators.emulator import emulate
-from simulators.host import Refusal, apply_tiling, find_operator, protocol
 from tests.host.projects import CHIP, EMPTY_KERNEL, launch, op_def, output, tensor, tiling, write
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.chips import find_chip
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.host import Refusal, apply_tiling, find_operator, protocol
 
 MACRO_STRUCTS = """
 #include "register/tilingdata_base.h"

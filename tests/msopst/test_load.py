@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps.errors import InputError
 from tests.msopst.entries import call_golden, entry
 from ututil.cases.case import Random, specs
 from ututil.cases.data import make_inputs
-from ututil.compare.rules import Rule
+from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.errors import InputError
 
 FUZZ_FOUR = """
 def fuzz_branch():

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from dumps.errors import InputError
-from simulators.host import Attribute, Operator, Parameter
 from tests.msopst.entries import call_golden
 from ututil.cases.case import specs
 from ututil.cases.msopst import load_cases
 from ututil.cases.scaffold import write_files
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.host import Attribute, Operator, Parameter
 
 FORMATS = ("ND", "ND", "ND", "NCHW", "ND")
 TYPES = ("float16", "float32", "float32", "float16", "int4")

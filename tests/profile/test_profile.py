@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps.errors import InputError
-from dumps.store import ingest
-from dumps.stored import StoredRun
 from tests.dumps.samples import CORE, line, memory_record, stored, timed, write
 from tests.verdict.trees import emulated_run, noise
 from ututil.profile import export
 from ututil.profile.figures import check_cores, merge_intervals, profile_run
-from ututil.render.layout import plain
-from ututil.render.profile import profiled
+from ututil.reports.layout import plain
+from ututil.reports.terminal.profile import profiled
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.store.folders import ingest
+from ututil_dumps.store.stored import StoredRun
 
 FLAG = "PIPE:MTE2, TRIGGER PIPE:VEC, FLAG ID:{}, "
 LOAD = "Src:OUT, Dst:UB, XD:X0=0, XN:X1=0x9000, XM:X2=0x40020, id: 1"
@@ -51,7 +51,7 @@ def test_a_union_of_intervals_covers_each_tick_once(spans):
 
 @pytest.mark.parametrize("piece_rows", [2, 1000])
 def test_figures(two_cores, piece_rows, monkeypatch):
-    monkeypatch.setattr("dumps.stored._PIECE_ROWS", piece_rows)
+    monkeypatch.setattr("ututil_dumps.store.stored._PIECE_ROWS", piece_rows)
     profile = profile_run(two_cores, "run")
     core = profile.cores[0]
     assert (core.instructions, core.first_tick, core.last_tick, core.cycles) == (7, 140, 200, 100)

@@ -4,9 +4,9 @@
 import numpy as np
 import pytest
 
-from dumps.errors import InputError
-from simulators.chips import find_chip
 from tests.emulator.harness import run_cpp
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.chips import find_chip
 
 X = np.arange(1, 25, dtype=np.int32).reshape(4, 6)
 COPIES = {

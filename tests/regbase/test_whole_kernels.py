@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from simulators.ascendc.diagnostics import explain_compile_error
-from simulators.chips import find_chip
-from simulators.emulator import emulate
-from simulators.host import apply_tiling, find_operator
-from simulators.launch import Kernel
 from tests.emulator.harness import run_cpp
 from tests.host.projects import EMPTY_KERNEL, launch, op_def, tiling, write
+from ututil_simulators.chips import find_chip
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.host import apply_tiling, find_operator
+from ututil_simulators.launch import Kernel
+from ututil_simulators.toolchain.diagnostics import explain_compile_error
 
 EXAMPLE = Path(__file__).parents[2] / "examples/rms_norm"
 ONE_OUT = {"z": (np.int32, 1)}

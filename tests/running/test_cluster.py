@@ -13,7 +13,7 @@ import pytest
 from tests.running.test_command import is_gone, wait_for
 from ututil.running.session import Session
 from ututil.settings import load_settings
-from ututil.verdict import judge
+from ututil.verdict.case import judge
 
 distributed = pytest.importorskip("distributed")
 

@@ -13,14 +13,14 @@ import anyio
 import psutil
 import pytest
 
-from dumps.errors import InputError
 from tests.conftest import ROOT
+from ututil.reports.files import check_report_path, write_report
 from ututil.running.plan import make_plan
-from ututil.running.pool import Pool
-from ututil.running.reports import check_report_path, write_report
 from ututil.running.session import Session
 from ututil.settings import load_settings
-from ututil.verdict import judge
+from ututil.verdict.case import judge
+from ututil.workers.pool import Pool
+from ututil_dumps.base.errors import InputError
 
 HANG = """
 import os, subprocess, time

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps.dtypes import DTYPES
-from dumps.errors import InputError
 from ututil.cases.case import Case, DataFile, Random, TensorSpec
 from ututil.cases.data import DISTRIBUTIONS, make_inputs
+from ututil_dumps.base.dtypes import DTYPES
+from ututil_dumps.base.errors import InputError
 
 
 def inputs(*specs, seed=0, name="a", **fields):

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from dumps.errors import InputError
 from ututil.cases.discovery import find_case_files, find_kernel
+from ututil_dumps.base.errors import InputError
 
 
 def test_case_files_are_told_by_name_and_keys(project):

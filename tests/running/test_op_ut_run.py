@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dumps.errors import InputError
-from dumps.manifest import read_manifest
 from tests.running.conftest import KERNEL
 from ututil.cases.data import make_inputs
 from ututil.running import tasks
 from ututil.settings import load_settings
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.manifest import read_manifest
 
 
 def test_names(project):

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps.errors import InputError
 from tests.conftest import ROOT
 from ututil.running.launching import locate_kernel
 from ututil.settings import Settings, load_settings, read_settings
+from ututil_dumps.base.errors import InputError
 
 
 def test_flags_then_the_case_then_the_file_then_defaults(project):

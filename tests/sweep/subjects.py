@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dumps.dtypes import parse_dtype
 from ututil.cases.sweep_keys import SweepKeys
-from ututil.compare.rules import Rule
 from ututil.sweep.plan import Learnt
 from ututil.sweep.records import Planned, Subject, Variant
+from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.dtypes import parse_dtype
 
 NAMES = ("x", "y", "z")
 

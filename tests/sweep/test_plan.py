@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dumps.dtypes import parse_dtype
 from tests.sweep.subjects import learnt, subject, variant
 from ututil.sweep.plan import plan_variants
 from ututil.sweep.records import GROUPS
 from ututil.sweep.values import LAYOUTS, as_view
+from ututil_dumps.base.dtypes import parse_dtype
 
 FLOATS = ["float32", "float16", "bfloat16"]
 seeds = st.integers(0, 2**32)

@@ -7,11 +7,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dumps.findings import Finding
 from tests.sweep.subjects import learnt, subject, variant
 from ututil.results import CaseResult
 from ututil.sweep.records import Trial
 from ututil.sweep.shrink import Shrinker
+from ututil_dumps.base.findings import Finding
 
 shapes = st.lists(st.integers(1, 40), min_size=1, max_size=3).map(tuple)
 cores = st.integers(1, 48)

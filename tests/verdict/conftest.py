@@ -4,8 +4,8 @@ from typing import NamedTuple
 import pytest
 from typer.testing import CliRunner
 
-from dumps.errors import InputError
 from ututil.cli import build_app
+from ututil_dumps.base.errors import InputError
 
 
 class Ran(NamedTuple):

@@ -6,11 +6,11 @@ import sys
 import numpy as np
 import pytest
 
-from dumps.dtypes import BFLOAT16
-from dumps.findings import Finding, Party
-from dumps.manifest import Printed, Waiver
-from dumps.store import ingest
 from tests.verdict.trees import emulated_run, noise, op_ut_run_tree, real_dumps, real_store, tiled
+from ututil_dumps.base.dtypes import BFLOAT16
+from ututil_dumps.base.findings import Finding, Party
+from ututil_dumps.base.manifest import Printed, Waiver
+from ututil_dumps.store.folders import ingest
 
 GOOD = noise(1024)
 BAD = np.where(np.arange(1024) // 128 == 5, GOOD * 2, GOOD)
@@ -214,7 +214,8 @@ def test_compare(cli, tmp_path, arguments, status, words):
 
 
 def test_showing_results_does_not_load_numpy():
-    code = "import sys, ututil.render.terminal, ututil.compare.rules; sys.exit('numpy' in sys.modules)"
+    code = "import sys, ututil.reports.terminal.verdicts, ututil.verdict.compare.rules"
+    code += "; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

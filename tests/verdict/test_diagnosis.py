@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.verdict.trees import Store, emulated_run, noise, tiled
-from ututil.compare.rules import Rule
-from ututil.verdict import judge
+from ututil.verdict.case import judge
+from ututil.verdict.compare.rules import Rule
 from ututil.verdict.outputs import judge_arrays
 
 SIZE, CORES, TILE = 4096, 4, 128

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.verdict.trees import noise, op_ut_run_tree, real_dumps, real_store, report_case
-from ututil.verdict import judge
+from ututil.verdict.case import judge
 from ututil.verdict.records import Given
 from ututil.verdict.tree import select_runs
 

@@ -5,11 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
-from dumps.findings import Finding
-from dumps.manifest import Waiver, read_manifest, write_manifest
 from tests.verdict.trees import Store, emulated_run, noise, tiled
-from ututil.compare.rules import Rule
-from ututil.verdict import judge
+from ututil.verdict.case import judge
+from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.manifest import Waiver, read_manifest, write_manifest
 
 GOOD = noise(1024)
 BAD = GOOD + (np.arange(1024) == 700).astype(np.float32)

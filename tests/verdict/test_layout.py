@@ -3,15 +3,15 @@
 import numpy as np
 from msgspec.structs import replace
 
-from dumps.explanation import Explanation, Step, Value
-from dumps.findings import Finding
-from ututil.compare.rules import Rule
-from ututil.render.explanation import history
-from ututil.render.layout import plain
-from ututil.render.phrases import finding_rows
-from ututil.render.terminal import output_detail
+from ututil.reports.layout import plain
+from ututil.reports.phrases import finding_rows
+from ututil.reports.terminal.explanation import history
+from ututil.reports.terminal.verdicts import output_detail
 from ututil.results import Explained
+from ututil.verdict.compare.rules import Rule
 from ututil.verdict.outputs import judge_arrays
+from ututil_dumps.base.explanation import Explanation, Step, Value
+from ututil_dumps.base.findings import Finding
 
 BUFFER = "VECIN buffer of line 19"
 

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dumps.writes import Writes
-from ututil.compare.ownership import NO_STORE, even_split, trace_ownership
+from ututil.verdict.compare.ownership import NO_STORE, even_split, trace_ownership
+from ututil_dumps.formats.writes import Writes
 
 STORES = st.lists(
     st.tuples(

@@ -9,15 +9,15 @@ import zlib
 import numpy as np
 import pytest
 
-from dumps.findings import Finding
-from dumps.manifest import Printed
-from dumps.store import ingest
-from dumps.stored import StoredRun
 from tests.verdict.trees import emulated_run, noise, real_dumps, tiled
-from ututil.report.error_map import UNWRITTEN, WRONG
-from ututil.report.page import render_page
-from ututil.report.timeline import timeline
+from ututil.reports.html.error_map import UNWRITTEN, WRONG
+from ututil.reports.html.page import render_page
+from ututil.reports.html.timeline import timeline
 from ututil.results import CaseResult
+from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.manifest import Printed
+from ututil_dumps.store.folders import ingest
+from ututil_dumps.store.stored import StoredRun
 
 GOOD = noise(4096).reshape(8, 512)
 BAD = np.where(np.arange(8)[:, None] == 5, GOOD * 2, GOOD)

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dumps.emulated import flag_operands
-from dumps.errors import InputError
-from dumps.store import ingest
 from tests.verdict.trees import BASE, INPUT_BASE, emulated_run, noise, real_dumps, real_store
-from ututil.structure import compare_structure
+from ututil.verdict.structure import compare_structure
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.formats.emulated import flag_operands
+from ututil_dumps.store.folders import ingest
 
 VALUES = noise(1024)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumps.emulated import gm_write_line, instruction_line
-from dumps.manifest import Manifest, SourceLine, TensorFile, TensorRecord, digest, write_manifest
+from ututil_dumps.base.manifest import Manifest, SourceLine, TensorFile, TensorRecord, digest, write_manifest
+from ututil_dumps.formats.emulated import gm_write_line, instruction_line
 
 BASE = 0x10000000
 INPUT_BASE = 0x20000000

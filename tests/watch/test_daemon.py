@@ -8,10 +8,10 @@ import time
 
 import pytest
 
-from dumps.store import ingest_tree
 from tests.dumps.samples import loop, store_contents, write
 from tests.verdict.trees import emulated_run, noise, tiled
 from tests.watch.conftest import until
+from ututil_dumps.store.folders import ingest_tree
 
 
 def files_under(folder):

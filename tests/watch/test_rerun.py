@@ -5,9 +5,9 @@ import signal
 
 import psutil
 
-from dumps.manifest import read_manifest
 from tests.conftest import ROOT
 from tests.watch.conftest import until
+from ututil_dumps.base.manifest import read_manifest
 
 KERNEL = """
 from ututil import ascendc as ac

@@ -7,8 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dumps import hdf5, tree
-from dumps.store import ingest_tree
 from tests.dumps.samples import RETIRE, line, loop, store_contents, write
 from tests.verdict.trees import (
     emulated_run,
@@ -20,11 +18,14 @@ from tests.verdict.trees import (
     tiled,
 )
 from tests.watch.conftest import until
-from ututil.render.layout import plain
+from ututil.reports.layout import plain
 from ututil.watch import follow, tracker
 from ututil.watch.board import Board
 from ututil.watch.changes import ChangeSet
 from ututil.watch.follow import Policy
+from ututil_dumps.formats import tree
+from ututil_dumps.store import hdf5
+from ututil_dumps.store.folders import ingest_tree
 
 
 class Stepper:
@@ -117,7 +118,7 @@ def test_a_copy_that_keeps_old_times_is_still_running(tmp_path, stepper, monkeyp
 
 
 def test_a_long_trace_is_read_in_turns_once_and_stored_in_the_background(tmp_path, stepper, monkeypatch):
-    monkeypatch.setattr("dumps.reader.CHUNK_BYTES", 1 << 13)
+    monkeypatch.setattr("ututil_dumps.formats.reader.CHUNK_BYTES", 1 << 13)
     for name in ("_STEP_BYTES", "_SMALL_BYTES", "_SHORT_BYTES"):
         monkeypatch.setattr(follow, name, 1 << 13)
     lines = loop(600)[RETIRE]

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
-from simulators.launch import Argument
 from ututil.cases.sweep_keys import SweepKeys
+from ututil_simulators.launch import Argument
 
 if TYPE_CHECKING:
-    from dumps.manifest import Waiver
-    from ututil.compare.rules import Rule
+    from ututil.verdict.compare.rules import Rule
+    from ututil_dumps.base.manifest import Waiver
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from dumps.errors import InputError, did_you_mean, located
-from dumps.files import reading
-from simulators.launch import Argument, Tensor
 from ututil.cases.case import Case, DataFile, Random, TensorSpec, map_slots, specs
 from ututil.limits import MAX_CASE_BYTES, MAX_DIMENSIONS, MAX_TENSOR_BYTES
+from ututil_dumps.base.errors import InputError, did_you_mean, located
+from ututil_dumps.base.files import reading
+from ututil_simulators.launch import Argument, Tensor
 
 FLOAT_RANGE = (0.1, 1.0)
 # The vendor's default range truncates to all-zero integers. These are safe to divide by and to multiply.

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumps.errors import InputError
 from ututil.cases.case import Case
 from ututil.cases.golden import to_double
 from ututil.cases.reference import Arrays, is_elementwise, precise_golden_of
+from ututil_dumps.base.errors import InputError
 
 # Unless the golden is elementwise, each element of an input takes two calls of it.
 MAX_ELEMENTS = 1 << 14

@@ -10,15 +10,15 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from msgspec import Meta
 
-from dumps.dtypes import parse_dtype
-from dumps.errors import InputError, located
-from simulators.chips import find_chip
 from ututil.cases.case import Call, Case, DataFile, Random, Slot, TensorSpec, map_slots, specs
 from ututil.cases.data import check_size, read_data_file
 from ututil.cases.golden import NamedGolden
 from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, unique_name
 from ututil.cases.script import Script, Written, run_script
 from ututil.settings import Settings, as_list, convert, read_settings, resolve_path
+from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.errors import InputError, located
+from ututil_simulators.chips import find_chip
 
 Shape = list[Annotated[int, Meta(ge=0)]]
 

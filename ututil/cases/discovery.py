@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dumps.errors import InputError, did_you_mean
+from ututil_dumps.base.errors import InputError, did_you_mean
 
 KERNEL_SUFFIXES = (".cpp", ".asc", ".py")
 _CASE_SUFFIXES = (".py", ".json", ".toml")

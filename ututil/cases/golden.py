@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from dumps.dtypes import DTYPES, is_floating
-from dumps.errors import InputError
-from simulators.launch import Tensor, flatten
 from ututil.cases.case import Call, specs
 from ututil.cases.usercode import load_function, user_code
 from ututil.settings import resolve_path
+from ututil_dumps.base.dtypes import DTYPES, is_floating
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.launch import Tensor, flatten
 
 
 def to_double(values: np.ndarray) -> np.ndarray:

@@ -12,12 +12,12 @@ from itertools import combinations, groupby
 from pathlib import Path
 from string import digits
 
-from dumps.errors import InputError
 from ututil.cases.case import Case
 from ututil.cases.direct import CaseTable, Entry, TensorTable, with_tensors
 from ututil.cases.discovery import kernels_in, squash
 from ututil.cases.script import Script, Written, run_script
 from ututil.settings import Settings
+from ututil_dumps.base.errors import InputError
 
 _ADVICE = "A [[case]] in ututil.toml can give its arguments, tensors and attributes exactly."
 _ENTRY = re.compile(r"__global__\b[^;{]*?\bvoid\s+\w+\s*\(([^;{]*)\)\s*\{")

@@ -8,12 +8,9 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from dumps.errors import InputError
-from dumps.manifest import Waiver
 from ututil.cases.case import Expect, Random
 from ututil.cases.data import check_distribution
 from ututil.cases.sweep_keys import SweepKeys
-from ututil.compare.rules import parse_rule
 from ututil.limits import MAX_TENSOR_BYTES
 from ututil.settings import (
     BlockDim,
@@ -26,6 +23,9 @@ from ututil.settings import (
     parse_defines,
     resolve_path,
 )
+from ututil.verdict.compare.rules import parse_rule
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.manifest import Waiver
 
 ByteCount = Annotated[int, Meta(ge=0, le=MAX_TENSOR_BYTES)]
 

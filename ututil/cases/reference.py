@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from dumps.errors import InputError
-from simulators.launch import Tensor, flatten
 from ututil.cases.case import Call, Case, TensorSpec, map_slots, specs
 from ututil.cases.data import as_tensor, make_inputs
 from ututil.cases.golden import call_golden, to_double
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.launch import Tensor, flatten
 
 Arrays = Mapping[str, np.ndarray]  # by tensor name
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from dumps.dtypes import DTYPES
-from dumps.errors import InputError
-from simulators.chips import find_chip
-from simulators.host import Attribute, Operator, Parameter, find_operator
 from ututil.cases.discovery import find_kernel, snake_case
 from ututil.cases.msopst.document import TYPE_NAMES
 from ututil.settings import Settings
+from ututil_dumps.base.dtypes import DTYPES
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.chips import find_chip
+from ututil_simulators.host import Attribute, Operator, Parameter, find_operator
 
 _GOLDEN = '''\
 """The expected outputs of {op}."""

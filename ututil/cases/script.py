@@ -16,7 +16,7 @@ from pathlib import Path
 
 import msgspec
 
-from dumps.errors import InputError
+from ututil_dumps.base.errors import InputError
 
 _RECORDER = Path(__file__).with_name("script_recorder.py")
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from dumps.dtypes import parse_dtype
 from ututil.limits import MAX_DIMENSIONS
 from ututil.settings import BlockDim
+from ututil_dumps.base.dtypes import parse_dtype
 
 ValueKind = Literal["zeros", "infinities", "nan", "subnormals", "extremes", "ties", "tiny"]
 InvalidKind = Literal["missing", "dtype", "mixed", "rank", "format"]

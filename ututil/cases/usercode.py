@@ -17,10 +17,13 @@ from typing import Any
 
 import numpy as np
 
-from dumps.errors import InputError, did_you_mean
-from dumps.files import reading
+import ututil
+import ututil_dumps
+import ututil_simulators
+from ututil_dumps.base.errors import InputError, did_you_mean
+from ututil_dumps.base.files import reading
 
-_OURS = tuple(str(Path(__file__).parents[2] / package) + "/" for package in ("ututil", "simulators", "dumps"))
+_OURS = tuple(f"{package.__path__[0]}/" for package in (ututil, ututil_simulators, ututil_dumps))
 _INSTALLED = tuple({f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)})
 
 # Users' modules that are loaded now, by folder. Each folder's are visible only while its code runs,

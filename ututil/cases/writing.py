@@ -11,8 +11,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from dumps.dtypes import BFLOAT16
-from dumps.manifest import digest
 from ututil.cases.case import Call, Case, Random, Slot, TensorSpec, map_slots, specs
 from ututil.cases.direct import SavedGolden
 from ututil.cases.golden import NamedGolden, to_double
@@ -21,6 +19,8 @@ from ututil.cases.msopst.document import TYPE_NAMES
 from ututil.cases.msopst.functions import KeywordGolden
 from ututil.cases.op_ut_run.params import ParamsGolden, ParamsTiling, declared_now
 from ututil.cases.usercode import load_module
+from ututil_dumps.base.dtypes import BFLOAT16
+from ututil_dumps.base.manifest import digest
 
 _MOST_VALUES = 64  # more go to a file
 _ATTR_TYPES = {bool: "bool", int: "int", float: "float", str: "string"}

@@ -6,7 +6,7 @@ import io
 import sys
 from typing import TYPE_CHECKING, Any
 
-from dumps.errors import describe_error, first_error
+from ututil_dumps.base.errors import describe_error, first_error
 
 if TYPE_CHECKING:
     import typer
@@ -64,7 +64,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] in (["run"], ["sweep"]):
-        from ututil.running.spawner import start_early
+        from ututil.workers.spawner import start_early
 
         start_early()
     app = build_app(sys.argv[1:])

@@ -32,19 +32,19 @@ def option(
 
 
 def chip_names() -> list[str]:
-    from simulators.chips import CHIPS
+    from ututil_simulators.chips import CHIPS
 
     return list(CHIPS)
 
 
 def dtype_names() -> list[str]:
-    from dumps.dtypes import DTYPES
+    from ututil_dumps.base.dtypes import DTYPES
 
     return list(DTYPES)
 
 
 def rule_names() -> list[str]:
-    from ututil.compare.rules import RULE_NAMES
+    from ututil.verdict.compare.rules import RULE_NAMES
 
     return list(RULE_NAMES)
 
@@ -84,7 +84,7 @@ def print_json_error(message: str) -> None:
 
 
 def print_error(message: str) -> None:
-    from ututil.render.layout import printable
+    from ututil.reports.layout import printable
 
     print(f"error: {printable(message)}", file=sys.stderr)
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from dumps.errors import InputError
 from ututil.cli.common import JsonOption, dtype_names, make_console, option, print_json, rule_names
-from ututil.compare.rules import RULE_NAMES, parse_rule
 from ututil.results import CaseResult
+from ututil.verdict.compare.rules import RULE_NAMES, parse_rule
+from ututil_dumps.base.errors import InputError
 
 _RULE = "Rule"
 Number = float | None
@@ -61,10 +61,10 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Compare two tensor files under a precision rule."""
-    from dumps.dtypes import parse_dtype
-    from ututil.compare.files import read_pair
-    from ututil.render.terminal import output_detail, summary
+    from ututil.reports.terminal.verdicts import output_detail, summary
+    from ututil.verdict.compare.files import read_pair
     from ututil.verdict.outputs import judge_arrays
+    from ututil_dumps.base.dtypes import parse_dtype
 
     parameters = {"name": rule, "rtol": rtol, "atol": atol, "max_atol": max_atol, "threshold": threshold}
     parameters |= {"outliers": outliers, "floor": floor, "ulps": ulps, "decimal": decimal}

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from dumps.errors import InputError
 from ututil.cli.common import (
     DEFAULT_STORE,
     JsonOption,
@@ -20,9 +19,10 @@ from ututil.cli.common import (
     print_json,
     rule_names,
 )
-from ututil.compare.rules import RULE_NAMES, parse_rule
 from ututil.limits import MAX_BLOCK_DIM
 from ututil.results import CaseResult, exit_status
+from ututil.verdict.compare.rules import RULE_NAMES, parse_rule
+from ututil_dumps.base.errors import InputError
 
 # With more runs than this, those that passed get one line each.
 _MOST_IN_FULL = 8
@@ -91,10 +91,10 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Compare the outputs of runs with what was expected, or with other runs, core by core."""
-    from dumps.dtypes import parse_dtype
-    from ututil.verdict import judge
+    from ututil.verdict.case import judge
     from ututil.verdict.records import Given
     from ututil.verdict.tree import select_runs
+    from ututil_dumps.base.dtypes import parse_dtype
 
     if block_dim is not None and not 1 <= block_dim <= MAX_BLOCK_DIM:
         raise InputError(f"--block-dim must be from 1 to {MAX_BLOCK_DIM:,}, not {block_dim}")
@@ -115,7 +115,7 @@ def command(
         raise InputError("--explain looks into one run; leave out --against")
     if against is not None:
         from ututil.verdict.against import Checks, compare_runs
-        from ututil.verdict.sides import pair_runs
+        from ututil.verdict.run_pairs import pair_runs
 
         checks = Checks(_percent(max_slowdown), structure.value if structure else None)
         results = [
@@ -150,13 +150,13 @@ def _percent(given: str | None) -> float | None:
 
 
 def _show(results: list[CaseResult], all_in_full: bool) -> None:
-    from ututil.render.terminal import brief, full, summary
+    from ututil.reports.terminal.verdicts import brief, full, summary
 
     console = make_console()
     # Failures come last, where the eye lands.
     for result in sorted(results, key=lambda result: result.status not in ("passed", "skipped")):
         if result.explained:
-            from ututil.render.explanation import history
+            from ututil.reports.terminal.explanation import history
 
             console.print(brief(result), "", history(result.explained), "")
             continue

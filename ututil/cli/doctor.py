@@ -24,7 +24,7 @@ def command(
     if as_json:
         print_json(diagnosis)
     else:
-        from ututil.render.doctor import installed
+        from ututil.reports.terminal.doctor import installed
 
         make_console().print(installed(diagnosis))
     raise typer.Exit(0 if diagnosis.ready else 1)

@@ -26,14 +26,14 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Read dumps into the store, one HDF5 file for each run."""
-    from dumps.store import ingest_tree
     from ututil.settings import load_settings
+    from ututil_dumps.store.folders import ingest_tree
 
     runs, errors = ingest_tree(root, store, load_settings(keep_runs=keep).keep_runs)
     if as_json:
         print_json({"runs": runs, "errors": errors})
     else:
-        from ututil.render.ingest import ingested
+        from ututil.reports.terminal.ingest import ingested
 
         console = make_console()
         for run in runs:

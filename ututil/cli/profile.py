@@ -29,10 +29,10 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show where each core and pipe spent its time."""
-    from dumps.store import ingest_tree
-    from dumps.stored import StoredRun
     from ututil.profile import export, figures
     from ututil.settings import load_settings, split_commas
+    from ututil_dumps.store.folders import ingest_tree
+    from ututil_dumps.store.stored import StoredRun
 
     errors: list[str] = []
     if root.is_file():
@@ -56,8 +56,8 @@ def command(
     if as_json:
         print_json({"runs": profiles, "errors": errors})
     else:
-        from ututil.render.layout import text
-        from ututil.render.profile import profiled
+        from ututil.reports.layout import text
+        from ututil.reports.terminal.profile import profiled
 
         console = make_console()
         for profile in profiles:

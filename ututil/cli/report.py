@@ -27,10 +27,10 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Write the runs of a dump tree as one HTML page that works offline."""
-    from ututil.render.layout import text
-    from ututil.render.terminal import summary
-    from ututil.report import check_target, write_report
-    from ututil.verdict import judge
+    from ututil.reports.html import check_target, write_report
+    from ututil.reports.layout import text
+    from ututil.reports.terminal.verdicts import summary
+    from ututil.verdict.case import judge
     from ututil.verdict.tree import select_runs
 
     check_target(output)

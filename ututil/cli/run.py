@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dumps.errors import InputError
 from ututil.cli.common import (
     DEFAULT_STORE,
     JsonOption,
@@ -39,7 +38,8 @@ from ututil.cli.launch_options import (
     TimeoutOption,
     ToolkitOption,
 )
-from ututil.running.spawner import start_early
+from ututil.workers.spawner import start_early
+from ututil_dumps.base.errors import InputError
 
 if TYPE_CHECKING:
     from ututil.results import CaseResult
@@ -135,9 +135,9 @@ def command(
     start_early()
 
     from ututil.results import exit_status
-    from ututil.running.pool import available_cpus
     from ututil.running.session import Session
     from ututil.settings import load_settings, split_commas
+    from ututil.workers.pool import available_cpus
 
     if without_effect:
         print(
@@ -177,7 +177,7 @@ def command(
     if len({path.resolve() for path in reports.values()}) < len(reports):
         raise InputError(f"{' and '.join(reports)} each need a file of their own")
     for flag, path in reports.items():
-        from ututil.running.reports import check_report_path
+        from ututil.reports.files import check_report_path
 
         check_report_path(flag, path)
 
@@ -194,7 +194,7 @@ def command(
     else:
         results = _run_in_view(session, verbose, started)
     for flag, path in reports.items():
-        from ututil.running.reports import write_report
+        from ututil.reports.files import write_report
 
         # A CI server reads the report alone, and must not take a run that was cut short for a clean one.
         write_report(flag, path, results + session.cut_short, settings.store)
@@ -220,8 +220,8 @@ def _parse_threshold(text: str) -> tuple[float, float]:
 
 def _run_in_view(session: "Session", verbose: bool, started: float) -> "list[CaseResult]":
     """Print a line for each case as it ends; then those with more to tell, in full; then the summary."""
-    from ututil.render.layout import text
-    from ututil.render.terminal import brief, full, summary
+    from ututil.reports.layout import text
+    from ututil.reports.terminal.verdicts import brief, full, summary
 
     console = make_console()
     with _progress_bar(session, console) as advance:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dumps.errors import InputError, did_you_mean
 from ututil.cli.common import JsonOption, Words, make_console, option, print_error, print_json
 from ututil.cli.launch_options import (
     ConfigOption,
@@ -21,7 +20,8 @@ from ututil.cli.launch_options import (
     PathsArgument,
     SocOption,
 )
-from ututil.running.spawner import start_early
+from ututil.workers.spawner import start_early
+from ututil_dumps.base.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from ututil.sweep.session import Session
@@ -148,9 +148,9 @@ def command(
 
 
 def _run_in_view(session: "Session", verbose: bool, started: float) -> None:
-    from ututil.render.layout import text
-    from ututil.render.sweep import sweep_report, sweep_summary
-    from ututil.render.terminal import brief
+    from ututil.reports.layout import text
+    from ututil.reports.terminal.sweep import sweep_report, sweep_summary
+    from ututil.reports.terminal.verdicts import brief
 
     console = make_console()
     session.on_sweep = lambda sweep, results: console.print(sweep_report(sweep, results, verbose), crop=False)

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from dumps.errors import InputError
 from ututil.cli.common import DEFAULT_STORE, KeepOption, StoreOption, discard_stdout, dtype_names, option
 from ututil.cli.launch_options import (
     BlockDimOption,
@@ -25,6 +24,7 @@ from ututil.cli.launch_options import (
     TimeoutOption,
     ToolkitOption,
 )
+from ututil_dumps.base.errors import InputError
 
 
 def command(
@@ -77,10 +77,10 @@ def command(
 
     The options from --case on are those of `ututil run`, and apply to the cases of --run.
     """
-    from dumps.dtypes import parse_dtype
     from ututil.settings import load_settings
     from ututil.verdict.records import Given
     from ututil.watch.daemon import Watcher
+    from ututil_dumps.base.dtypes import parse_dtype
 
     flags: dict[str, Any] = {
         "mode": mode or None,

@@ -13,13 +13,13 @@ from typing import Any, TextIO
 import msgspec
 import numpy as np
 
-from dumps.errors import InputError, located
-from dumps.files import check_replaceable, replacing, writing
-from dumps.pairing import ABSENT
-from dumps.stored import Instructions, StoredRun
 from ututil.profile.flags import link_flags
 from ututil.profile.records import RunProfile
-from ututil.render.layout import printable
+from ututil.reports.layout import printable
+from ututil_dumps.base.errors import InputError, located
+from ututil_dumps.base.files import check_replaceable, replacing, writing
+from ututil_dumps.formats.pairing import ABSENT
+from ututil_dumps.store.stored import Instructions, StoredRun
 
 MAX_TRACE_INSTRUCTIONS = 10_000_000  # about 2 GB of JSON
 _TRACE_START = '{"otherData":{"generator":"ututil"},"traceEvents":[\n'

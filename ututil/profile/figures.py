@@ -6,12 +6,12 @@ from pathlib import PurePath
 
 import numpy as np
 
-from dumps.errors import InputError
-from dumps.pairing import ABSENT
-from dumps.stored import CoreSummary, Instructions, StoredRun
 from ututil.profile import traffic
 from ututil.profile.flags import SYNCHRONISES, WAITS, named, parse_flag
 from ututil.profile.records import CoreProfile, FlagWait, HotPc, PipeProfile, RunProfile
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.formats.pairing import ABSENT
+from ututil_dumps.store.stored import CoreSummary, Instructions, StoredRun
 
 # On the 950 it spans all the RV_* instructions that it launches, so listing it would count them twice.
 _VECTOR_FUNCTION = "VF"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dumps.pairing import ABSENT, match_in_order
-from dumps.stored import Instructions
+from ututil_dumps.formats.pairing import ABSENT, match_in_order
+from ututil_dumps.store.stored import Instructions
 
 # A SET lasts until the work ahead of it ends, a WAIT until its flag is set, and a barrier until both.
 SYNCHRONISES = re.compile(

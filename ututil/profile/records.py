@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from dumps.reader import Problem
+from ututil_dumps.formats.reader import Problem
 
 
 class PipeProfile(msgspec.Struct, kw_only=True):

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from dumps.dtypes import itemsize
-from dumps.emulated import parse_operands
-from dumps.logs import BUS_READ_LOG
-from dumps.moves import MoveDecoder
-from dumps.pairing import ABSENT
-from dumps.stored import Instructions, StoredRun
+from ututil_dumps.base.dtypes import itemsize
+from ututil_dumps.formats.emulated import parse_operands
+from ututil_dumps.formats.logs import BUS_READ_LOG
+from ututil_dumps.formats.moves import MoveDecoder
+from ututil_dumps.formats.pairing import ABSENT
+from ututil_dumps.store.stored import Instructions, StoredRun
 
 
 def bytes_written(run: StoredRun) -> dict[str, int] | None:

@@ -10,15 +10,15 @@ from typing import Any
 
 import anyio
 
-from dumps.errors import InputError
 from ututil.limits import MAX_SHIPPED_BYTES
 from ututil.results import CaseResult
 from ututil.running.job import Job
 from ututil.running.plan import TASKS
-from ututil.running.pool import Pool, WorkerLost
 from ututil.running.remote import Returned, run_remotely
 from ututil.running.schedule import job_sources, record_failure
 from ututil.settings import Settings
+from ututil.workers.pool import Pool, WorkerLost
+from ututil_dumps.base.errors import InputError
 
 _CONNECT_SECONDS = 10
 

@@ -9,11 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dumps.errors import InputError
 from ututil.results import CaseResult
 from ututil.running.job import Job
-from ututil.running.spawner import python_command, worker_environment
 from ututil.settings import Settings
+from ututil.workers.spawner import python_command, worker_environment
+from ututil_dumps.base.errors import InputError
 
 # The emulator calls `ututil_enter_kernel` just before the entry, once for each core.
 _GDB_COMMANDS = (

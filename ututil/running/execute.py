@@ -5,26 +5,26 @@ import time
 import msgspec
 import numpy as np
 
-from dumps.errors import InputError, describe_error
-from dumps.manifest import Manifest, TensorRecord
-from simulators.cann import choose_simulator, run_on_cann
-from simulators.chips import find_chip
-from simulators.emulator import emulate
-from simulators.host import Refusal
-from simulators.launch import Launch, LaunchResult, flatten
 from ututil.cases.case import Call, Case, Expect, map_slots, specs
 from ututil.cases.data import as_tensor, check_size, make_inputs
 from ututil.cases.golden import expected_outputs
 from ututil.cases.usercode import seed_globals, user_code
-from ututil.compare.rules import default_rule
 from ututil.results import CaseResult
-from ututil.running import progress
 from ututil.running.gradient import backward_case
 from ututil.running.job import Job
 from ututil.running.launching import find_target, make_launch
 from ututil.running.tree import RunFolder, remove_dumps
 from ututil.settings import Settings
+from ututil.verdict.compare.rules import default_rule
 from ututil.verdict.origins import find_origins
+from ututil.workers import progress
+from ututil_dumps.base.errors import InputError, describe_error
+from ututil_dumps.base.manifest import Manifest, TensorRecord
+from ututil_simulators.cann import choose_simulator, run_on_cann
+from ututil_simulators.chips import find_chip
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.host import Refusal
+from ututil_simulators.launch import Launch, LaunchResult, flatten
 
 
 def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:

@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from dumps.dtypes import is_floating
-from dumps.errors import InputError
-from simulators.ascendc.source import choose_entry, find_entries, read_source
-from simulators.chips import Chip
-from simulators.launch import flatten
 from ututil.cases.case import Call, Case, Expect, Random, TensorSpec, map_slots, specs
 from ututil.cases.data import as_tensor, make_inputs, random_values
 from ututil.cases.differences import Slope, gradient
 from ututil.cases.discovery import find_case_files, is_case_file, squash
 from ututil.cases.loading import load_cases
 from ututil.cases.reference import input_arrays, precise_golden_of
-from ututil.compare.rules import Rule
 from ututil.running.launching import Target, core_count, find_target, own_tiling
 from ututil.settings import Settings
+from ututil.verdict.compare.rules import Rule
 from ututil.words import count_of
+from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.chips import Chip
+from ututil_simulators.launch import flatten
+from ututil_simulators.toolchain.source import choose_entry, find_entries, read_source
 
 _INPUT_WORDS = ("x", "input", "self")
 _OUTPUT_WORDS = ("y", "output", "out", "result", "")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from dumps.files import replacing
 from ututil.results import CaseResult
 from ututil.running.job import Job
+from ututil_dumps.base.files import replacing
 
 PATH = Path(".ututil/last-failed.json")
 

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from dumps.errors import InputError
-from simulators.ascendc import kernel_sources
-from simulators.chips import Chip
-from simulators.host import Operator, apply_tiling, find_operator
-from simulators.host.matmul import with_matmul_tilings
-from simulators.host.project import find_project
-from simulators.launch import Argument, Kernel, Launch, flatten
 from ututil.cases.case import Call, Case, map_slots
 from ututil.cases.data import as_tensor
 from ututil.cases.discovery import find_kernel
 from ututil.cases.keys import plain
 from ututil.cases.usercode import user_code
 from ututil.settings import Settings
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc import kernel_sources
+from ututil_simulators.chips import Chip
+from ututil_simulators.host import Operator, apply_tiling, find_operator
+from ututil_simulators.host.matmul import with_matmul_tilings
+from ututil_simulators.host.project import find_project
+from ututil_simulators.launch import Argument, Kernel, Launch, flatten
 
 _BUILD_FILES = ("CMakeLists.txt", "scripts/kernel/binary_config/ascendc_config.json")
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import anyio
 
-from dumps.errors import InputError, did_you_mean
 from ututil.cases.discovery import find_case_files, find_data_scripts
 from ututil.results import CaseResult
 from ututil.running.job import DEFAULT_TIMEOUTS, Job, Listed
-from ututil.running.pool import Pool, WorkerLost
 from ututil.settings import Settings, resolve_path, split_commas
+from ututil.workers.pool import Pool, WorkerLost
+from ututil_dumps.base.errors import InputError, did_you_mean
 
 TASKS = "ututil.running.tasks"
 

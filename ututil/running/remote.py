@@ -13,13 +13,13 @@ import anyio
 import msgspec
 import xxhash
 
-from dumps.manifest import MANIFEST_NAME
 from ututil.results import CaseResult
 from ututil.running.job import Job
-from ututil.running.pool import Pool
 from ututil.running.schedule import run_job
-from ututil.running.spawner import Spawner
 from ututil.settings import Settings
+from ututil.workers.pool import Pool
+from ututil.workers.spawner import Spawner
+from ututil_dumps.base.manifest import MANIFEST_NAME
 
 if TYPE_CHECKING:
     from ututil.cases.case import Case, TensorSpec

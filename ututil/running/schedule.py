@@ -8,12 +8,12 @@ from typing import Any
 
 import anyio
 
-from dumps.errors import InputError
 from ututil.results import CaseResult
 from ututil.running.job import DEFAULT_TIMEOUTS, Job
 from ututil.running.plan import TASKS
-from ututil.running.pool import Pool, WorkerLost
 from ututil.settings import Settings
+from ututil.workers.pool import Pool, WorkerLost
+from ututil_dumps.base.errors import InputError
 
 
 async def record_failure(

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from dumps.errors import InputError
 from ututil.results import CaseResult
 from ututil.running import last_failed
-from ututil.running.interrupt import run_until_interrupted
 from ututil.running.job import Job
 from ututil.running.plan import make_plan
-from ututil.running.pool import Pool
 from ututil.running.schedule import run_job, run_jobs
 from ututil.settings import Settings
+from ututil.workers.interrupt import run_until_interrupted
+from ututil.workers.pool import Pool
+from ututil_dumps.base.errors import InputError
 
 
 @dataclass

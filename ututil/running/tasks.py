@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from dumps.errors import InputError
-from dumps.findings import Finding
-from dumps.manifest import MANIFEST_NAME, Manifest, TensorFile, read_manifest, write_manifest
-from simulators.cann import find_toolkit
-from simulators.chips import find_chip
 from ututil.cases import usercode
 from ututil.cases.case import Case, DataFile, specs
 from ututil.cases.loading import load_cases
 from ututil.results import CaseResult
-from ututil.running import progress, worker
 from ututil.running.execute import run_case
 from ututil.running.gradient import backward_launch
 from ututil.running.job import Job, Listed
 from ututil.running.launching import known_operator, target_sources
 from ututil.running.tree import RunFolder, judge_and_store, remove_dumps
 from ututil.settings import Settings
+from ututil.workers import progress, worker
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, TensorFile, read_manifest, write_manifest
+from ututil_simulators.cann import find_toolkit
+from ututil_simulators.chips import find_chip
 
 if TYPE_CHECKING:
     from ututil.running.remote import Returned
@@ -34,7 +34,7 @@ _loaded: dict[Path, dict[str, Case]] = {}
 
 def preload() -> None:
     """Import what every case needs, so that each forked worker has it already."""
-    for module in ("dumps.hdf5", "simulators.ascendc.program"):
+    for module in ("ututil_dumps.store.hdf5", "ututil_simulators.ascendc.program"):
         importlib.import_module(module)
 
 

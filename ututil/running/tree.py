@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from dumps.errors import InputError
-from dumps.manifest import MANIFEST_NAME, Manifest, TensorFile, digest, write_manifest
-from dumps.names import parse_name
-from dumps.store import ingest
-from dumps.tree import is_run
-from simulators.cann.run import LOG_NAME
 from ututil.results import CaseResult
 from ututil.running.job import Job
 from ututil.settings import Settings
-from ututil.verdict import judge
+from ututil.verdict.case import judge
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, TensorFile, digest, write_manifest
+from ututil_dumps.base.names import parse_name
+from ututil_dumps.formats.tree import is_run
+from ututil_dumps.store.folders import ingest
+from ututil_simulators.cann.run import LOG_NAME
 
 
 def remove_dumps(dump_dir: Path) -> None:

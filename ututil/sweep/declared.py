@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dumps.dtypes import DTYPES
-from simulators.host import Operator
-from simulators.host.arguments import match_tensors
-from simulators.launch import flatten
 from ututil.cases.case import Case, Expect, map_slots
 from ututil.cases.data import as_tensor
 from ututil.cases.sweep_keys import InvalidKind
 from ututil.sweep.records import Variant
+from ututil_dumps.base.dtypes import DTYPES
+from ututil_simulators.host import Operator
+from ututil_simulators.host.arguments import match_tensors
+from ututil_simulators.launch import flatten
 
 _UNLIKELY_DTYPES = ("int32", "float64", "int8", "bool", "complex64", "uint16", "float16")
 _PRIVATE_FORMATS = ("FRACTAL_NZ", "NC1HWC0", "FRACTAL_Z")

@@ -8,15 +8,15 @@ import ml_dtypes
 import msgspec
 import numpy as np
 
-from dumps.dtypes import is_floating
-from dumps.errors import InputError
-from simulators.launch import flatten
 from ututil.cases.case import Call, Case, map_slots, specs
 from ututil.cases.golden import NamedGolden, to_double
 from ututil.cases.reference import Arrays, golden_of, precise_golden_of
-from ututil.compare.formulas import allowed_share
-from ututil.compare.numbers import round_golden
-from ututil.compare.rules import Rule
+from ututil.verdict.compare.formulas import allowed_share
+from ututil.verdict.compare.numbers import round_golden
+from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.launch import flatten
 
 _FALSE_ALARM = 1e-4  # the chance that a sound variant has more outliers than it is allowed
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import msgspec
 import xxhash
 
-from simulators.chips import DEFAULT_CHIP
 from ututil.cases import direct
 from ututil.cases.case import Case
 from ututil.cases.discovery import is_data_script
@@ -26,6 +25,7 @@ from ututil.running.launching import locate_kernel
 from ututil.settings import SETTINGS_NAME, Settings, find_settings_file, read_settings
 from ututil.sweep.records import Paste, Variant
 from ututil.sweep.trial import as_case, kept_in, load_prepared
+from ututil_simulators.chips import DEFAULT_CHIP
 
 
 def write_paste(job: Job, settings: Settings, variant: Variant, data_folder: Path) -> Paste:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from ututil.cases.sweep_keys import ValueKind
-from ututil.compare.rules import Rule
 from ututil.sweep import values
 from ututil.sweep.records import Dtypes, Group, Shape, Subject, Variant
+from ututil.verdict.compare.rules import Rule
 from ututil.words import count_of
 
 T = TypeVar("T")

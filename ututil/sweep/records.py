@@ -11,8 +11,8 @@ import numpy as np
 
 from ututil.cases.case import Expect
 from ututil.cases.sweep_keys import SweepKeys
-from ututil.compare.rules import Rule
 from ututil.results import CaseResult
+from ututil.verdict.compare.rules import Rule
 from ututil.words import count_of
 
 Group = Literal["dtypes", "shapes", "broadcast", "values", "cores", "layouts", "invalid"]

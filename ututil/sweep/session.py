@@ -10,20 +10,20 @@ from typing import Any
 import anyio
 import msgspec
 
-from dumps.errors import InputError
-from dumps.findings import Finding
 from ututil.results import CaseResult
-from ututil.running import progress
-from ututil.running.interrupt import run_until_interrupted
 from ututil.running.job import Job, file_name
 from ututil.running.plan import make_plan
-from ututil.running.pool import Pool, WorkerLost
 from ututil.running.schedule import ran_wild
 from ututil.settings import Settings
 from ututil.sweep.plan import Learnt, plan_variants
 from ututil.sweep.records import GROUPS, Coverage, Failure, Group, Overrides, Subject, Sweep, Trial, Variant
 from ututil.sweep.shrink import Shrinker, errors_of, symptom
 from ututil.sweep.survey import Survey
+from ututil.workers import progress
+from ututil.workers.interrupt import run_until_interrupted
+from ututil.workers.pool import Pool, WorkerLost
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.findings import Finding
 
 FOLDER = Path(".ututil/sweep")
 MOST_SHRUNK = 5  # failures of one case

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from dumps.findings import Finding
 from ututil.cases.data import cast
 from ututil.results import CaseResult
 from ututil.sweep.plan import Learnt, boundaries, core_counts, free_axes, in_dtypes, in_shape
 from ututil.sweep.records import Subject, Trial, Variant
 from ututil.sweep.survey import Attempt
+from ututil_dumps.base.findings import Finding
 
 
 def errors_of(result: CaseResult) -> list[Finding]:

@@ -9,15 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dumps.dtypes import DTYPES, parse_dtype
-from dumps.errors import InputError, did_you_mean
-from simulators.ascendc import kernel_sources
-from simulators.ascendc.source import code_only, read_source
-from simulators.chips import find_chip
-from simulators.host.arguments import LIKE_ND
 from ututil.cases.case import Case, map_slots, specs
 from ututil.cases.reference import Arrays, alike, golden_of, input_arrays, is_elementwise, precise_golden_of
-from ututil.compare.rules import Rule
 from ututil.running.gradient import backward_launch
 from ututil.running.job import Job
 from ututil.running.launching import Target, core_count, find_target
@@ -25,6 +18,13 @@ from ututil.settings import Settings
 from ututil.sweep.declared import Declared
 from ututil.sweep.records import Dtypes, Planned, Subject, Variant
 from ututil.sweep.trial import load_prepared
+from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.dtypes import DTYPES, parse_dtype
+from ututil_dumps.base.errors import InputError, did_you_mean
+from ututil_simulators.ascendc import kernel_sources
+from ututil_simulators.chips import find_chip
+from ututil_simulators.host.arguments import LIKE_ND
+from ututil_simulators.toolchain.source import code_only, read_source
 
 _SAMPLES = 64
 _ASKS_CORE_COUNT = re.compile(r"\b(GetBlockNum|get_block_num|block_num)\b")

@@ -5,10 +5,10 @@ from typing import Protocol
 
 import anyio
 
-from ututil.compare.rules import Rule
 from ututil.sweep.plan import Learnt, core_counts, free_axes, in_dtypes, in_shape, value_kinds
 from ututil.sweep.records import Dtypes, Subject, Trial, Variant
 from ututil.sweep.values import ORDER_SENSITIVE, PURPOSES
+from ututil.verdict.compare.rules import Rule
 
 _SURVEYED = 4  # dtype combinations; each costs a compilation, which the budget does not limit
 _LONG_BYTES = 1 << 19  # more than any UB holds, so that one core must work in full tiles

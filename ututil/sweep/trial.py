@@ -12,16 +12,11 @@ import ml_dtypes
 import msgspec
 import numpy as np
 
-from dumps.dtypes import is_floating
-from dumps.emulated import RETIRE_LOG, parse_operands
-from dumps.errors import InputError
-from simulators.chips import find_chip
 from ututil.cases.case import Call, Case, Random, TensorSpec, map_slots, specs
 from ututil.cases.data import as_tensor, cast, check_size, make_inputs
 from ututil.cases.golden import NamedGolden
 from ututil.cases.reference import Arrays, input_arrays
 from ututil.results import CaseResult
-from ututil.running import progress
 from ututil.running.execute import run_case
 from ututil.running.gradient import backward_case
 from ututil.running.job import Job
@@ -31,6 +26,11 @@ from ututil.settings import Settings
 from ututil.sweep.expectation import OutsideDomain, allowing_for_chance, check_precision, expect, undefined
 from ututil.sweep.records import Overrides, Planned, Trial, Variant
 from ututil.sweep.values import as_view
+from ututil.workers import progress
+from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.formats.emulated import RETIRE_LOG, parse_operands
+from ututil_simulators.chips import find_chip
 
 _prepared: dict[tuple[str, str], Case] = {}
 _TRACE_READ = 1 << 18  # bytes of a core's log that are enough to show its tiles

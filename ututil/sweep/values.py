@@ -7,10 +7,10 @@ from typing import get_args
 import ml_dtypes
 import numpy as np
 
-from dumps.dtypes import is_floating
 from ututil.cases.data import cast
 from ututil.cases.sweep_keys import ValueKind
 from ututil.sweep.records import Planned, Subject, Variant
+from ututil_dumps.base.dtypes import is_floating
 
 VALUE_KINDS: tuple[ValueKind, ...] = get_args(ValueKind)
 PURPOSES = {

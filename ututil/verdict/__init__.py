@@ -1,5 +1,1 @@
-"""The one verdict on a run, from its files alone. `run`, `diff` and `watch` all use it."""
-
-from ututil.verdict.case import judge
-
-__all__ = ["judge"]
+"""The one verdict on a run, from its files alone. `run`, `diff` and `watch` all use `case.judge`."""

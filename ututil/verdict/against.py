@@ -4,17 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dumps.errors import InputError
-from dumps.manifest import Manifest
-from dumps.names import parse_name
-from dumps.stored import StoredRun
 from ututil.results import Against, CaseResult, CoreWork
 from ututil.verdict.case import describe_run, with_waiver
 from ututil.verdict.outputs import Places, judge_output
 from ututil.verdict.records import Given, Run
+from ututil.verdict.run_pairs import Pair, Side, open_side
 from ututil.verdict.runs import ownership_of
-from ututil.verdict.sides import Pair, Side, open_side
 from ututil.words import count_of
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.manifest import Manifest
+from ututil_dumps.base.names import parse_name
+from ututil_dumps.store.stored import StoredRun
 
 _SAME_HASHES = "the outputs have the same hashes"
 
@@ -50,7 +50,7 @@ def _compare(this: Side, other: Side, checks: Checks) -> CaseResult:
     if not against.cores and not result.outputs:
         raise InputError("nothing was compared: the runs have neither outputs nor instructions")
     if checks.structure:
-        from ututil.structure import compare_structure
+        from ututil.verdict.structure import compare_structure
 
         against.structure = compare_structure(checks.structure, this.stored, other.stored)
         faults += [] if against.structure.same else [against.structure.message]

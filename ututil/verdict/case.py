@@ -5,16 +5,16 @@ from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
-from dumps.errors import InputError, describe_error
-from dumps.findings import Finding
-from dumps.manifest import Manifest, Waiver
-from dumps.writes import Writes
 from ututil.results import CaseResult, OutputResult, Status
 from ututil.verdict.origins import with_origin
 from ututil.verdict.outputs import Places, judge_output, unwritten_finding
 from ututil.verdict.records import Given, Run
 from ututil.verdict.runs import open_run, ownership_of
 from ututil.words import count_of
+from ututil_dumps.base.errors import InputError, describe_error
+from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.manifest import Manifest, Waiver
+from ututil_dumps.formats.writes import Writes
 
 Outcome = tuple[Status, str]
 

@@ -7,14 +7,14 @@ from pathlib import Path
 import anyio
 import numpy as np
 
-from dumps.dtypes import parse_dtype
-from dumps.errors import InputError
-from dumps.explanation import Explanation
-from dumps.manifest import Manifest, TensorRecord, read_manifest
-from ututil.compare.files import read_raw
-from ututil.compare.numbers import plain_value, round_golden
 from ututil.results import CaseResult, Explained
-from ututil.running.pool import Pool, WorkerLost
+from ututil.verdict.compare.files import read_raw
+from ututil.verdict.compare.numbers import plain_value, round_golden
+from ututil.workers.pool import Pool, WorkerLost
+from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.explanation import Explanation
+from ututil_dumps.base.manifest import Manifest, TensorRecord, read_manifest
 
 _ELEMENT = re.compile(r"\s*([^\[\]]+?)\s*(?:\[([-\d\s,]*)\])?\s*")
 _REPLAY_SECONDS = 900
@@ -57,7 +57,7 @@ def _choose(results: Sequence[CaseResult], name: str) -> tuple[CaseResult, Manif
 async def _replay(dump_dir: Path, manifest: Manifest, name: str, index: int) -> Explanation:
     with Pool(1) as pool:
         try:
-            function = "simulators.emulator.explain:explain"
+            function = "ututil_simulators.device.explain:explain"
             return await pool.call(function, dump_dir, manifest, name, index, timeout=_REPLAY_SECONDS)
         except WorkerLost as error:
             raise InputError(f"--explain: the replay of the kernel {error}") from None

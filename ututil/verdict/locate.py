@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dumps.writes import Writes
-from ututil.compare.numbers import chunks
-from ututil.compare.ownership import pieces
+from ututil.verdict.compare.numbers import chunks
+from ututil.verdict.compare.ownership import pieces
+from ututil_dumps.formats.writes import Writes
 
 _BLOCK = 32  # Tensors start on a multiple of this, and a copy may run on to the next.
 _SAMPLES = 2048

@@ -5,13 +5,13 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from dumps.dtypes import is_floating, parse_dtype
-from dumps.errors import InputError
-from dumps.explanation import Step
-from dumps.manifest import Manifest, Origin, TensorFile
-from ututil.compare.files import read_raw
-from ututil.compare.numbers import chunks, is_not_finite, round_golden, same_special, widen
 from ututil.results import OutputResult, Pattern
+from ututil.verdict.compare.files import read_raw
+from ututil.verdict.compare.numbers import chunks, is_not_finite, round_golden, same_special, widen
+from ututil_dumps.base.dtypes import is_floating, parse_dtype
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.explanation import Step
+from ututil_dumps.base.manifest import Manifest, Origin, TensorFile
 
 # A longer run could pass its time limit in the replay. `diff --explain` traces it on request.
 _MOST_DUMP_BYTES = 64 << 20
@@ -49,7 +49,7 @@ def find_origins(dump_dir: Path, manifest: Manifest) -> list[Origin]:
                 or sum(path.stat().st_size for path in dump_dir.glob("*.dump")) > _MOST_DUMP_BYTES
             ):
                 continue
-            from simulators.emulator.explain import explain
+            from ututil_simulators.device.explain import explain
 
             explanation = explain(dump_dir, manifest, record.name, index)
             if explanation.first_nonfinite is not None:

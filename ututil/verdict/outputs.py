@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dumps.findings import Finding
-from dumps.manifest import SourceLine
-from dumps.writes import Writes
-from ututil.compare.numbers import plain_value, round_golden
-from ututil.compare.ownership import NO_STORE, Ownership, even_split
-from ututil.compare.rules import Rule
-from ututil.compare.tensors import Comparison, compare
-from ututil.compare.vendor import vendor_note
 from ututil.results import CoreResult, Mismatch, OutputResult
+from ututil.verdict.compare.numbers import plain_value, round_golden
+from ututil.verdict.compare.ownership import NO_STORE, Ownership, even_split
+from ututil.verdict.compare.rules import Rule
+from ututil.verdict.compare.tensors import Comparison, compare
+from ututil.verdict.compare.vendor import vendor_note
 from ututil.words import count_of
+from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.manifest import SourceLine
+from ututil_dumps.formats.writes import Writes
 
 FIRST_MISMATCHES = 8
 FIRST_RANGES = 32
@@ -105,7 +105,7 @@ def judge_output(
     result.passed = not result.reasons
     result.vendor_note = vendor_note(actual, expected, rule, result.passed)
     if not result.passed and actual.shape == expected.shape:
-        from ututil.diagnosis import diagnose  # Passing runs do without it, and start sooner.
+        from ututil.verdict.diagnosis import diagnose  # Passing runs do without it, and start sooner.
 
         result.patterns = diagnose(actual, expected, comparison, owners)
     return result

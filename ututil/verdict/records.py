@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dumps.manifest import Manifest
-from dumps.writes import Writes
-from ututil.compare.rules import Rule
+from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.manifest import Manifest
+from ututil_dumps.formats.writes import Writes
 
 
 @dataclass(frozen=True)

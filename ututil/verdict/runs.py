@@ -5,18 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from dumps.dtypes import parse_dtype
-from dumps.emulated import GM_WRITE_LOG
-from dumps.errors import InputError
-from dumps.manifest import Manifest, TensorFile, digest, read_manifest
-from dumps.tree import list_dumps, matches_listing
-from dumps.writes import WRITE_COLUMNS, Writes, read_writes
-from ututil.compare.files import read_golden, read_raw, read_tensor
-from ututil.compare.ownership import Ownership, even_split, trace_ownership
-from ututil.compare.rules import parse_rule
-from ututil.verdict.foreign import check_count, open_foreign
+from ututil.verdict.compare.files import read_golden, read_raw, read_tensor
+from ututil.verdict.compare.ownership import Ownership, even_split, trace_ownership
+from ututil.verdict.compare.rules import parse_rule
 from ututil.verdict.locate import locate
 from ututil.verdict.records import Given, Output, Run
+from ututil.verdict.vendor_runs import check_count, open_foreign
+from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.manifest import Manifest, TensorFile, digest, read_manifest
+from ututil_dumps.formats.emulated import GM_WRITE_LOG
+from ututil_dumps.formats.tree import list_dumps, matches_listing
+from ututil_dumps.formats.writes import WRITE_COLUMNS, Writes, read_writes
 
 _NO_WRITES = Writes("none", False, (), **{column: np.zeros(0, np.int64) for column in WRITE_COLUMNS})
 

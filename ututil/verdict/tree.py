@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from dumps.errors import InputError, did_you_mean
-from dumps.tree import find_runs
-from ututil.verdict.foreign import mode_folders, runs_without_dumps
+from ututil.verdict.vendor_runs import mode_folders, runs_without_dumps
+from ututil_dumps.base.errors import InputError, did_you_mean
+from ututil_dumps.formats.tree import find_runs
 
 
 def _is_named(folder: Path, wanted: str) -> bool:

@@ -12,9 +12,9 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 
 from ututil.cli.common import make_console, print_json
-from ututil.render.layout import Columns, place, printable, text
-from ututil.render.phrases import count_with
-from ututil.render.terminal import STATUS_STYLES, full
+from ututil.reports.layout import Columns, place, printable, text
+from ututil.reports.phrases import count_with
+from ututil.reports.terminal.verdicts import STATUS_STYLES, full
 from ututil.results import CaseResult, Status
 from ututil.watch.follow import Update
 from ututil.words import count_of, number_list

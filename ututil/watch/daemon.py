@@ -10,11 +10,7 @@ from pathlib import Path
 
 import anyio
 
-from dumps.errors import InputError, first_error
-from dumps.store import StoreError
-from ututil.running.interrupt import stop_signals
 from ututil.running.plan import case_files
-from ututil.running.pool import Pool, available_cpus
 from ututil.settings import Settings
 from ututil.verdict.records import Given
 from ututil.watch.board import Board
@@ -23,6 +19,10 @@ from ututil.watch.follow import Policy
 from ututil.watch.rerun import Rerunner
 from ututil.watch.service import LOG_NAME, Claim, logging_to
 from ututil.watch.tracker import Tracker
+from ututil.workers.interrupt import stop_signals
+from ututil.workers.pool import Pool, available_cpus
+from ututil_dumps.base.errors import InputError, first_error
+from ututil_dumps.store.folders import StoreError
 
 log = logging.getLogger(__name__)
 

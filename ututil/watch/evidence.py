@@ -5,8 +5,8 @@ import math
 import os
 from pathlib import Path
 
-from dumps.dtypes import itemsize
-from dumps.manifest import Manifest, TensorFile
+from ututil_dumps.base.dtypes import itemsize
+from ututil_dumps.base.manifest import Manifest, TensorFile
 
 Version = tuple[int, int] | None
 

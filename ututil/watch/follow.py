@@ -11,19 +11,19 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dumps.emulated import RETIRE_LOG
-from dumps.errors import InputError
-from dumps.manifest import MANIFEST_NAME
-from dumps.reader import Problem, RunReader
-from dumps.store import RunChangedError, StoreError, find_stored, store_run, writing_to
-from dumps.stored import StoredRun
-from dumps.tree import QUIET_SECONDS, Snapshot, look, report_places
-from dumps.writes import StoreDecoder, Writes, writes_of
 from ututil.results import CaseResult
-from ututil.verdict import judge
+from ututil.verdict.case import judge
 from ututil.verdict.records import Given
 from ututil.watch.changes import POLL_SECONDS
 from ututil.watch.evidence import Version, conventional_tensors, have_landed, listed_tensors, version_of
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.manifest import MANIFEST_NAME
+from ututil_dumps.formats.emulated import RETIRE_LOG
+from ututil_dumps.formats.reader import Problem, RunReader
+from ututil_dumps.formats.tree import QUIET_SECONDS, Snapshot, look, report_places
+from ututil_dumps.formats.writes import StoreDecoder, Writes, writes_of
+from ututil_dumps.store.folders import RunChangedError, StoreError, find_stored, store_run, writing_to
+from ututil_dumps.store.stored import StoredRun
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,10 @@ from pathlib import Path
 
 import anyio
 
-from dumps.errors import InputError, first_error
 from ututil.results import CaseResult
 from ututil.running import last_failed
 from ututil.running.job import Job
 from ututil.running.plan import Plan, case_files, make_plan
-from ututil.running.pool import Pool
 from ututil.running.schedule import job_sources, run_job
 from ututil.settings import SETTINGS_NAME, Settings
 from ututil.watch.board import Board
@@ -20,6 +18,8 @@ from ututil.watch.budget import Patrol
 from ututil.watch.changes import POLL_SECONDS, Changes, ChangeSet
 from ututil.watch.follow import Update
 from ututil.watch.saves import CODE_SUFFIXES, CPP_SUFFIXES, Saves, code_beside
+from ututil.workers.pool import Pool
+from ututil_dumps.base.errors import InputError, first_error
 
 _TICK = 2.0
 _DEBOUNCE = 0.05  # editors save in several steps

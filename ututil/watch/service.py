@@ -11,9 +11,9 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Self
 
-from dumps.errors import InputError
-from dumps.store import writing_to
 from ututil.watch.changes import identity
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.store.folders import writing_to
 
 LOG_NAME = "watch.log"
 _LOG_BYTES = 5 << 20

@@ -8,15 +8,15 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
-from dumps.errors import InputError
-from dumps.tree import is_run, report_places
 from ututil.results import CaseResult
-from ututil.verdict import judge
-from ututil.verdict.foreign import runs_without_dumps
+from ututil.verdict.case import judge
+from ututil.verdict.vendor_runs import runs_without_dumps
 from ututil.watch.budget import Patrol
 from ututil.watch.changes import ChangeSet, identity
 from ututil.watch.evidence import Version, version_of
 from ututil.watch.follow import FollowedRun, Policy, Update
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.formats.tree import is_run, report_places
 
 log = logging.getLogger(__name__)
 

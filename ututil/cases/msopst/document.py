@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from dumps.errors import InputError
-from dumps.files import reading
 from ututil.cases.keys import LaunchKeys
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.files import reading
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FUZZ_CALLS = 2000

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dumps.dtypes import parse_dtype
-from dumps.errors import InputError, located
 from ututil.cases.case import DataFile, Random, TensorSpec
 from ututil.cases.data import check_distribution
 from ututil.cases.msopst.document import Shapes, TensorDesc
 from ututil.limits import MAX_CASES_PER_FILE
 from ututil.settings import as_list, convert, resolve_path
+from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.errors import InputError, located
 
 ABSENT = ("UNDEFINED", "RESERVED")
 

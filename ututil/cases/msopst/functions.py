@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from dumps.errors import InputError
-from simulators.launch import flatten
 from ututil.cases.case import Call, TensorSpec, specs
 from ututil.cases.golden import as_array
 from ututil.cases.msopst.document import Header
 from ututil.cases.usercode import load_function, user_code
 from ututil.settings import resolve_path
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.launch import flatten
 
 Sections = dict[str, list[dict[str, Any]]]
 

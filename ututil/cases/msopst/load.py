@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dumps.errors import InputError, did_you_mean, located
 from ututil.cases.case import Case, DataFile, Expect, specs
 from ututil.cases.msopst.document import AttrDesc, Entry, Header, read_entries
 from ututil.cases.msopst.expansion import SubCase, expand
 from ututil.cases.msopst.functions import KeywordGolden, Sections, fuzzed, split_reference
-from ututil.compare.rules import Rule
 from ututil.limits import MAX_CASES_PER_FILE
 from ututil.settings import convert
+from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.errors import InputError, did_you_mean, located
 
 ATTR_TYPES: dict[str, Any] = {
     "int": int,

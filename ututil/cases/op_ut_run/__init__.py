@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from dumps.errors import InputError
 from ututil.cases.case import Case
 from ututil.cases.op_ut_run.frame import TBE_REASON, OpUT, frame_visible
 from ututil.cases.usercode import load_module
+from ututil_dumps.base.errors import InputError
 
 
 def _is_for_tbe(path: Path) -> bool:

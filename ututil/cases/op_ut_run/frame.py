@@ -11,11 +11,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
 
-from dumps.errors import InputError
 from ututil.cases.case import Case
 from ututil.cases.op_ut_run.params import PrecisionStandard, complete_case
 from ututil.limits import MAX_CASES_PER_FILE
 from ututil.settings import as_list
+from ututil_dumps.base.errors import InputError
 
 TBE_REASON = "a TBE operator has no Ascend C kernel to run"
 

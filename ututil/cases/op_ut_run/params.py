@@ -10,14 +10,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dumps.dtypes import parse_dtype
-from dumps.errors import InputError, located
-from simulators.launch import Argument, Tensor
 from ututil.cases.case import Call, Case, DataFile, Expect, Random, Slot, TensorSpec, specs
 from ututil.cases.golden import NamedGolden, as_array
 from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, plain, unique_name
-from ututil.compare.rules import precision_standard
 from ututil.settings import convert, resolve_path
+from ututil.verdict.compare.rules import precision_standard
+from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.errors import InputError, located
+from ututil_simulators.launch import Argument, Tensor
 
 # "ignored" is a tensor dict without a param_type, which only the golden sees.
 Role = Literal["input", "output", "attr", "ignored"]

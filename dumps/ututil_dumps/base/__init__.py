@@ -1,0 +1,1 @@
+"""Errors, dtypes, file names and the records that a run leaves."""

@@ -1,0 +1,131 @@
+"""The manifest: all that judging a run needs beyond its dumps. It is written last."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import xxhash
+
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.explanation import Step
+from ututil_dumps.base.files import replacing
+from ututil_dumps.base.findings import Finding, Kind
+
+MANIFEST_NAME = "manifest.json"
+MANIFEST_FORMAT = 1
+
+
+class TensorFile(msgspec.Struct, frozen=True):
+    """A raw `.bin` file."""
+
+    path: str  # relative to the dump folder, so that `model/` and `data/` can move together
+    dtype: str
+    shape: tuple[int, ...]
+    digest: str
+
+
+class TensorRecord(msgspec.Struct, kw_only=True):
+    name: str
+    role: Literal["input", "output"]
+    file: TensorFile
+    expected: TensorFile | None = None  # the golden, in its own dtype
+    # In GM, as the dumps spell it; None where the simulator does not tell.
+    address: Annotated[int, msgspec.Meta(ge=0, le=1 << 62)] | None = None
+    rule: dict[str, Any] | None = None  # how an output is compared
+    prefilled: bool = False  # an output that is in place or has an InitValue need not be written in full
+    ignored: bool = False  # an output that the case says not to compare
+
+
+class SourceLine(msgspec.Struct, frozen=True):
+    """The place in the kernel that a PC of an emulated run stands for."""
+
+    pc: int
+    file: str
+    line: int
+    text: str = ""
+
+
+class Printed(msgspec.Struct, frozen=True):
+    """What one core wrote with printf or DumpTensor."""
+
+    core: str
+    text: str
+
+
+class Waiver(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A finding that the case accepts. Without a line it covers every finding of its kind."""
+
+    kind: Kind
+    line: int | None = None
+    file: str | None = None  # the end of the path, such as `add.h` or `op_kernel/add.h`
+    reason: str = ""
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """Where the first NaN or Inf that an output should not have arose."""
+
+    output: str
+    index: int
+    step: Step
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format: int = MANIFEST_FORMAT
+    name: str  # the full case name
+    op_type: str
+    mode: str
+    soc: str
+    simulator: Literal["emulator", "cann"]
+    simulator_reason: str = ""
+    block_dim: int  # blocks launched
+    seed: int
+    started: float = 0.0  # Unix time
+    case_file: str | None = None
+    tensors: list[TensorRecord] = []
+    error: str | None = None  # why the run could not be completed: a compile error, a golden that raised
+    refusal: str | None = None  # the operator itself (its tiling function or OpDef) rejected the call
+    refusal_code: int | None = None
+    refused_by: str | None = None  # "tiling" or "OpDef"
+    expect_refusal: bool = False
+    expected_code: int | None = None
+    expected_message: str | None = None  # a part of the refusal's text
+    expect_failure: bool = False  # msopst's `expect: failed`, which a refusal or a wrong result satisfies
+    findings: list[Finding] = []
+    waivers: list[Waiver] = []
+    printed: list[Printed] = []
+    tiling: dict[str, Any] = {}  # field values, for the report
+    tiling_key: int | None = None
+    sources: list[SourceLine] = []
+    replay: dict[str, Any] | None = None  # lets the emulator run this launch again
+    origins: list[Origin] = []
+    files: dict[str, int] = {}  # size of every dump file, by name
+
+
+def digest(data: Any) -> str:
+    """The hash of a tensor's bytes, given as any contiguous buffer."""
+    return xxhash.xxh3_128_hexdigest(data)
+
+
+def write_manifest(dump_dir: Path, manifest: Manifest) -> None:
+    """List the dump files as they stand, and put the manifest in place in one step."""
+    manifest.files = {path.name: path.stat().st_size for path in sorted(dump_dir.glob("*.dump*"))}
+    with replacing(dump_dir / MANIFEST_NAME) as aside:
+        aside.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def read_manifest(dump_dir: Path) -> Manifest | None:
+    path = dump_dir / MANIFEST_NAME
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        version = msgspec.json.decode(text, type=_Version).format
+        if version > MANIFEST_FORMAT:
+            raise InputError(f"{path}: format {version} was written by a newer ututil; upgrade to read it")
+        return msgspec.json.decode(text, type=Manifest)
+    except FileNotFoundError:
+        return None
+    except (OSError, UnicodeError, msgspec.DecodeError) as error:
+        raise InputError(f"{path}: not a readable manifest: {error}") from None

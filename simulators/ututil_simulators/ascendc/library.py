@@ -1,0 +1,155 @@
+"""A built kernel, loaded into this process: runs one core at a time and serves its calls."""
+
+import ctypes
+import functools
+import signal
+from pathlib import Path
+
+import numpy as np
+
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc.wire import Decoder, Strings
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault, ScalarAccesses, Site
+from ututil_simulators.toolchain.lines import LineTable
+from ututil_simulators.toolchain.structs import Slot
+
+# As in runtime.cpp. An access is a pointer, a place, and a word with its size, buffer and direction.
+_ACCESS_WORDS = 3
+_LOG_ENTRIES = 1 << 15
+_MESSAGE_WORDS = 1024
+_MACHINE = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int)
+_DESCRIBE = ctypes.CFUNCTYPE(
+    None, ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64
+)
+
+
+class Library:
+    def __init__(self, path: Path, kernel: Path) -> None:
+        self._path = path
+        try:
+            self._dll = ctypes.CDLL(str(path))
+        except OSError as error:
+            symbol = str(error).rpartition(": ")[2]
+            raise InputError(
+                f"{kernel}: the kernel uses {symbol}, which is declared but defined nowhere"
+            ) from None
+        self._strings = Strings()
+        self._message = self._export("ututil_message", 8 * _MESSAGE_WORDS)
+        self._reply = self._export("ututil_reply", 32)
+        self._crash = self._export("ututil_crash", 24).cast("q")
+        self._log = np.frombuffer(self._export("ututil_log", 8 * _ACCESS_WORDS * _LOG_ENTRIES), np.int64)
+        self._dll.ututil_run.argtypes = [
+            _MACHINE,
+            ctypes.c_void_p,
+            ctypes.c_void_p,
+            ctypes.c_uint64,
+            ctypes.c_uint64,
+        ]
+
+    def close(self) -> None:
+        """Unload it, so that the next launch starts with the kernel's globals fresh."""
+        ctypes.CDLL(None).dlclose(ctypes.c_void_p(self._dll._handle))
+
+    def _export(self, name: str, size: int) -> memoryview:
+        return memoryview((ctypes.c_uint8 * size).in_dll(self._dll, name)).cast("B")
+
+    def describe(self) -> dict[int, dict[str, Slot]]:
+        """By parameter number, the slot of the whole (under "") and of each field built in."""
+        slots: dict[int, dict[str, Slot]] = {}
+
+        def tell(parameter: int, path: bytes, kind: bytes, offset: int, size: int) -> None:
+            slots.setdefault(parameter, {})[path.decode()] = Slot(kind.decode(), offset, size)
+
+        self._dll.ututil_describe(_DESCRIBE(tell))
+        return slots
+
+    def run(self, core: Core, arguments: list[bytes]) -> None:
+        decoder = Decoder(core, self._strings, functools.partial(self._site, core))
+        message, reply = self._message, self._reply
+        known, decode, encode = decoder.known.get, decoder.decode, decoder.encode
+        failures: list[BaseException] = []
+
+        def serve(words: int, accesses: int) -> int:
+            try:
+                request = message[: 8 * words].tobytes()
+                if accesses:
+                    self._announce(core, accesses)
+                if words:
+                    core.site, core.call, function, given, options = known(request) or decode(request)
+                    core.arguments = given
+                    result = function(core, *given, **options) if options else function(core, *given)
+                    if result is not None:
+                        reply[:] = encode(result)
+            except BaseException as error:  # it cannot cross the kernel's frames, so it is raised again below
+                failures.append(error)
+                return 1
+            return 0
+
+        copies = [ctypes.create_string_buffer(argument, len(argument) + 8) for argument in arguments]
+        table = (ctypes.c_void_p * len(copies))(*map(ctypes.addressof, copies))
+        arena = core.machine.gm.arena
+        outcome = self._dll.ututil_run(
+            _MACHINE(serve), table, core.memory("UB").pointer, arena.pointer, arena.size
+        )
+        if failures:
+            raise failures[0]
+        address, place, accesses = self._crash
+        if accesses:
+            self._announce(core, accesses)
+        if outcome:
+            core.site = self._site(core, place)
+            raise _crash(core, signal.Signals(outcome), address)
+
+    @functools.cached_property
+    def _lines(self) -> LineTable:
+        return LineTable(self._path)
+
+    def _site(self, core: Core, place: int) -> Site:
+        if self._strings.is_site(place):
+            return self._strings.site(place)
+        run_address = ctypes.cast(self._dll.ututil_run, ctypes.c_void_p).value or 0
+        return self._lines.find(place - 1, run_address) or core.site
+
+    def _announce(self, core: Core, count: int) -> None:
+        """Hand the scalar accesses since the last call to the listeners, one memory at a time."""
+        log, site = self._log[: _ACCESS_WORDS * count], functools.partial(self._site, core)
+        tick = core.machine.next_tick()
+        for memory, positions in core.machine.gm.arena.sort_out(log[::_ACCESS_WORDS].copy()):
+            firsts = _ACCESS_WORDS * (np.arange(count) if positions is None else positions)
+            pointers, places, kinds = (log[word:].take(firsts) for word in range(_ACCESS_WORDS))
+            offsets, sizes, written = pointers - memory.pointer, kinds & 0xFFFF_FFFF, kinds >= 1 << 48
+            buffers = (kinds >> 32).astype(np.int16)
+            stray = (offsets < 0) | (offsets + sizes > len(memory.data))
+            if stray.any():
+                first = int(stray.argmax())
+                core.site = site(int(places[first]))
+                raise Fault(
+                    "out-of-bounds",
+                    f"a scalar {'store to' if written[first] else 'load from'} byte {offsets[first]} "
+                    f"of {memory.name}, which has {memory.size}",
+                    buffer=memory.name,
+                    fix="Check the index, above all for the last core.",
+                )
+            core.announce_scalars(
+                ScalarAccesses(tick, memory, offsets, sizes, written, buffers, places, site, positions)
+            )
+
+
+def _crash(core: Core, killer: signal.Signals, address: int) -> Fault:
+    if killer == signal.SIGFPE:
+        return Fault(
+            "crash",
+            "integer division by zero",
+            fix="Check the divisor; a tiling field left at 0 is the usual cause.",
+        )
+    if killer in (signal.SIGSEGV, signal.SIGBUS):
+        what = (
+            "a null pointer"
+            if 0 <= address < 1 << 20
+            else "a pointer outside every tensor, or the stack overflowed"
+        )
+        return Fault("crash", f"segmentation fault: the kernel used {what}")
+    return Fault(
+        "crash", f"the kernel died of {killer.name}; a function may have ended without returning its value"
+    )

@@ -1,0 +1,90 @@
+"""A C++ kernel, built and bound to a launch."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc.binding import Bound, ByValue, bind
+from ututil_simulators.ascendc.build import TILING, build_kernel
+from ututil_simulators.ascendc.kernel_type import KernelType
+from ututil_simulators.ascendc.library import Library
+from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY
+from ututil_simulators.emulator.machine.core import Core, Seat
+from ututil_simulators.emulator.machine.events import Site
+from ututil_simulators.launch import Launch
+from ututil_simulators.toolchain import structs
+from ututil_simulators.toolchain.source import choose_entry, find_entries, read_source
+
+
+class CppProgram:
+    def __init__(self, launch: Launch) -> None:
+        path = launch.kernel.path.absolute()
+        text = read_source(path)
+        entry = choose_entry(path, find_entries(text), launch.kernel.entry_name)
+        self.entry_site = Site(str(path), entry.line)
+        self._bound = bind(launch, entry, text)
+
+        values = {index: each.value for index, each in enumerate(self._bound) if isinstance(each, ByValue)}
+        if "tiling" in self._bound:
+            values[TILING] = launch.tiling
+        kernel, kernel_type = launch.kernel, KernelType(launch.kernel, entry)
+        if kernel_type.names_cube:
+            kernel = replace(kernel, defines={**kernel.defines, "UTUTIL_CUBE": "1"})
+
+        @functools.cache
+        def build(unit: str) -> Path:
+            return build_kernel(
+                kernel,
+                launch.chip,
+                text,
+                entry,
+                tiling_key=launch.tiling_key,
+                struct_values={index: value for index, value in values.items() if isinstance(value, Mapping)},
+                unit=unit,
+                debug=launch.debugger == "gdb",
+            ).path
+
+        self._chip = launch.chip
+        self._crew = kernel_type.crew(build) if launch.chip.split_cores else VECTOR_ONLY
+        built = {seat.unit: build(seat.unit) for seat in self.seats(0)}
+        self._libraries = {unit: Library(library, path) for unit, library in built.items()}
+        slots = next(iter(self._libraries.values())).describe()
+        if len(slots.keys() - {TILING}) != len(entry.parameters):
+            raise InputError(f"{path}:{entry.line}: cannot tell the parameters of {entry.name} from its text")
+
+        tiling = values.pop(TILING, None) or b""
+        self.tiling = (
+            tiling
+            if isinstance(tiling, bytes)
+            else structs.pack("tiling", tiling, slots[TILING][""], slots[TILING])
+        )
+        self._values = {
+            index: structs.pack(
+                f"{path}:{entry.line}: {entry.parameters[index].name}", value, slots[index][""], slots[index]
+            )
+            for index, value in values.items()
+        }
+
+    def close(self) -> None:
+        for library in reversed(self._libraries.values()):
+            library.close()
+
+    def seats(self, block: int) -> Sequence[Seat]:
+        return self._crew.seats(block, self._chip)
+
+    def run(self, core: Core) -> None:
+        arguments = [self._argument(core, index, bound) for index, bound in enumerate(self._bound)]
+        self._libraries[core.seat.unit].run(core, arguments)
+
+    def _argument(self, core: Core, index: int, bound: Bound) -> bytes:
+        if isinstance(bound, ByValue):
+            return self._values[index]
+        gm = core.machine.gm
+        memory = (
+            {"workspace": gm.workspace, "tiling": gm.tiling}[bound]
+            if isinstance(bound, str)
+            else gm.memory_of(bound)
+        )
+        return (memory.pointer if memory else 0).to_bytes(8, "little")

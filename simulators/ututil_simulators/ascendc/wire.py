@@ -1,0 +1,224 @@
+"""Decodes the calls that bridge.h sends, and encodes the replies."""
+
+import ctypes
+import functools
+import os
+import struct
+from collections.abc import Callable, Iterator
+from operator import length_hint
+from typing import Any
+
+import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
+import numpy as np
+
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault, Site
+from ututil_simulators.emulator.machine.registry import Handle, Instruction, find_instruction, find_type
+from ututil_simulators.emulator.machine.tensors import POSITIONS, SPACES, GlobalTensor, LocalTensor
+from ututil_simulators.toolchain.compiler import source_name
+
+_ADDRESS_BITS = 48
+_WORD = (1 << 64) - 1
+_GLOBAL, _KEYWORD = 7, 11
+_REMEMBERED_CALLS = 4096
+_HEAD = 16  # the bytes of a message that give its line and name
+_SPOT = struct.Struct("2q")  # the last words of a GlobalTensor: its pointer and length
+_REPLY = struct.Struct("4q")
+_TRUE = _REPLY.pack(1, 0, 0, 0)
+_POSITION_VALUES = {name: value for value, name in enumerate(POSITIONS)}
+
+
+# The line, the name, its function, the arguments and the keyword arguments.
+Call = tuple[Site, str, Instruction, tuple[Any, ...], dict[str, Any]]
+
+
+class Strings:
+    """Reads the constants of one library by address. It stays loaded, so they never change."""
+
+    def __init__(self) -> None:
+        self.text = functools.cache(lambda address: os.fsdecode(ctypes.string_at(address)))
+        self.dtype = functools.cache(lambda address: _dtype(self.text(address)))
+        self.names = functools.cache(lambda address: [name.strip() for name in self.text(address).split(",")])
+        self.enum = functools.cache(lambda address: _enumerators(self.names(address)))
+        self.site = functools.cache(self._site)
+
+    def _site(self, place: int) -> Site:
+        place &= _WORD
+        return Site(source_name(self.text(place & (1 << _ADDRESS_BITS) - 1)), place >> _ADDRESS_BITS)
+
+    @staticmethod
+    def is_site(place: int) -> bool:
+        """Otherwise it is a return address."""
+        return place >> _ADDRESS_BITS != 0
+
+
+def _dtype(name: str) -> np.dtype:
+    try:
+        return np.dtype(name)
+    except TypeError:
+        raise Fault("unsupported", f"tensors of {name} are not emulated") from None
+
+
+def _enumerators(declarations: list[str]) -> dict[int, str]:
+    """Each value's first name, from the pieces of `A, B = 4, C = B`."""
+    values: dict[str, int] = {}
+    value = -1
+    for declaration in filter(None, declarations):
+        name, _, given = (part.strip() for part in declaration.partition("="))
+        value = values[name] = (values[given] if given in values else int(given, 0)) if given else value + 1
+    return {value: name for name, value in reversed(values.items())}
+
+
+class Decoder:
+    """One core's end of the bridge."""
+
+    def __init__(self, core: Core, strings: Strings, locate: Callable[[int], Site]) -> None:
+        self._core, self._strings, self._locate = core, strings, locate
+        self._handles: list[Handle | None] = [None]
+        self._locals: dict[tuple[int, ...], LocalTensor] = {}
+        # A tile loop sends the same few messages over and over, but for where its copies are in GM.
+        self.known: dict[bytes, Call] = {}
+        self._spots: dict[bytes, int] = {}  # by head: where such a message has that spot
+        self._known_around: dict[tuple[bytes, bytes], tuple[Call, int]] = {}  # with the argument's number
+        # In the order of bridge.h's Tag.
+        self._readers: list[Callable[[Iterator[int]], Any]] = [
+            next,
+            lambda words: next(words) & _WORD,
+            lambda words: bool(next(words)),
+            self._scalar,
+            lambda words: ctypes.string_at(next(words)).decode(errors="replace"),
+            lambda words: strings.dtype(next(words)),
+            self._local,
+            self._global,
+            self._enum,
+            self._record,
+            lambda words: tuple([self._value(words) for _ in range(next(words))]),
+            next,
+            lambda words: self._handles[next(words)],
+        ]
+
+    def decode(self, message: bytes) -> Call:
+        if (at := self._spots.get(message[:_HEAD])) and (
+            found := self._known_around.get((message[:at], message[at + _SPOT.size :]))
+        ):
+            (site, name, function, arguments, options), index = found
+            pointer, length = _SPOT.unpack_from(message, at)
+            memory, dtype = arguments[index].memory, arguments[index].dtype
+            moved = GlobalTensor(memory, pointer - memory.pointer, dtype, length)
+            return site, name, function, (*arguments[:index], moved, *arguments[index + 1 :]), options
+        if len(self.known) > _REMEMBERED_CALLS:
+            self.known.clear()
+            self._known_around.clear()
+        call = self.known[message] = self._parse(message)
+        return call
+
+    def _parse(self, message: bytes) -> Call:
+        words = iter(memoryview(message).cast("q").tolist())
+        core = self._core
+        site = core.site = self._locate(next(words))
+        name = core.call = self._strings.text(next(words))
+        arguments, options, at, index = [], {}, 0, 0
+        for tag in words:
+            if tag == _KEYWORD:
+                keyword = self._strings.text(next(words))
+                options[keyword] = self._value(words)
+            else:
+                arguments.append(self._readers[tag](words))
+                if tag == _GLOBAL and type(arguments[-1]) is GlobalTensor:
+                    at, index = len(message) - 8 * length_hint(words) - _SPOT.size, len(arguments) - 1
+        function = find_instruction(name, arguments)
+        if function is None:
+            raise Fault("unsupported", f"{name} is not emulated")
+        call = site, name, function, tuple(arguments), options
+        if at:
+            self._spots[message[:_HEAD]] = at
+            self._known_around[message[:at], message[at + _SPOT.size :]] = call, index
+        return call
+
+    def encode(self, result: Any) -> bytes:
+        if type(result) is LocalTensor:
+            buffer = result.buffer.index if result.buffer else -1
+            return _REPLY.pack(_POSITION_VALUES[result.position], result.start, result.length, buffer)
+        if result is True:
+            return _TRUE
+        if isinstance(result, GlobalTensor):
+            result = result.memory.pointer + result.start
+        elif isinstance(result, Handle):
+            self._handles.append(result)
+            result = len(self._handles) - 1
+        if isinstance(result, np.generic | np.ndarray):
+            return result.tobytes().ljust(_REPLY.size, b"\0")
+        return (result & _WORD).to_bytes(_REPLY.size, "little")
+
+    def _value(self, words: Iterator[int]) -> Any:
+        return self._readers[next(words)](words)
+
+    def _scalar(self, words: Iterator[int]) -> Any:
+        dtype = self._strings.dtype(next(words))
+        return np.array([next(words)], np.int64).view(dtype)[0]
+
+    def _enum(self, words: Iterator[int]) -> Any:
+        names, value = self._strings.enum(next(words)), next(words)
+        if value not in names:
+            raise Fault(
+                "invalid-argument",
+                f"{self._core.call} is given {value}, which is none of {', '.join(names.values())}",
+            )
+        return names[value]
+
+    def _record(self, words: Iterator[int]) -> Any:
+        name, fields = self._strings.text(next(words)), self._strings.names(next(words))
+        record = find_type(name)
+        if record is None:
+            raise Fault("unsupported", f"{self._core.call} with {name} is not emulated")
+        return record(**{field: self._value(words) for field in fields})
+
+    def _local(self, words: Iterator[int]) -> LocalTensor:
+        key = next(words), next(words), next(words), next(words), next(words)
+        tensor = self._locals.get(key)
+        if tensor is None:
+            dtype, position, start, length, buffer = key
+            core = self._core
+            if (
+                not 0 <= position < len(POSITIONS)
+                or POSITIONS[position] not in SPACES
+                or buffer >= len(core.buffers)
+            ):
+                raise Fault(
+                    "uninitialized",
+                    f"{core.call} is given a LocalTensor that was never assigned any memory",
+                    fix="Assign it from AllocTensor, DeQue or Get first.",
+                )
+            if len(self._locals) > 20_000:
+                self._locals.clear()
+            where = POSITIONS[position]
+            owner = core.buffers[buffer] if buffer >= 0 else None
+            tensor = LocalTensor(
+                core.memory(SPACES[where]), start, self._strings.dtype(dtype), length, where, owner
+            )
+            self._locals[key] = tensor
+        return tensor
+
+    def _global(self, words: Iterator[int]) -> GlobalTensor | int:
+        dtype, origin, pointer, length = (
+            self._strings.dtype(next(words)),
+            next(words),
+            next(words),
+            next(words),
+        )
+        memory = self._core.machine.gm.arena.nearest(origin)
+        if memory is not None:
+            return GlobalTensor(memory, pointer - memory.pointer, dtype, length)
+        if self._core.call == "printf":
+            return pointer
+        if origin == 0:
+            message, fix = (
+                "a null GM address",
+                "Call SetGlobalBuffer first, and test optional inputs for nullptr.",
+            )
+        else:
+            message, fix = (
+                "a GM address far outside every tensor",
+                "Check the offset given to SetGlobalBuffer.",
+            )
+        raise Fault("out-of-bounds", f"{self._core.call} is given {message}", fix=fix)

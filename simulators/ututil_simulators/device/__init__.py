@@ -1,0 +1,1 @@
+"""The emulator as a device: a launch in, outputs and findings out."""

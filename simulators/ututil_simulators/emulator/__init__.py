@@ -1,0 +1,1 @@
+"""The NumPy machine, which executes a kernel core by core."""

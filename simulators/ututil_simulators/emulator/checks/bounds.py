@@ -1,0 +1,55 @@
+"""Accesses outside a GM tensor, the workspace or an on-chip buffer."""
+
+from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of
+from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import BOUNDS_FIX, Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.memory import align_up
+from ututil_simulators.emulator.machine.operands import Operand
+
+_FIXES = {
+    "workspace": "Make the workspace size that the host asks for agree with what the kernel uses.",
+    "argument": "Make the kernel's tiling struct agree with the one that the host fills.",
+    "local": "Give InitBuffer the size in bytes of the largest use, or shorten this one.",
+}
+
+
+class BoundsCheck(Listener):
+    """An instruction that reads too far gets a warning; it becomes an error if those lanes are ever used."""
+
+    def on_instruction(self, event: Event) -> None:
+        for effect in event.effects:
+            for operand in (effect.dst, *effect.sources):
+                buffer = operand.buffer
+                if buffer is None:
+                    if operand.high <= operand.memory.size:
+                        continue
+                elif buffer.start <= operand.low and operand.high <= buffer.start + buffer.size:
+                    continue
+                written = operand is effect.dst
+                if written or effect.dst.memory.space != "REG":  # a register is always loaded whole
+                    _check(event, operand, written=written, used=written)
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        for event, operand, written, _ in scalar_groups(core, accesses):
+            _check(event, operand, written=written, used=True)
+
+
+def _check(event: Event, operand: Operand, *, written: bool, used: bool) -> None:
+    low, high = bounds_of(operand)
+    if operand.low == operand.high or (low <= operand.low and operand.high <= high):
+        return
+    message = (
+        f"{event.name} {'writes' if written else 'reads'} {describe(operand, operand.low, operand.high)}, "
+        f"which has {high - low}"
+    )
+    padding = low <= operand.low and operand.high <= align_up(high)
+    if padding:
+        message += "; the excess stays within its padding to 32 bytes"
+    event.report(
+        "out-of-bounds",
+        message,
+        "error" if used and not padding else "warning",
+        buffer=name_of(operand),
+        fix=_FIXES.get(operand.memory.role, BOUNDS_FIX),
+    )

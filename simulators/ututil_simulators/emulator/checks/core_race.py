@@ -1,0 +1,115 @@
+"""Two cores touch the same bytes of GM, at least one of them writing, and nothing orders them."""
+
+import functools
+
+import numpy as np
+
+from ututil_simulators.emulator.checks.state.clocks import Clocks
+from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
+from ututil_simulators.emulator.checks.state.places import describe
+from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.memory import Memory
+from ututil_simulators.emulator.machine.operands import Operand
+
+_OWN_PART = (
+    "Give each core its own part: check that the offset includes the core's, and that a length rounded up "
+    "to 32 bytes does not reach into the next core's."
+)
+
+
+class SharedTraffic:
+    """Every core's accesses to one memory."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._length = len(memory.data)
+        self.writes = History(memory)
+        self.own = {WRITE: self.writes} | {kind: History(memory, shared=True) for kind in (READ, UPDATE)}
+        self.rivals = {
+            kind: [(history, other) for other, history in self.own.items() if other != kind or kind == WRITE]
+            for kind in self.own
+        }
+
+    @functools.cached_property
+    def stored(self) -> np.ndarray:
+        """What scalar stores last wrote. They are heard of too late to read the old values from memory."""
+        return np.zeros(self._length, np.uint8)
+
+
+def shared_traffic(memory: Memory) -> SharedTraffic:
+    return memory.notes.get(SharedTraffic) or memory.notes.setdefault(SharedTraffic, SharedTraffic(memory))
+
+
+def find_unordered(event: Event, history: History, operand: Operand) -> Clash | None:
+    """Other cores' accesses to the operand's bytes that may not be over when the event starts."""
+    seat = event.core.seat
+    if not history.near_others(operand, seat):
+        return None
+    knows = event.core.state(Clocks).knows
+    return history.find(
+        operand,
+        lambda actor, tick: actor.seat is not seat and not knows(event.pipe, actor.seat, actor.pipe, tick),
+    )
+
+
+class CoreRaceCheck(Listener):
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._alone = machine.launch.block_dim * len(machine.seats) == 1
+
+    def on_instruction(self, event: Event) -> None:
+        if self._alone or event.pipe == "V":
+            return
+        for effect in event.effects:
+            # An atomic update lists its destination as its first source too.
+            for source in effect.sources[1:] if effect.atomic else effect.sources:
+                if source.memory.space == "GM":
+                    _access(event, effect, source, READ)
+            if effect.dst.memory.space == "GM":
+                _access(event, effect, effect.dst, UPDATE if effect.atomic else WRITE)
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        if self._alone or accesses.memory.space != "GM":
+            return
+        groups = scalar_groups(core, accesses)
+        for event, operand, written, _ in groups:
+            _access(event, None, operand, WRITE if written else READ)
+        for _, operand, written, _ in groups:
+            if written:
+                operand.store(operand.load(), shared_traffic(accesses.memory).stored)
+
+
+def _access(event: Event, effect: Effect | None, operand: Operand, kind: str) -> None:
+    if operand.low == operand.high:
+        return
+    traffic = operand.memory.notes.get(SharedTraffic) or shared_traffic(operand.memory)
+    for history, other_kind in traffic.rivals[kind]:
+        if history.tick and (clash := find_unordered(event, history, operand)):
+            _report(event, effect, operand, kind, clash, other_kind)
+    traffic.own[kind].add(event, operand)
+
+
+def _report(
+    event: Event, effect: Effect | None, operand: Operand, kind: str, clash: Clash, other_kind: str
+) -> None:
+    memory, earlier = operand.memory, clash.actor
+    message = (
+        f"{event.name} on {event.core.seat.label} {kind} {describe(operand, *clash.extent(operand))}, "
+        f"which {earlier.seat.label} {'also ' * (kind == other_kind)}{other_kind}; nothing orders the two"
+    )
+    both_write = kind == other_kind == WRITE
+    if both_write and effect is None:
+        stored = shared_traffic(memory).stored[clash.offsets]
+        harmless = earlier.pipe == "S" and np.array_equal(stored, memory.data[clash.offsets])
+    else:
+        harmless = both_write and effect is not None and rewrites_same(effect, clash)
+    event.report(
+        "core-race",
+        message + "; both write the same values here" * harmless,
+        "warning" if harmless else "error",
+        buffer=memory.name,
+        other=earlier.party(f"{other_kind} them"),
+        fix=_OWN_PART if both_write else "Put SyncAll, or a cross-core flag, between the two.",
+    )

@@ -1,0 +1,30 @@
+"""Use of a queue's tensor after FreeTensor."""
+
+from ututil_dumps.base.findings import Party
+from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.tensors import Buffer
+
+
+class LifetimeCheck(Listener):
+    def on_instruction(self, event: Event) -> None:
+        for effect in event.effects:
+            for operand in (effect.dst, *effect.sources):
+                if operand.buffer and operand.buffer.state == "free" and operand.low < operand.high:
+                    self._report(event, operand.buffer, written=operand is effect.dst)
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        for event, operand, written, _ in scalar_groups(core, accesses):
+            if operand.buffer and operand.buffer.state == "free":
+                self._report(event, operand.buffer, written=written)
+
+    def _report(self, event: Event, buffer: Buffer, *, written: bool) -> None:
+        freed = buffer.handed_on or buffer.site
+        event.report(
+            "use-after-free",
+            f"{event.name} {'writes' if written else 'reads'} a tensor of the {buffer.name} after FreeTensor",
+            buffer=buffer.name,
+            other=Party("FreeTensor gives it back", event.core.seat.block, None, *freed),
+            fix="Move FreeTensor after the last use: from there on the queue may refill the buffer.",
+        )

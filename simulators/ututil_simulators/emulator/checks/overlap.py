@@ -1,0 +1,105 @@
+"""Vector instructions whose destination overlaps a source in a way that the hardware does not allow.
+
+Within a repeat the two must be the same or apart, and no repeat may read what an earlier one wrote.
+"""
+
+import numpy as np
+
+from ututil_simulators.emulator.checks.state.places import name_of, titled
+from ututil_simulators.emulator.machine.events import Event, Listener
+from ututil_simulators.emulator.machine.lanes import (
+    REPEAT_BYTES,
+    BinaryRepeatParams,
+    CopyRepeatParams,
+    UnaryRepeatParams,
+)
+from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.operands import Bits, Operand
+
+_MASKED_FORMS = (UnaryRepeatParams, BinaryRepeatParams, CopyRepeatParams)
+# These may accumulate into their second source, given a repeat stride of 0.
+_ACCUMULATING = {"Add", "Sub", "Mul", "Max", "Min", "AddRelu", "SubRelu"}
+_UPDATING = {"Axpy", "MulAddDst", "FusedMulAdd", "MulAddRelu", "FusedMulAddRelu"}
+# These do not work lane by lane, and are documented to work in place.
+_IN_PLACE = {"Transpose", "TransDataTo5HD", "GatherMask", "Extract", "RpSort16"}
+_FIX = "Give the result a buffer of its own, or exactly the source's place."
+
+
+class OverlapCheck(Listener):
+    def on_instruction(self, event: Event) -> None:
+        if event.pipe != "V" or not event.effects or event.name in _IN_PLACE:
+            return
+        if len(event.effects) > 1:
+            # A masked call comes as one effect a repeat where a repeat may feed the next.
+            if any(isinstance(argument, _MASKED_FORMS) for argument in event.arguments):
+                _check_repeats(event)
+            return
+        dst = event.effects[0].dst
+        for source in event.effects[0].sources:
+            if source.low >= dst.high or dst.low >= source.high or source.memory is not dst.memory:
+                continue
+            if event.name == "Brcb":
+                _check_spreading(event, dst, source)
+            elif _is_shifted(dst, source):
+                size = max(dst.dtype.itemsize, source.dtype.itemsize)
+                width = min(dst.shape[-1] if len(dst.shape) == 2 else REPEAT_BYTES, REPEAT_BYTES // size)
+                _check(event, dst, source, dst.offsets().ravel(), source.offsets().ravel(), width)
+
+
+def _is_shifted(dst: Operand, source: Operand) -> bool:
+    """Whether they pair up lane by lane without being the same elements."""
+    if source is dst or source.shape != dst.shape:
+        return False
+    if isinstance(dst, Bits) or isinstance(source, Bits) or dst.memory.space != "UB":
+        return False
+    # Narrowing in place is safe: each repeat writes only over what has been read.
+    in_step = source.contiguous and dst.contiguous and source.low == dst.low and source.high >= dst.high
+    return not in_step
+
+
+def _check_spreading(event: Event, dst: Operand, source: Operand) -> None:
+    written = dst.offsets()
+    read = np.broadcast_to(source.offsets(), written.shape)
+    _check(event, dst, source, written.ravel(), read.ravel(), written[0].size)
+
+
+def _check_repeats(event: Event) -> None:
+    first = event.effects[0]
+    shapes = {operand.shape for effect in event.effects for operand in (effect.dst, *effect.sources)}
+    if len(shapes) > 1 or any(effect.compute is not first.compute for effect in event.effects):
+        return
+    written = np.stack([effect.dst.offsets() for effect in event.effects])
+    for index, source in enumerate(first.sources):
+        # Axpy and its kin list their destination as the first source; the rule is about the others.
+        if index == 0 and event.name in _UPDATING:
+            continue
+        if source.memory is first.dst.memory and not isinstance(source, Bits):
+            read = np.stack([effect.sources[index].offsets() for effect in event.effects])
+            if event.name in _ACCUMULATING and (_stays(written) or _stays(read)):
+                continue
+            _check(event, first.dst, source, written.ravel(), read.ravel(), written[0].size)
+
+
+def _stays(offsets: np.ndarray) -> bool:
+    return bool((offsets == offsets[0]).all())
+
+
+def _check(
+    event: Event, dst: Operand, source: Operand, written: np.ndarray, read: np.ndarray, width: int
+) -> None:
+    """`written` and `read` are each lane's offset, `width` lanes to a repeat."""
+    if source.start % BLOCK or dst.start % BLOCK or not width:
+        return  # that is the fault to mend first
+    unit = max(dst.dtype.itemsize, source.dtype.itemsize)
+    places, lanes = np.unique(written // unit, return_index=True)
+    found = np.minimum(np.searchsorted(places, read // unit), len(places) - 1)
+    shared, readers = places[found] == read // unit, np.arange(len(read))
+    writers = lanes[found]
+    if np.count_nonzero(shared & (writers // width < readers // width)):
+        message = (
+            f"later repeats of {event.name} read bytes of {titled(dst)} that earlier ones have overwritten"
+        )
+        event.report("invalid-argument", message, buffer=name_of(dst), fix=_FIX)
+    elif np.count_nonzero(shared & (writers // width == readers // width) & (writers != readers)):
+        message = f"the destination of {event.name} partly overlaps a source in {titled(dst)}"
+        event.report("invalid-argument", message, "warning", buffer=name_of(dst), fix=_FIX)

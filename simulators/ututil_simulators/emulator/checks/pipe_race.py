@@ -1,0 +1,159 @@
+"""Two pipes of one core, or two instructions of one pipe, touch the same bytes and nothing orders them.
+
+The compiler's auto-sync orders vector after vector, and the scalar pipe against the others. It never orders
+the copy pipes against the vector pipe or against themselves.
+"""
+
+from typing import NamedTuple
+
+from ututil_dumps.base.findings import Severity
+from ututil_simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks
+from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, History, rewrites_same
+from ututil_simulators.emulator.checks.state.places import describe, name_of
+from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Event, Listener, ScalarAccesses, Site
+from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.memory import Memory
+from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Strided
+
+_DONE = {READ: "read", WRITE: "written", UPDATE: "updated"}
+_QUEUES = {
+    ("MTE2", "V"): "Pass the tensor through EnQue and DeQue of a VECIN queue",
+    ("V", "MTE3"): "Pass the tensor through EnQue and DeQue of a VECOUT queue",
+    ("V", "MTE2"): "Free the tensor after its last use and take the next from AllocTensor of a VECIN queue",
+    ("MTE3", "V"): "Free the tensor after its last use and take the next from AllocTensor of a VECOUT queue",
+    ("MTE2", "MTE3"): "Pass the tensor through a TQueBind from VECIN to VECOUT",
+}
+
+
+class _Route(NamedTuple):
+    """For one pipe's accesses of one kind to one memory: their history, and those they can race with."""
+
+    own: History
+    rivals: list[tuple[History, int, str]]  # each with its pipe and kind
+
+
+class _Routes(dict[tuple[Memory, int, str], _Route]):
+    """One core's, by memory, pipe and kind."""
+
+    def __init__(self, clocks: Clocks) -> None:
+        self.clocks = clocks
+        self._by_memory: dict[Memory, list[tuple[_Route, int, str]]] = {}
+
+    def __missing__(self, key: tuple[Memory, int, str]) -> _Route:
+        memory, pipe, kind = key
+        route = self[key] = _Route(History(memory), [])
+        siblings = self._by_memory.setdefault(memory, [])
+        siblings.append((route, pipe, kind))
+        for other, other_pipe, other_kind in siblings:
+            in_order = other_pipe == pipe and self.clocks.keeps_order(pipe)
+            if (other_kind != kind or kind == WRITE) and not in_order:
+                route.rivals.append((other.own, other_pipe, other_kind))
+                if other is not route:
+                    other.rivals.append((route.own, pipe, kind))
+        return route
+
+
+class PipeRaceCheck(Listener):
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._cores: dict[Core, _Routes] = {}
+        self._first_rivals: dict[tuple[Site, str, Severity], Site] = {}
+
+    def on_core_start(self, core: Core) -> None:
+        self._cores[core] = _Routes(core.state(Clocks))
+
+    def on_core_end(self, core: Core) -> None:
+        del self._cores[core]
+
+    def on_instruction(self, event: Event) -> None:
+        pipe, routes = PIPE[event.pipe], self._cores[event.core]
+        known = routes.clocks.local[pipe]
+        touched = []
+        for effect in event.effects:
+            if effect.atomic:  # which lists its destination as its first source too
+                kind, operands = UPDATE, effect.sources
+            elif effect.dst.memory.space == "REG":
+                kind, operands = READ, tuple(map(_surely_used, effect.sources))
+            else:
+                kind, operands = WRITE, (effect.dst, *effect.sources)
+            for operand in operands:
+                low, high = operand.low, operand.high
+                if low < high and operand.memory.space != "REG":
+                    own, rivals = routes[operand.memory, pipe, kind]
+                    for history, other, _ in rivals:
+                        if (
+                            low < history.high
+                            and history.low < high
+                            and history.tick > known[other]
+                            and history.near_since(operand, known[other])
+                        ):
+                            self._check(event, effect, operand, kind)
+                            break
+                    touched.append((own, operand))
+                kind = READ
+        for history, operand in touched:
+            history.add(event, operand)
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        routes = self._cores[core]
+        clocks, automatic = routes.clocks, self.machine.launch.auto_sync or core.seat.unit == "cube"
+        for event, operand, written, _ in scalar_groups(core, accesses):
+            kind = WRITE if written else READ
+            own, rivals = routes[accesses.memory, SCALAR, kind]
+            if automatic:
+                # The flag that the compiler puts before the access orders everything after it too.
+                for history, other, _ in rivals:
+                    known = clocks.local[SCALAR][other]
+                    if history.tick > known and history.near_since(operand, known):
+                        clocks.join(SCALAR, clocks.stamp(other, accesses.tick))
+                continue
+            self._check(event, None, operand, kind)
+            # A load is over before the next instruction is issued, so only stores can be overtaken.
+            if written:
+                own.add(event, operand)
+
+    def _check(self, event: Event, effect: Effect | None, operand: Operand, kind: str) -> None:
+        """Of several rivals only the latest is reported, since waiting for it mostly settles the others."""
+        pipe, routes = PIPE[event.pipe], self._cores[event.core]
+        known, races = routes.clocks.local[pipe], []
+        for history, other, other_kind in routes[operand.memory, pipe, kind].rivals:
+            if clash := history.find_since(operand, known[other]):
+                excuse = ""
+                if event.pipe == clash.actor.pipe == "V" and kind != READ:
+                    excuse = "; in practice the vector pipe writes in order"
+                elif effect and kind == other_kind == WRITE and rewrites_same(effect, clash):
+                    excuse = "; both write the same values here"
+                races.append((clash, other_kind, excuse))
+        if not races:
+            return
+        clash, other_kind, excuse = max(races, key=lambda race: (not race[2], race[0].tick))
+        earlier, name = clash.actor, name_of(operand)
+        severity: Severity = "warning" if excuse else "error"
+        # One missing flag leaves every later use unordered too; the first says it all.
+        if self._first_rivals.setdefault((earlier.site, name, severity), event.site) == event.site:
+            event.report(
+                "pipe-race",
+                f"{event.name} on {event.pipe} {kind} {describe(operand, *clash.extent(operand))}, which "
+                f"{earlier.name} on {earlier.pipe} may not have {_DONE[other_kind]} yet{excuse}",
+                severity,
+                buffer=name,
+                other=earlier.party(f"{other_kind} them"),
+                fix=_fix(earlier.pipe, event.pipe, operand),
+            )
+
+
+def _surely_used(source: Operand) -> Operand:
+    """A register is loaded whole however little of it is wanted, so only the load's first byte counts."""
+    if source.memory.space == "REG" or source.low == source.high:
+        return source
+    return Strided(source.memory, source.low, UNSIGNED[1], (1,), None, source.buffer)
+
+
+def _fix(first: str, second: str, operand: Operand) -> str:
+    if first == second:
+        return f"Put PipeBarrier<PIPE_{first}>() between the two."
+    flags = f"SetFlag and WaitFlag<HardEvent::{first}_{second}> between the two."
+    by_queue = operand.memory.space == "UB" and _QUEUES.get((first, second))
+    return f"{by_queue}, or put {flags}" if by_queue else f"Put {flags}"

@@ -1,0 +1,47 @@
+"""Calls on a queue that break the cycle AllocTensor, EnQue, DeQue, FreeTensor."""
+
+from ututil_simulators.emulator.instructions.sync.queues import Queue
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Listener
+from ututil_simulators.emulator.machine.tensors import Buffer
+
+_CYCLE = "Take each tensor through AllocTensor, EnQue, DeQue and FreeTensor once, all on one queue."
+_STATES = {"free": "has already been freed", "queued": "is still in the queue"}
+_UNFINISHED = {
+    "queued": "is still in its queue",
+    "dequeued": "has not been freed; a core with more tiles would run out of buffers",
+}
+
+
+class QueueCheck(Listener):
+    def on_buffer_set(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
+        call = core.call
+        if call != "TQue.EnQue" and call != "TQue.FreeTensor":
+            return
+        queue: Queue = core.arguments[0]
+        if buffer.state in _STATES:
+            message = f"{call} is given a tensor that {_STATES[buffer.state]}"
+            core.report("queue-misuse", message, buffer=buffer.name, fix=_CYCLE)
+        elif buffer not in queue.buffers:
+            message = f"{call} is given a tensor of another queue, from the {buffer.name}"
+            core.report("queue-misuse", message, buffer=buffer.name, fix=_CYCLE)
+        if queue.queued and call == "TQue.EnQue" and 0 < queue.depth <= len(queue.queued):
+            core.report(
+                "queue-misuse",
+                f"{call} puts tensor number {len(queue.queued) + 1} into a queue of depth {queue.depth}",
+                buffer=buffer.name,
+                fix="Call DeQue between the two, or raise the depth in the TQue's type.",
+            )
+
+    def on_core_end(self, core: Core) -> None:
+        for buffer in core.buffers:
+            if buffer.handed_on and buffer.state in _UNFINISHED:
+                self.machine.findings.add(
+                    "queue-misuse",
+                    f"the kernel ends while this tensor {_UNFINISHED[buffer.state]}",
+                    core.seat.block,
+                    buffer.handed_on,
+                    "warning",
+                    buffer=buffer.name,
+                    fix=_CYCLE,
+                )

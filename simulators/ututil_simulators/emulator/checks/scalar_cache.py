@@ -1,0 +1,239 @@
+"""Values that the scalar cache would lose or serve stale.
+
+Scalar loads and stores reach GM through a cache in each core, which copies bypass. It reads and writes back
+whole lines of 64 bytes, and is certain to do so only at DataCacheCleanAndInvalid and at the kernel's end.
+The machine has no such cache, so its values come out right where the chip's would not.
+"""
+
+import functools
+import sys
+
+import numpy as np
+
+from ututil_simulators.emulator.checks.core_race import find_unordered, shared_traffic
+from ututil_simulators.emulator.checks.state.history import Actor, History
+from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.memory import Memory
+from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked
+
+_LINE = 64
+_KEPT_LINES = 256  # a load of a line is taken to miss once this many others have been used since
+_FLUSH = "Call DataCacheCleanAndInvalid after the store, or write through UB with DataCopyPad."
+_SEPARATE = "Split the work between cores at multiples of 64 bytes, or write through UB with DataCopyPad."
+
+
+class _Cache:
+    """What one core's cache holds of one memory."""
+
+    def __init__(self, core: Core, memory: Memory) -> None:
+        self.core, self.memory = core, memory
+        self._lines = len(memory.data) // _LINE + 1
+        self.low, self.high = sys.maxsize, 0  # the extent of the dirty lines, in bytes
+        self.storers: dict[Actor, int] = {}
+        self.loaded: dict[int, int] = {}  # the tick at which each line came in, the least recently used first
+        self.bypassed = History(memory)  # writes that did not go through this cache
+
+    @functools.cached_property
+    def dirty(self) -> np.ndarray:
+        """Not 0 for each byte that was stored and not yet written back."""
+        return np.zeros(self._lines * _LINE, np.uint8)
+
+    @functools.cached_property
+    def stored_by(self) -> np.ndarray:
+        """For each dirty line, a number from `storers`."""
+        return np.zeros(self._lines, np.int32)
+
+    def store(self, event: Event, operand: Operand) -> None:
+        actor = Actor(self.core.seat, "S", event.site, event.name)
+        operand.store(np.iinfo(operand.dtype).max, self.dirty)
+        self.stored_by[_lines_of(operand)] = self.storers.setdefault(actor, len(self.storers) + 1)
+        self.low = min(self.low, operand.low // _LINE * _LINE)
+        self.high = max(self.high, -(-operand.high // _LINE) * _LINE)
+
+    def use(self, operand: Operand, tick: int) -> None:
+        loaded = self.loaded
+        for line in _listed(_lines_of(operand))[-_KEPT_LINES:]:
+            loaded[line] = loaded.pop(line, tick)
+        if len(loaded) > 2 * _KEPT_LINES:
+            self.loaded = dict(list(loaded.items())[-_KEPT_LINES:])
+
+    def has_dirty_lines(self, operand: Operand) -> bool:
+        if operand.high <= self.low or self.high <= operand.low:
+            return False
+        return bool(np.count_nonzero(self.stored_by[_lines_of(operand)]))
+
+    def storer(self, offset: int) -> Actor:
+        return list(self.storers)[self.stored_by[offset // _LINE] - 1]
+
+
+class ScalarCacheCheck(Listener):
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._caches: dict[Memory, dict[Core, _Cache]] = {}  # of the cores still running
+        # Bytes that a write-back put back as its core had found them, because they share a line with a store.
+        self._carried: dict[Memory, History] = {}
+
+    def on_instruction(self, event: Event) -> None:
+        if not self._caches:
+            return
+        for effect in event.effects:
+            for source in effect.sources:
+                if source.memory in self._caches and source.low < source.high:
+                    self._read(event, source, None)
+            if effect.dst.memory in self._caches and effect.dst.low < effect.dst.high:
+                self._write(event, effect.dst, None)
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        memory = accesses.memory
+        if memory.space != "GM":
+            return
+        for event, operand, written, _ in scalar_groups(core, accesses):
+            if not written and memory.role == "input" and memory not in self._caches:
+                continue  # nearly always only read
+            caches = self._caches.setdefault(memory, {})
+            cache = caches.get(core) or caches.setdefault(core, _Cache(core, memory))
+            if written:
+                self._write(event, operand, cache)
+                cache.store(event, operand)
+            else:
+                self._read(event, operand, cache)
+                _check_fresh(event, operand, cache)
+                cache.use(operand, event.tick)
+
+    def on_cache_flush(self, core: Core, memory: Memory | None, offset: int) -> None:
+        for held in self._caches if memory is None else self._caches.keys() & {memory}:
+            if not (cache := self._caches[held].get(core)):
+                continue
+            if memory is None:
+                self._write_back(cache, cache.low // _LINE, cache.high // _LINE)
+                cache.low, cache.high = sys.maxsize, 0
+                cache.loaded.clear()
+            elif offset >= 0:
+                self._write_back(cache, offset // _LINE, offset // _LINE + 1)
+                cache.loaded.pop(offset // _LINE, None)
+
+    def on_core_end(self, core: Core) -> None:
+        self.on_cache_flush(core, None, 0)
+        for caches in self._caches.values():
+            caches.pop(core, None)
+
+    def _read(self, event: Event, operand: Operand, through: _Cache | None) -> None:
+        for cache in self._caches[operand.memory].values():
+            if cache is through or not cache.has_dirty_lines(operand):
+                continue
+            offsets = operand.offsets()
+            missed = cache.dirty[offsets] != 0
+            if through:
+                missed &= through.dirty[offsets] == 0
+            if missed.any():
+                offset = int(offsets[missed][0])
+                what = f"reads byte {offset} of {operand.memory.name}, but the scalar store to it"
+                _report(
+                    event, cache, offset, f"{what} may still be in {cache.core.seat.label}'s cache", _FLUSH
+                )
+
+    def _write(self, event: Event, operand: Operand, through: _Cache | None) -> None:
+        memory = operand.memory
+        for cache in self._caches[memory].values():
+            if cache is through:
+                continue
+            if cache.loaded:
+                cache.bypassed.add(event, operand)
+            if cache.has_dirty_lines(operand):
+                offsets = operand.offsets()
+                lost = (cache.stored_by[offsets // _LINE] != 0) & (offsets < memory.size)
+                if through:  # two stores to the very same bytes are an ordinary race
+                    lost &= cache.dirty[offsets] == 0
+                if lost.any():
+                    offset = int(offsets[lost][0])
+                    fix = _FLUSH if cache.core is event.core else _SEPARATE
+                    _report(event, cache, offset, _undone(memory, offset, cache.storer(offset)), fix)
+        if memory in self._carried and (clash := find_unordered(event, self._carried[memory], operand)):
+            event.report(
+                "core-race",
+                f"{event.name} {_undone(memory, clash.extent(operand)[0], clash.actor)}",
+                buffer=memory.name,
+                other=clash.actor.party("dirties the line"),
+                fix=_SEPARATE,
+            )
+
+    def _write_back(self, cache: _Cache, first: int, last: int) -> None:
+        if first >= last or not cache.storers:
+            return
+        memory, storers = cache.memory, list(cache.storers)
+        lines = first + np.flatnonzero(cache.stored_by[first:last])
+        dirty = cache.dirty.reshape(-1, _LINE)
+        if self.machine.launch.block_dim * len(self.machine.seats) > 1:
+            rows, columns = np.divmod(np.flatnonzero(dirty[lines] == 0), _LINE)
+            bystanders, numbers = lines[rows] * _LINE + columns, cache.stored_by[lines[rows]]
+            for number in np.flatnonzero(np.bincount(numbers)).tolist():
+                actor = storers[number - 1]
+                event = Event(cache.core, self.machine.tick, actor.site, "S", actor.name, (), ())
+                self._carry(event, Picked(memory, 0, UNSIGNED[1], bystanders[numbers == number]))
+        dirty[lines] = 0
+        cache.stored_by[lines] = 0
+
+    def _carry(self, event: Event, bystanders: Operand) -> None:
+        memory = bystanders.memory
+        if clash := find_unordered(event, shared_traffic(memory).writes, bystanders):
+            event.report(
+                "core-race",
+                f"{event.name} on {event.core.seat.label} shares a 64-byte cache line of {memory.name} with "
+                f"bytes that {clash.actor.seat.label} writes, and writing the line back can undo those",
+                buffer=memory.name,
+                other=clash.actor.party("writes to the line"),
+                fix=_SEPARATE,
+            )
+        if memory not in self._carried:
+            self._carried[memory] = History(memory, shared=True)
+        self._carried[memory].add(event, bystanders)
+
+
+def _check_fresh(event: Event, operand: Operand, cache: _Cache) -> None:
+    if not cache.bypassed.tick:
+        return
+    loaded = cache.loaded
+    held = {line: loaded[line] for line in _listed(_lines_of(operand))[:_KEPT_LINES] if line in loaded}
+    clash = cache.bypassed.find_since(operand, min(held.values(), default=event.tick))
+    if clash and any(held.get(line, clash.tick) < clash.tick for line in np.unique(clash.offsets // _LINE)):
+        event.report(
+            "pipe-race" if clash.actor.seat is event.core.seat else "core-race",
+            f"{event.name} may get an old value of {cache.memory.name} from the cache: its line was loaded "
+            f"before {clash.actor.name} on {clash.actor.seat.label} wrote to it",
+            buffer=cache.memory.name,
+            other=clash.actor.party("writes it"),
+            fix="Call DataCacheCleanAndInvalid before loading it again.",
+        )
+
+
+def _undone(memory: Memory, offset: int, storer: Actor) -> str:
+    return (
+        f"writes byte {offset} of {memory.name}, in a 64-byte cache line that a scalar store of "
+        f"{storer.seat.label} has dirtied; writing that line back can undo it"
+    )
+
+
+def _report(event: Event, cache: _Cache, offset: int, what: str, fix: str) -> None:
+    event.report(
+        "pipe-race" if cache.core is event.core else "core-race",
+        f"{event.name} {what}",
+        buffer=cache.memory.name,
+        other=cache.storer(offset).party("dirties the line"),
+        fix=fix,
+    )
+
+
+def _lines_of(operand: Operand) -> slice | np.ndarray:
+    if operand.contiguous:
+        return slice(operand.low // _LINE, (operand.high - 1) // _LINE + 1)
+    return operand.offsets().ravel() // _LINE
+
+
+def _listed(lines: slice | np.ndarray) -> range | list[int]:
+    """In order of use, without repeats in a row."""
+    if isinstance(lines, slice):
+        return range(lines.start, lines.stop)
+    return lines[np.append(True, lines[1:] != lines[:-1])].tolist()

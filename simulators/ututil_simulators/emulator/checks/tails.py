@@ -1,0 +1,41 @@
+"""A DataCopy whose count is no whole number of blocks, so that the rest is not copied."""
+
+import numpy as np
+
+from ututil_simulators.emulator.checks.state.places import bounds_of, name_of
+from ututil_simulators.emulator.checks.state.taint import Cause, Causes, taint_of
+from ututil_simulators.emulator.machine.events import Event, Listener
+from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.tensors import Tensor
+
+_INTEGER = (int, np.integer)
+_FIX = "Use DataCopyPad, or round the count up to a multiple of 32 bytes."
+
+
+class TailCheck(Listener):
+    """A warning, since a kernel may move the tail another way; an error if the tail is then missed."""
+
+    def on_instruction(self, event: Event) -> None:
+        if event.name == "DataCopy" and isinstance(count := event.arguments[-1], _INTEGER):
+            dst, src = event.arguments[:2]
+            if len(event.arguments) == 3 and count * src.dtype.itemsize % BLOCK:
+                self._report(event, dst, int(count) * src.dtype.itemsize)
+
+    def _report(self, event: Event, dst: Tensor, length: int) -> None:
+        dropped = length % BLOCK
+        message = f"DataCopy moves whole blocks of 32 bytes, so it drops the last {dropped} of {length}"
+        copied = dst.ReinterpretCast(np.uint8)
+        name, (_, end) = name_of(copied.span(0)), bounds_of(copied.span(0))
+        event.report("truncation", message, "warning", buffer=name, fix=_FIX)
+
+        dropped = min(dropped, end - (dst.start + length - dropped))
+        if dropped <= 0 or dst.start < 0:
+            return
+        tail, taint = copied.strided((dropped,), skip=length // BLOCK * BLOCK), taint_of(dst.memory)
+        if dst.memory.space == "GM":  # another copy, perhaps another core's, may have been there already
+            filled = taint.written.covers(tail) if taint.written else not taint.load(tail).any()
+            if filled:
+                return
+        taint.mark(
+            tail, self.machine.state(Causes).number(Cause.of(event, "truncation", message, name, _FIX))
+        )

@@ -1,0 +1,245 @@
+"""Follows arbitrary values, and reports those that reach an output, a scalar or an address.
+
+They come from memory that nothing wrote, from scratch space and filler, and from reads out of bounds.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ututil_dumps.base.findings import Party, Severity
+from ututil_simulators.emulator.checks.state import dataflow
+from ututil_simulators.emulator.checks.state.history import History
+from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of, outside, titled
+from ututil_simulators.emulator.checks.state.scalars import ScalarGroup, plain_moves, scalar_groups
+from ututil_simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import BOUNDS_FIX, Effect, Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked
+from ututil_simulators.launch import flatten
+
+_FILL_FIRST = "Write every element before using it: copy with padding, or fill the buffer with Duplicate."
+_CLEAR_WORKSPACE = "The workspace starts with arbitrary contents: write or clear it before reading it."
+
+
+class _Move(NamedTuple):
+    """Arbitrary bytes that scalar stores have put in a new place."""
+
+    targets: Operand
+    causes: np.ndarray
+    bits: np.ndarray
+
+
+class UninitializedCheck(Listener):
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._causes = machine.state(Causes)
+        for tensor in flatten(machine.launch.outputs):
+            if not tensor.prefilled:
+                memory = machine.gm.tensors[tensor.name]
+                taint_of(memory).written = History(memory)
+
+    def on_instruction(self, event: Event) -> None:
+        for effect in event.effects:
+            dst, clean = effect.dst, effect.compute is not None
+            if dst.low == dst.high:
+                continue
+            for source in effect.sources:
+                taint = source.memory.notes.get(Taint) or taint_of(source.memory)
+                if taint.written:
+                    _warn_of_fresh_output(event, source, taint)
+                if source not in taint.clean_operands and not taint.is_known_clean(source):
+                    clean = False
+            taint = dst.memory.notes.get(Taint) or taint_of(dst.memory)
+            if not clean:
+                self._propagate(event, effect, taint)
+            elif dst not in taint.clean_operands and not taint.is_known_clean(dst):
+                taint.clear(dst)
+            if taint.written:
+                taint.written.add(event, dst)
+
+    def on_address(self, core: Core, operand: Operand) -> None:
+        event = Event(core, self.machine.tick, core.site, "S", core.call, (), ())
+        if (causes := self._read(event, operand)) is not None:
+            self._report_use(event, causes, f"{core.call} takes as an address or a scalar", "error")
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        groups, taint = scalar_groups(core, accesses), taint_of(accesses.memory)
+        moves = [
+            move
+            for group in groups
+            if not group.written and not taint.is_known_clean(group.operand)
+            if (move := self._check_loads(group, accesses, taint))
+        ]
+        for event, operand, written, _ in groups:
+            if written and not taint.is_known_clean(operand):
+                taint.clear(operand)
+            if written and taint.written:
+                taint.written.add(event, operand)
+        for move in moves:
+            taint.mark(*move)
+        for event, operand, written, _ in groups:
+            if not written and taint.written:
+                _warn_of_fresh_output(event, operand, taint)
+
+    def on_finish(self, completed: bool) -> None:
+        """Outputs are judged last, because a tile may spill padding that the next one overwrites."""
+        launch = self.machine.launch
+        tensors = {
+            self.machine.gm.tensors[each.name]: each for each in flatten([*launch.inputs, *launch.outputs])
+        }
+        for memory, tensor in tensors.items() if completed else ():
+            taint = taint_of(memory)
+            if not taint.ever_tainted:
+                continue
+            tainted = np.flatnonzero(taint.bits[: math.prod(tensor.shape) * tensor.dtype.itemsize])
+            causes = taint.causes[tainted]
+            for number in np.flatnonzero(np.bincount(causes)).tolist():
+                elements = tainted[causes == number] // tensor.dtype.itemsize
+                more = np.count_nonzero(np.diff(elements))
+                where = f"{tensor.name}[{elements[0]}]" + (f" and {more} more" if more else "")
+                cause = self._causes[number]
+                self._report(cause, f"which spoils {where}", cause.store, "error")
+
+    def _read(self, event: Event, source: Operand) -> np.ndarray | None:
+        """Each element's cause, or 0; None if all are clean."""
+        taint, (low, high) = taint_of(source.memory), bounds_of(source)
+        inside = low <= source.low and source.high <= high
+        if source.low == source.high or taint.is_known_clean(source):
+            return None
+        tainted = taint.load(source) != 0
+        if inside and not np.count_nonzero(tainted):
+            return None
+        causes = taint.load_causes(source) * tainted
+        fresh = tainted & (causes == 0)
+        if np.count_nonzero(fresh):
+            causes = np.where(fresh, np.uint8(self._never_written(event, source)), causes)
+        if not inside:
+            message = f"{event.name} reads {describe(source, source.low, source.high)}, past its {high - low}"
+            cause = Cause.of(event, "out-of-bounds", message, name_of(source), BOUNDS_FIX)
+            number = self._causes.number(cause)
+            causes = np.where(outside(source), np.uint8(number), causes)
+        return causes
+
+    def _never_written(self, event: Event, source: Operand) -> int:
+        message = f"{event.name} reads bytes of {titled(source)} that nothing has written"
+        fix = _CLEAR_WORKSPACE if source.memory.role == "workspace" else _FILL_FIRST
+        return self._causes.number(Cause.of(event, "uninitialized", message, name_of(source), fix))
+
+    def _propagate(self, event: Event, effect: Effect, taint: Taint) -> None:
+        dst, sources = effect.dst, effect.sources
+        if effect.compute is None:
+            message = f"{event.name} leaves arbitrary values in its padding or scratch space in {titled(dst)}"
+            fix = "Do not use these elements, or set them: DataCopyPad pads with a value when isPad is true."
+            if dst in event.effects[0].sources:
+                message = f"{event.name} may work in its source, and leaves arbitrary values in {titled(dst)}"
+                fix = "Set its isReuseSource or isReuseMask to false, or do not use that tensor again."
+            taint.mark(dst, self._causes.number(Cause.of(event, "uninitialized", message, name_of(dst), fix)))
+            return
+        read = [self._read(event, source) for source in sources]
+        spread = dataflow.spread(event, effect, read)
+        if spread is None:
+            if not taint.is_known_clean(dst):
+                taint.clear(dst)
+            return
+        causes, bits = spread
+        if dst.memory.role in ("input", "output"):
+            causes = self._stored_by(event, causes)
+        taint.mark(dst, causes, bits)
+
+    def _stored_by(self, event: Event, causes: np.ndarray) -> np.ndarray:
+        """The same causes, now naming the instruction that stores them."""
+        store = Party(f"{event.name} stores them", event.core.seat.block, event.pipe, *event.site)
+        renumbered = np.zeros(256, np.uint8)
+        for number in (np.flatnonzero(np.bincount(causes.ravel())[1:]) + 1).tolist():
+            renumbered[number] = self._causes.number(self._causes[number]._replace(store=store))
+        return renumbered[causes]
+
+    def _check_loads(self, group: ScalarGroup, accesses: ScalarAccesses, taint: Taint) -> _Move | None:
+        """Report arbitrary values that are loaded, except those that only move within UB."""
+        event, operand, _, members = group
+        if not np.count_nonzero(taint.load(operand)):
+            return None
+        order = np.arange(len(accesses.offsets))[members]
+        offsets = accesses.offsets[members, None] + np.arange(accesses.sizes[order[0]])
+        low, high = bounds_of(operand)
+        # A load out of bounds is reported as that, and one that follows a store in the batch is sound.
+        unsound = (offsets >= low) & (offsets < high) & (_first_stores(accesses, offsets) > order[:, None])
+        bits = taint.bits[offsets] * unsound
+        if not np.count_nonzero(bits):
+            return None
+        moved, move = bits.any(axis=1) & plain_moves(accesses, order), None
+        if moved.any():
+            targets = accesses.offsets[order[moved] + 1, None] + np.arange(offsets.shape[1])
+            causes = taint.causes[offsets[moved]]
+            causes = np.where(causes, causes, np.uint8(self._never_written(event, operand))) * (
+                bits[moved] != 0
+            )
+            move = _Move(
+                Picked(operand.memory, int(targets[0, 0]), UNSIGNED[1], targets), causes, bits[moved]
+            )
+            bits[moved] = 0
+        if np.count_nonzero(bits):
+            self._report_loads(group, offsets, bits, taint)
+        return move
+
+    def _report_loads(self, group: ScalarGroup, offsets: np.ndarray, bits: np.ndarray, taint: Taint) -> None:
+        event, operand, _, _ = group
+        # Where only part of a value is arbitrary, as in the last word of a bit mask, the kernel may drop it.
+        whole = (bits == 0xFF).all(axis=1)
+        causes = taint.causes[offsets[whole] if whole.any() else offsets[bits != 0]]
+        severity: Severity = "error" if whole.any() else "warning"
+        if not causes.all():
+            cause = self._causes[self._never_written(event, operand)]
+            self._report(cause._replace(block=event.core.seat.block), "", None, severity)
+        self._report_use(event, causes, "the kernel then loads as a scalar", severity)
+
+    def _report_use(self, event: Event, causes: np.ndarray, use: str, severity: Severity) -> None:
+        block = event.core.seat.block
+        for number in (np.flatnonzero(np.bincount(causes.ravel())[1:]) + 1).tolist():
+            cause = self._causes[number]._replace(block=block)
+            user = Party(f"{event.name} uses them", block, event.pipe, *event.site)
+            self._report(
+                cause, f"which spoils what {use}", None if cause.site == event.site else user, severity
+            )
+
+    def _report(self, cause: Cause, outcome: str, other: Party | None, severity: Severity) -> None:
+        self.machine.findings.add(
+            cause.kind,
+            f"{cause.message}, {outcome}" if outcome else cause.message,
+            cause.block,
+            cause.site,
+            severity,
+            pipe=cause.pipe,
+            buffer=cause.buffer,
+            other=other,
+            fix=cause.fix,
+        )
+
+
+def _warn_of_fresh_output(event: Event, operand: Operand, taint: Taint) -> None:
+    """Only a warning: the host may clear an output, or pass an input's memory as the output."""
+    if taint.written and operand.low < operand.high and not taint.written.covers(operand):
+        event.report(
+            "uninitialized",
+            f"{event.name} uses what {operand.memory.name} held before the launch: zeros here, "
+            "but on the chip only if the host clears it",
+            "warning",
+            buffer=operand.memory.name,
+            fix="Clear the output in the kernel, or have the host do it (InitValue in the OpDef).",
+        )
+
+
+def _first_stores(accesses: ScalarAccesses, offsets: np.ndarray) -> np.ndarray:
+    """For each of these bytes, the position in the batch of the first store to it; past the end if none."""
+    never = len(accesses.offsets)
+    stores = np.flatnonzero(accesses.written)
+    if not len(stores):
+        return np.array(never)
+    sizes = accesses.sizes[stores]
+    stored = np.repeat(accesses.offsets[stores] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+    stored, first = np.unique(stored, return_index=True)
+    found = np.minimum(np.searchsorted(stored, offsets), len(stored) - 1)
+    return np.where(stored[found] == offsets, np.repeat(stores, sizes)[first][found], never)

@@ -1,0 +1,1 @@
+"""Following one element of an output back to the inputs."""

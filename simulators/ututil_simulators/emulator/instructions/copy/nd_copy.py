@@ -1,0 +1,76 @@
+"""The 950's DataCopy of up to five dimensions, from GM to UB."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.instructions.copy.copies import copy_pipe, unchanged
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+
+_FIELD_BITS = {"loopSrcStride": 40, "loopDstStride": 20, "loopSize": 20}
+
+
+@api_type
+class NdDmaLoopInfo(NamedTuple):
+    """The innermost dimension comes first. Strides count elements."""
+
+    loopSrcStride: Sequence[int]
+    loopDstStride: Sequence[int]
+    loopSize: Sequence[int]
+    loopLpSize: Sequence[int]
+    loopRpSize: Sequence[int]
+
+
+class _Axis(NamedTuple):
+    source_stride: int
+    target_stride: int
+    length: int
+    left: int
+    right: int
+
+    @property
+    def padded(self) -> int:
+        return self.left + self.length + self.right
+
+
+@instruction("DataCopy", form=NdDmaLoopInfo)
+def data_copy_nd(
+    core: Core, dst: Tensor, src: Tensor, loops: NdDmaLoopInfo, filler: int = 0, nearest: bool = False
+) -> None:
+    """Padding repeats the nearest element, or is the element whose bits are `filler`."""
+    # The strides of a dimension of one element are never used, and kernels leave anything in them.
+    axes = [axis for axis in map(_Axis, *loops) if axis.padded != 1 or not axis.length][::-1]
+    if not all(axis.length for axis in axes):
+        return
+    size = dst.dtype.itemsize
+    _require_in_range(axes, dst.memory.size // size)
+    strides = tuple(axis.target_stride * size for axis in axes)
+    lengths, padded = tuple(axis.length for axis in axes), tuple(axis.padded for axis in axes)
+    source: Operand = src.strided(lengths or (1,), tuple(axis.source_stride * size for axis in axes) or None)
+    target, effects = dst.strided(padded or (1,), strides or None), []
+    if lengths != padded and nearest:
+        edges = [np.clip(np.arange(axis.padded) - axis.left, 0, axis.length - 1) for axis in axes]
+        source = src.picked(source.offsets()[np.ix_(*edges)] - src.start)
+    elif lengths != padded:
+        value = np.array([filler], np.uint64).view(dst.dtype)[0]
+        effects.append(Effect(target, (), lambda: value))
+        target = dst.strided(lengths, strides, sum(axis.left * axis.target_stride for axis in axes) * size)
+    core.execute(copy_pipe(core, dst, src), *effects, Effect(target, (source,), unchanged, "bits"))
+
+
+def _require_in_range(axes: Sequence[_Axis], capacity: int) -> None:
+    elements = 1
+    for axis in axes:
+        elements *= axis.padded
+        for (field, bits), value in zip(_FIELD_BITS.items(), axis, strict=False):
+            if value >> bits:
+                raise Fault(
+                    "invalid-argument", f"DataCopy's {field} is {value}; the most is {(1 << bits) - 1}"
+                )
+    if elements > capacity:
+        raise Fault("out-of-bounds", f"DataCopy writes {elements} elements to UB, which holds {capacity}")

@@ -1,0 +1,148 @@
+"""What fills L1, L0A and L0B."""
+
+from typing import Any, NamedTuple
+
+from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.copy.layout import FRACTAL, SIDE, Axis, cut, nz, require_space
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.numerics.lanewise import INT4
+
+
+@api_type
+class LoadData2DParams(NamedTuple):
+    """Everything counts fractals."""
+
+    startIndex: int = 0
+    repeatTimes: int = 0
+    srcStride: int = 0
+    sid: int = 0
+    dstGap: int = 0
+    ifTranspose: bool = False
+    addrMode: int = 0
+
+
+@api_type
+class LoadData2DParamsV2(NamedTuple):
+    """A rectangle of an Nz matrix, in fractals."""
+
+    mStartPosition: int = 0
+    kStartPosition: int = 0
+    mStep: int = 0
+    kStep: int = 0
+    srcStride: int = 0
+    dstStride: int = 0
+    ifTranspose: bool = False
+    sid: int = 0
+
+
+@api_type
+class LoadData2dTransposeParams(NamedTuple):
+    """The source counts squares, which are two fractals unless the type has 16 bits; the gaps, fractals."""
+
+    startIndex: int = 0
+    repeatTimes: int = 0
+    srcStride: int = 0
+    dstGap: int = 0
+    dstFracGap: int = 0
+    addrMode: int = 0
+
+
+@api_type
+class InitConstValueParams(NamedTuple):
+    repeatTimes: int = 0
+    blockNum: int = 0
+    dstGap: int = 0
+    initValue: Any = 0
+
+
+def move(dst: Operand, src: Operand) -> Effect:
+    return Effect(dst, (src,), unchanged, "bits")
+
+
+def _load_pipe(core: Core, dst: Tensor, src: Tensor) -> str:
+    require_space(core, "source", src, "L1", "GM")
+    from_gm = src.memory.space == "GM"
+    require_space(core, "destination", dst, "L0A", "L0B", *(["L1"] if from_gm else []))
+    return "MTE2" if from_gm else "MTE1"
+
+
+@instruction("LoadData")
+def load_fractals(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParams) -> None:
+    pipe, size = _load_pipe(core, dst, src), dst.dtype.itemsize
+    if params.ifTranspose and (size != 2 or pipe != "MTE1"):
+        raise Fault(
+            "invalid-argument",
+            "LoadData transposes only 16-bit types, and only from L1",
+            fix="Use LoadDataWithTranspose.",
+        )
+    gap = 0 if core.chip.family == "950" else params.dstGap
+    stride = -params.srcStride if params.addrMode else params.srcStride
+    shape, within = (params.repeatTimes, SIDE, BLOCK // size), (BLOCK, size)
+    source = src.strided(
+        shape,
+        (stride * FRACTAL, *(within[::-1] if params.ifTranspose else within)),
+        params.startIndex * FRACTAL,
+    )
+    core.execute(pipe, move(dst.strided(shape, ((gap + 1) * FRACTAL, *within)), source))
+
+
+@instruction("LoadData", form=LoadData2DParamsV2)
+def load_rectangle(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParamsV2) -> None:
+    if core.chip.family != "950":
+        raise Fault("invalid-argument", f"{core.chip.name} has no LoadData with LoadData2DParamsV2")
+    pipe, size = _load_pipe(core, dst, src), dst.dtype.itemsize
+    rows, columns = params.mStep * SIDE, params.kStep * BLOCK // size
+    source = nz(rows, columns, size, params.srcStride * SIDE)
+    target = nz(rows, columns, size, params.dstStride * SIDE)
+    if params.ifTranspose:
+        if rows * size % BLOCK or columns % SIDE:
+            raise Fault(
+                "invalid-argument", f"LoadData cannot transpose {rows} x {columns} into whole fractals"
+            )
+        target = nz(columns, rows, size, params.dstStride * SIDE).transposed
+    skip = (params.kStartPosition * abs(params.srcStride) + params.mStartPosition) * FRACTAL
+    core.execute(pipe, move(cut(core, dst, *target), cut(core, src, *source, skip=skip)))
+
+
+@instruction("LoadDataWithTranspose")
+def load_transposed(core: Core, dst: Tensor, src: Tensor, params: LoadData2dTransposeParams) -> None:
+    """Fractals join into a square, one above the other for bytes and side by side for 32-bit types."""
+    require_space(core, "source", src, "L1")
+    if dst.dtype == INT4:
+        raise Fault("unsupported", "LoadDataWithTranspose of int4b_t is not emulated")
+    size = dst.dtype.itemsize
+    side, apart = max(SIDE, BLOCK // size), (params.dstFracGap + 1) * FRACTAL
+    square = side * side * size
+    stride = -params.srcStride if params.addrMode else params.srcStride
+    source = cut(
+        core,
+        src,
+        Axis(params.repeatTimes, stride * square),
+        *nz(side, side, size, side).transposed,
+        skip=params.startIndex * square,
+    )
+    target = cut(
+        core,
+        dst,
+        Axis(params.repeatTimes, (params.dstGap + 1) * FRACTAL),
+        Axis(side, BLOCK, SIDE, apart),
+        Axis(side, size, BLOCK // size, apart),
+    )
+    core.execute(_load_pipe(core, dst, src), move(target, source))
+
+
+@instruction("InitConstValue")
+def init_constant(core: Core, dst: Tensor, params: InitConstValueParams) -> None:
+    require_space(core, "destination", dst, "L1", "L0A", "L0B")
+    in_l1, size = dst.memory.space == "L1", dst.dtype.itemsize
+    unit = BLOCK if in_l1 else FRACTAL
+    length, gap = params.blockNum * unit, params.dstGap * unit
+    if core.chip.family in ("910A", "310P"):
+        length, gap = FRACTAL, 0
+    target = dst.strided((params.repeatTimes, length // size), (length + gap, size))
+    core.execute("MTE2" if in_l1 else "MTE1", Effect(target, (), lambda: params.initValue))

@@ -1,0 +1,67 @@
+"""Which core does a Matmul object's work.
+
+In a mixed launch the vector cores hold the objects, and the cube core, parked in REGIST_MATMUL_OBJ, does
+the work for them. It runs at once; the signals announce what a vector core has really waited for.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from ututil_simulators.emulator.instructions.cube.matmul_object import Matmul
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.registry import instruction
+
+
+@dataclass
+class Servers:
+    cores: dict[int, Core] = field(default_factory=dict)  # by block
+
+
+@instruction("Matmul.Serve")
+def serve(core: Core) -> bool:
+    """Park a cube core until its vector cores end. False, at once, on any other core or if it has none."""
+    machine = core.machine
+    clients = [seat for seat in machine.program.seats(core.seat.block) if seat != core.seat]
+    if core.seat.unit != "cube" or not clients:
+        return False
+    site, servers = core.site, machine.state(Servers).cores
+    servers[core.seat.block] = core
+    core.wait_until(lambda: machine.finished.issuperset(clients), lambda: "its vector cores to end")
+    del servers[core.seat.block]
+    core.site = site
+    return True
+
+
+def is_client(core: Core, matmul: Matmul) -> bool:
+    return core.chip.split_cores and core.seat.unit == "vector" and not matmul.direct
+
+
+def idles(core: Core, matmul: Matmul) -> bool:
+    return not is_client(core, matmul) and not core.is_unit("cube")
+
+
+@contextmanager
+def on_cube(core: Core, matmul: Matmul, wait: bool = True, will_wait: bool = False) -> Iterator[Core]:
+    """The core that does the work, with the synchronisation that the library puts around it."""
+    if not is_client(core, matmul):
+        yield core
+        return
+    if not any(seat.unit == "cube" for seat in core.machine.seats):
+        raise Fault(
+            "deadlock",
+            f"{core.call} waits forever: the launch has no cube core",
+            fix="Declare the entry __mix__(1, 2), or its type KERNEL_TYPE_MIX_AIC_1_2.",
+        )
+    servers, block = core.machine.state(Servers).cores, core.seat.block
+    core.wait_until(lambda: block in servers, lambda: "its cube core to reach REGIST_MATMUL_OBJ")
+    cube = servers[block]
+    cube.site, cube.call, cube.arguments = core.site, core.call, core.arguments
+    cube.receive_signals("ALL", [core.send_signal("ALL")])
+    yield cube
+    answer = cube.send_signal("ALL")
+    if wait:
+        core.receive_signals("ALL", [answer])
+    elif will_wait:
+        matmul.unfinished.append(answer)

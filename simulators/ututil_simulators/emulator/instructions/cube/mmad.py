@@ -1,0 +1,113 @@
+"""Mmad, and the modes that steer it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ututil_simulators.emulator.instructions.copy.layout import SIDE, Layout, nd, nz, require_space, zz
+from ututil_simulators.emulator.instructions.cube.product import Matrix, Ties, multiply, order, row_of
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.tensors import LocalTensor, Tensor
+from ututil_simulators.emulator.numerics.lanewise import INT4
+
+MAX_SIDE = 4095
+_SELF_ORDERING = 10  # fractals of a result from which it needs no PipeBarrier against its neighbours
+
+
+@api_type
+class MmadParams(NamedTuple):
+    m: int = 0
+    n: int = 0
+    k: int = 0
+    unitFlag: int = 0
+    cmatrixSource: bool = False
+    cmatrixInitVal: bool = True
+    isBias: bool = False  # the old way to say "add to what L0C holds"
+    kDirectionAlign: bool = False
+    disableGemv: bool = False
+
+
+@dataclass
+class MmadState:
+    hf32: bool = False
+    ties: Ties = "even"
+    released: bool = False  # an Mmad with unitFlag 3 has let Fixpipe read L0C
+
+
+def left_layout(core: Core, m: int, k: int, size: int, across: int) -> Layout:
+    """L0A holds fractals row after row, `across` in each; on the 950, column after column."""
+    return nz(m, k, size, align_up(m, SIDE)) if core.chip.family == "950" else zz(m, k, size, across)
+
+
+def right_layout(k: int, n: int, size: int) -> Layout:
+    """L0B holds Zn, which is the transpose's Nz."""
+    return nz(n, k, size, align_up(n, SIDE)).transposed
+
+
+def result_layout(m: int, n: int, size: int) -> Layout:
+    return nz(m, n, size, align_up(m, SIDE), SIDE)
+
+
+@instruction("Mmad")
+def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadParams) -> None:
+    """`rest` is the parameters, after a bias if there is one."""
+    *given, params = rest
+    assert isinstance(params, MmadParams)
+    for role, tensor, space in (
+        ("result", dst, "L0C"),
+        ("left matrix", a, "L0A"),
+        ("right matrix", b, "L0B"),
+    ):
+        require_space(core, role, tensor, space)
+    if max(params[:3]) > MAX_SIDE:
+        raise Fault("invalid-argument", f"Mmad is given m, n, k = {params[:3]}; each is at most {MAX_SIDE}")
+    if not min(params[:3]) or not core.is_unit("cube"):
+        return
+
+    # The unit works on whole fractals of the result, whatever their spare rows and columns hold.
+    as_vector = params.m == 1 and not (params.disableGemv and core.chip.family == "950")
+    m, n, k = 1 if as_vector else align_up(params.m, SIDE), align_up(params.n, SIDE), params.k
+    size, int4 = a.dtype.itemsize, a.dtype == INT4
+    padded = align_up(k, SIDE) if params.kDirectionAlign and size == 4 else -(-k // 2) if int4 else k
+    left = nd(1, k, size, k) if as_vector else left_layout(core, m, k, size, align_up(padded * size) // BLOCK)
+    right = right_layout(k, n, b.dtype.itemsize)
+    if int4:
+        left, right = left.packed, right.transposed.packed.transposed
+    result = Matrix(dst, result_layout(m, n, dst.dtype.itemsize))
+
+    state = core.state(MmadState)
+    if params.unitFlag:
+        order(core, "FIX", "M")
+        state.released = state.released or params.unitFlag == 3
+    start = _start(core, result, given[0] if given else None, params)
+    hf32 = state.ties if state.hf32 else None
+    in_order = align_up(m, SIDE) * n >= _SELF_ORDERING * SIDE * SIDE or not core.chip.split_cores
+    if in_order:
+        core.imply_wait("M", "M")
+    core.execute("M", multiply(core, result, Matrix(a, left), Matrix(b, right), start, k, hf32))
+    if in_order:
+        core.imply_wait("M", "M")
+
+
+def _start(core: Core, result: Matrix, bias: object, params: MmadParams) -> Matrix | None:
+    """What the products are added to."""
+    if params.cmatrixInitVal and not params.isBias:
+        return None
+    if bias is None and params.cmatrixSource:
+        table = core.memory("BT")
+        bias = LocalTensor(table, 0, result.tensor.dtype, table.size, "C2")
+    if isinstance(bias, Tensor) and bias.memory.space == "BT":
+        return row_of(bias.ReinterpretCast(result.tensor.dtype), result.layout.columns.length)
+    return result
+
+
+@instruction("SetHF32Mode")
+def set_hf32_mode(core: Core, mode: str | bool) -> None:
+    core.state(MmadState).hf32 = mode in (True, "ENABLE")
+
+
+@instruction("SetHF32TransMode")
+def set_hf32_rounding(core: Core, mode: str | bool) -> None:
+    core.state(MmadState).ties = "zero" if mode in (True, "NEAREST_ZERO") else "even"

@@ -1,0 +1,170 @@
+"""The cube's arithmetic, which Mmad and the Matmul object share: the product, and its way out of L0C."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.copy.layout import ONE, Axis, Layout, cut
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.tensors import Buffer, Tensor
+from ututil_simulators.emulator.numerics.lanewise import with_overflow_mode
+
+Ties = Literal["even", "away", "zero"]
+Update = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+_OLD = {"int8 int8 int32", "uint8 int8 int32", "float16 float16 float16", "float16 float16 float32"}
+_NEW = {"int8 int8 int32", "float16 float16 float32", "bfloat16 bfloat16 float32", "float32 float32 float32"}
+# Left, right and accumulator.
+_TYPES = {
+    "910A": _OLD | {"uint8 uint8 uint32"},
+    "310P": _OLD | {"uint8 uint8 int32", "int4 int4 int32"},
+    "310B": _NEW | {"int4 int4 int32"},
+    "910B": _NEW | {"int4 int4 int32"},
+    "950": _NEW,
+}
+
+
+class Matrix(NamedTuple):
+    tensor: Tensor
+    layout: Layout
+
+    def part(self, rows: tuple[int, int], columns: tuple[int, int]) -> "Matrix":
+        """Each is the first index and the length."""
+        return Matrix(self.tensor, Layout(self.layout.rows.part(*rows), self.layout.columns.part(*columns)))
+
+
+def multiply(
+    core: Core,
+    dst: Matrix,
+    left: Matrix,
+    right: Matrix,
+    start: Matrix | None,
+    depth: int,
+    hf32: Ties | None = None,
+) -> Effect:
+    """`dst = start + left @ right`, where `start` is `dst` itself, a row of bias or nothing.
+
+    Each `depth` products are summed in float64 and the running sum is then rounded to the accumulator's
+    type. That is as fine as the documents describe the chip, and gives the same bits on every machine.
+    """
+    names = [str(matrix.tensor.dtype) for matrix in (left, right, dst)]
+    if " ".join(names) not in _TYPES[core.chip.family]:
+        raise Fault("invalid-argument", "{} cannot multiply {} by {} into {}".format(core.chip.name, *names))
+    kept_bits = 10 if core.chip.family == "950" else 11
+    dtype = dst.tensor.dtype
+
+    def numbers(values: np.ndarray, layout: Layout) -> np.ndarray:
+        if hf32 and values.dtype == np.float32:
+            values = _shortened(values, kept_bits, hf32)
+        return _unpacked(values, layout).astype(np.float64)
+
+    def compute(a: np.ndarray, b: np.ndarray, initial: np.ndarray | None = None) -> np.ndarray:
+        a, b = numbers(a[:, 0], left.layout), numbers(b[0].T, right.layout)
+        total = np.zeros((len(a), b.shape[1]), dtype)
+        if initial is not None:
+            total[...] = initial[..., 0]
+        exact = np.empty(total.shape)
+        for first in range(0, len(b), depth):
+            np.matmul(a[:, first : first + depth], b[first : first + depth], out=exact)
+            if dtype.kind == "f":
+                np.add(exact, total, out=total, casting="same_kind")
+            else:
+                total[...] = np.clip(exact + total, np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return total[..., None]
+
+    sources = [
+        cut(core, left.tensor, left.layout.rows, ONE, left.layout.columns),
+        cut(core, right.tensor, ONE, right.layout.columns, right.layout.rows),
+        *([cut(core, start.tensor, *start.layout, ONE)] if start else []),
+    ]
+    target = cut(core, dst.tensor, *dst.layout, ONE)
+    return Effect(target, tuple(sources), with_overflow_mode(core, dtype, compute))
+
+
+def row_of(tensor: Tensor, length: int) -> Matrix:
+    """A value for each column: a bias, or quantisation words."""
+    return Matrix(tensor, Layout(ONE, Axis(length, tensor.dtype.itemsize)))
+
+
+def _unpacked(values: np.ndarray, layout: Layout) -> np.ndarray:
+    """Each int4 from the byte that holds it; the even index has the low half."""
+    for axis, shape in zip(layout, ((-1, 1), (1, -1)), strict=True):
+        if axis.packed:
+            raise_by = np.where(axis.indices() % 2, 0, 4).astype(np.int8).reshape(shape)
+            return (values.astype(np.int8) << raise_by) >> 4
+    return values
+
+
+def _shortened(values: np.ndarray, kept_bits: int, ties: Ties) -> np.ndarray:
+    """HF32: float32 rounded to fewer fraction bits."""
+    dropped, bits = 23 - kept_bits, values.view(np.uint32)
+    tie = (bits >> dropped) & 1 if ties == "even" else np.uint32(ties == "away")
+    rounded = (bits + np.uint32((1 << dropped - 1) - 1) + tie) >> dropped << dropped
+    return np.where(np.isfinite(values), rounded.view(np.float32), values)
+
+
+class Finish(NamedTuple):
+    """What happens to results as they leave L0C."""
+
+    relu: bool = False
+    # A quantisation word for all of them, or an operand with one for each column. Without: a plain cast.
+    words: int | Operand | None = None
+    update: Update | None = None  # an atomic mode
+
+
+def drain(core: Core, dst: Operand, src: Operand, finish: Finish) -> Effect:
+    update = finish.update if dst.memory.space == "GM" else None
+    if not (finish.relu or update) and finish.words is None and dst.dtype == src.dtype:
+        return Effect(dst, (src,), unchanged, "bits")
+
+    def convert(values: np.ndarray, words: Any = finish.words) -> np.ndarray:
+        if finish.relu:
+            values = np.maximum(values, values.dtype.type(0))
+        return values if words is None else _quantised(values, np.asarray(words, np.uint64), dst.dtype)
+
+    compute = with_overflow_mode(core, dst.dtype, convert)
+    sources = (src, finish.words) if isinstance(finish.words, Operand) else (src,)
+    if update is None:
+        return Effect(dst, sources, compute)
+    return Effect(
+        dst, (dst, *sources), lambda old, *new: update(old, compute(*new).astype(old.dtype)), atomic=True
+    )
+
+
+def _quantised(values: np.ndarray, words: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """A word has the scale in bits 13-31, a shift in 32-35 that 36 turns on, an offset in 37-45, and the
+    result's signedness in 46."""
+    fields = words.astype(np.int64)
+    if values.dtype.kind == "i":
+        shifted = np.clip(values >> (fields >> 32 & 15) + 1, -(2**15), 2**15 - 1)
+        values = np.where(fields >> 36 & 1, shifted, values)
+    scaled = values.astype(np.float32) * np.asarray(fields & 0xFFFF_E000).astype(np.uint32).view(np.float32)
+    if dtype.itemsize > 1:
+        return scaled
+    offset = (fields >> 37 & 0x1FF ^ 0x100) - 0x100
+    lowest = np.where(fields >> 46 & 1, -128, 0)
+    whole = np.rint(np.nan_to_num(scaled).clip(-256, 255)).astype(np.int64) + offset
+    return whole.clip(lowest, lowest + 255).astype(dtype)
+
+
+@dataclass
+class _Baton:
+    buffer: Buffer | None = None
+
+
+def order(core: Core, source: str, target: str) -> None:
+    """Announce that the hardware or the library makes one pipe wait for another.
+
+    It passes an empty buffer between the two, so that, unlike with `imply_wait`, the dump shows the flag.
+    """
+    baton = core.state(_Baton)
+    if baton.buffer is None:
+        baton.buffer = Buffer(len(core.buffers), core.memory("L0C"), "CO1", 0, 0, core.site, "plain")
+        core.buffers.append(baton.buffer)
+    for hook in (*core.hooks.on_buffer_set, *core.hooks.on_buffer_wait):
+        hook(core, baton.buffer, source, target)

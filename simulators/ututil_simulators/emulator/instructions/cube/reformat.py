@@ -1,0 +1,64 @@
+"""DataCopy's forms that turn ND into NZ on the way in, and back on the way out."""
+
+from typing import NamedTuple
+
+from ututil_simulators.emulator.instructions.copy.copies import copy_effect, copy_pipe
+from ututil_simulators.emulator.instructions.copy.layout import SIDE, Axis, cut, nd, nz, require_space
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect
+from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+
+
+@api_type
+class Nd2NzParams(NamedTuple):
+    """dstNzC0Stride and dstNzNStride count blocks; the rest, elements."""
+
+    ndNum: int = 0
+    nValue: int = 0
+    dValue: int = 0
+    srcNdMatrixStride: int = 0
+    srcDValue: int = 0
+    dstNzC0Stride: int = 0
+    dstNzNStride: int = 0
+    dstNzMatrixStride: int = 0
+
+
+@api_type
+class Nz2NdParamsFull(NamedTuple):
+    """srcNdMatrixStride counts 256 elements and srcNStride 16; strips are 16 wide in every type."""
+
+    ndNum: int = 1
+    nValue: int = 0
+    dValue: int = 0
+    srcNdMatrixStride: int = 1
+    srcNStride: int = 0
+    dstDStride: int = 0
+    dstNdMatrixStride: int = 1
+
+
+@instruction("DataCopy", form=Nd2NzParams)
+def nd_to_nz(core: Core, dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
+    """A row's last block is filled up with zeros."""
+    require_space(core, "destination", dst, "L1", "UB")
+    size, rows, columns = src.dtype.itemsize, params.nValue, params.dValue
+    matrices = Axis(params.ndNum, params.srcNdMatrixStride * size)
+    source = cut(core, src, matrices, *nd(rows, columns, size, params.srcDValue))
+    outer = Axis(params.ndNum, params.dstNzMatrixStride * size), Axis(rows, params.dstNzNStride * BLOCK)
+    across = nz(rows, columns, size, params.dstNzC0Stride).columns
+    effects = [copy_effect(core, cut(core, dst, *outer, across), source)]
+    if spare := -columns % across.group:
+        effects.append(Effect(cut(core, dst, *outer, across.part(columns, spare)), (), lambda: 0))
+    core.execute(copy_pipe(core, dst, src), *effects)
+
+
+@instruction("DataCopy", form=Nz2NdParamsFull)
+def nz_to_nd(core: Core, dst: Tensor, src: Tensor, params: Nz2NdParamsFull) -> None:
+    require_space(core, "destination", dst, "GM")
+    size, shape = src.dtype.itemsize, (params.nValue, params.dValue)
+    matrices = Axis(params.ndNum, params.srcNdMatrixStride * SIDE * SIDE * size)
+    source = cut(core, src, matrices, *nz(*shape, size, params.srcNStride, SIDE))
+    matrices = Axis(params.ndNum, params.dstNdMatrixStride * size)
+    target = cut(core, dst, matrices, *nd(*shape, size, params.dstDStride))
+    core.execute(copy_pipe(core, dst, src), copy_effect(core, target, source))

@@ -1,0 +1,117 @@
+"""The Matmul object's arithmetic of shapes: which tile comes next, and where it lies in A, B and C."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.instructions.copy.layout import SIDE, Layout, nd, nz
+from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.registry import api_enum, api_type
+from ututil_simulators.emulator.numerics.lanewise import INT4
+
+FORMATS = ("ND", "NZ", "ND_ALIGN", "VECTOR", "COLUMN_MAJOR")
+api_enum("CubeFormat", " ".join(FORMATS))
+
+
+@api_type
+class MatmulType(NamedTuple):
+    pos: str
+    format: str
+    dtype: Any
+    isTrans: bool = False
+
+
+@api_type
+class TCubeTiling(NamedTuple):
+    """The fields that change results. The others steer caching in L1, which is not modelled."""
+
+    M: int
+    N: int
+    Ka: int
+    Kb: int
+    singleCoreM: int
+    singleCoreN: int
+    singleCoreK: int
+    baseM: int
+    baseN: int
+    baseK: int
+    isBias: int = 0
+    iterateOrder: int = 0
+
+
+class Tile(NamedTuple):
+    """Each is the first index and the length, within one core's part of C."""
+
+    rows: tuple[int, int]
+    columns: tuple[int, int]
+
+
+@dataclass
+class Shapes:
+    """The tiling as SetOrgShape and SetTail have changed it."""
+
+    tiling: TCubeTiling
+    pitch_c: int = 0  # of C's rows, where that is not N
+
+    def tiles(self) -> Iterator[Tile]:
+        tiling = self.tiling
+        for name in ("baseM", "baseN", "baseK"):
+            if getattr(tiling, name) <= 0 or (name != "baseK" and getattr(tiling, name) % SIDE):
+                raise Fault(
+                    "invalid-argument",
+                    f"the tiling's {name} is {getattr(tiling, name)}, not a positive multiple of {SIDE}",
+                    fix="Fill the TCubeTiling with GetTiling, or in a case with ututil.matmul_tiling.",
+                )
+        rows, columns = (tiling.singleCoreM, tiling.baseM), (tiling.singleCoreN, tiling.baseN)
+        if tiling.iterateOrder:
+            return (Tile(down, across) for down in _spans(*rows) for across in _spans(*columns))
+        return (Tile(down, across) for across in _spans(*columns) for down in _spans(*rows))
+
+    def left(self, kind: MatmulType, transposed: bool) -> Layout:
+        tiling = self.tiling
+        return _input(kind, transposed, (tiling.singleCoreM, tiling.singleCoreK), (tiling.M, tiling.Ka))
+
+    def right(self, kind: MatmulType, transposed: bool) -> Layout:
+        tiling = self.tiling
+        return _input(kind, transposed, (tiling.singleCoreK, tiling.singleCoreN), (tiling.Kb, tiling.N))
+
+    def output(self, kind: MatmulType, tile: Tile, *, in_gm: bool, packed: bool, split: bool) -> Layout:
+        """Where a tile goes: `packed` at the tensor's start, else to its place in the whole of C."""
+        tiling, size = self.tiling, np.dtype(kind.dtype).itemsize
+        m, n = tile.rows[1], tile.columns[1]
+        if packed:
+            height, pitch = m, n
+        elif in_gm:
+            height, pitch = tiling.M, self.pitch_c or tiling.N
+        else:
+            height, pitch = tiling.singleCoreM, self.pitch_c or tiling.singleCoreN
+        if kind.format == "NZ":
+            layout = nz(m, n, size, height, 0 if split or size == 1 else SIDE)
+        elif kind.format == "COLUMN_MAJOR":
+            layout = nd(n, m, size, height).transposed
+        else:
+            layout = nd(m, n, size, align_up(pitch, BLOCK // size) if kind.format == "ND_ALIGN" else pitch)
+        return layout if packed else Layout(layout.rows.part(*tile.rows), layout.columns.part(*tile.columns))
+
+
+def _spans(length: int, step: int) -> Iterator[tuple[int, int]]:
+    return ((first, min(step, length - first)) for first in range(0, length, step))
+
+
+def _input(kind: MatmulType, transposed: bool, shape: tuple[int, int], whole: tuple[int, int]) -> Layout:
+    """One core's part of A or B. In L1 that is all there is; elsewhere it lies within the whole matrix."""
+    dtype = np.dtype(kind.dtype)
+    flipped = transposed != (kind.format == "COLUMN_MAJOR")
+    in_l1 = kind.pos in ("TSCM", "A1", "B1")
+    rows, columns = shape[::-1] if flipped else shape
+    height, pitch = (rows, columns) if in_l1 else whole[::-1] if flipped else whole
+    is_int4 = dtype == INT4
+    if kind.format == "NZ" or in_l1:
+        stored = nz(rows, columns, dtype.itemsize, align_up(height, SIDE))
+    else:
+        stored = nd(rows, columns, dtype.itemsize, pitch // 2 if is_int4 else pitch)
+    stored = stored.packed if is_int4 else stored
+    return stored.transposed if flipped else stored

@@ -1,0 +1,130 @@
+"""The library's normalisations of the rows of a matrix. They compute in float32."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.instructions.highlevel.softmax import Rows, SoftMaxShapeInfo
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.numerics.lanewise import tree_sum
+
+
+@api_type
+class LayerNormPara(NamedTuple):
+    aLength: int
+    rLength: int
+    rLengthWithPadding: int
+
+
+def _rows(core: Core, src: Tensor, para: LayerNormPara) -> Rows:
+    count, length, pitch = para
+    if not count or not 0 < length <= pitch or pitch * src.dtype.itemsize % BLOCK:
+        raise Fault(
+            "invalid-argument",
+            f"{core.call} is given {count} rows of {length} elements, padded to {pitch}",
+            fix="Fill in its tiling or its parameters, with rows padded to 32 bytes.",
+        )
+    return Rows(core, SoftMaxShapeInfo(count, pitch, count, length), nz=False, broadcast=False)
+
+
+def _mean(x: np.ndarray) -> np.ndarray:
+    return tree_sum(x / np.float32(x.shape[-1]))
+
+
+def _variance(x: np.ndarray) -> np.ndarray:
+    return _mean(np.square(x - _mean(x)))
+
+
+def _rstd(variance: np.ndarray, epsilon: Any) -> np.ndarray:
+    return 1 / np.sqrt(variance + np.float32(epsilon))
+
+
+def _affine(
+    gamma: Tensor | None, beta: Tensor | None, length: int
+) -> tuple[list[Operand], Callable[..., np.ndarray]]:
+    """Those of the two that take part, and the function that applies them."""
+
+    def apply(x: np.ndarray, *weights: np.ndarray) -> np.ndarray:
+        x = x if gamma is None else x * weights[0]
+        return x if beta is None else x + weights[-1]
+
+    return [each.strided((1, 1, length)) for each in (gamma, beta) if each is not None], apply
+
+
+@instruction("RmsNorm")
+def rms_norm(
+    core: Core,
+    dst: Tensor,
+    src: Tensor,
+    gamma: Tensor,
+    epsilon: Any,
+    para: LayerNormPara,
+    scratch: Tensor | None = None,
+) -> None:
+    rows = _rows(core, src, para)
+    sources = rows.source(src), gamma.strided((1, 1, para.rLength))
+    rows.finish(dst, lambda x, g: x * _rstd(_mean(x * x), epsilon) * g, *sources, scratch=scratch)
+
+
+@instruction("LayerNorm")
+def layer_norm(
+    core: Core,
+    dst: Tensor,
+    mean: Tensor,
+    spread: Tensor,
+    src: Tensor,
+    gamma: Tensor,
+    beta: Tensor,
+    epsilon: Any,
+    para: LayerNormPara,
+    scratch: Tensor | None = None,
+    *,
+    isOutputRstd: bool = True,
+    isNoGamma: bool = False,
+    isNoBeta: bool = False,
+    isReuseSource: bool = False,
+) -> None:
+    """`spread` gets each row's variance, or the reciprocal of its standard deviation."""
+    rows = _rows(core, src, para)
+    x = rows.source(src)
+    weights, apply = _affine(None if isNoGamma else gamma, None if isNoBeta else beta, para.rLength)
+    rows.set_statistic(mean, _mean, x)
+    rows.set_statistic(spread, lambda x: _rstd(_variance(x), epsilon) if isOutputRstd else _variance(x), x)
+    rows.finish(
+        dst,
+        lambda x, *rest: apply((x - _mean(x)) * _rstd(_variance(x), epsilon), *rest),
+        x,
+        *weights,
+        scratch=scratch,
+        reuse=x if isReuseSource else None,
+    )
+
+
+@instruction("Normalize")
+def normalize(
+    core: Core,
+    dst: Tensor,
+    rstd: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    src: Tensor,
+    gamma: Tensor,
+    beta: Tensor,
+    epsilon: Any,
+    para: LayerNormPara,
+    scratch: Tensor | None = None,
+    *,
+    isNoGamma: bool = False,
+    isNoBeta: bool = False,
+) -> None:
+    rows = _rows(core, src, para)
+    weights, apply = _affine(None if isNoGamma else gamma, None if isNoBeta else beta, para.rLength)
+    rows.set_statistic(rstd, lambda values: _rstd(values, epsilon), rows.statistic(variance))
+    sources = rows.source(src), rows.statistic(mean), rows.statistic(rstd), *weights
+    rows.finish(dst, lambda x, m, r, *rest: apply((x - m) * r, *rest), *sources, scratch=scratch)

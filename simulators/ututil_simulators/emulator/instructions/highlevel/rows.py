@@ -1,0 +1,114 @@
+"""The library's calls on matrices: reductions along an axis, and Broadcast."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.highlevel.library import require_apart, reused
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.lanes import counted, library_scratch
+from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.operands import Strided
+from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.numerics.lanewise import tree_sum, with_overflow_mode
+
+
+@api_type
+class SumParams(NamedTuple):
+    outter: int = 1
+    inner: int = 0  # elements from row to row
+    n: int = 0  # of which these count
+
+
+@api_type
+class MeanParams(SumParams):
+    pass
+
+
+def matrix(tensor: Tensor, rows: int, columns: int, pitch: int) -> Strided:
+    """`pitch` counts elements from row to row."""
+    size = tensor.dtype.itemsize
+    return tensor.strided((rows, columns), (pitch * size, size))
+
+
+def _along_last(function: Callable[..., np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda values: function(values, axis=-1, keepdims=True)
+
+
+_REDUCERS = {
+    "ReduceSum": tree_sum,
+    "ReduceMean": lambda values: tree_sum(values) / values.dtype.type(values.shape[-1]),
+    "ReduceProd": _along_last(np.prod),
+    "ReduceMax": _along_last(np.max),
+    "ReduceMin": _along_last(np.min),
+    "ReduceAny": _along_last(np.max),
+    "ReduceAll": _along_last(np.min),
+}
+
+
+@instruction("ReduceMean", "ReduceProd", "ReduceAny", "ReduceAll")
+def reduce_axis(
+    core: Core, dst: Tensor, src: Tensor, *rest: Any, pattern: str, isReuseSource: bool = False
+) -> None:
+    """Ends in `[scratch], shape, rows are padded`. Pattern "AR" reduces each row, "RA" each column."""
+    *_scratch, (rows, columns), padded = rest
+    size = src.dtype.itemsize
+    if core.chip.family == "950":
+        padded = False  # it ignores the flag, and takes the shape as it is
+    elif not padded and columns * size % BLOCK:
+        raise Fault("invalid-argument", f"{core.call} on {core.chip.name} needs rows padded to 32 bytes")
+    pitch = align_up(columns * size) if padded else columns * size
+    shape, strides = ((rows, columns), (pitch, size)) if pattern == "AR" else ((columns, rows), (size, pitch))
+    counted(core, 0)
+    if shape[1]:
+        compute = with_overflow_mode(core, dst.dtype, _REDUCERS[core.call])
+        target, source = dst.strided((shape[0], 1)), src.strided(shape, strides)
+        spoilt = reused(core, source, target) if isReuseSource else []
+        core.execute("V", Effect(target, (source,), compute), *spoilt)
+
+
+@instruction("Sum", "Mean")
+def sum_rows(core: Core, dst: Tensor, src: Tensor, *rest: Any, accType: Any = None) -> None:
+    """Ends in `[scratch], params`."""
+    params: SumParams = rest[-1]
+    if not 1 <= params.n <= params.inner:
+        raise Fault("invalid-argument", f"{core.call} is given n = {params.n} and inner = {params.inner}")
+    reducer, wide = _REDUCERS["ReduceSum" if core.call == "Sum" else "ReduceMean"], accType or src.dtype
+    compute = with_overflow_mode(core, dst.dtype, lambda values: reducer(values.astype(wide)))
+    source = matrix(src, counted(core, params.outter), params.n, params.inner)
+    core.execute("V", Effect(dst.strided((params.outter, 1)), (source,), compute))
+
+
+@instruction("Broadcast", "BroadCast")
+def broadcast(
+    core: Core,
+    dst: Tensor,
+    src: Tensor,
+    dst_shape: Sequence[int],
+    src_shape: Sequence[int],
+    scratch: Tensor | None = None,
+    axis: int | None = None,
+) -> None:
+    """Both shapes are packed, with no padding between rows."""
+    if any(have not in (1, want) for have, want in zip(src_shape, dst_shape, strict=True)):
+        raise Fault(
+            "invalid-argument", f"{core.call} cannot stretch shape {list(src_shape)} to {list(dst_shape)}"
+        )
+    stretched = [index for index, have in enumerate(src_shape) if have != dst_shape[index]]
+    # A single element is spread whatever the axis.
+    if axis is not None and len(dst_shape) == 2 and max(src_shape) > 1 and stretched not in ([], [axis]):
+        core.report(
+            "invalid-argument",
+            f"{core.call} is given axis {axis}, but its shapes differ along axis {stretched[0]}",
+            fix=f"Make its third template argument {stretched[0]}.",
+        )
+    counted(core, 0)
+    target, source = dst.strided(tuple(dst_shape)), src.strided(tuple(src_shape))
+    require_apart(core, target, [source])
+    stretches_rows = len(dst_shape) == 2 and src_shape[1] != dst_shape[1] and src_shape[0] > 1
+    spoilt = library_scratch(core, scratch, BLOCK * stretches_rows, target)
+    core.execute("V", Effect(target, (source,), unchanged, "bits"), *spoilt)

@@ -1,0 +1,105 @@
+"""The library's running sums, and its search for the largest elements of each row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.highlevel.library import require_apart
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.lanes import counted, library_scratch
+from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.numerics.lanewise import with_overflow_mode
+
+_SORT_GROUP = 32
+
+
+@api_type
+class CumSumInfo(NamedTuple):
+    outter: int = 0
+    inner: int = 0
+
+
+@api_type
+class TopKInfo(NamedTuple):
+    outter: int = 1
+    inner: int = 0  # elements from row to row, all of which are searched
+    n: int = 0
+
+
+@instruction("CumSum")
+def running_sum(
+    core: Core,
+    dst: Tensor,
+    last_row: Tensor,
+    src: Tensor,
+    info: CumSumInfo,
+    scratch: Tensor | None = None,
+    *,
+    isLastAxis: bool = True,
+    outputLastRow: bool = True,
+) -> None:
+    """Each sum counts as coming from its last term alone, so that padding spoils no earlier one."""
+    row_bytes = info.inner * src.dtype.itemsize
+    if not info.outter or not row_bytes or row_bytes % BLOCK:
+        raise Fault("invalid-argument", f"CumSum needs rows of whole 32-byte blocks, and is given {info}")
+    counted(core, 0)
+    target = dst.strided(info)
+    compute = with_overflow_mode(core, dst.dtype, lambda x: np.cumsum(x, int(isLastAxis), np.float32))
+    effects = [Effect(target, (src.strided(info),), compute)]
+    if outputLastRow:
+        bottom = dst.strided((info.inner,), skip=(info.outter - 1) * row_bytes)
+        effects.append(Effect(last_row.span(info.inner), (bottom,), unchanged, "bits"))
+    core.execute("V", *effects, *library_scratch(core, scratch, BLOCK, *(each.dst for each in effects)))
+
+
+@instruction("TopK")
+def top_k(
+    core: Core,
+    values: Tensor,
+    indices: Tensor,
+    src: Tensor,
+    src_indices: Tensor,
+    finished: Tensor,
+    k: int,
+    info: TopKInfo,
+    isLargest: bool = True,
+    scratch: Tensor | None = None,
+    *,
+    isInitIndex: bool = False,
+    isHasfinish: bool = False,
+    isSmall: bool = False,
+) -> None:
+    """NaN comes first and the earlier element wins a tie. Results are padded to blocks, unless `isSmall`."""
+    rows, inner, n = info
+    if not 1 <= k <= n <= inner or inner % _SORT_GROUP or (isSmall and inner != _SORT_GROUP):
+        raise Fault(
+            "invalid-argument",
+            f"TopK is given k = {k}, n = {n} and inner = {inner}",
+            fix="Keep 1 <= k <= n <= inner, where inner is a multiple of 32, and just 32 in the small mode.",
+        )
+    counted(core, 0)
+
+    def order(x: np.ndarray) -> np.ndarray:
+        return np.lexsort((-x if isLargest else x, ~np.isnan(x)))[..., :k]
+
+    def best(x: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(x, order(x), -1).swapaxes(1, 2)
+
+    def places(x: np.ndarray, *rest: np.ndarray) -> np.ndarray:
+        found = np.take_along_axis(rest[0], order(x), -1) if isInitIndex else order(x)
+        return (np.where(rest[-1], n, found) if isHasfinish else found).swapaxes(1, 2)
+
+    source = src.strided((rows, 1, inner))
+    extras = [src_indices.strided((rows, 1, inner), (4 * inner * isSmall, 0, 4))] if isInitIndex else []
+    extras += [finished.strided((rows, 1, 1))] if isHasfinish else []
+    effects = []
+    for dst, compute, sources in ((values, best, (source,)), (indices, places, (source, *extras))):
+        size = dst.dtype.itemsize
+        pitch = k * size if isSmall else align_up(k * size)
+        effects.append(Effect(dst.strided((rows, k, 1), (pitch, size, 0)), sources, compute))
+        require_apart(core, effects[-1].dst, sources)
+    core.execute("V", *effects, *library_scratch(core, scratch, BLOCK, *(each.dst for each in effects)))

@@ -1,0 +1,179 @@
+"""The library's SoftMax and its relatives, on the rows of a matrix. They compute in float32.
+
+A row's statistics (its maximum, its sum) each fill one block, or one element without `broadcast`.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.instructions.highlevel.library import reused
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.lanes import counted, library_scratch
+from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.numerics.lanewise import Compute, tree_sum
+
+
+@api_type
+class SoftMaxShapeInfo(NamedTuple):
+    srcM: int = 0
+    srcK: int = 0  # elements from row to row
+    oriSrcM: int = 0
+    oriSrcK: int = 0  # of which these count
+
+
+class Rows:
+    """Builds the effects of one call. Sources have shape (m, 1, k), so a result depends on whole rows."""
+
+    def __init__(self, core: Core, shape: SoftMaxShapeInfo, nz: bool, broadcast: bool = True) -> None:
+        if nz:
+            raise Fault("unsupported", f"{core.call} on the NZ format is not emulated")
+        if not shape.srcM or not shape.srcK:
+            raise Fault("invalid-argument", f"{core.call} is given no shape", fix="Pass a SoftMaxShapeInfo.")
+        counted(core, 0)
+        self._core, self._broadcast = core, broadcast
+        self._rows, self._pitch, self._length = shape.srcM, shape.srcK, shape.oriSrcK or shape.srcK
+        self._effects: list[Effect] = []
+
+    def source(self, tensor: Tensor) -> Operand:
+        size = tensor.dtype.itemsize
+        return tensor.strided((self._rows, 1, self._length), (self._pitch * size, 0, size))
+
+    def statistic(self, tensor: Tensor) -> Operand:
+        return tensor.strided((self._rows, 1, 1), (BLOCK if self._broadcast else tensor.dtype.itemsize, 0, 0))
+
+    def set_statistic(self, dst: Tensor, compute: Compute, *sources: Operand) -> None:
+        copies = BLOCK // dst.dtype.itemsize if self._broadcast else 1
+        self._effects.append(Effect(dst.strided((self._rows, copies, 1)), sources, _in_float(compute)))
+
+    def finish(
+        self,
+        dst: Tensor,
+        compute: Compute,
+        *sources: Operand,
+        scratch: Tensor | None,
+        reuse: Operand | None = None,
+    ) -> None:
+        """The matrix is written last, as it may replace the source. Its padding and `reuse` are spoilt."""
+        size, wide = dst.dtype.itemsize, _in_float(compute)
+        pitch, spare = self._pitch * size, self._pitch - self._length
+        target = dst.strided((self._rows, self._length, 1), (pitch, size, 0))
+        self._effects.append(Effect(target, sources, lambda *values: wide(*values).swapaxes(1, 2)))
+        if spare:
+            self._effects.append(
+                Effect(dst.strided((self._rows, spare), (pitch, size), self._length * size), (), None)
+            )
+        if reuse is not None:
+            self._effects += reused(self._core, reuse, target)
+        self.run(scratch)
+
+    def run(self, scratch: Tensor | None) -> None:
+        results = [effect.dst for effect in self._effects]
+        self._core.execute("V", *self._effects, *library_scratch(self._core, scratch, BLOCK, *results))
+
+
+def _in_float(compute: Compute) -> Compute:
+    return lambda *values: compute(*(each.astype(np.float32) for each in values))
+
+
+def _exp(x: np.ndarray) -> np.ndarray:
+    return np.exp(x.astype(np.float64)).astype(np.float32)
+
+
+def _peak(x: np.ndarray) -> np.ndarray:
+    return x.max(-1, keepdims=True)
+
+
+def _total(x: np.ndarray) -> np.ndarray:
+    return tree_sum(_exp(x - _peak(x)))
+
+
+def _split(arguments: tuple[Any, ...]) -> tuple[list[Tensor], Tensor | None, SoftMaxShapeInfo]:
+    """`tensors, [scratch], shape`. The scratch tensor is the one of bytes."""
+    *tensors, shape = arguments
+    return (tensors[:-1], tensors[-1], shape) if tensors[-1].dtype == np.uint8 else (tensors, None, shape)
+
+
+@instruction("SoftMax", "LogSoftMax")
+def softmax(core: Core, *arguments: Any, isDataFormatNZ: bool = False) -> None:
+    """`dst, [sum, max], src`. LogSoftMax takes the logarithm to base 10."""
+    (dst, *statistics, src), scratch, shape = _split(arguments)
+    rows = Rows(core, shape, isDataFormatNZ)
+    x, last = rows.source(src), np.log10 if core.call == "LogSoftMax" else np.positive
+    for tensor, compute in zip(statistics, (_total, _peak), strict=False):
+        rows.set_statistic(tensor, compute, x)
+    rows.finish(dst, lambda x: last(_exp(x - _peak(x)) / _total(x)), x, scratch=scratch)
+
+
+@instruction("SimpleSoftMax")
+def simple_softmax(core: Core, *arguments: Any, isDataFormatNZ: bool = False) -> None:
+    (dst, total, peak, src), scratch, shape = _split(arguments)
+    rows = Rows(core, shape, isDataFormatNZ)
+    sources = rows.source(src), rows.statistic(peak), rows.statistic(total)
+    rows.finish(dst, lambda x, most, whole: _exp(x - most) / whole, *sources, scratch=scratch)
+
+
+@instruction("SoftmaxFlashV2")
+def flash_softmax(
+    core: Core, *arguments: Any, isUpdate: bool = False, isDataFormatNZ: bool = False, broadcast: bool = True
+) -> None:
+    """`dst, [row max], sum, max, src, rescale, earlier sum, earlier max`: one block of FlashAttention-2."""
+    (dst, *own_peak, total, peak, src, rescale, old_total, old_peak), scratch, shape = _split(arguments)
+    rows = Rows(core, shape, isDataFormatNZ, broadcast)
+    x = rows.source(src)
+    if isUpdate:
+
+        def joint(x: np.ndarray, old: np.ndarray) -> np.ndarray:
+            return np.maximum(_peak(x), old)
+
+        def joint_total(x: np.ndarray, old: np.ndarray, so_far: np.ndarray) -> np.ndarray:
+            return _exp(old - joint(x, old)) * so_far + tree_sum(_exp(x - joint(x, old)))
+
+        # In this order, because the new sum and maximum may replace the earlier ones.
+        earlier = rows.statistic(old_peak)
+        for tensor in own_peak:
+            rows.set_statistic(tensor, _peak, x)
+        rows.set_statistic(rescale, lambda x, old: _exp(old - joint(x, old)), x, earlier)
+        rows.set_statistic(total, joint_total, x, earlier, rows.statistic(old_total))
+        rows.set_statistic(peak, joint, x, earlier)
+    else:
+        rows.set_statistic(total, _total, x)
+        rows.set_statistic(peak, _peak, x)
+    rows.finish(dst, lambda x, most: _exp(x - most), x, rows.statistic(peak), scratch=scratch)
+
+
+@instruction("SoftmaxGrad", "SoftmaxGradFront")
+def softmax_gradient(
+    core: Core, *arguments: Any, isFront: bool = False, isDataFormatNZ: bool = False
+) -> None:
+    (dst, gradient, src), scratch, shape = _split(arguments)
+    rows = Rows(core, shape, isDataFormatNZ)
+    sources = rows.source(gradient), rows.source(src)
+    if isFront or core.call == "SoftmaxGradFront":
+        rows.set_statistic(dst, lambda g, y: tree_sum(g * y), *sources)
+        rows.run(scratch)
+    else:
+        rows.finish(dst, lambda g, y: (g - tree_sum(g * y)) * y, *sources, scratch=scratch)
+
+
+@instruction("AdjustSoftMaxRes")
+def adjust_result(
+    core: Core,
+    result: Tensor,
+    peak: Tensor,
+    bits: int,
+    value: Any,
+    shape: SoftMaxShapeInfo,
+    isDataFormatNZ: bool = False,
+    broadcast: bool = True,
+) -> bool:
+    """Fill each row whose maximum has these bits, and tell whether there is one."""
+    word = np.dtype(f"u{peak.dtype.itemsize}")
+    peaks = Rows(core, shape, isDataFormatNZ, broadcast).statistic(peak.ReinterpretCast(word))
+    matrix = result.strided((shape.srcM, 1, shape.srcK))
+    core.execute("V", Effect(matrix, (peaks, matrix), lambda most, x: np.where(most == bits, value, x)))
+    return bool((peaks.load() == bits).any())

@@ -1,0 +1,113 @@
+"""Conversions between registers. The wider type decides the lanes, and a layout places the narrower."""
+
+from collections.abc import Sequence
+
+import ml_dtypes
+import numpy as np
+
+from ututil_dumps.base.dtypes import is_floating
+from ututil_simulators.emulator.instructions.reg.masking import (
+    active_lanes,
+    destination,
+    every_nth,
+    masked,
+    rest_zeroed,
+)
+from ututil_simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
+from ututil_simulators.emulator.machine.control import (
+    ONE_MODE_FOR_ALL,
+    control_bits,
+    saturates_floats,
+    wraps_integers,
+)
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.numerics.lanewise import (
+    HALF,
+    Compute,
+    exp_of_difference,
+    with_overflow_mode,
+    without_subnormals,
+)
+from ututil_simulators.emulator.numerics.rounding import ROUNDINGS, convert
+
+_LAYOUTS = {"UNKNOWN": 0, "ZERO": 0, "ONE": 1, "TWO": 2, "THREE": 3}
+
+
+def _run(
+    core: Core,
+    dst: Register,
+    mask: Register,
+    mode: str,
+    sources: Sequence[Register],
+    placing: str,
+    compute: Compute,
+) -> None:
+    src = sources[0]
+    count = min(dst.count, src.count)
+    read_step, write_step, layout = src.count // count, dst.count // count, _LAYOUTS[placing]
+    if layout >= max(read_step, write_step) > 1:
+        raise Fault(
+            "invalid-argument", f"{core.call} from {src.dtype} to {dst.dtype} has no RegLayout::{placing}"
+        )
+    # The mask is laid out for the source. ExpSub alone heeds the even bits in either layout.
+    first_bit = layout % read_step * VL // src.count if core.call == "Reg::Cast" else 0
+    active = active_lanes(mask, count, first_bit)
+    operands = [every_nth(each.read(), read_step, layout)[active.on] for each in sources]
+    target, merging = destination(dst, mode), mode == "MERGING"
+    effects = masked(active, every_nth(target, write_step, layout), operands, compute, merging)
+    if write_step > 1 and not merging:
+        effects += rest_zeroed(target, range(layout, dst.count, write_step))
+    core.execute("V", *effects)
+
+
+def _saturates(core: Core, dtype: np.dtype, asked: str) -> bool:
+    """The trait counts only once the kernel has cleared bit 60 of CTRL."""
+    if not control_bits(core) & ONE_MODE_FOR_ALL:
+        return asked == "SAT"
+    return saturates_floats(core) if is_floating(dtype) else not wraps_integers(core)
+
+
+@register_instruction("Cast")
+def cast(
+    core: Core,
+    dst: Register,
+    mask: Register,
+    mode: str,
+    src: Register,
+    layout: str,
+    saturation: str,
+    rounding: str,
+) -> None:
+    rounding = "CAST_NONE" if rounding == "UNKNOWN" else rounding
+    if rounding not in ROUNDINGS or "int4" in (dst.dtype.name, src.dtype.name):
+        raise Fault(
+            "unsupported", f"{core.call} from {src.dtype} to {dst.dtype} with {rounding} is not emulated"
+        )
+    dtype, widens = dst.dtype, dst.dtype.itemsize > src.dtype.itemsize
+    saturates = _saturates(core, dtype, saturation) or (widens and src.dtype.kind in "iu")
+
+    def compute(values: np.ndarray) -> np.ndarray:
+        result = convert(values, dtype, rounding, wrap=not saturates)
+        # From half, whose range is the smaller, a cast has no saturating form.
+        if saturates and is_floating(dtype) and dtype.itemsize == 2 and src.dtype != HALF:
+            largest = float(ml_dtypes.finfo(dtype).max)
+            return np.nan_to_num(np.clip(result.astype(np.float32), -largest, largest))
+        return result
+
+    _run(core, dst, mask, mode, [src], layout, compute)
+
+
+@register_instruction("ExpSub")
+def subtract_and_exp(
+    core: Core, dst: Register, mask: Register, mode: str, a: Register, b: Register, layout: str
+) -> None:
+    _run(core, dst, mask, mode, [a, b], layout, without_subnormals(exp_of_difference, dst.dtype))
+
+
+@register_instruction("MulsCast")
+def scale_and_cast(
+    core: Core, dst: Register, mask: Register, src: Register, factor: np.generic, layout: str
+) -> None:
+    compute = with_overflow_mode(core, dst.dtype, lambda x: convert(x * factor, dst.dtype, "CAST_ROUND"))
+    _run(core, dst, mask, "ZEROING", [src], layout, compute)

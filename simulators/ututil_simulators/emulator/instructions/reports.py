@@ -1,0 +1,64 @@
+"""What compiled code notices by itself and tells the machine. Kernels cannot call these."""
+
+from pathlib import Path
+
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.registry import instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+
+_OUR_HEADERS = Path(__file__).parents[2]
+
+
+@instruction("Narrowed")
+def narrowed(core: Core, given: int, kept: int, bits: int) -> None:
+    core.report(
+        "truncation",
+        f"{given} does not fit this {bits}-bit parameter, so the chip sees {kept}",
+        fix="Split the work into several calls, or use a form with a wider parameter.",
+    )
+
+
+@instruction("Overflowed")
+def overflowed(core: Core, operation: str, left: int, right: int, bits: int) -> None:
+    if Path(core.site.file).is_relative_to(_OUR_HEADERS):
+        return
+    exact = {"+": left + right, "-": left - right, "*": left * right}[operation]
+    half = 1 << (bits - 1)
+    core.report(
+        "truncation",
+        f"{left} {operation} {right} is {exact}, which overflows int{bits}_t and becomes "
+        f"{(exact + half) % (2 * half) - half}",
+        pipe="S",
+        fix="Cast an operand to int64_t first, or use an unsigned type if it is meant to wrap.",
+    )
+
+
+@instruction("ShiftedTooFar")
+def shifted_too_far(core: Core, distance: int, bits: int) -> None:
+    if not Path(core.site.file).is_relative_to(_OUR_HEADERS):
+        message = (
+            f"a {bits}-bit value is shifted by {distance}, so the chip's result may differ from this one"
+        )
+        fix = "Shift a 64-bit value, as in 1ULL << n, and treat a shift by the whole width apart."
+        core.report("truncation", message, "warning", pipe="S", fix=fix)
+
+
+@instruction("IndexedOutside")
+def indexed_outside(core: Core, index: int, array: str) -> None:
+    """A warning, since the compiler does not tell a load that is dropped from any other access."""
+    if not Path(core.site.file).is_relative_to(_OUR_HEADERS):
+        message = f"index {index} is outside an array of type {array}"
+        core.report(
+            "out-of-bounds", message, "warning", pipe="S", fix="Check the index, or make the array longer."
+        )
+
+
+@instruction("Refused")
+def refused(core: Core, what: str) -> None:
+    raise Fault("unsupported", f"{what} is not emulated")
+
+
+@instruction("ScalarOutsideUb")
+def scalar_outside_ub(core: Core, tensor: Tensor) -> None:
+    raise Fault("invalid-argument", f"GetValue and SetValue cannot reach a tensor at {tensor.position}")

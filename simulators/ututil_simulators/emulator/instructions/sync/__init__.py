@@ -1,0 +1,1 @@
+"""Queues, flags and barriers: ordering between pipes and between cores."""

@@ -1,0 +1,157 @@
+"""Ordering between pipes and between cores.
+
+Instructions run in program order here, so flags and barriers change no value. They are announced, and the
+checks work out from them what the chip would have been free to reorder.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import PIPES, Effect, Fault, Signal
+from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.registry import api_enum, instruction
+from ututil_simulators.emulator.machine.scheduler import name_some
+from ututil_simulators.emulator.machine.tensors import Tensor
+
+_EVENTS = {f"{source}_{target}": (source, target) for source in PIPES for target in PIPES}
+api_enum("HardEvent", " ".join(_EVENTS))
+
+
+@dataclass
+class EventIds:
+    taken: dict[str, set[int]] = field(default_factory=dict)  # by event
+
+
+@instruction("SetFlag")
+def set_flag(core: Core, event: str, flag: int) -> None:
+    for hook in core.hooks.on_set_flag:
+        hook(core, *_EVENTS[event], flag)
+
+
+@instruction("WaitFlag")
+def wait_flag(core: Core, event: str, flag: int) -> None:
+    for hook in core.hooks.on_wait_flag:
+        hook(core, *_EVENTS[event], flag)
+
+
+@instruction("set_flag")
+def set_flag_between(core: Core, source: str, target: str, flag: int) -> None:
+    set_flag(core, f"{source}_{target}".replace("PIPE_", ""), flag)
+
+
+@instruction("wait_flag")
+def wait_flag_between(core: Core, source: str, target: str, flag: int) -> None:
+    wait_flag(core, f"{source}_{target}".replace("PIPE_", ""), flag)
+
+
+@instruction("PipeBarrier")
+def pipe_barrier(core: Core, pipe: str) -> None:
+    if pipe == "PIPE_S":
+        fix = "Remove it: the scalar pipe keeps its own order."
+        core.report("invalid-argument", "PipeBarrier does not take PIPE_S", fix=fix)
+    core.barrier(pipe.removeprefix("PIPE_"))
+
+
+@instruction("TPipe.FetchEventID")
+def fetch_event_id(core: Core, pipe: Any, event: str) -> int:
+    """The lowest free id, which stays free."""
+    free = set(range(core.chip.event_ids)) - core.state(EventIds).taken.get(event, set())
+    if not free:
+        raise Fault(
+            "capacity", f"every event id of {event} is taken", fix="Call ReleaseEventID when done with one."
+        )
+    return min(free)
+
+
+@instruction("TPipe.AllocEventID")
+def alloc_event_id(core: Core, pipe: Any, event: str) -> int:
+    flag = fetch_event_id(core, pipe, event)
+    core.state(EventIds).taken.setdefault(event, set()).add(flag)
+    return flag
+
+
+@instruction("TPipe.ReleaseEventID")
+def release_event_id(core: Core, pipe: Any, event: str, flag: int) -> None:
+    core.state(EventIds).taken.get(event, set()).discard(flag)
+
+
+@dataclass
+class Meetings:
+    """The SyncAll that is gathering, for each set of cores that can meet: who has come, with what signal."""
+
+    open: dict[tuple[bool, int], dict[str, Signal]] = field(default_factory=dict)
+
+
+@instruction("SyncAll")
+def sync_all(
+    core: Core,
+    gm: Tensor | None = None,
+    ub: Tensor | None = None,
+    used_cores: int = 0,
+    isAIVOnly: bool = True,
+) -> None:
+    machine = core.machine
+    if isAIVOnly and core.seat.unit == "cube":
+        return
+    if gm is not None and not isAIVOnly:
+        raise Fault("unsupported", "SyncAll<false> with a workspace is not emulated")
+    if not isAIVOnly and core.chip.split_cores and len(machine.seats) == 1 and core.seat.unit == "vector":
+        raise Fault(
+            "deadlock",
+            "SyncAll<false> waits forever: the launch has no cube cores",
+            fix="Call SyncAll(), or declare the entry __mix__(1, 2).",
+        )
+    per_block = sum(seat.unit == "vector" or not isAIVOnly for seat in machine.seats)
+    expected = used_cores or machine.launch.block_dim * per_block
+    meetings, key = machine.state(Meetings).open, (isAIVOnly, expected)
+    arrived = meetings.setdefault(key, {})
+    arrived[core.seat.label] = core.send_signal("ALL")
+    if len(arrived) == expected:
+        del meetings[key]
+
+    def absent() -> str:
+        seats = (seat for block in range(machine.launch.block_dim) for seat in machine.program.seats(block))
+        wanted = [seat.label for seat in seats if seat.unit == "vector" or not isAIVOnly]
+        return f"{name_some([label for label in wanted if label not in arrived])} to reach SyncAll"
+
+    core.wait_until(lambda: len(arrived) == expected, absent)
+    core.receive_signals("ALL", list(arrived.values()))
+    if gm is not None and ub is not None:
+        _poll(core, gm, ub, 0, expected)
+
+
+def _poll(core: Core, gm: Tensor, ub: Tensor, first: int, slots: int) -> None:
+    """The chip waits by copying slots of 32 bytes from `gm`, which must have been cleared, to `ub`."""
+    words = slots * BLOCK // gm.dtype.itemsize
+    core.read_addresses(gm.strided((words,), skip=first * BLOCK))
+    core.execute("MTE2", Effect(ub.span(words), (), None))
+    core.barrier("ALL")
+
+
+@dataclass
+class Mailboxes:
+    signals: dict[tuple[int, int], Signal] = field(default_factory=dict)  # by block and event
+
+
+@instruction("IBSet")
+def signal_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> None:
+    signals = core.machine.state(Mailboxes).signals
+    core.wait_until(lambda: (block, event) not in signals, lambda: f"IBWait to take its last event {event}")
+    signals[block, event] = core.send_signal("ALL")
+
+
+@instruction("IBWait")
+def await_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> None:
+    signals = core.machine.state(Mailboxes).signals
+    core.wait_until(lambda: (block, event) in signals, lambda: f"IBSet of block {block}, event {event}")
+    signal = signals.pop((block, event))
+    core.receive_signals("ALL", [signal])
+    _poll(core, gm, ub, event * core.machine.launch.block_dim + block, 1)
+
+
+@instruction("DataCacheCleanAndInvalid")
+def flush_cache(core: Core, tensor: Tensor | None, extent: str = "SINGLE_CACHE_LINE") -> None:
+    line = tensor if extent == "SINGLE_CACHE_LINE" else None
+    for hook in core.hooks.on_cache_flush:
+        hook(core, line and line.memory, line.start if line else 0)

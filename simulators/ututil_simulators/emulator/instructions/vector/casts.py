@@ -1,0 +1,131 @@
+"""Cast, and the arithmetic that ends in one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ututil_simulators.emulator.machine.control import wraps_integers
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.lanes import (
+    REPEAT_BYTES,
+    Lanes,
+    counted_lanes,
+    lane_operands,
+    masked_lanes,
+    run_lanewise,
+)
+from ututil_simulators.emulator.machine.registry import api_enum, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.numerics.lanewise import HALF, INT4, Compute, relu, with_overflow_mode
+from ututil_simulators.emulator.numerics.rounding import ROUNDINGS, convert
+
+api_enum("RoundMode", " ".join(ROUNDINGS))
+
+
+@dataclass
+class DeqScale:
+    """The register that scales a cast from int32 to half."""
+
+    scale: float | None = None
+
+
+@instruction("SetDeqScale")
+def set_deq_scale(core: Core, scale: Any) -> None:
+    core.state(DeqScale).scale = float(np.float16(scale))
+
+
+def _dequantise(core: Core) -> Compute:
+    scale = core.state(DeqScale).scale
+    if scale is None and core.chip.family != "950":  # where the vendor's own Cast operator never sets it
+        core.report(
+            "uninitialized",
+            f"{core.call} from int32 to half multiplies by a scale that this core has not set",
+            fix="Call SetDeqScale(half(1.0)) first.",
+        )
+    return lambda values: (values.astype(np.float64) * (1.0 if scale is None else scale)).astype(HALF)
+
+
+@instruction("Cast")
+def cast(core: Core, dst: Tensor, src: Tensor, mode: str, *extent: Any, isSetMask: bool = True) -> None:
+    if mode not in ROUNDINGS:
+        raise Fault("unsupported", f"Cast with {mode} is not emulated")
+    if "c" in (dst.dtype.kind, src.dtype.kind):
+        raise Fault("unsupported", "Cast of complex numbers is not emulated")
+    if INT4 in (dst.dtype, src.dtype):
+        _cast_nibbles(core, dst, src, mode, extent, isSetMask)
+        return
+    target, source = lane_operands(core, (dst, src), extent, isSetMask)
+    scaled = src.dtype == np.int32 and dst.dtype == HALF
+    compute = (
+        _dequantise(core) if scaled else lambda values: convert(values, dst.dtype, mode, wraps_integers(core))
+    )
+    run_lanewise(core, with_overflow_mode(core, dst.dtype, compute), target, [source])
+
+
+def _cast_nibbles(core: Core, dst: Tensor, src: Tensor, mode: str, extent: Any, set_mask: bool) -> None:
+    """A byte holds two int4 values, the first in its low half."""
+    packing = dst.dtype == INT4
+    packed, plain = (dst, src) if packing else (src, dst)
+    packed, size = packed.ReinterpretCast(np.uint8), plain.dtype.itemsize
+    width = REPEAT_BYTES // size
+    if len(extent) == 1:
+        lanes, packed_strides, plain_strides = (
+            counted_lanes(core, width, extent[0], set_mask),
+            (1, width // 64),
+            (1, 8),
+        )
+    else:
+        lanes = masked_lanes(core, width, extent[0], extent[1], set_mask)
+        packed_strides, plain_strides = extent[2].strides[:: 1 if packing else -1]
+    even = sum(1 << pair for pair in range(width // 2) if lanes.active >> 2 * pair & 1)
+    halved = Lanes(width // 2, lanes.repeats, even, lanes.total and lanes.total // 2)
+    firsts = halved.of(plain.ReinterpretCast(f"u{2 * size}"), *plain_strides).offsets() - plain.start
+    pairs = plain.picked(firsts[..., None] + [0, size])
+    bytes_ = packed.picked(halved.of(packed, *packed_strides).offsets()[..., None] - packed.start)
+
+    def pack(values: np.ndarray) -> np.ndarray:
+        nibbles = np.clip(convert(values, np.dtype(np.int8), mode), -8, 7).view(np.uint8) & 15
+        return nibbles[..., :1] | nibbles[..., 1:] << 4
+
+    def unpack(values: np.ndarray) -> np.ndarray:
+        return np.concatenate([values << 4, values], -1).view(np.int8) >> 4
+
+    core.execute("V", Effect(bytes_, (pairs,), pack) if packing else Effect(pairs, (bytes_,), unpack))
+
+
+@instruction("CastDequant", "CastDeq")
+def cast_dequant(core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True) -> None:
+    if src.dtype != np.int32:
+        raise Fault("unsupported", f"{core.call} from {src.dtype} is not emulated")
+    cast(core, dst, src, "CAST_NONE", *extent, isSetMask=isSetMask)
+
+
+@instruction("AddDeqRelu")
+def add_deq_relu(core: Core, dst: Tensor, a: Tensor, b: Tensor, *extent: Any, isSetMask: bool = True) -> None:
+    target, *sources = lane_operands(core, (dst, a, b), extent, isSetMask)
+    scale = _dequantise(core)
+    run_lanewise(core, with_overflow_mode(core, HALF, lambda x, y: relu(scale(x + y))), target, sources)
+
+
+def then_cast(name: str, compute: Compute) -> None:
+    @instruction(name)
+    def run(core: Core, dst: Tensor, a: Tensor, b: Tensor, *extent: Any, isSetMask: bool = True) -> None:
+        target, *sources = lane_operands(core, (dst, a, b), extent, isSetMask)
+        # Integer sums saturate with the cast instead of wrapping before it.
+        wide = np.int64 if a.dtype.kind == "i" else a.dtype
+        narrowed = with_overflow_mode(
+            core, dst.dtype, lambda x, y: convert(compute(x.astype(wide), y.astype(wide)), dst.dtype)
+        )
+        run_lanewise(core, narrowed, target, sources)
+
+
+then_cast("AddReluCast", lambda a, b: relu(a + b))
+then_cast("SubReluCast", lambda a, b: relu(a - b))
+then_cast("MulCast", np.multiply)
+
+
+@instruction("ScalarCast")
+def scalar_cast(core: Core, value: Any, dtype: Any, mode: str) -> np.generic:
+    return convert(np.array([value], np.float32), np.dtype(dtype), mode)[0]

@@ -1,0 +1,81 @@
+"""Instructions that fill a tensor from scalars."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect
+from ututil_simulators.emulator.machine.lanes import (
+    counted,
+    lane_operands,
+    lane_width,
+    masked_lanes,
+    written_lanes,
+)
+from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.numerics.lanewise import as_scalar
+
+
+@api_type
+class BrcbRepeatParams(NamedTuple):
+    dstBlkStride: int = 1
+    dstRepStride: int = 8
+
+
+@instruction("Duplicate")
+def duplicate(core: Core, dst: Tensor, scalar: Any, *extent: Any, isSetMask: bool = True) -> None:
+    """Ends in `count`, or in `mask, repeats, block stride, repeat stride`."""
+    target: Operand
+    if len(extent) == 1:
+        (target,) = lane_operands(core, [dst], extent, isSetMask)
+    else:
+        mask, repeats, block_stride, repeat_stride = extent
+        lanes = masked_lanes(core, lane_width([dst]), mask, repeats, isSetMask)
+        target = written_lanes(core, lanes, dst, block_stride, repeat_stride)
+    if isinstance(scalar, Tensor):
+        core.execute("V", Effect(target, (scalar.span(1),), unchanged, "bits"))
+    else:
+        value = as_scalar(scalar, dst.dtype)
+        core.execute("V", Effect(target, (), lambda: value))
+
+
+@instruction("Brcb")
+def fill_blocks(core: Core, dst: Tensor, src: Tensor, repeats: int, params: BrcbRepeatParams) -> None:
+    """Each of a repeat's eight source elements fills one block."""
+    size, repeats = dst.dtype.itemsize, repeats & 0xFF
+    strides = (params.dstRepStride * BLOCK, (params.dstBlkStride or 1) * BLOCK, size)
+    target = dst.strided((repeats, 8, BLOCK // size), strides)
+    core.execute("V", Effect(target, (src.strided((repeats, 8, 1)),), unchanged, "bits"))
+
+
+@instruction("CreateVecIndex")
+def create_index(core: Core, dst: Tensor, first: Any, *extent: Any) -> None:
+    """Ends like Duplicate."""
+    if len(extent) == 1:
+        progression(core, dst, first, 1, extent[0])
+        return
+    mask, repeats, block_stride, repeat_stride = extent
+    lanes = masked_lanes(core, lane_width([dst]), mask, repeats)
+    repeat, lane = lanes.indices()
+    values = _terms(dst.dtype, first, 1, repeat * lanes.width + lane)
+    core.execute(
+        "V", Effect(written_lanes(core, lanes, dst, block_stride, repeat_stride), (), lambda: values)
+    )
+
+
+@instruction("Arange", "ArithProgression")
+def progression(core: Core, dst: Tensor, first: Any, step: Any, count: int) -> None:
+    target = dst.span(counted(core, count))
+    core.execute("V", Effect(target, (), lambda: _terms(dst.dtype, first, step, np.arange(count))))
+
+
+def _terms(dtype: np.dtype, first: Any, step: Any, indices: np.ndarray) -> np.ndarray:
+    wide = np.int64 if dtype.kind in "iu" else np.float64
+    return (as_scalar(first, dtype).astype(wide) + as_scalar(step, dtype).astype(wide) * indices).astype(
+        dtype
+    )

@@ -1,0 +1,290 @@
+"""The vector unit's reductions: of each pair, block or repeat, and of a whole tensor."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.instructions.highlevel.rows import reduce_axis
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.lanes import (
+    Groups,
+    Lanes,
+    clobbered,
+    counted_lanes,
+    lane_groups,
+    lane_width,
+    masked_lanes,
+)
+from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.registry import api_enum, instruction
+from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.numerics.lanewise import (
+    HALF,
+    HALF_MAX,
+    Compute,
+    index_bits,
+    tree_sum,
+    with_overflow_mode,
+)
+
+api_enum("ReduceType", "SUM MAX MIN")
+api_enum("ReduceOrder", "ORDER_VALUE_INDEX ORDER_INDEX_VALUE ORDER_ONLY_VALUE ORDER_ONLY_INDEX")
+_FIND = {"MAX": np.argmax, "MIN": np.argmin}  # both take the lowest index of a tie, and any NaN
+
+
+class _Held(NamedTuple):
+    value: np.ndarray
+    stored: Operand  # where the reduction also put its results, which is where checks have followed them
+
+
+@dataclass
+class Accumulators:
+    """The registers in which reductions leave their last result."""
+
+    sum: _Held | None = None
+    extreme: _Held | None = None  # the value, then its index as raw bits
+
+
+def _group_sums(core: Core, groups: Groups, dtype: np.dtype) -> Compute:
+    add = with_overflow_mode(core, dtype, np.add)
+    if groups.active is None:
+        return lambda values: tree_sum(values.astype(dtype, copy=False), add)
+    return lambda values: tree_sum(np.where(groups.active, values, 0).astype(dtype), add)  # type: ignore[arg-type]
+
+
+def _reduce_groups(
+    core: Core, kind: str, dst: Tensor, src: Tensor, group: int, extent: tuple[Any, ...], set_mask: bool
+) -> None:
+    """One value for each group of lanes. The destination's stride counts a repeat's worth of results."""
+    mask, repeats, dst_stride, block_stride, repeat_stride = extent
+    lanes = masked_lanes(core, lane_width([src]), mask, repeats, set_mask)
+    groups, per_repeat = lane_groups(lanes, src, group, block_stride, repeat_stride), lanes.width // group
+    slots = groups.repeat * dst_stride * per_repeat + groups.number
+    compute: Compute
+    if kind == "SUM":
+        compute = _group_sums(core, groups, dst.dtype)
+    else:
+        extreme = functools.partial(np.max if kind == "MAX" else np.min, axis=-1, keepdims=True)
+        compute = with_overflow_mode(core, dst.dtype, extreme)
+    effects = [Effect(dst.picked(slots * dst.dtype.itemsize), (groups.source,), compute)]
+    if core.chip.family in ("310B", "950") and per_repeat > 1 and lanes.active:
+        every = np.arange(lanes.repeats)[:, None] * dst_stride * per_repeat + np.arange(per_repeat)
+        bound = HALF_MAX if core.chip.family == "310B" and dst.dtype == HALF else np.inf
+        neutral = {"SUM": 0, "MAX": -bound, "MIN": bound}[kind]
+        effects.append(
+            Effect(dst.picked(np.setdiff1d(every, slots) * dst.dtype.itemsize), (), lambda: neutral)
+        )
+    core.execute("V", *effects)
+
+
+@instruction("ReduceDataBlock")
+def reduce_blocks(
+    core: Core, dst: Tensor, src: Tensor, *extent: Any, reduceType: str, isSetMask: bool = True
+) -> None:
+    """Like its siblings, ends in `mask, repeats, dst stride, block stride, repeat stride`."""
+    _reduce_groups(core, reduceType, dst, src, BLOCK // src.dtype.itemsize, extent, isSetMask)
+
+
+@instruction("ReducePairElem")
+def reduce_pairs(
+    core: Core, dst: Tensor, src: Tensor, *extent: Any, reduceType: str, isSetMask: bool = True
+) -> None:
+    _reduce_groups(core, reduceType, dst, src, 2, extent, isSetMask)
+
+
+@instruction("ReduceRepeat")
+def reduce_repeats(
+    core: Core,
+    dst: Tensor,
+    src: Tensor,
+    *extent: Any,
+    reduceType: str,
+    isSetMask: bool = True,
+    accumulate: bool = False,
+) -> None:
+    """May also end in the order of value and index."""
+    if accumulate:
+        raise Fault("unsupported", "vcadd into the accumulator is not emulated; ReduceSum is")
+    width, order = lane_width([src]), extent[5] if len(extent) > 5 else "ORDER_VALUE_INDEX"
+    if reduceType == "SUM":
+        _reduce_groups(core, reduceType, dst, src, width, extent[:5], isSetMask)
+        return
+    mask, repeats, dst_stride, *strides = extent[:5]
+    groups = lane_groups(masked_lanes(core, width, mask, repeats, isSetMask), src, width, *strides)
+    if order == "ORDER_ONLY_INDEX":
+        dst = dst.ReinterpretCast(np.uint32)
+    parts = 1 if "ONLY" in order else 2
+    slots = (groups.repeat * dst_stride * parts + np.arange(parts)).reshape(-1, parts, 1)
+    # A middle axis of length 1 lets both the value and the index depend on the whole repeat.
+    source = groups.source
+    if len(source.shape) == 2:
+        source = src.picked(source.offsets()[:, None] - src.start)
+    find, settle = _FIND[reduceType], with_overflow_mode(core, src.dtype, lambda value: value)
+
+    def compute(values: np.ndarray) -> np.ndarray:
+        if not values.size:
+            return np.zeros(slots.shape, dst.dtype)
+        at = find(values, axis=-1, keepdims=True)
+        value = settle(np.take_along_axis(values, at, -1))
+        lane = np.take_along_axis(groups.lanes.reshape(-1, 1, values.shape[-1]), at, -1)
+        best = find(value)
+        overall = groups.repeat.flat[best] * width + lane.flat[best]
+        found = np.array([value.flat[best], index_bits(overall, src.dtype)])
+        core.state(Accumulators).extreme = _Held(found, target)
+        index = index_bits(lane, dst.dtype)
+        results = {"ORDER_VALUE_INDEX": [value, index], "ORDER_INDEX_VALUE": [index, value]}
+        return np.concatenate(results.get(order, [value if order == "ORDER_ONLY_VALUE" else index]), 1)
+
+    target = dst.picked(slots * dst.dtype.itemsize)
+    core.execute("V", Effect(target, (source,), compute))
+
+
+def _older_spellings(kind: str) -> None:
+    """Before CANN 9.1 the operation was in the name, and most calls took the repeats before the mask."""
+
+    @instruction(f"WholeReduce{kind.title()}")
+    def whole(core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True) -> None:
+        reduce_repeats(core, dst, src, *extent, reduceType=kind, isSetMask=isSetMask)
+
+    @instruction(f"BlockReduce{kind.title()}")
+    def blocks(
+        core: Core, dst: Tensor, src: Tensor, repeats: int, mask: Any, *strides: int, isSetMask: bool = True
+    ) -> None:
+        reduce_blocks(core, dst, src, mask, repeats, *strides, reduceType=kind, isSetMask=isSetMask)
+
+
+for _kind in ("SUM", "MAX", "MIN"):
+    _older_spellings(_kind)
+
+
+@instruction("PairReduceSum")
+def pair_sums(
+    core: Core, dst: Tensor, src: Tensor, repeats: int, mask: Any, *strides: int, isSetMask: bool = True
+) -> None:
+    reduce_pairs(core, dst, src, mask, repeats, *strides, reduceType="SUM", isSetMask=isSetMask)
+
+
+@instruction("RepeatReduceSum")
+def repeat_sums(
+    core: Core, dst: Tensor, src: Tensor, repeats: int, mask: Any, *strides: int, isSetMask: bool = True
+) -> None:
+    _unused, block_stride, dst_stride, repeat_stride = strides
+    extent = mask, repeats, dst_stride, block_stride, repeat_stride
+    reduce_repeats(
+        core,
+        dst,
+        src,
+        *extent,
+        reduceType="SUM",
+        isSetMask=isSetMask,
+    )
+
+
+def _whole_tensor(core: Core, src: Tensor, extent: tuple[Any, ...], set_mask: bool) -> tuple[Lanes, Operand]:
+    """From `count`, or from `mask, repeats, repeat stride`, where the repeats may pass 255."""
+    width = lane_width([src])
+    if len(extent) == 1:
+        lanes = counted_lanes(core, width, extent[0], set_mask)
+        return lanes, lanes.of(src)
+    mask, repeats, stride = extent
+    lanes = masked_lanes(core, width, mask, 0, set_mask)
+    if lanes.total is None:
+        lanes = lanes._replace(repeats=min(repeats, core.chip.ub))
+    return lanes, lanes.of(src, 1, stride)
+
+
+@instruction("ReduceSum")
+def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool = True, **axis: Any) -> None:
+    """A tree within each repeat. The repeats are added in turn or as a tree, by the form and the chip."""
+    if axis:
+        reduce_axis(core, dst, src, *rest, **axis)
+        return
+    scratch, *extent = rest
+    family, by_count = core.chip.family, len(extent) == 1
+    lanes, source = _whole_tensor(core, src, tuple(extent), isSetMask or family != "910B")
+    if source.low == source.high:
+        return
+    in_turn = family == "910B" and by_count
+    lanes_first = family == "950" and lanes.total is not None and 256 <= source.high - source.low <= 1024
+    add = with_overflow_mode(core, dst.dtype, np.add)
+
+    def compute(values: np.ndarray) -> np.ndarray:
+        rows = np.zeros((lanes.repeats, lanes.width), dst.dtype)
+        if lanes.total is None:
+            rows[lanes.indices()] = values
+        else:
+            rows.reshape(-1)[: lanes.total] = values
+        if lanes_first:
+            total = tree_sum(functools.reduce(add, rows), add)
+        elif in_turn:
+            sums = tree_sum(rows, add)
+            total = (
+                np.add.accumulate(sums, dtype=dst.dtype)[-1] if add is np.add else functools.reduce(add, sums)
+            )
+        else:
+            total = tree_sum(rows.reshape(-1), add)
+        core.state(Accumulators).sum = _Held(total, target)
+        return total
+
+    target = dst.strided((1,) * len(source.shape))
+    used = 0 if in_turn or family == "950" else lanes.repeats * dst.dtype.itemsize
+    core.execute("V", Effect(target, (source,), compute), *clobbered(scratch, used, target))
+    if in_turn:
+        core.imply_wait("V", "S")  # the sum passes through the scalar unit
+
+
+@instruction("ReduceMax", "ReduceMin")
+def reduce_extreme(
+    core: Core, dst: Tensor, src: Tensor, *rest: Any, calIndex: bool = False, **axis: Any
+) -> None:
+    """Stores the value and, if asked, its index as raw bits."""
+    if axis:
+        reduce_axis(core, dst, src, *rest, **axis)
+        return
+    scratch, *extent = rest
+    if len(extent) % 2 == 0:
+        calIndex = extent.pop()
+    lanes, source = _whole_tensor(core, src, tuple(extent), set_mask=True)
+    if source.low == source.high:
+        return
+    find, settle = _FIND[core.call[-3:].upper()], with_overflow_mode(core, dst.dtype, lambda value: value)
+    target = dst.strided((1 + bool(calIndex), *(1,) * len(source.shape)))
+
+    def compute(values: np.ndarray) -> np.ndarray:
+        at = index = find(values)
+        if lanes.total is None:
+            repeat, lane = lanes.indices()
+            index = (repeat * lanes.width + lane).flat[at]
+        result = np.array([settle(values.flat[at]), index_bits(index, dst.dtype)], dst.dtype)
+        core.state(Accumulators).extreme = _Held(result, target)
+        return result[: target.shape[0]].reshape(target.shape)
+
+    # The first round leaves a value and an index for each whole repeat.
+    rounds = lanes.repeats if lanes.total is None else max(lanes.total // lanes.width, 1)
+    used = 0 if core.chip.family == "950" else 2 * rounds * dst.dtype.itemsize
+    core.execute("V", Effect(target, (source,), compute), *clobbered(scratch, used, target))
+
+
+def _register(core: Core, held: _Held | None, source: str) -> np.ndarray:
+    if held is None:
+        raise Fault("uninitialized", f"{core.call} reads the result of {source}, which this core has not run")
+    core.imply_wait("V", "S")
+    core.read_addresses(held.stored)
+    return held.value
+
+
+@instruction("GetReduceRepeatSumSpr", "GetAccVal")
+def get_sum(core: Core) -> np.generic:
+    return _register(core, core.state(Accumulators).sum, "ReduceSum").flat[0]
+
+
+@instruction("GetReduceRepeatMaxMinSpr", "GetReduceMaxMinCount")
+def get_extreme(core: Core, raw: bool = False) -> np.ndarray:
+    """The value and its index, as raw bits, over all repeats of the last search."""
+    found = _register(core, core.state(Accumulators).extreme, "a search for the largest or smallest value")
+    # The register itself has a 32-bit word for each.
+    return found.view(f"u{found.itemsize}").astype(np.uint32) if raw else found

@@ -1,0 +1,1 @@
+"""Cores, memories, operands and events: what instructions run on and checks listen to."""

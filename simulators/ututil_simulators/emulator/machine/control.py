@@ -1,0 +1,30 @@
+"""A core's CTRL register, as far as it chooses between saturating and overflowing."""
+
+from dataclasses import dataclass
+
+from ututil_simulators.emulator.machine.core import Core
+
+FLOATS_OVERFLOW, INTEGERS_WRAP, ONE_MODE_FOR_ALL = 1 << 48, 1 << 59, 1 << 60
+
+
+@dataclass
+class Control:
+    changed: int = 0  # the bits that differ from `initial_bits`
+
+
+def initial_bits(core: Core) -> int:
+    floats = 0 if core.machine.launch.saturate_half else FLOATS_OVERFLOW
+    return floats | (ONE_MODE_FOR_ALL if core.chip.family == "950" else 0)
+
+
+def control_bits(core: Core) -> int:
+    return initial_bits(core) ^ core.state(Control).changed
+
+
+def saturates_floats(core: Core) -> bool:
+    return not control_bits(core) & FLOATS_OVERFLOW
+
+
+def wraps_integers(core: Core) -> bool:
+    """Whether a cast to an integer keeps the low bits of a value that does not fit."""
+    return bool(control_bits(core) & INTEGERS_WRAP)

@@ -1,0 +1,206 @@
+"""One core: its on-chip state, and the one way in which instructions touch memory."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+
+from ututil_dumps.base.findings import Kind, Severity
+from ututil_simulators.chips import KIB
+from ututil_simulators.emulator.machine.events import (
+    BOUNDS_FIX,
+    PIPES,
+    Effect,
+    Event,
+    Fault,
+    ScalarAccesses,
+    Signal,
+    Site,
+)
+from ututil_simulators.emulator.machine.memory import POISON, Memory, local_memory
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.registry import find_instruction
+from ututil_simulators.emulator.machine.tensors import Buffer
+
+if TYPE_CHECKING:
+    from ututil_simulators.emulator.machine.machine import Machine
+
+_State = TypeVar("_State")
+_OUR_CODE = str(Path(__file__).parents[1])
+_CUBE_PIPES = ("M", "MTE1", "FIX")
+
+
+def _unit_for(pipe: str, effects: Sequence[Effect]) -> str | None:
+    """The kind of core that runs an instruction, where the two are separate; None if either does."""
+    if pipe in _CUBE_PIPES:
+        return "cube"
+    operands = [operand for effect in effects for operand in (effect.dst, *effect.sources)]
+    # A vector core fills TSCM for its Matmul object; the rest of L1 is the cube core's.
+    spaces = {each.memory.space for each in operands if not each.buffer or each.buffer.position != "TSCM"}
+    if {"UB", "L1"} <= spaces:
+        raise Fault("unsupported", "a copy from a vector core's UB to its cube core's L1 is not emulated")
+    if pipe == "V" or "UB" in spaces or (pipe == "MTE3" and spaces == {"GM"}):
+        return "vector"
+    return "cube" if spaces - {"GM"} else None
+
+
+@dataclass(frozen=True)
+class Seat:
+    """Which core of the launch this is."""
+
+    block: int
+    label: str  # core3, or core3.veccore1 in a launch with cube cores; dump files bear it
+    unit: Literal["vector", "cube"] = "vector"
+    sub_block: int = 0  # among the block's vector cores
+    ratio: int = 1  # cores of this unit in a block
+
+
+class Core:
+    def __init__(self, machine: "Machine", seat: Seat, ub: Memory | None) -> None:
+        self.machine, self.seat, self.chip = machine, seat, machine.launch.chip
+        self.hooks = machine.hooks
+        self.buffers: list[Buffer] = []
+        # The API call in progress, or else the last one.
+        self.site = machine.entry_site
+        self.call = ""
+        self.arguments: tuple[Any, ...] = ()
+        self._memories = {"UB": ub} if ub else {}
+        self._states: dict[type, Any] = {}
+        # Pipes whose instructions may be meant for the other kind of core.
+        mixed = any(each.unit == "cube" for each in machine.seats)
+        self._doubtful = PIPES if mixed else _CUBE_PIPES if self.chip.split_cores else ()
+
+    def memory(self, space: str) -> Memory:
+        """An on-chip memory of this core."""
+        if space not in self._memories:
+            chip = self.chip
+            sizes = {"UB": chip.ub, "L1": chip.l1, "L0A": chip.l0a, "L0B": chip.l0b, "L0C": chip.l0c}
+            self._memories[space] = local_memory(space, (sizes | {"BT": 4 * KIB, "FB": 4 * KIB})[space])
+        return self._memories[space]
+
+    def state(self, kind: type[_State]) -> _State:
+        """The core's one instance of a class, made on first use: a mask register, an atomic mode."""
+        state = self._states.get(kind)
+        if state is None:
+            state = self._states[kind] = kind()
+        return state
+
+    def execute(self, pipe: str, *effects: Effect) -> None:
+        """Run the current call as one instruction on a pipe."""
+        if pipe in self._doubtful and not self.is_unit(_unit_for(pipe, effects)):
+            return
+        for effect in effects:
+            for operand in (effect.dst, *effect.sources):
+                if operand.low < 0 or operand.high > operand.memory.size:
+                    self._require_reachable(operand, written=operand is effect.dst)
+        event = Event(self, self.machine.next_tick(), self.site, pipe, self.call, self.arguments, effects)
+        for hook in self.hooks.on_instruction:
+            hook(event)
+        for effect in effects:
+            dst, sources, compute = effect.dst, effect.sources, effect.compute
+            if compute is None:
+                dst.store(np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0])
+            elif len(sources) == 1:  # most are copies, and a list costs as much as a small one
+                dst.store(compute(sources[0].load()))
+            else:
+                dst.store(compute(*[source.load() for source in sources]))
+            for hook in self.hooks.on_effect:
+                hook(event, effect)
+
+    def is_unit(self, unit: str | None) -> bool:
+        """Whether the current call, which needs this unit, runs here. The other kind of core skips it."""
+        if unit in (None, self.seat.unit) or not self.chip.split_cores:
+            return True
+        if all(seat.unit != unit for seat in self.machine.seats):
+            message = f"{self.call} does nothing: it needs a {unit} core, and this launch has none"
+            self.report("invalid-argument", message, "warning", fix="Declare the entry __mix__(1, 2).")
+        return False
+
+    def _require_reachable(self, operand: Operand, *, written: bool) -> None:
+        memory = operand.memory
+        if operand.low < operand.high and (operand.low < 0 or operand.high > len(memory.data)):
+            for hook in self.hooks.on_unreachable:
+                hook(self, operand)
+            raise Fault(
+                "out-of-bounds",
+                f"{self.call} {'writes' if written else 'reads'} bytes {operand.low} to {operand.high} "
+                f"of {memory.name}, which has {memory.size}",
+                buffer=memory.name,
+                fix=BOUNDS_FIX,
+            )
+
+    def read_addresses(self, operand: Operand) -> np.ndarray:
+        """Load elements that steer the call, as a gather's offsets do, rather than flow through it."""
+        self._require_reachable(operand, written=False)
+        for hook in self.hooks.on_address:
+            hook(self, operand)
+        return operand.load()
+
+    def imply_wait(self, source: str, target: str) -> None:
+        """For a call that synchronises two pipes inside itself."""
+        for hook in self.hooks.on_implied_wait:
+            hook(self, source, target)
+
+    def barrier(self, pipe: str) -> None:
+        """What follows waits for the pipe's work so far; `pipe` may be "ALL"."""
+        for hook in self.hooks.on_barrier:
+            hook(self, pipe)
+
+    def send_signal(self, pipe: str) -> Signal:
+        """A signal that the pipe (or "ALL") gives once its work so far is done."""
+        signal = Signal()
+        for hook in self.hooks.on_cross_set:
+            hook(self, pipe, signal)
+        return signal
+
+    def receive_signals(self, pipe: str, signals: Sequence[Signal]) -> None:
+        """What follows on the pipe (or "ALL") comes after these, which must have been sent already."""
+        for hook in self.hooks.on_cross_wait:
+            hook(self, pipe, signals)
+
+    def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
+        """Record a finding at the current line and go on. `details` are further fields of the Finding."""
+        self.machine.findings.add(kind, message, self.seat.block, self.site, severity, **details)
+
+    def wait_until(self, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
+        """Let other cores run until `ready`. If none can, the deadlock finding quotes `waiting_for`."""
+        if not ready():
+            self.machine.scheduler.block(self, ready, waiting_for)
+
+    def pause(self) -> None:
+        """Give the other cores a turn, for a kernel that polls memory."""
+        self.machine.scheduler.block(self, lambda: True, lambda: "its turn")
+
+    def announce_scalars(self, accesses: ScalarAccesses) -> None:
+        for hook in self.hooks.on_scalars:
+            hook(self, accesses)
+
+    def call_from_python(self, name: str, *arguments: Any, **options: Any) -> Any:
+        self._enter_from_python(name, arguments)
+        function = find_instruction(name, arguments)
+        if function is None:
+            raise Fault("unsupported", f"{name} is not emulated")
+        return function(self, *arguments, **options)
+
+    def touch_scalar(self, element: Operand, *, written: bool) -> None:
+        """Announce a Python kernel's GetValue or SetValue."""
+        self._enter_from_python("SetValue" if written else "GetValue", ())
+        self._require_reachable(element, written=written)
+        site, buffer = self.site, element.buffer.index if element.buffer else -1
+        offsets, sizes, buffers, places = np.array([[element.low], [element.dtype.itemsize], [buffer], [0]])
+        tick = self.machine.next_tick()
+        self.announce_scalars(
+            ScalarAccesses(
+                tick, element.memory, offsets, sizes, np.array([written]), buffers, places, lambda _: site
+            )
+        )
+
+    def _enter_from_python(self, name: str, arguments: tuple[Any, ...]) -> None:
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_code.co_filename.startswith(_OUR_CODE):
+            frame = frame.f_back
+        self.site = Site(frame.f_code.co_filename, frame.f_lineno)
+        self.call, self.arguments = name, arguments

@@ -1,0 +1,110 @@
+"""One launch: the memories that cores share, the listeners, and the run from start to end."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Protocol, TypeVar
+
+from ututil_simulators.emulator.machine.core import Core, Seat
+from ututil_simulators.emulator.machine.events import Fault, Listener, Site
+from ututil_simulators.emulator.machine.finding_log import FindingLog
+from ututil_simulators.emulator.machine.global_memory import GlobalMemory
+from ututil_simulators.emulator.machine.memory import POISON
+from ututil_simulators.emulator.machine.scheduler import Scheduler
+from ututil_simulators.launch import Launch
+
+MAX_INSTRUCTIONS = 50_000_000
+_State = TypeVar("_State")
+
+
+class Program(Protocol):
+    """A kernel that is ready to run, in C++ or Python."""
+
+    entry_site: Site
+    tiling: bytes  # what the kernel finds behind its tiling pointer
+
+    def seats(self, block: int) -> Sequence[Seat]:
+        """The cores of one block."""
+
+    def run(self, core: Core) -> None: ...
+
+    def close(self) -> None:
+        """Release what it loaded, once the launch is over."""
+
+
+class Hooks:
+    """For each method of Listener, the bound methods that override it."""
+
+    def __init__(self) -> None:
+        self.listen([])
+
+    def listen(self, listeners: Sequence[Listener]) -> None:
+        for name, default in vars(Listener).items():
+            if name.startswith("on_"):
+                overriding = [each for each in listeners if getattr(type(each), name) is not default]
+                setattr(self, name, [getattr(each, name) for each in overriding])
+
+
+class Machine:
+    def __init__(self, launch: Launch, program: Program) -> None:
+        self.launch, self.program, self.entry_site = launch, program, program.entry_site
+        self.seats = program.seats(0)
+        uses_cube = any(seat.unit == "cube" for seat in self.seats)
+        self.blocks_at_once = min(
+            launch.block_dim, launch.chip.cube_cores if uses_cube else launch.chip.vector_cores
+        )
+        self.gm = GlobalMemory(launch, program.tiling, ub_count=self.blocks_at_once * len(self.seats))
+        self.hooks: Any = Hooks()
+        self.findings = FindingLog()
+        self.scheduler = Scheduler(self._run_core)
+        self.printed: dict[str, list[str]] = {}  # by core label
+        self.finished: set[Seat] = set()
+        self.tick = 0
+        self._states: dict[type, Any] = {}
+
+    def state(self, kind: type[_State]) -> _State:
+        """The launch's one instance of a class, made on first use: a barrier, the cross-core flags."""
+        if kind not in self._states:
+            self._states[kind] = kind()
+        return self._states[kind]
+
+    def next_tick(self) -> int:
+        self.tick += 1
+        if self.tick > MAX_INSTRUCTIONS:
+            raise Fault(
+                "unsupported",
+                f"the launch has run {MAX_INSTRUCTIONS:,} instructions, the emulator's limit",
+                fix="Look for a loop that never ends, or test with a smaller shape.",
+            )
+        return self.tick
+
+    def run(self, listeners: Iterable[Callable[["Machine"], Listener]]) -> bool:
+        """True if every core ran to its end."""
+        self.hooks.listen([make(self) for make in listeners])
+        try:
+            self.scheduler.run(self.launch.block_dim, self.blocks_at_once, self._start_block)
+            completed = True
+        except Fault:
+            completed = False
+        for hook in self.hooks.on_finish:
+            hook(completed)
+        self.program.close()
+        return completed
+
+    def _start_block(self, block: int, slot: int) -> list[Core]:
+        cores = []
+        memories = self.gm.arena.memories
+        for index, seat in enumerate(self.program.seats(block), self.gm.first_ub + slot * len(self.seats)):
+            # A new Memory over the same bytes, so that listeners do not carry the last block's state over.
+            ub = memories[index] = replace(memories[index])
+            ub.data[:] = POISON
+            cores.append(Core(self, seat, ub))
+            self.printed[seat.label] = []
+        return cores
+
+    def _run_core(self, core: Core) -> None:
+        for hook in self.hooks.on_core_start:
+            hook(core)
+        self.program.run(core)
+        self.finished.add(core.seat)
+        for hook in self.hooks.on_core_end:
+            hook(core)

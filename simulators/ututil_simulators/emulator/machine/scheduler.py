@@ -1,0 +1,138 @@
+"""Runs cores one at a time, in a fixed order. A core that must wait hands over to the next.
+
+Each core has a thread, because a C++ kernel cannot be suspended any other way; only one is ever awake.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.registry import set_running_core
+
+
+class Stopped(BaseException):
+    """Unwinds a waiting core when the launch has ended without it."""
+
+
+def _held_lock() -> threading.Lock:
+    lock = threading.Lock()
+    lock.acquire()
+    return lock
+
+
+@dataclass(eq=False)
+class _Task:
+    core: Core
+    turn: threading.Lock = field(default_factory=_held_lock)
+    thread: threading.Thread | None = None
+    ready: Callable[[], bool] = lambda: True
+    waiting_for: Callable[[], str] = lambda: ""
+    done: bool = False
+
+
+class Scheduler:
+    def __init__(self, run_kernel: Callable[[Core], None]) -> None:
+        self._run_kernel = run_kernel
+        self._tasks: dict[Core, _Task] = {}
+        self._yielded = _held_lock()
+        self._stopping = False
+        self._failure: tuple[Core, BaseException] | None = None
+
+    def run(self, blocks: int, at_once: int, start_block: Callable[[int, int], Iterable[Core]]) -> None:
+        """Run every block, `at_once` of them alive together as on the chip.
+
+        `start_block(block, slot)` makes a block's cores. The first Fault is reported and raised.
+        """
+        waiting = deque(range(blocks))
+        slots: list[list[_Task]] = [[] for _ in range(min(blocks, at_once))]
+        try:
+            while waiting or self._tasks:
+                progressed = False
+                for slot, tasks in enumerate(slots):
+                    if waiting and all(task.done for task in tasks):
+                        tasks[:] = [_Task(core) for core in start_block(waiting.popleft(), slot)]
+                        self._tasks |= {task.core: task for task in tasks}
+                    for task in tasks:
+                        if not task.done and task.ready():
+                            self._resume(task)
+                            progressed = True
+                            if self._failure:
+                                self._fail(*self._failure)
+                if not progressed:
+                    self._fail(next(iter(self._tasks)), self._deadlock(len(waiting), at_once))
+        except Exception:
+            self._stopping = True
+            for task in [task for task in self._tasks.values() if task.thread]:
+                self._resume(task)
+            raise
+
+    def block(self, core: Core, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
+        task = self._tasks[core]
+        task.ready, task.waiting_for = ready, waiting_for
+        self._yielded.release()
+        task.turn.acquire()
+        if self._stopping:
+            raise Stopped
+
+    def _resume(self, task: _Task) -> None:
+        if task.thread is None:
+            thread = threading.Thread(target=self._live, args=(task,), daemon=True)
+            try:
+                thread.start()
+            except RuntimeError:
+                raise MemoryError("the system allows no further thread, and each core needs one") from None
+            task.thread = thread
+        else:
+            task.turn.release()
+        self._yielded.acquire()
+        if task.done:
+            task.thread.join()
+            del self._tasks[task.core]
+
+    def _live(self, task: _Task) -> None:
+        set_running_core(task.core)
+        try:
+            # Overflow and NaN are results on the chip, not warnings.
+            with np.errstate(all="ignore"):
+                self._run_kernel(task.core)
+        except Stopped:
+            pass
+        except BaseException as error:
+            self._failure = self._failure or (task.core, error)
+        finally:
+            task.done = True
+            self._yielded.release()
+
+    @staticmethod
+    def _fail(core: Core, error: BaseException) -> None:
+        if isinstance(error, Fault):
+            core.report(error.kind, error.message, **error.details)
+        raise error
+
+    def _deadlock(self, unstarted: int, at_once: int) -> Fault:
+        groups: dict[str, list[str]] = {}
+        for core, task in self._tasks.items():
+            groups.setdefault(f"at line {core.site.line} for {task.waiting_for()}", []).append(
+                core.seat.label
+            )
+        waits = [
+            f"{name_some(cores)} {'waits' if len(cores) == 1 else 'wait'} {what}"
+            for what, cores in groups.items()
+        ]
+        if unstarted:
+            fix = (
+                f"The chip runs {at_once} blocks at a time, so launch no more when cores wait for each other."
+            )
+        else:
+            fix = "Make every core reach each synchronisation the same number of times, idle cores included."
+        return Fault("deadlock", "; ".join(waits), fix=fix)
+
+
+def name_some(labels: list[str]) -> str:
+    more = f" and {len(labels) - 4} more" if len(labels) > 4 else ""
+    return ", ".join(labels[:4]) + more

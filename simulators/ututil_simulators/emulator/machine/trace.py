@@ -1,0 +1,229 @@
+"""The listener that writes the dump files."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ututil_dumps.base.manifest import SourceLine, digest
+from ututil_dumps.formats import emulated
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Site
+from ututil_simulators.emulator.machine.memory import Memory
+from ututil_simulators.emulator.machine.operands import Bits, Operand, Strided
+from ututil_simulators.emulator.machine.tensors import Buffer
+
+if TYPE_CHECKING:
+    from ututil_simulators.emulator.machine.machine import Machine
+
+_PIPE_NAMES = {"S": "SCALAR", "V": "VEC", "M": "CUBE", "FIX": "FIXP"}
+_FIRST_PC = 0x1000_0000
+_QUEUE_FLAGS = 8  # flags that queues set are numbered past the ones a kernel can name
+_LINES_PER_WRITE = 20_000
+_CONSTANTS = (int, float, str, np.generic)
+
+
+class _CoreLog:
+    def __init__(self) -> None:
+        self.templates: list[str] = []
+        self.ticks: list[int] = []
+        self.writes: list[str] = []
+
+
+class TraceWriter(Listener):
+    def __init__(self, machine: "Machine", dump_dir: Path) -> None:
+        super().__init__(machine)
+        self._dump_dir = dump_dir
+        self._logs: dict[Core, _CoreLog] = {}
+        self._pcs: dict[Site, int] = {}
+        # A tile loop repeats its on-chip operands and whole lines, so their text is remembered.
+        self._describe = functools.lru_cache(maxsize=4096)(_describe)
+        self._head = functools.cache(self._new_head)
+        self._flag_template = functools.cache(self._new_flag_template)
+
+    def sources(self) -> list[SourceLine]:
+        text = self.machine.findings.source_text
+        return [SourceLine(pc, site.file, site.line, text(site)) for site, pc in self._pcs.items()]
+
+    def on_core_start(self, core: Core) -> None:
+        self._logs[core] = _CoreLog()
+
+    def on_core_end(self, core: Core) -> None:
+        self._line(core, self.machine.entry_site, "FLOWCTRL", "END", "")
+        self._flush(core)
+        del self._logs[core]
+
+    def on_finish(self, completed: bool) -> None:
+        for core in self._logs:
+            self._flush(core)
+
+    def on_instruction(self, event: Event) -> None:
+        parts, log, on_chip = [], self._logs[event.core], self._describe
+        for effect in event.effects:
+            dst = effect.dst
+            if dst.memory.space == "GM":
+                parts.append(_describe(dst, True))
+                head = (event.tick, self._pc(event.site), event.core.seat.block)
+                for start, size, count, stride in pieces(dst):
+                    address = dst.memory.address + start
+                    log.writes.append(
+                        emulated.gm_write_line(*head, address, size, count, stride, effect.atomic)
+                    )
+            else:
+                parts.append(on_chip(dst, True))
+            for source in effect.sources:
+                parts.append((_describe if source.memory.space == "GM" else on_chip)(source, False))
+        for argument in event.arguments:
+            # Scalars, counts and modes; tensors and strides already show in the operands.
+            if type(argument) is int:
+                parts.append(f"ARG:{argument}")
+            elif isinstance(argument, _CONSTANTS):
+                parts.append(f"ARG:{argument}".replace("%", "%%"))
+        log.templates.append(f"{self._head(event.site, event.pipe, event.name)}{', '.join(parts)}\n")
+        log.ticks.append(event.tick)
+        if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
+            self._flush(event.core)
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        memory, written = accesses.memory, accesses.written
+        stored = np.count_nonzero(written)
+        mixed = 0 < stored < len(written)
+        if stored < len(written):
+            loads = np.flatnonzero(~written) if mixed else slice(None)
+            text = _describe_scalars(memory, accesses.offsets[loads], accesses.sizes[loads], False)
+            self._line(core, core.site, "S", "LD", text)
+        if not stored:
+            return
+        stores = np.flatnonzero(written) if mixed else slice(None)
+        offsets, sizes, places = accesses.offsets[stores], accesses.sizes[stores], accesses.places[stores]
+        text = _describe_scalars(memory, offsets, sizes, True)
+        self._line(core, accesses.site(int(places[0])), "S", "ST", text)
+        if memory.space == "GM":
+            for start, size, count, stride, place in _runs(offsets, sizes, places):
+                head = (self.machine.tick, self._pc(accesses.site(place)), core.seat.block)
+                line = emulated.gm_write_line(*head, memory.address + start, size, count, stride, False)
+                self._logs[core].writes.append(line)
+
+    def on_set_flag(self, core: Core, source: str, target: str, flag: int) -> None:
+        self._add(core, self._flag_template(core.site, True, source, target, flag))
+
+    def on_wait_flag(self, core: Core, source: str, target: str, flag: int) -> None:
+        self._add(core, self._flag_template(core.site, False, source, target, flag))
+
+    def on_buffer_set(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
+        self._add(core, self._flag_template(core.site, True, source, target, _QUEUE_FLAGS + buffer.index))
+
+    def on_buffer_wait(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
+        self._add(core, self._flag_template(core.site, False, source, target, _QUEUE_FLAGS + buffer.index))
+
+    def on_barrier(self, core: Core, pipe: str) -> None:
+        self._line(core, core.site, pipe, "BAR", f"PIPE:{_PIPE_NAMES.get(pipe, pipe)}")
+
+    def on_cross_set(self, core: Core, pipe: str, signal: object) -> None:
+        self._line(core, core.site, pipe, "SET_CROSS_CORE", "")
+
+    def on_cross_wait(self, core: Core, pipe: str, signals: Sequence[object]) -> None:
+        self._line(core, core.site, pipe, "WAIT_FLAG_DEV", "")
+
+    def _pc(self, site: Site) -> int:
+        return self._pcs.get(site) or self._pcs.setdefault(site, _FIRST_PC + 4 * len(self._pcs))
+
+    def _new_head(self, site: Site, pipe: str, name: str) -> str:
+        name = name.replace("::", "_")  # a dump's instruction names are single words
+        return emulated.instruction_head(self._pc(site), _PIPE_NAMES.get(pipe, pipe), name)
+
+    def _new_flag_template(self, site: Site, sets: bool, source: str, target: str, flag: int) -> str:
+        operands = emulated.flag_operands(
+            _PIPE_NAMES.get(source, source), _PIPE_NAMES.get(target, target), flag
+        )
+        head = self._head(site, source, "SET_FLAG") if sets else self._head(site, target, "WAIT_FLAG")
+        return f"{head}{operands}\n"
+
+    def _line(self, core: Core, site: Site, pipe: str, name: str, operands: str) -> None:
+        self._add(core, f"{self._head(site, pipe, name)}{operands}\n")
+
+    def _add(self, core: Core, template: str) -> None:
+        log = self._logs[core]
+        log.templates.append(template)
+        log.ticks.append(self.machine.next_tick())
+        if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
+            self._flush(core)
+
+    def _flush(self, core: Core) -> None:
+        log, label = self._logs[core], core.seat.label
+        stem = f"{label}." if "." in label else f"{label}_"
+        twice = log.ticks * 2
+        twice[::2] = twice[1::2] = log.ticks
+        instructions = "".join(log.templates).encode() % tuple(twice)
+        contents = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
+        for kind, lines in (contents | {emulated.GM_WRITE_LOG: "".join(log.writes).encode()}).items():
+            with (self._dump_dir / f"{stem}{kind}.dump").open("ab") as file:
+                file.write(lines)
+        self._logs[core] = _CoreLog()
+
+
+def _describe(operand: Operand, written: bool) -> str:
+    memory = operand.memory
+    if isinstance(operand, Strided):
+        form = _strided_form(written, memory.space, operand.dtype, operand.shape, operand.strides)
+        return form % (memory.address + operand.first)
+    first = operand.start
+    pattern = operand.positions if isinstance(operand, Bits) else operand.offsets() - first
+    layout = f"~{operand.low - first}-{operand.high - first}-{digest(np.ascontiguousarray(pattern))[:8]}"
+    dtype = "bit" if isinstance(operand, Bits) else _dtype_name(operand.dtype)
+    form = emulated.operand_form(written, memory.space, dtype, operand.shape or (1,), layout)
+    return form % (memory.address + first)
+
+
+@functools.lru_cache(maxsize=4096)
+def _strided_form(
+    written: bool, space: str, dtype: np.dtype, shape: tuple[int, ...], strides: tuple[int, ...] | None
+) -> str:
+    return emulated.operand_form(written, space, dtype.name, shape or (1,), "x".join(map(str, strides or ())))
+
+
+@functools.cache
+def _dtype_name(dtype: np.dtype) -> str:
+    return dtype.name  # NumPy works this out anew, slowly, on every read
+
+
+def _describe_scalars(memory: Memory, offsets: np.ndarray, sizes: np.ndarray, written: bool) -> str:
+    """A batch of scalar accesses as one operand."""
+    low, high = int(offsets.min()), int((offsets + sizes).max())
+    layout = f"~0-{high - low}-{digest(offsets - low)[:8]}"
+    form = emulated.operand_form(written, memory.space, "uint8", (len(offsets),), layout)
+    return form % (memory.address + low)
+
+
+def pieces(operand: Operand) -> Iterator[tuple[int, int, int, int]]:
+    """The bytes of an operand as (start, size, count, stride)."""
+    if operand.contiguous:
+        if operand.high > operand.low:
+            yield operand.low, operand.high - operand.low, 1, operand.high - operand.low
+        return
+    starts, stops = operand.ranges()
+    for start, size, count, stride, _ in _runs(starts, stops - starts, np.zeros_like(starts)):
+        yield start, size, count, stride
+
+
+def _runs(
+    starts: np.ndarray, sizes: np.ndarray, places: np.ndarray
+) -> Iterator[tuple[int, int, int, int, int]]:
+    """Group neighbours of one size and place that rise evenly: (start, size, count, stride, place)."""
+    if not len(starts):
+        return
+    steps = np.diff(starts)
+    breaks = (sizes[1:] != sizes[:-1]) | (places[1:] != places[:-1]) | (steps < sizes[1:])
+    breaks[1:] |= (steps[1:] != steps[:-1]) & ~breaks[:-1]
+    firsts = np.append(0, np.flatnonzero(breaks) + 1)
+    counts = np.diff(np.append(firsts, len(starts)))
+    strides = np.where(counts > 1, starts.take(firsts + 1, mode="clip") - starts[firsts], sizes[firsts])
+    columns = starts[firsts], sizes[firsts], counts, strides, places[firsts]
+    for start, size, count, stride, place in zip(*(column.tolist() for column in columns), strict=True):
+        yield (
+            (start, size * count, 1, size * count, place)
+            if stride == size
+            else (start, size, count, stride, place)
+        )

@@ -1,0 +1,90 @@
+"""The library's elementwise functions, as mathematics.
+
+The chip builds them from series and several instructions. These are the functions that it aims at, so a
+result here is rounded once and can be a little closer to the truth than the chip's.
+"""
+
+import math
+
+import numpy as np
+
+from ututil_simulators.emulator.numerics.lanewise import BITWISE, Compute, precisely
+
+
+def _each(function: Compute) -> Compute:
+    """A function of the `math` module, which NumPy lacks, over an array."""
+    return lambda values: np.fromiter(map(function, values.ravel().tolist()), np.float64).reshape(
+        values.shape
+    )
+
+
+def _log_gamma(value: float) -> float:
+    try:
+        return math.lgamma(value)
+    except (ValueError, OverflowError):
+        return math.inf
+
+
+def _sigmoid(x: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-x))
+
+
+def _gelu(x: np.ndarray) -> np.ndarray:
+    """The tanh approximation."""
+    return x * _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
+
+
+def _faster_gelu_v2(x: np.ndarray) -> np.ndarray:
+    sign = (x + 1e-12) / np.abs(x + 1e-12)
+    return x * (sign * (-0.1444 * (np.minimum(np.abs(0.7071 * x), 1.769) - 1.769) ** 2 + 0.5) + 0.5)
+
+
+def power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+    if np.asarray(base).dtype.kind not in "iu":
+        return precisely(np.power)(base, exponent)
+    # A negative exponent leaves a fraction, which truncates to 0 unless the base is 1 or -1.
+    return np.where((exponent < 0) & (np.abs(base) != 1), 0, np.power(base, np.abs(exponent).clip(0)))
+
+
+_REAL: dict[str, Compute] = {
+    "Log": np.log,
+    "Log2": np.log2,
+    "Log10": np.log10,
+    "Sin": np.sin,
+    "Cos": np.cos,
+    "Tan": np.tan,
+    "Asin": np.arcsin,
+    "Acos": np.arccos,
+    "Atan": np.arctan,
+    "Sinh": np.sinh,
+    "Cosh": np.cosh,
+    "Tanh": np.tanh,
+    "Asinh": np.arcsinh,
+    "Acosh": np.arccosh,
+    "Atanh": np.arctanh,
+    "Erf": _each(math.erf),  # type: ignore[arg-type]
+    "Erfc": _each(math.erfc),  # type: ignore[arg-type]
+    "Lgamma": _each(_log_gamma),  # type: ignore[arg-type]
+    "Floor": np.floor,
+    "Ceil": np.ceil,
+    "Round": np.rint,
+    "Trunc": np.trunc,
+    "Frac": lambda x: x - np.trunc(x),
+    "Sigmoid": _sigmoid,
+    "Silu": lambda x: x * _sigmoid(x),
+    "Gelu": _gelu,
+    "FasterGelu": lambda x: x * _sigmoid(1.702 * x),
+    "FasterGeluV2": _faster_gelu_v2,
+}
+OF_ONE: dict[str, Compute] = {name: precisely(function) for name, function in _REAL.items()}
+OF_ONE["Sign"] = lambda x: (x > 0).astype(np.int8) - (x < 0)
+OF_TWO: dict[str, Compute] = {
+    "Power": power,
+    "Fmod": precisely(np.fmod),
+    "Hypot": precisely(np.hypot),
+    "Xor": BITWISE["Xor"],
+    "GeGLU": precisely(lambda a, gate: a * _gelu(gate)),
+    "ReGlu": precisely(lambda a, gate: a * np.maximum(gate, 0)),
+}
+swish = precisely(lambda x, beta: x * _sigmoid(beta * x))
+swiglu = precisely(lambda a, gate, beta: a * swish(gate, beta))

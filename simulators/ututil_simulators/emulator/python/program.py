@@ -1,0 +1,143 @@
+"""Runs a kernel written in Python against `ututil.ascendc`."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ututil_dumps.base.errors import InputError, did_you_mean
+from ututil_dumps.base.findings import Finding
+from ututil_simulators.emulator.machine.block_cores import Served, python_crew
+from ututil_simulators.emulator.machine.core import Core, Seat
+from ututil_simulators.emulator.machine.events import Fault, Site
+from ututil_simulators.emulator.machine.tensors import GlobalTensor
+from ututil_simulators.launch import Argument, Launch, UnsupportedKernel
+
+
+class NotEmulated(Exception):
+    """A kernel asked `ututil.ascendc` for a name that it lacks."""
+
+
+class PythonProgram:
+    """The entry takes the inputs and outputs as typed GlobalTensors, then `kernel_args`.
+
+    Parameters named `workspace` and `tiling` get those, the tiling with its fields as attributes.
+    """
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._path = launch.kernel.path.absolute()
+        namespace = self._execute_file()
+        self._entry = self._find_entry(namespace)
+        self._crew = python_crew(self._path, namespace.get("KERNEL_TASK_TYPE_DEFAULT"))
+        self.entry_site = Site(str(self._path), self._entry.__code__.co_firstlineno)
+        self.tiling = launch.tiling if isinstance(launch.tiling, bytes) else b""
+        self._bind([None] * len(launch.tensor_arguments()), None, None)
+
+    def seats(self, block: int) -> Sequence[Seat]:
+        return self._crew.seats(block, self._launch.chip)
+
+    def close(self) -> None:
+        """Nothing stays loaded."""
+
+    def run(self, core: Core) -> None:
+        launch, gm = self._launch, core.machine.gm
+
+        def pointer(argument: Argument) -> Any:
+            if isinstance(argument, list):
+                return [pointer(tensor) for tensor in argument]
+            memory = gm.memory_of(argument)
+            return argument and memory and GlobalTensor(memory, 0, argument.dtype, memory.size)
+
+        workspace, raw = (
+            GlobalTensor(each, 0, np.dtype("uint8"), each.size) for each in (gm.workspace, gm.tiling)
+        )
+        tiling = SimpleNamespace(**launch.tiling) if isinstance(launch.tiling, Mapping) else raw
+        bound = self._bind([pointer(each) for each in launch.tensor_arguments()], workspace, tiling)
+        try:
+            if launch.debugger == "pdb" and core.seat.block == 0:
+                import pdb
+
+                pdb.Pdb(nosigint=True).runcall(self._entry, *bound.args, **bound.kwargs)
+            else:
+                self._entry(*bound.args, **bound.kwargs)
+        except Served:
+            return
+        except Fault:
+            raise
+        except (Exception, SystemExit) as error:
+            core.site = self._site_of(error)
+            if isinstance(error, NotEmulated):
+                raise Fault("unsupported", str(error)) from None
+            raise Fault("crash", f"the kernel raised {type(error).__name__}: {error}") from None
+
+    def _execute_file(self) -> dict[str, Any]:
+        namespace: dict[str, Any] = {"__name__": self._path.stem, "__file__": str(self._path)}
+        folder, known = str(self._path.parent), set(sys.modules)
+        sys.path.insert(0, folder)
+        try:
+            exec(compile(self._path.read_bytes(), self._path, "exec"), namespace)
+        except SyntaxError as error:
+            raise InputError(f"{error.filename}:{error.lineno}: {error.msg}") from None
+        except NotEmulated as error:
+            file, line = self._site_of(error)
+            raise UnsupportedKernel(
+                [Finding(kind="unsupported", file=file, line=line, message=str(error))]
+            ) from None
+        except (Exception, SystemExit) as error:
+            file, line = self._site_of(error)
+            raise InputError(f"{file}:{line}: {type(error).__name__}: {error}") from None
+        finally:
+            sys.path.remove(folder)
+            # A worker outlives the case, and must not serve the kernel's sibling modules stale.
+            for name in set(sys.modules) - known:
+                if Path(getattr(sys.modules[name], "__file__", None) or "/").parent == self._path.parent:
+                    del sys.modules[name]
+        return namespace
+
+    def _find_entry(self, namespace: dict[str, Any]) -> Callable[..., Any]:
+        functions = {
+            name: value
+            for name, value in namespace.items()
+            if inspect.isfunction(value) and value.__code__.co_filename == str(self._path)
+        }
+        wanted = self._launch.kernel.entry or self._path.stem
+        public = [name for name in functions if not name.startswith("_")]
+        if wanted not in functions and not self._launch.kernel.entry and len(public) == 1:
+            wanted = public[0]
+        if wanted not in functions:
+            raise InputError(
+                f"{self._path}: no function {wanted!r} to launch.{did_you_mean(wanted, functions)}"
+            )
+        return functions[wanted]
+
+    def _bind(self, tensors: list[Any], workspace: Any, tiling: Any) -> inspect.BoundArguments:
+        signature, given = inspect.signature(self._entry), self._launch.kernel_args
+        special = {"workspace": workspace, "tiling": tiling}
+        named = {name: value for name, value in special.items() if name in signature.parameters}
+        if isinstance(given, Mapping):
+            named |= given
+        else:
+            rest = [name for name in list(signature.parameters)[len(tensors) :] if name not in named]
+            named |= dict(zip(rest, given, strict=False))
+            tensors = [*tensors, *given[len(rest) :]]
+        try:
+            return signature.bind(*tensors, **named)
+        except TypeError as error:
+            launch = self._launch
+            raise InputError(
+                f"{self._path}:{self.entry_site.line}: {self._entry.__name__}{signature} does not fit "
+                f"the case's {len(launch.inputs)} inputs, {len(launch.outputs)} outputs "
+                f"and {len(given)} kernel_args: {error}"
+            ) from None
+
+    def _site_of(self, error: BaseException) -> Site:
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._path)
+        ]
+        return Site(str(self._path), (frames[-1].lineno or 1) if frames else 1)

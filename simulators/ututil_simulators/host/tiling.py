@@ -1,0 +1,168 @@
+"""Completes a launch by calling the operator's tiling function."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.host.arguments import match_attrs, match_tensors
+from ututil_simulators.host.describe import wrong_chip
+from ututil_simulators.host.layout import declare, read_values
+from ututil_simulators.host.names import from_ge_type, ge_type, soc_name
+from ututil_simulators.host.opdef import Operator, Parameter, Refusal
+from ututil_simulators.host.plain_structs import plain_layout
+from ututil_simulators.host.protocol import Answers, encode_call, run_host
+from ututil_simulators.launch import Argument, Kernel, Launch, Tensor, flatten
+from ututil_simulators.toolchain.source import find_entries, read_source
+from ututil_simulators.toolchain.structs import cpp_type
+
+MAX_LOG_LINES = 5
+# Statuses that say no more than "failed"; any other is the operator's own code for the refusal.
+_GENERIC_STATUSES = {0xFFFFFFFF: "GRAPH_FAILED", 50331649: "GRAPH_PARAM_INVALID"}
+
+
+class Tiled(NamedTuple):
+    launch: Launch
+    values: dict[str, Any]  # the tiling struct's fields, for the report
+
+
+def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
+    """`launch.block_dim` is the core count that the tiling function is told. Raises Refusal.
+
+    The result has 0 blocks where CANN would not start the kernel, because every output is empty.
+    """
+    if not operator.has_tiling:
+        if soc_name(launch.chip) not in operator.socs:
+            raise wrong_chip(operator.kernel, operator.name, operator.socs, launch.chip)
+        raise InputError(
+            f"{operator.kernel}: the host code registers no tiling function for {operator.name}; "
+            "register one, or give the case a `tiling`"
+        )
+    updated = [] if operator.outputs else _updated_inputs(operator, launch)
+    inputs, outputs, combination = match_tensors(operator, launch.inputs, [] if updated else launch.outputs)
+    launch = replace(launch, inputs=inputs, outputs=outputs)
+    call = encode_call(operator, launch, match_attrs(operator, launch.attrs))
+    answers = run_host(operator.library, "tile", call)
+    if status := answers.status:
+        raise Refusal(_reason(answers, status), "tiling", None if status in _GENERIC_STATUSES else status)
+
+    block_dim = answers.block_dim
+    if not any(math.prod(tensor.shape) for tensor in flatten(outputs)) and operator.outputs:
+        block_dim = block_dim if operator.launch_when_empty else 0
+    elif block_dim == 0:
+        raise InputError(f"the tiling function of {operator.name} left the block count at 0; see SetBlockDim")
+    if answers.need_atomic:
+        outputs = [_prefill(*pair, combination) for pair in zip(operator.outputs, outputs, strict=True)]
+
+    sources = {parameter.name: argument for parameter, argument in zip(operator.inputs, inputs, strict=True)}
+    outputs = [
+        _in_place(output, sources.get(each.name))
+        for each, output in zip(operator.outputs, outputs, strict=True)
+    ]
+
+    if any(each.computed_shape for each in operator.outputs):
+        pairs = zip(operator.outputs, outputs, strict=True)
+        computed = flatten([output for each, output in pairs if each.computed_shape])
+        words = np.zeros(9 * max(len(computed), 1), np.uint64)  # for each, a rank and up to 8 dimensions
+        outputs.append(Tensor("output shapes", words.dtype, words.shape, words))
+
+    data = bytes.fromhex(answers.data)
+    structs = answers.structs
+    registered = structs.get(f"{operator.name}_{answers.key}", structs.get(operator.name))
+    layout = plain_layout(operator.library, answers.plain_struct) if answers.plain_struct else registered
+    prelude = declare(structs.values()) + (
+        f"#define UTUTIL_TILING_STRUCT {registered.name}\n" if registered else ""
+    )
+    kernel = configure_kernel(operator, launch.kernel, combination)
+    if answers.kernel_type:
+        kernel = replace(kernel, defines={"UTUTIL_KERNEL_TYPE": answers.kernel_type, **kernel.defines})
+    completed = replace(
+        launch,
+        kernel=replace(kernel, template_args=_template_args(kernel, answers), prelude=prelude),
+        outputs=[*outputs, *updated],
+        block_dim=block_dim,
+        workspace=max(answers.workspace - launch.chip.system_workspace, 0),
+        tiling=data,
+        tiling_key=answers.key,
+        auto_sync=launch.auto_sync and operator.auto_sync,
+    )
+    return Tiled(completed, read_values(layout, data) if layout else {})
+
+
+def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Kernel:
+    """The kernel with the include folders and macros that CANN's build gives it. The user's own win."""
+    defines = dict(operator.kernel_defines)
+    named = {parameter.name.upper(): parameter for parameter in operator.inputs}
+    for parameter in operator.outputs:
+        name = parameter.name.upper()
+        named[f"{name}_REF" if name in named else name] = parameter  # in place of the input of that name
+    for name, parameter in named.items():
+        if parameter.dtypes:
+            dtype = parameter.dtypes[combination]
+            defines[f"DTYPE_{name}"] = cpp_type(dtype)
+            defines[f"ORIG_DTYPE_{name}"] = ge_type(dtype).replace("BFLOAT16", "BF16")
+        if parameter.formats:
+            defines[f"FORMAT_{name}"] = f"FORMAT_{parameter.formats[combination]}"
+    return replace(
+        kernel,
+        include_dirs=(*kernel.include_dirs, *operator.kernel_include_dirs),
+        defines=defines | dict(kernel.defines),
+    )
+
+
+def _reason(answers: Answers, status: int) -> str:
+    """What the tiling function logged as errors, or else what it printed."""
+    lines = [f"{entry.text.strip()} ({Path(entry.file).name}:{entry.line})" for entry in answers.log]
+    lines = (
+        list(dict.fromkeys(lines))[:MAX_LOG_LINES] or answers.printed.strip().splitlines()[-MAX_LOG_LINES:]
+    )
+    return "\n".join(lines) or f"it returned {_GENERIC_STATUSES.get(status, status)} and logged nothing"
+
+
+def _prefill(parameter: Parameter, output: Argument, combination: int) -> Argument:
+    """An output with an InitValue is filled before the kernel starts."""
+    if not parameter.initial or not isinstance(output, Tensor):
+        return output
+    value = parameter.initial[combination if combination < len(parameter.initial) else 0]
+    return replace(output, data=np.full(output.shape, value).astype(output.dtype))
+
+
+def _in_place(output: Argument, source: Argument) -> Argument:
+    """An output that the OpDef names like an input is that input's memory."""
+    tensors, sources = flatten([output]), flatten([source])
+    if not tensors or len(tensors) != len(sources):
+        return output
+    marked = [replace(tensor, in_place_of=each.name) for tensor, each in zip(tensors, sources, strict=True)]
+    return marked if isinstance(output, list) else marked[0]
+
+
+def _updated_inputs(operator: Operator, launch: Launch) -> list[Tensor]:
+    """An operator without outputs works on its inputs, and a case's outputs say on which."""
+    inputs = {tensor.name: tensor for tensor in flatten(launch.inputs)}
+    updated = []
+    for output in flatten(launch.outputs):
+        source = inputs.get(output.name.removesuffix("_out"))
+        if source is None or (source.dtype, source.shape) != (output.dtype, output.shape):
+            raise InputError(
+                f"{operator.name} declares no outputs, so the case's output {output.name} must have the "
+                f"name, dtype and shape of the input that it updates ({', '.join(inputs)})"
+            )
+        updated.append(replace(output, in_place_of=source.name, is_argument=False))
+    return updated
+
+
+def _template_args(kernel: Kernel, answers: Answers) -> tuple[str, ...]:
+    """What the tiling key stands for, where the entry is a template that the case leaves open."""
+    if kernel.entry_arguments or not any(
+        entry.is_template for entry in find_entries(read_source(kernel.path))
+    ):
+        return kernel.template_args
+    if answers.bad_key is not None:
+        raise InputError(f"tiling key {answers.key} selects no kernel: {answers.bad_key}")
+    return tuple(
+        cpp_type(from_ge_type(value)) if isinstance(value, str) else str(value)
+        for value in answers.template_arguments.values()
+    )

@@ -1,0 +1,125 @@
+"""What a simulator is given, and what it gives back."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.manifest import Printed, SourceLine
+from ututil_simulators.chips import Chip
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    name: str  # unique within a launch
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    data: np.ndarray | None = None  # None for an output, which starts as zeros
+    format: str = "ND"
+    ori_shape: tuple[int, ...] | None = None
+    ori_format: str | None = None
+    size: int | None = None  # bytes to allocate, where a case asks for more than the shape needs
+    in_place_of: str | None = None  # for an output: the name of the input whose memory it is
+    is_argument: bool = True  # False for an output that the kernel reaches only through that input
+
+    @property
+    def prefilled(self) -> bool:
+        """Whether an output holds meaningful values before the kernel runs, which need not write them all."""
+        return self.data is not None or self.in_place_of is not None
+
+
+# One operator input or output: a tensor, a dynamic list of them, or an absent optional one.
+Argument = Tensor | list[Tensor] | None
+
+
+def flatten(arguments: Iterable[Argument]) -> list[Tensor]:
+    tensors: list[Tensor] = []
+    for argument in arguments:
+        if argument is not None:
+            tensors += argument if isinstance(argument, list) else [argument]
+    return tensors
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel's source and how to build it."""
+
+    path: Path  # .cpp, .asc or .py
+    entry: str | None = None  # needed where the file has several, or for a template: "add<float>"
+    template_args: tuple[str, ...] = ()  # C++ text, one per parameter of a template entry
+    include_dirs: tuple[Path, ...] = ()
+    defines: Mapping[str, str] = field(default_factory=dict)
+    # Generated C++ placed between kernel_operator.h and the kernel, such as its tiling struct.
+    # `#define UTUTIL_TILING_STRUCT Name` in it tells GET_TILING_DATA which struct to fill.
+    prelude: str = ""
+    order: tuple[str, ...] = ()  # the tensors' names as the entry takes them, where inputs do not come first
+
+    @property
+    def entry_name(self) -> str | None:
+        return self.entry and self.entry.partition("<")[0].strip()
+
+    @property
+    def entry_arguments(self) -> str:
+        """The template arguments as C++ text, from `entry` or else from `template_args`."""
+        spelled = (self.entry or "").partition("<")[2].strip().removesuffix(">")
+        return spelled or ", ".join(self.template_args)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One call of a kernel.
+
+    The entry's pointer parameters take the inputs, the outputs, the workspace and the tiling, in that
+    order. Its other parameters take `kernel_args`, in order or by name; a struct is a mapping of fields.
+    """
+
+    kernel: Kernel
+    chip: Chip
+    block_dim: int
+    inputs: Sequence[Argument]
+    outputs: Sequence[Argument]
+    attrs: Mapping[str, Any] | Sequence[Any] = ()  # operator attributes, read by a host tiling function
+    kernel_args: Mapping[str, Any] | Sequence[Any] = ()
+    workspace: int | None = None  # bytes for the kernel, not counting the system's share
+    tiling: bytes | Mapping[str, Any] | None = None  # the struct's bytes, or its fields by name
+    tiling_key: int = 0
+    auto_sync: bool = True  # the compiler orders vector after vector, and scalar against the rest
+    saturate_half: bool = False  # half arithmetic overflows to the largest value instead of to Inf
+    checks: bool = True  # off only to measure what the checks cost
+    debugger: Literal["pdb", "gdb"] | None = None
+
+    def tensor_arguments(self) -> list[Argument]:
+        """The inputs and outputs in the order of the entry's pointers."""
+        outputs = [each for each in self.outputs if not isinstance(each, Tensor) or each.is_argument]
+        arguments, order = [*self.inputs, *outputs], self.kernel.order
+        if not order:
+            return arguments
+        by_name = {tensor.name: tensor for tensor in flatten(arguments)}
+        if sorted(order) != sorted(by_name):
+            raise InputError(
+                f"`order` is {', '.join(order)}, but must name each of {', '.join(by_name)} once"
+            )
+        return [by_name[name] for name in order]
+
+
+@dataclass
+class LaunchResult:
+    outputs: dict[str, np.ndarray]  # by tensor name; empty if the kernel was stopped
+    block_dim: int
+    addresses: dict[str, int] = field(default_factory=dict)  # GM address by tensor name
+    findings: list[Finding] = field(default_factory=list)
+    printed: list[Printed] = field(default_factory=list)
+    sources: list[SourceLine] = field(default_factory=list)
+    replay: dict[str, Any] | None = None  # for the manifest
+
+
+class UnsupportedKernel(InputError):
+    """The kernel names parts of Ascend C that the emulator lacks."""
+
+    def __init__(self, findings: list[Finding]) -> None:
+        super().__init__("; ".join(finding.message for finding in findings))
+        self.findings = findings

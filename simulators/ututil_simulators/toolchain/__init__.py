@@ -1,0 +1,1 @@
+"""The C++ compiler: finding it, caching its work, and reading what it says."""

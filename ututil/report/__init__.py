@@ -1,5 +1,0 @@
-"""The report as one page that needs nothing else."""
-
-from ututil.report.page import check_target, write_report
-
-__all__ = ["check_target", "write_report"]

@@ -1,0 +1,132 @@
+"""Putting the page together within its size limit."""
+
+import base64
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import msgspec
+
+from ututil.reports import phrases, tables
+from ututil.reports.html.error_map import error_map
+from ututil.reports.html.timeline import timeline
+from ututil.reports.layout import place, printable
+from ututil.results import CaseResult
+from ututil.verdict.run_pairs import stored_file
+from ututil.verdict.runs import open_run, ownership_of
+from ututil.words import count_of
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.files import check_replaceable, writing
+from ututil_dumps.store.stored import StoredRun
+
+_HERE = Path(__file__).parent
+_MARK = '<meta name="generator" content="ututil">'
+# Of the page's 5 MB: what its cases may take in all, and how much of that their charts.
+_CASE_BYTES, _CHART_BYTES = 4_600_000, 3_000_000
+_MOST_CHARTED = 100
+_MOST_SPANS = 200_000  # over all timelines
+_MOST_OUTPUTS = 16
+_MOST_CHARACTERS = 4000
+_CONTEXT_LINES = 2
+
+
+def check_target(path: Path) -> None:
+    """Refuse to replace anything but such a page."""
+    check_replaceable(path, _MARK)
+
+
+def _as_text(value: Any) -> Any:
+    """Applied to all that a template prints, before it is escaped."""
+    if type(value) is not str:
+        return value
+    return printable(value[:_MOST_CHARACTERS]) + " ..." * (len(value) > _MOST_CHARACTERS)
+
+
+def _excerpt(file: str | None, line: int | None, source: str | None) -> list[tuple[int | None, str]]:
+    """The line as the run recorded it, among its neighbours if the file still has it there."""
+    if not source:
+        return []
+    with suppress(OSError, ValueError):
+        if file and line and Path(file).is_file():
+            first = max(line - _CONTEXT_LINES, 1)
+            with Path(file).open(encoding="utf-8-sig", errors="replace") as opened:
+                lines = dict(enumerate(islice(opened, first - 1, line + _CONTEXT_LINES), first))
+            if lines.get(line, "").strip() == source.strip():
+                return [(number, text.rstrip()) for number, text in lines.items()]
+    return [(line, source.strip())]
+
+
+def _pack(chart: msgspec.Struct | None) -> str:
+    return base64.b64encode(zlib.compress(msgspec.json.encode(chart))).decode() if chart else ""
+
+
+def _charts(result: CaseResult, store: Path, spans: int) -> tuple[dict[str, str], str]:
+    """The packed maps by output, and the timeline. A run whose files have gone has neither."""
+    maps: dict[str, str] = {}
+    if result.dump_dir is None:
+        return maps, ""
+    with suppress(InputError):
+        run = open_run(Path(result.dump_dir))
+        maps = {o.name: _pack(error_map(o, ownership_of(run, o))) for o in run.outputs[:_MOST_OUTPUTS]}
+        with StoredRun(stored_file(run.dump_dir, store)) as stored:
+            return maps, _pack(timeline(stored, spans))
+    return maps, ""
+
+
+def render_page(results: Sequence[CaseResult], store: Path) -> str:
+    """Failures come first, and so are the last to lose their charts and then their details."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE),
+        autoescape=True,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        phrases=phrases, tables=tables, place=place, excerpt=_excerpt, count_of=count_of
+    )
+    template = environment.get_template("case.html")
+    ordered = sorted(results, key=lambda result: phrases.WORST_FIRST.index(result.status))
+    sections: list[str] = []
+    room, chart_room, spans = _CASE_BYTES, _CHART_BYTES, _MOST_SPANS
+    for number, result in enumerate(ordered):
+        maps: dict[str, str] = {}
+        lanes = ""
+        if is_charted := number < _MOST_CHARTED and chart_room > 0:
+            maps, lanes = _charts(result, store, max(spans // min(len(ordered), 10), 2000))
+            spans = spans if number < 9 else 0
+            chart_room -= len(lanes) + sum(map(len, maps.values()))
+        # Enough is held back to give the cases still to come a line each.
+        held_back = min(400 * (len(ordered) - number - 1), _CASE_BYTES // 4)
+        forms: list[dict[str, Any]] = [{"maps": maps, "timeline": lanes}] * is_charted
+        for form in [*forms, {"maps": {}, "uncharted": True}, {"is_line": True}]:
+            section = template.render(
+                case=result,
+                is_open=number == 0 or (number < 3 and result.status != "passed"),
+                most_outputs=_MOST_OUTPUTS,
+                **form,
+            )
+            if len(section.encode()) <= room - held_back * ("is_line" not in form):
+                break
+        else:
+            break
+        sections.append(section)
+        room -= len(section.encode())
+    return environment.get_template("page.html").render(
+        tally=phrases.tally(results),
+        sections=sections,
+        left_out=len(ordered) - len(sections),
+        written=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
+    )
+
+
+def write_report(path: Path, results: Sequence[CaseResult], store: Path) -> None:
+    check_target(path)
+    page = render_page(results, store)
+    with writing(path):
+        path.write_text(page, encoding="utf-8")

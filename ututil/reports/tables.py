@@ -1,0 +1,71 @@
+"""The tables of an output's report as cells of text, alike in the terminal and on the page."""
+
+from collections import Counter
+from itertools import groupby
+from typing import NamedTuple
+
+from ututil.reports import phrases
+from ututil.results import CoreResult, Errors, Mismatch, OutputResult
+
+# With more cores than this, neighbours that have nothing wrong share a row.
+_MOST_ROWS = 16
+
+
+class Cells(NamedTuple):
+    headers: list[str]
+    rows: list[tuple[list[str], bool]]  # each with whether something in it is wrong
+
+
+def _labels(output: OutputResult) -> dict[tuple[int | None, str], str]:
+    """The block index, with the sub-core only where several of them share an index."""
+    is_shared = max(Counter(core.core for core in output.cores).values(), default=0) > 1
+    return {
+        (core.core, core.unit): f"{core.core} {core.unit.replace('core', '') * is_shared}".strip()
+        for core in output.cores
+    }
+
+
+def by_core(output: OutputResult) -> Cells:
+    def row_key(core: CoreResult) -> object:
+        return core if core.mismatches or len(output.cores) <= _MOST_ROWS else "clean"
+
+    rows, labels = [], _labels(output)
+    for _, group in groupby(output.cores, row_key):
+        cores = list(group)
+        first, last = cores[0], cores[-1]
+        label = labels[first.core, first.unit] if first is last else f"{first.core}-{last.core}"
+        worst = Errors(*(max(getattr(c.worst, name) for c in cores) for name in Errors.__struct_fields__))
+        counts = [f"{sum(core.elements for core in cores):,}", f"{first.mismatches:,}"]
+        rows.append(([label, *counts, *phrases.error_cells(worst)], bool(first.mismatches)))
+    if nobody := output.unwritten + output.unattributed:
+        wrong = output.mismatches - sum(core.mismatches for core in output.cores)
+        cells = [
+            "none" if output.attribution == "traced" else "unknown",
+            f"{nobody:,}",
+            f"{wrong:,}",
+            "",
+            "",
+            "",
+        ]
+        rows.append((cells, bool(wrong or output.unwritten)))
+    return Cells(["core", "elements", "mismatches", "max abs", "max rel", "max ULP"], rows)
+
+
+def shown_mismatches(output: OutputResult) -> list[Mismatch]:
+    """The first few, and the one that fails the output if those are only allowed outliers."""
+    first, culprit = output.first_mismatches, output.culprit
+    return [*first, culprit] if culprit and culprit.index > first[-1].index else first
+
+
+def first_mismatches(output: OutputResult, with_cores: bool = True) -> Cells:
+    shown, labels = shown_mismatches(output), _labels(output) if with_cores else {}
+    columns = {
+        "index": [str(m.index) for m in shown],
+        "position": [str(list(m.position)).replace(" ", "") * (len(m.position) > 1) for m in shown],
+        "actual": [phrases.value(m.actual, output.dtype) for m in shown],
+        "expected": [phrases.value(m.expected, output.dtype) for m in shown],
+        "core": [labels.get((m.core, m.unit), "") for m in shown],
+        "stored at": [phrases.stored_at(m).rpartition("/")[2] for m in shown],
+    }
+    columns = {header: cells for header, cells in columns.items() if any(cells)}
+    return Cells(list(columns), [(list(row), False) for row in zip(*columns.values(), strict=True)])

@@ -1,0 +1,161 @@
+"""A pool of worker processes. They are reused, and replaced after a crash, a timeout or a cancellation."""
+
+import os
+import pickle
+import signal
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import anyio
+
+from ututil.workers import progress
+from ututil.workers.spawner import LENGTH, Spawner, take_spawner
+from ututil_dumps.base.errors import InputError
+
+
+class WorkerLost(Exception):
+    """A call ended without an answer. Its text completes a sentence such as "the kernel ..."."""
+
+    def __init__(self, what: str, timed_out: bool, note: dict[str, Any]) -> None:
+        super().__init__(what)
+        self.timed_out = timed_out
+        self.note = note  # the worker's last `progress.note`
+
+
+def available_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def describe_exit(code: int) -> str:
+    if code >= 0:
+        return f"ended its process with exit status {code}"
+    if -code == signal.SIGKILL:
+        return "was killed (SIGKILL), perhaps for lack of memory"
+    name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
+    return f"crashed with {name} ({signal.strsignal(-code)})"
+
+
+@dataclass
+class _Worker:
+    number: int
+    connection: socket.socket
+    note: int
+    spawner: Spawner
+    ready: bool = False
+
+    async def send(self, message: Any) -> None:
+        body = pickle.dumps(message)
+        rest = memoryview(LENGTH.pack(len(body)) + body)
+        while rest:
+            try:
+                rest = rest[self.connection.send(rest) :]
+            except BlockingIOError:
+                await anyio.wait_writable(self.connection)
+
+    async def _read(self, size: int) -> bytearray:
+        data = bytearray()
+        while len(data) < size:
+            try:
+                piece = self.connection.recv(min(size - len(data), 1 << 20))
+            except BlockingIOError:
+                await anyio.wait_readable(self.connection)
+                continue
+            if not piece:
+                raise ConnectionError
+            data += piece
+        return data
+
+    async def receive(self) -> Any:
+        return pickle.loads(await self._read(*LENGTH.unpack(await self._read(LENGTH.size))))
+
+    def close(self) -> None:
+        self.connection.close()
+        os.close(self.note)
+
+    def stop(self) -> tuple[int, dict[str, Any]]:
+        """End the process. Returns its exit code and its last note."""
+        note = progress.read(self.note)
+        try:
+            return self.spawner.stop(self.number), note
+        except OSError:
+            return -signal.SIGKILL, note
+        finally:
+            self.close()
+
+
+class Pool:
+    """Use as `with Pool(jobs) as pool`. Leaving the block ends every process that it started."""
+
+    def __init__(self, size: int | None = None, spawner: Spawner | None = None) -> None:
+        self.size = size or available_cpus()
+        self._spawner = spawner or take_spawner()
+        self._idle: list[_Worker] = []
+        self._slots = anyio.Semaphore(self.size)
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._idle:
+            self._idle.pop().close()
+        self._spawner.close()
+
+    def _take(self) -> _Worker:
+        while self._idle:
+            worker = self._idle.pop()
+            try:
+                worker.connection.recv(1)
+            except BlockingIOError:
+                return worker
+            except ConnectionError:
+                pass
+            worker.stop()  # it died while idle, which is not the next case's fault
+        try:
+            started = self._spawner.start()
+        except ConnectionError:  # something killed the spawner
+            self._spawner.close()
+            self._spawner = Spawner()
+            started = self._spawner.start()
+        worker = _Worker(*started, self._spawner)
+        worker.connection.setblocking(False)
+        return worker
+
+    async def call(
+        self,
+        function: str,
+        *arguments: Any,
+        timeout: float | None = None,
+        spoils: Callable[[Any], bool] | None = None,
+    ) -> Any:
+        """Call `module:name` in a worker. Raises InputError or WorkerLost. Cancelling kills the worker.
+
+        The worker is replaced afterwards if `spoils` says so of the result.
+        """
+        async with self._slots:
+            worker = self._take()
+            try:
+                if not worker.ready:
+                    await worker.receive()  # its start-up does not count against the timeout
+                    worker.ready = True
+                with anyio.fail_after(timeout):
+                    await worker.send((function, arguments))
+                    reply = await worker.receive()
+            except TimeoutError:
+                raise WorkerLost(f"timed out after {timeout:g} s", True, worker.stop()[1]) from None
+            except ConnectionError:
+                code, note = worker.stop()
+                if not worker.ready:
+                    raise InputError("a worker process could not start") from None
+                raise WorkerLost(describe_exit(code), False, note) from None
+            except BaseException:
+                worker.stop()
+                raise
+            if spoils and not isinstance(reply, Exception) and spoils(reply):
+                worker.stop()
+            else:
+                self._idle.append(worker)
+        if isinstance(reply, Exception):
+            raise reply
+        return reply

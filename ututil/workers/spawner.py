@@ -1,0 +1,87 @@
+"""The parent's end of the process that imports NumPy and the emulator once, and forks workers from itself.
+
+This module imports little, so that the spawner can be started while the parent is still importing.
+"""
+
+import atexit
+import os
+import socket
+import struct
+import subprocess
+import sys
+
+REQUEST = struct.Struct("=cI")  # START or STOP, and the worker's number
+START, STOP = b"+", b"-"
+EXIT_CODE = struct.Struct("=i")
+LENGTH = struct.Struct("=Q")  # goes before each pickled message between the parent and a worker
+
+_THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def python_command(module: str) -> list[str]:
+    # -P keeps the current folder off sys.path, where a user's `dumps.py` or `random.py` would shadow ours.
+    # -u keeps what a case printed before its process died.
+    return [sys.executable, "-P", "-u", "-m", module]
+
+
+def worker_environment() -> dict[str, str]:
+    """Cases are what runs in parallel, so BLAS gets one thread unless the user says otherwise."""
+    return dict.fromkeys(_THREAD_COUNTS, "1") | dict(os.environ)
+
+
+class Spawner:
+    """When this end closes, for whatever reason, the spawner kills every worker and exits."""
+
+    def __init__(self, cwd: os.PathLike[str] | None = None) -> None:
+        self.control, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [*python_command("ututil.workers.worker"), str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # users' prints must not reach a JSON document
+                cwd=cwd,
+                env=worker_environment(),
+                start_new_session=True,  # Ctrl-C goes to the parent alone, which then stops the rest
+            )
+        self._started = 0
+
+    def start(self) -> tuple[int, socket.socket, int]:
+        """Ask for a worker. Returns its number, its socket, and the file in which it notes its progress."""
+        import tempfile
+
+        self._started += 1
+        ours, theirs = socket.socketpair()
+        with theirs, tempfile.TemporaryFile() as note:
+            socket.send_fds(
+                self.control, [REQUEST.pack(START, self._started)], [theirs.fileno(), note.fileno()]
+            )
+            return self._started, ours, os.dup(note.fileno())
+
+    def stop(self, number: int) -> int:
+        """End a worker and all that it started. Returns its exit code, negative for a signal."""
+        self.control.sendall(REQUEST.pack(STOP, number))
+        reply = self.control.recv(EXIT_CODE.size, socket.MSG_WAITALL)
+        if not reply:
+            raise ConnectionError("the spawner has gone")
+        return EXIT_CODE.unpack(reply)[0]
+
+    def close(self) -> None:
+        self.control.close()
+        if not self._started:
+            self._process.kill()  # rather than wait for its imports
+        self._process.wait()
+
+
+_early: list[Spawner] = []
+
+
+def start_early() -> None:
+    """Start the next pool's spawner now, so that it imports NumPy while this process imports the rest."""
+    if not _early:
+        _early.append(Spawner())
+        atexit.register(_early[0].close)
+
+
+def take_spawner() -> Spawner:
+    return _early.pop() if _early else Spawner()

@@ -1,0 +1,101 @@
+"""The spawner's main loop, and the workers that it forks. Run by `ututil.workers.spawner`."""
+
+import contextlib
+import gc
+import importlib
+import os
+import pickle
+import resource
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import traceback
+from typing import Any, NoReturn
+
+from ututil.workers import progress
+from ututil.workers.spawner import EXIT_CODE, LENGTH, REQUEST, START
+from ututil_dumps.base.errors import InputError, describe_error
+
+
+def call(function: str, arguments: tuple[Any, ...]) -> Any:
+    """Call a function given as `module:name`, which spares the parent from importing it."""
+    module, name = function.split(":")
+    return getattr(importlib.import_module(module), name)(*arguments)
+
+
+def _serve(connection: socket.socket) -> None:
+    with connection.makefile("rb") as requests:
+        reply: Any = None  # the first says that the worker is ready
+        while True:
+            body = pickle.dumps(reply)
+            connection.sendall(LENGTH.pack(len(body)) + body)
+            if not (header := requests.read(LENGTH.size)):
+                return
+            progress.clear()
+            try:
+                reply = call(*pickle.loads(requests.read(*LENGTH.unpack(header))))
+            except Exception as error:
+                reply = InputError(describe_error(error))
+
+
+def _become_worker(connection: int, note: int, scratch: str) -> NoReturn:
+    code = 1
+    try:
+        os.setpgid(0, 0)
+        gc.enable()
+        # A killed worker cannot remove its temporary files, nor its compiler's, so the spawner does.
+        os.environ["TMPDIR"] = tempfile.tempdir = scratch
+        for descriptor in (connection, note):
+            os.set_inheritable(descriptor, False)
+        progress.write_to(note)
+        _serve(socket.socket(fileno=connection))
+        code = 0
+    except ConnectionError:
+        pass
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(code)
+
+
+def _stop(pid: int, scratch: str) -> int:
+    """Kill a worker's process group, and clear up after it. Returns the worker's exit code."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
+    status = os.waitpid(pid, 0)[1]
+    shutil.rmtree(scratch, ignore_errors=True)
+    return os.waitstatus_to_exitcode(status)
+
+
+def main() -> NoReturn:
+    control = socket.socket(fileno=int(sys.argv.pop()))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    gc.disable()
+    importlib.import_module("ututil.running.tasks").preload()
+    gc.freeze()  # the collector would touch, and so copy, every inherited page
+
+    workers: dict[int, tuple[int, str]] = {}
+    with contextlib.suppress(ConnectionError):
+        while (message := socket.recv_fds(control, REQUEST.size, 2))[0]:
+            (action, number), descriptors = REQUEST.unpack(message[0]), message[1]
+            if action != START:
+                control.sendall(EXIT_CODE.pack(_stop(*workers.pop(number))))
+                continue
+            scratch = tempfile.mkdtemp(prefix="ututil-")
+            if not (pid := os.fork()):
+                control.close()
+                _become_worker(descriptors[0], descriptors[1], scratch)
+            with contextlib.suppress(OSError):
+                os.setpgid(pid, pid)  # on both sides, since either may run first
+            workers[number] = pid, scratch
+            for descriptor in descriptors:
+                os.close(descriptor)
+    for pid, scratch in workers.values():
+        _stop(pid, scratch)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
