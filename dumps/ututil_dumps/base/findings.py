@@ -23,6 +23,13 @@ Kind = Literal[
 Severity = Literal["error", "warning"]
 
 
+class Caller(msgspec.Struct, frozen=True):
+    """A line that calls a function."""
+
+    file: str
+    line: int
+
+
 class Party(msgspec.Struct, frozen=True):
     """The other side of a finding: the earlier access of a race, the free before a use."""
 
@@ -31,6 +38,7 @@ class Party(msgspec.Struct, frozen=True):
     pipe: str | None = None
     file: str | None = None
     line: int | None = None
+    callers: tuple[Caller, ...] = ()
 
 
 class Finding(msgspec.Struct, kw_only=True):
@@ -39,6 +47,8 @@ class Finding(msgspec.Struct, kw_only=True):
     core: int | None = None  # block index of the first core that showed it
     file: str | None = None
     line: int | None = None
+    callers: tuple[Caller, ...] = ()  # how the kernel came to that line, innermost first
+    inside: tuple[Caller, ...] = ()  # the lines of a library that the line called, innermost first
     message: str
     source: str | None = None  # the text of that line, so that reports need only the dump tree
     pipe: str | None = None

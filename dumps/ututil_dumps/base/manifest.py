@@ -9,10 +9,10 @@ import xxhash
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.explanation import Step
 from ututil_dumps.base.files import replacing
-from ututil_dumps.base.findings import Finding, Kind
+from ututil_dumps.base.findings import Caller, Finding, Kind
 
 MANIFEST_NAME = "manifest.json"
-MANIFEST_FORMAT = 1
+MANIFEST_FORMAT = 2  # format 1 is still read, so every field added since needs a default
 
 
 class TensorFile(msgspec.Struct, frozen=True):
@@ -43,6 +43,7 @@ class SourceLine(msgspec.Struct, frozen=True):
     file: str
     line: int
     text: str = ""
+    callers: tuple[Caller, ...] = ()  # innermost first
 
 
 class Printed(msgspec.Struct, frozen=True):

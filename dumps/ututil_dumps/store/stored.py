@@ -15,7 +15,7 @@ from ututil_dumps.base.manifest import Manifest
 from ututil_dumps.formats.reader import Problem
 from ututil_dumps.formats.writes import WRITE_COLUMNS, Writes
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2  # format 1 is still read
 _PIECE_ROWS = 1 << 18
 
 
