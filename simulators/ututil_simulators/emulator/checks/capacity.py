@@ -35,7 +35,7 @@ class CapacityCheck(Listener):
             )
 
     def on_instruction(self, event: Event) -> None:
-        if event.name != "Select" or event.core.chip.family not in ("910B", "310P"):
+        if event.name != "Select" or not event.core.chip.select_needs_scratch:
             return
         if not any(isinstance(argument, str) and argument in _SCRATCH_MODES for argument in event.arguments):
             return

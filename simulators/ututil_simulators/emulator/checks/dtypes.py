@@ -54,7 +54,7 @@ class DtypeCheck(Listener):
             return self._report(
                 event, f"has no {event.name} of {spelt_out([given])}", f"It has {spelt_out(allowed)}."
             )
-        if event.name in _COMPARISONS and self._chip.family == "910B" and src == "i32" and mode != "EQ":
+        if event.name in _COMPARISONS and self._chip.int32_compares_eq_only and src == "i32" and mode != "EQ":
             return self._report(event, f"compares int32 by EQ only, not by {mode}", "Cast to float32 first.")
         return False
 

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.element_types import ELEMENT_TYPES
+
 FAMILIES = ("910A", "310P", "310B", "910B", "950")
-SHORT_NAMES = {"bool": "bool", "bfloat16": "bf16", "int4": "i4", "complex64": "c64"}
-SHORT_NAMES |= {
-    f"{kind}{bits}": f"{kind[0]}{bits}" for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)
-}
+SHORT_NAMES = {name: each.short for name, each in ELEMENT_TYPES.items()}
 _LONG_NAMES = {short: name for name, short in SHORT_NAMES.items()}
 
 _F = "f16 f32"

@@ -14,7 +14,7 @@ class Control:
 
 def initial_bits(core: Core) -> int:
     floats = 0 if core.machine.launch.saturate_half else FLOATS_OVERFLOW
-    return floats | (ONE_MODE_FOR_ALL if core.chip.family == "950" else 0)
+    return floats | (ONE_MODE_FOR_ALL if core.chip.one_overflow_mode else 0)
 
 
 def control_bits(core: Core) -> int:

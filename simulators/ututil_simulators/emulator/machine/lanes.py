@@ -220,7 +220,7 @@ def clobbered(scratch: Tensor | None, length: int, *results: Operand) -> list[Ef
 
 def library_scratch(core: Core, scratch: Tensor | None, length: int, *results: Operand) -> list[Effect]:
     """The least that a library call spoils. It makes do with a small tensor; the 950 works in registers."""
-    if scratch is None or core.chip.family == "950":
+    if scratch is None or core.chip.library_in_registers:
         return []
     return clobbered(scratch, min(length, scratch.length), *results)
 

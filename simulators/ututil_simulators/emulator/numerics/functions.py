@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_integer
 from ututil_simulators.emulator.numerics.lanewise import BITWISE, Compute, precisely
 
 
@@ -40,7 +41,7 @@ def _faster_gelu_v2(x: np.ndarray) -> np.ndarray:
 
 
 def power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
-    if np.asarray(base).dtype.kind not in "iu":
+    if not is_integer(np.asarray(base).dtype):
         return precisely(np.power)(base, exponent)
     # A negative exponent leaves a fraction, which truncates to 0 unless the base is 1 or -1.
     return np.where((exponent < 0) & (np.abs(base) != 1), 0, np.power(base, np.abs(exponent).clip(0)))

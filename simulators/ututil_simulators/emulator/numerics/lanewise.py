@@ -6,7 +6,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import is_floating, is_integer, is_signed, limits_of
 from ututil_simulators.emulator.machine.control import saturates_floats
 from ututil_simulators.emulator.machine.core import Core
 
@@ -32,7 +32,7 @@ def on_bits(function: Compute) -> Compute:
 
 
 def divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    if a.dtype.kind not in "iu":
+    if not is_integer(a.dtype):
         return np.divide(a, b)
     return (a - np.fmod(a, b)) // b  # towards zero
 
@@ -61,7 +61,7 @@ def fused_multiply_add(a: np.ndarray, b: Any, c: np.ndarray) -> np.ndarray:
 
 def high_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The upper word of the product of two 32-bit integers."""
-    return a.astype(f"{a.dtype.kind}8") * b >> 32
+    return a.astype(np.int64 if is_signed(a.dtype) else np.uint64) * b >> 32
 
 
 def shift_left(a: np.ndarray, distance: Any) -> np.ndarray:
@@ -70,10 +70,10 @@ def shift_left(a: np.ndarray, distance: Any) -> np.ndarray:
 
 def shift_right(a: np.ndarray, distance: Any, rounding: bool = False) -> np.ndarray:
     """Arithmetic for signed types, where `rounding` adds the last bit shifted out."""
-    bits = a if a.dtype.kind in "iu" else a.view(f"u{a.itemsize}")
+    bits = a if is_integer(a.dtype) else a.view(f"u{a.itemsize}")
     distance = np.asarray(distance).astype(bits.dtype)
     shifted = bits >> distance
-    if rounding and a.dtype.kind == "i" and distance:
+    if rounding and is_signed(a.dtype) and distance:
         shifted += bits >> (distance - 1) & 1
     return shifted.view(a.dtype)
 
@@ -137,7 +137,7 @@ COMPARISONS: dict[str, Compute] = {
 
 def comparison(core: Core, mode: str) -> Compute:
     """On the 910B, NE is false where either side is NaN, unlike in IEEE 754."""
-    if mode == "NE" and core.chip.family == "910B":
+    if mode == "NE" and not core.chip.nan_is_unequal:
         return lambda a, b: (a < b) | (a > b)
     return COMPARISONS[mode]
 
@@ -158,7 +158,7 @@ def without_subnormals(compute: Compute, dtype: np.dtype) -> Compute:
     """Subnormal operands and results become zero."""
     if not is_floating(dtype):
         return compute
-    smallest = ml_dtypes.finfo(dtype).smallest_normal
+    smallest = dtype.type(limits_of(dtype).smallest_normal)
 
     def flushed(values: np.ndarray) -> np.ndarray:
         return np.where(np.abs(values) < smallest, np.copysign(dtype.type(0), values), values)

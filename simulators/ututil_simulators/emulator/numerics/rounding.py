@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-import ml_dtypes
 import numpy as np
+
+from ututil_dumps.base.dtypes import is_bool, is_integer, limits_of
 
 
 def _half_away(values: np.ndarray) -> np.ndarray:
@@ -33,7 +34,7 @@ def convert(values: np.ndarray, dtype: np.dtype, mode: str = "CAST_NONE", wrap: 
 
     A cast from a floating type to itself rounds to a whole number.
     """
-    if dtype.kind in "iub":
+    if is_integer(dtype) or is_bool(dtype):
         return _to_integer(values, dtype, mode, wrap)
     if values.dtype == dtype:
         # Adding 0 turns -0 into +0, as the chip does.
@@ -50,28 +51,28 @@ def convert(values: np.ndarray, dtype: np.dtype, mode: str = "CAST_NONE", wrap: 
 
 def _exact(values: np.ndarray) -> np.ndarray:
     """The values in a floating type that loses none of their bits."""
-    return values.astype(np.longdouble if values.dtype.kind in "iu" and values.itemsize == 8 else np.float64)
+    return values.astype(np.longdouble if is_integer(values.dtype) and values.itemsize == 8 else np.float64)
 
 
 def _to_floating(exact: np.ndarray, dtype: np.dtype, mode: str) -> np.ndarray:
-    info = ml_dtypes.finfo(dtype)
-    last_place = np.maximum(np.frexp(exact)[1] - 1, info.minexp) - info.nmant
+    info = limits_of(dtype)
+    last_place = np.maximum(np.frexp(exact)[1] - 1, info.min_exponent) - info.fraction_bits
     rounded = np.ldexp(ROUNDINGS[mode](np.ldexp(exact, -last_place)), last_place)
     # As in IEEE 754, a finite value that is rounded towards zero never overflows.
-    largest = float(info.max)
+    largest = info.max
     low = -largest if mode in ("CAST_TRUNC", "CAST_CEIL", "CAST_ODD") else -np.inf
     high = largest if mode in ("CAST_TRUNC", "CAST_FLOOR", "CAST_ODD") else np.inf
     return np.where(np.isinf(exact), exact, np.clip(rounded, low, high)).astype(np.float64).astype(dtype)
 
 
 def _to_integer(values: np.ndarray, dtype: np.dtype, mode: str, wrap: bool) -> np.ndarray:
-    if dtype.kind == "b":
+    if is_bool(dtype):
         return values != 0
-    limits = np.iinfo(dtype)
-    if values.dtype.kind in "iub":
+    limits = limits_of(dtype)
+    if is_integer(values.dtype) or is_bool(values.dtype):
         if wrap or np.can_cast(values.dtype, dtype):
             return values.astype(dtype)
-        own = np.iinfo(values.dtype)
+        own = limits_of(values.dtype)
         return np.clip(values, max(own.min, limits.min), min(own.max, limits.max)).astype(dtype)
     whole = ROUNDINGS[mode](values.astype(np.float64))
     too_low, too_high = whole < limits.min, whole >= float(limits.max + 1)

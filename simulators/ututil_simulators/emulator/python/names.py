@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ututil_dumps.base.dtypes import DTYPES
+from ututil_dumps.base.element_types import ELEMENT_TYPES
 from ututil_simulators.emulator.machine.block_cores import KERNEL_TYPES, OnUnit
 from ututil_simulators.emulator.machine.events import PIPES
 from ututil_simulators.emulator.machine.registry import find_type, is_instruction, running_core
@@ -13,7 +14,9 @@ from ututil_simulators.emulator.machine.tensors import GlobalTensor, LocalTensor
 from ututil_simulators.emulator.python.program import NotEmulated
 
 _NAMES: dict[str, Any] = {name: dtype.type for name, dtype in DTYPES.items() if name != "bool"}
-_NAMES |= {f"{name}_t": scalar for name, scalar in _NAMES.items() if "int" in name or name == "bfloat16"}
+_NAMES |= {
+    ELEMENT_TYPES[name].cpp: each for name, each in _NAMES.items() if ELEMENT_TYPES[name].cpp.endswith("_t")
+}
 _NAMES |= {"half": np.float16, "sizeof": lambda dtype: np.dtype(dtype).itemsize, "MASK_PLACEHOLDER": 0}
 _NAMES |= {
     "GlobalTensor": GlobalTensor,

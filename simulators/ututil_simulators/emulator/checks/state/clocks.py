@@ -89,8 +89,7 @@ class Ordering(Listener):
         clocks = core.state(Clocks)
         clocks.rows = self._rows
         self._cores[core] = clocks, _Pending()
-        # The 950's vector pipe needs no barriers.
-        ordered_vector = self.machine.launch.auto_sync or core.chip.family == "950"
+        ordered_vector = self.machine.launch.auto_sync or core.chip.vector_in_order
         for pipe in (SCALAR, *([VECTOR] * ordered_vector)):
             clocks.local[pipe][pipe] = _ALWAYS
 

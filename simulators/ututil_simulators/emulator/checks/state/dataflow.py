@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_integer
 from ututil_simulators.emulator.checks.state.places import bounds_of, outside
 from ututil_simulators.emulator.checks.state.taint import taint_of
 from ututil_simulators.emulator.machine.events import Effect, Event
@@ -23,7 +24,7 @@ def spread(
             read[0],
             *(_only(causes, side) for causes, side in zip(read[1:], (chosen, ~chosen), strict=False)),
         ]
-    elif effect.dst.dtype.kind in "iu":
+    elif is_integer(effect.dst.dtype):
         read = _without_cancelled(event, effect, read)
     tainted = [_fit(causes, effect.dst.shape) for causes in read if causes is not None]
     return (functools.reduce(np.maximum, tainted), _tainted_bits(event, effect)) if tainted else None

@@ -108,7 +108,7 @@ def _copy_to_table(core: Core, dst: Tensor, src: Tensor, extent: int | DataCopyP
     """DataCopy from L1 to the bias or the quantisation table, which count blocks of their own."""
     require_space(core, "source", src, "L1")
     is_bias, size = dst.memory.space == "BT", src.dtype.itemsize
-    unit = (64 if is_bias else 128) // (2 if core.chip.family == "950" else 1)
+    unit = core.chip.bias_copy_block if is_bias else core.chip.quant_copy_block
     if isinstance(extent, DataCopyParams):
         pieces, length, gaps = extent.blockCount, extent.blockLen * unit, (extent.srcStride, extent.dstStride)
     else:
@@ -160,7 +160,7 @@ def data_copy_pad(
     pad: DataCopyPadExtParams = DataCopyPadExtParams(),  # noqa: B008
     mode: str = "Normal",
 ) -> None:
-    if core.chip.family in ("910A", "310P"):
+    if not core.chip.has_copy_pad:
         raise Fault(
             "invalid-argument", f"{core.chip.name} has no DataCopyPad", fix="Use DataCopy with whole blocks."
         )
@@ -204,7 +204,7 @@ def _padded(
     if isinstance(value, BitPattern) or (pad.isPad and isinstance(pad, DataCopyPadParams)):
         value = np.array([value], np.uint64).view(dst.dtype)[0]
     # The 950's copy has a switch between a constant and the first element, and its kernels rely on that.
-    constant = pad.leftPadding or pad.rightPadding or compact or (pad.isPad and core.chip.family == "950")
+    constant = pad.leftPadding or pad.rightPadding or compact or (pad.isPad and core.chip.is_pad_fills_tail)
     for margin in margins:
         if margin.low == margin.high:
             continue

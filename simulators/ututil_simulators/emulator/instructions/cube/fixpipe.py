@@ -99,7 +99,7 @@ def fixpipe(
     """`rest` is the parameters, after a tensor of quantisation words if the mode needs one."""
     *given, params = rest
     assert isinstance(params, FixpipeParamsV220)
-    if core.chip.family in ("910A", "310P"):
+    if not core.chip.has_fixpipe:
         raise Fault(
             "invalid-argument", f"{core.chip.name} has no Fixpipe", fix="Use DataCopy from CO1 to CO2."
         )
@@ -185,7 +185,7 @@ def copy_from_l0c(core: Core, dst: Tensor, src: Tensor, params: DataCopyCO12DstP
         ),
         *(state.word, *state.matrices, params.unitFlag, params.channelSplit),
     )
-    if core.chip.family == "950" and params.nz2ndEn:
+    if core.chip.fixpipe_params_3510 and params.nz2ndEn:
         record = FixpipeParamsArch3510(*record)
     words = [state.words] if state.words else []
     fixpipe(core, dst, src, *words, record, format="ROW_MAJOR" if params.nz2ndEn else "NZ")
@@ -216,7 +216,7 @@ def copy_enhanced(
     """How the 910A and the 310P drain L0C: through the vector unit, in fractals or in rows of them."""
     if "L0C" not in (src.memory.space, dst.memory.space) and dst.dtype == src.dtype:
         return data_copy_blocks(core, dst, src, params)
-    if core.chip.family not in ("910A", "310P"):
+    if core.chip.has_fixpipe:
         raise Fault(
             "invalid-argument",
             f"{core.chip.name} has no DataCopy between L0C and UB",

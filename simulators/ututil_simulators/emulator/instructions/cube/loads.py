@@ -80,7 +80,7 @@ def load_fractals(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParams
             "LoadData transposes only 16-bit types, and only from L1",
             fix="Use LoadDataWithTranspose.",
         )
-    gap = 0 if core.chip.family == "950" else params.dstGap
+    gap = params.dstGap if core.chip.load_heeds_dst_gap else 0
     stride = -params.srcStride if params.addrMode else params.srcStride
     shape, within = (params.repeatTimes, SIDE, BLOCK // size), (BLOCK, size)
     source = src.strided(
@@ -93,7 +93,7 @@ def load_fractals(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParams
 
 @instruction("LoadData", form=LoadData2DParamsV2)
 def load_rectangle(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParamsV2) -> None:
-    if core.chip.family != "950":
+    if not core.chip.has_load_2d_v2:
         raise Fault("invalid-argument", f"{core.chip.name} has no LoadData with LoadData2DParamsV2")
     pipe, size = _load_pipe(core, dst, src), dst.dtype.itemsize
     rows, columns = params.mStep * SIDE, params.kStep * BLOCK // size
@@ -142,7 +142,7 @@ def init_constant(core: Core, dst: Tensor, params: InitConstValueParams) -> None
     in_l1, size = dst.memory.space == "L1", dst.dtype.itemsize
     unit = BLOCK if in_l1 else FRACTAL
     length, gap = params.blockNum * unit, params.dstGap * unit
-    if core.chip.family in ("910A", "310P"):
+    if not core.chip.fill_heeds_blocks:
         length, gap = FRACTAL, 0
     target = dst.strided((params.repeatTimes, length // size), (length + gap, size))
     core.execute("MTE2" if in_l1 else "MTE1", Effect(target, (), lambda: params.initValue))

@@ -33,7 +33,7 @@ def new_matmul(
     direct: bool = False,
 ) -> Matmul:
     """A `direct` one (MatmulImpl, or under ASCENDC_CUBE_ONLY) works on a cube core and idles elsewhere."""
-    if core.chip.family == "910A":
+    if not core.chip.has_matmul_object:
         raise Fault(
             "invalid-argument", f"{core.chip.name} has no Matmul object", fix="Use LoadData and Mmad."
         )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_signed
 from ututil_simulators.emulator.instructions.copy.layout import cut, nd
 from ututil_simulators.emulator.instructions.cube.mmad import result_layout
 from ututil_simulators.emulator.instructions.cube.product import (
@@ -163,7 +164,7 @@ def write_tile(cube: Core, matmul: Matmul, dst: Tensor, atomic: int, packed: boo
         raise Fault("invalid-argument", f"enAtomic is {atomic}; it is 0 (off), 1 (add), 2 (max) or 3 (min)")
     result = _tile_in_l0c(cube, matmul, tile)
     words: Any = None
-    if dst.dtype != result.tensor.dtype and "i" in dst.dtype.kind + result.tensor.dtype.kind:
+    if dst.dtype != result.tensor.dtype and (is_signed(dst.dtype) or is_signed(result.tensor.dtype)):
         if matmul.words is None:
             message = (
                 f"turning {result.tensor.dtype} into {dst.dtype} needs SetQuantScalar or SetQuantVector first"

@@ -38,7 +38,7 @@ class MmadState:
 
 def left_layout(core: Core, m: int, k: int, size: int, across: int) -> Layout:
     """L0A holds fractals row after row, `across` in each; on the 950, column after column."""
-    return nz(m, k, size, align_up(m, SIDE)) if core.chip.family == "950" else zz(m, k, size, across)
+    return nz(m, k, size, align_up(m, SIDE)) if core.chip.l0a_by_columns else zz(m, k, size, across)
 
 
 def right_layout(k: int, n: int, size: int) -> Layout:
@@ -67,7 +67,7 @@ def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadPara
         return
 
     # The unit works on whole fractals of the result, whatever their spare rows and columns hold.
-    as_vector = params.m == 1 and not (params.disableGemv and core.chip.family == "950")
+    as_vector = params.m == 1 and not (params.disableGemv and core.chip.can_disable_gemv)
     m, n, k = 1 if as_vector else align_up(params.m, SIDE), align_up(params.n, SIDE), params.k
     size, int4 = a.dtype.itemsize, a.dtype == INT4
     padded = align_up(k, SIDE) if params.kDirectionAlign and size == 4 else -(-k // 2) if int4 else k

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_floating, is_signed, limits_of
 from ututil_simulators.emulator.instructions.copy.copies import unchanged
 from ututil_simulators.emulator.instructions.copy.layout import ONE, Axis, Layout, cut
 from ututil_simulators.emulator.machine.core import Core
@@ -16,17 +17,6 @@ from ututil_simulators.emulator.numerics.lanewise import with_overflow_mode
 
 Ties = Literal["even", "away", "zero"]
 Update = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-_OLD = {"int8 int8 int32", "uint8 int8 int32", "float16 float16 float16", "float16 float16 float32"}
-_NEW = {"int8 int8 int32", "float16 float16 float32", "bfloat16 bfloat16 float32", "float32 float32 float32"}
-# Left, right and accumulator.
-_TYPES = {
-    "910A": _OLD | {"uint8 uint8 uint32"},
-    "310P": _OLD | {"uint8 uint8 int32", "int4 int4 int32"},
-    "310B": _NEW | {"int4 int4 int32"},
-    "910B": _NEW | {"int4 int4 int32"},
-    "950": _NEW,
-}
 
 
 class Matrix(NamedTuple):
@@ -53,14 +43,13 @@ def multiply(
     type. That is as fine as the documents describe the chip, and gives the same bits on every machine.
     """
     names = [str(matrix.tensor.dtype) for matrix in (left, right, dst)]
-    if " ".join(names) not in _TYPES[core.chip.family]:
+    if " ".join(names) not in core.chip.cube_types:
         raise Fault("invalid-argument", "{} cannot multiply {} by {} into {}".format(core.chip.name, *names))
-    kept_bits = 10 if core.chip.family == "950" else 11
     dtype = dst.tensor.dtype
 
     def numbers(values: np.ndarray, layout: Layout) -> np.ndarray:
         if hf32 and values.dtype == np.float32:
-            values = _shortened(values, kept_bits, hf32)
+            values = _shortened(values, core.chip.hf32_fraction_bits, hf32)
         return _unpacked(values, layout).astype(np.float64)
 
     def compute(a: np.ndarray, b: np.ndarray, initial: np.ndarray | None = None) -> np.ndarray:
@@ -71,10 +60,10 @@ def multiply(
         exact = np.empty(total.shape)
         for first in range(0, len(b), depth):
             np.matmul(a[:, first : first + depth], b[first : first + depth], out=exact)
-            if dtype.kind == "f":
+            if is_floating(dtype):
                 np.add(exact, total, out=total, casting="same_kind")
             else:
-                total[...] = np.clip(exact + total, np.iinfo(dtype).min, np.iinfo(dtype).max)
+                total[...] = np.clip(exact + total, limits_of(dtype).min, limits_of(dtype).max)
         return total[..., None]
 
     sources = [
@@ -140,7 +129,7 @@ def _quantised(values: np.ndarray, words: np.ndarray, dtype: np.dtype) -> np.nda
     """A word has the scale in bits 13-31, a shift in 32-35 that 36 turns on, an offset in 37-45, and the
     result's signedness in 46."""
     fields = words.astype(np.int64)
-    if values.dtype.kind == "i":
+    if is_signed(values.dtype):
         shifted = np.clip(values >> (fields >> 32 & 15) + 1, -(2**15), 2**15 - 1)
         values = np.where(fields >> 36 & 1, shifted, values)
     scaled = values.astype(np.float32) * np.asarray(fields & 0xFFFF_E000).astype(np.uint32).view(np.float32)

@@ -96,7 +96,7 @@ def load_windows(
     ):
         return
     if (
-        core.chip.family == "950"
+        not core.chip.load_3d_emulated
         or dst.dtype == INT4
         or params.enSmallK
         or (params.channelSize % per_block and taps > 1)

@@ -39,7 +39,7 @@ def _overlaps(one: Operand, others: Sequence[Operand]) -> bool:
 
 
 def require_apart(core: Core, dst: Operand, sources: Sequence[Operand]) -> None:
-    if core.chip.family != "950" and _overlaps(dst, sources):
+    if not core.chip.library_in_registers and _overlaps(dst, sources):
         core.report(
             "invalid-argument",
             f"{core.call} is not documented to work in place, so the chip's result may differ from this one",
@@ -50,7 +50,7 @@ def require_apart(core: Core, dst: Operand, sources: Sequence[Operand]) -> None:
 
 def _require_own_scratch(core: Core, scratch: Tensor, length: int, operands: Sequence[Operand]) -> None:
     used = scratch.ReinterpretCast(np.uint8).span(min(length, scratch.length))
-    if core.chip.family != "950" and _overlaps(used, operands):
+    if not core.chip.library_in_registers and _overlaps(used, operands):
         core.report(
             "invalid-argument",
             f"the scratch space of {core.call} overlaps an operand, so the chip's result may differ",
@@ -61,7 +61,7 @@ def _require_own_scratch(core: Core, scratch: Tensor, length: int, operands: Seq
 
 def reused(core: Core, source: Operand, result: Operand) -> list[Effect]:
     """A call that may work in its source leaves arbitrary values there. The 950 works in registers."""
-    return [] if core.chip.family == "950" or _overlaps(result, [source]) else [Effect(source, (), None)]
+    return [] if core.chip.library_in_registers or _overlaps(result, [source]) else [Effect(source, (), None)]
 
 
 def elementwise(
@@ -84,7 +84,7 @@ def elementwise(
     target, sources = dst.span(count), tuple(each.span(count) for each in tensors)
     if core.call in _NEED_NONE or (core.call in _FLOAT_NEEDS_NONE and dst.dtype == np.float32):
         scratch = None
-    elif scratch is None and core.chip.family != "950":
+    elif scratch is None and not core.chip.library_in_registers:
         _require_stack(core)
     if core.call not in _IN_PLACE:
         require_apart(core, target, sources)

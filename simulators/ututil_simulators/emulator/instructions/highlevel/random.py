@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_floating
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.lanes import counted, library_scratch
@@ -77,7 +78,7 @@ def philox_random(
     def compute() -> np.ndarray:
         offsets = np.arange(rows)[:, None] * (stride // 4) + np.arange(-(-columns // 4))
         words = _philox(key, counter, offsets, rounds)[:count]
-        return words % 2**_FRACTION_BITS / 2**_FRACTION_BITS if dst.dtype.kind == "f" else words
+        return words % 2**_FRACTION_BITS / 2**_FRACTION_BITS if is_floating(dst.dtype) else words
 
     core.execute("V", Effect(dst.span(count), (), compute))
 

@@ -57,7 +57,7 @@ def reduce_axis(
     """Ends in `[scratch], shape, rows are padded`. Pattern "AR" reduces each row, "RA" each column."""
     *_scratch, (rows, columns), padded = rest
     size = src.dtype.itemsize
-    if core.chip.family == "950":
+    if not core.chip.row_reduce_needs_padding:
         padded = False  # it ignores the flag, and takes the shape as it is
     elif not padded and columns * size % BLOCK:
         raise Fault("invalid-argument", f"{core.call} on {core.chip.name} needs rows padded to 32 bytes")

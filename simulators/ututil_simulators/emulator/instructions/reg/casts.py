@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import ml_dtypes
 import numpy as np
 
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import is_floating, is_integer, limits_of
 from ututil_simulators.emulator.instructions.reg.masking import (
     active_lanes,
     destination,
@@ -85,13 +84,13 @@ def cast(
             "unsupported", f"{core.call} from {src.dtype} to {dst.dtype} with {rounding} is not emulated"
         )
     dtype, widens = dst.dtype, dst.dtype.itemsize > src.dtype.itemsize
-    saturates = _saturates(core, dtype, saturation) or (widens and src.dtype.kind in "iu")
+    saturates = _saturates(core, dtype, saturation) or (widens and is_integer(src.dtype))
 
     def compute(values: np.ndarray) -> np.ndarray:
         result = convert(values, dtype, rounding, wrap=not saturates)
         # From half, whose range is the smaller, a cast has no saturating form.
         if saturates and is_floating(dtype) and dtype.itemsize == 2 and src.dtype != HALF:
-            largest = float(ml_dtypes.finfo(dtype).max)
+            largest = limits_of(dtype).max
             return np.nan_to_num(np.clip(result.astype(np.float32), -largest, largest))
         return result
 

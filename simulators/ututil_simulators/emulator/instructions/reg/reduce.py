@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import is_floating, limits_of
 from ututil_simulators.emulator.instructions.reg.masking import Active, active_lanes, rest_zeroed, spared
 from ututil_simulators.emulator.instructions.reg.registers import Register, numbers, register_instruction
 from ututil_simulators.emulator.machine.core import Core
@@ -19,7 +19,7 @@ def _neutral(kind: str, dtype: np.dtype) -> Any:
         return dtype.type(0)
     if is_floating(dtype):
         return dtype.type(-np.inf if kind == "MAX" else np.inf)
-    return dtype.type(np.iinfo(dtype).min if kind == "MAX" else np.iinfo(dtype).max)
+    return dtype.type(limits_of(dtype).min if kind == "MAX" else limits_of(dtype).max)
 
 
 class _Groups:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_bool
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.lanes import tensor_at
@@ -95,7 +96,7 @@ class Register:
 
     def __init__(self, storage: _Storage, name: RegisterName) -> None:
         self.storage, self.is_mask, self.line = storage, name.kind == "MaskReg", name.line
-        self.dtype = UNSIGNED[1] if name.dtype.kind == "b" else name.dtype
+        self.dtype = UNSIGNED[1] if is_bool(name.dtype) else name.dtype
         self.size = VL * name.width
         self.count = self.size // self.dtype.itemsize
         self._part = name.part if name.width == 1 else 0
@@ -199,7 +200,7 @@ def register_instruction(*names: str) -> Callable[[_Function], _Function]:
 
 
 def _address(core: Core, pointer: UbPointer) -> Address:
-    dtype = UNSIGNED[1] if pointer.dtype.kind == "b" else pointer.dtype
+    dtype = UNSIGNED[1] if is_bool(pointer.dtype) else pointer.dtype
     start = tensor_at(core, pointer.address, dtype).start
     return Address(core, start - (start >> 31 << 32), dtype)
 

@@ -42,7 +42,7 @@ def _route(core: Core, mode: int, flag: int) -> Route:
     seats = [each for block in blocks for each in machine.program.seats(block)]
     peers = tuple(each.label for each in seats if each.unit == seat.unit)
     others = [each.label for each in seats if each.unit != seat.unit]
-    if mode not in (0, 1, 2) and (mode != 4 or core.chip.family != "950"):
+    if mode not in core.chip.cross_core_modes:
         raise Fault("invalid-argument", f"{core.chip.name} has no mode {mode} of {core.call}")
     if mode and (not others or (mode == 4 and len(seats) < 3)):
         raise Fault(
@@ -104,7 +104,7 @@ def _let_others_catch_up(core: Core, flag: int) -> None:
 def wait_flag(core: Core, flag: int, mode: int = 0, pipe: str = "PIPE_S") -> None:
     """Only the 950 heeds the mode and the pipe; on other chips the whole core waits."""
     _require_flags(core)
-    heeded = core.chip.family == "950"
+    heeded = core.chip.cross_core_wait_by_pipe
     paired = heeded and mode == 4
     flags, counter = (
         core.machine.state(Flags),

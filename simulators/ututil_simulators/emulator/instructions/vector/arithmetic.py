@@ -39,7 +39,7 @@ _FLUSHING = {"Exp", "Ln", "Sqrt", "Rsqrt", "Reciprocal", "Div"}
 
 
 def _on_this_chip(core: Core, name: str, compute: Compute, dtype: np.dtype, subnormals: bool) -> Compute:
-    if name in _FLUSHING and core.chip.family == "950" and not subnormals:
+    if name in _FLUSHING and core.chip.flushes_subnormals and not subnormals:
         compute = without_subnormals(compute, dtype)
     return with_overflow_mode(core, dtype, compute)
 
@@ -86,7 +86,7 @@ def estimated(name: str, estimate: Compute, exact: Compute, remedy: str) -> None
         core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True, subnormals: bool = False
     ) -> None:
         target, source = lane_operands(core, (dst, src), extent, isSetMask)
-        compute = exact if core.chip.family == "950" else estimate
+        compute = exact if core.chip.exact_reciprocal else estimate
         if compute is estimate:
             message = f"{name} is an estimate on {core.chip.name}, wrong by up to about 0.3%"
             core.report("truncation", message, "warning", fix=f"If the result must be closer, use {remedy}.")
@@ -97,7 +97,7 @@ def bitwise(name: str, sources: int) -> None:
     @instruction(name)
     def run(core: Core, *arguments: Any, isSetMask: bool = True) -> None:
         tensors, extent = arguments[: sources + 1], arguments[sources + 1 :]
-        if core.chip.family == "910B" and tensors[0].dtype.itemsize != 2:
+        if core.chip.bitwise_counts_16_bits and tensors[0].dtype.itemsize != 2:
             # This chip has only the 16-bit instruction, and the count is of those lanes whatever the type.
             tensors = tuple(tensor.ReinterpretCast(np.uint16) for tensor in tensors)
         dst, *operands = lane_operands(core, tensors, extent, isSetMask)

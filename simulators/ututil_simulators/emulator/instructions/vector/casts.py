@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_complex, is_signed
 from ututil_simulators.emulator.machine.control import wraps_integers
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
@@ -38,7 +39,7 @@ def set_deq_scale(core: Core, scale: Any) -> None:
 
 def _dequantise(core: Core) -> Compute:
     scale = core.state(DeqScale).scale
-    if scale is None and core.chip.family != "950":  # where the vendor's own Cast operator never sets it
+    if scale is None and core.chip.deq_scale_must_be_set:
         core.report(
             "uninitialized",
             f"{core.call} from int32 to half multiplies by a scale that this core has not set",
@@ -51,7 +52,7 @@ def _dequantise(core: Core) -> Compute:
 def cast(core: Core, dst: Tensor, src: Tensor, mode: str, *extent: Any, isSetMask: bool = True) -> None:
     if mode not in ROUNDINGS:
         raise Fault("unsupported", f"Cast with {mode} is not emulated")
-    if "c" in (dst.dtype.kind, src.dtype.kind):
+    if is_complex(dst.dtype) or is_complex(src.dtype):
         raise Fault("unsupported", "Cast of complex numbers is not emulated")
     if INT4 in (dst.dtype, src.dtype):
         _cast_nibbles(core, dst, src, mode, extent, isSetMask)
@@ -114,7 +115,7 @@ def then_cast(name: str, compute: Compute) -> None:
     def run(core: Core, dst: Tensor, a: Tensor, b: Tensor, *extent: Any, isSetMask: bool = True) -> None:
         target, *sources = lane_operands(core, (dst, a, b), extent, isSetMask)
         # Integer sums saturate with the cast instead of wrapping before it.
-        wide = np.int64 if a.dtype.kind == "i" else a.dtype
+        wide = np.int64 if is_signed(a.dtype) else a.dtype
         narrowed = with_overflow_mode(
             core, dst.dtype, lambda x, y: convert(compute(x.astype(wide), y.astype(wide)), dst.dtype)
         )

@@ -29,7 +29,6 @@ from ututil_simulators.emulator.numerics.lanewise import COMPARISONS, as_scalar,
 api_enum("CMPMODE", " ".join(COMPARISONS))
 api_enum("SELMODE", "VSEL_CMPMASK_SPR VSEL_TENSOR_SCALAR_MODE VSEL_TENSOR_TENSOR_MODE")
 BYTE = np.dtype(np.uint8)
-_MASKED_COMPARE = ("310B", "950")  # the other chips compare whole repeats whatever the mask
 
 
 class CompareRegister:
@@ -61,7 +60,7 @@ def compare(core: Core, *arguments: Any, isSetMask: bool = True, scalarTensorInd
     else:
         mask, repeats, params = extent
         lanes = masked_lanes(core, width, mask, repeats, isSetMask)
-        if core.chip.family not in _MASKED_COMPARE:
+        if not core.chip.compare_heeds_mask:
             lanes = Lanes(width, int(repeats) & 0xFF, (1 << width) - 1)
         sources = [
             lanes.of(each, *strides) for each, strides in zip(tensors, params.strides[1:], strict=False)
@@ -78,7 +77,7 @@ def compare(core: Core, *arguments: Any, isSetMask: bool = True, scalarTensorInd
 
 def _compared_count(core: Core, count: int, width: int) -> int:
     count = counted(core, count)
-    if count <= 0 or count % width == 0 or core.chip.family in _MASKED_COMPARE:
+    if count <= 0 or count % width == 0 or core.chip.compare_heeds_mask:
         return count
     core.report(
         "truncation",

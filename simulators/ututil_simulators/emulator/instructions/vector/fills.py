@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_integer
 from ututil_simulators.emulator.instructions.copy.copies import unchanged
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect
@@ -75,7 +76,7 @@ def progression(core: Core, dst: Tensor, first: Any, step: Any, count: int) -> N
 
 
 def _terms(dtype: np.dtype, first: Any, step: Any, indices: np.ndarray) -> np.ndarray:
-    wide = np.int64 if dtype.kind in "iu" else np.float64
+    wide = np.int64 if is_integer(dtype) else np.float64
     return (as_scalar(first, dtype).astype(wide) + as_scalar(step, dtype).astype(wide) * indices).astype(
         dtype
     )

@@ -139,7 +139,7 @@ def gather_mask(
         by_count, count = register.counter, register.bits & 0xFFFF_FFFF
     if not by_count:
         lanes = Lanes(width, params.repeatTimes, (1 << width) - 1)
-    elif core.chip.family == "310P":
+    elif core.chip.gather_mask_counts_all_repeats:
         lanes = counted_lanes(core, width, count)
     else:
         lanes = _long_repeats(core, count, params.repeatTimes)

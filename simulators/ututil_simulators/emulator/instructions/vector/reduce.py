@@ -71,9 +71,9 @@ def _reduce_groups(
         extreme = functools.partial(np.max if kind == "MAX" else np.min, axis=-1, keepdims=True)
         compute = with_overflow_mode(core, dst.dtype, extreme)
     effects = [Effect(dst.picked(slots * dst.dtype.itemsize), (groups.source,), compute)]
-    if core.chip.family in ("310B", "950") and per_repeat > 1 and lanes.active:
+    if core.chip.block_reduce_fills_masked and per_repeat > 1 and lanes.active:
         every = np.arange(lanes.repeats)[:, None] * dst_stride * per_repeat + np.arange(per_repeat)
-        bound = HALF_MAX if core.chip.family == "310B" and dst.dtype == HALF else np.inf
+        bound = HALF_MAX if core.chip.half_neutral_is_finite and dst.dtype == HALF else np.inf
         neutral = {"SUM": 0, "MAX": -bound, "MIN": bound}[kind]
         effects.append(
             Effect(dst.picked(np.setdiff1d(every, slots) * dst.dtype.itemsize), (), lambda: neutral)
@@ -204,12 +204,16 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
         reduce_axis(core, dst, src, *rest, **axis)
         return
     scratch, *extent = rest
-    family, by_count = core.chip.family, len(extent) == 1
-    lanes, source = _whole_tensor(core, src, tuple(extent), isSetMask or family != "910B")
+    chip, by_count = core.chip, len(extent) == 1
+    lanes, source = _whole_tensor(
+        core, src, tuple(extent), isSetMask or not chip.reduce_sum_heeds_is_set_mask
+    )
     if source.low == source.high:
         return
-    in_turn = family == "910B" and by_count
-    lanes_first = family == "950" and lanes.total is not None and 256 <= source.high - source.low <= 1024
+    in_turn = chip.reduce_sum_in_turn and by_count
+    lanes_first = (
+        chip.library_in_registers and lanes.total is not None and 256 <= source.high - source.low <= 1024
+    )
     add = with_overflow_mode(core, dst.dtype, np.add)
 
     def compute(values: np.ndarray) -> np.ndarray:
@@ -231,7 +235,7 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
         return total
 
     target = dst.strided((1,) * len(source.shape))
-    used = 0 if in_turn or family == "950" else lanes.repeats * dst.dtype.itemsize
+    used = 0 if in_turn or chip.library_in_registers else lanes.repeats * dst.dtype.itemsize
     core.execute("V", Effect(target, (source,), compute), *clobbered(scratch, used, target))
     if in_turn:
         core.imply_wait("V", "S")  # the sum passes through the scalar unit
@@ -265,7 +269,7 @@ def reduce_extreme(
 
     # The first round leaves a value and an index for each whole repeat.
     rounds = lanes.repeats if lanes.total is None else max(lanes.total // lanes.width, 1)
-    used = 0 if core.chip.family == "950" else 2 * rounds * dst.dtype.itemsize
+    used = 0 if core.chip.library_in_registers else 2 * rounds * dst.dtype.itemsize
     core.execute("V", Effect(target, (source,), compute), *clobbered(scratch, used, target))
 
 

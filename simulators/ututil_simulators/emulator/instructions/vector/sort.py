@@ -63,7 +63,7 @@ def _proposals(tensor: Tensor) -> Layout:
 
 
 def _layout(core: Core, tensor: Tensor) -> Layout:
-    return _proposals(tensor) if core.chip.family in ("910A", "310P") else _PAIRS
+    return _proposals(tensor) if core.chip.sorts_proposals else _PAIRS
 
 
 def _descending(scores: np.ndarray) -> np.ndarray:

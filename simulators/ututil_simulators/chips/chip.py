@@ -1,0 +1,76 @@
+"""What ututil must know of a chip. Other code asks for a trait by name, and never which family it is."""
+
+from dataclasses import dataclass
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Chip:
+    """No field has a default, so a new family must answer every question."""
+
+    name: str
+    family: str  # the column of the tables in instructions/support.py
+    soc: str  # as an OpDef's AddConfig takes it
+    arch_folders: tuple[str, ...]  # where a project keeps code for this family alone
+    cce_aicore: int  # the value of __CCE_AICORE__
+    npu_arch: int  # the value of __NPU_ARCH__
+    vector_macros: tuple[str, ...]  # what the device compiler defines for a core that runs vector code
+    cube_macros: tuple[str, ...]
+
+    # Cores, and memories in bytes
+    cube_cores: int
+    vector_cores: int  # cores that can run a vector kernel
+    split_cores: bool  # cube and vector units are separate cores, one to two
+    ub: int
+    l1: int
+    l0a: int
+    l0b: int
+    l0c: int
+    bias_table: int
+    system_workspace: int
+
+    # Synchronisation
+    event_ids: int  # for each pair of pipes; a queue's tensor takes one while it is allocated
+    vector_in_order: bool  # vector calls need no barrier between them
+    cross_core_modes: tuple[int, ...]  # of CrossCoreSetFlag, where cores are split
+    cross_core_wait_by_pipe: bool  # CrossCoreWaitFlag heeds its mode and pipe; otherwise the whole core waits
+
+    # Copies
+    has_copy_pad: bool  # DataCopyPad
+    is_pad_fills_tail: bool  # isPad alone pads with the value, without left or right padding
+    bias_copy_block: int  # the bytes in which a copy to the bias table counts
+    quant_copy_block: int  # and a copy to the quantisation table
+
+    # The vector unit
+    one_overflow_mode: bool  # a kernel starts with one overflow mode for all casts
+    flushes_subnormals: bool  # in Exp, Div and their like, unless their config asks to keep them
+    exact_reciprocal: bool  # otherwise Reciprocal and Rsqrt are estimates
+    bitwise_counts_16_bits: bool  # And and Or count 16-bit lanes whatever the type
+    deq_scale_must_be_set: bool  # a Cast from int32 to half needs SetDeqScale
+    compare_heeds_mask: bool  # otherwise it compares whole repeats
+    int32_compares_eq_only: bool
+    nan_is_unequal: bool  # NE is true where a side is NaN, as in IEEE 754
+    select_needs_scratch: bool  # two modes of Select take UB that the kernel left free
+    gather_mask_counts_all_repeats: bool  # in counter mode; otherwise the count is of each repeat
+    block_reduce_fills_masked: bool  # a wholly masked data block gives the neutral value, not nothing
+    half_neutral_is_finite: bool  # that value is 65504 rather than infinity
+    reduce_sum_in_turn: bool  # ReduceSum by count adds its repeats one after another, and needs no scratch
+    reduce_sum_heeds_is_set_mask: bool  # otherwise it always sets the mask
+    sorts_proposals: bool  # sort records are proposals of eight elements, not pairs of score and index
+    library_in_registers: bool  # library calls and whole reductions need no scratch, and may work in place
+    row_reduce_needs_padding: bool  # rows of whole data blocks; otherwise the shape is taken as it is
+
+    # The cube unit
+    cube_types: tuple[str, ...]  # left, right and accumulator
+    hf32_fraction_bits: int
+    has_matmul_object: bool
+    has_fixpipe: bool  # otherwise DataCopy drains L0C through the vector unit
+    fixpipe_params_3510: bool  # a copy from L0C to rows means FixpipeParamsArch3510
+    l0a_by_columns: bool  # L0A holds fractals column after column, not row after row
+    can_disable_gemv: bool
+    load_heeds_dst_gap: bool  # of LoadData2DParams
+    has_load_2d_v2: bool
+    load_3d_emulated: bool
+    fill_heeds_blocks: bool  # InitConstValue heeds blockNum and dstGap; otherwise a repeat is one fractal
