@@ -1,6 +1,14 @@
 """Small pieces of English that messages share."""
 
+import re
 from collections.abc import Iterable
+
+# Control characters could move the cursor or recolour the terminal, and direction marks reorder a line.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(string: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], string.replace("\r\n", "\n"))
 
 
 def count_of(number: int, noun: str, plural: str | None = None) -> str:

@@ -1,6 +1,7 @@
 """`ututil run` with real worker processes."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -237,11 +238,11 @@ def test_gdb_stops_in_the_kernel(tmp_path):
 
 def test_a_worker_that_died_idle_is_not_the_next_calls_fault():
     async def check(pool):
-        first = await pool.call("os:getpid")
-        assert await pool.call("os:getpid") == first
+        first = await pool.call(os.getpid)
+        assert await pool.call(os.getpid) == first
         psutil.Process(first).kill()
         wait_for(lambda: is_gone(first))
-        assert await pool.call("os:getpid") != first
+        assert await pool.call(os.getpid) != first
 
     with Pool(1) as pool:
         anyio.run(check, pool)

@@ -18,6 +18,7 @@ from tests.verdict.trees import (
     tiled,
 )
 from tests.watch.conftest import until
+from ututil.cli.common import make_console
 from ututil.reports.layout import plain
 from ututil.watch import follow, tracker
 from ututil.watch.board import Board
@@ -161,7 +162,7 @@ def test_the_table_puts_failures_first_and_fits_its_room(tmp_path, stepper):
         emulated_run(tmp_path, noise(64), noise(64), name=name)
     emulated_run(tmp_path, wrong, noise(64), tiled(64, 4, 8), name="bad[red]\x1b[0m")
     until(lambda: len(stepper.step()) == 4)
-    board = Board(tmp_path, as_json=False)
+    board = Board(tmp_path, make_console())
     board.apply(stepper.updates)
     rows = plain(board.table(200, 6), 200).splitlines()
     assert rows[1].split() == ["failed", "bad[red]\\x1b[0m", "4", "8", "1"]

@@ -64,9 +64,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] in (["run"], ["sweep"]):
+        from ututil.running import PRELOAD
         from ututil.workers.spawner import start_early
 
-        start_early()
+        start_early(PRELOAD)
     app = build_app(sys.argv[1:])
     gc.freeze()
     gc.enable()

@@ -84,7 +84,7 @@ def print_json_error(message: str) -> None:
 
 
 def print_error(message: str) -> None:
-    from ututil.reports.layout import printable
+    from ututil.words import printable
 
     print(f"error: {printable(message)}", file=sys.stderr)
 

@@ -38,6 +38,7 @@ from ututil.cli.launch_options import (
     TimeoutOption,
     ToolkitOption,
 )
+from ututil.running import PRELOAD
 from ututil.workers.spawner import start_early
 from ututil_dumps.base.errors import InputError
 
@@ -132,8 +133,9 @@ def command(
     The flags of op_ut_run (--case_files, --soc_version, ...) and msopst (-i, -soc, -err_thr, -out) work too.
     """
     started = time.perf_counter()
-    start_early()
+    start_early(PRELOAD)
 
+    from ututil.cli.interrupt import ctrl_c_for_debugger, run_until_interrupted
     from ututil.results import exit_status
     from ututil.running.session import Session
     from ututil.settings import load_settings, split_commas
@@ -187,6 +189,8 @@ def command(
         [*(case or []), *(case_name or [])],
         fail_fast,
         last_failed,
+        loop=run_until_interrupted,
+        while_debugging=ctrl_c_for_debugger,
     )
     if as_json:
         results = session.run()

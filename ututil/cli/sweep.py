@@ -20,6 +20,7 @@ from ututil.cli.launch_options import (
     PathsArgument,
     SocOption,
 )
+from ututil.running import PRELOAD
 from ututil.workers.spawner import start_early
 from ututil_dumps.base.errors import InputError, did_you_mean
 
@@ -91,8 +92,9 @@ def command(
 ) -> None:
     """Vary a case's dtypes, shapes, values and cores on the emulator, and shrink what fails."""
     started = time.perf_counter()
-    start_early()
+    start_early(PRELOAD)
 
+    from ututil.cli.interrupt import run_until_interrupted
     from ututil.results import exit_status
     from ututil.settings import load_settings, split_commas
     from ututil.sweep.records import GROUPS, Overrides
@@ -129,6 +131,7 @@ def command(
         Overrides(golden, gradient and gradient.resolve()),
         None if whole else budget,
         [group for group in GROUPS if group in asked],
+        loop=run_until_interrupted,
     )
     if as_json:
         session.run()

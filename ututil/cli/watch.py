@@ -6,7 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from ututil.cli.common import DEFAULT_STORE, KeepOption, StoreOption, discard_stdout, dtype_names, option
+from ututil.cli.common import (
+    DEFAULT_STORE,
+    KeepOption,
+    StoreOption,
+    discard_stdout,
+    dtype_names,
+    make_console,
+    option,
+    print_json,
+)
 from ututil.cli.launch_options import (
     BlockDimOption,
     CaseOption,
@@ -77,8 +86,10 @@ def command(
 
     The options from --case on are those of `ututil run`, and apply to the cases of --run.
     """
+    from ututil.cli.interrupt import run_until_interrupted
     from ututil.settings import load_settings
     from ututil.verdict.records import Given
+    from ututil.watch.board import Board
     from ututil.watch.daemon import Watcher
     from ututil_dumps.base.dtypes import parse_dtype
 
@@ -101,15 +112,9 @@ def command(
         raise InputError(f"--{idle[0].replace('_', '-')} says how to run cases, so it needs --run PATH")
     flags |= {"include_dirs": lists["include"], "defines": lists["define"]}
     settings = partial(load_settings, config, model_dir=root, store=store, keep_runs=keep, **flags)
+    board = Board(root, make_console(), print_json if as_json else None)
+    given = Given(dtype=parse_dtype(dtype) if dtype else None)
     try:
-        Watcher(
-            root,
-            settings,
-            run or (),
-            case or (),
-            poll,
-            as_json,
-            Given(dtype=parse_dtype(dtype) if dtype else None),
-        ).serve()
+        Watcher(root, settings, board, run or (), case or (), poll, given).serve(run_until_interrupted)
     except BrokenPipeError:
         discard_stdout()

@@ -15,7 +15,7 @@ import numpy as np
 
 from ututil.profile.flags import link_flags
 from ututil.profile.records import RunProfile
-from ututil.reports.layout import printable
+from ututil.words import printable
 from ututil_dumps.base.errors import InputError, located
 from ututil_dumps.base.files import check_replaceable, replacing, writing
 from ututil_dumps.formats.pairing import ABSENT

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,12 +10,7 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderR
 from rich.segment import Segment
 from rich.text import Text
 
-# Control characters could move the cursor or recolour the terminal, and direction marks reorder a line.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(string: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], string.replace("\r\n", "\n"))
+from ututil.words import printable
 
 
 def text(*parts: str | tuple[str, str]) -> Text:

@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import AsyncIterator
 from concurrent.futures import CancelledError
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ import anyio
 
 from ututil.limits import MAX_SHIPPED_BYTES
 from ututil.results import CaseResult
+from ututil.running.calls import tasks
 from ututil.running.job import Job
-from ututil.running.plan import TASKS
 from ututil.running.remote import Returned, run_remotely
 from ututil.running.schedule import job_sources, record_failure
 from ututil.settings import Settings
@@ -63,7 +64,7 @@ class Cluster:
             returned = await self._submit(job)
             if not returned.dumps:
                 return returned.result
-            return await self._pool.call(f"{TASKS}:take_in", job, self._settings, returned)
+            return await self._pool.call(partial(tasks.take_in, job, self._settings, returned))
         except (InputError, OSError, WorkerLost) as error:
             return await record_failure(self._pool, job, self._settings, str(error), {})
 

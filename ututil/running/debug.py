@@ -3,7 +3,6 @@
 import bdb
 import pickle
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -39,14 +38,7 @@ def debug_job(job: Job, settings: Settings) -> CaseResult:
                 raise InputError("--gdb needs gdb, which is not on PATH")
             commands = [f"--eval-command={line}" for line in _GDB_COMMANDS]
             command = ["gdb", "--quiet", *commands, "--args", *command]
-        # Ctrl-C belongs to the debugger now. A handler, unlike SIG_IGN, is not inherited.
-        handler = signal.signal(signal.SIGINT, lambda *_: None)
-        wakeup = signal.set_wakeup_fd(-1)
-        try:
-            subprocess.run(command, stdout=None if sys.stdout.isatty() else 2, env=worker_environment())
-        finally:
-            signal.set_wakeup_fd(wakeup)
-            signal.signal(signal.SIGINT, handler)
+        subprocess.run(command, stdout=None if sys.stdout.isatty() else 2, env=worker_environment())
         if not reply.exists():
             return job.result("error", "the debugger was left before the case had ended")
         return pickle.loads(reply.read_bytes())

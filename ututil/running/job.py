@@ -3,14 +3,18 @@
 import os
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import msgspec
 import xxhash
 
 from ututil.results import CaseResult, Status
 from ututil.settings import Settings
+
+if TYPE_CHECKING:
+    from ututil.cases.case import Case
 
 # One ca simulation can take many minutes.
 DEFAULT_TIMEOUTS = {"pv": 300.0, "ca": 7200.0}
@@ -51,8 +55,8 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     several_chips: bool = False
     # A worker reloads users' files when this changes. Each plan has a new one.
     generation: str = ""
-    # Runs a variant: `module:function` is called in the worker with the Case and this argument.
-    derive: tuple[str, Any] | None = None
+    # Runs a variant: called in the worker with the loaded case.
+    derive: "Callable[[Case], Case] | None" = None
 
     @property
     def key(self) -> str:

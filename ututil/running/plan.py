@@ -5,18 +5,18 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import anyio
 
 from ututil.cases.discovery import find_case_files, find_data_scripts
 from ututil.results import CaseResult
+from ututil.running.calls import tasks
 from ututil.running.job import DEFAULT_TIMEOUTS, Job, Listed
 from ututil.settings import Settings, resolve_path, split_commas
 from ututil.workers.pool import Pool, WorkerLost
 from ututil_dumps.base.errors import InputError, did_you_mean
-
-TASKS = "ututil.running.tasks"
 
 
 @dataclass
@@ -52,7 +52,7 @@ async def _check_simulator(pool: Pool, settings: Settings) -> None:
     if "ca" in settings.mode and settings.simulator == "emulator":
         raise InputError("--mode ca needs CANN: the emulator is functional (pv) and counts no cycles")
     if not settings.scheduler and settings.cann_needed_by:
-        await pool.call(f"{TASKS}:require_cann", settings, settings.cann_needed_by)
+        await pool.call(partial(tasks.require_cann, settings, settings.cann_needed_by))
 
 
 async def _list_file(
@@ -60,13 +60,13 @@ async def _list_file(
 ) -> list[Listed] | CaseResult:
     try:
         timeout = settings.timeout or DEFAULT_TIMEOUTS["pv"]
-        return await pool.call(f"{TASKS}:list_cases", path, settings, generation, timeout=timeout)
+        return await pool.call(partial(tasks.list_cases, path, settings, generation), timeout=timeout)
     except WorkerLost as lost:
         message = f"loading {path} {lost}"
     except InputError as error:
         message = str(error)
     with contextlib.suppress(WorkerLost, InputError):
-        await pool.call(f"{TASKS}:record_broken_file", path, settings, message)
+        await pool.call(partial(tasks.record_broken_file, path, settings, message))
     return CaseResult(name=path.name, status="error", message=message, case_file=str(path))
 
 

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import zlib
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,11 +15,11 @@ import msgspec
 import xxhash
 
 from ututil.results import CaseResult
+from ututil.running import PRELOAD
 from ututil.running.job import Job
 from ututil.running.schedule import run_job
 from ututil.settings import Settings
 from ututil.workers.pool import Pool
-from ututil.workers.spawner import Spawner
 from ututil_dumps.base.manifest import MANIFEST_NAME
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def run_remotely(files: dict[str, bytes], cwd: Path, job: Job, settings: Setting
     job = msgspec.structs.replace(
         job,
         case=msgspec.structs.replace(job.case, file=_under(mirror, job.case.file)),
-        derive=(f"{__name__}:relocate", mirror),
+        derive=partial(relocate, mirror=mirror),
     )
 
     def restored(json: bytes) -> bytes:
@@ -114,7 +115,7 @@ def run_remotely(files: dict[str, bytes], cwd: Path, job: Job, settings: Setting
             data_dir=Path(scratch, "data"),
             store=Path(scratch, "store"),
         )
-        with Pool(1, Spawner(cwd=_under(mirror, cwd))) as pool:
+        with Pool(1, PRELOAD, cwd=_under(mirror, cwd)) as pool:
             result = anyio.run(_run_while_wanted, pool, job, settings)
         returned = Returned(
             msgspec.json.decode(restored(msgspec.json.encode(result)), type=CaseResult), {}, {}

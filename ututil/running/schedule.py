@@ -3,14 +3,15 @@
 import contextlib
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import anyio
 
 from ututil.results import CaseResult
+from ututil.running.calls import tasks
 from ututil.running.job import DEFAULT_TIMEOUTS, Job
-from ututil.running.plan import TASKS
 from ututil.settings import Settings
 from ututil.workers.pool import Pool, WorkerLost
 from ututil_dumps.base.errors import InputError
@@ -20,8 +21,8 @@ async def record_failure(
     pool: Pool, job: Job, settings: Settings, message: str, note: dict[str, Any], crashed: bool = False
 ) -> CaseResult:
     with contextlib.suppress(WorkerLost, InputError):
-        task = f"{TASKS}:record_failure"
-        return await pool.call(task, job, settings, message, note, crashed, timeout=DEFAULT_TIMEOUTS["pv"])
+        task = partial(tasks.record_failure, job, settings, message, note, crashed)
+        return await pool.call(task, timeout=DEFAULT_TIMEOUTS["pv"])
     return job.result("error", message)
 
 
@@ -34,7 +35,8 @@ async def run_job(pool: Pool, job: Job, settings: Settings) -> CaseResult:
     """Run one job to its verdict, whatever becomes of the worker."""
     started = time.perf_counter()
     try:
-        return await pool.call(f"{TASKS}:run", job, settings, timeout=job.timeout(settings), spoils=ran_wild)
+        task = partial(tasks.run, job, settings)
+        return await pool.call(task, timeout=job.timeout(settings), spoils=ran_wild)
     except WorkerLost as lost:
         message = f"{lost.note.get('stage', 'the case')} {lost}"
         message += "; --timeout allows more" if lost.timed_out else ""
@@ -48,7 +50,7 @@ async def run_job(pool: Pool, job: Job, settings: Settings) -> CaseResult:
 async def job_sources(pool: Pool, job: Job, settings: Settings) -> set[Path]:
     """The files that a job reads: case file, goldens, data, kernel, includes, host code and settings."""
     with contextlib.suppress(WorkerLost, InputError):
-        return await pool.call(f"{TASKS}:sources", job, settings, timeout=job.timeout(settings))
+        return await pool.call(partial(tasks.sources, job, settings), timeout=job.timeout(settings))
     return {job.case.file}
 
 

@@ -1,18 +1,20 @@
 """One `ututil run`: plan, run, and keep what has finished if the user interrupts."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import anyio
+
 from ututil.results import CaseResult
-from ututil.running import last_failed
+from ututil.running import PRELOAD, last_failed
 from ututil.running.job import Job
 from ututil.running.plan import make_plan
 from ututil.running.schedule import run_job, run_jobs
 from ututil.settings import Settings
-from ututil.workers.interrupt import run_until_interrupted
-from ututil.workers.pool import Pool
+from ututil.workers.pool import Loop, Pool, work_over
 from ututil_dumps.base.errors import InputError
 
 
@@ -25,6 +27,8 @@ class Session:
     only_failed: bool = False
     on_start: Callable[[int], None] = lambda total: None
     on_result: Callable[[CaseResult], None] = lambda result: None
+    loop: Loop = anyio.run  # the command line's stops on a signal
+    while_debugging: Callable[[], AbstractContextManager[None]] = nullcontext
 
     interrupted_by: int | None = field(default=None, init=False)  # the signal
     _jobs: list[Job] = field(default_factory=list, init=False)
@@ -45,7 +49,7 @@ class Session:
 
     def run(self) -> list[CaseResult]:
         """The results in the order of the case files, whichever finished first."""
-        self.interrupted_by = run_until_interrupted(self.settings.jobs, self._run)
+        self.interrupted_by = work_over(Pool(self.settings.jobs, PRELOAD), self._run, self.loop)
         finished = [(job, self._finished[job.key]) for job in self._jobs if job.key in self._finished]
         last_failed.remember([*finished, *((None, result) for result in self._settled)])
         return [*self._settled, *(result for _, result in finished)]
@@ -77,7 +81,9 @@ class Session:
         if settings.debugger:
             from ututil.running.debug import debug_job
 
-            self._finish(self._jobs[0], debug_job(self._jobs[0], settings))
+            with self.while_debugging():
+                result = debug_job(self._jobs[0], settings)
+            self._finish(self._jobs[0], result)
         elif settings.scheduler:
             from ututil.running.cluster import open_cluster
 

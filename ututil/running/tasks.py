@@ -1,7 +1,6 @@
 """What the parent asks a worker to do. Arguments and results are plain records."""
 
 import contextlib
-import importlib
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +17,7 @@ from ututil.running.job import Job, Listed
 from ututil.running.launching import known_operator, target_sources
 from ututil.running.tree import RunFolder, judge_and_store, remove_dumps
 from ututil.settings import Settings
-from ututil.workers import progress, worker
+from ututil.workers import progress
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, TensorFile, read_manifest, write_manifest
@@ -30,12 +29,6 @@ if TYPE_CHECKING:
 
 _generation = ""
 _loaded: dict[Path, dict[str, Case]] = {}
-
-
-def preload() -> None:
-    """Import what every case needs, so that each forked worker has it already."""
-    for module in ("ututil_dumps.store.hdf5", "ututil_simulators.ascendc.program"):
-        importlib.import_module(module)
 
 
 def _cases(path: Path, settings: Settings, generation: str) -> dict[str, Case]:
@@ -55,7 +48,7 @@ def load_case(job: Job, settings: Settings) -> Case:
     case = _cases(job.case.file, settings, job.generation).get(job.case.name)
     if case is None:
         raise InputError(f"{job.case.file} no longer has this case; its names must be the same at each load")
-    return worker.call(job.derive[0], (case, job.derive[1])) if job.derive else case
+    return job.derive(case) if job.derive else case
 
 
 def list_cases(path: Path, settings: Settings, generation: str) -> list[Listed]:

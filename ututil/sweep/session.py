@@ -4,13 +4,15 @@ import shutil
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 import msgspec
 
 from ututil.results import CaseResult
+from ututil.running import PRELOAD
 from ututil.running.job import Job, file_name
 from ututil.running.plan import make_plan
 from ututil.running.schedule import ran_wild
@@ -20,11 +22,21 @@ from ututil.sweep.records import GROUPS, Coverage, Failure, Group, Overrides, Su
 from ututil.sweep.shrink import Shrinker, errors_of, symptom
 from ututil.sweep.survey import Survey
 from ututil.workers import progress
-from ututil.workers.interrupt import run_until_interrupted
-from ututil.workers.pool import Pool, WorkerLost
+from ututil.workers.calls import WorkerModule
+from ututil.workers.pool import Loop, Pool, WorkerLost, work_over
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 
+if TYPE_CHECKING:
+    from ututil.sweep import paste as pasting
+    from ututil.sweep import subject as studying
+    from ututil.sweep import trial as trying
+else:
+    pasting = WorkerModule("ututil.sweep.paste")
+    studying = WorkerModule("ututil.sweep.subject")
+    trying = WorkerModule("ututil.sweep.trial")
+
+_Answer = TypeVar("_Answer")
 FOLDER = Path(".ututil/sweep")
 MOST_SHRUNK = 5  # failures of one case
 SHRINK_SECONDS = 20.0  # for each
@@ -42,6 +54,7 @@ class Session:
     groups: Sequence[Group] = GROUPS
     on_progress: Callable[[str], None] = lambda doing: None
     on_sweep: Callable[[Sweep, list[CaseResult]], None] = lambda sweep, results: None
+    loop: Loop = anyio.run  # the command line's stops on a signal
 
     results: list[CaseResult] = field(default_factory=list, init=False)
     sweeps: list[Sweep] = field(default_factory=list, init=False)
@@ -49,7 +62,7 @@ class Session:
     interrupted_by: int | None = field(default=None, init=False)
 
     def run(self) -> None:
-        self.interrupted_by = run_until_interrupted(self.settings.jobs, self._run)
+        self.interrupted_by = work_over(Pool(self.settings.jobs, PRELOAD), self._run, self.loop)
 
     async def _run(self, pool: Pool) -> None:
         plan = await make_plan(pool, self.paths, self.settings, self.names)
@@ -63,7 +76,7 @@ class Session:
         self.unswept = plan.settled + (others if self.names or not by_operator else [])
         self.results += self.unswept
         for first, *rest in by_operator.values():
-            derive = "ututil.sweep.trial:override", self.overrides
+            derive = partial(trying.override, overrides=self.overrides)
             sweep = _CaseSweep(self, pool, msgspec.structs.replace(first, derive=derive))
             if rest:
                 sweep.report.notes.append("this is its file's first case; --case chooses another, or `all`")
@@ -98,14 +111,14 @@ class _CaseSweep:
     async def run(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
         self._show("running it as written")
-        written = self._written = await self._result("trial:run_as_written")
+        written = self._written = await self._result(trying.run_as_written)
         if written.status == "error" or written.refused_by:
             self.report.notes.append("it does not run as written, so it was not varied")
             return
         if not self._settings.pick("timeout", self._job.case.timeout):
             self._timeout, self._timeout_is_ours = max(_LEAST_TIMEOUT, 10 * written.seconds), True
         try:
-            subject: Subject = await self._call("subject:study")
+            subject = await self._call(studying.study)
         except (WorkerLost, InputError) as error:
             self._written = self._job.result("error", f"the case cannot be varied: {error}")
             return
@@ -128,22 +141,24 @@ class _CaseSweep:
     def _show(self, doing: str) -> None:
         self._session.on_progress(f"{self._job.name}: {doing}")
 
-    async def _call(self, task: str, *arguments: Any) -> Any:
+    async def _call(
+        self, task: Callable[[Job, Settings], _Answer], variant: Variant | None = None
+    ) -> _Answer:
         def spoils(reply: Any) -> bool:
             result = reply.result if isinstance(reply, Trial) else reply
             return isinstance(result, CaseResult) and ran_wild(result)
 
         timeout = self._timeout
-        if self._timeout_is_ours and arguments and isinstance(variant := arguments[0], Variant):
+        if self._timeout_is_ours and variant:
             timeout *= max(1, *(tensor.size / _ELEMENTS_IN_TIMEOUT for tensor in variant.tensors))
-        return await self._pool.call(
-            f"ututil.sweep.{task}", self._job, self._settings, *arguments, timeout=timeout, spoils=spoils
-        )
+        return await self._pool.call(partial(task, self._job, self._settings), timeout=timeout, spoils=spoils)
 
-    async def _result(self, task: str, *arguments: Any) -> Any:
+    async def _result(
+        self, task: Callable[[Job, Settings], _Answer], variant: Variant | None = None
+    ) -> _Answer | CaseResult:
         """The task's answer, or a result that says why there is none."""
         try:
-            return await self._call(task, *arguments)
+            return await self._call(task, variant)
         except InputError as error:
             return self._job.result("error", str(error))
         except WorkerLost as lost:
@@ -153,7 +168,7 @@ class _CaseSweep:
             return result
 
     async def _attempt(self, variant: Variant, measure: bool = False) -> Trial:
-        answer = await self._result("trial:run_variant", variant, measure)
+        answer = await self._result(partial(trying.run_variant, variant=variant, measure=measure), variant)
         return answer if isinstance(answer, Trial) else Trial(variant, answer)
 
     async def _spend_budget(self) -> None:
@@ -209,11 +224,13 @@ class _CaseSweep:
     async def _describe(self, trial: Trial, shrunk: bool) -> Failure:
         variant, result = trial.variant, msgspec.structs.replace(trial.result)
         failure = Failure(found_in=[], smallest=variant.in_full(), shrunk=shrunk, result=result)
-        paste = await self._result("paste:write_paste", variant, FOLDER / "data")
+        paste = await self._result(
+            partial(pasting.write_paste, variant=variant, data_folder=FOLDER / "data"), variant
+        )
         if isinstance(paste, CaseResult):
             self.report.notes.append(f"no case to paste could be written for {variant}: {paste.message}")
             return failure
-        proof = await self._result("paste:run_paste", paste, self._folder)
+        proof = await self._result(partial(pasting.run_paste, paste=paste, folder=self._folder))
         failure.paste = paste
         # A call that should have been refused has outputs only as pasted, where it keeps its golden.
         alike = symptom(proof) == symptom(result) or proof.message == result.message

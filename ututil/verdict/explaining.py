@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anyio
 import numpy as np
@@ -10,11 +12,17 @@ import numpy as np
 from ututil.results import CaseResult, Explained
 from ututil.verdict.compare.files import read_raw
 from ututil.verdict.compare.numbers import plain_value, round_golden
+from ututil.workers.calls import WorkerModule
 from ututil.workers.pool import Pool, WorkerLost
 from ututil_dumps.base.dtypes import parse_dtype
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.explanation import Explanation
 from ututil_dumps.base.manifest import Manifest, TensorRecord, read_manifest
+
+if TYPE_CHECKING:
+    from ututil_simulators.device import explain as replaying
+else:
+    replaying = WorkerModule("ututil_simulators.device.explain")
 
 _ELEMENT = re.compile(r"\s*([^\[\]]+?)\s*(?:\[([-\d\s,]*)\])?\s*")
 _REPLAY_SECONDS = 900
@@ -57,8 +65,8 @@ def _choose(results: Sequence[CaseResult], name: str) -> tuple[CaseResult, Manif
 async def _replay(dump_dir: Path, manifest: Manifest, name: str, index: int) -> Explanation:
     with Pool(1) as pool:
         try:
-            function = "ututil_simulators.device.explain:explain"
-            return await pool.call(function, dump_dir, manifest, name, index, timeout=_REPLAY_SECONDS)
+            task = partial(replaying.explain, dump_dir, manifest, name, index)
+            return await pool.call(task, timeout=_REPLAY_SECONDS)
         except WorkerLost as error:
             raise InputError(f"--explain: the replay of the kernel {error}") from None
 

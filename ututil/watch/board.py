@@ -4,20 +4,19 @@ import logging
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 
-from ututil.cli.common import make_console, print_json
-from ututil.reports.layout import Columns, place, printable, text
+from ututil.reports.layout import Columns, place, text
 from ututil.reports.phrases import count_with
 from ututil.reports.terminal.verdicts import STATUS_STYLES, full
 from ututil.results import CaseResult, Status
 from ututil.watch.follow import Update
-from ututil.words import count_of, number_list
+from ututil.words import count_of, number_list, printable
 
 log = logging.getLogger(__name__)
 
@@ -65,15 +64,20 @@ def _line(row: Row) -> str:
 class Board(logging.Handler):
     """Also shows the warnings that are logged, from any thread."""
 
-    def __init__(self, root: Path, as_json: bool) -> None:
+    def __init__(
+        self, root: Path, console: Console, print_json: Callable[[CaseResult], None] | None = None
+    ) -> None:
+        """With `print_json`, each settled result goes there and nothing is drawn."""
         super().__init__(logging.WARNING)
         self._root = root
         self._rows: dict[str, Row] = {}
         self._pending: dict[str, str] = {}  # names of the cases that are to be rerun, by dump folder
         self._starting: dict[str, tuple[float, CaseResult]] = {}
-        self._console = make_console()
+        self._console, self._print_json = console, print_json
         is_live = self._console.is_terminal and not self._console.is_dumb_terminal
-        self._style: Literal["json", "live", "plain"] = "json" if as_json else "live" if is_live else "plain"
+        self._style: Literal["json", "live", "plain"] = (
+            "json" if print_json else "live" if is_live else "plain"
+        )
         self._live = Live(console=self._console, auto_refresh=False, redirect_stdout=False)
         self._is_stale = True
         self._size = self._console.size
@@ -135,8 +139,8 @@ class Board(logging.Handler):
         log.info("%s  [%s]", line, printable(key))
         if self._style == "plain":
             self.say(line)
-        elif self._style == "json" and result.status != "running":
-            print_json(result)
+        elif self._print_json and result.status != "running":
+            self._print_json(result)
         elif self._style == "live" and result.status in ("failed", "error"):
             self._console.print(full(result))  # It scrolls up, above the table.
 

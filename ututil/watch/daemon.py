@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import anyio
 
+from ututil.running import PRELOAD
 from ututil.running.plan import case_files
 from ututil.settings import Settings
 from ututil.verdict.records import Given
@@ -19,8 +21,7 @@ from ututil.watch.follow import Policy
 from ututil.watch.rerun import Rerunner
 from ututil.watch.service import LOG_NAME, Claim, logging_to
 from ututil.watch.tracker import Tracker
-from ututil.workers.interrupt import stop_signals
-from ututil.workers.pool import Pool, available_cpus
+from ututil.workers.pool import Loop, Pool, available_cpus
 from ututil_dumps.base.errors import InputError, first_error
 from ututil_dumps.store.folders import StoreError
 
@@ -34,14 +35,14 @@ _DEBOUNCE, _LONGEST_DEBOUNCE = 0.02, 0.25
 class Watcher:
     root: Path
     load_settings: Callable[[], Settings]  # called again whenever they may have changed
+    board: Board
     run: Sequence[Path] = ()
     names: Sequence[str] = ()
     poll: bool = False
-    as_json: bool = False
     given: Given = field(default_factory=Given)
 
-    def serve(self) -> None:
-        """Until a signal stops it."""
+    def serve(self, loop: Loop) -> None:
+        """Until `loop` cancels it."""
         self._settings = settings = self.load_settings()
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"{self.root}: not a folder")
@@ -49,11 +50,13 @@ class Watcher:
             case_files(self.run, settings)
         with contextlib.ExitStack() as stack:
             self._claim = stack.enter_context(Claim(settings.store, self.root))
-            self._board = stack.enter_context(Board(self.root, self.as_json))
-            stack.enter_context(logging_to(settings.store / LOG_NAME, self._board))
-            pool = stack.enter_context(Pool((settings.jobs or available_cpus()) + 1)) if self.run else None
+            stack.enter_context(self.board)
+            stack.enter_context(logging_to(settings.store / LOG_NAME, self.board))
+            size = (settings.jobs or available_cpus()) + 1
+            pool = stack.enter_context(Pool(size, PRELOAD)) if self.run else None
             try:
-                anyio.run(self._until_stopped, pool)
+                if received := loop(partial(self._until_stopped, pool)):
+                    log.info("stopped by %s", received.name)
             except* (InputError, BrokenPipeError) as group:
                 raise first_error(group) from None
 
@@ -64,7 +67,6 @@ class Watcher:
 
     async def _until_stopped(self, pool: Pool | None) -> None:
         with (
-            anyio.open_signal_receiver(*stop_signals()) as signals,
             Changes(recursive=True, poll=self.poll, debounce=_DEBOUNCE, tick=_TICK) as changes,
             ThreadPoolExecutor(1) as background,  # Leaving waits for the runs that it is storing.
             contextlib.closing(
@@ -73,17 +75,14 @@ class Watcher:
         ):
             waiting = "" if self.root.exists() else ", which does not exist yet"
             log.info("%s", message := f"watching {self.root}{waiting}{' by polling' * self.poll}")
-            self._board.say(message)
+            self.board.say(message)
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._follow, changes, tracker)
                 if pool:
                     rerunner = Rerunner(
-                        self.run, self.names, self.load_settings, pool, self._board, changes.announce
+                        self.run, self.names, self.load_settings, pool, self.board, changes.announce
                     )
                     tasks.start_soon(rerunner.serve, self.poll)
-                received = await anext(signals)
-                tasks.cancel_scope.cancel()
-        log.info("stopped by %s", received.name)
 
     async def _follow(self, changes: Changes, tracker: Tracker) -> None:
         changes.folders = {self.root}
@@ -94,7 +93,7 @@ class Watcher:
                     log.warning("the store was deleted; storing the runs again")
                     tracker.store_again()
             started = time.monotonic()
-            self._board.apply(await anyio.to_thread.run_sync(tracker.step, change_set))
+            self.board.apply(await anyio.to_thread.run_sync(tracker.step, change_set))
             changes.tick = min(tracker.idle_for, _TICK)
             # Listing a folder of thousands of files at every write would take a whole core.
             spent = time.monotonic() - started if changes.tick else 0

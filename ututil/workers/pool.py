@@ -4,15 +4,21 @@ import os
 import pickle
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
 
 import anyio
 
 from ututil.workers import progress
 from ututil.workers.spawner import LENGTH, Spawner, take_spawner
-from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.errors import InputError, first_error
+
+_Result = TypeVar("_Result")
+# Runs work in an event loop, and returns the signal that cancelled it, if one did.
+Loop = Callable[[Callable[[], Awaitable[None]]], signal.Signals | None]
 
 
 class WorkerLost(Exception):
@@ -70,6 +76,17 @@ class _Worker:
     async def receive(self) -> Any:
         return pickle.loads(await self._read(*LENGTH.unpack(await self._read(LENGTH.size))))
 
+    async def await_reply(self, timeout: float | None) -> None:
+        """Raises TimeoutError. A task that ends itself on time has the grace that its note asks for."""
+        granted = 0
+        while True:
+            with anyio.move_on_after(timeout):
+                return await anyio.wait_readable(self.connection)
+            asked = progress.read(self.note).get("grace", 0)
+            if asked <= granted:
+                raise TimeoutError
+            timeout, granted = asked - granted, asked
+
     def close(self) -> None:
         self.connection.close()
         os.close(self.note)
@@ -88,9 +105,12 @@ class _Worker:
 class Pool:
     """Use as `with Pool(jobs) as pool`. Leaving the block ends every process that it started."""
 
-    def __init__(self, size: int | None = None, spawner: Spawner | None = None) -> None:
+    def __init__(
+        self, size: int | None = None, preload: tuple[str, ...] = (), cwd: Path | None = None
+    ) -> None:
         self.size = size or available_cpus()
-        self._spawner = spawner or take_spawner()
+        self._new_spawner = partial(take_spawner, preload, cwd)
+        self._spawner = self._new_spawner()
         self._idle: list[_Worker] = []
         self._slots = anyio.Semaphore(self.size)
 
@@ -116,7 +136,7 @@ class Pool:
             started = self._spawner.start()
         except ConnectionError:  # something killed the spawner
             self._spawner.close()
-            self._spawner = Spawner()
+            self._spawner = self._new_spawner()
             started = self._spawner.start()
         worker = _Worker(*started, self._spawner)
         worker.connection.setblocking(False)
@@ -124,12 +144,11 @@ class Pool:
 
     async def call(
         self,
-        function: str,
-        *arguments: Any,
+        task: Callable[[], _Result],
         timeout: float | None = None,
-        spoils: Callable[[Any], bool] | None = None,
-    ) -> Any:
-        """Call `module:name` in a worker. Raises InputError or WorkerLost. Cancelling kills the worker.
+        spoils: Callable[[_Result], bool] | None = None,
+    ) -> _Result:
+        """Run a picklable task in a worker. Raises InputError or WorkerLost. Cancelling kills the worker.
 
         The worker is replaced afterwards if `spoils` says so of the result.
         """
@@ -139,9 +158,9 @@ class Pool:
                 if not worker.ready:
                     await worker.receive()  # its start-up does not count against the timeout
                     worker.ready = True
-                with anyio.fail_after(timeout):
-                    await worker.send((function, arguments))
-                    reply = await worker.receive()
+                await worker.send((task, timeout))
+                await worker.await_reply(timeout)
+                reply = await worker.receive()
             except TimeoutError:
                 raise WorkerLost(f"timed out after {timeout:g} s", True, worker.stop()[1]) from None
             except ConnectionError:
@@ -159,3 +178,12 @@ class Pool:
         if isinstance(reply, Exception):
             raise reply
         return reply
+
+
+def work_over(pool: Pool, work: Callable[[Pool], Awaitable[None]], loop: Loop) -> signal.Signals | None:
+    """Do the work and close the pool."""
+    try:
+        with pool:
+            return loop(partial(work, pool))
+    except* InputError as group:
+        raise first_error(group) from None

@@ -1,7 +1,8 @@
-"""A worker's note of what it is doing, which the parent reads only if the worker dies or hangs."""
+"""A worker's note of what it is doing, which the parent reads only if the worker dies or its time is up."""
 
 import json
 import os
+import time
 from typing import Any
 
 KERNEL = "the kernel"  # the stage in which a death is the kernel's crash
@@ -9,6 +10,8 @@ KERNEL = "the kernel"  # the stage in which a death is the kernel's crash
 _SIZE = 4096
 _descriptor: int | None = None
 _facts: dict[str, Any] = {}
+_timeout: float | None = None
+_started = 0.0
 
 
 def write_to(descriptor: int) -> None:
@@ -22,9 +25,17 @@ def note(**facts: str | int) -> None:
         os.pwrite(_descriptor, json.dumps(_facts).encode() + b"\n", 0)
 
 
-def clear() -> None:
+def start(timeout: float | None) -> None:
+    """A new task begins."""
+    global _timeout, _started
+    _timeout, _started = timeout, time.monotonic()
     _facts.clear()
     note()
+
+
+def deadline() -> float | None:
+    """When the task's time is up, by `time.monotonic`. A task that then ends itself notes `grace` seconds."""
+    return None if _timeout is None else _started + _timeout
 
 
 def read(descriptor: int) -> dict[str, Any]:

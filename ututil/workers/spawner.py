@@ -32,11 +32,12 @@ def worker_environment() -> dict[str, str]:
 class Spawner:
     """When this end closes, for whatever reason, the spawner kills every worker and exits."""
 
-    def __init__(self, cwd: os.PathLike[str] | None = None) -> None:
+    def __init__(self, preload: tuple[str, ...], cwd: os.PathLike[str] | None = None) -> None:
+        """`preload` names the modules to import before the first fork."""
         self.control, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [*python_command("ututil.workers.worker"), str(theirs.fileno())],
+                [*python_command("ututil.workers.worker"), str(theirs.fileno()), *preload],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # users' prints must not reach a JSON document
@@ -76,12 +77,12 @@ class Spawner:
 _early: list[Spawner] = []
 
 
-def start_early() -> None:
+def start_early(preload: tuple[str, ...]) -> None:
     """Start the next pool's spawner now, so that it imports NumPy while this process imports the rest."""
     if not _early:
-        _early.append(Spawner())
+        _early.append(Spawner(preload))
         atexit.register(_early[0].close)
 
 
-def take_spawner() -> Spawner:
-    return _early.pop() if _early else Spawner()
+def take_spawner(preload: tuple[str, ...], cwd: os.PathLike[str] | None) -> Spawner:
+    return _early.pop() if _early and cwd is None else Spawner(preload, cwd)

@@ -19,12 +19,6 @@ from ututil.workers.spawner import EXIT_CODE, LENGTH, REQUEST, START
 from ututil_dumps.base.errors import InputError, describe_error
 
 
-def call(function: str, arguments: tuple[Any, ...]) -> Any:
-    """Call a function given as `module:name`, which spares the parent from importing it."""
-    module, name = function.split(":")
-    return getattr(importlib.import_module(module), name)(*arguments)
-
-
 def _serve(connection: socket.socket) -> None:
     with connection.makefile("rb") as requests:
         reply: Any = None  # the first says that the worker is ready
@@ -33,9 +27,10 @@ def _serve(connection: socket.socket) -> None:
             connection.sendall(LENGTH.pack(len(body)) + body)
             if not (header := requests.read(LENGTH.size)):
                 return
-            progress.clear()
             try:
-                reply = call(*pickle.loads(requests.read(*LENGTH.unpack(header))))
+                task, timeout = pickle.loads(requests.read(*LENGTH.unpack(header)))
+                progress.start(timeout)
+                reply = task()
             except Exception as error:
                 reply = InputError(describe_error(error))
 
@@ -70,10 +65,11 @@ def _stop(pid: int, scratch: str) -> int:
 
 
 def main() -> NoReturn:
-    control = socket.socket(fileno=int(sys.argv.pop()))
+    control = socket.socket(fileno=int(sys.argv.pop(1)))
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     gc.disable()
-    importlib.import_module("ututil.running.tasks").preload()
+    while sys.argv[1:]:
+        importlib.import_module(sys.argv.pop(1))
     gc.freeze()  # the collector would touch, and so copy, every inherited page
 
     workers: dict[int, tuple[int, str]] = {}
