@@ -57,6 +57,7 @@ class Kernel:
     # `#define UTUTIL_TILING_STRUCT Name` in it tells GET_TILING_DATA which struct to fill.
     prelude: str = ""
     order: tuple[str, ...] = ()  # the tensors' names as the entry takes them, where inputs do not come first
+    libraries: tuple[Path, ...] = ()  # folders of others' code; a finding stands at the line that calls it
 
     @property
     def entry_name(self) -> str | None:

@@ -50,6 +50,7 @@ def describe_launch(launch: Launch) -> dict[str, Any]:
         kernel,
         path=kernel.path.absolute(),
         include_dirs=tuple(folder.absolute() for folder in kernel.include_dirs),
+        libraries=tuple(folder.absolute() for folder in kernel.libraries),
         defines={name: str(value) for name, value in kernel.defines.items()},
     )
     return msgspec.to_builtins(
