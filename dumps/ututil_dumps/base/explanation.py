@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from ututil_dumps.base.findings import Caller
+
 
 class Value(msgspec.Struct, kw_only=True):
     """One element, at the moment an instruction read or wrote it."""
@@ -30,6 +32,7 @@ class Step(msgspec.Struct, kw_only=True):
     unit: str = ""  # its sub-core, such as veccore1, in a launch with cube cores
     file: str
     line: int
+    callers: tuple[Caller, ...] = ()  # innermost first
     source: str  # the text of that line
     result: Value
     constants: list[str] = []  # the call's scalar arguments

@@ -53,6 +53,11 @@ class Printed(msgspec.Struct, frozen=True):
     text: str
 
 
+class WaivedCaller(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    line: int
+    file: str | None = None  # the end of the path
+
+
 class Waiver(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A finding that the case accepts. Without a line it covers every finding of its kind."""
 
@@ -60,6 +65,8 @@ class Waiver(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     line: int | None = None
     file: str | None = None  # the end of the path, such as `add.h` or `op_kernel/add.h`
     reason: str = ""
+    caller: int | WaivedCaller | None = None  # only where this line is among the finding's callers
+    other_caller: int | WaivedCaller | None = None  # likewise, among those of its other party
 
 
 class Origin(msgspec.Struct, frozen=True):

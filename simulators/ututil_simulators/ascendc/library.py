@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc.stacks import Stacks
 from ututil_simulators.ascendc.wire import Decoder, Strings
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault, ScalarAccesses, Site
-from ututil_simulators.toolchain.lines import LineTable
 from ututil_simulators.toolchain.structs import Slot
 
-# As in runtime.cpp. An access is a pointer, a place, and a word with its size, buffer and direction.
+# As in runtime.cpp. An access is a pointer, a stack, and a word with its size, buffer and direction.
 _ACCESS_WORDS = 3
 _LOG_ENTRIES = 1 << 15
 _MESSAGE_WORDS = 1024
@@ -26,7 +26,6 @@ _DESCRIBE = ctypes.CFUNCTYPE(
 
 class Library:
     def __init__(self, path: Path, kernel: Path) -> None:
-        self._path = path
         try:
             self._dll = ctypes.CDLL(str(path))
         except OSError as error:
@@ -34,7 +33,7 @@ class Library:
             raise InputError(
                 f"{kernel}: the kernel uses {symbol}, which is declared but defined nowhere"
             ) from None
-        self._strings = Strings()
+        self._strings, self._stacks = Strings(), Stacks(self._dll, path)
         self._message = self._export("ututil_message", 8 * _MESSAGE_WORDS)
         self._reply = self._export("ututil_reply", 32)
         self._crash = self._export("ututil_crash", 24).cast("q")
@@ -94,22 +93,15 @@ class Library:
         )
         if failures:
             raise failures[0]
-        address, place, accesses = self._crash
+        address, stack, accesses = self._crash
         if accesses:
             self._announce(core, accesses)
         if outcome:
-            core.site = self._site(core, place)
+            core.site = self._site(core, stack)
             raise _crash(core, signal.Signals(outcome), address)
 
-    @functools.cached_property
-    def _lines(self) -> LineTable:
-        return LineTable(self._path)
-
-    def _site(self, core: Core, place: int) -> Site:
-        if self._strings.is_site(place):
-            return self._strings.site(place)
-        run_address = ctypes.cast(self._dll.ututil_run, ctypes.c_void_p).value or 0
-        return self._lines.find(place - 1, run_address) or core.site
+    def _site(self, core: Core, stack: int) -> Site:
+        return self._stacks.site(stack, core.machine.launch.kernel) or core.site
 
     def _announce(self, core: Core, count: int) -> None:
         """Hand the scalar accesses since the last call to the listeners, one memory at a time."""

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "include/ututil/bridge.h"
+#include "stacks.h"
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -17,7 +18,7 @@ constexpr int MESSAGE_WORDS = 1024, LOG_ENTRIES = 1 << 15, SIGNALS[] = {SIGSEGV,
 
 struct Access {
     uint64_t pointer;
-    uint64_t place;  // the file name's address with the line in the top 16 bits, or a bare return address
+    uint64_t stack;
     uint32_t size;
     int16_t buffer;
     uint16_t written;
@@ -29,6 +30,7 @@ using Machine = int (*)(int words, int accesses);
 struct Core {
     Machine machine;
     uint8_t* ub;
+    const void* outermost;  // the frame of ututil_run
     sigjmp_buf exit;
     bool in_kernel;
 };
@@ -43,7 +45,7 @@ int words, accesses;
 extern "C" {
 __attribute__((visibility("default"))) uint64_t ututil_message[MESSAGE_WORDS], ututil_reply[4];
 __attribute__((visibility("default"))) Access ututil_log[LOG_ENTRIES];
-__attribute__((visibility("default"))) uint64_t ututil_crash[3];  // address, program counter, accesses left in the log
+__attribute__((visibility("default"))) uint64_t ututil_crash[3];  // address, stack, accesses left in the log
 }
 
 namespace {
@@ -59,18 +61,41 @@ void call_machine(int length) {
     self->in_kernel = true;
 }
 
-inline void record(const void* pointer, uint64_t place, uint32_t size, int buffer, bool written) {
-    if (reinterpret_cast<uint64_t>(pointer) - arena_start >= arena_size || !size) return;
-    if (accesses == LOG_ENTRIES) call_machine(0);
-    ututil_log[accesses++] = {reinterpret_cast<uint64_t>(pointer), place, size, static_cast<int16_t>(buffer), written};
-}
-
-// The place of the GetValue or SetValue in progress, where a crash belongs to the kernel's line and not ours.
-volatile uint64_t current_place;
-
+// The file name's address, with the line in the top 16 bits. Without a line, the stack alone tells the place.
 inline uint64_t place_of(ututil::Site site) {
     return reinterpret_cast<uint64_t>(site.file) | static_cast<uint64_t>(site.line < 0xFFFF ? site.line : 0xFFFF) << 48;
 }
+
+inline uint32_t stack_of(uint64_t place, Frame frame) {
+    return core ? intern_stack(place, frame, &frame, core->outermost) : 0;  // a global's constructor has no core
+}
+
+inline void begin_message(uint32_t stack, const char* name) { words = 0, ututil::put(stack), ututil::put_text(name); }
+
+// Without the frames of GetValue and of its call, so that `b.SetValue(j, a.GetValue(i))` has one stack.
+inline uint32_t stack_of_access(ututil::Site site, Frame frame) {
+    const Frame* accessor = core ? checked(frame.outer, &frame, core->outermost) : nullptr;
+    return stack_of(place_of(site), accessor && site.line ? Frame{accessor->outer, 0} : frame);
+}
+
+inline bool is_shared(const void* pointer) { return reinterpret_cast<uint64_t>(pointer) - arena_start < arena_size; }
+
+inline void record(const void* pointer, uint32_t stack, uint32_t size, int buffer, bool written) {
+    if (!is_shared(pointer) || !size) return;
+    if (accesses == LOG_ENTRIES) call_machine(0);
+    ututil_log[accesses++] = {reinterpret_cast<uint64_t>(pointer), stack, size, static_cast<int16_t>(buffer), written};
+}
+
+__attribute__((noinline)) void record_shared(const void* pointer, Frame frame, uint32_t size, bool written) {
+    record(pointer, stack_of(0, frame), size, -1, written);
+}
+// Nearly all accesses are to the kernel's own variables, and end at this test.
+inline void record_raw(const void* pointer, const Frame& frame, uint32_t size, bool written) {
+    if (is_shared(pointer)) record_shared(pointer, frame, size, written);
+}
+
+// Of the GetValue or SetValue in progress, where a crash belongs to the kernel's line and not ours.
+volatile uint32_t current_stack;
 
 template <typename Word> inline void move_word(void* to, const void* from) {
     typedef Word Anywhere __attribute__((aligned(1)));
@@ -90,15 +115,17 @@ inline void move(void* to, const void* from, size_t size) {
     }
 }
 
-uint64_t program_counter(void* context) {
+// Stacks hold return addresses, so the program counter is given as one past its instruction.
+uint32_t stack_of_crash(void* context) {
     auto& registers = static_cast<ucontext_t*>(context)->uc_mcontext;
 #if defined(__linux__) && defined(__x86_64__)
-    return registers.gregs[REG_RIP];
+    uint64_t pc = registers.gregs[REG_RIP], frame = registers.gregs[REG_RBP], top = registers.gregs[REG_RSP];
 #elif defined(__linux__) && defined(__aarch64__)
-    return registers.pc;
+    uint64_t pc = registers.pc, frame = registers.regs[29], top = registers.sp;
 #else
-    return 0;
+    uint64_t pc = 0, frame = 0, top = 0;
 #endif
+    return intern_stack(0, {reinterpret_cast<Frame*>(frame), pc + 1}, reinterpret_cast<void*>(top - 1), core->outermost);
 }
 
 void on_signal(int number, siginfo_t* info, void* context) {
@@ -107,8 +134,7 @@ void on_signal(int number, siginfo_t* info, void* context) {
         return;
     }
     ututil_crash[0] = reinterpret_cast<uint64_t>(info->si_addr);
-    // Places that are addresses are return addresses, one past the instruction.
-    ututil_crash[1] = current_place ? current_place : program_counter(context) + 1;
+    ututil_crash[1] = current_stack ? current_stack : stack_of_crash(context);
     siglongjmp(core->exit, number);
 }
 
@@ -134,11 +160,13 @@ struct Undefined {
     const Type *type, *second_type;  // only shifts and indexing have a second
 };
 
-// Once for each place: a hot loop would otherwise crawl.
-bool begin_report(Undefined* where, const char* name) {
-    if (!core || where->column == UINT32_MAX) return false;
-    where->column = UINT32_MAX;
-    ututil::begin({where->file, static_cast<int>(where->line)}, name);
+// Once for each stack: a hot loop would otherwise crawl.
+bool begin_report(Undefined* where, Frame frame, const char* name) {
+    static bool reported[STACK_WORDS];
+    uint32_t stack = stack_of(place_of({where->file, static_cast<int>(where->line)}), frame);
+    if (!core || reported[stack]) return false;
+    reported[stack] = true;
+    begin_message(stack, name);
     return true;
 }
 void put_number(int64_t number) { ututil::put(ututil::SIGNED), ututil::put(number); }
@@ -147,8 +175,8 @@ void put_operand(uint64_t operand, const Type* type) {
     put_number(type->width & 1 ? static_cast<int64_t>(operand << spare) >> spare : operand);
 }
 
-void overflowed(Undefined* where, const char* operation, uint64_t left, uint64_t right) {
-    if (where->type->bits() > 64 || !begin_report(where, "Overflowed")) return;
+void overflowed(Undefined* where, Frame frame, const char* operation, uint64_t left, uint64_t right) {
+    if (where->type->bits() > 64 || !begin_report(where, frame, "Overflowed")) return;
     ututil::put(ututil::TEXT), ututil::put_text(operation);
     put_operand(left, where->type), put_operand(right, where->type), put_number(where->type->bits());
     ututil::send();
@@ -161,21 +189,23 @@ namespace ututil {
 void put(uint64_t word) {
     if (words < MESSAGE_WORDS) ututil_message[words++] = word;
 }
-void begin(Site site, const char* name) { words = 0, put(place_of(site)), put_text(name); }
+void begin(Site site, const char* name) { begin_message(stack_of(place_of(site), THIS_FRAME), name); }
 const uint64_t* send() { return call_machine(words), ututil_reply; }
 uint8_t* ub_base() { return core->ub; }
 
 void load(void* to, const void* from, int size, int buffer, Site site) {
-    record(from, place_of(site), size, buffer, false);
-    current_place = place_of(site);
+    uint32_t stack = stack_of_access(site, THIS_FRAME);
+    record(from, stack, size, buffer, false);
+    current_stack = stack;
     move(to, from, size);
-    current_place = 0;
+    current_stack = 0;
 }
 void store(void* to, const void* from, int size, int buffer, Site site) {
-    record(to, place_of(site), size, buffer, true);
-    current_place = place_of(site);
+    uint32_t stack = stack_of_access(site, THIS_FRAME);
+    record(to, stack, size, buffer, true);
+    current_stack = stack;
     move(to, from, size);
-    current_place = 0;
+    current_stack = 0;
 }
 
 }  // namespace ututil
@@ -191,8 +221,8 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
     stack_t stack = {}, earlier_stack;
     stack.ss_sp = spare, stack.ss_size = sizeof spare;
     sigaltstack(&stack, &earlier_stack);
-    arena_start = start, arena_size = size, current_place = 0;
-    Core self = {machine, ub};
+    arena_start = start, arena_size = size, current_stack = 0;
+    Core self = {machine, ub, __builtin_frame_address(0)};
     core = &self;
     int outcome = sigsetjmp(self.exit, 1);
     if (outcome == 0) {
@@ -205,43 +235,42 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
     return outcome;
 }
 
-#define CALLER reinterpret_cast<uint64_t>(__builtin_return_address(0))
 #define ACCESS_HOOKS(size)                                                                      \
-    void __tsan_read##size(void* at) { record(at, CALLER, size, -1, false); }                   \
-    void __tsan_write##size(void* at) { record(at, CALLER, size, -1, true); }                   \
-    void __tsan_unaligned_read##size(void* at) { record(at, CALLER, size, -1, false); }         \
-    void __tsan_unaligned_write##size(void* at) { record(at, CALLER, size, -1, true); }
+    void __tsan_read##size(void* at) { record_raw(at, THIS_FRAME, size, false); }                   \
+    void __tsan_write##size(void* at) { record_raw(at, THIS_FRAME, size, true); }                   \
+    void __tsan_unaligned_read##size(void* at) { record_raw(at, THIS_FRAME, size, false); }         \
+    void __tsan_unaligned_write##size(void* at) { record_raw(at, THIS_FRAME, size, true); }
 #define COPY_HOOK(name)                                                    \
     void* name(void* to, const void* from, size_t size) {                  \
-        record(from, CALLER, size, -1, false), record(to, CALLER, size, -1, true); \
+        record_raw(from, THIS_FRAME, size, false), record_raw(to, THIS_FRAME, size, true); \
         return move(to, from, size), to;                                   \
     }
 #define FILL_HOOK(name)                                                              \
     void* name(void* to, int value, size_t size) {                                   \
-        record(to, CALLER, size, -1, true);                                          \
+        record_raw(to, THIS_FRAME, size, true);                                          \
         for (size_t i = 0; i < size; i++) static_cast<volatile uint8_t*>(to)[i] = value; \
         return to;                                                                   \
     }
 
 extern "C" {
 ACCESS_HOOKS(1) ACCESS_HOOKS(2) ACCESS_HOOKS(4) ACCESS_HOOKS(8) ACCESS_HOOKS(16)
-void __tsan_read_range(void* at, size_t size) { record(at, CALLER, size, -1, false); }
-void __tsan_write_range(void* at, size_t size) { record(at, CALLER, size, -1, true); }
+void __tsan_read_range(void* at, size_t size) { record_raw(at, THIS_FRAME, size, false); }
+void __tsan_write_range(void* at, size_t size) { record_raw(at, THIS_FRAME, size, true); }
 // Compilers copy structs through either set of names. These definitions are private to the kernel's library.
 COPY_HOOK(__tsan_memcpy) COPY_HOOK(__tsan_memmove) FILL_HOOK(__tsan_memset)
 COPY_HOOK(memcpy) COPY_HOOK(memmove) FILL_HOOK(memset)
-void __ubsan_handle_add_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, "+", a, b); }
-void __ubsan_handle_sub_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, "-", a, b); }
-void __ubsan_handle_mul_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, "*", a, b); }
-void __ubsan_handle_negate_overflow(Undefined* where, uint64_t a) { overflowed(where, "-", 0, a); }
+void __ubsan_handle_add_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, THIS_FRAME, "+", a, b); }
+void __ubsan_handle_sub_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, THIS_FRAME, "-", a, b); }
+void __ubsan_handle_mul_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, THIS_FRAME, "*", a, b); }
+void __ubsan_handle_negate_overflow(Undefined* where, uint64_t a) { overflowed(where, THIS_FRAME, "-", 0, a); }
 void __ubsan_handle_divrem_overflow(Undefined*, uint64_t, uint64_t) {}  // the division itself then traps
 void __ubsan_handle_shift_out_of_bounds(Undefined* where, uint64_t, uint64_t distance) {
-    if (!begin_report(where, "ShiftedTooFar")) return;
+    if (!begin_report(where, THIS_FRAME, "ShiftedTooFar")) return;
     put_operand(distance, where->second_type), put_number(where->type->bits());
     ututil::send();
 }
 void __ubsan_handle_out_of_bounds(Undefined* where, uint64_t index) {
-    if (!begin_report(where, "IndexedOutside")) return;
+    if (!begin_report(where, THIS_FRAME, "IndexedOutside")) return;
     put_operand(index, where->second_type), ututil::put(ututil::TEXT), ututil::put_text(where->type->name);
     ututil::send();
 }

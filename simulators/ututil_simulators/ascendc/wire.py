@@ -15,13 +15,11 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault, Site
 from ututil_simulators.emulator.machine.registry import Handle, Instruction, find_instruction, find_type
 from ututil_simulators.emulator.machine.tensors import POSITIONS, SPACES, GlobalTensor, LocalTensor
-from ututil_simulators.toolchain.compiler import source_name
 
-_ADDRESS_BITS = 48
 _WORD = (1 << 64) - 1
 _GLOBAL, _KEYWORD = 7, 11
 _REMEMBERED_CALLS = 4096
-_HEAD = 16  # the bytes of a message that give its line and name
+_HEAD = 16  # the bytes of a message that give its call stack and name
 _SPOT = struct.Struct("2q")  # the last words of a GlobalTensor: its pointer and length
 _REPLY = struct.Struct("4q")
 _TRUE = _REPLY.pack(1, 0, 0, 0)
@@ -40,16 +38,6 @@ class Strings:
         self.dtype = functools.cache(lambda address: _dtype(self.text(address)))
         self.names = functools.cache(lambda address: [name.strip() for name in self.text(address).split(",")])
         self.enum = functools.cache(lambda address: _enumerators(self.names(address)))
-        self.site = functools.cache(self._site)
-
-    def _site(self, place: int) -> Site:
-        place &= _WORD
-        return Site(source_name(self.text(place & (1 << _ADDRESS_BITS) - 1)), place >> _ADDRESS_BITS)
-
-    @staticmethod
-    def is_site(place: int) -> bool:
-        """Otherwise it is a return address."""
-        return place >> _ADDRESS_BITS != 0
 
 
 def _dtype(name: str) -> np.dtype:

@@ -1,54 +1,140 @@
-"""Finds the source line of an address in a kernel's library, for raw pointer accesses and crashes."""
+"""Finds the source line of an address in a library or program, for callers, raw accesses and crashes."""
 
 import bisect
-import json
 import os
+import struct
+from array import array
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ututil_simulators.emulator.machine.events import Site
-from ututil_simulators.toolchain.compiler import is_users, source_name, write_whole
+import msgspec
+
+from ututil_dumps.base.files import replacing
+from ututil_dumps.base.findings import Caller
+from ututil_simulators.toolchain.compiler import is_users, source_name
+
+_SYMBOL = struct.Struct("<IBxxxQQ")  # name, type, address and size, in 64-bit ELF
+_FUNCTION = 2
+# Generated code, which bears the entry's line so that the compiler's errors point there.
+_LAUNCHER = b"ututil_call_entry\0"
+
+
+class _Rows(msgspec.Struct):
+    """Where each of the user's lines starts, as columns that a warm run can use without parsing them."""
+
+    anchor: int  # the address of `ututil_run`
+    names: list[bytes]
+    addresses: bytes
+    files: bytes
+    lines: bytes  # 0 where the code is not the user's
 
 
 class LineTable:
     def __init__(self, library: Path) -> None:
-        cached = library.with_suffix(".lines")
+        cached = library.with_name(f"{library.stem}-2.lines")
         if not cached.exists():
-            write_whole(cached, json.dumps(_read_rows(library)))
-        self._anchor, self._rows = json.loads(cached.read_text())
-        self._addresses = [row[0] for row in self._rows]
+            with replacing(cached) as aside:
+                aside.write_bytes(msgspec.msgpack.encode(_read_rows(library)))
+        rows = msgspec.msgpack.decode(cached.read_bytes(), type=_Rows)
+        self._anchor, self._names = rows.anchor, rows.names
+        self._addresses, self._files, self._lines = (
+            memoryview(column).cast("Q") for column in (rows.addresses, rows.files, rows.lines)
+        )
 
-    def find(self, address: int, run_address: int) -> Site | None:
+    def find(self, address: int, run_address: int) -> Caller | None:
         """`run_address` is where `ututil_run` was loaded, which tells where everything else was."""
-        index = bisect.bisect_right(self._addresses, address - run_address + self._anchor) - 1
-        _, file, line = self._rows[index] if index >= 0 else (0, "", 0)
-        return Site(file, line) if line else None
+        row = bisect.bisect_right(self._addresses, address - run_address + self._anchor) - 1
+        if row < 0 or not self._lines[row]:
+            return None
+        return Caller(os.fsdecode(self._names[self._files[row]]), self._lines[row])
 
 
-def _read_rows(library: Path) -> tuple[int, list[tuple[int, str, int]]]:
-    """The address of `ututil_run`, and where each of the user's lines starts (line 0: not theirs)."""
+def _read_rows(library: Path) -> _Rows:
     from elftools.elf.elffile import ELFFile
 
-    rows: list[tuple[int, str, int]] = []
+    rows: list[tuple[int, int, int]] = []
+    names: dict[str, int] = {}
     with library.open("rb") as file:
         elf = ELFFile(file)
-        symbols = {symbol.name: symbol for symbol in elf.get_section_by_name(".symtab").iter_symbols()}
-        functions = {
-            symbol["st_value"] for symbol in symbols.values() if symbol["st_info"]["type"] == "STT_FUNC"
-        }
+        functions, anchor, launcher = _read_symbols(elf)
         dwarf = elf.get_dwarf_info()
+        code = dwarf.debug_line_sec.stream.getvalue()
         for unit in dwarf.iter_CUs():
             program = dwarf.line_program_for_CU(unit)
             files = _file_names(program, unit.get_top_DIE().attributes["DW_AT_comp_dir"].value)
-            users = {number: name for number, name in files.items() if is_users(name)}
-            for state in (entry.state for entry in program.get_entries() if entry.state):
-                if not state.end_sequence and state.line and state.file in users:
-                    rows.append((state.address, users[state.file], state.line))
-                elif state.end_sequence or state.address in functions:
+            users = {n: names.setdefault(name, len(names)) for n, name in files.items() if is_users(name)}
+            steps = code[program.program_start_offset : program.program_end_offset]
+            for address, number, line in _run_line_program(steps, program.header):
+                if line and number in users and address not in launcher:
+                    rows.append((address, users[number], line))
+                elif number is None or address in functions:
                     # Our own code counts as the user's line only where it is inlined into it.
-                    rows.append((state.address, "", 0))
+                    rows.append((address, 0, 0))
     rows.sort(key=lambda row: (row[0], row[2] > 0))
-    return symbols["ututil_run"]["st_value"], rows
+    columns = (array("Q", [row[column] for row in rows]).tobytes() for column in range(3))
+    return _Rows(anchor, list(map(os.fsencode, names)), *columns)
+
+
+def _read_symbols(elf: Any) -> tuple[set[int], int, range]:
+    """Where functions start, where `ututil_run` does, and the launcher's addresses."""
+    names = elf.get_section_by_name(".strtab").data()
+    functions, anchor, launcher = set(), 0, range(0)
+    for name, kind, address, size in _SYMBOL.iter_unpack(elf.get_section_by_name(".symtab").data()):
+        if kind & 0xF == _FUNCTION:
+            functions.add(address)
+            if names.startswith(b"ututil_run\0", name):
+                anchor = address
+            elif names.startswith(_LAUNCHER, name):
+                launcher = range(address, address + size)
+    return functions, anchor, launcher
+
+
+def _run_line_program(steps: bytes, header: Any) -> Iterator[tuple[int, int | None, int]]:
+    """Each row's address, file and line (DWARF 5, 6.2.5). A row without a file ends a run of code.
+
+    Every build needs this, and pyelftools would take longer over it than the compiler did.
+    """
+    first_special, unit = header.opcode_base, header.minimum_instruction_length
+    line_base, line_range = header.line_base, header.line_range
+    address, file, line = 0, 1, 1
+    stream = iter(steps)
+    for opcode in stream:
+        if opcode >= first_special:
+            ahead, down = divmod(opcode - first_special, line_range)
+            address, line = address + ahead * unit, line + line_base + down
+            yield address, file, line
+        elif opcode == 0:
+            extended, *operand = (next(stream) for _ in range(_leb128(stream)))
+            if extended == 1:  # end_sequence
+                yield address, None, 0
+                address, file, line = 0, 1, 1
+            elif extended == 2:  # set_address
+                address = int.from_bytes(operand, "little")
+        elif opcode == 1:  # copy
+            yield address, file, line
+        elif opcode == 2:  # advance_pc
+            address += _leb128(stream) * unit
+        elif opcode == 3:  # advance_line
+            line += _leb128(stream, signed=True)
+        elif opcode == 4:  # set_file
+            file = _leb128(stream)
+        elif opcode == 8:  # const_add_pc
+            address += (255 - first_special) // line_range * unit
+        elif opcode == 9:  # fixed_advance_pc
+            address += next(stream) | next(stream) << 8
+        else:
+            for _ in range(header.standard_opcode_lengths[opcode - 1]):
+                _leb128(stream)
+
+
+def _leb128(stream: Iterator[int], *, signed: bool = False) -> int:
+    value = bits = 0
+    for byte in stream:
+        value, bits = value | (byte & 0x7F) << bits, bits + 7
+        if byte < 0x80:
+            break
+    return value - (1 << bits) if signed and value >> (bits - 1) else value
 
 
 def _file_names(program: Any, compiled_in: bytes) -> dict[int, str]:

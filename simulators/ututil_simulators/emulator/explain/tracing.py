@@ -131,6 +131,7 @@ class Tracer:
             unit=core.seat.label.partition(".")[2],
             file=site.file,
             line=site.line,
+            callers=site.callers,
             source=self._machine.findings.source_text(site),
             result=_show(derivation.result),
             constants=constants,

@@ -1,9 +1,7 @@
 """One core: its on-chip state, and the one way in which instructions touch memory."""
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
@@ -18,10 +16,10 @@ from ututil_simulators.emulator.machine.events import (
     Fault,
     ScalarAccesses,
     Signal,
-    Site,
 )
 from ututil_simulators.emulator.machine.memory import POISON, Memory, local_memory
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.python_stacks import PythonStacks
 from ututil_simulators.emulator.machine.registry import find_instruction
 from ututil_simulators.emulator.machine.tensors import Buffer
 
@@ -29,7 +27,6 @@ if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
 
 _State = TypeVar("_State")
-_OUR_CODE = str(Path(__file__).parents[1])
 _CUBE_PIPES = ("M", "MTE1", "FIX")
 
 
@@ -199,8 +196,5 @@ class Core:
         )
 
     def _enter_from_python(self, name: str, arguments: tuple[Any, ...]) -> None:
-        frame = sys._getframe(1)
-        while frame.f_back and frame.f_code.co_filename.startswith(_OUR_CODE):
-            frame = frame.f_back
-        self.site = Site(frame.f_code.co_filename, frame.f_lineno)
+        self.site = self.machine.state(PythonStacks).current(self.machine.launch.kernel) or self.site
         self.call, self.arguments = name, arguments

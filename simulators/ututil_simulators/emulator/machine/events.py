@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ututil_dumps.base.findings import Kind, Severity
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.sites import Site
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.core import Core
@@ -19,11 +20,6 @@ if TYPE_CHECKING:
 PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
 Flow = Literal["lanes", "bits", "shift", "select"]  # see Effect
 BOUNDS_FIX = "Check the offset and the length, above all for the last tile and the last core."
-
-
-class Site(NamedTuple):
-    file: str
-    line: int
 
 
 class Fault(Exception):
@@ -85,8 +81,8 @@ class ScalarAccesses:
     sizes: np.ndarray
     written: np.ndarray
     buffers: np.ndarray  # index into core.buffers, or -1 for a raw pointer or a tensor without a buffer
-    places: np.ndarray  # equal where the source line is; `site` tells which line
-    site: Callable[[int], Site]  # of one value of `places`; costly for raw pointers, so ask only when needed
+    places: np.ndarray  # the numbers of their call stacks
+    site: Callable[[int], Site]  # of one value of `places`
     positions: np.ndarray | None = None  # among all of the tick's accesses, where other memories have some
 
 

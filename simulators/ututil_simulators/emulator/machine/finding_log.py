@@ -25,9 +25,9 @@ class FindingLog:
         severity: Severity = "error",
         **details: Any,
     ) -> None:
-        """Findings are one if kind, severity, line, buffer and the other party's line agree."""
+        """Findings are one if kind, severity, buffer and the call stacks of both parties agree."""
         other = details.get("other")
-        key = (kind, severity, site, details.get("buffer"), other and (other.file, other.line))
+        key = (kind, severity, site, details.get("buffer"), other and (other.file, other.line, other.callers))
         if finding := self._findings.get(key):
             finding.count += 1
         elif severity == "error" or len(self._findings) < MAX_FINDINGS:
@@ -37,6 +37,8 @@ class FindingLog:
                 core=block,
                 file=site.file,
                 line=site.line,
+                callers=site.callers,
+                inside=site.inside,
                 message=message,
                 source=self.source_text(site),
                 **details,
@@ -58,7 +60,7 @@ class FindingLog:
 
 
 def _subject(finding: Finding) -> tuple[Any, ...]:
-    return finding.kind, finding.file, finding.line, finding.buffer
+    return finding.kind, finding.file, finding.line, finding.callers, finding.inside, finding.buffer
 
 
 def _read_lines(file: str) -> list[str]:

@@ -45,7 +45,9 @@ class TraceWriter(Listener):
 
     def sources(self) -> list[SourceLine]:
         text = self.machine.findings.source_text
-        return [SourceLine(pc, site.file, site.line, text(site)) for site, pc in self._pcs.items()]
+        return [
+            SourceLine(pc, site.file, site.line, text(site), site.callers) for site, pc in self._pcs.items()
+        ]
 
     def on_core_start(self, core: Core) -> None:
         self._logs[core] = _CoreLog()

@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +14,7 @@ from ututil_dumps.base.findings import Finding
 from ututil_simulators.emulator.machine.block_cores import Served, python_crew
 from ututil_simulators.emulator.machine.core import Core, Seat
 from ututil_simulators.emulator.machine.events import Fault, Site
+from ututil_simulators.emulator.machine.python_stacks import enter_kernel, site_of_error
 from ututil_simulators.emulator.machine.tensors import GlobalTensor
 from ututil_simulators.launch import Argument, Launch, UnsupportedKernel
 
@@ -63,9 +63,9 @@ class PythonProgram:
             if launch.debugger == "pdb" and core.seat.block == 0:
                 import pdb
 
-                pdb.Pdb(nosigint=True).runcall(self._entry, *bound.args, **bound.kwargs)
+                enter_kernel(pdb.Pdb(nosigint=True).runcall, self._entry, *bound.args, **bound.kwargs)
             else:
-                self._entry(*bound.args, **bound.kwargs)
+                enter_kernel(self._entry, *bound.args, **bound.kwargs)
         except Served:
             return
         except Fault:
@@ -85,12 +85,12 @@ class PythonProgram:
         except SyntaxError as error:
             raise InputError(f"{error.filename}:{error.lineno}: {error.msg}") from None
         except NotEmulated as error:
-            file, line = self._site_of(error)
+            file, line, _ = self._site_of(error)
             raise UnsupportedKernel(
                 [Finding(kind="unsupported", file=file, line=line, message=str(error))]
             ) from None
         except (Exception, SystemExit) as error:
-            file, line = self._site_of(error)
+            file, line, _ = self._site_of(error)
             raise InputError(f"{file}:{line}: {type(error).__name__}: {error}") from None
         finally:
             sys.path.remove(folder)
@@ -137,7 +137,4 @@ class PythonProgram:
             ) from None
 
     def _site_of(self, error: BaseException) -> Site:
-        frames = [
-            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._path)
-        ]
-        return Site(str(self._path), (frames[-1].lineno or 1) if frames else 1)
+        return site_of_error(error, self._launch.kernel) or Site(str(self._path), 1)
