@@ -224,10 +224,13 @@ def test_scratch_space_is_spoilt_and_no_count_means_the_whole_tensor():
     assert (result.scratch[64:] == 77).all()
 
 
-def test_a_library_call_in_place_or_with_no_room_for_scratch_is_warned_of():
+def test_a_library_call_in_place_is_warned_of_and_one_without_room_for_scratch_fails():
     x = full("f4", 24 * 1024, 0)  # two of these fill UB
     assert kinds(clean(lambda t: ac.Sin(t.x, t.x, 8), x=x), "warning") == ["invalid-argument"]
-    assert kinds(clean(lambda t: ac.Sin(t.y, t.x, 8), x=x, y=x), "warning") == ["capacity"]
+    assert kinds(run(lambda t: ac.Sin(t.y, t.x, 8), x=x, y=x)) == ["capacity"]
+    assert kinds(run(lambda t: ac.Sin(t.y, t.x, t.x[512], 8), x=x, y=x)) == []
+    assert kinds(run(lambda t: ac.Sin(t.y, t.x, 8), x=x, y=x[:-128])) == []
+    assert kinds(run(lambda t: ac.Broadcast(t.y, t.x, [8, 8], [8, 1]), x=x, y=x)) == ["capacity"]
 
 
 @pytest.mark.parametrize(("counter", "written"), [(True, 70), (False, 64)])

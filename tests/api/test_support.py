@@ -75,6 +75,8 @@ def test_atomic_types(tmp_path, soc, faults):
         pipe.InitBuffer(buffer, 32)
         ac.Duplicate(buffer.Get(ac.half), 1, 16)
         ac.PipeBarrier(ac.PIPE_ALL)
+        ac.DataCopy(y, buffer.Get(ac.half), 16)
+        ac.PipeBarrier(ac.PIPE_ALL)
         ac.SetAtomicAdd(ac.half)
         ac.DataCopy(y, buffer.Get(ac.half), 16)
         ac.SetAtomicNone()

@@ -54,8 +54,7 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
         block_dim = block_dim if operator.launch_when_empty else 0
     elif block_dim == 0:
         raise InputError(f"the tiling function of {operator.name} left the block count at 0; see SetBlockDim")
-    if answers.need_atomic:
-        outputs = [_prefill(*pair, combination) for pair in zip(operator.outputs, outputs, strict=True)]
+    outputs = [_prefill(*pair, combination) for pair in zip(operator.outputs, outputs, strict=True)]
 
     sources = {parameter.name: argument for parameter, argument in zip(operator.inputs, inputs, strict=True)}
     outputs = [
@@ -123,11 +122,12 @@ def _reason(answers: Answers, status: int) -> str:
 
 
 def _prefill(parameter: Parameter, output: Argument, combination: int) -> Argument:
-    """An output with an InitValue is filled before the kernel starts."""
-    if not parameter.initial or not isinstance(output, Tensor):
+    """An output with an InitValue is filled before the kernel starts. aclnn does so without SetNeedAtomic."""
+    if not parameter.initial or output is None:
         return output
     value = parameter.initial[combination if combination < len(parameter.initial) else 0]
-    return replace(output, data=np.full(output.shape, value).astype(output.dtype))
+    filled = [replace(each, data=np.full(each.shape, value).astype(each.dtype)) for each in flatten([output])]
+    return filled if isinstance(output, list) else filled[0]
 
 
 def _in_place(output: Argument, source: Argument) -> Argument:

@@ -219,5 +219,18 @@ KERNEL(vector_call_on_l1) {
 KERNEL(input_used_as_scratch_space) {
     LocalTensor<float> tile = Doubled(job, 0, 256);
     Store(job.z, tile, 256);
-    DataCopy(faulty ? job.x : job.workspace, tile, 256);  // warning: invalid-argument
+    DataCopy(faulty ? job.x : job.workspace, tile, 256);  // error: invalid-argument
+}
+
+KERNEL(scalar_store_into_an_input) {
+    DoAll(job);
+    PipeBarrier<PIPE_ALL>();
+    (faulty ? job.x : job.workspace).SetValue(200, 0.0f);  // error: invalid-argument
+}
+
+KERNEL(input_rewritten_with_its_own_values) {
+    LocalTensor<float> tile = Load(job, 0, 256);
+    DoAll(job);
+    PipeBarrier<PIPE_ALL>();
+    if (faulty) DataCopy(job.x, tile, 256);  // warning: invalid-argument
 }

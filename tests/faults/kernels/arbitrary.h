@@ -132,9 +132,26 @@ KERNEL(atomic_add_into_a_fresh_output) {
     PipeBarrier<PIPE_ALL>();
     SetAtomicAdd<float>();
     for (int32_t turn = 0; turn < 1 + faulty; turn++) {
-        DataCopy(job.z, source, 256);  // warning: uninitialized
+        DataCopy(job.z, source, 256);  // error: uninitialized
     }
     SetAtomicNone();
+}
+
+KERNEL(scalar_sum_in_a_fresh_output) {
+    for (int32_t i = 0; i < 256; i++) {
+        if (!faulty) job.z.SetValue(i, 0.0f);
+        float earlier = job.z.GetValue(i);  // error: uninitialized
+        job.z.SetValue(i, earlier + 2 * job.x.GetValue(i));
+    }
+}
+
+// Mended, it still reads the output, but uses none of it.
+KERNEL(fresh_output_read_and_added_to) {
+    LocalTensor<float> earlier = job.Buffer(256);
+    DataCopy(earlier, job.z, 256);  // error: uninitialized
+    LocalTensor<float> tile = Doubled(job, 0, 256);
+    if (faulty) Add(tile, tile, earlier, 256);
+    Store(job.z, tile, 256);
 }
 
 KERNEL(spilled_padding_left_in_the_output) {

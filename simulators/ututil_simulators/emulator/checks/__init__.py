@@ -6,6 +6,7 @@ from ututil_simulators.emulator.checks.capacity import CapacityCheck
 from ututil_simulators.emulator.checks.core_race import CoreRaceCheck
 from ututil_simulators.emulator.checks.dtypes import DtypeCheck
 from ututil_simulators.emulator.checks.flags import FlagCheck
+from ututil_simulators.emulator.checks.inputs import InputCheck
 from ututil_simulators.emulator.checks.leftovers import LeftoverCheck
 from ututil_simulators.emulator.checks.lifetime import LifetimeCheck
 from ututil_simulators.emulator.checks.overlap import OverlapCheck
@@ -41,5 +42,6 @@ CHECKS: tuple[type[Listener], ...] = (
     TailCheck,
     RegisterOrderCheck,
     CapacityCheck,
+    InputCheck,
     LeftoverCheck,
 )

@@ -1,14 +1,12 @@
-"""What spoils not this launch but the next: a changed input, an atomic mode, a cross-core flag left set."""
+"""What spoils not this launch but the next: an atomic mode or a cross-core flag left set."""
 
 from weakref import WeakKeyDictionary
 
-from ututil_simulators.emulator.checks.state.scalars import scalar_groups
 from ututil_simulators.emulator.instructions.copy.copies import CopyState
 from ututil_simulators.emulator.instructions.sync.cross_core import Flags
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Signal, Site
+from ututil_simulators.emulator.machine.events import Event, Listener, Signal, Site
 from ututil_simulators.emulator.machine.machine import Machine
-from ututil_simulators.emulator.machine.operands import Operand
 
 
 class LeftoverCheck(Listener):
@@ -18,18 +16,8 @@ class LeftoverCheck(Listener):
         self._sets: WeakKeyDictionary[Signal, tuple[int, Site]] = WeakKeyDictionary()
 
     def on_instruction(self, event: Event) -> None:
-        if event.pipe != "V" and event.effects:
-            effect = event.effects[0]
-            if effect.dst.memory.role == "input":
-                _warn_of_input(event, effect.dst)
-            if effect.atomic:
-                self._updates[event.core] = event.site
-
-    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
-        if accesses.memory.role == "input":
-            for event, operand, written, _ in scalar_groups(core, accesses):
-                if written:
-                    _warn_of_input(event, operand)
+        if event.effects and event.effects[0].atomic:
+            self._updates[event.core] = event.site
 
     def on_cross_set(self, core: Core, pipe: str, signal: Signal) -> None:
         self._sets[signal] = core.seat.block, core.site
@@ -50,14 +38,3 @@ class LeftoverCheck(Listener):
                 )
                 fix = "Pair each CrossCoreSetFlag with one CrossCoreWaitFlag on every receiver."
                 self.machine.findings.add("deadlock", message, *self._sets[count[0][0]], "warning", fix=fix)
-
-
-def _warn_of_input(event: Event, operand: Operand) -> None:
-    if operand.low < operand.high:
-        event.report(
-            "invalid-argument",
-            f"{event.name} overwrites the input {operand.memory.name}, which its caller may still need",
-            "warning",
-            buffer=operand.memory.name,
-            fix="Use the workspace, or declare an output of the same name.",
-        )

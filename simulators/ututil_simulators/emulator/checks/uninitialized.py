@@ -22,6 +22,10 @@ from ututil_simulators.launch import flatten
 
 _FILL_FIRST = "Write every element before using it: copy with padding, or fill the buffer with Duplicate."
 _CLEAR_WORKSPACE = "The workspace starts with arbitrary contents: write or clear it before reading it."
+_CLEAR_OUTPUT = (
+    "An output starts with arbitrary contents on the chip. Clear it in the kernel, or with InitValue in the "
+    "OpDef. If the caller clears it, give the case's output `initial = 0`."
+)
 
 
 class _Move(NamedTuple):
@@ -49,7 +53,7 @@ class UninitializedCheck(Listener):
             for source in effect.sources:
                 taint = source.memory.notes.get(Taint) or taint_of(source.memory)
                 if taint.written:
-                    _warn_of_fresh_output(event, source, taint)
+                    self._mark_uncleared(event, source, taint, atomic=effect.atomic)
                 if source not in taint.clean_operands and not taint.is_known_clean(source):
                     clean = False
             taint = dst.memory.notes.get(Taint) or taint_of(dst.memory)
@@ -67,6 +71,9 @@ class UninitializedCheck(Listener):
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         groups, taint = scalar_groups(core, accesses), taint_of(accesses.memory)
+        for event, operand, written, _ in groups if taint.written else ():
+            if not written:
+                self._mark_uncleared(event, operand, taint, atomic=False)
         moves = [
             move
             for group in groups
@@ -80,9 +87,6 @@ class UninitializedCheck(Listener):
                 taint.written.add(event, operand)
         for move in moves:
             taint.mark(*move)
-        for event, operand, written, _ in groups:
-            if not written and taint.written:
-                _warn_of_fresh_output(event, operand, taint)
 
     def on_finish(self, completed: bool) -> None:
         """Outputs are judged last, because a tile may spill padding that the next one overwrites."""
@@ -101,7 +105,24 @@ class UninitializedCheck(Listener):
                 more = np.count_nonzero(np.diff(elements))
                 where = f"{tensor.name}[{elements[0]}]" + (f" and {more} more" if more else "")
                 cause = self._causes[number]
-                self._report(cause, f"which spoils {where}", cause.store, "error")
+                # Bytes that were read and never written are an unwritten output, which the verdict reports.
+                if cause.store or cause.fix != _CLEAR_OUTPUT:
+                    self._report(cause, f"which spoils {where}", cause.store, "error")
+
+    def _mark_uncleared(self, event: Event, operand: Operand, taint: Taint, *, atomic: bool) -> None:
+        """An output starts as zeros here, but with arbitrary contents on the chip.
+
+        Its bytes are marked only once they are read, so that most kernels pay nothing for it.
+        """
+        if not taint.written or operand.low >= operand.high or taint.written.covers(operand):
+            return
+        offsets, name = taint.written.untouched(operand), operand.memory.name
+        offsets = offsets[taint.bits[offsets] == 0]
+        if len(offsets):
+            does = "atomically updates" if atomic else "reads"
+            message = f"{event.name} {does} bytes of the output {name} that nothing has cleared"
+            cause = self._causes.number(Cause.of(event, "uninitialized", message, name, _CLEAR_OUTPUT))
+            taint.mark(Picked(operand.memory, int(offsets[0]), UNSIGNED[1], offsets), cause)
 
     def _read(self, event: Event, source: Operand) -> np.ndarray | None:
         """Each element's cause, or 0; None if all are clean."""
@@ -216,19 +237,6 @@ class UninitializedCheck(Listener):
             buffer=cause.buffer,
             other=other,
             fix=cause.fix,
-        )
-
-
-def _warn_of_fresh_output(event: Event, operand: Operand, taint: Taint) -> None:
-    """Only a warning: the host may clear an output, or pass an input's memory as the output."""
-    if taint.written and operand.low < operand.high and not taint.written.covers(operand):
-        event.report(
-            "uninitialized",
-            f"{event.name} uses what {operand.memory.name} held before the launch: zeros here, "
-            "but on the chip only if the host clears it",
-            "warning",
-            buffer=operand.memory.name,
-            fix="Clear the output in the kernel, or have the host do it (InitValue in the OpDef).",
         )
 
 

@@ -131,6 +131,15 @@ class History:
         self._fold()
         return bool(self._shadows[0][self._cells(operand)].all())
 
+    def untouched(self, operand: Operand) -> np.ndarray:
+        """The offsets of the operand's bytes that nothing has touched, and of some such bytes beside them."""
+        self._fold()
+        cells = self._cells(operand)
+        numbers = np.arange(cells.start, cells.stop) if isinstance(cells, slice) else np.unique(cells)
+        starts = numbers[self._shadows[0][numbers] == 0] << self._shift
+        offsets = (starts[:, None] + np.arange(1 << self._shift)).ravel()
+        return offsets[offsets < self._size]
+
     def _prune(self, memory: Memory) -> None:
         """Masked calls make their operands anew each time, so those are matched by what they touch."""
         if memory.space != "GM":

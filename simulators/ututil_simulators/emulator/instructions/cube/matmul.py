@@ -111,8 +111,7 @@ def _input_setter(index: int, letter: str) -> None:
         if transposed and not matmul.types[index].isTrans:
             core.report(
                 "invalid-argument",
-                f"{letter} is given transposed, against its MatmulType, so the chip may compute wrongly",
-                "warning",
+                f"{letter} is given transposed, against its MatmulType, so the chip computes wrongly",
                 fix="Set the fourth template argument of its MatmulType to true.",
             )
         matmul.inputs[index] = tensor, transposed

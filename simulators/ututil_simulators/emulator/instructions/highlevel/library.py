@@ -22,13 +22,14 @@ _IN_PLACE = ("Log", "Log10", "Gelu", "FasterGelu", "FasterGeluV2", "Floor", "Cei
 _MAY_REUSE = ("Sin", "Cos", "Lgamma", "Exp")  # for float; the others' isReuseSource is reserved
 
 
-def _require_stack(core: Core) -> None:
+def require_stack(core: Core, scratch: Tensor | None) -> None:
     """Without a scratch tensor, a call takes its space from what TPipe has left."""
+    if scratch is not None or core.chip.library_in_registers:
+        return
     if core.chip.ub - core.state(Pipe).used.get("UB", 0) <= REPEAT_BYTES:
         core.report(
             "capacity",
             f"{core.call} needs scratch space, but InitBuffer has taken all of UB",
-            "warning",
             buffer="UB",
             fix="Leave some of UB free, or pass a sharedTmpBuffer.",
         )
@@ -84,8 +85,8 @@ def elementwise(
     target, sources = dst.span(count), tuple(each.span(count) for each in tensors)
     if core.call in _NEED_NONE or (core.call in _FLOAT_NEEDS_NONE and dst.dtype == np.float32):
         scratch = None
-    elif scratch is None and not core.chip.library_in_registers:
-        _require_stack(core)
+    else:
+        require_stack(core, scratch)
     if core.call not in _IN_PLACE:
         require_apart(core, target, sources)
     if scratch is not None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ututil_simulators.emulator.instructions.copy.copies import unchanged
-from ututil_simulators.emulator.instructions.highlevel.library import require_apart, reused
+from ututil_simulators.emulator.instructions.highlevel.library import require_apart, require_stack, reused
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.lanes import counted, library_scratch
@@ -110,5 +110,7 @@ def broadcast(
     target, source = dst.strided(tuple(dst_shape)), src.strided(tuple(src_shape))
     require_apart(core, target, [source])
     stretches_rows = len(dst_shape) == 2 and src_shape[1] != dst_shape[1] and src_shape[0] > 1
+    if stretches_rows:
+        require_stack(core, scratch)
     spoilt = library_scratch(core, scratch, BLOCK * stretches_rows, target)
     core.execute("V", Effect(target, (source,), unchanged, "bits"), *spoilt)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ututil_simulators.emulator.instructions.copy.copies import unchanged
-from ututil_simulators.emulator.instructions.highlevel.library import require_apart
+from ututil_simulators.emulator.instructions.highlevel.library import require_apart, require_stack
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.lanes import counted, library_scratch
@@ -53,6 +53,7 @@ def running_sum(
     if outputLastRow:
         bottom = dst.strided((info.inner,), skip=(info.outter - 1) * row_bytes)
         effects.append(Effect(last_row.span(info.inner), (bottom,), unchanged, "bits"))
+    require_stack(core, scratch)
     core.execute("V", *effects, *library_scratch(core, scratch, BLOCK, *(each.dst for each in effects)))
 
 
@@ -102,4 +103,5 @@ def top_k(
         pitch = k * size if isSmall else align_up(k * size)
         effects.append(Effect(dst.strided((rows, k, 1), (pitch, size, 0)), sources, compute))
         require_apart(core, effects[-1].dst, sources)
+    require_stack(core, scratch)
     core.execute("V", *effects, *library_scratch(core, scratch, BLOCK, *(each.dst for each in effects)))

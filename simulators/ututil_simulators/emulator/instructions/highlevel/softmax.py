@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.highlevel.library import reused
+from ututil_simulators.emulator.instructions.highlevel.library import require_stack, reused
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.lanes import counted, library_scratch
@@ -72,6 +72,7 @@ class Rows:
         self.run(scratch)
 
     def run(self, scratch: Tensor | None) -> None:
+        require_stack(self._core, scratch)
         results = [effect.dst for effect in self._effects]
         self._core.execute("V", *self._effects, *library_scratch(self._core, scratch, BLOCK, *results))
 

@@ -1,0 +1,80 @@
+"""Writes to an input that is not also an output, which destroy its caller's data."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Site
+from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.memory import Memory
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.launch import Tensor, flatten
+
+_FIX = (
+    "Use the workspace. If it is meant, declare an output in place of the input; "
+    "if the input is scratch space, fill it with zeros."
+)
+
+
+class _Writes(NamedTuple):
+    """Those of one line on one core."""
+
+    call: str
+    pipe: str
+    low: int
+    high: int
+
+
+class InputCheck(Listener):
+    """Inputs are judged last, because a kernel may put back what it found."""
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._writes: dict[Memory, dict[tuple[Site, int], _Writes]] = {}
+
+    def on_instruction(self, event: Event) -> None:
+        if event.pipe != "V":
+            for effect in event.effects:
+                if effect.dst.memory.role == "input":
+                    self._note(event, effect.dst)
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        if accesses.memory.role == "input":
+            for event, operand, written, _ in scalar_groups(core, accesses):
+                if written:
+                    self._note(event, operand)
+
+    def on_finish(self, completed: bool) -> None:
+        for tensor in flatten(self.machine.launch.inputs):
+            if (memory := self.machine.gm.tensors[tensor.name]) in self._writes:
+                self._judge(tensor, memory)
+
+    def _note(self, event: Event, operand: Operand) -> None:
+        low, high = operand.low, operand.high
+        if low < high:
+            writes, key = self._writes.setdefault(operand.memory, {}), (event.site, event.core.seat.block)
+            if earlier := writes.get(key):
+                low, high = min(low, earlier.low), max(high, earlier.high)
+            writes[key] = _Writes(event.name, event.pipe, low, high)
+
+    def _judge(self, tensor: Tensor, memory: Memory) -> None:
+        before = np.ascontiguousarray(np.broadcast_to(tensor.data, tensor.shape), tensor.dtype)  # type: ignore[arg-type]
+        before = before.reshape(-1).view(np.uint8)
+        if not before.any():
+            return  # scratch space, such as the counters of SyncAll
+        changed = before != memory.data[: len(before)]
+        for (site, block), writes in self._writes[memory].items():
+            lost = changed[max(writes.low, 0) : max(writes.high, 0)].any()
+            outcome = "which its caller may still need" if lost else "though it ends with the values it had"
+            self.machine.findings.add(
+                "invalid-argument",
+                f"{writes.call} overwrites the input {tensor.name}, {outcome}",
+                block,
+                site,
+                "error" if lost else "warning",
+                pipe=writes.pipe,
+                buffer=tensor.name,
+                fix=_FIX,
+            )
