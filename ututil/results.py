@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from ututil_dumps.base.explanation import Explanation
-from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.findings import Caller, Finding
 from ututil_dumps.base.manifest import Printed
 
 # "running" and "unconfirmed" come from the watcher alone.
@@ -25,6 +25,7 @@ class Mismatch(msgspec.Struct, kw_only=True):
     position: tuple[int, ...] = ()  # the same index, by dimension
     unit: str = ""
     source: str = ""  # the text of the line
+    callers: tuple[Caller, ...] = ()  # of that line, innermost first
     pc: int | None = None  # of the store; all that a real dump tells of its place
     unwritten: bool = False
 

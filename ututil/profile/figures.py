@@ -76,7 +76,7 @@ class _Profiler:
         self.written = traffic.bytes_written(run)
         self.bus_reads = traffic.bus_reads(run)
         self.misses = traffic.icache_misses(run)
-        # By PC, pipe and name: an emulated run's PC is a source line, which may hold several instructions.
+        # By PC, pipe and name: an emulated run's PC is a call stack, which may hold several instructions.
         self.counts: Counter[tuple[int, int, int]] = Counter()
         self.cycles: Counter[tuple[int, int, int]] = Counter()
         self.waits: list[FlagWait] = []
@@ -169,6 +169,7 @@ class _Profiler:
                 cycles=self.cycles[pc, pipe, name] if self.timed else None,
                 file=sources[pc].file if pc in sources else None,
                 line=sources[pc].line if pc in sources else None,
+                callers=sources[pc].callers if pc in sources else (),
             )
             for pc, pipe, name in sorted(keys, key=lambda key: (-weights[key], key))[: self.top]
         ]

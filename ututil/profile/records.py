@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from ututil_dumps.base.findings import Caller
 from ututil_dumps.formats.reader import Problem
 
 
@@ -36,6 +37,7 @@ class HotPc(msgspec.Struct, kw_only=True):
     cycles: int | None = None  # summed from issue to retire, so calls that overlap each count in full
     file: str | None = None
     line: int | None = None
+    callers: tuple[Caller, ...] = ()  # innermost first
 
 
 class FlagWait(msgspec.Struct, kw_only=True):

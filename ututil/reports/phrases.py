@@ -4,11 +4,12 @@ import struct
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import PurePath
 
 from ututil.reports.layout import place
 from ututil.results import CaseResult, Errors, Mismatch, OutputResult, Status, Value
 from ututil.words import core_list, count_of
-from ututil_dumps.base.findings import Finding, Party
+from ututil_dumps.base.findings import Caller, Finding, Party
 from ututil_dumps.base.manifest import Printed
 
 _PACKINGS = {"float16": "e", "float32": "f"}
@@ -156,14 +157,27 @@ def case_rows(result: CaseResult) -> list[tuple[str, str]]:
     ]
 
 
+def caller_rows(callers: Sequence[Caller], label: str = "from") -> list[tuple[str, str]]:
+    return [(label, place(caller.file, caller.line)) for caller in callers]
+
+
+def caller_chain(callers: Sequence[Caller]) -> str:
+    """On one line and without folders, such as `add.h:12 < add.cpp:40`."""
+    return " < ".join(f"{PurePath(caller.file).name}:{caller.line}" for caller in callers)
+
+
 def finding_rows(finding: Finding) -> list[tuple[str, str]]:
-    rows = {
-        "on": _finding_facts(finding),
-        "other": finding.other and _party(finding.other),
-        "fix": finding.fix,
-        "waiver": finding.waived,
-    }
-    return [(label, content) for label, content in rows.items() if content]
+    other = finding.other
+    rows = [
+        *caller_rows(finding.inside, "in"),
+        *caller_rows(finding.callers),
+        ("on", _finding_facts(finding)),
+        ("other", _party(other) if other else None),
+        *caller_rows(other.callers if other else ()),
+        ("fix", finding.fix),
+        ("waiver", finding.waived),
+    ]
+    return [(label, content) for label, content in rows if content]
 
 
 def printed_lines(entry: Printed, most: int) -> list[str]:

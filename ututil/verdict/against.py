@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ututil.results import Against, CaseResult, CoreWork
-from ututil.verdict.case import describe_run, with_waiver
+from ututil.verdict.case import describe_run
 from ututil.verdict.outputs import Places, judge_output
 from ututil.verdict.records import Given, Run
 from ututil.verdict.run_pairs import Pair, Side, open_side
 from ututil.verdict.runs import ownership_of
+from ututil.verdict.waivers import with_waiver
 from ututil.words import count_of
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import Manifest

@@ -1,19 +1,17 @@
 """The verdict on one run: its outputs, its findings and how it was meant to end."""
 
-from collections.abc import Sequence
 from pathlib import Path, PurePath
-
-from msgspec.structs import replace
 
 from ututil.results import CaseResult, OutputResult, Status
 from ututil.verdict.origins import with_origin
 from ututil.verdict.outputs import Places, judge_output, unwritten_finding
 from ututil.verdict.records import Given, Run
 from ututil.verdict.runs import open_run, ownership_of
+from ututil.verdict.waivers import unused_waivers, with_waiver
 from ututil.words import count_of
 from ututil_dumps.base.errors import InputError, describe_error
 from ututil_dumps.base.findings import Finding
-from ututil_dumps.base.manifest import Manifest, Waiver
+from ututil_dumps.base.manifest import Manifest
 from ututil_dumps.formats.writes import Writes
 
 Outcome = tuple[Status, str]
@@ -50,11 +48,7 @@ def _judge_run(run: Run) -> CaseResult:
     if ignored := [output.name for output in run.outputs if output.expected is None and output.ignored]:
         result.notes.append(f"not compared, as the case asks: {', '.join(ignored)}")
     if outputs and manifest.simulator == "emulator":
-        result.notes += [
-            f"no finding matches the waiver of {waiver.kind}" + f" at line {waiver.line}" * bool(waiver.line)
-            for waiver in manifest.waivers
-            if not any(_covers(waiver, finding) for finding in findings)
-        ]
+        result.notes += unused_waivers(manifest.waivers, findings)
     result.status, result.message = _outcome(run, outputs, findings)
     result.outputs, result.findings, result.printed = outputs, findings, manifest.printed
     return result
@@ -80,20 +74,6 @@ def describe_run(run: Run) -> CaseResult:
         refused_by=manifest.refused_by,
         notes=list(run.notes),
     )
-
-
-def _covers(waiver: Waiver, finding: Finding) -> bool:
-    # What was not emulated was not run, so no waiver can make its result mean anything.
-    if waiver.kind != finding.kind or finding.kind == "unsupported":
-        return False
-    wanted = PurePath(waiver.file or "").parts
-    in_file = not wanted or PurePath(finding.file or "").parts[-len(wanted) :] == wanted
-    return in_file and waiver.line in (None, finding.line)
-
-
-def with_waiver(waivers: Sequence[Waiver], finding: Finding) -> Finding:
-    waiver = next((waiver for waiver in waivers if _covers(waiver, finding)), None)
-    return replace(finding, waived=waiver.reason or "no reason given") if waiver else finding
 
 
 def _at(file: str | None, line: int | None) -> str:

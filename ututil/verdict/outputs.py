@@ -51,6 +51,7 @@ def _mismatch(
     mismatch.pc = places.pc(owners.store[run])
     if line := places.line(owners.store[run]):
         mismatch.file, mismatch.line, mismatch.source = line.file, line.line, line.text
+        mismatch.callers = line.callers
     return mismatch
 
 
@@ -139,4 +140,5 @@ def unwritten_finding(name: str, owners: Ownership, places: Places) -> Finding |
     finding.fix = "give the remainder of the split to a core, and copy a last partial block with DataCopyPad"
     if line := places.line(owners.store[neighbour]):
         finding.file, finding.line, finding.source = line.file, line.line, line.text
+        finding.callers = line.callers
     return finding

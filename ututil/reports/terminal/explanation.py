@@ -39,6 +39,8 @@ def _made_by(step: Step, last: Step) -> Text:
 def _remarks(step: Step) -> Iterator[Text]:
     if step.source.strip():
         yield text((step.source.strip(), "cyan"))
+    if step.callers:
+        yield text((f"called from {phrases.caller_chain(step.callers)}", "dim"))
     if step.guessed and step.operands:
         yield text(("its scalar presumably comes from what the kernel had just read", "dim"))
     if step.more_operands:

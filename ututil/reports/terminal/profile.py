@@ -7,12 +7,13 @@ from rich.console import Group, RenderableType
 
 from ututil.profile.records import CoreProfile, RunProfile
 from ututil.reports.layout import Columns, Hanging, place, text
+from ututil.reports.phrases import caller_chain
 from ututil.words import count_of
 from ututil_dumps.formats.reader import Problem
 
 _MOST_PROBLEMS = 10
 _BAR_WIDTH = 16
-_SPARE_COLUMNS = ("", "from", "icache misses")  # left out, in this order, on a narrow terminal
+_SPARE_COLUMNS = ("", "from", "icache misses", "called from")  # left out in this order when short of room
 
 
 def size_text(size: int | None) -> str:
@@ -101,8 +102,9 @@ def _hot_pcs(run: RunProfile) -> RenderableType:
         "instruction": [pc.name for pc in pcs],
         "count": [_number(pc.count) for pc in pcs],
         "cycles": [_number(pc.cycles) for pc in pcs],
+        "called from": [caller_chain(pc.callers[:2]) + " < ..." * (len(pc.callers) > 2) for pc in pcs],
     }
-    return known_columns(columns, ["at", "pipe", "instruction"])
+    return known_columns(columns, ["at", "pipe", "instruction", "called from"])
 
 
 def _waits(run: RunProfile) -> RenderableType:

@@ -116,8 +116,10 @@ def _mismatches(output: OutputResult, by_core: bool) -> Iterator[RenderableType]
     )
     if output.mismatches > len(shown):
         yield text((f"and {output.mismatches - len(shown):,} more", "dim"))
-    for file, line, source in dict.fromkeys((m.file, m.line, m.source) for m in shown if m.source):
+    stores = dict.fromkeys((m.file, m.line, m.source, m.callers) for m in shown if m.source)
+    for file, line, source, callers in stores:
         yield Group("", text(place(file, line)), source_line(line, source))
+        yield from (labelled(label, text(at), width=6) for label, at in phrases.caller_rows(callers))
 
 
 def _finding(finding: Finding) -> RenderableType:

@@ -27,7 +27,8 @@ class PythonStacks:
         self._sites: dict[tuple[int, ...], tuple[Site | None, list[Any]]] = {}
 
     def current(self, kernel: Kernel) -> Site | None:
-        frames, key, boundary = [], [], enter_kernel.__code__
+        frames, boundary = [], enter_kernel.__code__
+        key: list[int] = []
         frame: FrameType | None = sys._getframe(3)  # past the core's own
         while frame and (code := frame.f_code) is not boundary:
             frames.append(frame)

@@ -35,7 +35,7 @@ class Site:
         return iter((self.file, self.line, self.callers))
 
     def __repr__(self) -> str:
-        return " < ".join(f"{each.file}:{each.line}" for each in (self, *self.callers))
+        return f"Site{(*self, self.inside)}"
 
 
 def site_of(stack: Sequence[Caller], kernel: Kernel) -> Site:
