@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -18,6 +19,8 @@ from ututil_simulators.chips import DEFAULT_CHIP, find_chip
 SETTINGS_NAME = "ututil.toml"
 MODES = ("pv", "ca")
 SIMULATORS = ("auto", "cann", "emulator")
+# The settings that a case may give for itself, besides include folders and macros.
+LAUNCH_KEYS = ("kernel", "entry", "block_dim", "seed", "timeout", "auto_sync", "saturate_half")
 
 BlockDim = Annotated[int, Meta(ge=1, le=MAX_BLOCK_DIM)]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -54,6 +57,7 @@ class _Keys(msgspec.Struct, forbid_unknown_fields=True):
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     file: Path | None = None
+    stated: frozenset[str] = frozenset()  # the keys that the file has
     from_flags: frozenset[str] = frozenset()
 
     paths: tuple[Path, ...] = ()
@@ -199,25 +203,53 @@ def read_settings(path: Path) -> tuple[Settings, list[dict[str, Any]]]:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply") from None
+    if isinstance(table.get("case"), dict):
+        raise InputError(f"{path}: write [[case]], with two brackets on each side, not [case]")
     values = _checked(table, path.parent, path)
     cases = values.pop("case", [])
-    return Settings(file=resolve_path(Path.cwd(), str(path)), has_cases=bool(cases), **values), cases
+    file = resolve_path(Path.cwd(), str(path))
+    return Settings(file=file, stated=frozenset(values), has_cases=bool(cases), **values), cases
 
 
-def find_settings_file() -> Path | None:
+def find_settings_file(folder: Path = Path()) -> Path | None:
+    return next(filter(Path.is_file, (folder / SETTINGS_NAME, folder / "configs" / SETTINGS_NAME)), None)
+
+
+def folder_settings(case_file: Path, settings: Settings) -> list[Settings]:
+    """The settings files that stand between a case file and the run's own, nearest first.
+
+    A case file of settings counts as the nearest. Folders above the current one do not count.
+    """
+    files = [case_file] if case_file.suffix.lower() == ".toml" else []
+    folders = takewhile(lambda folder: not Path.cwd().is_relative_to(folder), case_file.parents)
+    files += filter(None, map(find_settings_file, folders))
+    # --config stands in for the file that would have been found.
+    is_chosen = "config" in settings.from_flags
+    return [
+        read_settings(file)[0]
+        for file in dict.fromkeys(files)
+        if file != settings.file and (file == case_file or not is_chosen)
+    ]
+
+
+def chips_for(case_file: Path, settings: Settings) -> tuple[str, ...]:
+    """The flag's chips, else those of the settings nearest to the case file."""
+    if "soc" in settings.from_flags or ("config" in settings.from_flags and "soc" in settings.stated):
+        return settings.soc
     return next(
-        (path for path in (Path(SETTINGS_NAME), Path("configs", SETTINGS_NAME)) if path.is_file()), None
+        (each.soc for each in folder_settings(case_file, settings) if "soc" in each.stated), settings.soc
     )
 
 
 def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     """The settings of the current folder, or of `file`, under the flags that are not None."""
+    chosen = {"config"} if file else set()
     file = file or find_settings_file()
     settings = read_settings(file)[0] if file else Settings()
     flags = {key: value for key, value in flags.items() if value is not None}
     shared = {key: value for key, value in flags.items() if key in _Keys.__struct_fields__}
     flags |= _checked(msgspec.to_builtins(shared, enc_hook=str), Path.cwd(), None)
-    given = frozenset(flags) | {f"defines.{name}" for name in flags.get("defines", ())}
+    given = frozenset(flags) | chosen | {f"defines.{name}" for name in flags.get("defines", ())}
     # Include folders and macros add up, the flags' first.
     flags["include_dirs"] = flags.get("include_dirs", ()) + settings.include_dirs
     flags["defines"] = settings.defines | flags.get("defines", {})

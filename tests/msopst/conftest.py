@@ -4,6 +4,7 @@ import pytest
 
 from ututil.cases import usercode
 from ututil.cases.msopst import load_cases
+from ututil.settings import Settings
 
 
 @pytest.fixture
@@ -14,6 +15,6 @@ def load(tmp_path):
         usercode.forget()
         path = tmp_path / "cases.json"
         path.write_bytes((text or json.dumps(entries, indent=1)).encode())
-        return load_cases(path, **options)
+        return load_cases(path, Settings(**options))
 
     return load

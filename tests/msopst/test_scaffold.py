@@ -8,6 +8,7 @@ from tests.msopst.entries import call_golden
 from ututil.cases.case import specs
 from ututil.cases.msopst import load_cases
 from ututil.cases.scaffold import write_files
+from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.host import Attribute, Operator, Parameter
 
@@ -34,7 +35,7 @@ OPERATOR = Operator(
 
 def test_cases_are_exactly_the_opdefs_combinations(tmp_path):
     scaffold = write_files(OPERATOR, tmp_path / "st")
-    cases = load_cases(scaffold.case_file)
+    cases = load_cases(scaffold.case_file, Settings())
     assert [[(t.name, t.dtype.name, t.format) for t in specs(case.inputs)] for case in cases] == [
         [("x", "float16", "ND"), ("w0", "int8", "ND")],
         [("x", "float32", "ND"), ("w0", "int8", "ND")],

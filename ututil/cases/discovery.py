@@ -2,71 +2,136 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from ututil.cases.formats import FORMATS, CaseFormat, format_labels, format_of, may_hold_cases
 from ututil_dumps.base.errors import InputError, did_you_mean
+from ututil_dumps.base.files import reading
 
 KERNEL_SUFFIXES = (".cpp", ".asc", ".py")
-_CASE_SUFFIXES = (".py", ".json", ".toml")
-_SKIPPED_FOLDERS = {"__pycache__", "node_modules", "site-packages", "build_out", "CMakeFiles"}
-_HEAD = 1 << 16
-_CASE_TABLE = re.compile(rb"(?m)^(\xef\xbb\xbf|\xff\xfe)?[ \t]*(\[\[[ \t]*case|case[ \t]*=)")
+_SKIPPED_FOLDERS = {"__pycache__", "node_modules", "site-packages", "CMakeFiles"}
 
 
-def _head(path: Path) -> bytes:
+class LeftOut(NamedTuple):
+    """A file or folder that may hold cases, and is not run."""
+
+    path: Path
+    reason: str
+    is_error: bool = False
+
+
+@dataclass
+class Found:
+    files: list[Path] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+
+
+def is_case_file(path: Path) -> bool:
+    return not path.name.startswith(".") and any(each.finds(path) for each in FORMATS)
+
+
+def is_inferred(path: Path) -> bool:
+    return named_format(path).is_inferred
+
+
+def named_format(path: Path) -> CaseFormat:
+    if found := format_of(path):
+        return found
+    hint = "; give a kernel with --kernel" if path.suffix.lower() in KERNEL_SUFFIXES else ""
+    raise InputError(f"{path} is not a case file ({format_labels()}){hint}")
+
+
+def _walk(root: Path, left_out: list[LeftOut]) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder once, with its files' names. Linked folders come last, so that a real path is preferred."""
+
+    def unreadable(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            reason = f"cannot look for cases in {error.filename}: {error.strerror}"
+            left_out.append(LeftOut(Path(error.filename), reason, is_error=True))
+
+    # A link to a folder above would take in everything beside the root.
+    visited = set(root.resolve().parents)
+    tops = deque([root])
+    while tops:
+        for name, folders, names in os.walk(tops.popleft(), onerror=unreadable):
+            folder = Path(name)
+            real = folder.resolve()
+            if real in visited:
+                folders.clear()
+                continue
+            visited.add(real)
+            # `python -m venv .` makes a project's own folder a virtual environment.
+            skipped = _SKIPPED_FOLDERS | (
+                {"bin", "include", "lib", "lib64"} if "pyvenv.cfg" in names else set()
+            )
+            folders[:] = sorted(name for name in folders if name[0] != "." and name not in skipped)
+            tops += [folder / name for name in folders if (folder / name).is_symlink()]
+            yield folder, sorted(name for name in names if name[0] != ".")
+
+
+def _is_build_folder(folder: Path, names: list[str]) -> bool:
+    """One apart from the sources. A build in the source folder leaves a CMakeCache.txt too."""
+    if "CMakeCache.txt" not in names or "CMakeLists.txt" in names:
+        return folder.name == "build_out"
     try:
-        with path.open("rb") as file:
-            # Without the zeros, a file saved as UTF-16 is still found, and then told to be UTF-8.
-            return file.read(_HEAD).replace(b"\0", b"")
+        home = re.search(
+            rb"(?m)^CMAKE_HOME_DIRECTORY:\w+=(.*?)\r?$", (folder / "CMakeCache.txt").read_bytes()
+        )
     except OSError:
-        return b""
+        return False
+    return home is not None and Path(os.fsdecode(home[1])).resolve() != folder.resolve()
 
 
-def is_case_file(folder: Path, name: str) -> bool:
-    lower = name.lower()
-    if lower.startswith("test_") and lower.endswith("_impl.py"):
-        return True
-    if lower == "ututil.toml":
-        return (folder / name).is_file() and bool(_CASE_TABLE.search(_head(folder / name)))
-    if lower.endswith(".json") and not lower.startswith(".") and (folder / name).is_file():
-        # Told by its keys and not by parsing, so that a broken one is reported and not passed over.
-        text = _head(folder / name)
-        has_tensors = b'"input_desc"' in text or b'"output_desc"' in text
-        is_case = b'"case_name"' in text or b'"calc_expect_func_file"' in text  # msopgen's files have neither
-        return has_tensors and is_case and b'"report_list"' not in text
-    return False
+def _search_folder(root: Path) -> Found:
+    found = Found()
+    builds: dict[Path, Path] = {}  # for each folder of a build, the top one
+    with_copies: dict[Path, None] = {}
+    for folder, names in _walk(root, found.left_out):
+        if folder.parent in builds or (folder != root and _is_build_folder(folder, names)):
+            builds[folder] = builds.get(folder.parent, folder)
+        for name in filter(may_hold_cases, names):
+            path = folder / name
+            if folder in builds:
+                if builds[folder] not in with_copies and is_case_file(path):
+                    with_copies[builds[folder]] = None
+            elif is_case_file(path):
+                found.files.append(path)
+            elif like := next((each for each in FORMATS if each.takes(path) and each.resembles(path)), None):
+                reason = f"a search takes only files named {like.searched}; name {path} to run it"
+                found.left_out.append(LeftOut(path, reason))
+    found.left_out += [
+        LeftOut(build, f"{build} is a build folder, so its case files count as copies; name it to run them")
+        for build in with_copies
+    ]
+    return found
 
 
-def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder with its files' names, in order, leaving out hidden folders and virtual environments."""
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _SKIPPED_FOLDERS)
-        if "pyvenv.cfg" in names or "CMakeCache.txt" in names:
-            folders.clear()
-        yield Path(folder), sorted(names)
-
-
-def find_case_files(path: Path) -> list[Path]:
+def search(path: Path) -> Found:
     """The file itself, or every case file under the folder."""
     if path.is_dir():
-        return [folder / name for folder, names in walk(path) for name in names if is_case_file(folder, name)]
+        return _search_folder(path)
     if not path.is_file():
         near = did_you_mean(path.name, os.listdir(path.parent)) if path.parent.is_dir() else ""  # noqa: PTH208
         raise InputError(f"{path} does not exist.{near}")
-    if path.suffix.lower() not in _CASE_SUFFIXES:
-        hint = "; give a kernel with --kernel" if path.suffix.lower() in KERNEL_SUFFIXES else ""
-        raise InputError(f"{path} is not a case file (test_*_impl.py, msopst's .json or ututil.toml){hint}")
-    return [path]
+    named_format(path)
+    return Found([path])
 
 
-def is_data_script(path: Path) -> bool:
-    return path.suffix.lower() == ".py" and path.name.lower().startswith("gen_data")
-
-
-def find_data_scripts(path: Path) -> list[Path]:
-    """Scripts from which cases can be inferred, for a folder that has no case file."""
-    return [folder / name for folder, names in walk(path) for name in names if name.lower() == "gen_data.py"]
+def distinct_names(names: Iterable[tuple[str, str]]) -> list[str]:
+    """Number the repeats among (group, name) pairs. Letter case does not count, as on some file systems."""
+    repeats: Counter[tuple[str, str]] = Counter()
+    distinct = []
+    for group, name in names:
+        while count := repeats[key := (group.casefold(), name.casefold())]:
+            repeats[key] += 1
+            name = f"{name}__{count}"
+        repeats[key] += 1
+        distinct.append(name)
+    return distinct
 
 
 def squash(name: str) -> str:
@@ -81,10 +146,15 @@ def kernels_in(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: (KERNEL_SUFFIXES.index(path.suffix.lower() or ".py"), path))
 
 
+def _mentions_ututil(path: Path) -> bool:
+    with reading(path):
+        return path.is_file() and b"ututil" in path.read_bytes()
+
+
 def _named(op_type: str, folder: Path) -> Path | None:
     for path in kernels_in(folder):
         # A golden is often named after its operator too.
-        if squash(path.stem) == squash(op_type) and (path.suffix != ".py" or b"ututil" in _head(path)):
+        if squash(path.stem) == squash(op_type) and (path.suffix != ".py" or _mentions_ututil(path)):
             return path
     return None
 

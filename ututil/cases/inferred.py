@@ -37,7 +37,7 @@ def _entries_in(folder: Path) -> list[Path]:
     return [path for path in files if _ENTRY.search(_text(path))]
 
 
-def _find_kernel(script: Path) -> Path:
+def _find_kernel(script: Path) -> Path | None:
     """The nearest one: beside the script, above it, in an `op_kernel/`, or in a sibling project's."""
     for level, folder in enumerate(script.parents[:_LEVELS]):
         found = _entries_in(folder / "op_kernel") or (_entries_in(folder) if level < 2 else [])
@@ -49,7 +49,7 @@ def _find_kernel(script: Path) -> Path:
         if found:
             names = ", ".join(str(path.relative_to(folder)) for path in found[:4])
             raise InputError(f"{script} could be for any of {names}; choose with --kernel")
-    raise InputError(f"found no kernel near {script}; give it with --kernel")
+    return None
 
 
 def _neighbours(script: Path) -> list[Path]:
@@ -159,6 +159,9 @@ def _prepare(script: Script, case: Case, seed: int) -> Case:
 
 def load_cases(path: Path, settings: Settings) -> list[Case]:
     kernel = settings.kernel or _find_kernel(path)
+    if kernel is None:
+        reason = f"found no kernel near {path}; give it with --kernel"
+        return [Case(name=path.name, short_name=path.name, op_type="", file=path, skip=reason)]
     neighbours = _neighbours(path)
     texts = [_text(neighbour) for neighbour in neighbours if neighbour.is_file()]
     counts = {int(count) for text in texts for count in _CORES.findall(text)}

@@ -1,27 +1,41 @@
 """Loading a case file of any format. This runs users' code, so it belongs in a worker."""
 
+import importlib
+from dataclasses import replace
 from pathlib import Path
 
-from ututil.cases import op_ut_run
+import msgspec
+
 from ututil.cases.case import Case
-from ututil.cases.discovery import is_data_script
+from ututil.cases.discovery import distinct_names, named_format
 from ututil.cases.usercode import seed_globals
-from ututil.settings import Settings
+from ututil.settings import LAUNCH_KEYS, Settings, folder_settings
 
 
 def load_cases(path: Path, settings: Settings) -> list[Case]:
+    """The file's cases, each with a name of its own."""
     # Every worker loads the file for itself, and all must see the same cases.
     seed_globals(settings.seed)
-    if path.suffix.lower() == ".json":
-        from ututil.cases import msopst
+    folders = [each for each in folder_settings(path, settings) if each.file != path]
+    kernel = next((each.kernel for each in folders if each.kernel), None)
+    settings = msgspec.structs.replace(settings, kernel=settings.pick("kernel", kernel))
+    cases: list[Case] = importlib.import_module(named_format(path).loader).load_cases(path, settings)
+    for folder in folders:
+        cases = [_with_settings(case, folder) for case in cases]
+    names = distinct_names(("", case.name) for case in cases)
+    return [
+        case if case.name == name else replace(case, name=name)
+        for case, name in zip(cases, names, strict=True)
+    ]
 
-        return msopst.load_cases(path, error_threshold=settings.error_threshold)
-    if path.suffix.lower() == ".toml":
-        from ututil.cases import direct
 
-        return direct.load_cases(path, settings)
-    if is_data_script(path):
-        from ututil.cases import inferred
-
-        return inferred.load_cases(path, settings)
-    return op_ut_run.load_cases(path)
+def _with_settings(case: Case, folder: Settings) -> Case:
+    """Fill in what the case leaves open."""
+    keys = [key for key in LAUNCH_KEYS if key in folder.stated and getattr(case, key) is None]
+    return replace(
+        case,
+        **{key: getattr(folder, key) for key in keys},
+        include_dirs=(*case.include_dirs, *folder.include_dirs),
+        defines={**folder.defines, **case.defines},
+        sources=[*case.sources, *filter(None, [folder.file])],
+    )

@@ -22,9 +22,9 @@ import ututil_dumps
 import ututil_simulators
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_dumps.base.files import reading
+from ututil_simulators.emulator.python.sources import is_installed, without_bytecode
 
 _OURS = tuple(f"{package.__path__[0]}/" for package in (ututil, ututil_simulators, ututil_dumps))
-_INSTALLED = tuple({f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)})
 
 # Users' modules that are loaded now, by folder. Each folder's are visible only while its code runs,
 # since every operator has a `golden.py` or a `utils.py` of its own.
@@ -37,8 +37,8 @@ def _is_users(filename: str | None) -> bool:
     return (
         isinstance(filename, str)
         and filename.endswith(".py")
-        and not filename.startswith(_OURS + _INSTALLED)
-        and "-packages/" not in filename
+        and not filename.startswith(_OURS)
+        and not is_installed(filename)
     )
 
 
@@ -112,18 +112,15 @@ def user_code(folder: Path, doing: str) -> Iterator[None]:
     own = _modules.setdefault(folder, {})
     sys.modules.update({name: module for name, module in own.items() if name not in known})
     sys.path[:0] = _paths.get(folder, [str(folder)])
-    # Bytecode would litter the user's folder, and goes stale when two saves fall in one second.
-    wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         # A file that makes warnings fatal must not do so for the emulator, or for other files.
-        with warnings.catch_warnings(), np.errstate():
+        with warnings.catch_warnings(), np.errstate(), without_bytecode():
             yield
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # exit() and pytest's skip() raise no Exception
         raise InputError(f"{doing}: {describe(error)}") from error
     finally:
-        sys.dont_write_bytecode = wrote_bytecode
         _paths[folder] = list(
             dict.fromkeys([str(folder), *(entry for entry in sys.path if entry not in path)])
         )

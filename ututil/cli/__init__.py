@@ -18,16 +18,14 @@ def build_app(arguments: list[str]) -> "typer.Typer":
     import typer
     from typer.core import TyperGroup
 
-    from ututil.cli.common import print_json_error
-
     class Commands(TyperGroup):
         def invoke(self, context: Any) -> Any:
             try:
                 return super().invoke(context)
             except Exception as error:
                 # Typer shows a usage error itself, and exports no class that they all share.
-                if "--json" in arguments and hasattr(error, "format_message"):
-                    print_json_error(error.format_message())
+                if hasattr(error, "format_message"):
+                    _tell_programs(arguments, error.format_message())
                 raise
 
     def show_version(asked: bool) -> None:
@@ -79,9 +77,20 @@ def main() -> None:
 
 
 def _fail(error: BaseException) -> None:
-    from ututil.cli.common import print_error, print_json_error
+    from ututil.cli.common import print_error
 
     message = describe_error(error)
     print_error(message)
-    if "--json" in sys.argv:
+    _tell_programs(sys.argv[1:], message)
+
+
+def _tell_programs(arguments: list[str], message: str) -> None:
+    """Put the error where a script or a CI server looks for the results."""
+    from ututil.cli.common import print_json_error
+
+    if "--json" in arguments:
         print_json_error(message)
+    if arguments[:1] == ["run"]:
+        from ututil.reports.files import report_failure
+
+        report_failure(arguments, message)

@@ -179,9 +179,10 @@ def command(
     if len({path.resolve() for path in reports.values()}) < len(reports):
         raise InputError(f"{' and '.join(reports)} each need a file of their own")
     for flag, path in reports.items():
-        from ututil.reports.files import check_report_path
+        from ututil.reports.files import check_report_path, empty_report
 
         check_report_path(flag, path)
+        empty_report(path)
 
     session = Session(
         settings,

@@ -1,11 +1,14 @@
 """The report files that a run writes on request."""
 
+import contextlib
+import itertools
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from ututil.results import CaseResult
-from ututil_dumps.base.errors import located
+from ututil_dumps.base.errors import InputError, located
 from ututil_dumps.base.files import check_replaceable, writing
 
 # The words by which an earlier report of ours is known. pytest's and msopst's own have the same form.
@@ -37,3 +40,26 @@ def write_report(flag: str, path: Path, results: list[CaseResult], store: Path) 
             from ututil.reports.msopst import write_report as write_st_report
 
             write_st_report(path, results, shlex.join(["ututil", *sys.argv[1:]]))
+
+
+def empty_report(path: Path) -> None:
+    """For a checked path, before the run: if the command is killed, no earlier report may speak for it."""
+    if path.is_file() and not path.is_relative_to("/dev"):
+        with writing(path):
+            path.write_bytes(b"")
+
+
+def report_failure(arguments: Sequence[str], message: str) -> None:
+    """Turn the earlier reports that a command line names into reports of its error.
+
+    The words are read here, since the error may be that the command line did not parse.
+    """
+    words = [part for word in arguments for part in (word.split("=", 1) if word[:1] == "-" else [word])]
+    for flag, value in itertools.pairwise(words):
+        path = Path(value)
+        if flag in ("-out", "--output"):
+            flag, path = "--st-report", path / "st_report.json"
+        with contextlib.suppress(InputError, OSError):  # the first error is the one to show
+            if flag in (*_MARKS, "--html") and path.is_file() and not path.is_relative_to("/dev"):
+                check_report_path(flag, path)
+                write_report(flag, path, [CaseResult(name="ututil", status="error", message=message)], Path())

@@ -13,7 +13,8 @@ from ututil.results import CaseResult
 from ututil.running.gradient import backward_case
 from ututil.running.job import Job
 from ututil.running.launching import find_target, make_launch
-from ututil.running.tree import RunFolder, remove_dumps
+from ututil.running.stale import remove_dumps
+from ututil.running.tree import RunFolder
 from ututil.settings import Settings
 from ututil.verdict.compare.rules import default_rule
 from ututil.verdict.origins import find_origins
@@ -141,7 +142,9 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
     # The tensors are on disk by now, so the golden is free to change what it is given.
     progress.note(stage="the golden")
     outputs = map_slots(lambda spec: as_tensor(spec, results[spec.name]), case.outputs)
-    for index, expected in enumerate(expected_outputs(Call(case, inputs, outputs))):
+    with folder.outputs_hidden():
+        goldens = expected_outputs(Call(case, inputs, outputs))
+    for index, expected in enumerate(goldens):
         if expected is not None and not records[index].ignored:
             records[index].expected = folder.save(f"expect_output{index}", expected)
     progress.note(stage="tracing a NaN to its line")

@@ -11,7 +11,7 @@ import numpy as np
 from ututil.cases.case import Call, Case, Expect, Random, TensorSpec, map_slots, specs
 from ututil.cases.data import as_tensor, make_inputs, random_values
 from ututil.cases.differences import Slope, gradient
-from ututil.cases.discovery import find_case_files, is_case_file, squash
+from ututil.cases.discovery import is_case_file, is_inferred, search, squash
 from ututil.cases.loading import load_cases
 from ututil.cases.reference import input_arrays, precise_golden_of
 from ututil.running.launching import Target, core_count, find_target, own_tiling
@@ -48,9 +48,10 @@ def backward_launch(forward: Case, settings: Settings) -> Case:
     plain = replace(forward, gradient=None, is_backward=True, golden=None, inputs=(), outputs=())
     if (path / "op_host").is_dir():
         return replace(plain, kernel=path, entry=None, template_args=(), tiling=None, tiling_key=None)
-    if path.is_file() and not is_case_file(path.parent, path.name):
+    if path.is_file() and not is_case_file(path):
         return replace(plain, kernel=path, entry=None)
-    cases = [case for file in find_case_files(path) for case in load_cases(file, settings)]
+    files = [file for file in search(path).files if not is_inferred(file)]
+    cases = [case for file in files for case in load_cases(file, settings)]
     if own := next((case for case in cases if not case.error and specs(case.outputs)), None):
         return replace(
             own, block_dim=forward.block_dim or own.block_dim, sweep=forward.sweep, is_backward=True

@@ -43,6 +43,8 @@ class Listed(msgspec.Struct, frozen=True, kw_only=True):
     compares: bool = True  # False if it expects to fail, or is a test function
     seed: int | None = None
     timeout: float | None = None
+    kernel: Path | None = None  # a file or an operator's folder; None if it cannot be found
+    reads: frozenset[Path] = frozenset()  # its Python files, and its files in the data folder, resolved
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,6 +55,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     soc: str
     mode: str
     several_chips: bool = False
+    kept: frozenset[Path] = frozenset()  # data files that some case reads, which no run may overwrite
     # A worker reloads users' files when this changes. Each plan has a new one.
     generation: str = ""
     # Runs a variant: called in the worker with the loaded case.
@@ -66,6 +69,12 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def stem(self) -> str:
         return file_name(f"{self.name}_{self.soc}" if self.several_chips else self.name)
+
+    @property
+    def data_stem(self) -> str:
+        """The output of `a_expect` must not take the file of the golden of `a`."""
+        is_ambiguous = self.stem.lower().endswith("_expect")
+        return f"{self.stem}-{xxhash.xxh32_hexdigest(os.fsencode(self.stem))}" if is_ambiguous else self.stem
 
     def dump_dir(self, settings: Settings) -> Path:
         return settings.model_dir / self.mode / file_name(self.case.op_type) / self.stem

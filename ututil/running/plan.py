@@ -2,42 +2,76 @@
 
 import contextlib
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import anyio
 
-from ututil.cases.discovery import find_case_files, find_data_scripts
+from ututil.cases.discovery import Found, LeftOut, distinct_names, is_inferred, search
+from ututil.cases.formats import format_labels
 from ututil.results import CaseResult
 from ututil.running.calls import tasks
 from ututil.running.job import DEFAULT_TIMEOUTS, Job, Listed
-from ututil.settings import Settings, resolve_path, split_commas
+from ututil.running.supported import why_unsupported
+from ututil.settings import Settings, chips_for, resolve_path, split_commas
 from ututil.workers.pool import Pool, WorkerLost
 from ututil_dumps.base.errors import InputError, did_you_mean
+
+# Starts the error that replaces the earlier runs of a case file that no longer loads.
+DID_NOT_LOAD = "its case file did not load: "
+
+Listings = dict[Path, list[Listed] | CaseResult]  # for each file, its cases or why it has none
 
 
 @dataclass
 class Plan:
     files: list[Path]
     jobs: list[Job] = field(default_factory=list)
-    settled: list[CaseResult] = field(default_factory=list)  # files that did not load, and skipped cases
+    settled: list[CaseResult] = field(default_factory=list)  # all that is not run, with the reason
+    roots: list[Path] = field(default_factory=list)  # where the files were looked for
+    # Every case of each file that loaded, chosen or not, by operator and name.
+    loaded: dict[Path, dict[tuple[str, str], Listed]] = field(default_factory=dict)
+
+
+def _roots(paths: Sequence[Path], settings: Settings) -> list[Path]:
+    return [resolve_path(Path.cwd(), str(path)) for path in paths or settings.paths or [Path.cwd()]]
+
+
+def _find(paths: Sequence[Path], settings: Settings) -> Found:
+    roots = _roots(paths, settings)
+    files = [settings.file] if settings.file and settings.has_cases and not paths else []
+    left_out = []
+    for root in roots:
+        found = search(root)
+        files += found.files
+        left_out += found.left_out
+        if len(roots) > 1 and not found.files and not found.left_out:
+            left_out.append(LeftOut(root, f"there is no case file under {root}"))
+    if not files:
+        reasons = "".join(f"\n{each.reason}" for each in left_out if each.path not in roots or each.is_error)
+        raise InputError(
+            f"nothing to run: no {format_labels()} under {', '.join(map(str, roots))}. "
+            f"`ututil init` writes a first case file{reasons}"
+        )
+    # A file that is linked into two folders tests the kernel of each.
+    files = list({(file.parent.resolve(), file.name): file for file in files}.values())
+    return Found(
+        files, [each for each in dict.fromkeys(left_out) if each.path not in {*files, settings.file}]
+    )
 
 
 def case_files(paths: Sequence[Path], settings: Settings) -> list[Path]:
     """The files under the paths given, else under the settings' paths, else under the current folder."""
-    roots = [resolve_path(Path.cwd(), str(path)) for path in paths or settings.paths or [Path.cwd()]]
-    files = [settings.file] if settings.file and settings.has_cases and not paths else []
-    for root in roots:
-        files += find_case_files(root) or ([] if files and not paths else find_data_scripts(root))
-    if not files:
-        raise InputError(
-            f"nothing to run: no test_*_impl.py, msopst .json, [[case]] or gen_data.py "
-            f"under {', '.join(map(str, roots))}. `ututil init` writes a first case file"
-        )
-    return list({file.resolve(): file for file in files}.values())
+    return _find(paths, settings).files
+
+
+def _not_run(path: Path, reason: str, is_error: bool = False) -> CaseResult:
+    return CaseResult(
+        name=path.name, status="error" if is_error else "skipped", message=reason, case_file=str(path)
+    )
 
 
 def _check_folders(settings: Settings) -> None:
@@ -66,35 +100,36 @@ async def _list_file(
     except InputError as error:
         message = str(error)
     with contextlib.suppress(WorkerLost, InputError):
-        await pool.call(partial(tasks.record_broken_file, path, settings, message))
-    return CaseResult(name=path.name, status="error", message=message, case_file=str(path))
+        await pool.call(partial(tasks.record_broken_file, path, settings, DID_NOT_LOAD + message))
+    return _not_run(path, message, is_error=True)
 
 
-def _distinct_names(cases: Iterable[Listed]) -> list[str]:
-    """Two files may name a case alike, and would then share a dump folder."""
-    repeats: Counter[tuple[str, str]] = Counter()
-    names = []
-    for case in cases:
-        name = case.name
-        while count := repeats[key := (case.op_type.casefold(), name.casefold())]:
-            repeats[key] += 1
-            name = f"{name}__{count}"
-        repeats[key] += 1
-        names.append(name)
-    return names
+def _cases_of(listings: Listings, files: Iterable[Path]) -> list[Listed]:
+    return [case for file in files if isinstance(listing := listings[file], list) for case in listing]
 
 
-def _unsupported(case: Listed, soc: str) -> str | None:
-    """op_ut_run wants exact names, but Ascend910 is Ascend910A, and Ascend950 is each of its models."""
-    first_generation = ("Ascend910", "Ascend910A")
-    if (
-        case.socs is None
-        or soc in case.socs
-        or (soc.startswith("Ascend950") and "Ascend950" in case.socs)
-        or (soc in first_generation and set(first_generation) & {*case.socs})
-    ):
-        return None
-    return f"it supports {', '.join(case.socs)}, not {soc}; choose a chip with --soc"
+def _prefer_written(listings: Listings, named: Sequence[Path]) -> None:
+    """Inferred cases give way to written ones for the same kernel, unless the user has named their file."""
+    written = _cases_of(listings, (file for file in listings if not is_inferred(file)))
+    used = {file for case in written for file in case.reads}
+    tested = {case.kernel: case.file for case in written if case.kernel and not case.skip}
+    operators = {_operator_folder(kernel): file for kernel, file in tested.items()}
+    for file in [file for file in listings if is_inferred(file) and file not in named]:
+        listing, real = listings[file], file.resolve()
+        if real in used:
+            del listings[file]
+            continue
+        if isinstance(listing, list) and listing and (kernel := listing[0].kernel):
+            other = tested.get(kernel) or tested.get(_operator_folder(kernel))
+        else:  # its kernel is not known
+            other = next((operators[folder] for folder in real.parents if folder in operators), None)
+        if other:
+            listings[file] = _not_run(file, f"{other} has cases for this operator; name {file} to run it too")
+
+
+def _operator_folder(kernel: Path) -> Path:
+    folder = kernel if kernel.is_dir() else kernel.parent
+    return folder.parent if folder.name == "op_kernel" else folder
 
 
 def _select(
@@ -115,11 +150,12 @@ def _select(
 
 async def make_plan(pool: Pool, paths: Sequence[Path], settings: Settings, names: Sequence[str] = ()) -> Plan:
     """Load the case files in workers, as they are now, and cross the chosen cases with chips and modes."""
-    plan = Plan(case_files(paths, settings))
+    found = _find(paths, settings)
+    plan = Plan(found.files, roots=_roots(paths, settings))
     _check_folders(settings)
     await _check_simulator(pool, settings)
     generation = os.urandom(8).hex()
-    listings: dict[Path, list[Listed] | CaseResult] = dict.fromkeys(plan.files, [])  # noqa: RUF024
+    listings: Listings = dict.fromkeys(plan.files, [])  # noqa: RUF024
 
     async def list_file(path: Path) -> None:
         listings[path] = await _list_file(pool, path, settings, generation)
@@ -128,31 +164,54 @@ async def make_plan(pool: Pool, paths: Sequence[Path], settings: Settings, names
         for path in plan.files:
             group.start_soon(list_file, path)
 
+    _prefer_written(listings, plan.roots)
+    cases = _cases_of(listings, listings)
+    named = list(zip(distinct_names((case.op_type, case.name) for case in cases), cases, strict=True))
+    plan.loaded = {file: {} for file, listing in listings.items() if isinstance(listing, list)}
+    for name, case in named:
+        plan.loaded[case.file][case.op_type, name] = case
+    if "kernel" in settings.from_flags:  # inferred cases are named after it, and the others still exist
+        plan.loaded = {file: known for file, known in plan.loaded.items() if not is_inferred(file)}
+
     plan.settled = [listing for listing in listings.values() if isinstance(listing, CaseResult)]
-    cases = [case for listing in listings.values() if isinstance(listing, list) for case in listing]
-    named = list(zip(_distinct_names(cases), cases, strict=True))
+    used = {file for case in cases if not is_inferred(case.file) for file in case.reads}
+    plan.settled += [_not_run(*each) for each in found.left_out if each.path.resolve() not in used]
     if names:
+        plan.settled = [result for result in plan.settled if result.status == "error"]
         named = _select(named, names, broken=bool(plan.settled)) or []
         # A file that did not load may have a case of the same short name.
         if named and set(split_commas(names)) <= {name for name, _ in named}:
             plan.settled.clear()
     if not named and not plan.settled:
         raise InputError(f"nothing to run: there are no cases in {', '.join(map(str, plan.files))}")
-    plan.settled += [
-        CaseResult(name=path.name, status="skipped", message="it has no cases", case_file=str(path))
-        for path, listing in listings.items()
-        if listing == [] and not names
-    ]
+    if not names:
+        plan.settled += [
+            _not_run(path, "it has no cases") for path, listing in listings.items() if listing == []
+        ]
 
-    several = len(settings.soc) > 1
+    kept = frozenset(file for case in cases for file in case.reads if file.suffix != ".py")
+    chips = {file: chips_for(file, settings) for file in {case.file for _, case in named}}
     for name, case in named:
-        for soc in settings.soc:
-            for mode in settings.mode:
-                job = Job(
-                    case=case, name=name, soc=soc, mode=mode, several_chips=several, generation=generation
-                )
-                if reason := case.skip or _unsupported(case, soc):
-                    plan.settled.append(job.result("skipped", reason))
-                else:
-                    plan.jobs.append(job)
+        several = len(chips[case.file]) > 1
+        for soc, mode in product(chips[case.file], settings.mode):
+            job = Job(
+                case=case,
+                name=name,
+                soc=soc,
+                mode=mode,
+                several_chips=several,
+                kept=kept,
+                generation=generation,
+            )
+            _add(plan, job)
     return plan
+
+
+def _add(plan: Plan, job: Job) -> None:
+    try:
+        if reason := job.case.skip or why_unsupported(job.case.socs, job.soc):
+            plan.settled.append(job.result("skipped", reason))
+        else:
+            plan.jobs.append(job)
+    except InputError as error:
+        plan.settled.append(job.result("error", f"{job.case.file}: {error}"))

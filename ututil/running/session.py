@@ -13,6 +13,7 @@ from ututil.running import PRELOAD, last_failed
 from ututil.running.job import Job
 from ututil.running.plan import make_plan
 from ututil.running.schedule import run_job, run_jobs
+from ututil.running.stale import remove_outdated_runs
 from ututil.settings import Settings
 from ututil.workers.pool import Loop, Pool, work_over
 from ututil_dumps.base.errors import InputError
@@ -61,6 +62,7 @@ class Session:
     async def _run(self, pool: Pool) -> None:
         settings = self.settings
         plan = await make_plan(pool, self.paths, settings, self.names)
+        remove_outdated_runs(plan, settings)
         self._jobs, self._settled = plan.jobs, plan.settled
         if self.only_failed:
             failed = last_failed.only_failed(plan.jobs)

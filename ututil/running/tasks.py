@@ -15,7 +15,9 @@ from ututil.running.execute import run_case
 from ututil.running.gradient import backward_launch
 from ututil.running.job import Job, Listed
 from ututil.running.launching import known_operator, target_sources
-from ututil.running.tree import RunFolder, judge_and_store, remove_dumps
+from ututil.running.listing import as_listed
+from ututil.running.stale import remove_dumps
+from ututil.running.tree import RunFolder, judge_and_store
 from ututil.settings import Settings
 from ututil.workers import progress
 from ututil_dumps.base.errors import InputError
@@ -52,20 +54,7 @@ def load_case(job: Job, settings: Settings) -> Case:
 
 
 def list_cases(path: Path, settings: Settings, generation: str) -> list[Listed]:
-    return [
-        Listed(
-            file=path,
-            name=case.name,
-            short_name=case.short_name,
-            op_type=case.op_type,
-            socs=None if case.socs is None else tuple(map(str, case.socs)),
-            skip=case.skip,
-            compares=case.expect.outcome == "success" and case.custom_test is None,
-            seed=case.seed,
-            timeout=case.timeout,
-        )
-        for case in _cases(path, settings, generation).values()
-    ]
+    return as_listed(path, list(_cases(path, settings, generation).values()), settings)
 
 
 def run(job: Job, settings: Settings) -> CaseResult:

@@ -15,21 +15,12 @@ from ututil.settings import Settings
 from ututil.verdict.case import judge
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, TensorFile, digest, write_manifest
-from ututil_dumps.base.names import parse_name
 from ututil_dumps.formats.tree import is_run
 from ututil_dumps.store.folders import ingest
-from ututil_simulators.cann.run import LOG_NAME
 
 
-def remove_dumps(dump_dir: Path) -> None:
-    """Remove an earlier run, its manifest first. Files that no simulator wrote stay."""
-    (dump_dir / MANIFEST_NAME).unlink(missing_ok=True)
-    for path in dump_dir.iterdir():
-        meaning = parse_name(path.name)
-        # A simulator names each dump for its core, or as a log: `stars_log0.dump`, but not `notes.dump`.
-        is_ours = (meaning.core or "_log" in meaning.kind) if meaning else path.name == LOG_NAME
-        if is_ours and not path.is_dir():
-            path.unlink()
+def _aside(path: Path, role: str) -> Path:
+    return path.with_name(f".{path.name}.{role}")
 
 
 class RunFolder:
@@ -37,7 +28,11 @@ class RunFolder:
         self.dump_dir = job.dump_dir(settings)
         self._data_dir = job.data_dir(settings)
         self._to_data = os.path.relpath(self._data_dir.resolve(), self.dump_dir.resolve())
-        self._stem = job.stem
+        self._stem = job.data_stem
+        self._kept = job.kept | job.case.reads
+        self._outputs: list[Path] = []
+        self._replaced: list[Path] = []  # the earlier run's tensors, kept aside until this one ends
+        self._notes: list[str] = []
         self._settings = settings
         self.manifest = Manifest(
             name=job.name,
@@ -69,20 +64,54 @@ class RunFolder:
         """Write `<case>_<label>.bin`."""
         data = np.ascontiguousarray(values).reshape(-1).view(np.uint8).data
         relative = self.write_tensor(f"{self._stem}_{label}.bin", data)
+        if label.startswith("output"):
+            self._outputs.append(self._data_dir / Path(relative).name)
         return TensorFile(relative, values.dtype.name, values.shape, digest(data))
 
     def write_tensor(self, name: str, data: bytes | memoryview) -> str:
         """Returns the file's path from the dump folder."""
         self._data_dir.mkdir(parents=True, exist_ok=True)
         path = self._data_dir / name
+        while path.resolve() in self._kept:
+            self._notes.append(f"a case reads {path}, so it is left as it is")
+            path = path.with_suffix(".new.bin")
         # A new file, since a reader may have the old one mapped, and truncating that would crash it.
-        path.unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            if not path.is_dir():
+                self._replaced.append(path.replace(_aside(path, "old")))
         path.write_bytes(data)
-        return f"{self._to_data}/{name}"
+        return f"{self._to_data}/{path.name}"
+
+    @contextlib.contextmanager
+    def outputs_hidden(self) -> Iterator[None]:
+        """For while the golden runs, so that it cannot read the kernel's own result from its file."""
+        for path in self._outputs:
+            path.replace(_aside(path, "new"))
+        wanted = None
+        try:
+            yield
+        except InputError as error:
+            wanted = next((path for path in self._outputs if path.name in str(error)), None)
+            if wanted is None:
+                raise
+            self.manifest.tensors.clear()
+            raise InputError(
+                f"the golden reads {wanted}, where this run saves the kernel's own result; "
+                "copy the file to another folder, and read it there"
+            ) from None
+        finally:
+            for path in self._outputs:
+                _aside(path, "new").replace(path)
+                if wanted and _aside(path, "old").exists():
+                    _aside(path, "old").replace(path)
 
     def finish(self) -> CaseResult:
+        for path in self._replaced:
+            path.unlink(missing_ok=True)
         write_manifest(self.dump_dir, self.manifest)
-        return judge_and_store(self.dump_dir, self._settings)
+        result = judge_and_store(self.dump_dir, self._settings)
+        result.notes = [*result.notes, *self._notes]
+        return result
 
 
 def judge_and_store(dump_dir: Path, settings: Settings) -> CaseResult:

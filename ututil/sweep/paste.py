@@ -11,7 +11,7 @@ import xxhash
 
 from ututil.cases import direct
 from ututil.cases.case import Case
-from ututil.cases.discovery import is_data_script
+from ututil.cases.discovery import is_inferred
 from ututil.cases.msopst.document import Entry
 from ututil.cases.msopst.functions import KeywordGolden
 from ututil.cases.msopst.load import cases_of
@@ -34,7 +34,7 @@ def write_paste(job: Job, settings: Settings, variant: Variant, data_folder: Pat
     identity = repr((base.name, variant.key, variant.seed, base.gradient))
     name = f"sweep_{xxhash.xxh32_hexdigest(identity.encode())[:6]}"
     case = as_case(base, variant)
-    is_python = base.file.suffix.lower() == ".py" and not is_data_script(base.file)
+    is_python = base.file.suffix.lower() == ".py" and not is_inferred(base.file)
     is_json = isinstance(case.golden, KeywordGolden)
     file = (
         base.file

@@ -12,6 +12,7 @@ from ututil.running import last_failed
 from ututil.running.job import Job
 from ututil.running.plan import Plan, case_files, make_plan
 from ututil.running.schedule import job_sources, run_job
+from ututil.running.stale import remove_outdated_runs
 from ututil.settings import SETTINGS_NAME, Settings
 from ututil.watch.board import Board
 from ututil.watch.budget import Patrol
@@ -156,6 +157,7 @@ class Rerunner:
                 self._case_files = set(case_files(self._paths, self._settings))
                 self._track()
                 plan = await make_plan(self._pool, self._paths, self._settings, self._names)
+                remove_outdated_runs(plan, self._settings)
             except* InputError as group:
                 plan = Plan(
                     [], settled=[CaseResult(name=_PLAN, status="error", message=str(first_error(group)))]

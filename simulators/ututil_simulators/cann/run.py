@@ -13,14 +13,13 @@ import numpy as np
 from ututil_dumps.base.dtypes import BFLOAT16
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.names import CANN_LOG_NAME
 from ututil_dumps.formats.ut_report import REPORT_NAME, read_report
 from ututil_simulators.cann.fit import Entry, check_fit
 from ututil_simulators.cann.process import run_supervised
 from ututil_simulators.cann.toolkit import Toolkit
 from ututil_simulators.launch import Kernel, Launch, LaunchResult, Tensor, flatten
 from ututil_simulators.toolchain.compiler import include_line
-
-LOG_NAME = "op_ut_run.log"
 
 # Not the operator's own name, which op_ut_run would look up among Python modules and built-in operators.
 _OP_TYPE = "ututil_launch"
@@ -51,7 +50,7 @@ def run_on_cann(
     """
     entry = check_fit(launch)
     dump_dir.mkdir(parents=True, exist_ok=True)
-    log = dump_dir / LOG_NAME
+    log = dump_dir / CANN_LOG_NAME
     with tempfile.TemporaryDirectory(prefix="ututil-cann-") as name:
         scratch = Path(name)
         _write_case(scratch, launch)

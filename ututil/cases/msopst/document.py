@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Meta
 
 from ututil.cases.keys import LaunchKeys
+from ututil.limits import MAX_CASE_FILE_BYTES
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.files import reading
 
-MAX_FILE_BYTES = 256 << 20
 MAX_FUZZ_CALLS = 2000
 TYPE_NAMES = {"float32": "float", "float64": "double"}  # where msopst's differ from NumPy's
 _NAME = r"\A[A-Za-z0-9_,-]{1,256}\Z"
@@ -75,8 +75,10 @@ class Entry(NamedTuple):
 def read_entries(path: Path) -> list[Entry]:
     """The file's cases, unchecked. Comments and trailing commas are allowed."""
     with reading(path):
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB; put values in .bin files")
+        if path.stat().st_size > MAX_CASE_FILE_BYTES:
+            raise InputError(
+                f"{path} is larger than {MAX_CASE_FILE_BYTES >> 20} MiB; put values in .bin files"
+            )
         text = _blank_out(_LAST_COMMA, _blank_out(_COMMENT, path.read_text(encoding="utf-8-sig")))
     try:
         document = json.loads(text)
@@ -96,7 +98,7 @@ def read_entries(path: Path) -> list[Entry]:
     return [
         Entry(item, next(unused.get(str(item.get("case_name")), iter(())), None))
         for item in document
-        if "compile_flag" not in item  # a setting for CANN's compiler
+        if "compile_flag" not in item or "input_desc" in item  # by itself, a setting for CANN's compiler
     ]
 
 

@@ -10,7 +10,7 @@ from ututil.cases.msopst.document import AttrDesc, Entry, Header, read_entries
 from ututil.cases.msopst.expansion import SubCase, expand
 from ututil.cases.msopst.functions import KeywordGolden, Sections, fuzzed, split_reference
 from ututil.limits import MAX_CASES_PER_FILE
-from ututil.settings import convert
+from ututil.settings import Settings, convert
 from ututil.verdict.compare.rules import Rule
 from ututil_dumps.base.errors import InputError, did_you_mean, located
 
@@ -28,9 +28,9 @@ ATTR_TYPES: dict[str, Any] = {
 }
 
 
-def load_cases(path: Path, *, error_threshold: tuple[float, float] | None = None) -> list[Case]:
+def load_cases(path: Path, settings: Settings) -> list[Case]:
     """Every sub-case of the file. An entry that cannot be used becomes one case with an `error`."""
-    return cases_of(path.absolute(), read_entries(path.absolute()), error_threshold)
+    return cases_of(path.absolute(), read_entries(path.absolute()), settings.error_threshold)
 
 
 def cases_of(path: Path, entries: list[Entry], error_threshold: tuple[float, float] | None) -> list[Case]:

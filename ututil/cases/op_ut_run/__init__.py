@@ -6,6 +6,7 @@ from pathlib import Path
 from ututil.cases.case import Case
 from ututil.cases.op_ut_run.frame import TBE_REASON, OpUT, frame_visible
 from ututil.cases.usercode import load_module
+from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
 
 
@@ -14,18 +15,26 @@ def _is_for_tbe(path: Path) -> bool:
     return b"AscendcOpUt" not in text and bool(re.search(rb"OpUT\b", text))
 
 
-def load_cases(path: Path) -> list[Case]:
+def _ut_case(names: dict[str, object]) -> OpUT | None:
+    """The one that op_ut_run takes. It goes first, so that its cases keep their names."""
+    found = names.get("ut_case")
+    return found if isinstance(found, OpUT) else None
+
+
+def load_cases(path: Path, settings: Settings) -> list[Case]:
     try:
-        with frame_visible(path):
-            ut_case = getattr(load_module(path), "ut_case", None)
+        with frame_visible(path) as made:
+            names = vars(load_module(path))
     except InputError as error:
         # Such files import CANN's own packages, and would be skipped even if those were here.
         if isinstance(error.__cause__, ImportError) and _is_for_tbe(path):
             reason = f"{TBE_REASON} (and its file does not load here: {error.__cause__})"
             return [Case(name=path.stem, short_name=path.stem, op_type="", file=path, skip=reason)]
         raise
-    if not isinstance(ut_case, OpUT):
+    made = names.setdefault("__ututil_made__", made)  # a file is executed once, and may be asked again
+    suites = [each for each in dict.fromkeys([_ut_case(names), *made]) if each]
+    if not suites:
         raise InputError(
             f'{path} defines no `ut_case`; it needs one, such as ut_case = AscendcOpUt("add_custom")'
         )
-    return ut_case.cases
+    return [case for suite in suites for case in suite.cases]

@@ -14,7 +14,7 @@ from typing import Any, Literal
 from ututil.cases.case import Case
 from ututil.cases.op_ut_run.params import PrecisionStandard, complete_case
 from ututil.limits import MAX_CASES_PER_FILE
-from ututil.settings import as_list
+from ututil.settings import as_list, split_commas
 from ututil_dumps.base.errors import InputError
 
 TBE_REASON = "a TBE operator has no Ascend C kernel to run"
@@ -22,6 +22,7 @@ TBE_REASON = "a TBE operator has no Ascend C kernel to run"
 Socs = str | Sequence[str] | None
 
 _loading: ContextVar[Path] = ContextVar("case file")
+_made: ContextVar[list["OpUT"]] = ContextVar("what the case file has made")
 
 
 def _line_in(path: Path) -> int | None:
@@ -29,6 +30,14 @@ def _line_in(path: Path) -> int | None:
     while frame and frame.f_code.co_filename != str(path):
         frame = frame.f_back
     return frame.f_lineno if frame else None
+
+
+def _is_made_by(path: Path) -> bool:
+    """Whether the file's own code is running, and not that of another test file which it imports."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame is not None and frame.f_code.co_filename == str(path)
 
 
 class OpUT:
@@ -43,6 +52,8 @@ class OpUT:
         self.cases: list[Case] = []
         self._unnamed = 0
         self._repeats: Counter[str] = Counter()
+        if (path := _loading.get(None)) and _is_made_by(path):
+            _made.get().append(self)
 
     def _new_case(self, support_soc: Socs, name: str, short_name: str) -> Case:
         if len(self.cases) >= MAX_CASES_PER_FILE:
@@ -51,14 +62,14 @@ class OpUT:
             )
         repeats = self._repeats[name]
         self._repeats[name] += 1
-        socs = as_list(support_soc or "all")
+        socs = split_commas(map(str, as_list(support_soc or "all")))
         return Case(
             name=f"{name}__{repeats}" if repeats else name,
             short_name=short_name,
             op_type=self.op_type,
             file=_loading.get(),
             line=_line_in(_loading.get()),
-            socs=None if "all" in socs else socs,
+            socs=None if "all" in map(str.lower, socs) else socs,
             default_rule="ut",
         )
 
@@ -173,8 +184,11 @@ def _take_frame_modules() -> dict[str, ModuleType]:
 
 
 @contextlib.contextmanager
-def frame_visible(case_file: Path) -> Iterator[None]:
-    """Make `import op_test_frame` find ours while one file loads. It is nowhere on disk to shadow CANN's."""
+def frame_visible(case_file: Path) -> Iterator[list[OpUT]]:
+    """Make `import op_test_frame` find ours while one file loads. It is nowhere on disk to shadow CANN's.
+
+    Gives the list of the suites that the file makes, whatever names it binds them to.
+    """
     hidden = _take_frame_modules()
     for name, attributes in _MODULES.items():
         module = sys.modules[name] = ModuleType(name)
@@ -182,10 +196,11 @@ def frame_visible(case_file: Path) -> Iterator[None]:
         parent, _, child = name.rpartition(".")
         if parent:
             setattr(sys.modules[parent], child, module)
-    token = _loading.set(case_file)
+    token, made_token = _loading.set(case_file), _made.set([])
     try:
-        yield
+        yield _made.get()
     finally:
         _loading.reset(token)
+        _made.reset(made_token)
         _take_frame_modules()
         sys.modules.update(hidden)

@@ -1,0 +1,132 @@
+"""The formats of case files. One entry of `FORMATS` adds one. No users' code runs here."""
+
+import functools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase, translate
+from pathlib import Path
+
+from ututil.limits import MAX_CASE_FILE_BYTES
+from ututil.settings import SETTINGS_NAME, read_settings
+from ututil_dumps.base.errors import InputError
+
+
+@dataclass(frozen=True)
+class CaseFormat:
+    label: str  # as messages name it
+    # The module with its `load_cases(path, settings)`. Only a worker imports it, since it needs NumPy.
+    loader: str
+    searched: str  # the pattern, in lower case, of the file names that a search takes
+    named: str  # of those that are taken when the user names the file
+    # Whether a file is meant as this format. It must say yes to a broken one, which is then reported.
+    has_cases: Callable[[Path], bool] = lambda path: True
+    # Whether a file that a search does not take still looks like cases, so that the search reports it.
+    resembles: Callable[[Path], bool] = lambda path: False
+    # Its cases are guesses, which give way to written cases for the same kernel.
+    is_inferred: bool = False
+
+    def finds(self, path: Path) -> bool:
+        return fnmatchcase(path.name.lower(), self.searched) and self.has_cases(path)
+
+    def takes(self, path: Path) -> bool:
+        return fnmatchcase(path.name.lower(), self.named)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        if not path.is_file():  # reading a pipe would never end
+            return b""
+        with path.open("rb") as file:
+            # Without the zeros, a file saved as UTF-16 is still found, and then told to be UTF-8.
+            return file.read(min(path.stat().st_size, MAX_CASE_FILE_BYTES)).replace(b"\0", b"")
+    except OSError:
+        return b""
+
+
+def _until_saved(test: Callable[[Path], bool]) -> Callable[[Path], bool]:
+    """`watch` searches again and again, and should read each file once."""
+    remembered = functools.lru_cache(maxsize=1 << 16)(lambda path, _version: test(path))
+
+    def answer(path: Path) -> bool:
+        try:
+            status = path.stat()
+        except OSError:
+            return test(path)
+        return remembered(path, (status.st_ino, status.st_ctime_ns, status.st_size))
+
+    return answer
+
+
+@_until_saved
+def _is_msopst(path: Path) -> bool:
+    text = _content(path)
+    has_tensors = b'"input_desc"' in text or b'"output_desc"' in text
+    is_case = b'"case_name"' in text or b'"calc_expect_func_file"' in text  # msopgen's files have neither
+    return has_tensors and is_case and b'"report_list"' not in text
+
+
+def _is_more_than_settings(path: Path) -> bool:
+    try:
+        return read_settings(path)[0].has_cases
+    except InputError:
+        return True
+
+
+@_until_saved
+def _has_case_tables(path: Path) -> bool:
+    text = _content(path)
+    return bool(re.search(rb"(?m)^(\xef\xbb\xbf)?[ \t]*\[\[case\]\]", text)) and b"outputs" in text
+
+
+@_until_saved
+def _makes_ut_case(path: Path) -> bool:
+    return "test" in path.name.lower() and bool(re.search(rb"(?m)^\w+ *= *AscendcOpUt\(", _content(path)))
+
+
+# The first that fits a file is its format.
+FORMATS = (
+    CaseFormat(
+        "gen_data.py",
+        "ututil.cases.inferred",
+        searched="gen_data.py",
+        named="gen_data*.py",
+        resembles=_until_saved(lambda path: b".tofile(" in _content(path)),
+        is_inferred=True,
+    ),
+    CaseFormat(
+        "test_*_impl.py",
+        "ututil.cases.op_ut_run",
+        searched="test_*_impl.py",
+        named="*.py",
+        resembles=_makes_ut_case,
+    ),
+    CaseFormat(
+        "msopst .json", "ututil.cases.msopst", searched="*.json", named="*.json", has_cases=_is_msopst
+    ),
+    CaseFormat(
+        f"{SETTINGS_NAME} with [[case]]",
+        "ututil.cases.direct",
+        searched=SETTINGS_NAME,
+        named="*.toml",
+        has_cases=_is_more_than_settings,
+        resembles=lambda path: path.name.lower() != SETTINGS_NAME and _has_case_tables(path),
+    ),
+)
+
+
+# Most files are dumps and tensors, and one match rules them out.
+may_hold_cases = re.compile("|".join(translate(each.named) for each in FORMATS), re.IGNORECASE).match
+
+
+def format_labels() -> str:
+    *first, last = (each.label for each in FORMATS)
+    return f"{', '.join(first)} or {last}"
+
+
+def format_of(path: Path) -> CaseFormat | None:
+    """The format of a file that the user has named, or that a search has found."""
+    possible = [each for each in FORMATS if each.takes(path)]
+    if len(possible) > 1:  # formats may share a suffix
+        possible = [each for each in possible if each.finds(path)] or possible
+    return possible[0] if possible else None
