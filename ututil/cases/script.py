@@ -17,6 +17,7 @@ from pathlib import Path
 import msgspec
 
 from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.json_text import decode_json
 
 _RECORDER = Path(__file__).with_name("script_recorder.py")
 
@@ -93,7 +94,7 @@ def run_script(script: Script, seed: int) -> Iterator[Written]:
         ).returncode
         if not record_file.exists():
             raise InputError(f"the data script {script.path} died with exit status {status}")
-        record = msgspec.json.decode(record_file.read_bytes(), type=_Record)
+        record = decode_json(record_file.read_bytes(), _Record)
         if record.error:
             raise InputError(f"the data script failed: {record.error.replace(str(written.root), '')}")
         written.files.update(

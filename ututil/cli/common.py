@@ -1,14 +1,14 @@
 """Options and output that several commands share."""
 
-import json
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import msgspec
 import typer
+
+from ututil_dumps.base.json_text import encode_json
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -69,11 +69,7 @@ def print_json(document: Any) -> None:
     """Write records as one line of JSON; paths become strings."""
     global _has_printed_json
     _has_printed_json = True
-    try:
-        line = msgspec.json.encode(document, enc_hook=str)
-    except UnicodeEncodeError:  # a file name that is not UTF-8, which only escapes can spell
-        line = json.dumps(msgspec.to_builtins(document, enc_hook=str)).encode()
-    sys.stdout.buffer.write(line + b"\n")
+    sys.stdout.buffer.write(encode_json(document) + b"\n")
     sys.stdout.buffer.flush()
 
 

@@ -18,6 +18,7 @@ from ututil.profile.records import RunProfile
 from ututil.words import printable
 from ututil_dumps.base.errors import InputError, located
 from ututil_dumps.base.files import check_replaceable, replacing, writing
+from ututil_dumps.base.json_text import encode_json
 from ututil_dumps.formats.pairing import ABSENT
 from ututil_dumps.store.stored import Instructions, StoredRun
 
@@ -100,7 +101,7 @@ def write_trace(path: Path, profiles: dict[Path, RunProfile]) -> None:
                     title = f"{printable(profile.dump_dir)}: " * (len(profiles) > 1) + core.core
                     title += " (emulated: order, not time)" * run.summary.emulated
                     for event in _events(run, run.instructions(core.core), title, arrows):
-                        file.write(separator + msgspec.json.encode(event | {"pid": pid}).decode())
+                        file.write(separator + encode_json(event | {"pid": pid}).decode())
                         separator = ",\n"
         file.write("\n]}\n")
 

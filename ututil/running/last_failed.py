@@ -9,6 +9,7 @@ import msgspec
 from ututil.results import CaseResult
 from ututil.running.job import Job
 from ututil_dumps.base.files import replacing
+from ututil_dumps.base.json_text import decode_json, encode_json
 
 PATH = Path(".ututil/last-failed.json")
 
@@ -16,7 +17,7 @@ PATH = Path(".ututil/last-failed.json")
 def read_failed() -> set[str]:
     """Keys of jobs, and paths of files that did not load."""
     try:
-        return msgspec.json.decode(PATH.read_bytes(), type=set[str])
+        return decode_json(PATH.read_bytes(), set[str])
     except (OSError, msgspec.DecodeError):
         return set()
 
@@ -39,4 +40,4 @@ def remember(results: Iterable[tuple[Job | None, CaseResult]]) -> None:
         with contextlib.suppress(OSError):  # a convenience is no reason to lose the results
             PATH.parent.mkdir(exist_ok=True)
             with replacing(PATH) as aside:
-                aside.write_bytes(msgspec.json.encode(sorted(failed)))
+                aside.write_bytes(encode_json(sorted(failed)))

@@ -20,6 +20,7 @@ from ututil.running.job import Job
 from ututil.running.schedule import run_job
 from ututil.settings import Settings
 from ututil.workers.pool import Pool
+from ututil_dumps.base.json_text import decode_json, encode_json
 from ututil_dumps.base.manifest import MANIFEST_NAME
 
 if TYPE_CHECKING:
@@ -39,7 +40,9 @@ def _under(mirror: Path, path: Path) -> Path:
 
 def _make_mirror(home: Path, files: dict[str, bytes], folders: list[Path]) -> Path:
     """The user's files at their own paths under one folder, which is reused so that compiled code is too."""
-    mirror = home / xxhash.xxh3_64_hexdigest(msgspec.msgpack.encode([files, list(map(str, folders))]))
+    mirror = home / xxhash.xxh3_64_hexdigest(
+        msgspec.msgpack.encode([list(map(os.fsencode, [*files, *folders])), list(files.values())])
+    )
     if not mirror.exists():
         aside = Path(tempfile.mkdtemp(dir=home))
         for folder in [*folders, *(Path(name).parent for name in files)]:
@@ -117,9 +120,7 @@ def run_remotely(files: dict[str, bytes], cwd: Path, job: Job, settings: Setting
         )
         with Pool(1, PRELOAD, cwd=_under(mirror, cwd)) as pool:
             result = anyio.run(_run_while_wanted, pool, job, settings)
-        returned = Returned(
-            msgspec.json.decode(restored(msgspec.json.encode(result)), type=CaseResult), {}, {}
-        )
+        returned = Returned(decode_json(restored(encode_json(result)), CaseResult), {}, {})
         if result.dump_dir:
             for path in filter(Path.is_file, job.dump_dir(settings).iterdir()):
                 content = restored(path.read_bytes()) if path.name == MANIFEST_NAME else path.read_bytes()

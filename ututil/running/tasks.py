@@ -22,6 +22,7 @@ from ututil.settings import Settings
 from ututil.workers import progress
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.json_text import decode_json
 from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, TensorFile, read_manifest, write_manifest
 from ututil_simulators.cann import find_toolkit
 from ututil_simulators.chips import find_chip
@@ -94,7 +95,7 @@ def take_in(job: Job, settings: Settings, returned: "Returned") -> CaseResult:
     """Put a run that was made on a cluster into the local tree, and judge it."""
     folder = RunFolder(job, settings)
     dumps = dict(returned.dumps)
-    folder.manifest = msgspec.json.decode(zlib.decompress(dumps.pop(MANIFEST_NAME)), type=Manifest)
+    folder.manifest = decode_json(zlib.decompress(dumps.pop(MANIFEST_NAME)), Manifest)
 
     def local(file: TensorFile) -> TensorFile:
         name = Path(file.path).name

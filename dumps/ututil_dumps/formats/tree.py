@@ -12,6 +12,7 @@ import msgspec
 import xxhash
 
 from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.json_text import decode_json
 from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, read_manifest
 from ututil_dumps.base.names import DumpName, parse_name
 from ututil_dumps.formats.ut_report import REPORT_NAME, read_report
@@ -60,7 +61,7 @@ def is_run(folder: Path, file_names: list[str]) -> bool:
     if MANIFEST_NAME not in file_names:
         return False
     try:
-        document = msgspec.json.decode((folder / MANIFEST_NAME).read_text(encoding="utf-8-sig"))
+        document = decode_json((folder / MANIFEST_NAME).read_text(encoding="utf-8-sig"), object)
     except (OSError, UnicodeError, RecursionError, msgspec.DecodeError):
         return True  # Perhaps ours and damaged, which whoever reads it will report.
     return isinstance(document, dict) and "op_type" in document

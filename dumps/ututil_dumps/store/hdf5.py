@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import msgspec
 import numpy as np
 
 from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.json_text import encode_json
 from ututil_dumps.base.manifest import TensorFile, digest
 from ututil_dumps.base.names import Core
 from ututil_dumps.formats.emulated import ISSUE_LOG, RETIRE_LOG
@@ -137,8 +137,8 @@ class _Writer:
             missing_outputs=self.outputs(),
         )
         if manifest:
-            self.file["manifest"] = msgspec.json.encode(manifest)
-        self.file["summary"] = msgspec.json.encode(summary)
+            self.file["manifest"] = encode_json(manifest)
+        self.file["summary"] = encode_json(summary)
         return summary
 
     def strings(self, path: str, strings: list[bytes]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ututil_dumps.base.dtypes import parse_dtype
 from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.json_text import decode_json
 from ututil_dumps.base.manifest import Manifest
 from ututil_dumps.formats.reader import Problem
 from ututil_dumps.formats.writes import WRITE_COLUMNS, Writes
@@ -107,7 +108,7 @@ class StoredRun:
                 raise NewerFormatError(
                     f"{self.path}: format {version} is of a newer ututil; upgrade to read it"
                 )
-            return msgspec.json.decode(self._file["summary"][()], type=RunSummary)
+            return decode_json(self._file["summary"][()], RunSummary)
         except (KeyError, OSError, TypeError, msgspec.DecodeError) as error:
             raise InputError(f"{self.path}: not a run that ututil stored, or a damaged one") from error
 
@@ -119,11 +120,7 @@ class StoredRun:
 
     @cached_property
     def manifest(self) -> Manifest | None:
-        return (
-            msgspec.json.decode(self._file["manifest"][()], type=Manifest)
-            if "manifest" in self._file
-            else None
-        )
+        return decode_json(self._file["manifest"][()], Manifest) if "manifest" in self._file else None
 
     @cached_property
     def names(self) -> list[str]:
