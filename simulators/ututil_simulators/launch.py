@@ -1,5 +1,6 @@
 """What a simulator is given, and what it gives back."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,11 +26,16 @@ class Tensor:
     size: int | None = None  # bytes to allocate, where a case asks for more than the shape needs
     in_place_of: str | None = None  # for an output: the name of the input whose memory it is
     is_argument: bool = True  # False for an output that the kernel reaches only through that input
+    at: int | None = None  # a pointer into a Device's allocation, where it lies instead of having `data`
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
 
     @property
     def prefilled(self) -> bool:
         """Whether an output holds meaningful values before the kernel runs, which need not write them all."""
-        return self.data is not None or self.in_place_of is not None
+        return self.data is not None or self.in_place_of is not None or self.at is not None
 
 
 # One operator input or output: a tensor, a dynamic list of them, or an absent optional one.
@@ -116,6 +122,8 @@ class LaunchResult:
     printed: list[Printed] = field(default_factory=list)
     sources: list[SourceLine] = field(default_factory=list)
     replay: dict[str, Any] | None = None  # for the manifest
+    completed: bool = True  # False if a finding stopped the kernel
+    traced_until: int | None = None  # the tick at which the instruction logs reached their largest size
 
 
 class UnsupportedKernel(InputError):

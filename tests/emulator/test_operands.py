@@ -6,7 +6,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ututil_simulators.emulator.machine.memory import Arena, Memory
+from ututil_simulators.emulator.machine.arena import Arena
+from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Bits, Picked, Strided
 from ututil_simulators.emulator.machine.trace import pieces
 
@@ -78,7 +79,7 @@ def test_bits_change_only_themselves(bits):
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(-500, 5000)), min_size=1, max_size=30))
 def test_pointers_are_sorted_out_by_the_memory_they_strayed_from(places):
-    arena = Arena([("GM", SIZE)] * 4)
+    arena = Arena(1 << 30)
     memories = [arena.carve("GM", str(index), "input", SIZE) for index in range(4)]
     pointers = np.array([memories[index].pointer + offset for index, offset in places])
     found = {}

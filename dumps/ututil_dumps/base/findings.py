@@ -18,6 +18,7 @@ Kind = Literal[
     "truncation",
     "invalid-argument",
     "crash",
+    "timeout",
     "unsupported",
 ]
 Severity = Literal["error", "warning"]

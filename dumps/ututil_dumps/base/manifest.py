@@ -105,6 +105,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     tiling_key: int | None = None
     sources: list[SourceLine] = []
     replay: dict[str, Any] | None = None  # lets the emulator run this launch again
+    traced_until: int | None = None  # the tick after which the instruction logs were too large to go on
     origins: list[Origin] = []
     files: dict[str, int] = {}  # size of every dump file, by name
 

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,14 @@ from ututil_simulators.ascendc.stacks import Stacks
 from ututil_simulators.ascendc.wire import Decoder, Strings
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault, ScalarAccesses, Site
+from ututil_simulators.emulator.machine.scheduler import Interruption, time_is_up
 from ututil_simulators.toolchain.structs import Slot
 
 # As in runtime.cpp. An access is a pointer, a stack, and a word with its size, buffer and direction.
 _ACCESS_WORDS = 3
 _LOG_ENTRIES = 1 << 15
 _MESSAGE_WORDS = 1024
+_ATTEMPTS_FOR_A_SIGNAL = 200
 _MACHINE = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int)
 _DESCRIBE = ctypes.CFUNCTYPE(
     None, ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64
@@ -34,6 +37,7 @@ class Library:
                 f"{kernel}: the kernel uses {symbol}, which is declared but defined nowhere"
             ) from None
         self._strings, self._stacks = Strings(), Stacks(self._dll, path)
+        self._interruptions = 0
         self._message = self._export("ututil_message", 8 * _MESSAGE_WORDS)
         self._reply = self._export("ututil_reply", 32)
         self._crash = self._export("ututil_crash", 24).cast("q")
@@ -88,6 +92,7 @@ class Library:
         copies = [ctypes.create_string_buffer(argument, len(argument) + 8) for argument in arguments]
         table = (ctypes.c_void_p * len(copies))(*map(ctypes.addressof, copies))
         arena = core.machine.gm.arena
+        core.state(Interruption).attempt = self._interrupt
         outcome = self._dll.ututil_run(
             _MACHINE(serve), table, core.memory("UB").pointer, arena.pointer, arena.size
         )
@@ -98,7 +103,17 @@ class Library:
             self._announce(core, accesses)
         if outcome:
             core.site = self._site(core, stack)
+            if self._interruptions and outcome == signal.SIGTRAP:
+                raise time_is_up()
             raise _crash(core, signal.Signals(outcome), address)
+
+    def _interrupt(self, thread: int) -> None:
+        frame = sys._current_frames().get(thread)
+        in_kernel = frame is not None and frame.f_code is Library.run.__code__
+        self._interruptions = self._interruptions + 1 if in_kernel else 1
+        self._dll.ututil_interrupt()
+        if self._interruptions % _ATTEMPTS_FOR_A_SIGNAL == 0:
+            signal.pthread_kill(thread, signal.SIGTRAP)
 
     def _site(self, core: Core, stack: int) -> Site:
         return self._stacks.site(stack, core.machine.launch.kernel) or core.site

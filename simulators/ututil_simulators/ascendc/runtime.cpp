@@ -51,6 +51,14 @@ __attribute__((visibility("default"))) uint64_t ututil_crash[3];  // address, st
 namespace {
 
 uint64_t arena_start, arena_size;
+volatile bool interrupted;
+
+// Ends the core as the signal would that `ututil_interrupt` may be followed by.
+void stop_if_interrupted(uint32_t stack) {
+    if (!interrupted || !core) return;
+    ututil_crash[1] = stack;
+    siglongjmp(core->exit, SIGTRAP);
+}
 
 void call_machine(int length) {
     int logged = accesses;
@@ -70,7 +78,10 @@ inline uint32_t stack_of(uint64_t place, Frame frame) {
     return core ? intern_stack(place, frame, &frame, core->outermost) : 0;  // a global's constructor has no core
 }
 
-inline void begin_message(uint32_t stack, const char* name) { words = 0, ututil::put(stack), ututil::put_text(name); }
+inline void begin_message(uint32_t stack, const char* name) {
+    stop_if_interrupted(stack);
+    words = 0, ututil::put(stack), ututil::put_text(name);
+}
 
 // Without the frames of GetValue and of its call, so that `b.SetValue(j, a.GetValue(i))` has one stack.
 inline uint32_t stack_of_access(ututil::Site site, Frame frame) {
@@ -82,6 +93,7 @@ inline bool is_shared(const void* pointer) { return reinterpret_cast<uint64_t>(p
 
 inline void record(const void* pointer, uint32_t stack, uint32_t size, int buffer, bool written) {
     if (!is_shared(pointer) || !size) return;
+    stop_if_interrupted(stack);
     if (accesses == LOG_ENTRIES) call_machine(0);
     ututil_log[accesses++] = {reinterpret_cast<uint64_t>(pointer), stack, size, static_cast<int16_t>(buffer), written};
 }
@@ -215,13 +227,21 @@ extern "C" void ututil_call_entry(void** arguments);
 // A debugger breaks here; the next call is the kernel's entry.
 EXPORT __attribute__((noinline)) void ututil_enter_kernel() { __asm__ volatile(""); }
 
+// From another thread: stop the running core at its next call or access. All memory now counts as shared, so
+// that the hooks need no further test. A loop that touches no memory takes a SIGTRAP as well.
+EXPORT void ututil_interrupt() {
+    interrupted = true;
+    __sync_synchronize();
+    arena_start = 0, arena_size = UINT64_MAX;
+}
+
 // Runs one core. Returns 0, -1 if the machine stopped it, or the number of the signal that killed it.
 EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t start, uint64_t size) {
     alignas(16) char spare[1 << 16];  // for the handler, should the kernel overflow its stack
     stack_t stack = {}, earlier_stack;
     stack.ss_sp = spare, stack.ss_size = sizeof spare;
     sigaltstack(&stack, &earlier_stack);
-    arena_start = start, arena_size = size, current_stack = 0;
+    arena_start = start, arena_size = size, current_stack = 0, interrupted = false;
     Core self = {machine, ub, __builtin_frame_address(0)};
     core = &self;
     int outcome = sigsetjmp(self.exit, 1);

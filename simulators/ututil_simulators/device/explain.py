@@ -7,12 +7,13 @@ import numpy as np
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.explanation import Explanation
 from ututil_dumps.base.manifest import Manifest, digest
-from ututil_simulators.device.emulate import load_program
+from ututil_simulators.device.device import Device
 from ututil_simulators.device.replay import rebuild_launch
 from ututil_simulators.emulator.explain.recording import Recording
 from ututil_simulators.emulator.explain.tracing import Tracer
+from ututil_simulators.emulator.machine.global_memory import room_for
 from ututil_simulators.emulator.machine.machine import Machine
-from ututil_simulators.launch import Launch, Tensor, flatten
+from ututil_simulators.launch import Tensor, flatten
 
 _MOST_REPLAYS = 4
 
@@ -25,16 +26,16 @@ def explain(dump_dir: Path, manifest: Manifest, output: str, index: int) -> Expl
     # A long run has too many values to keep, so each replay keeps those that the last one's trace lacked.
     wanted: set[int] = set()
     for _ in range(_MOST_REPLAYS):
-        tracer = Tracer(_replay(launch, tensor, recorded.digest, wanted))
-        explanation = tracer.trace(tensor, index)
+        with Device(room_for(launch)).machine(launch) as machine:
+            tracer = Tracer(_replay(machine, tensor, recorded.digest, wanted))
+            explanation = tracer.trace(tensor, index)
         if not tracer.lacking:
             break
         wanted |= tracer.lacking
     return explanation
 
 
-def _replay(launch: Launch, output: Tensor, known: str, wanted: set[int]) -> Recording:
-    machine = Machine(launch, load_program(launch))
+def _replay(machine: Machine, output: Tensor, known: str, wanted: set[int]) -> Recording:
     recording = Recording(machine, wanted)
     if not machine.run([lambda _: recording]):
         raise InputError(f"the replay stopped: {machine.findings.all()[0].message}")

@@ -3,7 +3,6 @@
 They come from memory that nothing wrote, from scratch space and filler, and from reads out of bounds.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -90,17 +89,19 @@ class UninitializedCheck(Listener):
 
     def on_finish(self, completed: bool) -> None:
         """Outputs are judged last, because a tile may spill padding that the next one overwrites."""
-        launch = self.machine.launch
+        launch, gm = self.machine.launch, self.machine.gm
         tensors = {
-            self.machine.gm.tensors[each.name]: each for each in flatten([*launch.inputs, *launch.outputs])
+            (gm.tensors[each.name], gm.offsets[each.name]): each
+            for each in flatten([*launch.inputs, *launch.outputs])
         }
-        for memory, tensor in tensors.items() if completed else ():
+        for (memory, start), tensor in tensors.items() if completed else ():
             taint = taint_of(memory)
             if not taint.ever_tainted:
                 continue
-            tainted = np.flatnonzero(taint.bits[: math.prod(tensor.shape) * tensor.dtype.itemsize])
-            causes = taint.causes[tainted]
-            for number in np.flatnonzero(np.bincount(causes)).tolist():
+            tainted = np.flatnonzero(taint.bits[start : start + tensor.nbytes])
+            causes = taint.causes[start + tainted]
+            # Bytes with no cause are those of an allocation that nothing has written yet.
+            for number in (np.flatnonzero(np.bincount(causes)[1:]) + 1).tolist():
                 elements = tainted[causes == number] // tensor.dtype.itemsize
                 more = np.count_nonzero(np.diff(elements))
                 where = f"{tensor.name}[{elements[0]}]" + (f" and {more} more" if more else "")
@@ -147,6 +148,8 @@ class UninitializedCheck(Listener):
     def _never_written(self, event: Event, source: Operand) -> int:
         message = f"{event.name} reads bytes of {titled(source)} that nothing has written"
         fix = _CLEAR_WORKSPACE if source.memory.role == "workspace" else _FILL_FIRST
+        if source.memory.unwritten is not None:
+            fix = "Device memory starts with arbitrary contents: copy data into it or clear it first."
         return self._causes.number(Cause.of(event, "uninitialized", message, name_of(source), fix))
 
     def _propagate(self, event: Event, effect: Effect, taint: Taint) -> None:

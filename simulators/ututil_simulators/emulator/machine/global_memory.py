@@ -1,41 +1,42 @@
 """Lays a launch's tensors, workspace and tiling out in GM."""
 
-import math
-
 import numpy as np
 
-from ututil_simulators.emulator.machine.memory import POISON, Arena, Memory
+from ututil_simulators.chips import MIB
+from ututil_simulators.emulator.machine.arena import GUARD, Arena, footprint
+from ututil_simulators.emulator.machine.memory import POISON, Memory, Role
 from ututil_simulators.launch import Argument, Launch, Tensor, flatten
+
+_LARGEST_STRUCT = 16 * MIB
+
+
+def room_for(launch: Launch) -> int:
+    """Addresses enough for this launch alone."""
+    arguments, chip = [*launch.inputs, *launch.outputs], launch.chip
+    tiling = len(launch.tiling) if isinstance(launch.tiling, bytes) else _LARGEST_STRUCT
+    sizes = [chip.system_workspace, launch.workspace or 0, tiling, *map(_allocation, flatten(arguments))]
+    sizes += [8 * len(_list_words(each, [0] * len(each))) for each in arguments if isinstance(each, list)]
+    cores = min(3 * max(launch.block_dim, 0), chip.vector_cores + 3 * chip.cube_cores)
+    return GUARD + sum(footprint("GM", size) for size in sizes) + cores * footprint("UB", chip.ub)
 
 
 class GlobalMemory:
-    def __init__(self, launch: Launch, tiling: bytes, ub_count: int) -> None:
-        inputs, outputs = flatten(launch.inputs), flatten(launch.outputs)
+    def __init__(self, launch: Launch, tiling: bytes, ub_count: int, arena: Arena) -> None:
         lists = [argument for argument in (*launch.inputs, *launch.outputs) if isinstance(argument, list)]
         chip, workspace = launch.chip, launch.workspace or 0
-        sizes = [chip.system_workspace, workspace, len(tiling), *map(_allocation, inputs + outputs)]
-        sizes += [8 * len(_list_words(each, {})) for each in lists]
-        self.arena = Arena([("GM", size) for size in sizes] + [("UB", chip.ub)] * ub_count)
+        self.arena = arena
         # First, because it is large: a pointer that overshoots a tensor must not find a home in it.
-        self.system_workspace = self.arena.carve("GM", "system workspace", "system", chip.system_workspace)
+        self.system_workspace = arena.carve("GM", "system workspace", "system", chip.system_workspace)
+        # By name, the memory that a tensor lies in, and where. Several may share one.
         self.tensors: dict[str, Memory] = {}
-        for tensor in inputs:
-            memory = self.tensors[tensor.name] = self.arena.carve(
-                "GM", tensor.name, "input", _allocation(tensor)
-            )
-            _elements(memory, tensor)[...] = tensor.data
-        for tensor in outputs:
-            if tensor.in_place_of:
-                memory = self.tensors[tensor.in_place_of]
-                memory.role = "output"
-            else:
-                memory = self.arena.carve("GM", tensor.name, "output", _allocation(tensor))
-                if tensor.data is not None:
-                    _elements(memory, tensor)[...] = tensor.data
-            self.tensors[tensor.name] = memory
+        self.offsets: dict[str, int] = {}
+        for tensor in flatten(launch.inputs):
+            self._place(tensor, "input")
+        for tensor in flatten(launch.outputs):
+            self._place(tensor, "output")
         self._lists = {
             id(each): self._holding(
-                "a tensor list", np.array(_list_words(each, self.tensors), "<u8").tobytes()
+                "a tensor list", np.array(_list_words(each, [*map(self.pointer_of, each)]), "<u8").tobytes()
             )
             for each in lists
         }
@@ -43,36 +44,53 @@ class GlobalMemory:
         self.workspace.data[:] = POISON
         self.tiling = self._holding("tiling", tiling)
         # Raw pointers reach UB too, so it lies in the arena, after GM.
-        self.first_ub = len(self.arena.memories)
-        for _ in range(ub_count):
-            self.arena.carve("UB", "UB", "local", chip.ub)
+        self._ubs = [arena.carve("UB", "UB", "local", chip.ub) for _ in range(ub_count)]
+
+    def _place(self, tensor: Tensor, role: Role) -> None:
+        name, source = tensor.name, tensor.in_place_of
+        if source:
+            memory, offset = self.tensors[source], self.offsets[source]
+        elif tensor.at is not None and (found := self.arena.nearest(tensor.at)):
+            memory, offset = found, tensor.at - found.pointer
+        else:
+            memory, offset = self.arena.carve("GM", name, role, _allocation(tensor)), 0
+        self.tensors[name], self.offsets[name] = memory, offset
+        if memory.role != "freed":
+            memory.role = role
+        if tensor.data is not None and tensor.at is None and not source:
+            self.read(tensor)[...] = tensor.data
+
+    def fresh_ub(self, index: int) -> Memory:
+        """For the next block, to which listeners must not carry the last one's state."""
+        ub = self.arena.renew(self._ubs[index])
+        ub.data[:] = POISON
+        return ub
 
     def _holding(self, name: str, content: bytes) -> Memory:
         memory = self.arena.carve("GM", name, "argument", len(content))
         memory.data[: len(content)] = np.frombuffer(content, np.uint8)
         return memory
 
-    def memory_of(self, argument: Argument) -> Memory | None:
-        """What the kernel's pointer for this argument points at."""
+    def pointer_of(self, argument: Argument) -> int:
+        """What the kernel is given for this argument."""
         if isinstance(argument, list):
-            return self._lists[id(argument)]
-        return self.tensors[argument.name] if argument else None
+            return self._lists[id(argument)].pointer
+        return self.tensors[argument.name].pointer + self.offsets[argument.name] if argument else 0
+
+    def memory_of(self, argument: Argument) -> Memory:
+        return Memory("GM", "", "argument", 0, self.tiling.data, pointer=self.pointer_of(argument))
 
     def read(self, tensor: Tensor) -> np.ndarray:
-        return _elements(self.tensors[tensor.name], tensor)
+        start = self.offsets[tensor.name]
+        data = self.tensors[tensor.name].data[start : start + tensor.nbytes]
+        return data.view(tensor.dtype).reshape(tensor.shape)
 
 
 def _allocation(tensor: Tensor) -> int:
-    return max(math.prod(tensor.shape) * tensor.dtype.itemsize, tensor.size or 0)
+    return max(tensor.nbytes, tensor.size or 0)
 
 
-def _elements(memory: Memory, tensor: Tensor) -> np.ndarray:
-    length = math.prod(tensor.shape) * tensor.dtype.itemsize
-    return memory.data[:length].view(tensor.dtype).reshape(tensor.shape)
-
-
-def _list_words(tensors: list[Tensor], memories: dict[str, Memory]) -> list[int]:
+def _list_words(tensors: list[Tensor], pointers: list[int]) -> list[int]:
     """A dynamic input as kernels read it: the offset of the pointers, each rank and shape, the pointers."""
     shapes = [word for tensor in tensors for word in (len(tensor.shape) | 1 << 32, *tensor.shape)]
-    pointers = [memories[tensor.name].pointer if memories else 0 for tensor in tensors]
     return [8 * (1 + len(shapes)), *shapes, *pointers]

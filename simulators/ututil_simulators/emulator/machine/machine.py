@@ -1,15 +1,14 @@
 """One launch: the memories that cores share, the listeners, and the run from start to end."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
+from ututil_simulators.emulator.machine.arena import Arena
 from ututil_simulators.emulator.machine.core import Core, Seat
 from ututil_simulators.emulator.machine.events import Fault, Listener, Site
 from ututil_simulators.emulator.machine.finding_log import FindingLog
 from ututil_simulators.emulator.machine.global_memory import GlobalMemory
-from ututil_simulators.emulator.machine.memory import POISON
-from ututil_simulators.emulator.machine.scheduler import Scheduler
+from ututil_simulators.emulator.machine.scheduler import Scheduler, time_is_up
 from ututil_simulators.launch import Launch
 
 MAX_INSTRUCTIONS = 50_000_000
@@ -45,20 +44,21 @@ class Hooks:
 
 
 class Machine:
-    def __init__(self, launch: Launch, program: Program) -> None:
+    def __init__(self, launch: Launch, program: Program, arena: Arena) -> None:
         self.launch, self.program, self.entry_site = launch, program, program.entry_site
         self.seats = program.seats(0)
         uses_cube = any(seat.unit == "cube" for seat in self.seats)
         self.blocks_at_once = min(
             launch.block_dim, launch.chip.cube_cores if uses_cube else launch.chip.vector_cores
         )
-        self.gm = GlobalMemory(launch, program.tiling, ub_count=self.blocks_at_once * len(self.seats))
+        self.gm = GlobalMemory(launch, program.tiling, self.blocks_at_once * len(self.seats), arena)
         self.hooks: Any = Hooks()
         self.findings = FindingLog()
         self.scheduler = Scheduler(self._run_core)
         self.printed: dict[str, list[str]] = {}  # by core label
         self.finished: set[Seat] = set()
         self.tick = 0
+        self._last_tick = MAX_INSTRUCTIONS
         self._states: dict[type, Any] = {}
 
     def state(self, kind: type[_State]) -> _State:
@@ -69,7 +69,9 @@ class Machine:
 
     def next_tick(self) -> int:
         self.tick += 1
-        if self.tick > MAX_INSTRUCTIONS:
+        if self.tick > self._last_tick:
+            if not self._last_tick:
+                raise time_is_up()
             raise Fault(
                 "unsupported",
                 f"the launch has run {MAX_INSTRUCTIONS:,} instructions, the emulator's limit",
@@ -77,8 +79,14 @@ class Machine:
             )
         return self.tick
 
-    def run(self, listeners: Iterable[Callable[["Machine"], Listener]]) -> bool:
-        """True if every core ran to its end."""
+    def stop_at_next_tick(self) -> None:
+        self._last_tick = 0
+
+    def run(
+        self, listeners: Iterable[Callable[["Machine"], Listener]], deadline: float | None = None
+    ) -> bool:
+        """True if every core ran to its end. The deadline is by `time.monotonic`."""
+        self.scheduler.deadline = deadline
         self.hooks.listen([make(self) for make in listeners])
         try:
             self.scheduler.run(self.launch.block_dim, self.blocks_at_once, self._start_block)
@@ -87,17 +95,12 @@ class Machine:
             completed = False
         for hook in self.hooks.on_finish:
             hook(completed)
-        self.program.close()
         return completed
 
     def _start_block(self, block: int, slot: int) -> list[Core]:
         cores = []
-        memories = self.gm.arena.memories
-        for index, seat in enumerate(self.program.seats(block), self.gm.first_ub + slot * len(self.seats)):
-            # A new Memory over the same bytes, so that listeners do not carry the last block's state over.
-            ub = memories[index] = replace(memories[index])
-            ub.data[:] = POISON
-            cores.append(Core(self, seat, ub))
+        for index, seat in enumerate(self.program.seats(block), slot * len(self.seats)):
+            cores.append(Core(self, seat, self.gm.fresh_ub(index)))
             self.printed[seat.label] = []
         return cores
 

@@ -4,6 +4,7 @@ Each core has a thread, because a C++ kernel cannot be suspended any other way; 
 """
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -14,9 +15,26 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.registry import set_running_core
 
+_RETRY = 0.001  # seconds between two tries to interrupt a core
+
 
 class Stopped(BaseException):
     """Unwinds a waiting core when the launch has ended without it."""
+
+
+@dataclass
+class Interruption:
+    """How to stop a running core. Past the deadline, this is called with its thread until it has stopped."""
+
+    attempt: Callable[[int], None] = lambda thread: None
+
+
+def time_is_up() -> Fault:
+    return Fault(
+        "timeout",
+        "the time ran out while the kernel was at this line",
+        fix="Check that the loop around this line ends. If it does, allow more time or use a smaller shape.",
+    )
 
 
 def _held_lock() -> threading.Lock:
@@ -38,6 +56,7 @@ class _Task:
 class Scheduler:
     def __init__(self, run_kernel: Callable[[Core], None]) -> None:
         self._run_kernel = run_kernel
+        self.deadline: float | None = None  # by time.monotonic
         self._tasks: dict[Core, _Task] = {}
         self._yielded = _held_lock()
         self._stopping = False
@@ -63,6 +82,8 @@ class Scheduler:
                             progressed = True
                             if self._failure:
                                 self._fail(*self._failure)
+                            if not task.done and not self._time_left():
+                                self._fail(task.core, time_is_up())
                 if not progressed:
                     self._fail(next(iter(self._tasks)), self._deadlock(len(waiting), at_once))
         except Exception:
@@ -79,6 +100,12 @@ class Scheduler:
         if self._stopping:
             raise Stopped
 
+    def _time_left(self) -> float:
+        """As a lock's timeout, where -1 is for ever."""
+        if self.deadline is None:
+            return -1
+        return min(max(self.deadline - time.monotonic(), 0), threading.TIMEOUT_MAX)
+
     def _resume(self, task: _Task) -> None:
         if task.thread is None:
             thread = threading.Thread(target=self._live, args=(task,), daemon=True)
@@ -89,7 +116,9 @@ class Scheduler:
             task.thread = thread
         else:
             task.turn.release()
-        self._yielded.acquire()
+        while not self._yielded.acquire(timeout=-1 if self._stopping else self._time_left() or _RETRY):
+            if not self._time_left():
+                task.core.state(Interruption).attempt(task.thread.ident or 0)
         if task.done:
             task.thread.join()
             del self._tasks[task.core]

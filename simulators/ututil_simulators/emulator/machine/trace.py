@@ -22,6 +22,7 @@ _PIPE_NAMES = {"S": "SCALAR", "V": "VEC", "M": "CUBE", "FIX": "FIXP"}
 _FIRST_PC = 0x1000_0000
 _QUEUE_FLAGS = 8  # flags that queues set are numbered past the ones a kernel can name
 _LINES_PER_WRITE = 20_000
+MAX_DUMP_BYTES = 512 << 20  # of one launch; an endless loop would otherwise fill the disk
 _CONSTANTS = (int, float, str, np.generic)
 
 
@@ -37,6 +38,10 @@ class TraceWriter(Listener):
         super().__init__(machine)
         self._dump_dir = dump_dir
         self._logs: dict[Core, _CoreLog] = {}
+        self._room = MAX_DUMP_BYTES
+        # From this tick on, instructions are left out, and of a core's equal stores only the last is kept.
+        self.cut_at: int | None = None
+        self._last_stores: dict[Core, dict[str, str]] = {}
         self._pcs: dict[Site, int] = {}
         # A tile loop repeats its on-chip operands and whole lines, so their text is remembered.
         self._describe = functools.lru_cache(maxsize=4096)(_describe)
@@ -54,12 +59,12 @@ class TraceWriter(Listener):
 
     def on_core_end(self, core: Core) -> None:
         self._line(core, self.machine.entry_site, "FLOWCTRL", "END", "")
-        self._flush(core)
+        self._flush(core, last=True)
         del self._logs[core]
 
     def on_finish(self, completed: bool) -> None:
         for core in self._logs:
-            self._flush(core)
+            self._flush(core, last=True)
 
     def on_instruction(self, event: Event) -> None:
         parts, log, on_chip = [], self._logs[event.core], self._describe
@@ -153,8 +158,10 @@ class TraceWriter(Listener):
         if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
             self._flush(core)
 
-    def _flush(self, core: Core) -> None:
+    def _flush(self, core: Core, *, last: bool = False) -> None:
         log, label = self._logs[core], core.seat.label
+        if self.cut_at is not None:
+            self._thin_out(core, log, last=last)
         stem = f"{label}." if "." in label else f"{label}_"
         twice = log.ticks * 2
         twice[::2] = twice[1::2] = log.ticks
@@ -162,8 +169,21 @@ class TraceWriter(Listener):
         contents = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
         for kind, lines in (contents | {emulated.GM_WRITE_LOG: "".join(log.writes).encode()}).items():
             with (self._dump_dir / f"{stem}{kind}.dump").open("ab") as file:
-                file.write(lines)
+                self._room -= file.write(lines)
         self._logs[core] = _CoreLog()
+        if self._room < 0 and self.cut_at is None:
+            self.cut_at = self.machine.tick
+
+    def _thin_out(self, core: Core, log: _CoreLog, *, last: bool) -> None:
+        """The verdict needs to know who wrote each byte last, and where the core ended."""
+        stores = self._last_stores.setdefault(core, {})
+        for line in log.writes:
+            store = line[line.index("(PC") :]
+            stores.pop(store, None)  # so that they stay in the order of their ticks
+            stores[store] = line
+        log.writes = list(self._last_stores.pop(core).values()) if last else []
+        kept = slice(-1, None) if last else slice(0)
+        log.templates, log.ticks = log.templates[kept], log.ticks[kept]
 
 
 def _describe(operand: Operand, written: bool) -> str:

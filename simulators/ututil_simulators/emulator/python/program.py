@@ -1,5 +1,7 @@
 """Runs a kernel written in Python against `ututil.ascendc`."""
 
+import ctypes
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -15,12 +17,27 @@ from ututil_simulators.emulator.machine.block_cores import Served, python_crew
 from ututil_simulators.emulator.machine.core import Core, Seat
 from ututil_simulators.emulator.machine.events import Fault, Site
 from ututil_simulators.emulator.machine.python_stacks import enter_kernel, site_of_error
+from ututil_simulators.emulator.machine.scheduler import Interruption, time_is_up
 from ututil_simulators.emulator.machine.tensors import GlobalTensor
 from ututil_simulators.launch import Argument, Launch, UnsupportedKernel
 
 
 class NotEmulated(Exception):
     """A kernel asked `ututil.ascendc` for a name that it lacks."""
+
+
+class _Interrupted(BaseException):
+    """Raised in the kernel's thread from outside."""
+
+
+def _interrupt(core: Core, thread: int) -> None:
+    """A loop that calls the API stops at its next instruction. Any other is stopped outside our code."""
+    core.machine.stop_at_next_tick()
+    frame = sys._current_frames().get(thread)
+    while frame and not frame.f_globals.get("__name__", "").startswith("ututil_simulators."):
+        frame = frame.f_back
+    if frame and frame.f_code is enter_kernel.__code__:
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Interrupted))
 
 
 class PythonProgram:
@@ -51,14 +68,17 @@ class PythonProgram:
         def pointer(argument: Argument) -> Any:
             if isinstance(argument, list):
                 return [pointer(tensor) for tensor in argument]
-            memory = gm.memory_of(argument)
-            return argument and memory and GlobalTensor(memory, 0, argument.dtype, memory.size)
+            if argument is None:
+                return None
+            memory, start = gm.tensors[argument.name], gm.offsets[argument.name]
+            return GlobalTensor(memory, start, argument.dtype, max(memory.size - start, 0))
 
         workspace, raw = (
             GlobalTensor(each, 0, np.dtype("uint8"), each.size) for each in (gm.workspace, gm.tiling)
         )
         tiling = SimpleNamespace(**launch.tiling) if isinstance(launch.tiling, Mapping) else raw
         bound = self._bind([pointer(each) for each in launch.tensor_arguments()], workspace, tiling)
+        core.state(Interruption).attempt = functools.partial(_interrupt, core)
         try:
             if launch.debugger == "pdb" and core.seat.block == 0:
                 import pdb
@@ -68,6 +88,9 @@ class PythonProgram:
                 enter_kernel(self._entry, *bound.args, **bound.kwargs)
         except Served:
             return
+        except _Interrupted as error:
+            core.site = self._site_of(error)
+            raise time_is_up() from None
         except Fault:
             raise
         except (Exception, SystemExit) as error:

@@ -62,7 +62,8 @@ class Taint:
 
     def __init__(self, memory: Memory) -> None:
         self._size, self._length = memory.size, len(memory.data)
-        self._starts_tainted = memory.role in ("local", "workspace")
+        self._starts_tainted = memory.role in ("local", "workspace") or memory.unwritten is not None
+        self._unwritten = memory.unwritten
         # Starts and stops, in turn, of ranges known to be clean. Clean data never gets further than this.
         self._clean = [] if self._starts_tainted else [0, self._length]
         self.clean_operands: set[Operand] = set()  # quicker still, for those that a tile loop reuses
@@ -71,6 +72,8 @@ class Taint:
 
     @functools.cached_property
     def bits(self) -> np.ndarray:
+        if self._unwritten is not None:
+            return self._unwritten.copy()
         return (
             np.full(self._length, 0xFF, np.uint8)
             if self._starts_tainted

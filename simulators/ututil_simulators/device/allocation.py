@@ -1,0 +1,60 @@
+"""Device memory that outlives a launch, and the record of which of its bytes were ever written."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.findings import Kind
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.memory import Memory
+from ututil_simulators.emulator.machine.operands import UNSIGNED
+
+
+@dataclass(frozen=True)
+class Allocation:
+    name: str  # what findings call it
+    pointer: int  # a real address in this process
+    size: int
+    freed: bool = False
+
+
+class DeviceError(InputError):
+    """The host misused device memory. `kind` is the finding that this amounts to."""
+
+    def __init__(self, kind: Kind, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+def forget_if_full(memory: Memory) -> None:
+    """Once every byte has been written, there is nothing left to track."""
+    if memory.unwritten is not None and not memory.unwritten.view(bool).any():
+        memory.unwritten = None
+
+
+class WriteTracker(Listener):
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._touched: set[Memory] = set()
+
+    def on_instruction(self, event: Event) -> None:
+        for effect in event.effects:
+            dst = effect.dst
+            if dst.memory.unwritten is not None and dst.low < dst.high:
+                dst.store(0, dst.memory.unwritten, UNSIGNED[dst.dtype.itemsize])
+                self._touched.add(dst.memory)
+
+    def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        unwritten = accesses.memory.unwritten
+        if unwritten is not None:
+            offsets, sizes = accesses.offsets[accesses.written], accesses.sizes[accesses.written]
+            for size in set(sizes.tolist()):
+                unwritten[offsets[sizes == size, None] + np.arange(size)] = 0
+                self._touched.add(accesses.memory)
+
+    def on_finish(self, completed: bool) -> None:
+        for memory in self._touched:
+            forget_if_full(memory)
