@@ -8,8 +8,8 @@ from ututil_dumps.base.explanation import Explanation
 from ututil_dumps.base.findings import Caller, Finding
 from ututil_dumps.base.manifest import Printed
 
-# "running" and "unconfirmed" come from the watcher alone.
-Status = Literal["passed", "failed", "error", "skipped", "running", "unconfirmed"]
+# "running" and "unconfirmed" come from the watcher alone, and "not compared" from it and from `report`.
+Status = Literal["passed", "failed", "error", "skipped", "running", "unconfirmed", "not compared"]
 Attribution = Literal["traced", "decoded", "assumed"]
 # JSON has no NaN, Inf or complex numbers, so those are text: "nan", "inf", "-inf", "(1+2j)".
 Value = int | float | str
@@ -128,6 +128,7 @@ class CaseResult(msgspec.Struct, kw_only=True):
     status: Status
     simulator: str = ""
     block_dim: int = 0  # blocks launched
+    active_cores: int | None = None  # the cores and sub-cores that ran anything, in a run with no manifest
     dump_dir: str | None = None
     message: str = ""
     outputs: list[OutputResult] = []
@@ -149,8 +150,8 @@ class CaseResult(msgspec.Struct, kw_only=True):
 
 
 def exit_status(results: list[CaseResult]) -> int:
-    """0 if all that ran passed, 1 if any did not, 2 if nothing ran."""
+    """0 if all that was compared passed, 1 if any did not, 2 if nothing ran."""
     statuses = {result.status for result in results} - {"skipped"}
     if not statuses:
         return 2
-    return 0 if statuses == {"passed"} else 1
+    return 0 if statuses <= {"passed", "not compared"} else 1

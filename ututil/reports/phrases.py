@@ -14,7 +14,15 @@ from ututil_dumps.base.manifest import Printed
 
 _PACKINGS = {"float16": "e", "float32": "f"}
 _MOST_TILING_FIELDS = 20  # with more, those that are 0 are left out
-WORST_FIRST: tuple[Status, ...] = ("failed", "error", "unconfirmed", "running", "passed", "skipped")
+WORST_FIRST: tuple[Status, ...] = (
+    "failed",
+    "error",
+    "unconfirmed",
+    "running",
+    "not compared",
+    "passed",
+    "skipped",
+)
 ATTRIBUTIONS = {
     "traced": "",
     "decoded": "Cores are decoded from the stores in the dumps.",
@@ -58,9 +66,10 @@ def run_facts(result: CaseResult) -> str:
     has_cube = any(core.unit.startswith("cube") for output in result.outputs for core in output.cores)
     has_pairs = any(len(output.cores) > result.block_dim for output in result.outputs)
     # A block that uses the cube unit is several cores.
-    facts.append(
-        count_of(result.block_dim, "block" if has_cube or has_pairs else "core") if result.block_dim else ""
-    )
+    if result.active_cores and result.active_cores != result.block_dim:
+        facts.append(f"{count_of(result.block_dim, 'block')} on {count_of(result.active_cores, 'core')}")
+    elif result.block_dim:
+        facts.append(count_of(result.block_dim, "block" if has_cube or has_pairs else "core"))
     facts.append("" if result.seed is None else f"seed {result.seed}")
     facts.append(f"{result.seconds:.2f} s" if result.seconds else "")
     return ", ".join(filter(None, facts))
@@ -115,6 +124,10 @@ def severity(finding: Finding) -> str:
 
 def by_severity(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: ("error", "warning", "waived").index(severity(finding)))
+
+
+def warnings(result: CaseResult) -> list[Finding]:
+    return [finding for finding in result.findings if severity(finding) == "warning"]
 
 
 def count_with(status: Status, count: int) -> str:

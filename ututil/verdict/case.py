@@ -63,6 +63,7 @@ def describe_run(run: Run) -> CaseResult:
         simulator=manifest.simulator,
         simulator_reason=manifest.simulator_reason,
         block_dim=manifest.block_dim,
+        active_cores=run.active_cores,
         dump_dir=str(run.dump_dir),
         op_type=manifest.op_type,
         mode=manifest.mode,

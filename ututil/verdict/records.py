@@ -43,4 +43,5 @@ class Run:
     writes: Writes
     complete: bool = False  # whether the writes are all that there were
     managed: bool = True  # whether ututil made the run, and so knows its seed
+    active_cores: int | None = None  # counted where there is no manifest
     notes: list[str] = field(default_factory=list)

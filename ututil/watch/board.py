@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 _WORTH_A_LINE = 0.2  # seconds; most emulated runs are over before "running" could be read
 _OTHER_COLUMNS = 40  # the room that they take beside the names
-_URGENCY = ("failed", "error", "running", "unconfirmed", "passed", "skipped")
+_URGENCY = ("failed", "error", "running", "unconfirmed", "not compared", "passed", "skipped")
 
 
 class Row(NamedTuple):

@@ -19,6 +19,7 @@ STATUS_STYLES = {
     "skipped": "yellow",
     "running": "cyan",
     "unconfirmed": "yellow",
+    "not compared": "yellow",
 }
 _SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "waived": "bold"}
 _MOST_PRINTED_LINES = 200
