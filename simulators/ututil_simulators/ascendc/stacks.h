@@ -15,6 +15,7 @@ __attribute__((visibility("default"))) uint64_t ututil_stacks[STACK_WORDS];
 namespace {
 
 constexpr uint32_t STACK_BUCKET_BITS = 12, MOST_FRAMES = 128;
+constexpr uint64_t GOLDEN_RATIO = 0x9E3779B97F4A7C15;  // spreads addresses over a table
 // Only recursion makes this many. Stacks are then cut short, so that each line can still have a number.
 constexpr uint32_t CROWDED = STACK_WORDS / 8;
 
@@ -31,7 +32,7 @@ uint32_t stack_words_used = 3;  // stack 0 is empty
 uint32_t intern_words(const uint64_t* words, uint32_t length) {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < length; i++) hash = hash * 33 + words[i];
-    uint32_t& first = stack_buckets[hash * 0x9E3779B97F4A7C15 >> (64 - STACK_BUCKET_BITS)];
+    uint32_t& first = stack_buckets[hash * GOLDEN_RATIO >> (64 - STACK_BUCKET_BITS)];
     for (uint32_t known = first; known; known = ututil_stacks[known + 1]) {
         if (ututil_stacks[known] != length) continue;
         uint32_t same = 0;
@@ -53,13 +54,26 @@ inline const Frame* checked(const Frame* frame, const void* low, const void* hig
     return frame > low && frame < high && reinterpret_cast<uint64_t>(frame) % 8 == 0 ? frame : nullptr;
 }
 
-uint32_t intern_stack(uint64_t place, Frame innermost, const void* low, const void* high) {
+__attribute__((noinline)) uint32_t intern_frames(uint64_t place, Frame innermost, const void* low, const void* high) {
     uint64_t words[MOST_FRAMES];
     uint32_t length = 0;
     words[length++] = place, words[length++] = innermost.return_address;
     const Frame* frame = checked(innermost.outer, low, high);
     for (; frame && length < MOST_FRAMES; frame = checked(frame->outer, frame, high)) words[length++] = frame->return_address;
     return intern_words(words, length);
+}
+
+// A loop comes to a place by the same calls every time, so the place's last stack is tried first.
+inline uint32_t intern_stack(uint64_t place, Frame innermost, const void* low, const void* high) {
+    static uint32_t recent[256];
+    uint32_t& guess = recent[(place ^ innermost.return_address) * GOLDEN_RATIO >> 56];
+    const uint64_t *word = ututil_stacks + guess + 2, *end = word + ututil_stacks[guess];
+    if (guess && word[0] == place && word[1] == innermost.return_address) {
+        const Frame* frame = checked(innermost.outer, low, high);
+        for (word += 2; frame && word < end && *word == frame->return_address; word++) frame = checked(frame->outer, frame, high);
+        if (!frame && word == end) return guess;
+    }
+    return guess = intern_frames(place, innermost, low, high);
 }
 
 }  // namespace
