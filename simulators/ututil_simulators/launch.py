@@ -26,6 +26,7 @@ class Tensor:
     size: int | None = None  # bytes to allocate, where a case asks for more than the shape needs
     in_place_of: str | None = None  # for an output: the name of the input whose memory it is
     is_argument: bool = True  # False for an output that the kernel reaches only through that input
+    is_state: bool = False  # for an input: its operator may update it, though no output says so
     at: int | None = None  # a pointer into a Device's allocation, where it lies instead of having `data`
 
     @property

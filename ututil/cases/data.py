@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from ututil.cases.case import Case, DataFile, Random, TensorSpec, map_slots, specs
 from ututil.limits import MAX_CASE_BYTES, MAX_DIMENSIONS, MAX_TENSOR_BYTES
+from ututil_dumps.base.dtypes import is_bool, is_complex, is_integer, limits_of
 from ututil_dumps.base.errors import InputError, did_you_mean, located
 from ututil_dumps.base.files import reading
 from ututil_simulators.launch import Argument, Tensor
@@ -69,8 +70,8 @@ def check_distribution(name: str) -> None:
 
 def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Integers truncate, and stop at their limits, where a plain cast would be undefined."""
-    if dtype.kind in "iu" and values.dtype != dtype:
-        limits = np.iinfo(dtype)
+    if is_integer(dtype) and values.dtype != dtype:
+        limits = limits_of(dtype)
         values = np.clip(
             values.astype(np.float64, copy=False), limits.min, np.nextafter(float(limits.max + 1), 0)
         )
@@ -79,15 +80,15 @@ def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 def random_values(source: Random, dtype: np.dtype, shape: tuple[int, ...], rng: Generator) -> np.ndarray:
     check_distribution(source.distribution)
-    if dtype.kind == "b":
+    if is_bool(dtype):
         return rng.integers(0, 2, shape, dtype=np.uint8).astype(dtype)
-    low, high = source.value_range or (INTEGER_RANGE if dtype.kind in "iu" else FLOAT_RANGE)
+    low, high = source.value_range or (INTEGER_RANGE if is_integer(dtype) else FLOAT_RANGE)
     draw = _DRAWS.get(source.distribution, _uniform)(rng, float(low), float(high))
     values = np.empty(math.prod(shape), dtype)
     with np.errstate(over="ignore"):
         for start in range(0, values.size, _PIECE):
             count = min(_PIECE, values.size - start)
-            piece = draw(count) + 1j * draw(count) if dtype.kind == "c" else draw(count)
+            piece = draw(count) + 1j * draw(count) if is_complex(dtype) else draw(count)
             values[start : start + count] = cast(piece, dtype)
         if source.distribution in _ACTIVATIONS and values.size:
             values = cast(_ACTIVATIONS[source.distribution](values.astype(np.float64)), dtype)

@@ -11,14 +11,14 @@ import numpy as np
 from ututil.cases.case import Call, specs
 from ututil.cases.usercode import load_function, user_code
 from ututil.settings import resolve_path
-from ututil_dumps.base.dtypes import DTYPES, is_floating
+from ututil_dumps.base.dtypes import DTYPES, is_complex, is_floating
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.launch import Tensor, flatten
 
 
 def to_double(values: np.ndarray) -> np.ndarray:
     """Integers and bools stay as they are, since a golden may index or mask with them."""
-    if values.dtype.kind == "c":
+    if is_complex(values.dtype):
         return values.astype(np.complex128)
     return values.astype(np.float64) if is_floating(values.dtype) else values
 
@@ -74,7 +74,7 @@ def as_array(value: Any) -> np.ndarray:
     array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)
     if array.dtype.name in DTYPES:
         return array.astype(DTYPES[array.dtype.name], copy=False)  # in this machine's byte order
-    if array.dtype.kind == "f":
+    if is_floating(array.dtype):
         return array.astype(np.float64)
     raise InputError(
         f"it returned {type(value).__name__} data of dtype {array.dtype}, not an array of numbers"

@@ -11,6 +11,7 @@ from ututil.verdict.compare.rules import Rule
 from ututil.verdict.compare.tensors import Comparison, compare
 from ututil.verdict.compare.vendor import vendor_note
 from ututil.words import count_of
+from ututil_dumps.base.dtypes import is_bool
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import SourceLine
 from ututil_dumps.formats.writes import Writes
@@ -41,7 +42,7 @@ def _mismatch(
     mismatch = Mismatch(
         index=index, position=position, actual=plain_value(actual[position]), expected=plain_value(golden)
     )
-    if actual.dtype.kind == "b":  # Indexing would turn a stray byte into True.
+    if is_bool(actual.dtype):  # Indexing would turn a stray byte into True.
         mismatch.actual = int(actual.view(np.uint8)[position])
     run = int(owners.run_of(index))
     if owners.writer[run] == len(owners.writers):

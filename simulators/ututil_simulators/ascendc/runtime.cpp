@@ -172,12 +172,13 @@ struct Undefined {
     const Type *type, *second_type;  // only shifts and indexing have a second
 };
 
-// Once for each stack: a hot loop would otherwise crawl.
+// Once for each stack and column: a hot loop would otherwise crawl.
 bool begin_report(Undefined* where, Frame frame, const char* name) {
-    static bool reported[STACK_WORDS];
+    static uint64_t reported[STACK_WORDS];
     uint32_t stack = stack_of(place_of({where->file, static_cast<int>(where->line)}), frame);
-    if (!core || reported[stack]) return false;
-    reported[stack] = true;
+    uint64_t column = 1ULL << where->column % 64;
+    if (!core || reported[stack] & column) return false;
+    reported[stack] |= column;
     begin_message(stack, name);
     return true;
 }
@@ -292,6 +293,7 @@ void __ubsan_handle_shift_out_of_bounds(Undefined* where, uint64_t, uint64_t dis
 void __ubsan_handle_out_of_bounds(Undefined* where, uint64_t index) {
     if (!begin_report(where, THIS_FRAME, "IndexedOutside")) return;
     put_operand(index, where->second_type), ututil::put(ututil::TEXT), ututil::put_text(where->type->name);
+    put_number(where->column);
     ututil::send();
 }
 void __tsan_init() {}

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import BFLOAT16
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.names import CANN_LOG_NAME
@@ -102,7 +101,8 @@ def _param(tensor: Tensor) -> dict[str, Any]:
     """The kernel sees only bytes, so what op_ut_run would reject is declared as something of equal size."""
     dtype, shape = tensor.dtype, list(tensor.shape) or [1]
     size = math.prod(shape) * dtype.itemsize
-    if dtype == BFLOAT16 or dtype.kind in "bc" or (tensor.size or 0) > size:
+    is_plain = issubclass(dtype.type, np.integer | np.floating)  # which those of ml_dtypes are not
+    if not is_plain or (tensor.size or 0) > size:
         dtype, shape = np.dtype(np.uint8), [max(size, tensor.size or 0)]
     return {"dtype": dtype.name, "shape": shape, "format": "ND", "ori_shape": shape, "ori_format": "ND"}
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.dtypes import element_type, parse_dtype
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_simulators.host.names import squash
 from ututil_simulators.host.opdef import (
@@ -35,9 +35,6 @@ _ATTRIBUTE_TYPES = {
     "list_list_int": list[list[int]],
 }
 # The values of ge::DataType, for an Int attribute that a case gives as a dtype's name.
-_TYPE_NUMBERS = {"float32": 0, "float16": 1, "int8": 2, "int32": 3, "uint8": 4, "int16": 6, "uint16": 7}
-_TYPE_NUMBERS |= {"uint32": 8, "int64": 9, "uint64": 10, "float64": 11, "bool": 12, "complex64": 16}
-_TYPE_NUMBERS |= {"complex128": 17, "bfloat16": 27}
 
 
 class Matched(NamedTuple):
@@ -181,7 +178,7 @@ def _attribute_value(attribute: Attribute, value: Any) -> Any:
         return kind() if attribute.default is None else attribute.default
     try:
         if attribute.type == "int" and isinstance(value, str):
-            return _TYPE_NUMBERS[parse_dtype(value).name]
+            return element_type(parse_dtype(value)).cann_number
         plain = msgspec.to_builtins(value, enc_hook=lambda each: np.asarray(each).tolist())
         converted = msgspec.convert(plain, kind, strict=attribute.type != "bool")
         if attribute.type in ("int", "list_int"):

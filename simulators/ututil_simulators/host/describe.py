@@ -10,7 +10,7 @@ import numpy as np
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import Chip
-from ututil_simulators.host.names import from_ge_type, soc_name, squash
+from ututil_simulators.host.names import from_ge_type, squash
 from ututil_simulators.host.opdef import Attribute, Operator, Parameter
 from ututil_simulators.host.project import (
     auto_sync,
@@ -42,7 +42,7 @@ def find_operator(
     built = build_host(project, sources, include_dirs, defines or {})
     noted = _choose(run_host(built.path, "describe").operators or [], project.folder, entry)
     configs = noted["registered_configs"] | noted["configs"]
-    config = configs.get(soc_name(chip), {})
+    config = configs.get(chip.soc, {})
     try:
         entry = entry or find_entry_file(project, noted["name"], config.get("opFile.value"))
     except InputError:

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_floating
 from ututil_simulators.toolchain.structs import cpp_type
 
 _OURS = str(Path(__file__).parent)
@@ -45,7 +46,7 @@ def _value(kind: str | Layout, data: bytes) -> Any:
     if isinstance(kind, Layout):
         return read_values(kind, data)
     number = np.frombuffer(data, kind)[0]
-    if number.dtype.kind != "f":
+    if not is_floating(number.dtype):
         return number.item()
     # The shortest decimal that is the same float. JSON has no NaN or Inf, so those are text.
     return float(str(number)) if np.isfinite(number) else str(number)

@@ -2,32 +2,30 @@
 
 import re
 
+from ututil_dumps.base.element_types import ELEMENT_TYPES
 from ututil_simulators.chips import Chip
 
-_GE_TYPES = {"float32": "DT_FLOAT", "float64": "DT_DOUBLE"}
-_ARCH_FOLDERS = {"910B": ("arch22", "arch32"), "950": ("arch35",), "310P": ("arch20",), "310B": ("arch30",)}
+_SERIAL_NAMES = {"DT_BF16": "DT_BFLOAT16"}  # the one that the graph engine prints otherwise than it declares
+_OURS = {_SERIAL_NAMES.get(each.cann, each.cann): name for name, each in ELEMENT_TYPES.items()}
+
+
+def ge_enumerator(dtype: str) -> str:
+    """DT_FLOAT for float32. A type of an OpDef that has no record keeps its name, in lower case."""
+    return ELEMENT_TYPES[dtype].cann if dtype in ELEMENT_TYPES else f"DT_{dtype.upper()}"
 
 
 def ge_type(dtype: str) -> str:
-    """The graph engine's name for a dtype: DT_FLOAT for float32."""
-    return _GE_TYPES.get(dtype, f"DT_{dtype.upper()}")
+    """As the graph engine prints it."""
+    return _SERIAL_NAMES.get(ge_enumerator(dtype), ge_enumerator(dtype))
 
 
 def from_ge_type(name: str) -> str:
-    ours = {theirs: ours for ours, theirs in _GE_TYPES.items()}
-    return ours.get(name, name.removeprefix("DT_").lower())
-
-
-def soc_name(chip: Chip) -> str:
-    """As AddConfig takes it."""
-    if chip.name.startswith("Ascend910_93"):
-        return "ascend910_93"
-    return "ascend910" if chip.family == "910A" else f"ascend{chip.family.lower()}"
+    return _OURS.get(name, name.removeprefix("DT_").lower())
 
 
 def arch_folders(chip: Chip) -> tuple[str, ...]:
     """The subfolders in which a project keeps code for this chip alone."""
-    return (*_ARCH_FOLDERS.get(chip.family, ()), soc_name(chip))
+    return (*chip.arch_folders, chip.soc)
 
 
 def is_arch_folder(name: str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import Chip
 from ututil_simulators.host.cmake import BuildHints, read_hints
-from ututil_simulators.host.names import arch_folders, is_arch_folder, soc_name, squash
+from ututil_simulators.host.names import arch_folders, is_arch_folder, squash
 from ututil_simulators.toolchain.source import code_only, read_source
 
 MAX_DEPTH = 6  # of an operator in its repository
@@ -62,7 +62,7 @@ def find_project(path: Path, chip: Chip) -> Project | None:
         return None
     ancestors = _repository(folder)
     hints = read_hints(folder, ancestors)
-    declared = hints.arch_folders.get(soc_name(chip))
+    declared = hints.arch_folders.get(chip.soc)
     return Project(folder, ancestors, (declared,) if declared else arch_folders(chip), hints)
 
 
@@ -136,9 +136,9 @@ def auto_sync(project: Project, op_type: str, chip: Chip) -> bool:
             continue
         try:
             for row in json.loads(read_source(table)):
-                if row.get("name") == op_type and soc_name(chip) in row.get("compute_units", ()):
+                if row.get("name") == op_type and chip.soc in row.get("compute_units", ()):
                     setting = row.get("auto_sync", True)
-                    return setting.get(soc_name(chip), True) if isinstance(setting, dict) else setting
+                    return setting.get(chip.soc, True) if isinstance(setting, dict) else setting
         except (ValueError, AttributeError) as error:
             raise InputError(f"{table}: not a list of operator settings: {error}") from None
     return True

@@ -14,7 +14,7 @@ import numpy as np
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.host.layout import Layout
-from ututil_simulators.host.names import ge_type, soc_name
+from ututil_simulators.host.names import ge_type
 from ututil_simulators.host.opdef import Operator
 from ututil_simulators.launch import Argument, Launch, flatten
 
@@ -112,7 +112,7 @@ def _crash(program: Path, who: str, answers: Answers, status: int) -> str:
 def encode_call(operator: Operator, launch: Launch, attrs: Sequence[Any]) -> bytes:
     """`launch` has its arguments in the OpDef's order, and `block_dim` is the core count to tell."""
     chip, cores = launch.chip, launch.block_dim
-    short_name = "Ascend" + soc_name(chip).removeprefix("ascend").upper()
+    short_name = "Ascend" + chip.soc.removeprefix("ascend").upper()
     cube_cores = max(cores // 2, 1) if chip.split_cores else cores
     parts = [
         *map(_text, (operator.name, chip.name, short_name)),

@@ -11,7 +11,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.host.arguments import match_attrs, match_tensors
 from ututil_simulators.host.describe import wrong_chip
 from ututil_simulators.host.layout import declare, read_values
-from ututil_simulators.host.names import from_ge_type, ge_type, soc_name
+from ututil_simulators.host.names import from_ge_type, ge_enumerator
 from ututil_simulators.host.opdef import Operator, Parameter, Refusal
 from ututil_simulators.host.plain_structs import plain_layout
 from ututil_simulators.host.protocol import Answers, encode_call, run_host
@@ -35,7 +35,7 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
     The result has 0 blocks where CANN would not start the kernel, because every output is empty.
     """
     if not operator.has_tiling:
-        if soc_name(launch.chip) not in operator.socs:
+        if launch.chip.soc not in operator.socs:
             raise wrong_chip(operator.kernel, operator.name, operator.socs, launch.chip)
         raise InputError(
             f"{operator.kernel}: the host code registers no tiling function for {operator.name}; "
@@ -61,6 +61,9 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
         _in_place(output, sources.get(each.name))
         for each, output in zip(operator.outputs, outputs, strict=True)
     ]
+
+    if _keeps_state(operator):
+        launch = replace(launch, inputs=[_as_state(each) for each in inputs])
 
     if any(each.computed_shape for each in operator.outputs):
         pairs = zip(operator.outputs, outputs, strict=True)
@@ -102,7 +105,7 @@ def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Ke
         if parameter.dtypes:
             dtype = parameter.dtypes[combination]
             defines[f"DTYPE_{name}"] = cpp_type(dtype)
-            defines[f"ORIG_DTYPE_{name}"] = ge_type(dtype).replace("BFLOAT16", "BF16")
+            defines[f"ORIG_DTYPE_{name}"] = ge_enumerator(dtype)
         if parameter.formats:
             defines[f"FORMAT_{name}"] = f"FORMAT_{parameter.formats[combination]}"
     return replace(
@@ -137,6 +140,17 @@ def _in_place(output: Argument, source: Argument) -> Argument:
         return output
     marked = [replace(tensor, in_place_of=each.name) for tensor, each in zip(tensors, sources, strict=True)]
     return marked if isinstance(output, list) else marked[0]
+
+
+def _keeps_state(operator: Operator) -> bool:
+    """An optimizer such as ApplyAdadelta declares one output in place, and updates its other inputs too."""
+    in_place = {each.name for each in operator.inputs} & {each.name for each in operator.outputs}
+    return not operator.outputs or bool(in_place and "Apply" in operator.name)
+
+
+def _as_state(argument: Argument) -> Argument:
+    marked = [replace(tensor, is_state=True) for tensor in flatten([argument])]
+    return marked if isinstance(argument, list) else next(iter(marked), None)
 
 
 def _updated_inputs(operator: Operator, launch: Launch) -> list[Tensor]:

@@ -6,20 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import DTYPES
+from ututil_dumps.base.dtypes import DTYPES, is_bool, is_complex, is_floating, is_integer
+from ututil_dumps.base.element_types import ELEMENT_TYPES
 from ututil_dumps.base.errors import InputError
-
-_CPP_TYPES = {
-    "float16": "half",
-    "float32": "float",
-    "float64": "double",
-    "bool": "bool",
-    "int4": "int4b_t",
-    "complex32": "complex32",
-    "complex64": "complex64",
-    "float8_e5m2": "fp8_e5m2_t",
-    "float8_e4m3fn": "fp8_e4m3fn_t",
-}
 
 
 class Slot(NamedTuple):
@@ -31,8 +20,8 @@ class Slot(NamedTuple):
 
 
 def cpp_type(dtype: str) -> str:
-    """As a kernel spells it."""
-    return _CPP_TYPES.get(dtype, f"{dtype}_t")
+    """As a kernel spells it. An OpDef may name a type that has no record, which the compiler then refuses."""
+    return ELEMENT_TYPES[dtype].cpp if dtype in ELEMENT_TYPES else f"{dtype}_t"
 
 
 def leaves(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -73,7 +62,7 @@ def _numbers(what: str, value: Any, slot: Slot) -> bytes:
         given = [each.item() if isinstance(each, np.generic) else each for each in given]
         numbers = np.array(given, dtype)
         exact = not any(isinstance(each, str | None) for each in given) and (
-            dtype.kind not in "iub" or numbers.tolist() == given
+            not (is_integer(dtype) or is_bool(dtype)) or numbers.tolist() == given
         )
     except (OverflowError, TypeError, ValueError):
         exact = False
@@ -103,11 +92,11 @@ def declare(fields: Mapping[str, Any]) -> str:
 
 
 def _member_type(name: str, value: Any, array: np.ndarray) -> str:
-    if array.dtype.name not in DTYPES or array.dtype.kind == "c":
+    if array.dtype.name not in DTYPES or is_complex(array.dtype):
         raise InputError(f"tiling field {name} is {value!r}, which is not a number")
-    if isinstance(value, np.generic | np.ndarray) or array.dtype.kind == "b":
+    if isinstance(value, np.generic | np.ndarray) or is_bool(array.dtype):
         return cpp_type(array.dtype.name)
-    if array.dtype.kind == "f":
+    if is_floating(array.dtype):
         return "float"
     # As most host tiling functions declare them.
     if array.min() >= 0:

@@ -181,6 +181,14 @@ KERNEL(index_past_a_local_array) {
     DoAll(job);
 }
 
+KERNEL(store_past_a_member_array) {
+    struct { int32_t from[4], to[4], spare; } copy = {};
+    for (int32_t axis = 0; axis < 4 + faulty; axis++) {
+        copy.to[axis] = copy.from[axis];  // error: out-of-bounds
+    }
+    DoAll(job);
+}
+
 KERNEL(rows_moved_up_within_one_buffer) {
     LocalTensor<float> tile = job.Buffer(512);
     Muls(tile, Load(job, 0, 256), 2.0f, 256);

@@ -15,7 +15,7 @@ from ututil.cases.golden import NamedGolden, as_array
 from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, plain, unique_name
 from ututil.settings import convert, resolve_path
 from ututil.verdict.compare.rules import precision_standard
-from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.dtypes import is_bool, parse_dtype
 from ututil_dumps.base.errors import InputError, located
 from ututil_simulators.launch import Argument, Tensor
 
@@ -126,7 +126,7 @@ def _tensor_param(seen: set[str], spec: TensorSpec, tensor: Tensor) -> dict[str,
     param.on_value = partial(seen.add, spec.name)
     if tensor.data is not None:
         # op_ut_run's random bools are int8.
-        as_int8 = spec.dtype.kind == "b" and isinstance(spec.source, Random)
+        as_int8 = is_bool(spec.dtype) and isinstance(spec.source, Random)
         param["value"] = tensor.data.view(np.int8) if as_int8 else tensor.data
     return param
 

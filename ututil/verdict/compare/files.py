@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ututil.verdict.compare.numbers import is_integral, widen
-from ututil_dumps.base.dtypes import DTYPES
+from ututil_dumps.base.dtypes import DTYPES, category, is_complex
 from ututil_dumps.base.errors import InputError
 
 # Larger files are mapped. Smaller ones are read, which is safe against a rerun that rewrites them meanwhile.
@@ -50,10 +50,10 @@ def read_raw(path: Path, dtype: np.dtype, shape: tuple[int, ...] | None = None) 
 
 def as_numbers(values: np.ndarray, what: object) -> np.ndarray:
     """The array in this machine's byte order, if it holds numbers."""
-    if values.dtype.kind not in "biufc" and values.dtype not in DTYPES.values():
+    if category(values.dtype) is None:
         raise InputError(f"{what} holds {values.dtype}, not numbers")
-    if values.dtype.kind in "fc" and values.dtype.name not in DTYPES:
-        return values.astype(np.float64 if values.dtype.kind == "f" else np.complex128)
+    if values.dtype.name not in DTYPES:
+        return values.astype(np.complex128 if is_complex(values.dtype) else np.float64)
     return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
 
 

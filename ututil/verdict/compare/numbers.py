@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from ututil.results import Value
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import is_bool, is_complex, is_floating, is_integer, limits_of
 
 # Elements handled at a time: few enough to stay in the processor's cache, and to need no memory to speak of.
 CHUNK = 1 << 16
@@ -18,7 +17,7 @@ def chunks(count: int, size: int = CHUNK) -> Iterator[slice]:
 
 
 def is_integral(dtype: np.dtype) -> bool:
-    return dtype.kind in "iub"
+    return is_integer(dtype) or is_bool(dtype)
 
 
 def bits(values: np.ndarray) -> np.ndarray:
@@ -27,7 +26,7 @@ def bits(values: np.ndarray) -> np.ndarray:
 
 
 def is_not_finite(values: np.ndarray) -> np.ndarray:
-    if not is_floating(values.dtype):
+    if not is_floating(values.dtype) or values.itemsize == 1:  # some floats of one byte have no Inf
         return ~np.isfinite(values)
     # By the exponent's bits, which for the narrow types is many times faster than isfinite.
     exponent = bits(np.array([np.inf], values.dtype))
@@ -40,7 +39,7 @@ def round_golden(expected: np.ndarray, dtype: np.dtype) -> np.ndarray:
     What such an output cannot hold at all stays as it is and so cannot match: an integer never wraps, and an
     imaginary part is never dropped.
     """
-    if expected.dtype == dtype or (expected.dtype.kind == "c" and dtype.kind != "c"):
+    if expected.dtype == dtype or (is_complex(expected.dtype) and not is_complex(dtype)):
         return expected
     if is_integral(dtype) and is_integral(expected.dtype):
         return expected
@@ -52,9 +51,9 @@ def round_golden(expected: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 def widen(values: np.ndarray) -> np.ndarray:
     """The same values in a type in which differences neither wrap nor round away."""
-    if values.dtype.kind == "c":
+    if is_complex(values.dtype):
         return values.astype(np.complex128, copy=False)
-    if values.dtype.kind == "b":
+    if is_bool(values.dtype):
         values = values.view(np.uint8)  # A stray 0xFF is not True.
     if values.itemsize > 8 or (values.itemsize == 8 and is_integral(values.dtype)):
         return values.astype(np.longdouble, copy=False)
@@ -63,14 +62,14 @@ def widen(values: np.ndarray) -> np.ndarray:
 
 def differs(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Where the two may be unequal. It errs only by telling -0 from 0, and one NaN from another."""
-    if actual.dtype.kind == "b":
+    if is_bool(actual.dtype):
         return actual.view(np.uint8) != expected
     return bits(actual) != bits(expected) if actual.dtype == expected.dtype else actual != expected
 
 
 def same_special(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Equality in which NaN equals NaN, part by part for complex values."""
-    if "c" in (actual.dtype.kind, expected.dtype.kind):
+    if is_complex(actual.dtype) or is_complex(expected.dtype):
         return same_special(actual.real, expected.real) & same_special(actual.imag, expected.imag)
     return (actual == expected) | (np.isnan(actual) & np.isnan(expected))
 
@@ -79,12 +78,12 @@ def _ordered(values: np.ndarray) -> np.ndarray:
     """Floats as integers in the same order, one apart from their neighbours, with -0 on 0."""
     signed = values.view(f"i{values.itemsize}")
     negative = signed >> (8 * values.itemsize - 1)
-    return ((signed & np.iinfo(signed.dtype).max) ^ negative) - negative
+    return ((signed & limits_of(signed.dtype).max) ^ negative) - negative
 
 
 def ulp_distance(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """How many representable values apart two floating arrays of one dtype are."""
-    if actual.dtype.kind == "c":
+    if is_complex(actual.dtype):
         return np.maximum(ulp_distance(actual.real, expected.real), ulp_distance(actual.imag, expected.imag))
     first, second = actual.view(f"i{actual.itemsize}"), expected.view(f"i{actual.itemsize}")
     if (first ^ second).min(initial=0) >= 0:  # no pair differs in sign, which is usual
@@ -96,9 +95,9 @@ def ulp_distance(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 def spacing(magnitude: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """One ULP of a floating dtype at each magnitude."""
-    info = ml_dtypes.finfo(dtype)
-    _, exponent = np.frexp(np.maximum(magnitude, float(info.smallest_normal)))
-    return np.ldexp(float(info.eps), exponent - 1)
+    info = limits_of(dtype)
+    _, exponent = np.frexp(np.maximum(magnitude, info.smallest_normal))
+    return np.ldexp(info.eps, exponent - 1)
 
 
 class Gaps(NamedTuple):
@@ -136,9 +135,9 @@ def measure(actual: np.ndarray, expected: np.ndarray) -> Gaps:
 
 def plain_value(value: np.generic) -> Value:
     """One element for a record: exact, and text where JSON has no number for it."""
-    if value.dtype.kind == "c":
+    if is_complex(value.dtype):
         return str(value)
     if is_integral(value.dtype):
-        return int(np.asarray(value).view(np.uint8)) if value.dtype.kind == "b" else value.item()
+        return int(np.asarray(value).view(np.uint8)) if is_bool(value.dtype) else value.item()
     number = float(value)
     return number if np.isfinite(number) else str(number)

@@ -8,11 +8,12 @@ import numpy as np
 from ututil.verdict.compare.formulas import ST_CAP
 from ututil.verdict.compare.numbers import chunks, differs, is_integral, is_not_finite
 from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.dtypes import is_bool, is_signed, limits_of
 
 
 def _is_odd(values: np.ndarray) -> np.ndarray:
     """The values that op_ut_run finds unequal to themselves: NaN, Inf and the lowest signed integer."""
-    return values == np.iinfo(values.dtype).min if values.dtype.kind == "i" else is_not_finite(values)
+    return values == limits_of(values.dtype).min if is_signed(values.dtype) else is_not_finite(values)
 
 
 def _suspects(actual: np.ndarray, expected: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -36,7 +37,7 @@ def _op_ut_run_passes(actual: np.ndarray, expected: np.ndarray, declared: Rule) 
     rule: Any = declared.with_defaults(expected.dtype)  # Its defaults follow the golden, not the output.
     bad = 0
     for first, second in _suspects(actual, expected):
-        if "b" in (first.dtype.kind, second.dtype.kind):
+        if is_bool(first.dtype) or is_bool(second.dtype):
             bad += int(np.count_nonzero(first != second))
         else:
             # In the arrays' own dtype, where integers wrap.

@@ -7,6 +7,7 @@ from ututil.results import Pattern
 from ututil.verdict.compare.numbers import is_integral, spacing
 from ututil.verdict.diagnosis import moves
 from ututil.verdict.diagnosis.evidence import Evidence
+from ututil_dumps.base.dtypes import is_bool, is_complex, is_signed, limits_of
 
 # Errors up to this many units in the last place are put down to rounding.
 _ROUNDING_ULPS = 4
@@ -23,7 +24,7 @@ def explain(evidence: Evidence) -> list[Pattern]:
     if evidence.all_fit(lambda actual, expected: actual == 0):
         is_stored = evidence.owners.attribution != "assumed" and evidence.by_writer[:-1].any()
         return [Pattern("constant-value", "Every wrong value was stored as 0.")] if is_stored else []
-    if "c" in (evidence.dtype.kind, evidence.expected.dtype.kind):
+    if is_complex(evidence.dtype) or is_complex(evidence.expected.dtype):
         tests = (moves.other_cores_slice, moves.repeated_tile, moves.shifted)
     elif found := _rounding(evidence):
         return [pattern for pattern in (found, _bias(evidence)) if pattern]
@@ -56,11 +57,11 @@ def _not_finite(evidence: Evidence) -> Pattern | None:
 
 def _overflow(evidence: Evidence) -> Pattern | None:
     dtype = evidence.dtype
-    if dtype.kind in "bc" or evidence.expected.dtype.kind == "c":
+    if (is_bool(dtype) or is_complex(dtype)) or is_complex(evidence.expected.dtype):
         return None
-    limits = np.iinfo(dtype) if is_integral(dtype) else ml_dtypes.finfo(dtype)
-    largest = limits.max if is_integral(dtype) else float(limits.max)
-    lowest = limits.min if dtype.kind == "i" else -largest
+    limits = limits_of(dtype)
+    largest = limits.max
+    lowest = limits.min if is_signed(dtype) else -largest
     if evidence.all_fit(lambda actual, expected: (actual == largest) | (actual == lowest)):
         return Pattern("overflow", f"Every wrong value is at the limit of {dtype}: something saturated.")
 
@@ -78,7 +79,7 @@ def _rounding(evidence: Evidence) -> Pattern | None:
     dtype, size = evidence.dtype, evidence.actual.size
     if is_integral(dtype):
         # Two rounding modes agree on a good share of values. If all are off by one, something was added.
-        differ_in_part = dtype.kind != "b" and _ONE_SIDED <= evidence.count <= 0.9 * size
+        differ_in_part = not is_bool(dtype) and _ONE_SIDED <= evidence.count <= 0.9 * size
         if differ_in_part and evidence.all_fit(lambda actual, expected: np.abs(actual - expected) == 1):
             runs = np.count_nonzero(np.diff(next(evidence.indices())) > 1)
             if runs >= _ONE_SIDED:

@@ -33,6 +33,10 @@ class InputCheck(Listener):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._writes: dict[Memory, dict[tuple[Site, int], _Writes]] = {}
+        self._before = {
+            tensor: machine.gm.read(tensor).copy() if tensor.data is None else tensor.data
+            for tensor in flatten(machine.launch.inputs)
+        }
 
     def on_instruction(self, event: Event) -> None:
         if event.pipe != "V":
@@ -60,20 +64,24 @@ class InputCheck(Listener):
             writes[key] = _Writes(event.name, event.pipe, low, high)
 
     def _judge(self, tensor: Tensor, memory: Memory) -> None:
-        before = np.ascontiguousarray(np.broadcast_to(tensor.data, tensor.shape), tensor.dtype)  # type: ignore[arg-type]
+        before = np.ascontiguousarray(np.broadcast_to(self._before[tensor], tensor.shape), tensor.dtype)
         before = before.reshape(-1).view(np.uint8)
         if not before.any():
             return  # scratch space, such as the counters of SyncAll
-        changed = before != memory.data[: len(before)]
+        start = self.machine.gm.offsets[tensor.name]
+        changed = before != memory.data[start : start + len(before)]
         for (site, block), writes in self._writes[memory].items():
-            lost = changed[max(writes.low, 0) : max(writes.high, 0)].any()
+            touched = changed[max(writes.low - start, 0) : max(writes.high - start, 0)]
+            if not len(touched):
+                continue
+            lost = touched.any()
             outcome = "which its caller may still need" if lost else "though it ends with the values it had"
             self.machine.findings.add(
                 "invalid-argument",
                 f"{writes.call} overwrites the input {tensor.name}, {outcome}",
                 block,
                 site,
-                "error" if lost else "warning",
+                "error" if lost and not tensor.is_state else "warning",
                 pipe=writes.pipe,
                 buffer=tensor.name,
                 fix=_FIX,

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ututil_simulators.emulator.instructions.subscripts import only_loads
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.registry import instruction
@@ -45,12 +46,18 @@ def shifted_too_far(core: Core, distance: int, bits: int) -> None:
 
 
 @instruction("IndexedOutside")
-def indexed_outside(core: Core, index: int, array: str) -> None:
-    """A warning, since the compiler does not tell a load that is dropped from any other access."""
-    if not Path(core.site.file).is_relative_to(_OUR_HEADERS):
+def indexed_outside(core: Core, index: int, array: str, column: int) -> None:
+    """A load is a warning, since its value may be dropped. A store destroys a neighbouring variable."""
+    place = core.site.inside[0] if core.site.inside else core.site
+    if not Path(place.file).is_relative_to(_OUR_HEADERS):
+        loads = only_loads(place.file, place.line, column)
         message = f"index {index} is outside an array of type {array}"
         core.report(
-            "out-of-bounds", message, "warning", pipe="S", fix="Check the index, or make the array longer."
+            "out-of-bounds",
+            message if loads else f"{message}, and that element is written or passed on",
+            "warning" if loads else "error",
+            pipe="S",
+            fix="Check the index, or make the array longer.",
         )
 
 
