@@ -85,7 +85,7 @@ def test_each_disaster_costs_one_case(project, ututil):
     }
     segv, spin, exited = cases[2:5]
     assert "the kernel crashed with SIGSEGV" in segv["message"] and segv["findings"][0]["kind"] == "crash"
-    assert "timed out after 1 s" in spin["message"]
+    assert "timed out after 1 s, with core 0 at spin.py:2" in spin["message"]
     assert exited["message"] == "the golden ended its process with exit status 0"
     assert judge(Path(spin["dump_dir"])).status == "error"
     assert "not JSON" in done.stderr

@@ -59,7 +59,13 @@ def profile_run(run: StoredRun, dump_dir: str, cores: Sequence[str] = (), top: i
 
 def _notes(run: StoredRun, cores: list[CoreSummary]) -> list[str]:
     if run.summary.emulated:
-        return ["The emulator is functional: its ticks give order, not time, so there are no cycles."]
+        until = run.manifest and run.manifest.traced_until
+        cut = (
+            [f"The logs reached their size limit, so nothing after tick {until:,} is counted."]
+            if until
+            else []
+        )
+        return ["The emulator is functional: its ticks give order, not time, so there are no cycles.", *cut]
     notes = []
     if (run.manifest.mode if run.manifest else PurePath(run.summary.dump_dir).parent.parent.name) == "pv":
         notes.append("This is a pv run, whose ticks may not be cycles. Use --mode ca for timing.")

@@ -13,6 +13,7 @@ from ututil.results import CaseResult
 from ututil.running.gradient import backward_case
 from ututil.running.job import Job
 from ututil.running.launching import find_target, make_launch
+from ututil.running.overtime import Overtime, timeout_message
 from ututil.running.stale import remove_dumps
 from ututil.running.tree import RunFolder
 from ututil.settings import Settings
@@ -161,7 +162,9 @@ def _simulate(launch: Launch, folder: RunFolder, settings: Settings) -> LaunchRe
     if choice.toolkit:
         ran = run_on_cann(choice.toolkit, launch, manifest.mode, folder.dump_dir)
     else:
-        ran = emulate(launch, folder.dump_dir)
+        ran = emulate(launch, folder.dump_dir, [Overtime], progress.deadline())
+        manifest.error = timeout_message(ran.findings)
+        manifest.traced_until = ran.traced_until
     manifest.block_dim = ran.block_dim
     manifest.findings = ran.findings
     manifest.printed = ran.printed

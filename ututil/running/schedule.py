@@ -27,8 +27,8 @@ async def record_failure(
 
 
 def ran_wild(result: CaseResult) -> bool:
-    """Such a kernel may have written over the worker's own memory."""
-    return any(finding.kind == "crash" for finding in result.findings)
+    """Such a kernel may have written over the worker's own memory, or been stopped with a lock held."""
+    return any(finding.kind in ("crash", "timeout") for finding in result.findings)
 
 
 async def run_job(pool: Pool, job: Job, settings: Settings) -> CaseResult:

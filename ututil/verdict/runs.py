@@ -74,6 +74,11 @@ def _open_managed(dump_dir: Path, manifest: Manifest, writes: Writes, given: Giv
         run.outputs = _managed_outputs(dump_dir, manifest, given)
     except InputError as error:
         manifest.error = manifest.error or str(error)
+    if manifest.traced_until:
+        run.notes.append(
+            f"the instruction logs reached their size limit and stop at tick {manifest.traced_until:,}; "
+            "the checks and the comparison are not affected"
+        )
     files = list_dumps(dump_dir)
     if not matches_listing(files, manifest.files):
         run.notes.append("the dump files are not as the run left them")

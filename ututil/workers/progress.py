@@ -33,6 +33,10 @@ def start(timeout: float | None) -> None:
     note()
 
 
+def timeout() -> float | None:
+    return _timeout
+
+
 def deadline() -> float | None:
     """When the task's time is up, by `time.monotonic`. A task that then ends itself notes `grace` seconds."""
     return None if _timeout is None else _started + _timeout

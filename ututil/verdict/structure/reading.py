@@ -138,6 +138,10 @@ def _read_rows(run: StoredRun) -> dict[str, list[_Row]]:
     if not 0 < total <= MAX_INSTRUCTIONS:
         limit = f"--structure takes from 1 to {MAX_INSTRUCTIONS:,} instructions"
         raise InputError(f"{summary.dump_dir}: {limit}, and this run has {total:,}")
+    if run.manifest and run.manifest.traced_until:
+        raise InputError(
+            f"{summary.dump_dir}: --structure needs whole logs, and these reached their size limit"
+        )
     if not summary.emulated:
         return {core.core: list(_real_rows(run.instructions(core.core))) for core in summary.cores}
     writes = run.writes()

@@ -1,0 +1,30 @@
+"""An emulated kernel stops itself when its case's time is up, so that it can say where it was."""
+
+from pathlib import PurePath
+
+from ututil.workers import progress
+from ututil_dumps.base.findings import Finding
+from ututil_simulators.emulator.machine.events import Listener
+from ututil_simulators.emulator.machine.machine import Machine
+
+# Seconds past the timeout after which the worker is killed all the same.
+_TO_STOP, _TO_STORE = 5, 60
+
+
+class Overtime(Listener):
+    """Asks the parent to wait, from when the kernel is built."""
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        progress.note(grace=_TO_STOP)
+
+    def on_finish(self, completed: bool) -> None:
+        progress.note(grace=0 if completed else _TO_STORE)
+
+
+def timeout_message(findings: list[Finding]) -> str | None:
+    stop = next((finding for finding in findings if finding.kind == "timeout"), None)
+    return stop and (
+        f"the kernel timed out after {progress.timeout():g} s, with core {stop.core} "
+        f"at {PurePath(stop.file or '').name}:{stop.line}; --timeout allows more"
+    )
