@@ -10,6 +10,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.explanation import Step
 from ututil_dumps.base.files import replacing
 from ututil_dumps.base.findings import Caller, Finding, Kind
+from ututil_dumps.base.json_text import decode_json, encode_json
 
 MANIFEST_NAME = "manifest.json"
 MANIFEST_FORMAT = 2  # format 1 is still read, so every field added since needs a default
@@ -119,7 +120,7 @@ def write_manifest(dump_dir: Path, manifest: Manifest) -> None:
     """List the dump files as they stand, and put the manifest in place in one step."""
     manifest.files = {path.name: path.stat().st_size for path in sorted(dump_dir.glob("*.dump*"))}
     with replacing(dump_dir / MANIFEST_NAME) as aside:
-        aside.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+        aside.write_bytes(encode_json(manifest, indent=2))
 
 
 class _Version(msgspec.Struct):
@@ -130,10 +131,10 @@ def read_manifest(dump_dir: Path) -> Manifest | None:
     path = dump_dir / MANIFEST_NAME
     try:
         text = path.read_text(encoding="utf-8-sig")
-        version = msgspec.json.decode(text, type=_Version).format
+        version = decode_json(text, _Version).format
         if version > MANIFEST_FORMAT:
             raise InputError(f"{path}: format {version} was written by a newer ututil; upgrade to read it")
-        return msgspec.json.decode(text, type=Manifest)
+        return decode_json(text, Manifest)
     except FileNotFoundError:
         return None
     except (OSError, UnicodeError, msgspec.DecodeError) as error:

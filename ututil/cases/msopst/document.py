@@ -1,6 +1,5 @@
 """An msopst case file as it is written: its text, and the fields of one case."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -17,10 +16,8 @@ MAX_FUZZ_CALLS = 2000
 TYPE_NAMES = {"float32": "float", "float64": "double"}  # where msopst's differ from NumPy's
 _NAME = r"\A[A-Za-z0-9_,-]{1,256}\Z"
 
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
-_COMMENT = re.compile(_STRING + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)")
-_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])")
-_CASE_NAME = re.compile(r'"case_name"\s*:\s*"([^"\\]*)"')
+# Only to tell each case's line. Comments are matched so that a case which is commented out is passed over.
+_CASE_NAME = re.compile(r'"case_name"\s*:\s*"([^"\\]*)"|(?<![^\s,\[\]{}])(?://.*|/\*(?s:.*?)(?:\*/|\Z))')
 
 Shapes = list[int | list[int]]  # one shape, or several
 
@@ -79,19 +76,14 @@ def read_entries(path: Path) -> list[Entry]:
             raise InputError(
                 f"{path} is larger than {MAX_CASE_FILE_BYTES >> 20} MiB; put values in .bin files"
             )
-        text = _blank_out(_LAST_COMMA, _blank_out(_COMMENT, path.read_text(encoding="utf-8-sig")))
-    try:
-        document = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}:{error.colno}: not valid JSON: {error.msg}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not usable JSON: {error}") from None
+        text = path.read_text(encoding="utf-8-sig")
+    document = _parse(path, text)
     if not isinstance(document, list) or not all(isinstance(item, dict) for item in document):
         raise InputError(f"{path}: an msopst case file is a list of objects, one for each case")
 
     lines: dict[str, list[int]] = {}
     line, position = 1, 0
-    for match in _CASE_NAME.finditer(text):
+    for match in filter(lambda match: match[1] is not None, _CASE_NAME.finditer(text)):
         line, position = line + text.count("\n", position, match.start()), match.start()
         lines.setdefault(match[1], []).append(line)
     unused = {name: iter(numbers) for name, numbers in lines.items()}
@@ -102,6 +94,14 @@ def read_entries(path: Path) -> list[Entry]:
     ]
 
 
-def _blank_out(pattern: re.Pattern[str], text: str) -> str:
-    """Replace matches outside strings by spaces, so that errors keep their line and column."""
-    return pattern.sub(lambda match: match[1] or re.sub(r".", " ", match[0]), text)
+def _parse(path: Path, text: str) -> object:
+    import rapidjson
+
+    try:
+        return rapidjson.loads(text, parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
+    except (ValueError, RecursionError) as error:
+        place = re.fullmatch(r"Parse error at offset (\d+): (.*?)\.?", str(error))
+        if place is None:
+            raise InputError(f"{path}: not usable JSON: {error}") from None
+        before = text.encode()[: int(place[1])].decode(errors="ignore").split("\n")
+        raise InputError(f"{path}:{len(before)}:{len(before[-1]) + 1}: not valid JSON: {place[2]}") from None

@@ -19,6 +19,7 @@ from ututil_simulators.emulator.machine.events import Fault, Site
 from ututil_simulators.emulator.machine.python_stacks import enter_kernel, site_of_error
 from ututil_simulators.emulator.machine.scheduler import Interruption, time_is_up
 from ututil_simulators.emulator.machine.tensors import GlobalTensor
+from ututil_simulators.emulator.python.sources import without_bytecode
 from ututil_simulators.launch import Argument, Launch, UnsupportedKernel
 
 
@@ -104,7 +105,8 @@ class PythonProgram:
         folder, known = str(self._path.parent), set(sys.modules)
         sys.path.insert(0, folder)
         try:
-            exec(compile(self._path.read_bytes(), self._path, "exec"), namespace)
+            with without_bytecode():
+                exec(compile(self._path.read_bytes(), self._path, "exec"), namespace)
         except SyntaxError as error:
             raise InputError(f"{error.filename}:{error.lineno}: {error.msg}") from None
         except NotEmulated as error:
