@@ -1,10 +1,12 @@
 """Every C++ overload reaches its instruction with its arguments in order.
 
 One kernel runs all the statements. Before each, `y` is filled with zeros; after it, `y` is copied out.
+It runs them twice, first on other inputs, so what is judged comes from the calls' kept plans.
 """
 
 # ruff: noqa: E501  (a C++ statement reads best on one line)
 
+import itertools
 import math
 import re
 from pathlib import Path
@@ -19,11 +21,15 @@ N, ROOM = 128, 2048
 RNG = np.random.default_rng(3)
 a, b = (np.round(RNG.uniform(0.1, 0.9, 256), 2).astype("f4") for _ in "ab")
 i, j = (RNG.integers(1, 100, 256).astype("i2") for _ in "ij")
+# `a` and `b` suit roots and logarithms. These have both signs, whole numbers, halves, zeros and ties.
+u, v = (RNG.integers(-12, 13, 256).astype("f4") / 4 for _ in "uv")
+s, w = u[:N].astype(float), v[:N].astype(float)
 h, at = a.astype("f2"), np.arange(256, dtype="u4")[::-1] * 4
 x, z = a[:N].astype(float), b[:N].astype(float)
 picks = np.unpackbits(i.view("u1"), bitorder="little")[:N].astype(bool)
-INPUTS = {"a": a, "b": b, "h": h, "i": i, "j": j, "at": at}
-TYPES = {"a": "float", "b": "float", "h": "half", "i": "int16_t", "j": "int16_t", "at": "uint32_t"}
+INPUTS = {"a": a, "b": b, "u": u, "v": v, "h": h, "i": i, "j": j, "at": at}
+TYPES = dict.fromkeys("abuv", "float") | {"h": "half", "i": "int16_t", "j": "int16_t", "at": "uint32_t"}
+OTHERS = dict(zip("abuvij", "bavuji", strict=True))  # what each holds in the first round
 VIEWS = {"y": "f4", "yh": "f2", "ys": "i2", "yi": "i4", "yb": "u1", "yc": "i1", "yu": "u4", "yw": "u2"}
 VIEW_TYPES = "float half int16_t int32_t uint8_t int8_t uint32_t uint16_t"
 ROWS, LAST, OLDER = [], [], []  # for the 910B, the 950 and the 310P
@@ -33,55 +39,65 @@ def row(statement, expected, view="y", rows=ROWS, rtol=2e-3):
     rows.append((statement, np.ravel(expected).astype(float), VIEWS[view], rtol))
 
 
+def distinct(table):
+    """The items of a table of calls, none of which could pass in another's place."""
+    for one, other in itertools.combinations(table, 2):
+        pair = (
+            np.array(each[-1] if isinstance(each, tuple) else each, float)
+            for each in (table[one], table[other])
+        )
+        assert not np.allclose(*pair, rtol=0.01), f"these inputs cannot tell {one} from {other}"
+    return table.items()
+
+
 def bits(truths):
     return np.packbits(truths, bitorder="little")
 
 
-def forms(name, arguments, expected, params="{}", view="y", **options):
-    lanes = 64 if view in ("y", "yi") or "a" in arguments.split(", ") else 128
+def forms(name, arguments, expected, params="{}", view="y", first="", **options):
+    lanes = 64 if view in ("y", "yi") or arguments[0] in "au" else 128
     for extent in (f"{N}", f"{lanes}, {N // lanes}, {params}", f"every, {N // lanes}, {params}"):
-        row(f"{name}({view}, {arguments}, {extent})", expected, view, **options)
+        row(f"{first}{name}({view}, {arguments}, {extent})", expected, view, **options)
 
 
 UNARY = {
-    "Abs": x,
-    "Exp": np.exp(x),
-    "Ln": np.log(x),
-    "Sqrt": x**0.5,
-    "Relu": x,
-    "Reciprocal": 1 / x,
-    "Rsqrt": x**-0.5,
+    "Abs": ("u", abs(s)),
+    "Relu": ("u", np.fmax(s, 0)),
+    "Exp": ("a", np.exp(x)),
+    "Ln": ("a", np.log(x)),
+    "Sqrt": ("a", x**0.5),
+    "Reciprocal": ("a", 1 / x),
+    "Rsqrt": ("a", x**-0.5),
 }
-BINARY = {"Add": x + z, "Sub": x - z, "Mul": x * z, "Div": x / z, "Max": np.fmax(x, z), "Min": np.fmin(x, z)}
+BINARY = {"Add": s + z, "Sub": s - z, "Mul": s * z, "Div": s / z, "Max": np.fmax(s, z), "Min": np.fmin(s, z)}
 RAW = {"Reciprocal": "vrec", "FusedMulAdd": "vmadd", "MulAddDst": "vmla", "LeakyRelu": "vlrelu"}
-for name, expected in UNARY.items():
-    forms(name, "a", expected, rtol=4e-3)
-    row(f"{RAW.get(name, 'v' + name.lower())}(p(y), p(a), 2, 1, 1, 8, 8)", expected, rtol=4e-3)
-for name, expected in (BINARY | {"FusedMulAdd": z, "MulAddDst": x * z}).items():
-    forms(name, "a, b", expected)
-    row(f"{RAW.get(name, 'v' + name.lower())}(p(y), p(a), p(b), 2, 1, 1, 1, 8, 8, 8)", expected)
-for name, expected in {
-    "AddRelu": x + z,
-    "SubRelu": np.fmax(x - z, 0),
-    "MulAddRelu": z,
-    "FusedMulAddRelu": z,
-}.items():
-    row(f"{name}(y, a, b, {N})", expected)
-for name, expected in {
-    "Adds": x + 0.5,
-    "Muls": x / 2,
-    "Maxs": np.fmax(x, 0.5),
-    "Mins": np.fmin(x, 0.5),
-    "LeakyRelu": x,
-    "Axpy": x / 2,
-}.items():
-    forms(name, "a, 0.5f", expected)
-    row(f"{RAW.get(name, 'v' + name.lower())}(p(y), p(a), 0.5f, 2, 1, 1, 8, 8)", expected)
+OLD = f"DataCopy(y, v, {N}); "  # for the calls that read their destination
+for name, (source, expected) in distinct(UNARY):
+    forms(name, source, expected, rtol=4e-3)
+    row(f"{RAW.get(name, 'v' + name.lower())}(p(y), p({source}), 2, 1, 1, 8, 8)", expected, rtol=4e-3)
+FUSED = {"FusedMulAdd": s * w + z, "MulAddDst": s * z + w}
+RECTIFIED = {"AddRelu": np.fmax(s + z, 0), "SubRelu": np.fmax(s - z, 0), "MulAddRelu": np.fmax(s * w + z, 0)}
+for name, expected in distinct(BINARY | FUSED | RECTIFIED):
+    forms(name, "u, b", expected, first=OLD)
+    if name not in RECTIFIED:
+        row(f"{OLD}{RAW.get(name, 'v' + name.lower())}(p(y), p(u), p(b), 2, 1, 1, 1, 8, 8, 8)", expected)
+row(f"{OLD}FusedMulAddRelu(y, u, b, {N})", RECTIFIED["MulAddRelu"])
+WITH_SCALAR = {
+    "Adds": s + 0.5,
+    "Muls": s / 2,
+    "Maxs": np.fmax(s, 0.5),
+    "Mins": np.fmin(s, 0.5),
+    "LeakyRelu": np.fmax(s, s / 2),
+    "Axpy": s / 2 + w,
+}
+for name, expected in distinct(WITH_SCALAR):
+    forms(name, "u, 0.5f", expected, first=OLD)
+    row(f"{OLD}{RAW.get(name, 'v' + name.lower())}(p(y), p(u), 0.5f, 2, 1, 1, 8, 8)", expected)
 for name, expected in {"And": i & j, "Or": i | j}.items():
     forms(name, "i, j", expected[:N], view="ys")
     row(f"v{name.lower()}(p(ys), p(i), p(j), 1, 1, 1, 1, 8, 8, 8)", expected[:N], "ys")
 for sign, expected in zip("+-*/", BINARY.values(), strict=False):
-    row(f"y.SetSize({N}); y = a {sign} b", expected)
+    row(f"y.SetSize({N}); y = u {sign} b", expected)
 for sign, expected in {"&": i & j, "|": i | j}.items():
     row(f"ys.SetSize({N}); ys = i {sign} j", expected[:N], "ys")
 forms("Not", "i", ~i[:N], view="ys")
@@ -98,16 +114,11 @@ row("void (*f)(const L<float>&, const L<float>&, uint32_t) = Sin<float, false>; 
 row("SetVectorMask<float>(3); Abs<float, false>(y, a, MASK_PLACEHOLDER, 1, {}); ResetMask()", x[:3])
 row("set_mask_count(); set_vector_mask(0, 70); vabs(p(y), p(a), 1, 1, 1, 8, 8); set_mask_norm()", x[:70])
 row("AscendCUtils::SetMask<float>(5); Abs<float, false>(y, a, 0, 1, {}); AscendCUtils::ResetMask()", x[:5])
-for name, expected in {
-    "Neg": -x,
-    "AbsSub": abs(x - z),
-    "Prelu": x,
-    "Subs": x - 2,
-    "Divs": x / 2,
-    "Hypot": np.hypot(x, z),
-}.items():
-    second = {"Neg": "", "Subs": "2.0f, ", "Divs": "2.0f, "}.get(name, "b, ")
-    row(f"{name}(y, a, {second}{N})", expected, rows=LAST)
+row(f"Neg(y, u, {N})", -s, rows=LAST)
+for name, expected in distinct({"AbsSub": abs(s - z), "Prelu": np.fmax(s, s * z), "Hypot": np.hypot(s, z)}):
+    row(f"{name}(y, u, b, {N})", expected, rows=LAST)
+for name, expected in distinct({"Subs": s - 2, "Divs": s / 2}):
+    row(f"{name}(y, u, 2.0f, {N})", expected, rows=LAST)
 row("Ands(ys, i, 6, 128)", i[:N] & 6, "ys", LAST)
 row("Ors(ys, i, 6, 128)", i[:N] | 6, "ys", LAST)
 row("Scatter(y, a, at, 0, 256)", a[::-1], rows=LAST)
@@ -115,14 +126,21 @@ row("Copy(y, a, 100)", x[:100], rows=LAST)
 
 forms("Cast", "h, RoundMode::CAST_NONE", h[:N], "{1, 1, 8, 4}")
 row("vconv_f162f32(p(y), p(h), 2, 1, 1, 8, 4)", h[:N])
-for letter, expected in zip("rafcz", (np.rint(x), x >= 0.5, 0 * x, x > 0, 0 * x), strict=True):
-    row(f"vconv_f322s32{letter}(p(yi), p(a), 2, 1, 1, 8, 8)", expected, "yi")
+ROUNDED = {
+    "r": np.rint(s),
+    "a": np.trunc(s + np.sign(s) / 2),
+    "f": np.floor(s),
+    "c": np.ceil(s),
+    "z": np.trunc(s),
+}
+for letter, expected in distinct(ROUNDED):
+    row(f"vconv_f322s32{letter}(p(yi), p(u), 2, 1, 1, 8, 8)", expected, "yi")
 row(
     "AscendCUtils::SetOverflow(0); Muls(yh, h, 60000, 16); Muls(yh, yh, 100, 16); AscendCUtils::SetOverflow(1)",
     [65504] * 16,
     "yh",
 )
-row("AddReluCast(yh, a, b, 128)", x + z, "yh")
+row("AddReluCast(yh, u, b, 128)", np.fmax(s + z, 0), "yh")
 row("SubReluCast(yh, a, b, 128)", np.fmax(x - z, 0), "yh")
 row("MulCast(yc, h, h, 128)", np.rint(h * h)[:N], "yc")
 SCALED = "auto w = at.ReinterpretCast<int32_t>(); SetDeqScale(half(0.25))"
@@ -135,18 +153,21 @@ row("CreateVecIndex(y, 3, 8); CreateVecIndex(y[8], 11, 2, 1, 1, 8)", range(3, 13
 row("Arange(y, 1, 2, 8); ArithProgression(y[8], 17, 2, 2)", range(1, 21, 2))
 row("Brcb(y, a, 1, {1, 8}); vbrcb(p(y[64]), p(a[8]), 1, 8, 1)", x[:16].repeat(8))
 
-for mode, sign, expected in zip(
-    ("LT", "GT", "LE", "GE", "EQ", "NE"),
-    ("<", ">", "<=", ">=", "==", "!="),
-    (x < z, x > z, x <= z, x >= z, x == z, x != z),
-    strict=True,
-):
-    row(f"a.SetSize({N}); yb = a {sign} b", bits(expected), "yb")
-    row(f"vcmpv_{mode.lower()}(p(yb), p(a), p(b), 2, 1, 1, 1, 8, 8, 8)", bits(expected), "yb")
+COMPARED = {
+    "lt": ("<", s < w),
+    "gt": (">", s > w),
+    "le": ("<=", s <= w),
+    "ge": (">=", s >= w),
+    "eq": ("==", s == w),
+    "ne": ("!=", s != w),
+}
+for mode, (sign, expected) in distinct(COMPARED):
+    row(f"u.SetSize({N}); yb = u {sign} v", bits(expected), "yb")
+    row(f"vcmpv_{mode}(p(yb), p(u), p(v), 2, 1, 1, 1, 8, 8, 8)", bits(expected), "yb")
 forms("Compare", "a, b, CMPMODE::LT", bits(x < z), view="yb")
-forms("Compares", "a, 0.5f, CMPMODE::GE", bits(x >= 0.5), view="yb")
-row("CompareScalar(yb, a, 0.5f, CMPMODE::GT, 128)", bits(x > 0.5), "yb")
-row("vcmpvs_gt(p(yb), p(a), 0.5f, 2, 1, 1, 8, 8)", bits(x > 0.5), "yb")
+forms("Compares", "u, 0.5f, CMPMODE::GE", bits(s >= 0.5), view="yb")
+row("CompareScalar(yb, u, 0.5f, CMPMODE::GT, 128)", bits(s > 0.5), "yb")
+row("vcmpvs_gt(p(yb), p(u), 0.5f, 2, 1, 1, 8, 8)", bits(s > 0.5), "yb")
 row("Compare(h, h, CMPMODE::EQ, 128, {}); GetCmpMask(yb)", [255] * 16, "yb")
 row(
     "vcmp_lt(p(a), p(b), 1, 1, 1, 1, 8, 8, 8); vsel(p(y), p(a), p(b), 1, 1, 1, 1, 8, 8, 8)",
@@ -217,19 +238,33 @@ row(
 
 sigmoid = lambda t: 1 / (1 + np.exp(-t))  # noqa: E731
 gelu = lambda t: t / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (t + 0.044715 * t**3)))  # noqa: E731
-IN_MATH = (
-    "Log Log2 Log10 Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Atanh Erf Erfc Lgamma Floor Ceil Trunc"
-)
+IN_MATH = "Log Log2 Log10 Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Atanh Erf Erfc Lgamma"
 FUNCTIONS = {name: list(map(getattr(math, name.lower()), x)) for name in IN_MATH.split()}
-FUNCTIONS |= {"Sign": x > 0, "Round": np.rint(x), "Frac": x, "Sigmoid": sigmoid(x), "Silu": x * sigmoid(x)}
-for name, expected in (FUNCTIONS | {"Gelu": gelu(x), "FasterGelu": x * sigmoid(1.702 * x)}).items():
+for name, expected in distinct(FUNCTIONS):
     row(f"{name}(y, a, {N})", expected)
+OF_ANY_SIGN = {
+    "Floor": np.floor(s),
+    "Ceil": np.ceil(s),
+    "Trunc": np.trunc(s),
+    "Round": np.rint(s),
+    "Frac": s - np.trunc(s),
+    "Sign": np.sign(s),
+}
+OF_ANY_SIGN |= {
+    "Sigmoid": sigmoid(s),
+    "Silu": s * sigmoid(s),
+    "Gelu": gelu(s),
+    "FasterGelu": s * sigmoid(1.702 * s),
+}
+for name, expected in distinct(OF_ANY_SIGN):
+    row(f"{name}(y, u, {N})", expected)
 row("FasterGeluV2<float, false, true>(y, a, tmp, 128)", gelu(x), rtol=0.1)
 row("Adds(y, a, 1, 128); Acosh(y, y, 128)", np.arccosh(x + 1))
 for rest in ("", ", tmp", ", tmp, 128"):
     row(f"a.SetSize({N}); Tanh(y, a{rest})", np.tanh(x))
-for name, expected in {"Power": x**z, "Fmod": np.fmod(x, z), "GeGLU": x * gelu(z), "ReGlu": x * z}.items():
-    row(f"{name}(y, a, b, {N})", expected)
+for name, expected in distinct({"Power": x**w, "GeGLU": x * gelu(w), "ReGlu": x * np.fmax(w, 0)}):
+    row(f"{name}(y, a, v, {N})", expected)
+row(f"Fmod(y, u, b, {N})", np.fmod(s, z))
 row("Power(y, a, 3.0f, tmp, 128); Power(y[128], 3.0f, a, 128)", [x**3, 3**x])
 row("Xor(ys, i, j, 128)", (i ^ j)[:N], "ys")
 row("SwiGLU(y, a, b, 2.0f, 128); Swish(y[128], a, 128, 2.0f)", [x * z * sigmoid(2 * z), x * sigmoid(2 * x)])
@@ -339,8 +374,8 @@ row(
     x[:16],
 )
 
-for name, expected in UNARY.items():
-    if name not in ("Abs", "Relu"):
+for name, (source, expected) in UNARY.items():
+    if source == "a":
         row(
             f"static constexpr {name}Config c = {{{name}Algo::PRECISION_1ULP_FTZ_FALSE}}; {name}<float, c>(y, a, 128)",
             expected,
@@ -359,15 +394,16 @@ row(
     np.sin(x),
     rows=LAST,
 )
-for name, expected in {
-    "Adds": 2 + x,
-    "Subs": 2 - x,
-    "Muls": 2 * x,
-    "Divs": 2 / x,
-    "Maxs": 0 * x + 2,
-    "Mins": x,
-}.items():
-    row(f"{name}(y, 2.0f, a, 128)", expected, rows=LAST)
+SCALAR_FIRST = {
+    "Adds": 0.5 + x,
+    "Subs": 0.5 - x,
+    "Muls": x / 2,
+    "Divs": 0.5 / x,
+    "Maxs": np.fmax(x, 0.5),
+    "Mins": np.fmin(x, 0.5),
+}
+for name, expected in distinct(SCALAR_FIRST):
+    row(f"{name}(y, 0.5f, a, 128)", expected, rows=LAST)
 row("Subs(y, a, b, 64, 2, {})", x - z[0], rows=LAST)
 row(
     "static constexpr BinaryConfig c = {0}; Subs<BinaryDefaultType, true, c>(y, a, b, 128)",
@@ -402,8 +438,8 @@ row(
     rows=LAST,
 )
 row(
-    "SinCos(y, y[128], a, 128); Truncate<float, RoundMode::CAST_CEIL>(y[256], a, 128)",
-    [np.sin(x), np.cos(x), x > 0],
+    "SinCos(y, y[128], a, 128); Truncate<float, RoundMode::CAST_CEIL>(y[256], u, 128)",
+    [np.sin(x), np.cos(x), np.ceil(s)],
     rows=LAST,
 )
 row(
@@ -455,19 +491,22 @@ row(
 KERNEL = """
 template <typename T> using L = LocalTensor<T>;
 template <typename T> T* p(const L<T>& tensor) {{ return reinterpret_cast<T*>(tensor.GetPhyAddr()); }}
-template <typename T> L<T> fill(TPipe& pipe, GM_ADDR from, int count) {{
+template <typename T> L<T> room(TPipe& pipe, int count) {{
     TBuf<> buffer;
     pipe.InitBuffer(buffer, count * sizeof(T));
+    return buffer.Get<T>();
+}}
+template <typename T> void fill(L<T>& tensor, GM_ADDR from) {{
     GlobalTensor<T> source;
     source.SetGlobalBuffer(reinterpret_cast<T*>(from));
-    if (from) DataCopy(buffer.Get<T>(), source, count);
-    return buffer.Get<T>();
+    tensor.SetSize(256);
+    DataCopy(tensor, source, 256);
 }}
 extern "C" __global__ __aicore__ void kernel({parameters}, GM_ADDR out) {{
     TPipe pipe;
     {inputs}
-    auto result = fill<uint8_t>(pipe, nullptr, {room}), tmp = fill<uint8_t>(pipe, nullptr, 4096);
-    auto work = fill<float>(pipe, nullptr, 1024);
+    auto result = room<uint8_t>(pipe, {room}), tmp = room<uint8_t>(pipe, 4096);
+    auto work = room<float>(pipe, 1024);
     GlobalTensor<float> g;
     g.SetGlobalBuffer(reinterpret_cast<float*>(a_gm));
     uint64_t every[2] = {{~0ULL, ~0ULL}};
@@ -483,7 +522,11 @@ extern "C" __global__ __aicore__ void kernel({parameters}, GM_ADDR out) {{
         PipeBarrier<PIPE_ALL>();
         out += {room};
     }};
+    for (int round : {{0, 1}}) {{
+        {fills}
 {statements}
+        out -= {room} * {count};
+    }}
 }}
 """
 
@@ -496,7 +539,9 @@ def test_each_statement_leaves_what_it_should(tmp_path, soc, rows):
 def check_rows(tmp_path, soc, rows):
     source = KERNEL.format(
         parameters=", ".join(f"GM_ADDR {name}_gm" for name in INPUTS),
-        inputs=" ".join(f"auto {name} = fill<{TYPES[name]}>(pipe, {name}_gm, 256);" for name in INPUTS),
+        inputs=" ".join(f"auto {name} = room<{TYPES[name]}>(pipe, 256);" for name in INPUTS),
+        fills=" ".join(f"fill({name}, round ? {name}_gm : {OTHERS.get(name, name)}_gm);" for name in INPUTS),
+        count=len(rows),
         views=" ".join(
             f"auto {name} = result.ReinterpretCast<{each}>();"
             for name, each in zip(VIEWS, VIEW_TYPES.split(), strict=True)

@@ -8,8 +8,9 @@ import pytest
 from tests.api.bench import full, kinds, run, same
 from tests.emulator.harness import errors, run_python
 from ututil import ascendc as ac
-from ututil_simulators.emulator.api_page import page
-from ututil_simulators.emulator.instructions.support import CALLS, REGISTER_CALLS, SHORT_NAMES
+from ututil_dumps.base.element_types import ELEMENT_TYPES
+from ututil_simulators.emulator.api_page import FAMILIES, page
+from ututil_simulators.emulator.machine.prepared import signature_of
 from ututil_simulators.emulator.machine.registry import all_instructions
 
 BF16 = ml_dtypes.bfloat16
@@ -85,11 +86,17 @@ def test_atomic_types(tmp_path, soc, faults):
     assert [kind for kind, _ in errors(result)] == ["invalid-argument"] * faults
 
 
-def test_the_table_names_real_calls_and_types():
-    assert {*CALLS, *REGISTER_CALLS} <= set(all_instructions())
-    cells = [cell for support in CALLS.values() for types in support.types.values() for cell in types]
-    cells += [cell for types in REGISTER_CALLS.values() for cell in types]
-    assert {name for cell in cells for name in cell.split(">")} <= set(SHORT_NAMES.values())
+def test_declarations_name_real_chips_types_and_operands():
+    types = {each.short for each in ELEMENT_TYPES.values()}
+    for name, instruction in all_instructions().items():
+        rules, signature = instruction.rules, signature_of(instruction)
+        named = [*rules.alignment, *(limit.path.partition(".")[0] for limit in rules.limits)]
+        named += ["scratch"] * bool(rules.scratch) + [rules.varying] * bool(rules.varying)
+        for families, cell in (rules.types or {}).items():
+            assert set(families.split()) <= set(FAMILIES), name
+            assert set(cell.replace(">", " ").split()) <= types, name
+            named += rules.typed.split() * (rules.cost != "scalar")
+        assert set(named) <= {operand for form in signature.forms for operand in form}, name
 
 
 def test_the_page_of_supported_calls_is_current():

@@ -79,9 +79,9 @@ class Library:
                 if accesses:
                     self._announce(core, accesses)
                 if words:
-                    core.site, core.call, function, given, options = known(request) or decode(request)
-                    core.arguments = given
-                    result = function(core, *given, **options) if options else function(core, *given)
+                    core.site, prepared, given = known(request) or decode(request)
+                    core.prepared, core.call, core.arguments = prepared, prepared.name, given
+                    result = prepared.run(core, *given)
                     if result is not None:
                         reply[:] = encode(result)
             except BaseException as error:  # it cannot cross the kernel's frames, so it is raised again below

@@ -13,12 +13,12 @@ import numpy as np
 
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault, Site
-from ututil_simulators.emulator.machine.registry import Handle, Instruction, find_instruction, find_type
+from ututil_simulators.emulator.machine.prepared import REMEMBERED_CALLS, PreparedCall, instruction_for
+from ututil_simulators.emulator.machine.registry import Handle, find_type
 from ututil_simulators.emulator.machine.tensors import POSITIONS, SPACES, GlobalTensor, LocalTensor
 
 _WORD = (1 << 64) - 1
-_GLOBAL, _KEYWORD = 7, 11
-_REMEMBERED_CALLS = 4096
+_KEYWORD = 11
 _HEAD = 16  # the bytes of a message that give its call stack and name
 _SPOT = struct.Struct("2q")  # the last words of a GlobalTensor: its pointer and length
 _REPLY = struct.Struct("4q")
@@ -26,8 +26,7 @@ _TRUE = _REPLY.pack(1, 0, 0, 0)
 _POSITION_VALUES = {name: value for value, name in enumerate(POSITIONS)}
 
 
-# The line, the name, its function, the arguments and the keyword arguments.
-Call = tuple[Site, str, Instruction, tuple[Any, ...], dict[str, Any]]
+Call = tuple[Site, PreparedCall, tuple[Any, ...]]  # ends in the arguments
 
 
 class Strings:
@@ -64,10 +63,10 @@ class Decoder:
         self._core, self._strings, self._locate = core, strings, locate
         self._handles: list[Handle | None] = [None]
         self._locals: dict[tuple[int, ...], LocalTensor] = {}
-        # A tile loop sends the same few messages over and over, but for where its copies are in GM.
+        # A tile loop sends the same few messages over and over, but for one GM offset or one scalar.
         self.known: dict[bytes, Call] = {}
-        self._spots: dict[bytes, int] = {}  # by head: where such a message has that spot
-        self._known_around: dict[tuple[bytes, bytes], tuple[Call, int]] = {}  # with the argument's number
+        self._spots: dict[bytes, tuple[int, int]] = {}  # by head: the bytes in which such messages differ
+        self._known_around: dict[tuple[bytes, bytes], Call] = {}
         # In the order of bridge.h's Tag.
         self._readers: list[Callable[[Iterator[int]], Any]] = [
             next,
@@ -86,15 +85,23 @@ class Decoder:
         ]
 
     def decode(self, message: bytes) -> Call:
-        if (at := self._spots.get(message[:_HEAD])) and (
-            found := self._known_around.get((message[:at], message[at + _SPOT.size :]))
-        ):
-            (site, name, function, arguments, options), index = found
-            pointer, length = _SPOT.unpack_from(message, at)
-            memory, dtype = arguments[index].memory, arguments[index].dtype
-            moved = GlobalTensor(memory, pointer - memory.pointer, dtype, length)
-            return site, name, function, (*arguments[:index], moved, *arguments[index + 1 :]), options
-        if len(self.known) > _REMEMBERED_CALLS:
+        begin, end = self._spots.get(message[:_HEAD], (0, 0))
+        if end and (found := self._known_around.get((message[:begin], message[end:]))):
+            site, prepared, arguments = found
+            given: list[Any] = list(arguments)
+            number = prepared.varying or 0
+            first = given[number]
+            if type(first) is GlobalTensor:
+                pointer, length = _SPOT.unpack_from(message, begin)
+                given[number] = GlobalTensor(
+                    first.memory, pointer - first.memory.pointer, first.dtype, length
+                )
+            elif isinstance(first, np.generic):
+                given[number] = np.frombuffer(message, first.dtype, 1, begin)[0]
+            else:  # an integer, whose tag is the word before
+                given[number] = self._value(iter(memoryview(message)[begin - 8 : end].cast("q")))
+            return site, prepared, tuple(given)
+        if len(self.known) > REMEMBERED_CALLS:
             self.known.clear()
             self._known_around.clear()
         call = self.known[message] = self._parse(message)
@@ -105,22 +112,22 @@ class Decoder:
         core = self._core
         site = core.site = self._locate(next(words))
         name = core.call = self._strings.text(next(words))
-        arguments, options, at, index = [], {}, 0, 0
+        arguments, options, ends = [], {}, []
         for tag in words:
             if tag == _KEYWORD:
                 keyword = self._strings.text(next(words))
                 options[keyword] = self._value(words)
             else:
                 arguments.append(self._readers[tag](words))
-                if tag == _GLOBAL and type(arguments[-1]) is GlobalTensor:
-                    at, index = len(message) - 8 * length_hint(words) - _SPOT.size, len(arguments) - 1
-        function = find_instruction(name, arguments)
-        if function is None:
-            raise Fault("unsupported", f"{name} is not emulated")
-        call = site, name, function, tuple(arguments), options
-        if at:
-            self._spots[message[:_HEAD]] = at
-            self._known_around[message[:at], message[at + _SPOT.size :]] = call, index
+                ends.append(len(message) - 8 * length_hint(words))
+        prepared = PreparedCall(instruction_for(name, arguments), core.chip, tuple(arguments), options)
+        call = site, prepared, prepared.arguments
+        number = prepared.varying
+        if number is not None:
+            end = ends[number]
+            begin = end - (_SPOT.size if type(arguments[number]) is GlobalTensor else 8)
+            self._spots[message[:_HEAD]] = begin, end
+            self._known_around[message[:begin], message[end:]] = call
         return call
 
     def encode(self, result: Any) -> bytes:

@@ -1,20 +1,14 @@
-"""Writes docs/api.md from the registry: `python -m ututil_simulators.emulator.api_page > docs/api.md`."""
+"""Writes docs/api.md from the declarations: `python -m ututil_simulators.emulator.api_page > docs/api.md`."""
 
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 
-from ututil_simulators.emulator.instructions.support import (
-    ATOMIC_TYPES,
-    CALLS,
-    CASTS,
-    FAMILIES,
-    REGISTER_CALLS,
-    REGISTER_CASTS,
-)
+from ututil_simulators.chips import CHIPS
 from ututil_simulators.emulator.machine.registry import all_instructions
 
+FAMILIES = tuple(dict.fromkeys(chip.family for chip in CHIPS.values()))
 # Steps that our headers ask of the machine, which no kernel can name.
 _INTERNAL = ("ExpSeries", "Matmul.Serve", "VF", "Reg::TooManyRegisters")
 _HEAD = """\
@@ -55,7 +49,8 @@ def _grouped(cells_by_name: dict[str, tuple[str, ...]]) -> list[list[str]]:
 
 def _calls() -> str:
     by_module = defaultdict(list)
-    for name, function in sorted(all_instructions().items()):
+    for name, instruction in sorted(all_instructions().items()):
+        function = instruction.function
         if name not in _INTERNAL and not function.__module__.endswith(".reports"):
             by_module[function.__module__].append(name)
     rows = [
@@ -72,22 +67,22 @@ def _calls() -> str:
     return _table(["Family", "Calls"], rows)
 
 
-def _types() -> str:
-    types = {name: support.types for name, support in CALLS.items()} | {"SetAtomicAdd": ATOMIC_TYPES}
-    cells = {name: tuple(" ".join(each[family]) for family in FAMILIES) for name, each in types.items()}
-    return _table(["Calls", *FAMILIES], _grouped(cells))
+def _types(registers: bool) -> str:
+    families = ("950",) if registers else FAMILIES
+    cells = {
+        name: tuple(" ".join(each.rules.types_on(family)) for family in families)
+        for name, each in sorted(all_instructions().items())
+        if each.rules.types and not each.rules.roundings and name not in _INTERNAL
+        if (each.rules.cost == "register") == registers
+    }
+    return _table(["Calls", *families], _grouped(cells))
 
 
 def _casts() -> str:
-    pairs = sorted({pair for casts in CASTS.values() for pair in casts})
-    cells = {pair: tuple(" ".join(CASTS[family].get(pair, ())) for family in FAMILIES) for pair in pairs}
+    modes = all_instructions()["Cast"].rules.roundings or {}
+    pairs = sorted({pair for casts in modes.values() for pair in casts})
+    cells = {pair: tuple(" ".join(modes[family].get(pair, ())) for family in FAMILIES) for pair in pairs}
     return _table(["Types", *FAMILIES], _grouped(cells))
-
-
-def _register_types() -> str:
-    casts = [f"{source}>{target}" for source, targets in REGISTER_CASTS.items() for target in targets]
-    types = REGISTER_CALLS | {"Reg::Cast": tuple(casts)}
-    return _table(["Calls", "950"], _grouped({name: (" ".join(each),) for name, each in types.items()}))
 
 
 def page() -> str:
@@ -97,8 +92,8 @@ def page() -> str:
             "## Calls\n",
             _calls(),
             _TYPES,
-            _types(),
-            _register_types(),
+            _types(registers=False),
+            _types(registers=True),
             "## Cast's rounding modes by chip\n",
             _casts(),
         ]

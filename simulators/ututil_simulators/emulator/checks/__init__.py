@@ -14,7 +14,6 @@ from ututil_simulators.emulator.checks.pipe_race import PipeRaceCheck
 from ututil_simulators.emulator.checks.queues import QueueCheck
 from ututil_simulators.emulator.checks.ranges import RangeCheck
 from ututil_simulators.emulator.checks.register_order import RegisterOrderCheck
-from ututil_simulators.emulator.checks.register_types import RegisterTypeCheck
 from ututil_simulators.emulator.checks.scalar_cache import ScalarCacheCheck
 from ututil_simulators.emulator.checks.state.clocks import Ordering
 from ututil_simulators.emulator.checks.tails import TailCheck
@@ -26,7 +25,6 @@ from ututil_simulators.emulator.machine.events import Listener
 CHECKS: tuple[type[Listener], ...] = (
     Ordering,
     DtypeCheck,
-    RegisterTypeCheck,
     RangeCheck,
     AlignmentCheck,
     BoundsCheck,

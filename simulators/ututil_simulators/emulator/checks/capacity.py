@@ -1,18 +1,16 @@
-"""Limits that InitBuffer cannot see: tensors held at once, and the top of UB that Select borrows."""
+"""Limits that InitBuffer cannot see: tensors held at once, and the part of UB that some calls borrow."""
 
 import numpy as np
 
 from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.checks.state.taint import Cause, Causes, taint_of
-from ututil_simulators.emulator.instructions.sync.queues import MAX_BUFFERS
+from ututil_simulators.emulator.machine.buffers import MAX_BUFFERS, Allocator
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, Listener
+from ututil_simulators.emulator.machine.lanes import REPEAT_BYTES
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Strided
 from ututil_simulators.emulator.machine.tensors import Buffer
-
-_SELECT_SCRATCH = 8 * KIB
-_SCRATCH_MODES = ("VSEL_TENSOR_SCALAR_MODE", "VSEL_TENSOR_TENSOR_MODE")
 
 
 class CapacityCheck(Listener):
@@ -35,15 +33,26 @@ class CapacityCheck(Listener):
             )
 
     def on_instruction(self, event: Event) -> None:
-        if event.name != "Select" or not event.core.chip.select_needs_scratch:
-            return
-        if not any(isinstance(argument, str) and argument in _SCRATCH_MODES for argument in event.arguments):
-            return
+        """It depends on what InitBuffer has handed out by now, so a call that passed once may fail later."""
+        call = event.core.prepared
+        if call.rules.borrows and (size := call.rules.borrows(call)):
+            self._check_top(event, size)
+        elif call.rules.scratch and call.rules.scratch.from_stack and call["scratch"] is None:
+            left = call.chip.ub - event.core.state(Allocator).used.get("UB", 0)
+            if left <= REPEAT_BYTES and call.scratch_used(event.effects[0]):
+                message = f"{event.name} needs scratch space, but InitBuffer has taken all of UB"
+                fix = "Leave some of UB free, or pass a sharedTmpBuffer."
+                event.report("capacity", message, buffer="UB", fix=fix)
+
+    def _check_top(self, event: Event, size: int) -> None:
         ub = event.core.memory("UB")
-        start = ub.size - _SELECT_SCRATCH
+        start = ub.size - size
         for buffer in event.core.buffers[-MAX_BUFFERS:]:
             if buffer.memory is ub and buffer.start + buffer.size > start:
-                message = f"Select uses the last 8 KiB of UB as scratch space, where the {buffer.name} lies"
+                message = (
+                    f"{event.name} uses the last {size // KIB} KiB of UB as scratch space, "
+                    f"where the {buffer.name} lies"
+                )
                 fix = f"Keep all buffers within {start // KIB} KiB."
                 event.report("capacity", message, "warning", buffer=buffer.name, fix=fix)
                 # An error follows if the buffer held something there that is still needed.

@@ -1,80 +1,78 @@
 """Calls that the chip lacks, altogether or for these types or memories. The emulator computes them anyway."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from ututil_dumps.base.element_types import ELEMENT_TYPES
 from ututil_dumps.base.findings import Severity
-from ututil_simulators.emulator.instructions.copy.copies import CopyState
-from ututil_simulators.emulator.instructions.support import ATOMIC_TYPES, CALLS, CASTS, short_name, spelt_out
 from ututil_simulators.emulator.machine.events import Event, Listener
-from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.modes import CopyState
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.tensors import Tensor
 
-_COMPARISONS = ("Compare", "Compares", "CompareScalar")
+_LONG_NAMES = {each.short: name for name, each in ELEMENT_TYPES.items()}
 
 
 class DtypeCheck(Listener):
-    def __init__(self, machine: Machine) -> None:
-        super().__init__(machine)
-        self._chip = machine.launch.chip
-        self._sound: set[tuple[Any, ...]] = set()
-
-    def on_instruction(self, event: Event) -> None:
-        name, arguments = event.name, event.arguments
-        if name in CALLS or name == "Cast":
-            if not isinstance(arguments[0], Tensor) or event.effects[0].dst.memory.space == "REG":
-                return
-            target = arguments[0]
-            source = arguments[1] if isinstance(arguments[1], Tensor) else target
-            if not target.memory.space == source.memory.space == "UB":
-                stray = source if target.memory.space == "UB" else target
+    def on_new_call(self, event: Event, call: PreparedCall) -> None:
+        rules = call.rules
+        if rules.types is None:
+            return
+        for tensor in call.operands.values():
+            if isinstance(tensor, Tensor) and tensor.memory.space != "UB":
                 fix = "Vector calls work on VECIN, VECOUT and VECCALC."
-                self._report(event, f"has no {name} on a tensor in {stray.memory.space}", fix)
-            dst, src = target.dtype, source.dtype
-            mode = next((each for each in arguments[2:4] if isinstance(each, str)), "")
-            key = name, dst, src, mode
-            if key not in self._sound and not self._check(event, short_name(src), short_name(dst), mode):
-                self._sound.add(key)
-        elif event.effects and event.effects[0].atomic:
-            dtype, allowed = event.core.state(CopyState).atomic_dtype, ATOMIC_TYPES[self._chip.family]
-            if dtype is not None and short_name(dtype) not in allowed:
-                self._report(event, f"has no atomic copy of {dtype}", f"It has {spelt_out(allowed)}.")
-
-    def _check(self, event: Event, src: str, dst: str, mode: str) -> bool:
-        """True if it found a fault."""
-        if event.name == "Cast":
-            return self._check_cast(event, src, dst, mode.removeprefix("CAST_"))
-        support = CALLS[event.name]
-        allowed = support.types[self._chip.family]
+                _report(event, f"has no {call.name} on a tensor in {tensor.memory.space}", fix)
+                break
+        allowed, given = rules.types_on(call.chip.family), _short(call.typed.dtype)
         if not allowed:
             # Such functions are built from instructions that the chip has, and public kernels do use them.
-            severity: Severity = "warning" if support.library else "error"
-            return self._report(event, f"is not documented to have {event.name}", None, severity)
-        given = f"{src}>{dst}" if ">" in allowed[0] else src if event.name in _COMPARISONS else dst
-        if given not in allowed:
-            return self._report(
-                event, f"has no {event.name} of {spelt_out([given])}", f"It has {spelt_out(allowed)}."
-            )
-        if event.name in _COMPARISONS and self._chip.int32_compares_eq_only and src == "i32" and mode != "EQ":
-            return self._report(event, f"compares int32 by EQ only, not by {mode}", "Cast to float32 first.")
-        return False
+            severity: Severity = "warning" if rules.cost == "library" else "error"
+            _report(event, f"is not documented to have {call.name}", None, severity)
+        elif ">" in allowed[0]:
+            _check_conversion(event, call, given, _short(call["dst"].dtype), allowed)
+        elif given not in allowed:
+            _report(event, f"has no {call.name} of {_spelt_out([given])}", f"It has {_spelt_out(allowed)}.")
+        if rules.requires and (lack := rules.requires(call)):
+            _report(event, *lack)
 
-    def _check_cast(self, event: Event, src: str, dst: str, mode: str) -> bool:
-        casts, pair = CASTS[self._chip.family], f"{src}>{dst}"
-        if pair not in casts:
-            steps = [
-                each for each in ("f32", "f16", "i32") if {f"{src}>{each}", f"{each}>{dst}"} <= set(casts)
-            ]
-            fix = f"Cast to {spelt_out(steps[:1])} first." if steps else None
-            return self._report(
-                event, f"has no Cast from {spelt_out([pair])}", "Copy instead." if src == dst else fix
-            )
-        if mode not in casts[pair]:
-            modes = ", ".join(f"CAST_{each}" for each in casts[pair])
-            return self._report(
-                event, f"has no Cast from {spelt_out([pair])} with CAST_{mode}", f"It has {modes}."
-            )
-        return False
+    def on_new_effects(self, event: Event, call: PreparedCall) -> None:
+        if not event.effects or not event.effects[0].atomic:
+            return
+        state = event.core.state(CopyState)
+        if state.atomic and state.atomic_rules and state.atomic_dtype:  # Matmul has a switch of its own
+            allowed = state.atomic_rules.types_on(call.chip.family)
+            if _short(state.atomic_dtype) not in allowed:
+                _report(
+                    event, f"has no atomic copy of {state.atomic_dtype}", f"It has {_spelt_out(allowed)}."
+                )
 
-    def _report(self, event: Event, lack: str, fix: str | None, severity: Severity = "error") -> bool:
-        event.report("invalid-argument", f"{self._chip.name} {lack}", severity, fix=fix)
-        return True
+
+def _check_conversion(event: Event, call: PreparedCall, src: str, dst: str, allowed: Sequence[str]) -> None:
+    pair, roundings = f"{src}>{dst}", call.rules.roundings
+    lack = f"has no {call.name} from {_spelt_out([pair])}"
+    if pair in allowed:
+        modes = [f"CAST_{each}" for each in roundings[call.chip.family][pair]] if roundings else []
+        if modes and call["mode"] not in modes:
+            _report(event, f"{lack} with {call['mode']}", f"It has {', '.join(modes)}.")
+    elif roundings:
+        steps = [each for each in ("f32", "f16", "i32") if {f"{src}>{each}", f"{each}>{dst}"} <= set(allowed)]
+        fix = f"Cast to {_spelt_out(steps[:1])} first." if steps else None
+        _report(event, lack, "Copy instead." if src == dst else fix)
+    else:
+        from_source = [each for each in allowed if each.startswith(f"{src}>")]
+        _report(event, lack, f"It has {_spelt_out(from_source or allowed)}.")
+
+
+def _short(dtype: np.dtype) -> str:
+    """As declarations spell it."""
+    return ELEMENT_TYPES[dtype.name].short if dtype.name in ELEMENT_TYPES else dtype.name
+
+
+def _spelt_out(types: Iterable[str]) -> str:
+    """For a message: "f16>i8" is "float16 to int8"."""
+    return ", ".join(" to ".join(_LONG_NAMES.get(each, each) for each in entry.split(">")) for entry in types)
+
+
+def _report(event: Event, lack: str, fix: str | None, severity: Severity = "error") -> None:
+    event.report("invalid-argument", f"{event.core.chip.name} {lack}", severity, fix=fix)

@@ -2,11 +2,11 @@
 
 from weakref import WeakKeyDictionary
 
-from ututil_simulators.emulator.instructions.copy.copies import CopyState
-from ututil_simulators.emulator.instructions.sync.cross_core import Flags
 from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.cross_flags import Flags
 from ututil_simulators.emulator.machine.events import Event, Listener, Signal, Site
 from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.modes import CopyState
 
 
 class LeftoverCheck(Listener):

@@ -9,41 +9,62 @@ from ututil_simulators.emulator.checks.state.places import name_of, titled
 from ututil_simulators.emulator.machine.events import Event, Listener
 from ututil_simulators.emulator.machine.lanes import (
     REPEAT_BYTES,
-    BinaryRepeatParams,
-    CopyRepeatParams,
-    UnaryRepeatParams,
 )
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Bits, Operand
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 
-_MASKED_FORMS = (UnaryRepeatParams, BinaryRepeatParams, CopyRepeatParams)
-# These may accumulate into their second source, given a repeat stride of 0.
-_ACCUMULATING = {"Add", "Sub", "Mul", "Max", "Min", "AddRelu", "SubRelu"}
-_UPDATING = {"Axpy", "MulAddDst", "FusedMulAdd", "MulAddRelu", "FusedMulAddRelu"}
-# These do not work lane by lane, and are documented to work in place.
-_IN_PLACE = {"Transpose", "TransDataTo5HD", "GatherMask", "Extract", "RpSort16"}
 _FIX = "Give the result a buffer of its own, or exactly the source's place."
 
 
 class OverlapCheck(Listener):
-    def on_instruction(self, event: Event) -> None:
-        if event.pipe != "V" or not event.effects or event.name in _IN_PLACE:
+    def on_new_effects(self, event: Event, call: PreparedCall) -> None:
+        if event.pipe != "V" or not event.effects:
+            return
+        overlap, scratch = call.rules.overlap, call.rules.scratch
+        if overlap == "apart" and not call.chip.library_in_registers:
+            _check_apart(event)
+        if scratch and scratch.apart and call["scratch"]:
+            _check_scratch(event, call)
+        if overlap == "anywhere":
             return
         if len(event.effects) > 1:
             # A masked call comes as one effect a repeat where a repeat may feed the next.
-            if any(isinstance(argument, _MASKED_FORMS) for argument in event.arguments):
-                _check_repeats(event)
+            if call["repeats"] is not None:
+                _check_repeats(event, overlap)
             return
         dst = event.effects[0].dst
         for source in event.effects[0].sources:
             if source.low >= dst.high or dst.low >= source.high or source.memory is not dst.memory:
                 continue
-            if event.name == "Brcb":
+            if overlap == "spreads":
                 _check_spreading(event, dst, source)
             elif _is_shifted(dst, source):
                 size = max(dst.dtype.itemsize, source.dtype.itemsize)
                 width = min(dst.shape[-1] if len(dst.shape) == 2 else REPEAT_BYTES, REPEAT_BYTES // size)
                 _check(event, dst, source, dst.offsets().ravel(), source.offsets().ravel(), width)
+
+
+def _check_apart(event: Event) -> None:
+    if any(effect.dst.overlaps(source) for effect in event.effects for source in effect.sources):
+        event.report(
+            "invalid-argument",
+            f"{event.name} is not documented to work in place, so the chip's result may differ from this one",
+            "warning",
+            fix="Give the result a buffer of its own.",
+        )
+
+
+def _check_scratch(event: Event, call: PreparedCall) -> None:
+    first = event.effects[0]
+    used = call["scratch"].ReinterpretCast(np.uint8).span(call.scratch_used(first))
+    if any(map(used.overlaps, (first.dst, *first.sources))):
+        event.report(
+            "invalid-argument",
+            f"the scratch space of {event.name} overlaps an operand, so the chip's result may differ",
+            "warning",
+            fix="Give sharedTmpBuffer a buffer of its own.",
+        )
 
 
 def _is_shifted(dst: Operand, source: Operand) -> bool:
@@ -63,7 +84,7 @@ def _check_spreading(event: Event, dst: Operand, source: Operand) -> None:
     _check(event, dst, source, written.ravel(), read.ravel(), written[0].size)
 
 
-def _check_repeats(event: Event) -> None:
+def _check_repeats(event: Event, overlap: str) -> None:
     first = event.effects[0]
     shapes = {operand.shape for effect in event.effects for operand in (effect.dst, *effect.sources)}
     if len(shapes) > 1 or any(effect.compute is not first.compute for effect in event.effects):
@@ -71,11 +92,11 @@ def _check_repeats(event: Event) -> None:
     written = np.stack([effect.dst.offsets() for effect in event.effects])
     for index, source in enumerate(first.sources):
         # Axpy and its kin list their destination as the first source; the rule is about the others.
-        if index == 0 and event.name in _UPDATING:
+        if index == 0 and overlap == "updates":
             continue
         if source.memory is first.dst.memory and not isinstance(source, Bits):
             read = np.stack([effect.sources[index].offsets() for effect in event.effects])
-            if event.name in _ACCUMULATING and (_stays(written) or _stays(read)):
+            if overlap == "accumulates" and (_stays(written) or _stays(read)):
                 continue
             _check(event, first.dst, source, written.ravel(), read.ravel(), written[0].size)
 

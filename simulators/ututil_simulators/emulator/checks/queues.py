@@ -1,6 +1,6 @@
 """Calls on a queue that break the cycle AllocTensor, EnQue, DeQue, FreeTensor."""
 
-from ututil_simulators.emulator.instructions.sync.queues import Queue
+from ututil_simulators.emulator.machine.buffers import Queue
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.tensors import Buffer
@@ -14,18 +14,15 @@ _UNFINISHED = {
 
 
 class QueueCheck(Listener):
-    def on_buffer_set(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
+    def on_queue_return(self, core: Core, queue: Queue, buffer: Buffer, enqueued: bool) -> None:
         call = core.call
-        if call != "TQue.EnQue" and call != "TQue.FreeTensor":
-            return
-        queue: Queue = core.arguments[0]
         if buffer.state in _STATES:
             message = f"{call} is given a tensor that {_STATES[buffer.state]}"
             core.report("queue-misuse", message, buffer=buffer.name, fix=_CYCLE)
         elif buffer not in queue.buffers:
             message = f"{call} is given a tensor of another queue, from the {buffer.name}"
             core.report("queue-misuse", message, buffer=buffer.name, fix=_CYCLE)
-        if queue.queued and call == "TQue.EnQue" and 0 < queue.depth <= len(queue.queued):
+        if enqueued and 0 < queue.depth <= len(queue.queued):
             core.report(
                 "queue-misuse",
                 f"{call} puts tensor number {len(queue.queued) + 1} into a queue of depth {queue.depth}",

@@ -13,7 +13,6 @@ from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand, Picked
 
-_ORDERING = (("VEC_STORE", "VEC_LOAD"), ("VEC_ALL", "VEC_ALL"))
 _FIX = "Put LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>() between the store and the load."
 
 
@@ -36,17 +35,14 @@ class RegisterOrderCheck(Listener):
         super().__init__(machine)
         self._functions: dict[Core, _Stores | None] = {}  # for the cores that are in one
 
+    def on_vector_function(self, core: Core, mark: str) -> None:
+        if mark == "end":
+            self._functions.pop(core, None)
+        elif mark == "begin" or core in self._functions:
+            self._functions[core] = None
+
     def on_instruction(self, event: Event) -> None:
-        core = event.core
-        if event.name == "VF":
-            self._functions[core] = None
-            if event.arguments[0] == "END":
-                del self._functions[core]
-        elif core not in self._functions:
-            return
-        elif event.name == "Reg::LocalMemBar" and event.arguments in _ORDERING:
-            self._functions[core] = None
-        else:
+        if event.core in self._functions:
             for effect in event.effects:
                 if effect.sources and effect.sources[0].memory.space != effect.dst.memory.space:
                     self._follow(event, effect)

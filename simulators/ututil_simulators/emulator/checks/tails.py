@@ -6,24 +6,22 @@ from ututil_simulators.emulator.checks.state.places import bounds_of, name_of
 from ututil_simulators.emulator.checks.state.taint import Cause, Causes, taint_of
 from ututil_simulators.emulator.machine.events import Event, Listener
 from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.tensors import Tensor
 
-_INTEGER = (int, np.integer)
 _FIX = "Use DataCopyPad, or round the count up to a multiple of 32 bytes."
 
 
 class TailCheck(Listener):
     """A warning, since a kernel may move the tail another way; an error if the tail is then missed."""
 
-    def on_instruction(self, event: Event) -> None:
-        if event.name == "DataCopy" and isinstance(count := event.arguments[-1], _INTEGER):
-            dst, src = event.arguments[:2]
-            if len(event.arguments) == 3 and count * src.dtype.itemsize % BLOCK:
-                self._report(event, dst, int(count) * src.dtype.itemsize)
+    def on_new_call(self, event: Event, call: PreparedCall) -> None:
+        if call.rules.drops_tail and (length := int(call["count"]) * call["src"].dtype.itemsize) % BLOCK:
+            self._report(event, event.core.operand("dst"), length)
 
     def _report(self, event: Event, dst: Tensor, length: int) -> None:
         dropped = length % BLOCK
-        message = f"DataCopy moves whole blocks of 32 bytes, so it drops the last {dropped} of {length}"
+        message = f"{event.name} moves whole blocks of 32 bytes, so it drops the last {dropped} of {length}"
         copied = dst.ReinterpretCast(np.uint8)
         name, (_, end) = name_of(copied.span(0)), bounds_of(copied.span(0))
         event.report("truncation", message, "warning", buffer=name, fix=_FIX)

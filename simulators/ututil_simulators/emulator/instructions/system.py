@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import CopyState
+from ututil_simulators.emulator.instructions.declarations import COPY
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.lanes import ALL_LANES, MaskRegister
+from ututil_simulators.emulator.machine.modes import ALL_LANES, CopyState, MaskRegister
 from ututil_simulators.emulator.machine.registry import instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import GlobalTensor, Tensor
 
 MAX_PRINTS = 10_000  # for each core
@@ -115,17 +116,16 @@ def dump_tensor(core: Core, tensor: Tensor, label: int, count: int, shape: tuple
     )
 
 
-@instruction("InitGlobalMemory")
+@instruction("InitGlobalMemory", like=COPY)
 def fill_global(core: Core, dst: Tensor, count: int, value: Any) -> None:
     """A copy out like any other: the kernel must order what follows it."""
     core.execute("MTE3", Effect(dst.span(count), (), lambda: value))
 
 
-@instruction("InitOutput")
+@instruction("InitOutput", like=COPY, waits=(Wait("ALL"),))
 def fill_output(core: Core, dst: Tensor, count: int, value: Any = 0) -> None:
     """No document says what this call waits for, so it is taken to be finished when it returns."""
     fill_global(core, dst, count, value)
-    core.barrier("ALL")
 
 
 @instruction("ascendc_assert")

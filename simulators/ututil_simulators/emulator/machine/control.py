@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.modes import Mode
 
 FLOATS_OVERFLOW, INTEGERS_WRAP, ONE_MODE_FOR_ALL = 1 << 48, 1 << 59, 1 << 60
 
 
 @dataclass
-class Control:
+class Control(Mode):
     changed: int = 0  # the bits that differ from `initial_bits`
 
 

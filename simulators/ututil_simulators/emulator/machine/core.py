@@ -18,9 +18,10 @@ from ututil_simulators.emulator.machine.events import (
     Signal,
 )
 from ututil_simulators.emulator.machine.memory import POISON, Memory, local_memory
+from ututil_simulators.emulator.machine.modes import Mode
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.prepared import Plan, PreparedCall, PythonCalls
 from ututil_simulators.emulator.machine.python_stacks import PythonStacks
-from ututil_simulators.emulator.machine.registry import find_instruction
 from ututil_simulators.emulator.machine.tensors import Buffer
 
 if TYPE_CHECKING:
@@ -64,6 +65,10 @@ class Core:
         self.site = machine.entry_site
         self.call = ""
         self.arguments: tuple[Any, ...] = ()
+        self.prepared: PreparedCall  # set by the first call
+        self.draft: Plan | None = None  # of the call in progress, until it does what a plan cannot repeat
+        self.reports = 0  # how many findings it and its instructions have made
+        self._python_calls = PythonCalls(self.chip)
         self._memories = {"UB": ub} if ub else {}
         self._states: dict[type, Any] = {}
         # Pipes whose instructions may be meant for the other kind of core.
@@ -80,23 +85,60 @@ class Core:
 
     def state(self, kind: type[_State]) -> _State:
         """The core's one instance of a class, made on first use: a mask register, an atomic mode."""
-        state = self._states.get(kind)
+        state: Any = self._states.get(kind)
         if state is None:
             state = self._states[kind] = kind()
+        if self.draft:
+            if isinstance(state, Mode):
+                self.draft.note(state)
+            else:
+                self.draft = None
         return state
+
+    def operand(self, name: str) -> Any:
+        """Of the call in progress."""
+        call = self.prepared
+        varies = call.varying is not None and call.names[call.varying] == name
+        return self.arguments[call.names.index(name)] if varies else call[name]
 
     def execute(self, pipe: str, *effects: Effect) -> None:
         """Run the current call as one instruction on a pipe."""
         if pipe in self._doubtful and not self.is_unit(_unit_for(pipe, effects)):
             return
+        call, draft, reports = self.prepared, self.draft, self.reports
+        assert call.rules.cost != "scalar" or pipe == "S", f"{call.name} must declare its cost"
+        if call.rules.scratch:
+            effects += call.scratch_effects(effects)
+        self.draft = None  # what the listeners do is no part of it
+        event = self._event(pipe, effects)
+        if not call.sound:
+            for hook in self.hooks.on_new_call:
+                hook(event, call)
+            # A call of length zero is excused from some rules, and another mask may give it a length.
+            call.sound = self.reports == reports and any(each.dst.low < each.dst.high for each in effects)
+        for hook in self.hooks.on_new_effects:
+            hook(event, call)
+        draft = draft if self.reports == reports else None
+        self._carry_out(event)
+        if draft:
+            draft.steps.append((pipe, effects))
+            self.draft = draft
+
+    def repeat(self, pipe: str, effects: Sequence[Effect]) -> None:
+        """Run a step of the current call's plan."""
+        self._carry_out(self._event(pipe, effects))
+
+    def _event(self, pipe: str, effects: Sequence[Effect]) -> Event:
         for effect in effects:
             for operand in (effect.dst, *effect.sources):
                 if operand.low < 0 or operand.high > operand.memory.size:
                     self._require_reachable(operand, written=operand is effect.dst)
-        event = Event(self, self.machine.next_tick(), self.site, pipe, self.call, self.arguments, effects)
+        return Event(self, self.machine.next_tick(), self.site, pipe, self.call, self.arguments, effects)
+
+    def _carry_out(self, event: Event) -> None:
         for hook in self.hooks.on_instruction:
             hook(event)
-        for effect in effects:
+        for effect in event.effects:
             dst, sources, compute = effect.dst, effect.sources, effect.compute
             if compute is None:
                 dst.store(np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0])
@@ -131,6 +173,7 @@ class Core:
 
     def read_addresses(self, operand: Operand) -> np.ndarray:
         """Load elements that steer the call, as a gather's offsets do, rather than flow through it."""
+        self.draft = None
         self._require_reachable(operand, written=False)
         for hook in self.hooks.on_address:
             hook(self, operand)
@@ -138,11 +181,13 @@ class Core:
 
     def imply_wait(self, source: str, target: str) -> None:
         """For a call that synchronises two pipes inside itself."""
+        self.draft = None
         for hook in self.hooks.on_implied_wait:
             hook(self, source, target)
 
     def barrier(self, pipe: str) -> None:
         """What follows waits for the pipe's work so far; `pipe` may be "ALL"."""
+        self.draft = None
         for hook in self.hooks.on_barrier:
             hook(self, pipe)
 
@@ -160,6 +205,8 @@ class Core:
 
     def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
         """Record a finding at the current line and go on. `details` are further fields of the Finding."""
+        self.draft = None
+        self.reports += 1
         self.machine.findings.add(kind, message, self.seat.block, self.site, severity, **details)
 
     def wait_until(self, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
@@ -177,10 +224,9 @@ class Core:
 
     def call_from_python(self, name: str, *arguments: Any, **options: Any) -> Any:
         self._enter_from_python(name, arguments)
-        function = find_instruction(name, arguments)
-        if function is None:
-            raise Fault("unsupported", f"{name} is not emulated")
-        return function(self, *arguments, **options)
+        self.prepared, self.arguments = self._python_calls.prepare(name, arguments, options)
+        self.call = self.prepared.name
+        return self.prepared.run(self, *self.arguments)
 
     def touch_scalar(self, element: Operand, *, written: bool) -> None:
         """Announce a Python kernel's GetValue or SetValue."""

@@ -12,8 +12,10 @@ from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.sites import Site
 
 if TYPE_CHECKING:
+    from ututil_simulators.emulator.machine.buffers import Queue
     from ututil_simulators.emulator.machine.core import Core
     from ututil_simulators.emulator.machine.machine import Machine
+    from ututil_simulators.emulator.machine.prepared import PreparedCall
     from ututil_simulators.emulator.machine.tensors import Buffer
 
 # Spelled as in HardEvent: scalar, vector, cube, the three copy engines and fixpipe.
@@ -50,6 +52,27 @@ class Effect:
     atomic: bool = False  # an update of GM that other cores' atomic updates cannot disturb
 
 
+def unchanged(values: np.ndarray) -> np.ndarray:
+    """What a copy computes."""
+    return values
+
+
+@dataclass(eq=False, slots=True)
+class WithScalar:
+    """`compute(*sources, scalar)`, kept apart so that a prepared call can put in another scalar."""
+
+    compute: Callable[..., Any]
+    scalar: np.generic
+
+    def __call__(self, *sources: np.ndarray) -> Any:
+        return self.compute(*sources, self.scalar)
+
+    def given(self, scalar: Any) -> "WithScalar":
+        if type(scalar) is not type(self.scalar):
+            scalar = np.array(scalar).astype(self.scalar.dtype)[()]
+        return WithScalar(self.compute, scalar)
+
+
 @dataclass(eq=False, slots=True)
 class Event:
     """One instruction. Its effects happen one after another."""
@@ -64,6 +87,7 @@ class Event:
 
     def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
         """Record a finding at this instruction. `details` are further fields of the Finding."""
+        self.core.reports += 1
         findings, block = self.core.machine.findings, self.core.seat.block
         findings.add(kind, message, block, self.site, severity, pipe=self.pipe, **details)
 
@@ -104,6 +128,12 @@ class Listener:
     def on_finish(self, completed: bool) -> None:
         """The launch is over; `completed` is false if a fault ended it."""
 
+    def on_new_call(self, event: Event, call: "PreparedCall") -> None:
+        """For rules about a call's operands. It is not heard again once no listener has reported anything."""
+
+    def on_new_effects(self, event: Event, call: "PreparedCall") -> None:
+        """Likewise for rules about its effects, which a mask may change. A GM offset may change unheard."""
+
     def on_instruction(self, event: Event) -> None:
         """Before any of its effects. Every operand lies within its memory's `data`."""
 
@@ -120,6 +150,12 @@ class Listener:
 
     def on_alloc(self, core: "Core", buffer: "Buffer") -> None:
         """AllocTensor has handed out a queue's buffer."""
+
+    def on_queue_return(self, core: "Core", queue: "Queue", buffer: "Buffer", enqueued: bool) -> None:
+        """EnQue, or else FreeTensor, is about to give a buffer to a queue."""
+
+    def on_vector_function(self, core: "Core", mark: Literal["begin", "end", "stores done"]) -> None:
+        """A vector function's bounds, and each barrier in it that orders its stores before its loads."""
 
     def on_set_flag(self, core: "Core", source: str, target: str, flag: int) -> None: ...
 

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +9,12 @@ import numpy as np
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, Flow
 from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.modes import ALL_LANES, MaskRegister
 from ututil_simulators.emulator.machine.operands import Bits, Operand, Picked, Strided
 from ututil_simulators.emulator.machine.registry import api_type
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 REPEAT_BYTES = 256
-ALL_LANES = (1 << 128) - 1
 
 
 @api_type
@@ -51,21 +50,6 @@ class CopyRepeatParams(NamedTuple):
     srcStride: int = 1
     dstRepeatSize: int = 8
     srcRepeatSize: int = 8
-
-
-@dataclass
-class MaskRegister:
-    """Per-core state. In counter mode the low word is a total count and the repeat count is ignored."""
-
-    bits: int = ALL_LANES
-    counter: bool = False
-
-    def set(self, mask: int | Sequence[int], width: int) -> None:
-        """From a count, or from the words [low, high] of a bit pattern."""
-        if isinstance(mask, Sequence):
-            self.bits = int(mask[0]) | (int(mask[1]) << 64 if len(mask) > 1 else 0)
-        else:
-            self.bits = int(mask) if self.counter else (1 << max(0, min(int(mask), width))) - 1
 
 
 class Lanes(NamedTuple):
@@ -203,26 +187,6 @@ def picked_from(tensors: Sequence[Tensor], which: np.ndarray, offsets: np.ndarra
     first, starts = tensors[0], np.array([tensor.start for tensor in tensors])
     buffer = first.buffer if all(tensor.buffer is first.buffer for tensor in tensors) else None
     return Picked(first.memory, first.start, first.dtype, starts[which] + offsets, buffer)
-
-
-def clobbered(scratch: Tensor | None, length: int, *results: Operand) -> list[Effect]:
-    """A call's use of the first `length` bytes of a scratch tensor, whose results may lie in them."""
-    if scratch is None or length <= 0:
-        return []
-    spoilt: Operand = scratch.ReinterpretCast(np.uint8).span(length)
-    for result in results:
-        if result.memory is spoilt.memory and result.low < spoilt.high and spoilt.low < result.high:
-            offsets = spoilt.offsets()
-            outside = offsets[(offsets < result.low) | (offsets >= result.high)]
-            spoilt = scratch.ReinterpretCast(np.uint8).picked(outside - scratch.start)
-    return [Effect(spoilt, (), None)] if spoilt.high > spoilt.low else []
-
-
-def library_scratch(core: Core, scratch: Tensor | None, length: int, *results: Operand) -> list[Effect]:
-    """The least that a library call spoils. It makes do with a small tensor; the 950 works in registers."""
-    if scratch is None or core.chip.library_in_registers:
-        return []
-    return clobbered(scratch, min(length, scratch.length), *results)
 
 
 def lane_operands(

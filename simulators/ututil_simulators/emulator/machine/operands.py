@@ -42,6 +42,14 @@ class Operand:
         """The byte offset of each element, in the operand's shape."""
         raise NotImplementedError
 
+    def overlaps(self, other: "Operand") -> bool:
+        """Whether their extents do; their elements may still interleave."""
+        return self.memory is other.memory and max(self.low, other.low) < min(self.high, other.high)
+
+    def moved(self, shift: int) -> "Operand":
+        """The same elements of a tensor that starts `shift` bytes later."""
+        return Picked(self.memory, self.start + shift, self.dtype, self.offsets() + shift, self.buffer)
+
     def row(self, index: int) -> "Operand":
         """The elements at one index of the first axis."""
         return Picked(self.memory, self.start, self.dtype, self.offsets()[index], self.buffer)
@@ -115,6 +123,14 @@ class Strided(Operand):
         if self.strides is None:
             return np.arange(self.low, self.high, self.dtype.itemsize).reshape(self.shape)
         return _grid(self.first, self.shape, self.strides)
+
+    def moved(self, shift: int) -> Operand:
+        new = Strided.__new__(Strided)  # every copy in a tile loop comes here, and nothing needs working out
+        new.memory, new.dtype, new.shape, new.buffer = self.memory, self.dtype, self.shape, self.buffer
+        new.strides, new.contiguous, new._view = self.strides, self.contiguous, None
+        new.start, new.first = self.start + shift, self.first + shift
+        new.low, new.high = self.low + shift, self.high + shift
+        return new
 
     def row(self, index: int) -> Operand:
         pitch = self.strides[0] if self.strides else math.prod(self.shape[1:]) * self.dtype.itemsize
@@ -195,6 +211,9 @@ class Bits(Operand):
 
     def offsets(self) -> np.ndarray:
         return self.start + self.positions // 8
+
+    def moved(self, shift: int) -> Operand:
+        return Bits(self.memory, self.start + shift, self.positions, self.buffer)
 
     def row(self, index: int) -> Operand:
         return Bits(self.memory, self.start, self.positions[index], self.buffer)

@@ -4,15 +4,25 @@ import importlib
 import pkgutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ututil_simulators.emulator.machine.rules import Rules
+
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.core import Core
 
-Instruction = Callable[..., Any]  # takes the core, then the call's arguments
-_Function = TypeVar("_Function", bound=Instruction)
+
+@dataclass(frozen=True, eq=False)
+class Instruction:
+    name: str  # as findings and dumps show it
+    function: Callable[..., Any]  # takes the core, then the call's arguments
+    rules: Rules
+
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _Type = TypeVar("_Type", bound=type)
 
 _INSTRUCTIONS: dict[str, Instruction] = {}
@@ -21,19 +31,24 @@ _TYPES: dict[str, type] = {}
 _thread = threading.local()
 
 
-def instruction(*names: str, form: type | None = None) -> Callable[[_Function], _Function]:
+def instruction(
+    *names: str, form: type | None = None, shown_as: str = "", like: Rules | None = None, **rules: Any
+) -> Callable[[_Function], _Function]:
     """Register a call under each of its spellings; methods are "Class.Method".
 
-    `form` registers the overload that takes a parameter struct of that type.
+    `form` registers the overload that takes a parameter struct of that type. `rules` are fields of Rules,
+    and the other fields are as in `like`.
     """
+    declared = replace(like or Rules(), **rules)
 
     def register(function: _Function) -> _Function:
         for name in names:
+            entry = Instruction(shown_as or name, function, declared)
             if form is None:
                 assert name not in _INSTRUCTIONS, f"{name} is registered twice"
-                _INSTRUCTIONS[name] = function
+                _INSTRUCTIONS[name] = entry
             else:
-                _FORMS.setdefault(name, {})[form] = function
+                _FORMS.setdefault(name, {})[form] = entry
         return function
 
     return register
@@ -94,7 +109,7 @@ def is_instruction(name: str) -> bool:
 
 
 def all_instructions() -> dict[str, Instruction]:
-    """One function for each name, for the table of supported calls."""
+    """One for each name, for the table of supported calls."""
     _load_until(lambda: False)
     return {name: next(iter(forms.values())) for name, forms in _FORMS.items()} | _INSTRUCTIONS
 

@@ -30,28 +30,21 @@ def spread(
     return (functools.reduce(np.maximum, tainted), _tainted_bits(event, effect)) if tainted else None
 
 
-def _operation(event: Event) -> str:
-    """The same for a call on tensors and its twin on registers."""
-    return event.name.removeprefix("Reg::")
-
-
 def _only(causes: SourceCauses, lanes: np.ndarray) -> SourceCauses:
     return None if causes is None else causes * lanes
 
 
 def _without_cancelled(event: Event, effect: Effect, read: list[SourceCauses]) -> list[SourceCauses]:
     """Kernels clear integers with x - x or x * 0. Unlike a float, which may be NaN, any integer will do."""
-    sources, name = effect.sources, _operation(event)
-    if name == "Muls" and len(sources) == 1:
-        factor = event.arguments[2 if name == event.name else -1]
-        if np.isscalar(factor) and factor == 0:
-            return []
+    sources, algebra = effect.sources, event.core.prepared.rules.algebra
+    if algebra == "product" and np.isscalar(factor := event.core.operand("scalar")) and factor == 0:
+        return []
     if len(sources) != 2 or sources[0].shape != sources[1].shape:
         return read
-    alike = name in ("Sub", "Xor") and sources[0].memory is sources[1].memory
+    alike = algebra == "difference" and sources[0].memory is sources[1].memory
     if alike and np.array_equal(sources[0].offsets(), sources[1].offsets()):
         return []
-    if name == "Mul":
+    if algebra == "product":
         nonzero = [
             (source.load() != 0) | (False if causes is None else causes != 0)
             for source, causes in zip(sources, read, strict=True)
@@ -92,8 +85,9 @@ def _tainted_bits(event: Event, effect: Effect) -> np.ndarray | None:
     bits = functools.reduce(np.bitwise_or, tainted)
     if effect.flow == "shift" and effect.compute:
         return effect.compute(bits.view(dst.dtype)).view(bits.dtype)
-    if _operation(event) in ("And", "Or"):  # a clean 0 decides an And, and a clean 1 an Or
+    algebra = event.core.prepared.rules.algebra
+    if algebra in ("and", "or"):  # a clean 0 decides an And, and a clean 1 an Or
         for source, unknown in zip(sources, tainted, strict=True):
             values = source.load(dtype=UNSIGNED[dst.dtype.itemsize])
-            bits = bits & (unknown | (values if _operation(event) == "And" else ~values))
+            bits = bits & (unknown | (values if algebra == "and" else ~values))
     return bits

@@ -1,18 +1,20 @@
 """DataCopy and DataCopyPad, and the atomic modes that change how they write GM."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ututil_simulators.emulator.instructions.copy.layout import require_space
 from ututil_simulators.emulator.instructions.copy.loop_mode import looped
+from ututil_simulators.emulator.instructions.declarations import COPY, SIGNED
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.modes import CopyState, Padding
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
+from ututil_simulators.emulator.machine.rules import Limit, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 COPY_PIPES = {
@@ -62,19 +64,14 @@ class DataCopyPadParams(DataCopyPadExtParams):
     """The older struct, whose paddingValue is a bit pattern."""
 
 
-class BitPattern(int):
-    """A padding value that was given as raw bits."""
-
-
-@dataclass
-class CopyState:
-    atomic: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
-    atomic_dtype: np.dtype | None = None
-    pad_value: Any = None
-
-
-def unchanged(values: np.ndarray) -> np.ndarray:
-    return values
+_SPLIT, _FILL = "Split the copy into several.", "Pad by at most 32 bytes, and fill the rest with Duplicate."
+PIECE_LIMITS = Limit("params.blockCount", 4095, _SPLIT), Limit("params.blockLen", (1 << 21) - 1, _SPLIT)
+_PAD_LIMITS = tuple(
+    Limit(f"pad.{side}Padding", lambda call: BLOCK // call["dst"].dtype.itemsize, _FILL)
+    for side in ("left", "right")
+)
+# The vendor's samples drain L0C straight after a copy to the scale table, with no barrier.
+_SCALES_ARRIVE = Wait("FIX", when=lambda call: call["dst"].memory.space == "FB")
 
 
 def copy_pipe(core: Core, dst: Tensor, src: Tensor) -> str:
@@ -120,11 +117,9 @@ def _copy_to_table(core: Core, dst: Tensor, src: Tensor, extent: int | DataCopyP
     target = dst.strided(shape, (shape[1] * wide + gaps[1] * unit, wide))
     flow: Any = "bits" if dst.dtype == src.dtype else "lanes"
     core.execute("MTE1" if is_bias else "FIX", Effect(target, (source,), unchanged, flow))
-    if not is_bias:  # the vendor's samples drain L0C straight after this, with no barrier
-        core.barrier("FIX")
 
 
-@instruction("DataCopy")
+@instruction("DataCopy", like=COPY, drops_tail=True, waits=(_SCALES_ARRIVE,))
 @looped
 def data_copy(core: Core, dst: Tensor, src: Tensor, count: int) -> None:
     """Copies whole blocks only: a tail of less than 32 bytes is dropped."""
@@ -137,7 +132,7 @@ def data_copy(core: Core, dst: Tensor, src: Tensor, count: int) -> None:
     core.execute(copy_pipe(core, dst, src), copy_effect(core, dst.span(count), src.span(count)))
 
 
-@instruction("DataCopy", form=DataCopyParams)
+@instruction("DataCopy", form=DataCopyParams, like=COPY, limits=PIECE_LIMITS, waits=(_SCALES_ARRIVE,))
 @looped
 def data_copy_blocks(core: Core, dst: Tensor, src: Tensor, params: DataCopyParams) -> None:
     if dst.memory.space in _TABLES:
@@ -150,7 +145,7 @@ def data_copy_blocks(core: Core, dst: Tensor, src: Tensor, params: DataCopyParam
     core.execute(copy_pipe(core, dst, src), copy_effect(core, target, source))
 
 
-@instruction("DataCopyPad")
+@instruction("DataCopyPad", like=COPY, limits=PIECE_LIMITS + _PAD_LIMITS)
 @looped
 def data_copy_pad(
     core: Core,
@@ -200,8 +195,10 @@ def _padded(
     data = _rows(dst, rows, length, pitch, left)
     effects = [Effect(data, (source,), unchanged, "bits")]
 
-    value = pad.paddingValue if pad.isPad else core.state(CopyState).pad_value
-    if isinstance(value, BitPattern) or (pad.isPad and isinstance(pad, DataCopyPadParams)):
+    given = Padding(pad.paddingValue, isinstance(pad, DataCopyPadParams))
+    padding = given if pad.isPad else core.state(CopyState).padding
+    value = padding.value if padding else None
+    if padding and padding.raw:
         value = np.array([value], np.uint64).view(dst.dtype)[0]
     # The 950's copy has a switch between a constant and the first element, and its kernels rely on that.
     constant = pad.leftPadding or pad.rightPadding or compact or (pad.isPad and core.chip.is_pad_fills_tail)
@@ -217,14 +214,18 @@ def _padded(
 
 @instruction("SetPadValue")
 def set_pad_value(core: Core, value: Any, raw: bool = False) -> None:
-    core.state(CopyState).pad_value = BitPattern(value) if raw else value
+    core.state(CopyState).padding = Padding(value, raw)
+
+
+# What the copies that follow can compute in.
+_ATOMIC_TYPES = {"910A": "f32", "310P": "i16 f16 f32", "310B": SIGNED, "910B 950": "i8 i16 i32 f16 bf16 f32"}
 
 
 def _atomic_mode(name: str, update: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> None:
-    @instruction(name)
+    @instruction(name, types=_ATOMIC_TYPES)
     def switch_on(core: Core, dtype: Any) -> None:
         state = core.state(CopyState)
-        state.atomic, state.atomic_dtype = update, np.dtype(dtype)
+        state.atomic, state.atomic_dtype, state.atomic_rules = update, np.dtype(dtype), core.prepared.rules
 
 
 _atomic_mode("SetAtomicAdd", np.add)

@@ -1,13 +1,16 @@
 """The 950's two loops around DataCopy and DataCopyPad between GM and UB."""
 
 import functools
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
-from ututil_simulators.emulator.machine.registry import Instruction, api_type, instruction
+from ututil_simulators.emulator.machine.modes import Mode
+from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 _PATHS = {("GM", "UB"): "OUT_TO_UB", ("UB", "GM"): "UB_TO_OUT"}
@@ -26,33 +29,36 @@ class LoopModeParams(NamedTuple):
     loop2DstStride: int = 0
 
 
-class _Loops(dict[str, LoopModeParams]):
-    """One core's, by direction."""
+@dataclass
+class _Loops(Mode):
+    """By direction, named as in the vendor's enum."""
+
+    OUT_TO_UB: LoopModeParams | None = None
+    UB_TO_OUT: LoopModeParams | None = None
 
 
 @instruction("SetLoopModePara")
 def set_loops(core: Core, loops: LoopModeParams, path: str) -> None:
     if max(loops.loop1Size, loops.loop2Size) > _MOST_ROUNDS:
         raise Fault("invalid-argument", f"{core.call} takes loops of at most {_MOST_ROUNDS} rounds")
-    core.state(_Loops)[path] = loops
+    setattr(core.state(_Loops), path, loops)
 
 
 @instruction("ResetLoopModePara")
 def reset_loops(core: Core, path: str) -> None:
-    core.state(_Loops).pop(path, None)
+    setattr(core.state(_Loops), path, None)
 
 
 def _moved(tensor: Tensor, skip: int) -> Tensor:
     return tensor.ReinterpretCast(np.uint8)[skip].ReinterpretCast(tensor.dtype)
 
 
-def looped(copy: Instruction) -> Instruction:
+def looped(copy: Callable[..., None]) -> Callable[..., None]:
     """Repeat a copy as SetLoopModePara has asked for its direction."""
 
     @functools.wraps(copy)
     def run(core: Core, dst: Tensor, src: Tensor, *arguments: Any, **options: Any) -> None:
-        every = core.state(_Loops)
-        loops = every.get(_PATHS.get((src.memory.space, dst.memory.space), "")) if every else None
+        loops = vars(core.state(_Loops)).get(_PATHS.get((src.memory.space, dst.memory.space), ""))
         if loops is None:
             copy(core, dst, src, *arguments, **options)
             return

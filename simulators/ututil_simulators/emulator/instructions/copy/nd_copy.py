@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import copy_pipe, unchanged
+from ututil_simulators.emulator.instructions.copy.copies import copy_pipe
+from ututil_simulators.emulator.instructions.declarations import COPY, one_element
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
@@ -38,7 +39,7 @@ class _Axis(NamedTuple):
         return self.left + self.length + self.right
 
 
-@instruction("DataCopy", form=NdDmaLoopInfo)
+@instruction("DataCopy", form=NdDmaLoopInfo, like=COPY, alignment={"dst": one_element})
 def data_copy_nd(
     core: Core, dst: Tensor, src: Tensor, loops: NdDmaLoopInfo, filler: int = 0, nearest: bool = False
 ) -> None:

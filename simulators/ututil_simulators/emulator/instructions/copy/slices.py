@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ututil_simulators.emulator.instructions.copy.copies import copy_effect, copy_pipe
+from ututil_simulators.emulator.instructions.declarations import COPY
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK
@@ -38,8 +39,8 @@ def _offsets(tensor: Tensor, axes: Sequence[SliceInfo]) -> np.ndarray:
     return offsets
 
 
-@instruction("DataCopy", form=tuple)
-@instruction("DataCopy", form=list)
+@instruction("DataCopy", form=tuple, like=COPY)
+@instruction("DataCopy", form=list, like=COPY)
 def copy_slices(
     core: Core,
     dst: Tensor,

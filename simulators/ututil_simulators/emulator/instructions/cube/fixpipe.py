@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import CopyState, DataCopyParams, data_copy_blocks
+from ututil_simulators.emulator.instructions.copy.copies import PIECE_LIMITS, DataCopyParams, data_copy_blocks
 from ututil_simulators.emulator.instructions.copy.layout import (
     ONE,
     SIDE,
@@ -21,6 +21,7 @@ from ututil_simulators.emulator.instructions.cube.product import Finish, drain, 
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.modes import CopyState
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 
@@ -92,7 +93,7 @@ class FixpipeState:
     words: Tensor | None = None
 
 
-@instruction("Fixpipe")
+@instruction("Fixpipe", cost="fixpipe", rest="[scales] params")
 def fixpipe(
     core: Core, dst: Tensor, src: Tensor, *rest: Tensor | FixpipeParamsV220, format: str = "ROW_MAJOR"
 ) -> None:
@@ -171,7 +172,7 @@ def _targets(size: int, params: FixpipeParamsV220, format: str) -> list[Layout]:
     ]
 
 
-@instruction("DataCopy", form=DataCopyCO12DstParams)
+@instruction("DataCopy", form=DataCopyCO12DstParams, cost="fixpipe")
 def copy_from_l0c(core: Core, dst: Tensor, src: Tensor, params: DataCopyCO12DstParams) -> None:
     state = core.state(FixpipeState)
     record = FixpipeParamsV220(
@@ -209,7 +210,7 @@ def set_words(core: Core, words: Tensor, isUnitFlag: bool = False) -> None:
         core.state(MmadState).released = False
 
 
-@instruction("DataCopy", form=DataCopyEnhancedParams)
+@instruction("DataCopy", form=DataCopyEnhancedParams, cost="copy", limits=PIECE_LIMITS)
 def copy_enhanced(
     core: Core, dst: Tensor, src: Tensor, params: DataCopyParams, extra: DataCopyEnhancedParams
 ) -> None:

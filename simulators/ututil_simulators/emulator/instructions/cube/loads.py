@@ -2,10 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
 from ututil_simulators.emulator.instructions.copy.layout import FRACTAL, SIDE, Axis, cut, nz, require_space
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import api_type, instruction
@@ -71,7 +70,7 @@ def _load_pipe(core: Core, dst: Tensor, src: Tensor) -> str:
     return "MTE2" if from_gm else "MTE1"
 
 
-@instruction("LoadData")
+@instruction("LoadData", cost="cube-load")
 def load_fractals(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParams) -> None:
     pipe, size = _load_pipe(core, dst, src), dst.dtype.itemsize
     if params.ifTranspose and (size != 2 or pipe != "MTE1"):
@@ -91,7 +90,7 @@ def load_fractals(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParams
     core.execute(pipe, move(dst.strided(shape, ((gap + 1) * FRACTAL, *within)), source))
 
 
-@instruction("LoadData", form=LoadData2DParamsV2)
+@instruction("LoadData", form=LoadData2DParamsV2, cost="cube-load")
 def load_rectangle(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParamsV2) -> None:
     if not core.chip.has_load_2d_v2:
         raise Fault("invalid-argument", f"{core.chip.name} has no LoadData with LoadData2DParamsV2")
@@ -109,7 +108,7 @@ def load_rectangle(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParam
     core.execute(pipe, move(cut(core, dst, *target), cut(core, src, *source, skip=skip)))
 
 
-@instruction("LoadDataWithTranspose")
+@instruction("LoadDataWithTranspose", cost="cube-load")
 def load_transposed(core: Core, dst: Tensor, src: Tensor, params: LoadData2dTransposeParams) -> None:
     """Fractals join into a square, one above the other for bytes and side by side for 32-bit types."""
     require_space(core, "source", src, "L1")
@@ -136,7 +135,7 @@ def load_transposed(core: Core, dst: Tensor, src: Tensor, params: LoadData2dTran
     core.execute(_load_pipe(core, dst, src), move(target, source))
 
 
-@instruction("InitConstValue")
+@instruction("InitConstValue", cost="cube-load")
 def init_constant(core: Core, dst: Tensor, params: InitConstValueParams) -> None:
     require_space(core, "destination", dst, "L1", "L0A", "L0B")
     in_l1, size = dst.memory.space == "L1", dst.dtype.itemsize

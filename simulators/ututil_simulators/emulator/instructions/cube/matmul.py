@@ -153,7 +153,7 @@ def end(core: Core, matmul: Matmul) -> None:
     matmul.restart()
 
 
-@instruction("Matmul.Iterate")
+@instruction("Matmul.Iterate", cost="matmul")
 def iterate(
     core: Core, matmul: Matmul, add: bool = False, l0c: Tensor | None = None, sync: bool = True
 ) -> bool:
@@ -171,7 +171,7 @@ def iterate(
         return next_product(cube, matmul, add, l0c)
 
 
-@instruction("Matmul.GetTensorC")
+@instruction("Matmul.GetTensorC", cost="matmul")
 def get_tile(core: Core, matmul: Matmul, *arguments: Any, sync: bool = True) -> GlobalTensor | None:
     """Takes the tensors to write, then enAtomic and enSequentialWrite. With none, it uses the workspace."""
     if idles(core, matmul):
@@ -195,7 +195,7 @@ def get_tile(core: Core, matmul: Matmul, *arguments: Any, sync: bool = True) -> 
     return in_workspace
 
 
-@instruction("Matmul.IterateAll")
+@instruction("Matmul.IterateAll", cost="matmul")
 def iterate_all(
     core: Core,
     matmul: Matmul,
@@ -217,7 +217,7 @@ def iterate_all(
     matmul.restart()
 
 
-@instruction("Matmul.WaitIterateAll")
+@instruction("Matmul.WaitIterateAll", cost="sync")
 def wait_for_all(core: Core, matmul: Matmul) -> None:
     if not is_client(core, matmul):
         return

@@ -58,6 +58,7 @@ def on_cube(core: Core, matmul: Matmul, wait: bool = True, will_wait: bool = Fal
     core.wait_until(lambda: block in servers, lambda: "its cube core to reach REGIST_MATMUL_OBJ")
     cube = servers[block]
     cube.site, cube.call, cube.arguments = core.site, core.call, core.arguments
+    cube.prepared = core.prepared
     cube.receive_signals("ALL", [core.send_signal("ALL")])
     yield cube
     answer = cube.send_signal("ALL")

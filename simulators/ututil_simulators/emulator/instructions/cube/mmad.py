@@ -8,7 +8,9 @@ from ututil_simulators.emulator.instructions.cube.product import Matrix, Ties, m
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import LocalTensor, Tensor
 from ututil_simulators.emulator.numerics.lanewise import INT4
 
@@ -50,9 +52,19 @@ def result_layout(m: int, n: int, size: int) -> Layout:
     return nz(m, n, size, align_up(m, SIDE), SIDE)
 
 
-@instruction("Mmad")
+def _orders_itself(call: PreparedCall) -> bool:
+    params: MmadParams = call["params"]
+    area = align_up(params.m, SIDE) * align_up(params.n, SIDE)
+    return area >= _SELF_ORDERING * SIDE * SIDE or not call.chip.split_cores
+
+
+@instruction(
+    "Mmad",
+    cost="cube",
+    rest="[bias] params",
+    waits=(Wait("M", "M", before=True, when=_orders_itself), Wait("M", "M", when=_orders_itself)),
+)
 def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadParams) -> None:
-    """`rest` is the parameters, after a bias if there is one."""
     *given, params = rest
     assert isinstance(params, MmadParams)
     for role, tensor, space in (
@@ -83,12 +95,7 @@ def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadPara
         state.released = state.released or params.unitFlag == 3
     start = _start(core, result, given[0] if given else None, params)
     hf32 = state.ties if state.hf32 else None
-    in_order = align_up(m, SIDE) * n >= _SELF_ORDERING * SIDE * SIDE or not core.chip.split_cores
-    if in_order:
-        core.imply_wait("M", "M")
     core.execute("M", multiply(core, result, Matrix(a, left), Matrix(b, right), start, k, hf32))
-    if in_order:
-        core.imply_wait("M", "M")
 
 
 def _start(core: Core, result: Matrix, bias: object, params: MmadParams) -> Matrix | None:

@@ -7,10 +7,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_floating, is_signed, limits_of
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
 from ututil_simulators.emulator.instructions.copy.layout import ONE, Axis, Layout, cut
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.tensors import Buffer, Tensor
 from ututil_simulators.emulator.numerics.lanewise import with_overflow_mode

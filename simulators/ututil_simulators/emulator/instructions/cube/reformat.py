@@ -38,7 +38,7 @@ class Nz2NdParamsFull(NamedTuple):
     dstNdMatrixStride: int = 1
 
 
-@instruction("DataCopy", form=Nd2NzParams)
+@instruction("DataCopy", form=Nd2NzParams, cost="copy")
 def nd_to_nz(core: Core, dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
     """A row's last block is filled up with zeros."""
     require_space(core, "destination", dst, "L1", "UB")
@@ -53,7 +53,7 @@ def nd_to_nz(core: Core, dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
     core.execute(copy_pipe(core, dst, src), *effects)
 
 
-@instruction("DataCopy", form=Nz2NdParamsFull)
+@instruction("DataCopy", form=Nz2NdParamsFull, cost="copy")
 def nz_to_nd(core: Core, dst: Tensor, src: Tensor, params: Nz2NdParamsFull) -> None:
     require_space(core, "destination", dst, "GM")
     size, shape = src.dtype.itemsize, (params.nValue, params.dValue)

@@ -65,7 +65,7 @@ def set_padding_value(core: Core, value: Any) -> None:
     core.state(FeatureMap).pad_value = value
 
 
-@instruction("LoadData", form=LoadData3DParamsV2)
+@instruction("LoadData", form=LoadData3DParamsV2, cost="cube-load")
 def load_windows(
     core: Core,
     dst: Tensor,

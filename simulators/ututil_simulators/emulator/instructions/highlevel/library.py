@@ -1,139 +1,109 @@
 """The library's elementwise calls: `name(dst, *inputs, [scratch], [count])`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.sync.queues import Pipe
+from ututil_simulators.emulator.instructions.declarations import (
+    EVERY_CHIP,
+    FLOATS,
+    FROM_310P,
+    LIBRARY,
+    LIBRARY_CHIPS,
+    WORDS,
+)
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect
-from ututil_simulators.emulator.machine.lanes import REPEAT_BYTES, counted, library_scratch
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import instruction
+from ututil_simulators.emulator.machine.rules import Rules, Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.functions import OF_ONE, OF_TWO, swiglu, swish
 from ututil_simulators.emulator.numerics.lanewise import UNARY, Compute, as_scalar, with_overflow_mode
 
-# By their sizing functions, these need scratch space for half only.
-_FLOAT_NEEDS_NONE = ("Log2", "Floor", "Ceil", "Round", "Trunc", "Frac")
-_NEED_NONE = ("Log", "Log10", "Silu", "Swish")
-_IN_PLACE = ("Log", "Log10", "Gelu", "FasterGelu", "FasterGeluV2", "Floor", "Ceil", "Round", "Trunc")
-_MAY_REUSE = ("Sin", "Cos", "Lgamma", "Exp")  # for float; the others' isReuseSource is reserved
-
-
-def require_stack(core: Core, scratch: Tensor | None) -> None:
-    """Without a scratch tensor, a call takes its space from what TPipe has left."""
-    if scratch is not None or core.chip.library_in_registers:
-        return
-    if core.chip.ub - core.state(Pipe).used.get("UB", 0) <= REPEAT_BYTES:
-        core.report(
-            "capacity",
-            f"{core.call} needs scratch space, but InitBuffer has taken all of UB",
-            buffer="UB",
-            fix="Leave some of UB free, or pass a sharedTmpBuffer.",
-        )
-
-
-def _overlaps(one: Operand, others: Sequence[Operand]) -> bool:
-    return any(max(one.low, other.low) < min(one.high, other.high) for other in others)
-
-
-def require_apart(core: Core, dst: Operand, sources: Sequence[Operand]) -> None:
-    if not core.chip.library_in_registers and _overlaps(dst, sources):
-        core.report(
-            "invalid-argument",
-            f"{core.call} is not documented to work in place, so the chip's result may differ from this one",
-            "warning",
-            fix="Give the result a buffer of its own.",
-        )
-
-
-def _require_own_scratch(core: Core, scratch: Tensor, length: int, operands: Sequence[Operand]) -> None:
-    used = scratch.ReinterpretCast(np.uint8).span(min(length, scratch.length))
-    if not core.chip.library_in_registers and _overlaps(used, operands):
-        core.report(
-            "invalid-argument",
-            f"the scratch space of {core.call} overlaps an operand, so the chip's result may differ",
-            "warning",
-            fix="Give sharedTmpBuffer a buffer of its own.",
-        )
+_RESULT_SIZED = Scratch(lambda call, first: first.dst.high - first.dst.low, from_stack=True, apart=True)
+_UNLESS_FLOAT = _RESULT_SIZED._replace(
+    size=lambda call, first: 0 if first.dst.dtype == np.float32 else _RESULT_SIZED.size(call, first)
+)
+_FUNCTION = replace(LIBRARY, overlap="apart", scratch=_RESULT_SIZED)
 
 
 def reused(core: Core, source: Operand, result: Operand) -> list[Effect]:
     """A call that may work in its source leaves arbitrary values there. The 950 works in registers."""
-    return [] if core.chip.library_in_registers or _overlaps(result, [source]) else [Effect(source, (), None)]
+    return [] if core.chip.library_in_registers or result.overlaps(source) else [Effect(source, (), None)]
 
 
 def elementwise(
-    core: Core,
-    compute: Compute,
-    dst: Tensor,
-    inputs: Sequence[Any],
-    rest: Sequence[Any],
-    isReuseSource: bool = False,
+    core: Core, compute: Compute, dst: Tensor, inputs: Sequence[Any], reuses_source: bool = False
 ) -> None:
-    """`inputs` are tensors and scalars. Without a count, the first tensor's size is taken."""
-    tensors = [each for each in inputs if isinstance(each, Tensor)]
-    scratch = next((each for each in rest if isinstance(each, Tensor)), None)
-    count = counted(core, next((each for each in rest if each is not scratch), tensors[0].GetSize()))
+    """`inputs` are tensors and scalars. If the call has no count, the first tensor's size is taken."""
+    tensors, count = [each for each in inputs if isinstance(each, Tensor)], core.prepared["count"]
+    count = tensors[0].GetSize() if count is None else count
 
     def apply(*arrays: np.ndarray) -> np.ndarray:
         loaded = iter(arrays)
         return compute(*(next(loaded) if isinstance(each, Tensor) else each for each in inputs))
 
     target, sources = dst.span(count), tuple(each.span(count) for each in tensors)
-    if core.call in _NEED_NONE or (core.call in _FLOAT_NEEDS_NONE and dst.dtype == np.float32):
-        scratch = None
-    else:
-        require_stack(core, scratch)
-    if core.call not in _IN_PLACE:
-        require_apart(core, target, sources)
-    if scratch is not None:
-        _require_own_scratch(core, scratch, target.high - target.low, (target, *sources))
-    spoilt = library_scratch(core, scratch, target.high - target.low, target)
-    if isReuseSource and core.call in _MAY_REUSE and dst.dtype == np.float32:
-        spoilt += reused(core, sources[0], target)
+    spoilt = reused(core, sources[0], target) if reuses_source and dst.dtype == np.float32 else []
     core.execute("V", Effect(target, sources, with_overflow_mode(core, dst.dtype, apply)), *spoilt)
 
 
-def register_function(name: str, compute: Compute, count: int) -> None:
-    """A call with `count` inputs."""
-
-    @instruction(name)
-    def run(core: Core, dst: Tensor, *arguments: Any, **options: bool) -> None:
-        inputs = [
-            each if isinstance(each, Tensor) else as_scalar(each, dst.dtype) for each in arguments[:count]
-        ]
-        elementwise(core, compute, dst, inputs, arguments[count:], **options)
-
-
-for _count, _table in enumerate((OF_ONE, OF_TWO), 1):
-    for _name, _compute in _table.items():
-        register_function(_name, _compute, _count)
-
-
-@instruction("ExpSeries")
-def run_exp_series(core: Core, dst: Tensor, src: Tensor, *rest: Any, **options: bool) -> None:
-    """The library's Exp, which has the name of the vector unit's."""
-    core.call = "Exp"
-    elementwise(core, UNARY["Exp"], dst, (src,), rest, **options)
-
-
-@instruction("Swish")
-def run_swish(core: Core, dst: Tensor, src: Tensor, count: int, beta: Any, **options: bool) -> None:
-    elementwise(core, swish, dst, (src, as_scalar(beta, dst.dtype)), (count,), **options)
-
-
-@instruction("SwiGLU")
-def run_swiglu(
-    core: Core, dst: Tensor, a: Tensor, gate: Tensor, beta: float, *rest: Any, **options: bool
+def register_function(
+    name: str, compute: Compute, inputs: str, may_reuse: bool = False, like: Rules = _FUNCTION, **rules: Any
 ) -> None:
-    elementwise(core, swiglu, dst, (a, gate, beta), rest, **options)
+    """`inputs` are their names. Unless `may_reuse`, the call's isReuseSource is reserved."""
+    count = len(inputs.split())
+
+    @instruction(name, like=like, rest=f"{inputs} [scratch] [count]", **rules)
+    def run(core: Core, dst: Tensor, *rest: Any, isReuseSource: bool = False) -> None:
+        given = [each if isinstance(each, Tensor) else as_scalar(each, dst.dtype) for each in rest[:count]]
+        elementwise(core, compute, dst, given, may_reuse and isReuseSource)
 
 
-@instruction("ClampMax", "ClampMin")
-def clamp(core: Core, dst: Tensor, src: Tensor, *rest: Any, **options: bool) -> None:
-    *scratch, bound, count = rest
+def _functions(names: str, **rules: Any) -> None:
+    for name in names.split():
+        register_function(name, (OF_ONE | OF_TWO)[name], "src" if name in OF_ONE else "src0 src1", **rules)
+
+
+# Those that need no scratch space, or none for float, are known from their sizing functions.
+_functions("Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Fmod GeGLU")
+_functions("Sin Cos Lgamma", may_reuse=True)
+_functions("Gelu FasterGelu FasterGeluV2", overlap="lanes")
+_functions("Log Log10", overlap="lanes", scratch=None)
+_functions("Log2 Frac", scratch=_UNLESS_FLOAT)
+_functions("Ceil Round Trunc", overlap="lanes", scratch=_UNLESS_FLOAT)
+_functions("Floor", types={FROM_310P: FLOATS}, overlap="lanes", scratch=_UNLESS_FLOAT)
+_functions("Silu", scratch=None)
+_functions("Sigmoid", types={f"910A {LIBRARY_CHIPS}": FLOATS})
+_functions("Sign", types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} i64"})
+_functions("Power", types={LIBRARY_CHIPS: f"i32 {FLOATS}", "950": f"i8 u8 {WORDS}"})
+_functions("ReGlu", types={"310P": FLOATS, "910B 950": f"{FLOATS} bf16"})
+_functions("Hypot", types={"950": f"{FLOATS} bf16"})
+_functions("Xor", types={FROM_310P: "i16 u16"}, algebra="difference")
+# The library's Exp has the name of the vector unit's.
+register_function(
+    "ExpSeries", UNARY["Exp"], "src", may_reuse=True, shown_as="Exp", types={EVERY_CHIP: FLOATS}
+)
+
+
+@instruction("Swish", like=_FUNCTION, scratch=None)
+def run_swish(
+    core: Core, dst: Tensor, src: Tensor, count: int, beta: Any, isReuseSource: bool = False
+) -> None:
+    elementwise(core, swish, dst, (src, as_scalar(beta, dst.dtype)))
+
+
+@instruction("SwiGLU", like=_FUNCTION, rest="[scratch] [count]")
+def run_swiglu(
+    core: Core, dst: Tensor, src0: Tensor, src1: Tensor, beta: float, *rest: Any, isReuseSource: bool = False
+) -> None:
+    elementwise(core, swiglu, dst, (src0, src1, beta))
+
+
+@instruction("ClampMax", "ClampMin", like=_FUNCTION, rest="[scratch] scalar count")
+def clamp(core: Core, dst: Tensor, src: Tensor, *rest: Any, isReuseSource: bool = False) -> None:
     limit = np.minimum if core.call == "ClampMax" else np.maximum
-    elementwise(core, limit, dst, (src, as_scalar(bound, dst.dtype)), (*scratch, count), **options)
+    elementwise(core, limit, dst, (src, as_scalar(core.prepared["scalar"], dst.dtype)))

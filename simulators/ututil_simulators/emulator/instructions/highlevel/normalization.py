@@ -5,6 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ututil_simulators.emulator.instructions.declarations import (
+    DATA_BLOCK_OR_STACK,
+    FLOATS,
+    LIBRARY,
+    LIBRARY_CHIPS,
+)
 from ututil_simulators.emulator.instructions.highlevel.softmax import Rows, SoftMaxShapeInfo
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
@@ -57,7 +63,7 @@ def _affine(
     return [each.strided((1, 1, length)) for each in (gamma, beta) if each is not None], apply
 
 
-@instruction("RmsNorm")
+@instruction("RmsNorm", like=LIBRARY, scratch=DATA_BLOCK_OR_STACK)
 def rms_norm(
     core: Core,
     dst: Tensor,
@@ -69,10 +75,15 @@ def rms_norm(
 ) -> None:
     rows = _rows(core, src, para)
     sources = rows.source(src), gamma.strided((1, 1, para.rLength))
-    rows.finish(dst, lambda x, g: x * _rstd(_mean(x * x), epsilon) * g, *sources, scratch=scratch)
+    rows.finish(dst, lambda x, g: x * _rstd(_mean(x * x), epsilon) * g, *sources)
 
 
-@instruction("LayerNorm")
+@instruction(
+    "LayerNorm",
+    like=LIBRARY,
+    types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
+    scratch=DATA_BLOCK_OR_STACK,
+)
 def layer_norm(
     core: Core,
     dst: Tensor,
@@ -101,12 +112,16 @@ def layer_norm(
         lambda x, *rest: apply((x - _mean(x)) * _rstd(_variance(x), epsilon), *rest),
         x,
         *weights,
-        scratch=scratch,
         reuse=x if isReuseSource else None,
     )
 
 
-@instruction("Normalize")
+@instruction(
+    "Normalize",
+    like=LIBRARY,
+    types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
+    scratch=DATA_BLOCK_OR_STACK,
+)
 def normalize(
     core: Core,
     dst: Tensor,
@@ -127,4 +142,4 @@ def normalize(
     weights, apply = _affine(None if isNoGamma else gamma, None if isNoBeta else beta, para.rLength)
     rows.set_statistic(rstd, lambda values: _rstd(values, epsilon), rows.statistic(variance))
     sources = rows.source(src), rows.statistic(mean), rows.statistic(rstd), *weights
-    rows.finish(dst, lambda x, m, r, *rest: apply((x - m) * r, *rest), *sources, scratch=scratch)
+    rows.finish(dst, lambda x, m, r, *rest: apply((x - m) * r, *rest), *sources)

@@ -4,10 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.highlevel.library import require_apart
+from ututil_simulators.emulator.instructions.declarations import (
+    FLOATS,
+    LIBRARY,
+    LIBRARY_CHIPS,
+    ONE_DATA_BLOCK,
+)
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.lanes import counted, library_scratch
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import api_type, instruction
@@ -23,16 +27,15 @@ class DequantParams(NamedTuple):
     calCount: int  # of which these count
 
 
-def _run(core: Core, dst: Operand, compute: Compute, inputs: list[Any], scratch: Tensor | None) -> None:
+def _run(core: Core, dst: Operand, compute: Compute, inputs: list[Any]) -> None:
     """`inputs` are operands and scalars."""
 
     def apply(*arrays: np.ndarray) -> np.ndarray:
         loaded = iter(arrays)
         return compute(*(next(loaded) if isinstance(each, Operand) else np.asarray(each) for each in inputs))
 
-    counted(core, 0)
     sources = tuple(each for each in inputs if isinstance(each, Operand))
-    core.execute("V", Effect(dst, sources, apply), *library_scratch(core, scratch, BLOCK, dst))
+    core.execute("V", Effect(dst, sources, apply))
 
 
 def _spread(value: Any, shape: tuple[int, ...], steps: tuple[int, ...]) -> Any:
@@ -42,7 +45,13 @@ def _spread(value: Any, shape: tuple[int, ...], steps: tuple[int, ...]) -> Any:
     return value.strided(shape, tuple(step * value.dtype.itemsize for step in steps))
 
 
-@instruction("AscendQuant")
+@instruction(
+    "AscendQuant",
+    like=LIBRARY,
+    types={f"910A {LIBRARY_CHIPS}": "f16>i8 f32>i8"},
+    typed="src",
+    scratch=ONE_DATA_BLOCK,
+)
 def quantize(
     core: Core,
     dst: Tensor,
@@ -62,10 +71,16 @@ def quantize(
 
     shape = (count // scaleCount, scaleCount) if isinstance(scale, Tensor) else (1, count)
     inputs = [src.strided(shape), _spread(scale, shape, (0, 1)), _spread(offset, shape, (0, 1))]
-    _run(core, dst.strided(shape), compute, inputs, scratch)
+    _run(core, dst.strided(shape), compute, inputs)
 
 
-@instruction("AscendDequant")
+@instruction(
+    "AscendDequant",
+    like=LIBRARY,
+    types={"310P": FLOATS, "910B 950": f"{FLOATS} bf16"},
+    overlap="apart",
+    scratch=ONE_DATA_BLOCK,
+)
 def dequantize(
     core: Core,
     dst: Tensor,
@@ -89,12 +104,17 @@ def dequantize(
 
     shape = rows, count
     target, source = dst.strided(shape, (align_up(pitch * size), size)), _spread(src, shape, (pitch, 1))
-    require_apart(core, target, [source])
     inputs = [source, _spread(scale, shape, (0, 1))]
-    _run(core, target, with_overflow_mode(core, dst.dtype, compute), inputs, scratch)
+    _run(core, target, with_overflow_mode(core, dst.dtype, compute), inputs)
 
 
-@instruction("AscendAntiQuant")
+@instruction(
+    "AscendAntiQuant",
+    like=LIBRARY,
+    types={"310P": "f16", "910B 950": "f16 bf16"},
+    overlap="apart",
+    scratch=ONE_DATA_BLOCK,
+)
 def antiquantize(
     core: Core,
     dst: Tensor,
@@ -124,6 +144,5 @@ def antiquantize(
         return (x.astype(wide) + plus.astype(wide)) * times.astype(wide)
 
     target, source = dst.strided(shape), src.strided(shape)
-    require_apart(core, target, [source])
     inputs = [source, _spread(offset, shape, steps), _spread(scale, shape, steps)]
-    _run(core, target, with_overflow_mode(core, dst.dtype, compute), inputs, scratch)
+    _run(core, target, with_overflow_mode(core, dst.dtype, compute), inputs)

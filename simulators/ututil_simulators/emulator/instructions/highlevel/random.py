@@ -6,10 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_floating
+from ututil_simulators.emulator.instructions.declarations import (
+    B32,
+    FLOATS,
+    LIBRARY,
+    LIBRARY_CHIPS,
+    ONE_DATA_BLOCK,
+)
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.lanes import counted, library_scratch
-from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
@@ -51,7 +56,7 @@ def _philox(key: Sequence[int], counter: Sequence[int], offsets: np.ndarray, rou
     return np.stack(words, axis=-1).astype(np.uint32).ravel()
 
 
-@instruction("PhiloxRandom")
+@instruction("PhiloxRandom", like=LIBRARY, types={"950": B32})
 def philox_random(
     core: Core,
     dst: Tensor,
@@ -73,7 +78,7 @@ def philox_random(
             )
     else:
         stride, rows, columns = 0, 1, extent
-    count = counted(core, rows * columns)
+    count = rows * columns
 
     def compute() -> np.ndarray:
         offsets = np.arange(rows)[:, None] * (stride // 4) + np.arange(-(-columns // 4))
@@ -83,11 +88,16 @@ def philox_random(
     core.execute("V", Effect(dst.span(count), (), compute))
 
 
-@instruction("DropOut")
+@instruction(
+    "DropOut",
+    like=LIBRARY,
+    rest="[scratch] keepProb shape",
+    types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
+    scratch=ONE_DATA_BLOCK,
+)
 def drop_out(core: Core, dst: Tensor, src: Tensor, mask: Tensor, *rest: Any, dropOutMode: int = 0) -> None:
-    """Ends in `[scratch], keepProb, shape`. The mask has a byte for each element (modes 1, 2) or a bit."""
-    *scratch, keep, (rows, columns, pitch) = rest
-    counted(core, 0)
+    """The mask has a byte for each element (modes 1, 2) or a bit."""
+    *_scratch, keep, (rows, columns, pitch) = rest
     picks: Operand
     if dropOutMode in (1, 2) or (dropOutMode == 0 and pitch >= columns):
         picks = mask.strided((rows, columns), (columns if dropOutMode == 2 else pitch, 1))
@@ -97,4 +107,4 @@ def drop_out(core: Core, dst: Tensor, src: Tensor, mask: Tensor, *rest: Any, dro
     scale, target = as_scalar(np.float32(1) / np.float32(keep), dst.dtype), dst.strided((rows, columns))
     compute = with_overflow_mode(core, dst.dtype, lambda pick, x: np.where(pick, x * scale, 0))
     effect = Effect(target, (picks, src.strided((rows, columns))), compute, "select")
-    core.execute("V", effect, *library_scratch(core, next(iter(scratch), None), BLOCK, target))
+    core.execute("V", effect)

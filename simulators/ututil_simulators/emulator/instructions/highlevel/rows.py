@@ -1,18 +1,20 @@
 """The library's calls on matrices: reductions along an axis, and Broadcast."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
-from ututil_simulators.emulator.instructions.highlevel.library import require_apart, require_stack, reused
+from ututil_simulators.emulator.instructions.declarations import ANY, LIBRARY, LIBRARY_CHIPS, NARROW
+from ututil_simulators.emulator.instructions.highlevel.library import reused
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.lanes import counted, library_scratch
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.operands import Strided
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import tree_sum, with_overflow_mode
 
@@ -50,11 +52,15 @@ _REDUCERS = {
 }
 
 
-@instruction("ReduceMean", "ReduceProd", "ReduceAny", "ReduceAll")
+_ALONG_AXIS = replace(LIBRARY, rest="[scratch] shape padded")
+
+
+@instruction("ReduceMean", "ReduceProd", like=_ALONG_AXIS, types={"910B 950": "f32"})
+@instruction("ReduceAny", "ReduceAll", like=_ALONG_AXIS, types={"910B 950": "u8 f32"})
 def reduce_axis(
     core: Core, dst: Tensor, src: Tensor, *rest: Any, pattern: str, isReuseSource: bool = False
 ) -> None:
-    """Ends in `[scratch], shape, rows are padded`. Pattern "AR" reduces each row, "RA" each column."""
+    """Pattern "AR" reduces each row, "RA" each column."""
     *_scratch, (rows, columns), padded = rest
     size = src.dtype.itemsize
     if not core.chip.row_reduce_needs_padding:
@@ -63,7 +69,6 @@ def reduce_axis(
         raise Fault("invalid-argument", f"{core.call} on {core.chip.name} needs rows padded to 32 bytes")
     pitch = align_up(columns * size) if padded else columns * size
     shape, strides = ((rows, columns), (pitch, size)) if pattern == "AR" else ((columns, rows), (size, pitch))
-    counted(core, 0)
     if shape[1]:
         compute = with_overflow_mode(core, dst.dtype, _REDUCERS[core.call])
         target, source = dst.strided((shape[0], 1)), src.strided(shape, strides)
@@ -71,19 +76,30 @@ def reduce_axis(
         core.execute("V", Effect(target, (source,), compute), *spoilt)
 
 
-@instruction("Sum", "Mean")
+@instruction("Sum", "Mean", like=LIBRARY, rest="[scratch] params")
 def sum_rows(core: Core, dst: Tensor, src: Tensor, *rest: Any, accType: Any = None) -> None:
-    """Ends in `[scratch], params`."""
     params: SumParams = rest[-1]
     if not 1 <= params.n <= params.inner:
         raise Fault("invalid-argument", f"{core.call} is given n = {params.n} and inner = {params.inner}")
     reducer, wide = _REDUCERS["ReduceSum" if core.call == "Sum" else "ReduceMean"], accType or src.dtype
     compute = with_overflow_mode(core, dst.dtype, lambda values: reducer(values.astype(wide)))
-    source = matrix(src, counted(core, params.outter), params.n, params.inner)
+    source = matrix(src, params.outter, params.n, params.inner)
     core.execute("V", Effect(dst.strided((params.outter, 1)), (source,), compute))
 
 
-@instruction("Broadcast", "BroadCast")
+def _stretching_room(call: PreparedCall, first: Effect) -> int:
+    have, want = call["src_shape"], call["dst_shape"]
+    return BLOCK if len(want) == 2 and have[1] != want[1] and have[0] > 1 else 0
+
+
+@instruction(
+    "Broadcast",
+    "BroadCast",
+    like=LIBRARY,
+    types={LIBRARY_CHIPS: NARROW, "950": ANY},
+    overlap="apart",
+    scratch=Scratch(_stretching_room, from_stack=True),
+)
 def broadcast(
     core: Core,
     dst: Tensor,
@@ -106,11 +122,5 @@ def broadcast(
             f"{core.call} is given axis {axis}, but its shapes differ along axis {stretched[0]}",
             fix=f"Make its third template argument {stretched[0]}.",
         )
-    counted(core, 0)
     target, source = dst.strided(tuple(dst_shape)), src.strided(tuple(src_shape))
-    require_apart(core, target, [source])
-    stretches_rows = len(dst_shape) == 2 and src_shape[1] != dst_shape[1] and src_shape[0] > 1
-    if stretches_rows:
-        require_stack(core, scratch)
-    spoilt = library_scratch(core, scratch, BLOCK * stretches_rows, target)
-    core.execute("V", Effect(target, (source,), unchanged, "bits"), *spoilt)
+    core.execute("V", Effect(target, (source,), unchanged, "bits"))

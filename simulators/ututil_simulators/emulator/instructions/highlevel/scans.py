@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
-from ututil_simulators.emulator.instructions.highlevel.library import require_apart, require_stack
+from ututil_simulators.emulator.instructions.declarations import DATA_BLOCK_OR_STACK, LIBRARY
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.lanes import counted, library_scratch
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
@@ -30,7 +28,7 @@ class TopKInfo(NamedTuple):
     n: int = 0
 
 
-@instruction("CumSum")
+@instruction("CumSum", like=LIBRARY, scratch=DATA_BLOCK_OR_STACK)
 def running_sum(
     core: Core,
     dst: Tensor,
@@ -46,18 +44,16 @@ def running_sum(
     row_bytes = info.inner * src.dtype.itemsize
     if not info.outter or not row_bytes or row_bytes % BLOCK:
         raise Fault("invalid-argument", f"CumSum needs rows of whole 32-byte blocks, and is given {info}")
-    counted(core, 0)
     target = dst.strided(info)
     compute = with_overflow_mode(core, dst.dtype, lambda x: np.cumsum(x, int(isLastAxis), np.float32))
     effects = [Effect(target, (src.strided(info),), compute)]
     if outputLastRow:
         bottom = dst.strided((info.inner,), skip=(info.outter - 1) * row_bytes)
         effects.append(Effect(last_row.span(info.inner), (bottom,), unchanged, "bits"))
-    require_stack(core, scratch)
-    core.execute("V", *effects, *library_scratch(core, scratch, BLOCK, *(each.dst for each in effects)))
+    core.execute("V", *effects)
 
 
-@instruction("TopK")
+@instruction("TopK", like=LIBRARY, typed="values", overlap="apart", scratch=DATA_BLOCK_OR_STACK)
 def top_k(
     core: Core,
     values: Tensor,
@@ -82,7 +78,6 @@ def top_k(
             f"TopK is given k = {k}, n = {n} and inner = {inner}",
             fix="Keep 1 <= k <= n <= inner, where inner is a multiple of 32, and just 32 in the small mode.",
         )
-    counted(core, 0)
 
     def order(x: np.ndarray) -> np.ndarray:
         return np.lexsort((-x if isLargest else x, ~np.isnan(x)))[..., :k]
@@ -102,6 +97,4 @@ def top_k(
         size = dst.dtype.itemsize
         pitch = k * size if isSmall else align_up(k * size)
         effects.append(Effect(dst.strided((rows, k, 1), (pitch, size, 0)), sources, compute))
-        require_apart(core, effects[-1].dst, sources)
-    require_stack(core, scratch)
-    core.execute("V", *effects, *library_scratch(core, scratch, BLOCK, *(each.dst for each in effects)))
+    core.execute("V", *effects)

@@ -3,14 +3,20 @@
 A row's statistics (its maximum, its sum) each fill one block, or one element without `broadcast`.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.highlevel.library import require_stack, reused
+from ututil_simulators.emulator.instructions.declarations import (
+    DATA_BLOCK_OR_STACK,
+    FLOATS,
+    FROM_310P,
+    LIBRARY,
+)
+from ututil_simulators.emulator.instructions.highlevel.library import reused
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.lanes import counted, library_scratch
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import api_type, instruction
@@ -34,7 +40,6 @@ class Rows:
             raise Fault("unsupported", f"{core.call} on the NZ format is not emulated")
         if not shape.srcM or not shape.srcK:
             raise Fault("invalid-argument", f"{core.call} is given no shape", fix="Pass a SoftMaxShapeInfo.")
-        counted(core, 0)
         self._core, self._broadcast = core, broadcast
         self._rows, self._pitch, self._length = shape.srcM, shape.srcK, shape.oriSrcK or shape.srcK
         self._effects: list[Effect] = []
@@ -50,14 +55,7 @@ class Rows:
         copies = BLOCK // dst.dtype.itemsize if self._broadcast else 1
         self._effects.append(Effect(dst.strided((self._rows, copies, 1)), sources, _in_float(compute)))
 
-    def finish(
-        self,
-        dst: Tensor,
-        compute: Compute,
-        *sources: Operand,
-        scratch: Tensor | None,
-        reuse: Operand | None = None,
-    ) -> None:
+    def finish(self, dst: Tensor, compute: Compute, *sources: Operand, reuse: Operand | None = None) -> None:
         """The matrix is written last, as it may replace the source. Its padding and `reuse` are spoilt."""
         size, wide = dst.dtype.itemsize, _in_float(compute)
         pitch, spare = self._pitch * size, self._pitch - self._length
@@ -69,12 +67,10 @@ class Rows:
             )
         if reuse is not None:
             self._effects += reused(self._core, reuse, target)
-        self.run(scratch)
+        self.run()
 
-    def run(self, scratch: Tensor | None) -> None:
-        require_stack(self._core, scratch)
-        results = [effect.dst for effect in self._effects]
-        self._core.execute("V", *self._effects, *library_scratch(self._core, scratch, BLOCK, *results))
+    def run(self) -> None:
+        self._core.execute("V", *self._effects)
 
 
 def _in_float(compute: Compute) -> Compute:
@@ -93,37 +89,42 @@ def _total(x: np.ndarray) -> np.ndarray:
     return tree_sum(_exp(x - _peak(x)))
 
 
-def _split(arguments: tuple[Any, ...]) -> tuple[list[Tensor], Tensor | None, SoftMaxShapeInfo]:
-    """`tensors, [scratch], shape`. The scratch tensor is the one of bytes."""
-    *tensors, shape = arguments
-    return (tensors[:-1], tensors[-1], shape) if tensors[-1].dtype == np.uint8 else (tensors, None, shape)
+def _split(core: Core, arguments: tuple[Any, ...]) -> tuple[tuple[Tensor, ...], SoftMaxShapeInfo]:
+    """The tensors without the scratch space, and the shape."""
+    return arguments[: -1 if core.prepared["scratch"] is None else -2], arguments[-1]
 
 
-@instruction("SoftMax", "LogSoftMax")
+_SOFTMAX = replace(LIBRARY, types={FROM_310P: FLOATS}, scratch=DATA_BLOCK_OR_STACK)
+
+
+@instruction("SoftMax", like=_SOFTMAX, rest="dst [sum max] src [scratch] shape")
+@instruction("LogSoftMax", like=_SOFTMAX, rest="dst [sum max] src [scratch] shape", types=LIBRARY.types)
 def softmax(core: Core, *arguments: Any, isDataFormatNZ: bool = False) -> None:
-    """`dst, [sum, max], src`. LogSoftMax takes the logarithm to base 10."""
-    (dst, *statistics, src), scratch, shape = _split(arguments)
+    """LogSoftMax takes the logarithm to base 10."""
+    (dst, *statistics, src), shape = _split(core, arguments)
     rows = Rows(core, shape, isDataFormatNZ)
     x, last = rows.source(src), np.log10 if core.call == "LogSoftMax" else np.positive
     for tensor, compute in zip(statistics, (_total, _peak), strict=False):
         rows.set_statistic(tensor, compute, x)
-    rows.finish(dst, lambda x: last(_exp(x - _peak(x)) / _total(x)), x, scratch=scratch)
+    rows.finish(dst, lambda x: last(_exp(x - _peak(x)) / _total(x)), x)
 
 
-@instruction("SimpleSoftMax")
+@instruction("SimpleSoftMax", like=_SOFTMAX, rest="dst sum max src [scratch] shape")
 def simple_softmax(core: Core, *arguments: Any, isDataFormatNZ: bool = False) -> None:
-    (dst, total, peak, src), scratch, shape = _split(arguments)
+    (dst, total, peak, src), shape = _split(core, arguments)
     rows = Rows(core, shape, isDataFormatNZ)
     sources = rows.source(src), rows.statistic(peak), rows.statistic(total)
-    rows.finish(dst, lambda x, most, whole: _exp(x - most) / whole, *sources, scratch=scratch)
+    rows.finish(dst, lambda x, most, whole: _exp(x - most) / whole, *sources)
 
 
-@instruction("SoftmaxFlashV2")
+@instruction(
+    "SoftmaxFlashV2", like=_SOFTMAX, rest="dst [rowMax] sum max src expMax inSum inMax [scratch] shape"
+)
 def flash_softmax(
     core: Core, *arguments: Any, isUpdate: bool = False, isDataFormatNZ: bool = False, broadcast: bool = True
 ) -> None:
-    """`dst, [row max], sum, max, src, rescale, earlier sum, earlier max`: one block of FlashAttention-2."""
-    (dst, *own_peak, total, peak, src, rescale, old_total, old_peak), scratch, shape = _split(arguments)
+    """One block of FlashAttention-2."""
+    (dst, *own_peak, total, peak, src, rescale, old_total, old_peak), shape = _split(core, arguments)
     rows = Rows(core, shape, isDataFormatNZ, broadcast)
     x = rows.source(src)
     if isUpdate:
@@ -144,24 +145,24 @@ def flash_softmax(
     else:
         rows.set_statistic(total, _total, x)
         rows.set_statistic(peak, _peak, x)
-    rows.finish(dst, lambda x, most: _exp(x - most), x, rows.statistic(peak), scratch=scratch)
+    rows.finish(dst, lambda x, most: _exp(x - most), x, rows.statistic(peak))
 
 
-@instruction("SoftmaxGrad", "SoftmaxGradFront")
+@instruction("SoftmaxGrad", "SoftmaxGradFront", like=_SOFTMAX, rest="dst grad src [scratch] shape")
 def softmax_gradient(
     core: Core, *arguments: Any, isFront: bool = False, isDataFormatNZ: bool = False
 ) -> None:
-    (dst, gradient, src), scratch, shape = _split(arguments)
+    (dst, gradient, src), shape = _split(core, arguments)
     rows = Rows(core, shape, isDataFormatNZ)
     sources = rows.source(gradient), rows.source(src)
     if isFront or core.call == "SoftmaxGradFront":
         rows.set_statistic(dst, lambda g, y: tree_sum(g * y), *sources)
-        rows.run(scratch)
+        rows.run()
     else:
-        rows.finish(dst, lambda g, y: (g - tree_sum(g * y)) * y, *sources, scratch=scratch)
+        rows.finish(dst, lambda g, y: (g - tree_sum(g * y)) * y, *sources)
 
 
-@instruction("AdjustSoftMaxRes")
+@instruction("AdjustSoftMaxRes", like=LIBRARY, typed="result")
 def adjust_result(
     core: Core,
     result: Tensor,

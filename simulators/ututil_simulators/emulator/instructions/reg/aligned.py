@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
 from ututil_simulators.emulator.instructions.reg.masking import (
     active_lanes,
     copied,
@@ -25,7 +24,7 @@ from ututil_simulators.emulator.instructions.reg.registers import (
     register_instruction,
 )
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Bits
 
@@ -63,7 +62,7 @@ def loaded(target: Row, lanes: Index, source: Row, taken: Index) -> list[Effect]
     return [copied(target[lanes[inside]], source[taken[inside]]), Effect(target[lanes[~inside]], (), None)]
 
 
-@register_instruction("LoadAlign")
+@register_instruction("LoadAlign", rest="[second]")
 def load(core: Core, at: Address, distribution: str | int, dst: Register, *more: Register) -> None:
     if isinstance(distribution, int):
         _load_blocks(core, at, dst, np.arange(VL // BLOCK) * distribution, *more)

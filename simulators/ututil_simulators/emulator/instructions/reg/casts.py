@@ -67,7 +67,22 @@ def _saturates(core: Core, dtype: np.dtype, asked: str) -> bool:
     return saturates_floats(core) if is_floating(dtype) else not wraps_integers(core)
 
 
-@register_instruction("Cast")
+_TARGETS = {
+    "i8": "i16 i32 f16",
+    "u8": "u16 u32 f16",
+    "i16": "u8 i32 u32 f16 f32",
+    "u16": "u8 u32",
+    "i32": "u8 i16 u16 i64 f32",
+    "u32": "u8 i16 u16",
+    "i64": "i32 f32",
+    "f16": "i8 u8 i16 i32 bf16 f32",
+    "bf16": "i32 f16 f32",
+    "f32": "i16 i32 i64 f16 bf16",
+}
+_PAIRS = " ".join(f"{source}>{each}" for source, targets in _TARGETS.items() for each in targets.split())
+
+
+@register_instruction("Cast", types=_PAIRS, typed="src")
 def cast(
     core: Core,
     dst: Register,

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
 from ututil_simulators.emulator.instructions.reg.registers import (
     VL,
     Index,
@@ -20,7 +19,7 @@ from ututil_simulators.emulator.instructions.reg.registers import (
     spread,
 )
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Flow
+from ututil_simulators.emulator.machine.events import Effect, Flow, unchanged
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.numerics.lanewise import Compute
 

@@ -8,7 +8,7 @@ from ututil_simulators.emulator.instructions.reg.masking import copied
 from ututil_simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.lanes import MaskRegister
+from ututil_simulators.emulator.machine.modes import MaskRegister
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Bits
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.declarations import FLOATS
 from ututil_simulators.emulator.instructions.reg.arithmetic import run_lanes
 from ututil_simulators.emulator.instructions.reg.masking import (
     active_lanes,
@@ -18,8 +18,9 @@ from ututil_simulators.emulator.instructions.reg.masking import (
 )
 from ututil_simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect
+from ututil_simulators.emulator.machine.events import Effect, unchanged
 from ututil_simulators.emulator.machine.operands import UNSIGNED
+from ututil_simulators.emulator.machine.rules import Wait
 
 
 @dataclass
@@ -56,7 +57,7 @@ def duplicate(
     core.execute("V", *masked(active, destination(dst, mode), sources, compute, mode == "MERGING"))
 
 
-@register_instruction("Arange")
+@register_instruction("Arange", types=f"i8 i16 i32 i64 {FLOATS}")
 def arange(core: Core, dst: Register, lowest: np.generic, order: str) -> None:
     steps = np.arange(dst.count).astype(dst.dtype)[:: 1 if order == "INCREASE_ORDER" else -1]
     core.execute("V", Effect(dst.write().all, (), lambda: steps + lowest))
@@ -133,9 +134,9 @@ def unsqueeze(core: Core, dst: Register, mask: Register) -> None:
     core.execute("V", Effect(target, (bits,), lambda rows: ((rows != 0) & below).sum(axis=1, keepdims=True)))
 
 
-@register_instruction("GetSpr")
+# Production kernels read it with no flag, so the read itself must wait.
+@register_instruction("GetSpr", waits=(Wait("V", "S"),))
 def get_squeezed(core: Core) -> int:
-    core.imply_wait("V", "S")  # production kernels read it with no flag, so the read itself must wait
     return core.state(Squeezed).total
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_floating, limits_of
+from ututil_simulators.emulator.instructions.declarations import FLOATS, LONG
 from ututil_simulators.emulator.instructions.reg.masking import Active, active_lanes, rest_zeroed, spared
 from ututil_simulators.emulator.instructions.reg.registers import Register, numbers, register_instruction
 from ututil_simulators.emulator.machine.core import Core
@@ -46,7 +47,9 @@ class _Groups:
         )
 
 
-@register_instruction("Reduce", "ReduceDataBlock", "PairReduceElem")
+@register_instruction("Reduce", types=f"i16 u16 i32 u32 {LONG} {FLOATS}")
+@register_instruction("ReduceDataBlock", types=f"i16 u16 i32 u32 {FLOATS}")
+@register_instruction("PairReduceElem", types=FLOATS)
 def reduce(core: Core, dst: Register, src: Register, mask: Register, kind: str) -> None:
     """The maximum or minimum of a whole register is followed by its lane's number, as raw bits."""
     widths = {"Reg::Reduce": src.count, "Reg::ReduceDataBlock": BLOCK // src.dtype.itemsize}

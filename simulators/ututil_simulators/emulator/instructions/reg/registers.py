@@ -176,7 +176,9 @@ class RegisterFile:
         return self.find(RegisterName(kind, like.line, _SPARE_NUMBERS + number, 0, False, like.dtype, width))
 
 
-def register_instruction(*names: str) -> Callable[[_Function], _Function]:
+def register_instruction(
+    *names: str, types: str | None = None, **rules: Any
+) -> Callable[[_Function], _Function]:
     """Register `Reg::name`. The function gets each register as a Register, each pointer as an Address."""
 
     def register(function: _Function) -> _Function:
@@ -193,7 +195,8 @@ def register_instruction(*names: str) -> Callable[[_Function], _Function]:
             ]
             return function(core, *resolved, **options)
 
-        instruction(*(f"Reg::{name}" for name in names))(run)
+        rules["types"] = types and {"950": types}
+        instruction(*(f"Reg::{name}" for name in names), cost="register", **rules)(run)
         return function
 
     return register

@@ -5,13 +5,18 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.registry import instruction
 
 
-@instruction("VF")
+@instruction("VF", cost="sync")
 def vector_function(core: Core, bound: str) -> None:
     core.execute("V")
+    for hook in core.hooks.on_vector_function:
+        hook(core, "end" if bound == "END" else "begin")
     if bound == "END":
         report_unstored(core)
 
 
-@instruction("Reg::LocalMemBar")
+@instruction("Reg::LocalMemBar", cost="sync")
 def barrier(core: Core, first: str, second: str) -> None:
     core.execute("V")
+    if (first, second) in (("VEC_STORE", "VEC_LOAD"), ("VEC_ALL", "VEC_ALL")):
+        for hook in core.hooks.on_vector_function:
+            hook(core, "stores done")

@@ -4,36 +4,17 @@ Each core has a counter for each flag. It rises once every sender of the mode ha
 takes one off.
 """
 
-from collections import defaultdict, deque
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections import deque
 
+from ututil_simulators.emulator.instructions.declarations import SYNC
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Fault, Signal
+from ututil_simulators.emulator.machine.cross_flags import Counter, Flags, Route
+from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.scheduler import name_some
 
 MAX_COUNT = 15
 FLAGS = 16
-
-
-class Counter(NamedTuple):
-    label: str  # of its core
-    flag: int
-    paired: bool  # mode 4 has flags of its own
-
-
-class Route(NamedTuple):
-    senders: tuple[str, ...]
-    counters: tuple[Counter, ...]
-
-
-@dataclass
-class Flags:
-    # Sets that wait for the route's other senders, by sender.
-    gathering: dict[Route, dict[str, deque[Signal]]] = field(default_factory=dict)
-    # For each count, the signals that made it.
-    counts: dict[Counter, deque[list[Signal]]] = field(default_factory=lambda: defaultdict(deque))
 
 
 def _route(core: Core, mode: int, flag: int) -> Route:
@@ -63,7 +44,7 @@ def _require_flags(core: Core) -> None:
         raise Fault("invalid-argument", f"{core.chip.name} has no {core.call}", fix="Use SyncAll or IBSet.")
 
 
-@instruction("CrossCoreSetFlag")
+@instruction("CrossCoreSetFlag", like=SYNC)
 def set_flag(core: Core, mode: int, pipe: str, flag: int) -> None:
     _require_flags(core)
     if pipe == "PIPE_ALL" or (pipe == "PIPE_S" and mode != 4):
@@ -100,7 +81,7 @@ def _let_others_catch_up(core: Core, flag: int) -> None:
     )
 
 
-@instruction("CrossCoreWaitFlag")
+@instruction("CrossCoreWaitFlag", like=SYNC)
 def wait_flag(core: Core, flag: int, mode: int = 0, pipe: str = "PIPE_S") -> None:
     """Only the 950 heeds the mode and the pipe; on other chips the whole core waits."""
     _require_flags(core)

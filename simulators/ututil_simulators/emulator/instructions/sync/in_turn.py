@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.declarations import SYNC
 from ututil_simulators.emulator.instructions.system import get_block_index
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault, Signal
+from ututil_simulators.emulator.machine.events import Effect, Fault, Signal, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK, local_memory
 from ututil_simulators.emulator.machine.registry import instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 
@@ -21,7 +22,7 @@ class Turns:
     waits: Counter[int] = field(default_factory=Counter)
 
 
-@instruction("InitDetermineComputeWorkspace")
+@instruction("InitDetermineComputeWorkspace", like=SYNC)
 def prepare_turns(core: Core, gm: Tensor, ub: Tensor) -> None:
     """The machine keeps the turns, and only checks that the two workspaces have their sizes."""
     needed = core.machine.launch.block_dim * BLOCK
@@ -40,17 +41,15 @@ def _turns(core: Core) -> Turns:
     return turns
 
 
-@instruction("NotifyNextBlock")
+@instruction("NotifyNextBlock", like=SYNC, waits=(Wait("ALL"),))
 def notify_next(core: Core, gm: Tensor, ub: Tensor) -> None:
     _turns(core).notices[get_block_index(core)].append(core.send_signal("ALL"))
-    core.barrier("ALL")
 
 
-@instruction("WaitPreBlock")
+@instruction("WaitPreBlock", like=SYNC, waits=(Wait("ALL", before=True),))
 def await_previous(core: Core, gm: Tensor, ub: Tensor) -> None:
     """This and NotifyNextBlock also order all pipes, which the vendor's sample relies on."""
     turns, previous = _turns(core), get_block_index(core) - 1
-    core.barrier("ALL")
     if previous < 0:
         return
     turn = turns.waits[previous]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ututil_simulators.emulator.instructions.declarations import SYNC
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault, Signal
 from ututil_simulators.emulator.machine.registry import instruction
@@ -31,7 +32,7 @@ def release(core: Core, number: int) -> None:
     core.state(_Mutexes).allocated.discard(number)
 
 
-@instruction("Mutex.Lock")
+@instruction("Mutex.Lock", like=SYNC)
 def lock(core: Core, pipe: str, number: int) -> None:
     """The pipe waits for the last one that held the lock, unless that was itself."""
     mutexes, pipe = core.state(_Mutexes), pipe.removeprefix("PIPE_")
@@ -45,7 +46,7 @@ def lock(core: Core, pipe: str, number: int) -> None:
             core.receive_signals(pipe, [signal])
 
 
-@instruction("Mutex.Unlock")
+@instruction("Mutex.Unlock", like=SYNC)
 def unlock(core: Core, pipe: str, number: int) -> None:
     mutexes, pipe = core.state(_Mutexes), pipe.removeprefix("PIPE_")
     if mutexes.held.pop(number, None) != pipe:

@@ -7,6 +7,7 @@ checks work out from them what the chip would have been free to reorder.
 from dataclasses import dataclass, field
 from typing import Any
 
+from ututil_simulators.emulator.instructions.declarations import SYNC
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import PIPES, Effect, Fault, Signal
 from ututil_simulators.emulator.machine.memory import BLOCK
@@ -23,29 +24,29 @@ class EventIds:
     taken: dict[str, set[int]] = field(default_factory=dict)  # by event
 
 
-@instruction("SetFlag")
+@instruction("SetFlag", like=SYNC)
 def set_flag(core: Core, event: str, flag: int) -> None:
     for hook in core.hooks.on_set_flag:
         hook(core, *_EVENTS[event], flag)
 
 
-@instruction("WaitFlag")
+@instruction("WaitFlag", like=SYNC)
 def wait_flag(core: Core, event: str, flag: int) -> None:
     for hook in core.hooks.on_wait_flag:
         hook(core, *_EVENTS[event], flag)
 
 
-@instruction("set_flag")
+@instruction("set_flag", like=SYNC)
 def set_flag_between(core: Core, source: str, target: str, flag: int) -> None:
     set_flag(core, f"{source}_{target}".replace("PIPE_", ""), flag)
 
 
-@instruction("wait_flag")
+@instruction("wait_flag", like=SYNC)
 def wait_flag_between(core: Core, source: str, target: str, flag: int) -> None:
     wait_flag(core, f"{source}_{target}".replace("PIPE_", ""), flag)
 
 
-@instruction("PipeBarrier")
+@instruction("PipeBarrier", like=SYNC)
 def pipe_barrier(core: Core, pipe: str) -> None:
     if pipe == "PIPE_S":
         fix = "Remove it: the scalar pipe keeps its own order."
@@ -83,7 +84,7 @@ class Meetings:
     open: dict[tuple[bool, int], dict[str, Signal]] = field(default_factory=dict)
 
 
-@instruction("SyncAll")
+@instruction("SyncAll", like=SYNC)
 def sync_all(
     core: Core,
     gm: Tensor | None = None,
@@ -134,14 +135,14 @@ class Mailboxes:
     signals: dict[tuple[int, int], Signal] = field(default_factory=dict)  # by block and event
 
 
-@instruction("IBSet")
+@instruction("IBSet", like=SYNC)
 def signal_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> None:
     signals = core.machine.state(Mailboxes).signals
     core.wait_until(lambda: (block, event) not in signals, lambda: f"IBWait to take its last event {event}")
     signals[block, event] = core.send_signal("ALL")
 
 
-@instruction("IBWait")
+@instruction("IBWait", like=SYNC)
 def await_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> None:
     signals = core.machine.state(Mailboxes).signals
     core.wait_until(lambda: (block, event) in signals, lambda: f"IBSet of block {block}, event {event}")
@@ -150,7 +151,7 @@ def await_block(core: Core, gm: Tensor, ub: Tensor, block: int, event: int) -> N
     _poll(core, gm, ub, event * core.machine.launch.block_dim + block, 1)
 
 
-@instruction("DataCacheCleanAndInvalid")
+@instruction("DataCacheCleanAndInvalid", like=SYNC)
 def flush_cache(core: Core, tensor: Tensor | None, extent: str = "SINGLE_CACHE_LINE") -> None:
     line = tensor if extent == "SINGLE_CACHE_LINE" else None
     for hook in core.hooks.on_cache_flush:

@@ -1,17 +1,16 @@
 """TPipe, TQue and TBuf: handing out on-chip memory, and passing buffers between pipes."""
 
-from collections import deque
 from typing import Any
 
 import numpy as np
 
+from ututil_simulators.emulator.instructions.declarations import SYNC
+from ututil_simulators.emulator.machine.buffers import Allocator, Queue, SingleBuffer
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
-from ututil_simulators.emulator.machine.memory import align_up
-from ututil_simulators.emulator.machine.registry import Handle, instruction
+from ututil_simulators.emulator.machine.registry import instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import SPACES, Buffer, LocalTensor
-
-MAX_BUFFERS = 64
 
 # The data path that a TQue at each position stands for.
 _PATHS = {
@@ -52,82 +51,28 @@ def _route(core: Core, source: str, target: str) -> tuple[str, str, str]:
     raise Fault("unsupported", f"a queue from {source} to {target} is not emulated")
 
 
-class Pipe(Handle):
-    """Hands out memory from the bottom up: a TPipe all of it, a TBufPool the stretch it was given."""
-
-    api_class = "TPipe"
-
-    def __init__(self, limit: int = MAX_BUFFERS) -> None:
-        self.used: dict[str, int] = {}  # by space
-        self.count, self.limit = 0, limit  # of buffers
-        self.stretch: Buffer | None = None
-
-    def take(self, core: Core, position: str, length: int, queued: bool) -> Buffer:
-        memory = self.stretch.memory if self.stretch else core.memory(SPACES[position])
-        base, room = (self.stretch.start, self.stretch.size) if self.stretch else (0, memory.size)
-        used, size = self.used.get(memory.space, 0), align_up(length)
-        if used + size > room:
-            where = "the pool" if self.stretch else f"{memory.space} on {core.chip.name}"
-            raise Fault(
-                "capacity",
-                f"{core.call} needs {size} more bytes, {used + size} in all, but {where} holds {room}",
-                buffer=memory.space,
-                fix="Use smaller tiles or fewer buffers.",
-            )
-        self.used[memory.space] = used + size
-        self.count += 1
-        if self.count > self.limit:
-            owner, fix = "a kernel", "Put several tensors into one buffer."
-            if self.stretch:
-                owner, fix = "this pool", "Raise the second template argument of its TBufPool, up to 16."
-            core.report(
-                "capacity", f"{owner} may hold {self.limit} buffers, and this is number {self.count}", fix=fix
-            )
-        state: Any = "free" if queued else "plain"
-        core.buffers.append(Buffer(len(core.buffers), memory, position, base + used, size, core.site, state))
-        return core.buffers[-1]
-
-
-class Queue(Handle):
-    api_class = "TQue"
-
-    def __init__(self, position: str, producer: str, consumer: str, depth: int) -> None:
-        self.position, self.producer, self.consumer, self.depth = position, producer, consumer, depth
-        self.buffers: list[Buffer] = []
-        self.turn = 0  # buffers are handed out in rotation
-        self.queued: deque[tuple[Buffer, str, str]] = deque()
-        self.freed: dict[Buffer, tuple[str, str]] = {}  # the pipes between which each was last handed back
-
-
-class Plain(Handle):
-    api_class = "TBuf"
-
-    def __init__(self, position: str) -> None:
-        self.position = position
-        self.buffer: Buffer | None = None
-
-
 def _no_memory(core: Core) -> Fault:
     return Fault("queue-misuse", f"{core.call} before InitBuffer", fix="Call InitBuffer for it first.")
 
 
 @instruction("TPipe")
-def new_pipe(core: Core) -> Pipe:
+def new_pipe(core: Core) -> Allocator:
     """Each TPipe starts from empty memory, which the one before it gave back when it was destroyed."""
-    pipe = core.state(Pipe)
+    pipe = core.state(Allocator)
     if pipe.count:
         reset(core, pipe)
+        core.barrier("ALL")
     return pipe
 
 
 @instruction("GetTPipePtr")
-def the_pipe(core: Core) -> Pipe:
-    return core.state(Pipe)
+def the_pipe(core: Core) -> Allocator:
+    return core.state(Allocator)
 
 
 @instruction("TBufPool")
-def new_pool(core: Core, bufIDSize: int = 4) -> Pipe:
-    return Pipe(bufIDSize)
+def new_pool(core: Core, bufIDSize: int = 4) -> Allocator:
+    return Allocator(bufIDSize)
 
 
 @instruction("TQue")
@@ -143,13 +88,13 @@ def new_bound_queue(core: Core, source: str, target: str, depth: int) -> Queue:
 
 
 @instruction("TBuf")
-def new_plain(core: Core, position: str = "VECCALC") -> Plain:
-    return Plain(str(position))
+def new_single(core: Core, position: str = "VECCALC") -> SingleBuffer:
+    return SingleBuffer(str(position))
 
 
-@instruction("TPipe.InitBuffer")
-def init_buffer(core: Core, pipe: Pipe, owner: Queue | Plain, *sizes: int) -> bool:
-    if isinstance(owner, Plain):
+@instruction("TPipe.InitBuffer", rest="[count] length")
+def init_buffer(core: Core, pipe: Allocator, owner: Queue | SingleBuffer, *sizes: int) -> bool:
+    if isinstance(owner, SingleBuffer):
         (length,) = sizes
         owner.buffer = pipe.take(core, owner.position, length, queued=False)
     else:
@@ -161,29 +106,28 @@ def init_buffer(core: Core, pipe: Pipe, owner: Queue | Plain, *sizes: int) -> bo
 
 @instruction("TPipe.InitBufPool")
 def init_pool(
-    core: Core, pipe: Pipe, pool: Pipe, position: str, length: int, shared: Pipe | None = None
+    core: Core, pipe: Allocator, pool: Allocator, position: str, length: int, shared: Allocator | None = None
 ) -> bool:
     pool.stretch = shared.stretch if shared else pipe.take(core, str(position), length, queued=False)
     return True
 
 
-@instruction("TPipe.Reset", "TPipe.Destroy")
-def reset(core: Core, pipe: Pipe) -> None:
+@instruction("TPipe.Reset", "TPipe.Destroy", like=SYNC, waits=(Wait("ALL"),))
+def reset(core: Core, pipe: Allocator) -> None:
     """Give all memory back, once the work in flight is done."""
     pipe.used, pipe.count = {}, 0
-    core.barrier("ALL")
 
 
 @instruction("TBuf.Get")
-def get(core: Core, plain: Plain | None, dtype: Any, count: int | None = None) -> LocalTensor:
-    return get_with_offset(core, plain, dtype, count, 0)
+def get(core: Core, single: SingleBuffer | None, dtype: Any, count: int | None = None) -> LocalTensor:
+    return get_with_offset(core, single, dtype, count, 0)
 
 
 @instruction("TBuf.GetWithOffset")
 def get_with_offset(
-    core: Core, plain: Plain | None, dtype: Any, count: int | None, offset: int
+    core: Core, single: SingleBuffer | None, dtype: Any, count: int | None, offset: int
 ) -> LocalTensor:
-    if plain is None or plain.buffer is None:
+    if single is None or single.buffer is None:
         # Kernels often fetch a tensor that only another dtype's branch uses. This one lies nowhere, so
         # any use of it is an error.
         core.report(
@@ -195,11 +139,11 @@ def get_with_offset(
         ub = core.memory("UB")
         return LocalTensor(ub, ub.size, np.dtype(dtype), 0, "MAX", None)
     if count is None:
-        return plain.buffer.whole(dtype)
-    return plain.buffer.part(dtype, offset, count * np.dtype(dtype).itemsize)
+        return single.buffer.whole(dtype)
+    return single.buffer.part(dtype, offset, count * np.dtype(dtype).itemsize)
 
 
-@instruction("TQue.AllocTensor")
+@instruction("TQue.AllocTensor", like=SYNC)
 def alloc_tensor(core: Core, queue: Queue | None, dtype: Any) -> LocalTensor:
     if queue is None or not queue.buffers:
         raise _no_memory(core)
@@ -235,11 +179,13 @@ def _own_buffer(core: Core, queue: Queue | None, tensor: LocalTensor) -> tuple[Q
     return queue, tensor.buffer
 
 
-@instruction("TQue.EnQue")
+@instruction("TQue.EnQue", like=SYNC, rest="[source target]")
 def enqueue(core: Core, queue: Queue | None, tensor: LocalTensor, *path: str) -> bool:
     """`path` is the source and target position, where a TQueBind's buffer passes through the vector unit."""
     queue, buffer = _own_buffer(core, queue, tensor)
     producer, consumer = _route(core, *path)[1:] if path else (queue.producer, queue.consumer)
+    for hook in core.hooks.on_queue_return:
+        hook(core, queue, buffer, True)
     for hook in core.hooks.on_buffer_set:
         hook(core, buffer, producer, consumer)
     buffer.state, buffer.handed_on = "queued", core.site
@@ -247,7 +193,7 @@ def enqueue(core: Core, queue: Queue | None, tensor: LocalTensor, *path: str) ->
     return True
 
 
-@instruction("TQue.DeQue")
+@instruction("TQue.DeQue", like=SYNC)
 def dequeue(core: Core, queue: Queue | None, dtype: Any) -> LocalTensor:
     if queue is None or not queue.buffers:
         raise _no_memory(core)
@@ -265,16 +211,18 @@ def dequeue(core: Core, queue: Queue | None, dtype: Any) -> LocalTensor:
     return buffer.whole(dtype)
 
 
-@instruction("TQue.FreeTensor")
+@instruction("TQue.FreeTensor", like=SYNC)
 def free_tensor(core: Core, queue: Queue | None, tensor: LocalTensor) -> None:
     queue, buffer = _own_buffer(core, queue, tensor)
+    for hook in core.hooks.on_queue_return:
+        hook(core, queue, buffer, False)
     for hook in core.hooks.on_buffer_set:
         hook(core, buffer, queue.consumer, queue.producer)
     buffer.state, buffer.handed_on = "free", core.site
     queue.freed[buffer] = (queue.consumer, queue.producer)
 
 
-@instruction("TQue.FreeAllEvent")
+@instruction("TQue.FreeAllEvent", like=SYNC)
 def free_all_events(core: Core, queue: Queue | None) -> None:
     while queue and queue.freed:
         buffer, pipes = queue.freed.popitem()
@@ -303,21 +251,23 @@ def has_idle_buffer(core: Core, queue: Queue | None) -> bool:
 
 
 @instruction("LocalMemAllocator")
-def new_allocator(core: Core) -> Pipe:
-    allocator = Pipe()
+def new_allocator(core: Core) -> Allocator:
+    allocator = Allocator()
     allocator.api_class = "LocalMemAllocator"
     return allocator
 
 
 @instruction("LocalMemAllocator.Alloc")
-def allocate(core: Core, allocator: Pipe, dtype: Any, count: int, position: str = "VECCALC") -> LocalTensor:
+def allocate(
+    core: Core, allocator: Allocator, dtype: Any, count: int, position: str = "VECCALC"
+) -> LocalTensor:
     allocator.count = 0  # the limit on buffers is TPipe's
     length = count * np.dtype(dtype).itemsize
     return allocator.take(core, str(position), length, queued=False).part(dtype, 0, length)
 
 
 @instruction("LocalMemAllocator.GetCurAddr")
-def allocated(core: Core, allocator: Pipe) -> int:
+def allocated(core: Core, allocator: Allocator) -> int:
     return sum(allocator.used.values())
 
 
@@ -325,5 +275,5 @@ def allocated(core: Core, allocator: Pipe) -> int:
 def pop_stack_buffer(core: Core, dtype: Any, position: str = "VECCALC") -> LocalTensor:
     """All the memory that TPipe has not handed out."""
     memory = core.memory(SPACES[position])
-    used = core.state(Pipe).used.get(memory.space, 0)
+    used = core.state(Allocator).used.get(memory.space, 0)
     return LocalTensor(memory, used, np.dtype(dtype), memory.size - used, str(position), None)

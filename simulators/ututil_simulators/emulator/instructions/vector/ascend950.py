@@ -1,14 +1,23 @@
 """The tensor calls that only the Ascend 950 has."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.declarations import (
+    ANY,
+    FLOATS,
+    FULL_MASK,
+    INTEGERS,
+    NUMBERS,
+    REARRANGE,
+)
 from ututil_simulators.emulator.instructions.highlevel.library import elementwise, register_function
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect
+from ututil_simulators.emulator.machine.events import Effect, unchanged
 from ututil_simulators.emulator.machine.registry import instruction
+from ututil_simulators.emulator.machine.rules import Rules
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.functions import OF_ONE
 from ututil_simulators.emulator.numerics.lanewise import (
@@ -23,32 +32,40 @@ from ututil_simulators.emulator.numerics.rounding import convert
 
 _LOGIC: dict[str, Compute] = {"And": np.bitwise_and, "Or": np.bitwise_or, "Xor": np.bitwise_xor}
 
-register_function("IsNan", np.isnan, 1)
-register_function("IsInf", np.isinf, 1)
-register_function("IsFinite", np.isfinite, 1)
-register_function("Rint", OF_ONE["Round"], 1)
-register_function("LogicalNot", lambda a: a == 0, 1)
-register_function("BitwiseNot", BITWISE["Not"], 1)
-register_function("Fma", fused_multiply_add, 3)
-register_function("Clamp", lambda a, low, high: np.minimum(np.maximum(a, low), high), 3)
-register_function("ExpSub", exp_of_difference, 2)
+_PLAIN = Rules("vector", reusable=True)
+_COUNTED = replace(_PLAIN, leaves=(FULL_MASK,))
+
+
+def _function(name: str, compute: Compute, inputs: str, types: str) -> None:
+    register_function(name, compute, inputs, like=_COUNTED, types={"950": types})
+
+
+_function("IsNan", np.isnan, "src", f"bool {FLOATS} bf16")
+_function("IsInf", np.isinf, "src", f"bool {FLOATS} bf16")
+_function("IsFinite", np.isfinite, "src", f"bool {FLOATS} bf16")
+_function("Rint", OF_ONE["Round"], "src", FLOATS)
+_function("LogicalNot", lambda a: a == 0, "src", "bool")
+_function("BitwiseNot", BITWISE["Not"], "src", INTEGERS)
+_function("Fma", fused_multiply_add, "src0 src1 src2", FLOATS)
+_function("Clamp", lambda a, low, high: np.minimum(np.maximum(a, low), high), "src min max", NUMBERS)
+_function("ExpSub", exp_of_difference, "src0 src1", FLOATS)
 
 
 def _logic(name: str, join: Compute) -> None:
-    register_function(f"Bitwise{name}", BITWISE[name], 2)
-    register_function(f"Logical{name}", lambda a, b: join(a != 0, b != 0), 2)
+    _function(f"Bitwise{name}", BITWISE[name], "src0 src1", INTEGERS)
+    _function(f"Logical{name}", lambda a, b: join(a != 0, b != 0), "src0 src1", "bool")
 
 
 for _name, _join in _LOGIC.items():
     _logic(_name, _join)
 
 
-@instruction("Where")
+@instruction("Where", like=_COUNTED, types={"950": ANY})
 def where(core: Core, dst: Tensor, a: Any, b: Any, condition: Tensor, count: int) -> None:
     """Either choice may be a scalar."""
     if not isinstance(a, Tensor):
         first = as_scalar(a, dst.dtype)
-        elementwise(core, lambda pick, other: np.where(pick, first, other), dst, (condition, b), (count,))
+        elementwise(core, lambda pick, other: np.where(pick, first, other), dst, (condition, b))
         return
     choices = [each.span(count) for each in (a, b) if isinstance(each, Tensor)]
     compute = (
@@ -57,19 +74,19 @@ def where(core: Core, dst: Tensor, a: Any, b: Any, condition: Tensor, count: int
     core.execute("V", Effect(dst.span(count), (condition.span(count), *choices), compute, "select"))
 
 
-@instruction("Truncate")
+@instruction("Truncate", like=_COUNTED, types={"950": f"{FLOATS} bf16"})
 def truncate(core: Core, dst: Tensor, src: Tensor, count: int, roundMode: str) -> None:
-    elementwise(core, lambda values: convert(values, dst.dtype, roundMode), dst, (src,), (count,))
+    elementwise(core, lambda values: convert(values, dst.dtype, roundMode), dst, (src,))
 
 
-@instruction("SinCos")
+@instruction("SinCos", like=_PLAIN, rest="[scratch] count", types={"950": FLOATS}, typed="sines")
 def sine_and_cosine(core: Core, sines: Tensor, cosines: Tensor, src: Tensor, *rest: Any) -> None:
     count = rest[-1]
     parts = (sines, OF_ONE["Sin"]), (cosines, OF_ONE["Cos"])
     core.execute("V", *[Effect(dst.span(count), (src.span(count),), compute) for dst, compute in parts])
 
 
-@instruction("Mull")
+@instruction("Mull", like=_PLAIN, types={"950": "i32 u32"}, typed="low")
 def multiply_long(core: Core, low: Tensor, high: Tensor, a: Tensor, b: Tensor, count: int) -> None:
     sources = a.span(count), b.span(count)
     core.execute(
@@ -84,7 +101,7 @@ def _every_other(tensor: Tensor, count: int, first: int) -> Any:
     return tensor.strided((count,), (2 * size,), first * size)
 
 
-@instruction("Interleave")
+@instruction("Interleave", like=REARRANGE, types={"950": NUMBERS}, typed="first")
 def interleave(core: Core, first: Tensor, second: Tensor, a: Tensor, b: Tensor, count: int) -> None:
     half = count // 2
     effects = [
@@ -95,7 +112,7 @@ def interleave(core: Core, first: Tensor, second: Tensor, a: Tensor, b: Tensor, 
     core.execute("V", *effects)
 
 
-@instruction("DeInterleave")
+@instruction("DeInterleave", like=REARRANGE, rest="src0 [src1] count", types={"950": NUMBERS}, typed="evens")
 def deinterleave(core: Core, evens: Tensor, odds: Tensor, *rest: Any) -> None:
     """From one source or two, each of `count` elements."""
     *sources, count = rest

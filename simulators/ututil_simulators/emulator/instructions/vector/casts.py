@@ -1,11 +1,13 @@
 """Cast, and the arithmetic that ends in one."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_complex, is_signed
+from ututil_simulators.emulator.instructions.declarations import FROM_310P, VECTOR
 from ututil_simulators.emulator.machine.control import wraps_integers
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
@@ -17,6 +19,7 @@ from ututil_simulators.emulator.machine.lanes import (
     masked_lanes,
     run_lanewise,
 )
+from ututil_simulators.emulator.machine.modes import Mode
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import HALF, INT4, Compute, relu, with_overflow_mode
@@ -24,9 +27,45 @@ from ututil_simulators.emulator.numerics.rounding import ROUNDINGS, convert
 
 api_enum("RoundMode", " ".join(ROUNDINGS))
 
+_FIVE = "RINT FLOOR CEIL ROUND TRUNC"
+_FIRST_CASTS = {
+    "i8>f16 u8>f16 i16>f16 f16>f32 i32>f32": "NONE",
+    "f16>i8 f16>u8": "NONE FLOOR CEIL ROUND TRUNC",
+    # The reference prints the second of these as float to int64, on chips that have no int64.
+    "f16>i32 f32>i32": _FIVE,
+    "f32>f16": "NONE ODD",
+}
+_SECOND_CASTS = {
+    "i8>f16 u8>f16 i16>f32 f16>f32 bf16>f32 i32>i16 i32>i64 i64>i32": "NONE",
+    "i16>f16 f16>i8 f16>u8 i32>f32 i32>f16": f"NONE {_FIVE}",
+    "f16>i16 f16>i32 bf16>i32 f32>i16 f32>i32 f32>i64 f32>bf16 f32>f32 i64>f32": _FIVE,
+    "f32>f16": f"NONE {_FIVE} ODD",
+}
+_INT4_CASTS = {"i4>f16": "NONE", "f16>i4": f"NONE {_FIVE}"}
+_CAST_ROWS = {
+    "910A": _FIRST_CASTS,
+    "310P": _FIRST_CASTS | {"f16>i4 i32>i16": "NONE", "f16>i16": "RINT", "i32>f16": f"NONE {_FIVE}"},
+    "310B": _SECOND_CASTS,
+    "910B": _SECOND_CASTS | _INT4_CASTS,
+    "950": _SECOND_CASTS
+    | _INT4_CASTS
+    | {
+        "i4>i16 i4>bf16 i8>i16 i8>i32 u8>u16 u8>u32 i16>i4 i16>u8 i16>i32 i16>u32 u16>u8 u16>u32": "NONE",
+        "i32>u8 i32>u16 u32>u8 u32>i16 u32>u16": "NONE",
+        "f16>bf16 bf16>f16 i64>f64 f64>bf16 f64>f32": _FIVE,
+        "f64>i32 f64>i64": "TRUNC",
+    },
+}
+# By chip family and pair of types, Cast's rounding modes.
+_ROUNDINGS = {
+    family: {pair: tuple(modes.split()) for pairs, modes in rows.items() for pair in pairs.split()}
+    for family, rows in _CAST_ROWS.items()
+}
+_CAST = replace(VECTOR, cost="cast", typed="src")
+
 
 @dataclass
-class DeqScale:
+class DeqScale(Mode):
     """The register that scales a cast from int32 to half."""
 
     scale: float | None = None
@@ -48,7 +87,12 @@ def _dequantise(core: Core) -> Compute:
     return lambda values: (values.astype(np.float64) * (1.0 if scale is None else scale)).astype(HALF)
 
 
-@instruction("Cast")
+@instruction(
+    "Cast",
+    like=_CAST,
+    types={family: " ".join(pairs) for family, pairs in _ROUNDINGS.items()},
+    roundings=_ROUNDINGS,
+)
 def cast(core: Core, dst: Tensor, src: Tensor, mode: str, *extent: Any, isSetMask: bool = True) -> None:
     if mode not in ROUNDINGS:
         raise Fault("unsupported", f"Cast with {mode} is not emulated")
@@ -96,35 +140,44 @@ def _cast_nibbles(core: Core, dst: Tensor, src: Tensor, mode: str, extent: Any, 
     core.execute("V", Effect(bytes_, (pairs,), pack) if packing else Effect(pairs, (bytes_,), unpack))
 
 
-@instruction("CastDequant", "CastDeq")
+@instruction("CastDequant", "CastDeq", like=_CAST, types={"910B 950": "i32>f16"})
 def cast_dequant(core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True) -> None:
     if src.dtype != np.int32:
         raise Fault("unsupported", f"{core.call} from {src.dtype} is not emulated")
     cast(core, dst, src, "CAST_NONE", *extent, isSetMask=isSetMask)
 
 
-@instruction("AddDeqRelu")
-def add_deq_relu(core: Core, dst: Tensor, a: Tensor, b: Tensor, *extent: Any, isSetMask: bool = True) -> None:
-    target, *sources = lane_operands(core, (dst, a, b), extent, isSetMask)
+@instruction("AddDeqRelu", like=_CAST, types={"310P 910B 950": "i32>f16"}, typed="src0")
+def add_deq_relu(
+    core: Core, dst: Tensor, src0: Tensor, src1: Tensor, *extent: Any, isSetMask: bool = True
+) -> None:
+    target, *sources = lane_operands(core, (dst, src0, src1), extent, isSetMask)
     scale = _dequantise(core)
     run_lanewise(core, with_overflow_mode(core, HALF, lambda x, y: relu(scale(x + y))), target, sources)
 
 
-def then_cast(name: str, compute: Compute) -> None:
-    @instruction(name)
-    def run(core: Core, dst: Tensor, a: Tensor, b: Tensor, *extent: Any, isSetMask: bool = True) -> None:
-        target, *sources = lane_operands(core, (dst, a, b), extent, isSetMask)
+def then_cast(name: str, compute: Compute, types: Mapping[str, str]) -> None:
+    @instruction(name, like=_CAST, types=types, typed="src0")
+    def run(
+        core: Core, dst: Tensor, src0: Tensor, src1: Tensor, *extent: Any, isSetMask: bool = True
+    ) -> None:
+        target, *sources = lane_operands(core, (dst, src0, src1), extent, isSetMask)
         # Integer sums saturate with the cast instead of wrapping before it.
-        wide = np.int64 if is_signed(a.dtype) else a.dtype
+        wide = np.int64 if is_signed(src0.dtype) else src0.dtype
         narrowed = with_overflow_mode(
             core, dst.dtype, lambda x, y: convert(compute(x.astype(wide), y.astype(wide)), dst.dtype)
         )
         run_lanewise(core, narrowed, target, sources)
 
 
-then_cast("AddReluCast", lambda a, b: relu(a + b))
-then_cast("SubReluCast", lambda a, b: relu(a - b))
-then_cast("MulCast", np.multiply)
+_RECTIFIED = {
+    FROM_310P: "f16>i8 i16>i8 f32>f16",
+    "310B": "f16>i8 f32>f16",
+    "950": "f16>i8 i16>i8 f32>f16 i64>f32 i64>i32",
+}
+then_cast("AddReluCast", lambda a, b: relu(a + b), _RECTIFIED)
+then_cast("SubReluCast", lambda a, b: relu(a - b), _RECTIFIED)
+then_cast("MulCast", np.multiply, {FROM_310P: "f16>i8 f16>u8", "950": "f16>i8 f16>u8 i64>f32 i64>i32"})
 
 
 @instruction("ScalarCast")

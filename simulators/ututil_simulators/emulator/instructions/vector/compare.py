@@ -1,27 +1,39 @@
 """Compare, which writes one bit for each element, and Select, which reads them."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.chips import KIB
+from ututil_simulators.emulator.instructions.declarations import (
+    ANY,
+    B32,
+    EVERY_CHIP,
+    FLOATS,
+    LIBRARY,
+    NUMBERS,
+    ONE_DATA_BLOCK,
+    VECTOR,
+    WORDS,
+)
 from ututil_simulators.emulator.instructions.highlevel.library import reused
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect
+from ututil_simulators.emulator.machine.events import Effect, unchanged
 from ututil_simulators.emulator.machine.lanes import (
     BinaryRepeatParams,
     Lanes,
     counted,
     counted_lanes,
     lane_width,
-    library_scratch,
     masked_lanes,
     run_lanewise,
     tensor_at,
     written_lanes,
 )
-from ututil_simulators.emulator.machine.memory import BLOCK, local_memory
+from ututil_simulators.emulator.machine.memory import local_memory
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import COMPARISONS, as_scalar, comparison
@@ -40,9 +52,27 @@ class CompareRegister:
         self.tensor = Tensor(local_memory("REG", self.SIZE), 0, BYTE, self.SIZE, "REG")
 
 
-@instruction("Compare", "Compares", "CompareScalar")
+def _int32_by_eq(call: PreparedCall) -> tuple[str, str] | None:
+    if call.chip.int32_compares_eq_only and call["mode"] != "EQ" and call.typed.dtype == np.int32:
+        return f"compares int32 by EQ only, not by {call['mode']}", "Cast to float32 first."
+    return None
+
+
+_COMPARE = replace(
+    VECTOR,
+    rest="dst src0 src1 mode count | dst src0 src1 mode mask repeats params | src0 src1 mode mask params",
+    typed="src0 src1",
+    requires=_int32_by_eq,
+)
+_NEWER = {"910B": f"i32 {FLOATS}", "950": f"{NUMBERS} f64"}
+
+
+@instruction("Compare", like=_COMPARE, types={EVERY_CHIP: FLOATS} | _NEWER)
+@instruction(
+    "Compares", "CompareScalar", like=_COMPARE, types={"310P": FLOATS, "310B": f"i16 u16 f16 {B32}"} | _NEWER
+)
 def compare(core: Core, *arguments: Any, isSetMask: bool = True, scalarTensorIndex: int = 1) -> None:
-    """`dst, a, b, mode, extent`; or `a, b, mode, mask, params`, one repeat into the compare register."""
+    """Without `dst`, it compares one repeat into the compare register."""
     if isinstance(arguments[2], str):
         a, b, mode, mask, params = arguments
         arguments = (core.state(CompareRegister).tensor, a, b, mode, mask, 1, params)
@@ -88,7 +118,7 @@ def _compared_count(core: Core, count: int, width: int) -> int:
     return count - count % width
 
 
-@instruction("SetCmpMask")
+@instruction("SetCmpMask", cost="vector", alignment={"src": lambda size: CompareRegister.SIZE})
 def set_compare_mask(core: Core, src: Tensor) -> None:
     register, source = core.state(CompareRegister).tensor, src.ReinterpretCast(BYTE)
     core.execute(
@@ -96,7 +126,7 @@ def set_compare_mask(core: Core, src: Tensor) -> None:
     )
 
 
-@instruction("GetCmpMask")
+@instruction("GetCmpMask", cost="vector", alignment={"dst": lambda size: CompareRegister.SIZE})
 def get_compare_mask(core: Core, dst: Tensor) -> None:
     register, target = core.state(CompareRegister).tensor, dst.ReinterpretCast(BYTE)
     core.execute(
@@ -104,11 +134,26 @@ def get_compare_mask(core: Core, dst: Tensor) -> None:
     )
 
 
-@instruction("Select")
+def _top_of_ub(call: PreparedCall) -> int:
+    modes = "VSEL_TENSOR_SCALAR_MODE", "VSEL_TENSOR_TENSOR_MODE"
+    return 8 * KIB if call.chip.select_needs_scratch and call["mode"] in modes else 0
+
+
+_SELECTED = {EVERY_CHIP: WORDS, "950": ANY}
+
+
+@instruction(
+    "Select",
+    like=VECTOR,
+    rest="selMask src0 src1 mode count | selMask src0 src1 mode mask repeats params "
+    "| src0 src1 repeats params",
+    types=_SELECTED,
+    borrows=_top_of_ub,
+)
 def select(
     core: Core, dst: Tensor, *arguments: Any, isSetMask: bool = True, selMode: str | None = None
 ) -> None:
-    """`bits, a, b, mode, extent`, where `b` may be a scalar; or one of the forms that read the registers."""
+    """Either source may be a scalar. The form without `selMask` reads the compare register."""
     if len(arguments) == 4:
         _select_by_registers(core, dst, *arguments, selMode)
         return
@@ -168,7 +213,14 @@ class SelectWithBytesMaskShapeInfo(NamedTuple):
     maskLastAxis: int = 0
 
 
-@instruction("Select", "SelectWithBytesMask", form=SelectWithBytesMaskShapeInfo)
+@instruction(
+    "Select",
+    "SelectWithBytesMask",
+    form=SelectWithBytesMaskShapeInfo,
+    like=LIBRARY,
+    types=_SELECTED,
+    scratch=ONE_DATA_BLOCK,
+)
 def select_by_bytes(
     core: Core,
     dst: Tensor,
@@ -181,7 +233,6 @@ def select_by_bytes(
 ) -> None:
     """The library's form: one mask element for each element, where 0 takes `a`. One side is a scalar."""
     rows, columns, pitch = shape
-    counted(core, 0)
     src, scalar = (a, as_scalar(b, dst.dtype)) if isinstance(a, Tensor) else (b, as_scalar(a, dst.dtype))
     target = dst.strided((rows, columns))
     picks = mask.strided((rows, columns), (pitch * mask.dtype.itemsize, mask.dtype.itemsize))
@@ -191,4 +242,4 @@ def select_by_bytes(
         lambda pick, x: np.where((pick == 0) == (src is a), x, scalar),
     )
     spoilt = reused(core, picks, target) if isReuseMask and pitch != columns and rows > 1 else []
-    core.execute("V", effect, *spoilt, *library_scratch(core, scratch, BLOCK, target))
+    core.execute("V", effect, *spoilt)

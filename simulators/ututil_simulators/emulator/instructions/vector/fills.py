@@ -5,9 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_integer
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.declarations import (
+    ANY,
+    EVERY_CHIP,
+    FROM_310P,
+    LIBRARY,
+    LIBRARY_CHIPS,
+    REARRANGE,
+    SIGNED,
+    VECTOR,
+    WORDS,
+)
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect
+from ututil_simulators.emulator.machine.events import Effect, WithScalar, unchanged
 from ututil_simulators.emulator.machine.lanes import (
     counted,
     lane_operands,
@@ -21,6 +31,8 @@ from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import as_scalar
 
+_EXTENT = "count | mask repeats blockStride repeatStride"
+
 
 @api_type
 class BrcbRepeatParams(NamedTuple):
@@ -28,9 +40,8 @@ class BrcbRepeatParams(NamedTuple):
     dstRepStride: int = 8
 
 
-@instruction("Duplicate")
+@instruction("Duplicate", like=VECTOR, rest=_EXTENT, types={EVERY_CHIP: WORDS, "950": ANY}, varying="scalar")
 def duplicate(core: Core, dst: Tensor, scalar: Any, *extent: Any, isSetMask: bool = True) -> None:
-    """Ends in `count`, or in `mask, repeats, block stride, repeat stride`."""
     target: Operand
     if len(extent) == 1:
         (target,) = lane_operands(core, [dst], extent, isSetMask)
@@ -41,11 +52,10 @@ def duplicate(core: Core, dst: Tensor, scalar: Any, *extent: Any, isSetMask: boo
     if isinstance(scalar, Tensor):
         core.execute("V", Effect(target, (scalar.span(1),), unchanged, "bits"))
     else:
-        value = as_scalar(scalar, dst.dtype)
-        core.execute("V", Effect(target, (), lambda: value))
+        core.execute("V", Effect(target, (), WithScalar(unchanged, as_scalar(scalar, dst.dtype))))
 
 
-@instruction("Brcb")
+@instruction("Brcb", like=REARRANGE, types={"310P 910B": WORDS, "950": ANY}, overlap="spreads")
 def fill_blocks(core: Core, dst: Tensor, src: Tensor, repeats: int, params: BrcbRepeatParams) -> None:
     """Each of a repeat's eight source elements fills one block."""
     size, repeats = dst.dtype.itemsize, repeats & 0xFF
@@ -54,9 +64,10 @@ def fill_blocks(core: Core, dst: Tensor, src: Tensor, repeats: int, params: Brcb
     core.execute("V", Effect(target, (src.strided((repeats, 8, 1)),), unchanged, "bits"))
 
 
-@instruction("CreateVecIndex")
+@instruction(
+    "CreateVecIndex", like=VECTOR, rest=_EXTENT, types={FROM_310P: SIGNED, "950": f"i8 {SIGNED} i64"}
+)
 def create_index(core: Core, dst: Tensor, first: Any, *extent: Any) -> None:
-    """Ends like Duplicate."""
     if len(extent) == 1:
         progression(core, dst, first, 1, extent[0])
         return
@@ -69,7 +80,9 @@ def create_index(core: Core, dst: Tensor, first: Any, *extent: Any) -> None:
     )
 
 
-@instruction("Arange", "ArithProgression")
+@instruction(
+    "Arange", "ArithProgression", like=LIBRARY, types={LIBRARY_CHIPS: SIGNED, "950": f"{SIGNED} i64"}
+)
 def progression(core: Core, dst: Tensor, first: Any, step: Any, count: int) -> None:
     target = dst.span(counted(core, count))
     core.execute("V", Effect(target, (), lambda: _terms(dst.dtype, first, step, np.arange(count))))

@@ -5,12 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.declarations import (
+    ANY,
+    FROM_310B,
+    FROM_310P,
+    NARROW,
+    VECTOR,
+    WORDS,
+)
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.lanes import (
     Lanes,
-    MaskRegister,
     counted,
     counted_lanes,
     lane_width,
@@ -18,12 +24,15 @@ from ututil_simulators.emulator.machine.lanes import (
     run_lanewise,
 )
 from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.modes import MaskRegister
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Rules, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 # GatherMask's built-in patterns keep the lanes at one position in each group: (group, position).
 _PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
+_INDEXED = Rules("rearrange", rest="count | mask repeats repeatStride")
 
 
 @api_type
@@ -53,7 +62,7 @@ def _long_repeats(core: Core, count: int, repeats: int) -> Lanes:
     return Lanes(count, repeats, (1 << count) - 1)
 
 
-@instruction("Copy")
+@instruction("Copy", like=VECTOR, types={FROM_310B: WORDS, "950": ANY})
 def copy(core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True) -> None:
     if len(extent) == 1:
         run_lanewise(core, unchanged, dst.span(counted(core, extent[0])), [src.span(extent[0])], "bits")
@@ -93,7 +102,7 @@ def _indexed(
     return in_order, table.picked(_addressed(core, table, indices, base, table.dtype.itemsize)), indices
 
 
-@instruction("Gather")
+@instruction("Gather", like=_INDEXED, types={FROM_310P: WORDS, "310B": NARROW, "950": ANY})
 def gather(
     core: Core, dst: Tensor, src: Tensor, offsets: Tensor, base: int, *extent: Any, isSetMask: bool = True
 ) -> None:
@@ -102,13 +111,13 @@ def gather(
     core.execute("V", Effect(target, (source, indices), lambda values, _: values))
 
 
-@instruction("Scatter")
+@instruction("Scatter", like=_INDEXED, types={"310P": WORDS, "310B": NARROW, "950": ANY})
 def scatter(core: Core, dst: Tensor, src: Tensor, offsets: Tensor, base: int, *extent: Any) -> None:
     source, target, indices = _indexed(core, src, dst, offsets, base, extent)
     core.execute("V", Effect(target, (source, indices), lambda values, _: values))
 
 
-@instruction("Gatherb")
+@instruction("Gatherb", cost="rearrange", types={"910B": WORDS, "310B 950": ANY})
 def gather_blocks(
     core: Core, dst: Tensor, src: Tensor, offsets: Tensor, repeats: int, params: GatherRepeatParams
 ) -> None:
@@ -120,7 +129,13 @@ def gather_blocks(
     core.execute("V", Effect(target, (source, indices), lambda values, _: values))
 
 
-@instruction("GatherMask")
+@instruction(
+    "GatherMask",
+    cost="rearrange",
+    types={FROM_310P: WORDS, "950": NARROW},
+    overlap="anywhere",
+    waits=(Wait("V", "S"),),
+)
 def gather_mask(
     core: Core,
     dst: Tensor,
@@ -159,7 +174,6 @@ def gather_mask(
     every = lanes.of(src, params.src0BlockStride, params.src0RepeatStride).offsets()
     source = src.picked(every[kept] - src.start)
     core.execute("V", Effect(dst.span(source.shape[0]), (source, *steering), lambda values, *_: values))
-    core.imply_wait("V", "S")
     core.state(KeptCount).count = source.shape[0]
     return source.shape[0]
 

@@ -1,18 +1,25 @@
 """The vector unit's reductions: of each pair, block or repeat, and of a whole tensor."""
 
 import functools
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ututil_simulators.emulator.instructions.declarations import (
+    FLOATS,
+    FROM_310P,
+    FULL_MASK,
+    NUMBERS,
+    one_element,
+)
 from ututil_simulators.emulator.instructions.highlevel.rows import reduce_axis
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.lanes import (
     Groups,
     Lanes,
-    clobbered,
     counted_lanes,
     lane_groups,
     lane_width,
@@ -20,7 +27,9 @@ from ututil_simulators.emulator.machine.lanes import (
 )
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
+from ututil_simulators.emulator.machine.rules import Rules, Scratch, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import (
     HALF,
@@ -34,6 +43,25 @@ from ututil_simulators.emulator.numerics.lanewise import (
 api_enum("ReduceType", "SUM MAX MIN")
 api_enum("ReduceOrder", "ORDER_VALUE_INDEX ORDER_INDEX_VALUE ORDER_ONLY_VALUE ORDER_ONLY_INDEX")
 _FIND = {"MAX": np.argmax, "MIN": np.argmin}  # both take the lowest index of a tie, and any NaN
+
+_STRIDES = "dstStride blockStride repeatStride"
+_PAIRS = Rules(
+    "reduce", rest=f"mask repeats {_STRIDES}", types={"910A": "f16", FROM_310P: FLOATS}, reusable=True
+)
+# Their results are few, so the destination needs less alignment than a data block.
+_BLOCKS = replace(_PAIRS, alignment={"dst": lambda size: 8 * size})
+_REPEATS = replace(
+    _PAIRS,
+    rest=f"mask repeats {_STRIDES} [order]",
+    types={"910A": "f16", FROM_310P: FLOATS, "950": NUMBERS},
+    alignment={"dst": one_element},
+)
+# The form with a shape is the library's, along one axis.
+_WHOLE = replace(
+    _REPEATS,
+    rest="scratch count [calIndex] | scratch mask repeats repeatStride [calIndex] | [scratch] shape padded",
+    leaves=(FULL_MASK._replace(when=lambda call: call["shape"] is not None),),
+)
 
 
 class _Held(NamedTuple):
@@ -81,22 +109,21 @@ def _reduce_groups(
     core.execute("V", *effects)
 
 
-@instruction("ReduceDataBlock")
+@instruction("ReduceDataBlock", like=_BLOCKS)
 def reduce_blocks(
     core: Core, dst: Tensor, src: Tensor, *extent: Any, reduceType: str, isSetMask: bool = True
 ) -> None:
-    """Like its siblings, ends in `mask, repeats, dst stride, block stride, repeat stride`."""
     _reduce_groups(core, reduceType, dst, src, BLOCK // src.dtype.itemsize, extent, isSetMask)
 
 
-@instruction("ReducePairElem")
+@instruction("ReducePairElem", like=_PAIRS)
 def reduce_pairs(
     core: Core, dst: Tensor, src: Tensor, *extent: Any, reduceType: str, isSetMask: bool = True
 ) -> None:
     _reduce_groups(core, reduceType, dst, src, 2, extent, isSetMask)
 
 
-@instruction("ReduceRepeat")
+@instruction("ReduceRepeat", like=_REPEATS)
 def reduce_repeats(
     core: Core,
     dst: Tensor,
@@ -106,7 +133,6 @@ def reduce_repeats(
     isSetMask: bool = True,
     accumulate: bool = False,
 ) -> None:
-    """May also end in the order of value and index."""
     if accumulate:
         raise Fault("unsupported", "vcadd into the accumulator is not emulated; ReduceSum is")
     width, order = lane_width([src]), extent[5] if len(extent) > 5 else "ORDER_VALUE_INDEX"
@@ -146,11 +172,11 @@ def reduce_repeats(
 def _older_spellings(kind: str) -> None:
     """Before CANN 9.1 the operation was in the name, and most calls took the repeats before the mask."""
 
-    @instruction(f"WholeReduce{kind.title()}")
+    @instruction(f"WholeReduce{kind.title()}", like=_REPEATS)
     def whole(core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True) -> None:
         reduce_repeats(core, dst, src, *extent, reduceType=kind, isSetMask=isSetMask)
 
-    @instruction(f"BlockReduce{kind.title()}")
+    @instruction(f"BlockReduce{kind.title()}", like=_BLOCKS, rest=_STRIDES)
     def blocks(
         core: Core, dst: Tensor, src: Tensor, repeats: int, mask: Any, *strides: int, isSetMask: bool = True
     ) -> None:
@@ -161,14 +187,14 @@ for _kind in ("SUM", "MAX", "MIN"):
     _older_spellings(_kind)
 
 
-@instruction("PairReduceSum")
+@instruction("PairReduceSum", like=_PAIRS, rest=_STRIDES)
 def pair_sums(
     core: Core, dst: Tensor, src: Tensor, repeats: int, mask: Any, *strides: int, isSetMask: bool = True
 ) -> None:
     reduce_pairs(core, dst, src, mask, repeats, *strides, reduceType="SUM", isSetMask=isSetMask)
 
 
-@instruction("RepeatReduceSum")
+@instruction("RepeatReduceSum", like=_REPEATS, rest="dstBlockStride blockStride dstStride repeatStride")
 def repeat_sums(
     core: Core, dst: Tensor, src: Tensor, repeats: int, mask: Any, *strides: int, isSetMask: bool = True
 ) -> None:
@@ -197,20 +223,47 @@ def _whole_tensor(core: Core, src: Tensor, extent: tuple[Any, ...], set_mask: bo
     return lanes, lanes.of(src, 1, stride)
 
 
-@instruction("ReduceSum")
+def _adds_in_turn(call: PreparedCall) -> bool:
+    """If so, the sum passes through the scalar unit, and needs no scratch space."""
+    return call.chip.reduce_sum_in_turn and call["count"] is not None
+
+
+def _repeats(call: PreparedCall, effect: Effect) -> float:
+    """Of a whole tensor's reduction; the last may be a part."""
+    shape = effect.sources[0].shape
+    return shape[0] if len(shape) == 2 else shape[0] / lane_width([call["src"]])
+
+
+def _partial_sums(call: PreparedCall, effect: Effect) -> int:
+    unused = call["shape"] is not None or _adds_in_turn(call)
+    return 0 if unused else math.ceil(_repeats(call, effect)) * call["dst"].dtype.itemsize
+
+
+def _partial_extremes(call: PreparedCall, effect: Effect) -> int:
+    """The first round leaves a value and an index for each whole repeat."""
+    unused = call["shape"] is not None
+    return 0 if unused else 2 * max(int(_repeats(call, effect)), 1) * call["dst"].dtype.itemsize
+
+
+@instruction(
+    "ReduceSum",
+    like=_WHOLE,
+    scratch=Scratch(_partial_sums, shrinks=False),
+    waits=(Wait("V", "S", when=_adds_in_turn),),
+)
 def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool = True, **axis: Any) -> None:
     """A tree within each repeat. The repeats are added in turn or as a tree, by the form and the chip."""
     if axis:
         reduce_axis(core, dst, src, *rest, **axis)
         return
-    scratch, *extent = rest
-    chip, by_count = core.chip, len(extent) == 1
+    _scratch, *extent = rest
+    chip = core.chip
     lanes, source = _whole_tensor(
         core, src, tuple(extent), isSetMask or not chip.reduce_sum_heeds_is_set_mask
     )
     if source.low == source.high:
         return
-    in_turn = chip.reduce_sum_in_turn and by_count
+    in_turn = _adds_in_turn(core.prepared)
     lanes_first = (
         chip.library_in_registers and lanes.total is not None and 256 <= source.high - source.low <= 1024
     )
@@ -235,13 +288,10 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
         return total
 
     target = dst.strided((1,) * len(source.shape))
-    used = 0 if in_turn or chip.library_in_registers else lanes.repeats * dst.dtype.itemsize
-    core.execute("V", Effect(target, (source,), compute), *clobbered(scratch, used, target))
-    if in_turn:
-        core.imply_wait("V", "S")  # the sum passes through the scalar unit
+    core.execute("V", Effect(target, (source,), compute))
 
 
-@instruction("ReduceMax", "ReduceMin")
+@instruction("ReduceMax", "ReduceMin", like=_WHOLE, scratch=Scratch(_partial_extremes, shrinks=False))
 def reduce_extreme(
     core: Core, dst: Tensor, src: Tensor, *rest: Any, calIndex: bool = False, **axis: Any
 ) -> None:
@@ -249,7 +299,7 @@ def reduce_extreme(
     if axis:
         reduce_axis(core, dst, src, *rest, **axis)
         return
-    scratch, *extent = rest
+    _scratch, *extent = rest
     if len(extent) % 2 == 0:
         calIndex = extent.pop()
     lanes, source = _whole_tensor(core, src, tuple(extent), set_mask=True)
@@ -267,26 +317,22 @@ def reduce_extreme(
         core.state(Accumulators).extreme = _Held(result, target)
         return result[: target.shape[0]].reshape(target.shape)
 
-    # The first round leaves a value and an index for each whole repeat.
-    rounds = lanes.repeats if lanes.total is None else max(lanes.total // lanes.width, 1)
-    used = 0 if core.chip.library_in_registers else 2 * rounds * dst.dtype.itemsize
-    core.execute("V", Effect(target, (source,), compute), *clobbered(scratch, used, target))
+    core.execute("V", Effect(target, (source,), compute))
 
 
 def _register(core: Core, held: _Held | None, source: str) -> np.ndarray:
     if held is None:
         raise Fault("uninitialized", f"{core.call} reads the result of {source}, which this core has not run")
-    core.imply_wait("V", "S")
     core.read_addresses(held.stored)
     return held.value
 
 
-@instruction("GetReduceRepeatSumSpr", "GetAccVal")
+@instruction("GetReduceRepeatSumSpr", "GetAccVal", waits=(Wait("V", "S", before=True),))
 def get_sum(core: Core) -> np.generic:
     return _register(core, core.state(Accumulators).sum, "ReduceSum").flat[0]
 
 
-@instruction("GetReduceRepeatMaxMinSpr", "GetReduceMaxMinCount")
+@instruction("GetReduceRepeatMaxMinSpr", "GetReduceMaxMinCount", waits=(Wait("V", "S", before=True),))
 def get_extreme(core: Core, raw: bool = False) -> np.ndarray:
     """The value and its index, as raw bits, over all repeats of the last search."""
     found = _register(core, core.state(Accumulators).extreme, "a search for the largest or smallest value")

@@ -6,16 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.declarations import (
+    FLOATS,
+    FROM_310B,
+    FROM_310P,
+    LIBRARY,
+    LIBRARY_CHIPS,
+    NUMBERS,
+)
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.lanes import counted, library_scratch, picked_from
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
+from ututil_simulators.emulator.machine.lanes import picked_from
 from ututil_simulators.emulator.machine.operands import Operand, Picked
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Rules, Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 _PROPOSAL_FIELDS = 6  # x1, y1, x2, y2, score, label; two more are reserved
 _SCORE_FIELD = 4
+_PROPOSALS = Rules("sort", types={"910A": "f16", "310P": FLOATS})
 
 
 @api_type
@@ -98,14 +108,14 @@ def _write_records(
     return Effect(dst.ReinterpretCast(np.uint32).strided((len(order), layout.size // 4)), sources, records)
 
 
-@instruction("Sort32")
+@instruction("Sort32", cost="sort", types={FROM_310B: FLOATS})
 def sort_runs(core: Core, dst: Tensor, src: Tensor, indices: Tensor, repeats: int) -> None:
     """A record has 8 bytes: the score in its low bytes and an index in its high four."""
     scores = src.span(repeats * _PAIRS.run)
     core.execute("V", _write_records(dst, _PAIRS, _sorted(core, scores, repeats), scores, indices))
 
 
-@instruction("Concat")
+@instruction("Concat", cost="rearrange")
 def concat(core: Core, src: Tensor, scratch: Tensor, repeats: int) -> Tensor:
     """Returns what to give Sort: proposals on the older chips, and otherwise the scores as they lie."""
     if _layout(core, src) is _PAIRS:
@@ -114,18 +124,29 @@ def concat(core: Core, src: Tensor, scratch: Tensor, repeats: int) -> Tensor:
     return scratch
 
 
-@instruction("Sort")
+def _merging_room(call: PreparedCall, records: Effect) -> int:
+    return records.dst.high - records.dst.low if call["isFullSort"] and call["repeats"] > 1 else 0
+
+
+@instruction(
+    "Sort",
+    cost="library",
+    rest="dst src indices scratch repeats isFullSort | dst [dstIndices] src count "
+    "| dst dstIndices src srcIndices count",
+    types={LIBRARY_CHIPS: FLOATS, "950": NUMBERS},
+    scratch=Scratch(_merging_room),
+)
 def sort(core: Core, *arguments: Any, isDescend: bool | None = None) -> None:
-    """`dst, scores, indices, scratch, repeats, whole`; or the 950's form, which says `isDescend`."""
+    """The forms that end in `count` are the 950's, and say `isDescend`."""
     if isDescend is not None:
         _sort_values(core, *arguments, descending=isDescend)
         return
-    dst, src, indices, scratch, repeats, isFullSort = arguments
+    dst, src, indices, _scratch, repeats, isFullSort = arguments
     layout, merges = _layout(core, src), isFullSort and repeats > 1
     count = repeats * layout.run
     scores = src.span(count) if layout is _PAIRS else layout.column(src, count, layout.score)
     effect = _write_records(dst, layout, _sorted(core, scores, 1 if merges else repeats), scores, indices)
-    core.execute("V", effect, *library_scratch(core, scratch, count * layout.size * merges, effect.dst))
+    core.execute("V", effect)
 
 
 def _sort_values(core: Core, dst: Tensor, *rest: Any, descending: bool) -> None:
@@ -143,10 +164,10 @@ def _sort_values(core: Core, dst: Tensor, *rest: Any, descending: bool) -> None:
     core.execute("V", *effects)
 
 
-@instruction("Extract")
+@instruction("Extract", like=LIBRARY, typed="scores", overlap="anywhere")
 def extract(core: Core, scores: Tensor, indices: Tensor, records: Tensor, repeats: int) -> None:
     layout = _layout(core, records)
-    count, words = counted(core, repeats * layout.run), records.ReinterpretCast(np.uint32)
+    count, words = repeats * layout.run, records.ReinterpretCast(np.uint32)
     parts = [
         (scores.span(count), layout.column(records, count, layout.score)),
         (indices.ReinterpretCast(np.uint32).span(count), layout.column(words, count, layout.position)),
@@ -154,7 +175,8 @@ def extract(core: Core, scores: Tensor, indices: Tensor, records: Tensor, repeat
     core.execute("V", *[Effect(target, (source,), unchanged, "bits") for target, source in parts])
 
 
-@instruction("MrgSort", "MrgSort4")
+@instruction("MrgSort", cost="sort", types={FROM_310P: FLOATS})
+@instruction("MrgSort4", like=_PROPOSALS)
 def merge(core: Core, dst: Tensor, lists: MrgSortSrcList, params: MrgSort4Info) -> None:
     """Merges up to four sorted lists. It may stop as soon as one of them is used up."""
     if params.validBit not in (1, 3, 7, 15):
@@ -194,19 +216,19 @@ def _proposal_field(core: Core, proposals: Tensor, repeats: int, number: int) ->
     return layout.column(proposals, repeats * layout.run, number * proposals.dtype.itemsize)
 
 
-@instruction("ProposalConcat")
+@instruction("ProposalConcat", like=_PROPOSALS, cost="rearrange")
 def fill_proposals(core: Core, dst: Tensor, src: Tensor, repeats: int, number: int) -> None:
     target = _proposal_field(core, dst, repeats, number)
     core.execute("V", Effect(target, (src.strided(target.shape),), unchanged, "bits"))
 
 
-@instruction("ProposalExtract")
+@instruction("ProposalExtract", like=_PROPOSALS, cost="rearrange")
 def read_proposals(core: Core, dst: Tensor, src: Tensor, repeats: int, number: int) -> None:
     source = _proposal_field(core, src, repeats, number)
     core.execute("V", Effect(dst.strided(source.shape), (source,), unchanged, "bits"))
 
 
-@instruction("RpSort16")
+@instruction("RpSort16", like=_PROPOSALS, overlap="anywhere")
 def sort_proposals(core: Core, dst: Tensor, src: Tensor, repeats: int) -> None:
     order, size = (
         _sorted(core, _proposal_field(core, src, repeats, _SCORE_FIELD), repeats),

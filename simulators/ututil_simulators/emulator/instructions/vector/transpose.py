@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.copies import unchanged
+from ututil_simulators.emulator.instructions.declarations import B16, EVERY_CHIP, NARROW, REARRANGE
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.lanes import library_scratch, picked_from, tensor_at
+from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
+from ututil_simulators.emulator.machine.lanes import picked_from, tensor_at
 from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
+from ututil_simulators.emulator.machine.rules import Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 api_enum("TransposeType", "TRANSPOSE_TYPE_NONE TRANSPOSE_ND2ND_B16 TRANSPOSE_NCHW2NHWC TRANSPOSE_NHWC2NCHW")
@@ -35,7 +37,17 @@ class TransDataTo5HDParams(NamedTuple):
     srcRepStride: int = 0
 
 
-@instruction("Transpose")
+def _scratch_size(call: PreparedCall, first: Effect) -> int:
+    return SIDE * BLOCK if call["params"] and "HW" in call["params"].transposeType else 0
+
+
+@instruction(
+    "Transpose",
+    like=REARRANGE,
+    types={EVERY_CHIP: NARROW, "910A 310B": B16},
+    overlap="anywhere",
+    scratch=Scratch(_scratch_size),
+)
 def transpose(
     core: Core,
     dst: Tensor,
@@ -55,8 +67,7 @@ def transpose(
     (batches, rows, columns), size = shapes[kind], src.dtype.itemsize
     target = dst.strided((batches, columns, rows))
     source = src.strided(target.shape, (rows * columns * size, size, columns * size))
-    spoilt = library_scratch(core, scratch, SIDE * BLOCK * ("HW" in kind), target)
-    core.execute("V", Effect(target, (source,), unchanged, "bits"), *spoilt)
+    core.execute("V", Effect(target, (source,), unchanged, "bits"))
 
 
 def _blocks(core: Core, given: Tensor | Sequence[Any], dtype: Any) -> list[Tensor]:
@@ -69,7 +80,7 @@ def _blocks(core: Core, given: Tensor | Sequence[Any], dtype: Any) -> list[Tenso
     return blocks
 
 
-@instruction("TransDataTo5HD")
+@instruction("TransDataTo5HD", like=REARRANGE, overlap="anywhere")
 def transpose_blocks(core: Core, dst: Any, src: Any, params: TransDataTo5HDParams, dtype: Any = None) -> None:
     """Each repeat takes sixteen blocks as the rows of a matrix, and writes its columns to sixteen others."""
     targets, sources = _blocks(core, dst, dtype), _blocks(core, src, dtype)

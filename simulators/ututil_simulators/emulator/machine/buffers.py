@@ -1,0 +1,67 @@
+"""The objects behind TPipe, TQue and TBuf."""
+
+from collections import deque
+from typing import Any
+
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.memory import align_up
+from ututil_simulators.emulator.machine.registry import Handle
+from ututil_simulators.emulator.machine.tensors import SPACES, Buffer
+
+MAX_BUFFERS = 64
+
+
+class Allocator(Handle):
+    """Hands out memory from the bottom up: a TPipe all of it, a TBufPool the stretch it was given."""
+
+    api_class = "TPipe"
+
+    def __init__(self, limit: int = MAX_BUFFERS) -> None:
+        self.used: dict[str, int] = {}  # by space
+        self.count, self.limit = 0, limit  # of buffers
+        self.stretch: Buffer | None = None
+
+    def take(self, core: Core, position: str, length: int, queued: bool) -> Buffer:
+        memory = self.stretch.memory if self.stretch else core.memory(SPACES[position])
+        base, room = (self.stretch.start, self.stretch.size) if self.stretch else (0, memory.size)
+        used, size = self.used.get(memory.space, 0), align_up(length)
+        if used + size > room:
+            where = "the pool" if self.stretch else f"{memory.space} on {core.chip.name}"
+            raise Fault(
+                "capacity",
+                f"{core.call} needs {size} more bytes, {used + size} in all, but {where} holds {room}",
+                buffer=memory.space,
+                fix="Use smaller tiles or fewer buffers.",
+            )
+        self.used[memory.space] = used + size
+        self.count += 1
+        if self.count > self.limit:
+            owner, fix = "a kernel", "Put several tensors into one buffer."
+            if self.stretch:
+                owner, fix = "this pool", "Raise the second template argument of its TBufPool, up to 16."
+            core.report(
+                "capacity", f"{owner} may hold {self.limit} buffers, and this is number {self.count}", fix=fix
+            )
+        state: Any = "free" if queued else "plain"
+        core.buffers.append(Buffer(len(core.buffers), memory, position, base + used, size, core.site, state))
+        return core.buffers[-1]
+
+
+class Queue(Handle):
+    api_class = "TQue"
+
+    def __init__(self, position: str, producer: str, consumer: str, depth: int) -> None:
+        self.position, self.producer, self.consumer, self.depth = position, producer, consumer, depth
+        self.buffers: list[Buffer] = []
+        self.turn = 0  # buffers are handed out in rotation
+        self.queued: deque[tuple[Buffer, str, str]] = deque()
+        self.freed: dict[Buffer, tuple[str, str]] = {}  # the pipes between which each was last handed back
+
+
+class SingleBuffer(Handle):
+    api_class = "TBuf"
+
+    def __init__(self, position: str) -> None:
+        self.position = position
+        self.buffer: Buffer | None = None

@@ -1,0 +1,44 @@
+"""A core's modes: registers that one call sets and that steer the calls after it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ututil_simulators.emulator.machine.rules import Rules
+
+ALL_LANES = (1 << 128) - 1
+
+
+class Mode:
+    """A dataclass of immutable values. A prepared call runs again only under the modes that it first saw."""
+
+
+@dataclass
+class MaskRegister(Mode):
+    """In counter mode the low word is a total count and the repeat count is ignored."""
+
+    bits: int = ALL_LANES
+    counter: bool = False
+
+    def set(self, mask: int | Sequence[int], width: int) -> None:
+        """From a count, or from the words [low, high] of a bit pattern."""
+        if isinstance(mask, Sequence):
+            self.bits = int(mask[0]) | (int(mask[1]) << 64 if len(mask) > 1 else 0)
+        else:
+            self.bits = int(mask) if self.counter else (1 << max(0, min(int(mask), width))) - 1
+
+
+@dataclass(frozen=True, eq=False)  # by value, -0.0 would pass for 0.0
+class Padding:
+    value: Any
+    raw: bool  # the value is a bit pattern
+
+
+@dataclass
+class CopyState(Mode):
+    atomic: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    atomic_dtype: np.dtype | None = None
+    atomic_rules: Rules | None = None  # of the call that switched it on
+    padding: Padding | None = None
