@@ -52,6 +52,7 @@ class _Keys(msgspec.Struct, forbid_unknown_fields=True):
     defines: Defines | None = None
     auto_sync: bool | None = None
     saturate_half: bool | None = None
+    strict: bool | None = None
     case: list[dict[str, Any]] | None = None
 
 
@@ -78,6 +79,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     defines: dict[str, str] = {}
     auto_sync: bool = True
     saturate_half: bool = False
+    strict: bool = False  # warnings fail a case
     has_cases: bool = False  # the file has [[case]] tables
 
     # These come from flags alone.

@@ -90,7 +90,7 @@ def test_each_core_skips_the_other_kind_of_instruction(tmp_path):
     [
         (0, "MTE3", "3 - me", set()),
         (1, "MTE3", "me ^ 1", set()),
-        (1, "MTE3", "3 - me", {"core-race"}),  # mode 1 does not reach the other block
+        (1, "MTE3", "3 - me", {"core-race", "uninitialized"}),  # mode 1 does not reach the other block
         (0, "MTE2", "3 - me", {"core-race"}),  # the flag does not wait for the copy
     ],
 )

@@ -46,6 +46,7 @@ def command(
             complete=rule_names,
         ),
     ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail a run for a warning too.")] = False,
     explain: Annotated[
         str | None,
         typer.Option(metavar="ELEMENT", help="Trace an emulated element, such as 'z[1234]', to the inputs."),
@@ -110,7 +111,10 @@ def command(
         expected_dtype=parse_dtype(expected_dtype) if expected_dtype else None,
         rule=parse_rule(rule) if rule else None,
         block_dim=block_dim,
+        strict=strict,
     )
+    if against is not None and strict:
+        raise InputError("--strict judges one run's findings; leave out --against")
     if against is not None and explain is not None:
         raise InputError("--explain looks into one run; leave out --against")
     if against is not None:

@@ -76,6 +76,7 @@ TimeoutOption = Annotated[
     float | None,
     option("Running", "--timeout", metavar="SECS", help="For each case (300 in pv, 7200 in ca)."),
 ]
+StrictOption = Annotated[bool, option("Running", "--strict", help="Fail a case for a warning too.")]
 DataDirOption = Annotated[
     Path | None, option("Reports and files", "--data-dir", metavar="DIR", help="For the tensors (data).")
 ]

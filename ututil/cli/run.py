@@ -35,6 +35,7 @@ from ututil.cli.launch_options import (
     SeedOption,
     SimulatorOption,
     SocOption,
+    StrictOption,
     TimeoutOption,
     ToolkitOption,
 )
@@ -74,6 +75,7 @@ def command(
     toolkit: ToolkitOption = None,
     jobs: JobsOption = None,
     timeout: TimeoutOption = None,
+    strict: StrictOption = False,
     fail_fast: Annotated[
         bool, option(_RUNNING, "--fail-fast", "-x", help="Stop at the first case that does not pass.")
     ] = False,
@@ -166,6 +168,7 @@ def command(
         simulator_lib_path=simulator_lib_path,
         seed=seed,
         timeout=timeout,
+        strict=strict or None,
         jobs=process_num if jobs is None else jobs,
         scheduler=scheduler,
         model_dir=model_dir or simulator_data_path,

@@ -61,6 +61,7 @@ def command(
             complete=dtype_names,
         ),
     ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail a run for a warning too.")] = False,
     keep: KeepOption = None,
     store: StoreOption = DEFAULT_STORE,
     as_json: Annotated[
@@ -110,10 +111,10 @@ def command(
     idle = [name for name, value in (flags | lists).items() if value is not None]
     if idle and not run:
         raise InputError(f"--{idle[0].replace('_', '-')} says how to run cases, so it needs --run PATH")
-    flags |= {"include_dirs": lists["include"], "defines": lists["define"]}
+    flags |= {"include_dirs": lists["include"], "defines": lists["define"], "strict": strict or None}
     settings = partial(load_settings, config, model_dir=root, store=store, keep_runs=keep, **flags)
     board = Board(root, make_console(), print_json if as_json else None)
-    given = Given(dtype=parse_dtype(dtype) if dtype else None)
+    given = Given(dtype=parse_dtype(dtype) if dtype else None, strict=strict)
     try:
         Watcher(root, settings, board, run or (), case or (), poll, given).serve(run_until_interrupted)
     except BrokenPipeError:

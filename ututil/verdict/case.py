@@ -23,13 +23,13 @@ def judge(dump_dir: Path, writes: Writes | None = None, given: Given | None = No
     `writes` saves reading the stores again.
     """
     try:
-        return _judge_run(open_run(dump_dir, given, writes))
+        return _judge_run(open_run(dump_dir, given, writes), strict=bool(given and given.strict))
     except (InputError, OSError) as error:
         message = describe_error(error)
     return CaseResult(name=dump_dir.resolve().name, status="error", dump_dir=str(dump_dir), message=message)
 
 
-def _judge_run(run: Run) -> CaseResult:
+def _judge_run(run: Run, *, strict: bool) -> CaseResult:
     manifest = run.manifest
     places = Places(run.writes, manifest.sources)
     findings = [with_waiver(manifest.waivers, finding) for finding in manifest.findings]
@@ -50,6 +50,9 @@ def _judge_run(run: Run) -> CaseResult:
     if outputs and manifest.simulator == "emulator":
         result.notes += unused_waivers(manifest.waivers, findings)
     result.status, result.message = _outcome(run, outputs, findings)
+    warnings = [finding for finding in findings if finding.severity == "warning" and not finding.waived]
+    if result.status == "passed" and warnings and (strict or manifest.strict):
+        result.status, result.message = "failed", _describe_strictly(warnings)
     result.outputs, result.findings, result.printed = outputs, findings, manifest.printed
     return result
 
@@ -123,6 +126,11 @@ def _refused(manifest: Manifest, refusal: str) -> Outcome:
     if manifest.expected_message and manifest.expected_message not in refusal:
         return "failed", f"refused without saying {manifest.expected_message!r}: {refusal}"
     return "passed", f"refused, as expected: {refusal}"
+
+
+def _describe_strictly(warnings: list[Finding]) -> str:
+    more = f" (and {count_of(len(warnings) - 1, 'more warning')})" if warnings[1:] else ""
+    return f"a warning, under strict: {_describe([], warnings[:1])}{more}"
 
 
 def _describe(wrong: list[OutputResult], errors: list[Finding]) -> str:

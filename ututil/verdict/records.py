@@ -21,6 +21,7 @@ class Given:
     expected_dtype: np.dtype | None = None
     rule: Rule | None = None
     block_dim: int | None = None
+    strict: bool = False  # warnings fail the run, even if it was not made so
 
 
 @dataclass

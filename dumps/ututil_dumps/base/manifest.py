@@ -101,6 +101,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     expect_failure: bool = False  # msopst's `expect: failed`, which a refusal or a wrong result satisfies
     findings: list[Finding] = []
     waivers: list[Waiver] = []
+    strict: bool = False  # warnings fail the run
     printed: list[Printed] = []
     tiling: dict[str, Any] = {}  # field values, for the report
     tiling_key: int | None = None
