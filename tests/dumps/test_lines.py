@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from tests.dumps.samples import footer, line, memory_record, old_line
 from ututil_dumps.base.names import Core, DumpName, parse_name
+from ututil_dumps.formats.footers import Footer, parse_footer
 from ututil_dumps.formats.instructions import parse_instructions
-from ututil_dumps.formats.logs import ICACHE, MEMORY, REGISTERS, Footer, parse_footer
+from ututil_dumps.formats.logs import ICACHE, MEMORY, REGISTERS
 from ututil_dumps.formats.parsed import Names
 
 
@@ -150,5 +151,5 @@ def test_register_contents_belong_to_the_instruction_before_them_and_holes_split
 
 
 def test_footers():
-    assert parse_footer(footer(900, 48).encode()) == Footer(900, 48)
-    assert parse_footer(b"+++core: 1, tick: 77, kernal0 blkID 3 of blkdim 4 done+++.") == Footer(77, 3)
+    assert parse_footer(footer(900, 48).encode())[:2] == (900, 48)
+    assert parse_footer(b"+++core: 1, tick: 77, kernal0 blkID 3 of blkdim 4 done+++.") == Footer(77, 3, 4)

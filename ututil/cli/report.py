@@ -31,10 +31,18 @@ def command(
     from ututil.reports.layout import text
     from ututil.reports.terminal.verdicts import summary
     from ututil.verdict.case import judge
+    from ututil.verdict.run_pairs import stored_file
     from ututil.verdict.tree import select_runs
+    from ututil.verdict.uncompared import by_dumps_alone, lacks_tensors
+    from ututil_dumps.store.stored import StoredRun
 
     check_target(output)
-    results = [judge(run) for run in select_runs(root, cases or ())]
+    results = []
+    for run in select_runs(root, cases or ()):
+        if lacks_tensors(result := judge(run)):
+            with StoredRun(stored_file(run, store)) as stored:
+                result = by_dumps_alone(result, stored.summary)
+        results.append(result)
     write_report(output, results, store)
     if as_json:
         print_json({"report": output, "cases": results})

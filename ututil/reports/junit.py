@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ututil.reports.layout import plain
+from ututil.reports import phrases
+from ututil.reports.layout import place, plain
 from ututil.reports.terminal.verdicts import full
 from ututil.results import CaseResult
+from ututil_dumps.base.findings import Finding
 
 _TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -17,6 +19,13 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def _text(text: str) -> str:
     """XML cannot hold most control characters, even escaped."""
     return _NOT_XML.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def _warning(finding: Finding) -> str:
+    """As a compiler would put it, which CI servers know how to pick up."""
+    head = [place(finding.file, finding.line), "warning", finding.kind, finding.message]
+    rows = [f"  {label}: {content}" for label, content in phrases.finding_rows(finding)]
+    return "\n".join([": ".join(filter(None, head)), *rows])
 
 
 def write_junit(path: Path, results: Sequence[CaseResult]) -> None:
@@ -42,5 +51,7 @@ def write_junit(path: Path, results: Sequence[CaseResult]) -> None:
         if result.printed:
             lines = "\n".join(f"[{printed.core}] {printed.text.rstrip()}" for printed in result.printed)
             ElementTree.SubElement(case, "system-out").text = _text(lines)
+        if warnings := phrases.warnings(result):
+            ElementTree.SubElement(case, "system-err").text = _text("\n".join(map(_warning, warnings)))
     ElementTree.indent(root)
     ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

@@ -15,6 +15,7 @@ from ututil.words import count_of
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import Manifest
 from ututil_dumps.base.names import parse_name
+from ututil_dumps.formats.tree import run_name
 from ututil_dumps.store.stored import StoredRun
 
 _SAME_HASHES = "the outputs have the same hashes"
@@ -28,7 +29,7 @@ class Checks(NamedTuple):
 
 
 def compare_runs(pair: Pair, store: Path, given: Given, checks: Checks) -> CaseResult:
-    alone = CaseResult(name=pair.this.resolve().name, status="skipped", dump_dir=str(pair.this))
+    alone = CaseResult(name=run_name(pair.this), status="skipped", dump_dir=str(pair.this))
     if pair.other is None:
         alone.message = pair.why_alone
         return alone

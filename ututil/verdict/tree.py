@@ -8,13 +8,18 @@ from pathlib import Path
 
 from ututil.verdict.vendor_runs import mode_folders, runs_without_dumps
 from ututil_dumps.base.errors import InputError, did_you_mean
-from ututil_dumps.formats.tree import find_runs
+from ututil_dumps.formats.tree import find_runs, run_name
 
 
 def _is_named(folder: Path, wanted: str) -> bool:
     """By the folder's name, a pattern for it, or the short name that ends it (before a repeat or a chip)."""
     name = folder.resolve().name
-    names = {name, re.sub(r"(__\d+)?(_Ascend\w+)?$", "", name), re.sub(r"_Ascend\w+$", "", name)}
+    names = {
+        name,
+        run_name(folder),
+        re.sub(r"(__\d+)?(_Ascend\w+)?$", "", name),
+        re.sub(r"_Ascend\w+$", "", name),
+    }
     patterns = [form for spelling in (wanted, glob.escape(wanted)) for form in (spelling, f"*_{spelling}")]
     return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
@@ -42,5 +47,5 @@ def select_runs(root: Path, cases: Sequence[str] = ()) -> list[Path]:
     ]
     for name in names:
         if not any(_is_named(run, name) for run in runs):
-            raise InputError(f"{root}: no case {name!r}.{did_you_mean(name, [run.name for run in runs])}")
+            raise InputError(f"{root}: no case {name!r}.{did_you_mean(name, list(map(run_name, runs)))}")
     return [run for run in runs if not names or any(_is_named(run, name) for name in names)]

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import count, takewhile
 from pathlib import Path, PurePosixPath
 
+from ututil.limits import MAX_BLOCK_DIM
 from ututil.verdict.compare.files import file_size, read_golden, read_output, read_pair, read_tensor
 from ututil.verdict.compare.rules import Rule, default_rule, precision_standard
 from ututil.verdict.compare.tensors import compare
@@ -15,11 +16,12 @@ from ututil_dumps.base.dtypes import parse_dtype
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import Manifest
 from ututil_dumps.formats.emulated import ISSUE_LOG, RETIRE_LOG
-from ututil_dumps.formats.tree import DumpFile, list_dumps, report_places
+from ututil_dumps.formats.footers import last_footer
+from ututil_dumps.formats.tree import MODES, DumpFile, is_in_layout, list_dumps, report_places, run_name
 from ututil_dumps.formats.ut_report import ReportedCase, read_report
 from ututil_dumps.formats.writes import Writes
 
-MODES = ("pv", "ca", "tm")
+NO_TENSORS = "no manifest, op_ut_run report or data/ folder names this run's tensors"
 # A simulator may flush its last lines just after the tensors are saved. That is believed only of a run
 # whose report is newer still.
 _SLACK_NS = 2 * 10**9
@@ -118,7 +120,7 @@ def check_count(option: str, files: tuple[Path, ...], outputs: int) -> None:
 def _from_bus(writes: Writes, given: Given, rule: Rule) -> Output:
     advice = "give `ututil diff` the output (--actual), its golden (--expected) and, for raw files, --dtype"
     if len(given.expected) != 1 or writes.values is None:
-        raise InputError(f"no manifest, op_ut_run report or data/ folder names this run's tensors; {advice}")
+        raise InputError(f"{NO_TENSORS}; {advice}")
     expected = read_tensor(given.expected[0], given.expected_dtype or given.dtype)
     dtype = given.dtype or expected.dtype
     replayed = replay_bus(writes, math.prod(expected.shape) * dtype.itemsize)
@@ -196,25 +198,34 @@ def _fault_on_another_chip(dump_dir: Path, last: ReportedCase, report: Path, giv
     return None
 
 
+def _block_dim(dump_dir: Path, logs: list[DumpFile], writes: Writes) -> int:
+    """As a footer states it, or else as the cores and their stores suggest."""
+    for log in logs:
+        if (footer := last_footer(dump_dir / log.name, log.size)) and footer.block_dim:
+            return min(footer.block_dim, MAX_BLOCK_DIM)
+    # A cube core and its two vector cores may serve one block; a core may also serve several in turn.
+    active = {log.meaning.core for log in logs}
+    cubes = {core for core in active if core and core.unit.startswith("cube")}
+    return max(len(cubes or active), int(writes.block.max(initial=0)) + 1)
+
+
 def open_foreign(dump_dir: Path, writes: Writes, given: Given) -> Run:
     """Find the tensors through op_ut_run's report or its `data/` folder, or as the user gave them."""
     files = list_dumps(dump_dir) if dump_dir.is_dir() else []
     reported = _reported(dump_dir)
     place = dump_dir.resolve()
-    in_layout = len(place.parents) > 2 and place.parents[1].name in MODES
-    active = {f.meaning.core for f in files if f.size and f.meaning.kind in (ISSUE_LOG, RETIRE_LOG)}
-    # A cube core and its two vector cores may serve one block; a core may also serve several in turn.
-    vector = {core for core in active if core and not core.unit.startswith("cube")}
+    in_layout = is_in_layout(place)
+    logs = [f for f in files if f.size and f.meaning.core and f.meaning.kind in (ISSUE_LOG, RETIRE_LOG)]
     manifest = Manifest(
-        name=place.name,
+        name=run_name(place),
         op_type=place.parent.name if in_layout else "",
         mode=place.parents[1].name if in_layout else "",
         soc=reported[0].soc if reported else "",
         simulator="cann",
-        block_dim=given.block_dim or max(len(vector or active), int(writes.block.max(initial=0)) + 1),
+        block_dim=given.block_dim or _block_dim(dump_dir, logs, writes),
         seed=0,
     )
-    run = Run(dump_dir, manifest, [], writes, managed=False)
+    run = Run(dump_dir, manifest, [], writes, managed=False, active_cores=len({f.meaning.core for f in logs}))
     if reported and reported[0].breakdown and not given.actual:
         manifest.error = reported[0].breakdown
         return run

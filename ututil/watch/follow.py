@@ -14,13 +14,14 @@ from msgspec.structs import replace
 from ututil.results import CaseResult
 from ututil.verdict.case import judge
 from ututil.verdict.records import Given
+from ututil.verdict.uncompared import lacks_tensors, not_compared
 from ututil.watch.changes import POLL_SECONDS
 from ututil.watch.evidence import Version, conventional_tensors, have_landed, listed_tensors, version_of
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import MANIFEST_NAME
 from ututil_dumps.formats.emulated import RETIRE_LOG
 from ututil_dumps.formats.reader import Problem, RunReader
-from ututil_dumps.formats.tree import QUIET_SECONDS, Snapshot, look, report_places
+from ututil_dumps.formats.tree import QUIET_SECONDS, Snapshot, look, report_places, run_name
 from ututil_dumps.formats.writes import StoreDecoder, Writes, writes_of
 from ututil_dumps.store.folders import RunChangedError, StoreError, find_stored, store_run, writing_to
 from ututil_dumps.store.stored import StoredRun
@@ -232,7 +233,7 @@ class FollowedRun:
     def _running(self, snapshot: Snapshot | None) -> Update | None:
         self._again_in(POLL_SECONDS)
         retired = list(self.reader.retired().values()) if self.reader and not self._storing else []
-        name = snapshot.manifest.name if snapshot and snapshot.manifest else self.dump_dir.resolve().name
+        name = snapshot.manifest.name if snapshot and snapshot.manifest else run_name(self.dump_dir)
         result = CaseResult(name=name, status="running", dump_dir=str(self.dump_dir))
         return self._tell(Update(str(self.dump_dir), result, len(retired), sum(retired)), retired)
 
@@ -256,6 +257,8 @@ class FollowedRun:
             result = replace(
                 result, status="unconfirmed", message=f"{_UNCONFIRMED}; `ututil diff` says: {so_far}"
             )
+        elif lacks_tensors(result):
+            result = not_compared(result)
         update = Update(str(self.dump_dir), result, len(reading.retired), sum(reading.retired))
         return self._tell(update, hash((basis.fingerprint, repr(result))))
 

@@ -16,6 +16,7 @@ REGISTER_LOG = "reg_log"
 
 _HEX = rb"([0-9a-fA-F]{1,16})"
 _TICK = rb"(?:\[info\] ?)?\[?(\d{1,18})\]?:? ?"
+_DEBUG = rb"(?:\[debug\] ?)?"
 
 
 def _end_of_lines(text: bytes) -> int:
@@ -30,7 +31,13 @@ class Format(NamedTuple):
     settled: Callable[[bytes], int] = _end_of_lines
 
 
-def _line_format(table: str, fields: str, row_of: Callable[[bytes, Names], tuple | None]) -> Format:
+def _line_format(
+    table: str,
+    fields: str,
+    row_of: Callable[[bytes, Names], tuple | None],
+    routine: re.Pattern[bytes] | None = None,
+) -> Format:
+    """Lines that match `routine` are understood, and hold nothing worth a row."""
     dtype = np.dtype([tuple(field.split(":")) for field in fields.split()])
 
     def parse(text: bytes, names: Names) -> Parsed:
@@ -38,7 +45,7 @@ def _line_format(table: str, fields: str, row_of: Callable[[bytes, Names], tuple
         for number, line in enumerate(map(bytes.strip, text.split(b"\n"))):
             if row := row_of(line, names):
                 rows.append(row)
-            elif line:
+            elif line and not (routine and routine.match(line)):
                 others.append((number, line))
         return Parsed(np.array(rows, dtype), b"", others)
 
@@ -47,6 +54,12 @@ def _line_format(table: str, fields: str, row_of: Callable[[bytes, Names], tuple
 
 _FETCH = re.compile(_TICK + rb"icache read address is 0x" + _HEX + rb",.* status is (\w+)")
 _REFILL = re.compile(_TICK + rb"icache (refill \w+),.* address is 0x" + _HEX)
+# The steps between a fetch and its refill, which the 910B logs too.
+_CACHE_STEP = re.compile(
+    _DEBUG + _TICK + rb"(?:reach_max_ostd|lookup_tag is |(?:normal|preload)_req, |(?:req|rsp) addr is:"
+    rb"|(?:hit )?pc send to ibuffer,|add to refill_map, "
+    rb"|icache (?:create preload req,|fetch request,|prefetch addr is ))"
+)
 
 
 def _icache_row(line: bytes, names: Names) -> tuple | None:
@@ -61,6 +74,7 @@ _REGISTER = re.compile(_TICK + rb"write (\w+): name = (\w+), val = (?:0x)?" + _H
 _OLD_REGISTER = re.compile(
     rb"(?:\[info\] ?)?tick: (\d{1,18}), write (\w+) reg: (\w+), value: (?:0x)?" + _HEX + rb"\b"
 )
+_REGISTER_READ = re.compile(_DEBUG + _TICK + rb"read \w+: name = \w+, val = ")
 
 
 def _register_row(line: bytes, names: Names) -> tuple | None:
@@ -160,8 +174,8 @@ def _end_of_records(text: bytes) -> int:
 
 
 INSTRUCTIONS = Format("instructions", INSTRUCTION, parse_instructions)
-ICACHE = _line_format("icache", "tick:i8 address:u8 name:u4", _icache_row)
-REGISTERS = _line_format("registers", "tick:i8 value:u8 name:u4", _register_row)
+ICACHE = _line_format("icache", "tick:i8 address:u8 name:u4", _icache_row, _CACHE_STEP)
+REGISTERS = _line_format("registers", "tick:i8 value:u8 name:u4", _register_row, _REGISTER_READ)
 GM_WRITES = _line_format(
     "writes", "tick:i8 pc:i8 block:i8 address:i8 size:i8 count:i8 stride:i8 atomic:?", _gm_write_row
 )
@@ -184,20 +198,3 @@ _FORMATS = {
 def format_of(kind: str) -> Format | None:
     """None for the kinds that are only listed."""
     return MEMORY if kind.endswith((".rd_log", ".wr_log")) else _FORMATS.get(kind)
-
-
-class Footer(NamedTuple):
-    """The line that ends a block, which is copied into most of its core's logs."""
-
-    tick: int
-    block: int
-
-
-_FOOTER = re.compile(
-    rb"(?:\[info\] ?)?\++core: \d+,.{0,80}? tick: (\d{1,18}),.{0,80}?blkID:? (\d{1,9})\b.*done\+"
-)
-
-
-def parse_footer(line: bytes) -> Footer | None:
-    match = _FOOTER.match(line)
-    return Footer(int(match[1]), int(match[2])) if match else None

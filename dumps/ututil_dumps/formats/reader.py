@@ -14,8 +14,9 @@ import xxhash
 
 from ututil_dumps.base.names import Core
 from ututil_dumps.formats.emulated import RETIRE_LOG
+from ututil_dumps.formats.footers import Footer, parse_footer
 from ututil_dumps.formats.instructions import ENDINGS
-from ututil_dumps.formats.logs import Footer, Format, format_of, parse_footer
+from ututil_dumps.formats.logs import Format, format_of
 from ututil_dumps.formats.parsed import NAME_FIELDS, Names, Parsed
 from ututil_dumps.formats.spool import Segment, Spool
 from ututil_dumps.formats.tree import DumpFile

@@ -14,11 +14,15 @@ import xxhash
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.json_text import decode_json
 from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, read_manifest
-from ututil_dumps.base.names import DumpName, parse_name
+from ututil_dumps.base.names import Core, DumpName, parse_name
+from ututil_dumps.formats.emulated import ISSUE_LOG, RETIRE_LOG
+from ututil_dumps.formats.footers import all_footers, end_every_block, last_footer
 from ututil_dumps.formats.ut_report import REPORT_NAME, read_report
 
 # A run that nothing confirms as finished counts as running for this long after its last write.
 QUIET_SECONDS = 2.0
+
+MODES = ("pv", "ca", "tm")
 
 RunState = Literal["finished", "running", "unconfirmed"]
 
@@ -67,6 +71,30 @@ def is_run(folder: Path, file_names: list[str]) -> bool:
     return isinstance(document, dict) and "op_type" in document
 
 
+def is_in_layout(dump_dir: Path) -> bool:
+    """Whether the run lies in `<mode>/<op type>/<case>`, as op_ut_run and ututil put it."""
+    parents = dump_dir.resolve().parents
+    return len(parents) > 2 and parents[1].name in MODES
+
+
+def run_name(dump_dir: Path) -> str:
+    """For a run with no manifest. msprof calls every run's folder "dump", so the folders above name it."""
+    real = dump_dir.resolve()
+    if real.name != "dump" or is_in_layout(real):
+        return real.name
+    # With several kernels it is OPPROF_*/device0/<kernel>/<launch>/dump.
+    top = next((folder for folder in real.parents[:4] if folder.name.startswith("OPPROF_")), real.parent)
+    return real.parent.relative_to(top.parent).as_posix() if top.name else real.name
+
+
+def _with_a_core(files: list[DumpFile]) -> list[DumpFile]:
+    """Where no instruction log names its core, the logs are those of a single core, called core 0."""
+    logs = [file for file in files if file.meaning.kind in (ISSUE_LOG, RETIRE_LOG)]
+    if not logs or any(file.meaning.core for file in logs):
+        return files
+    return [file._replace(meaning=file.meaning._replace(core=file.meaning.core or Core(0))) for file in files]
+
+
 def list_dumps(dump_dir: Path) -> list[DumpFile]:
     """The run's dump files, by name. Pipes, devices and dangling links are not files."""
     files = []
@@ -85,7 +113,7 @@ def list_dumps(dump_dir: Path) -> list[DumpFile]:
                     )
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
-    return sorted(files, key=lambda file: file.name)
+    return sorted(_with_a_core(files), key=lambda file: file.name)
 
 
 def matches_listing(files: list[DumpFile], listed: dict[str, int]) -> bool:
@@ -119,6 +147,21 @@ def _is_reported(dump_dir: Path, since_ns: int) -> bool:
     return False
 
 
+def _has_all_footers(dump_dir: Path, files: list[DumpFile]) -> bool:
+    """Whether every instruction log ends with a footer, and no block of the launch lacks its own."""
+    logs = [file for file in files if file.size and file.meaning.kind in (ISSUE_LOG, RETIRE_LOG)]
+    if not all(last_footer(dump_dir / log.name, log.size) for log in logs if not log.meaning.part):
+        return False
+    retired = [log for log in logs if log.meaning.kind == RETIRE_LOG]
+    if {log.meaning.core for log in retired} != {log.meaning.core for log in logs}:
+        return False
+    # Only a run with more blocks than cores needs its logs read in full.
+    last = (last_footer(dump_dir / log.name, log.size) for log in retired if not log.meaning.part)
+    return end_every_block(filter(None, last)) or end_every_block(
+        footer for log in retired for footer in all_footers(dump_dir / log.name, (log.modified_ns, log.size))
+    )
+
+
 class Snapshot(NamedTuple):
     """A run's folder at one moment."""
 
@@ -150,7 +193,7 @@ def look(dump_dir: Path) -> Snapshot:
     """Only the writer can say that a run is finished: a ca simulation may be silent for minutes.
 
     ututil says so with the manifest, and op_ut_run with a report that names the case and is no older
-    than the dumps.
+    than the dumps. msprof leaves neither, and no tensors to wait for, so there the simulator's footers do.
     """
     manifest = read_manifest(dump_dir)
     files = list_dumps(dump_dir)
@@ -160,4 +203,6 @@ def look(dump_dir: Path) -> Snapshot:
     finished = bool(manifest and matches_listing(files, manifest.files)) or _is_reported(
         dump_dir, last_write_ns
     )
+    if not (finished or manifest or is_in_layout(dump_dir)):
+        finished = _has_all_footers(dump_dir, files)
     return Snapshot(dump_dir, files, manifest, last_write_ns, finished)

@@ -206,7 +206,7 @@ def _is_draft(path: Path, snapshot: Snapshot) -> bool:
         return False
     for name, size, sample in zip(names.tolist(), sizes.tolist(), samples.tolist(), strict=True):
         meaning = parse_name(os.fsdecode(name))
-        if size and meaning and meaning.core and format_of(meaning.kind) is INSTRUCTIONS:
+        if size and meaning and format_of(meaning.kind) is INSTRUCTIONS:
             parts = [file for file in snapshot.files if file.meaning[:2] == meaning[:2] and file.size >= size]
             if not any(_starts_alike(snapshot.dump_dir / file.name, size, sample) for file in parts):
                 return False

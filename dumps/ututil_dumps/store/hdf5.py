@@ -18,7 +18,7 @@ from ututil_dumps.formats.logs import ICACHE, INSTRUCTIONS, MEMORY, REGISTERS, F
 from ututil_dumps.formats.pairing import ABSENT, pair
 from ututil_dumps.formats.parsed import NAME_FIELDS
 from ututil_dumps.formats.reader import RunReader
-from ututil_dumps.formats.tree import Snapshot
+from ututil_dumps.formats.tree import Snapshot, run_name
 from ututil_dumps.formats.writes import WRITE_COLUMNS, Writes
 from ututil_dumps.store.stored import STORE_FORMAT, CoreSummary, KindSummary, RunSummary
 
@@ -127,7 +127,7 @@ class _Writer:
             self.side_logs(log_format)
         self.writes(writes)
         summary = RunSummary(
-            name=manifest.name if manifest else folder.name,
+            name=manifest.name if manifest else run_name(folder),
             dump_dir=str(folder),
             emulated=writes.source == "traced",
             written=snapshot.last_write_ns / 1e9,

@@ -1,6 +1,6 @@
 "use strict";
 // Draws the charts of a case when it is opened. error_map.py and timeline.py describe their data.
-const NOT_FINITE = 33, WRONG = 64, UNWRITTEN = 255;
+const NOT_FINITE = 33, WRONG = 64, UNWRITTEN = 255, NO_RETIRE = -1, NO_ISSUE = -2;
 const FONT = "11px system-ui, sans-serif";
 const tip = document.getElementById("tip");
 
@@ -33,15 +33,19 @@ function write(pen, text, x, y, align = "left", colour = "quiet") {
   pen.fillText(text, x, y);
 }
 
-function onHover(canvas, describe) {
-  canvas.onmouseleave = () => (tip.hidden = true);
-  canvas.onmousemove = (event) => {
-    tip.textContent = describe(event.offsetX, event.offsetY) ?? "";
+// A tap counts as pointing. The tooltip stays inside the window, and off the point that it is about.
+function onHover(canvas, describe, leave = () => {}) {
+  canvas.onmouseleave = () => ((tip.hidden = true), leave());
+  canvas.onmousemove = canvas.onclick = ({ clientX, clientY }) => {
+    const box = canvas.getBoundingClientRect(), { clientWidth, clientHeight } = document.documentElement;
+    tip.textContent = describe(clientX - box.left, clientY - box.top) ?? "";
     tip.hidden = !tip.textContent;
-    tip.style.left = `${Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20)}px`;
-    tip.style.top = `${event.clientY + 16}px`;
+    const below = clientY + 16, fits = below + tip.offsetHeight <= clientHeight;
+    tip.style.left = `${clamp(clientX + 12, 8, clientWidth - tip.offsetWidth - 8)}px`;
+    tip.style.top = `${fits ? below : Math.max(clientY - 12 - tip.offsetHeight, 0)}px`;
   };
 }
+addEventListener("scroll", () => (tip.hidden = true), true);
 
 function levelColour(level) {
   if (level === 0) return theme("exact");
@@ -59,48 +63,61 @@ function bucketName(bucket, unit) {
 }
 
 function drawMap(canvas, map) {
-  const rows = map.cells.length / map.columns, height = clamp(rows * 24, 48, 200), left = 52;
-  const [pen, width] = prepare(canvas, height);
-  const x = (column) => Math.round(left + (column * (width - left)) / map.columns);
-  const y = (row) => Math.round((row * height) / rows);
-  const first = (row, column) => row * map.cell_rows * map.width + column * map.cell_columns;
-  const colours = Array.from({ length: 256 }, (_, level) => levelColour(level)), ink = theme("ink");
-  const eachCell = (visit) => map.cells.forEach((level, cell) => {
-    const row = Math.floor(cell / map.columns), column = cell % map.columns;
-    if (first(row, column) < map.elements) visit(cell, row, column, level);
-  });
-  eachCell((cell, row, column, level) => {
+  const rows = Math.ceil(map.elements / map.width), height = clamp(rows * 24, 48, 200), left = 52, RING = 7;
+  const [pen, width] = prepare(canvas, height + 2 * RING), room = width - left - RING;
+  // Both take fractions of the tensor's extent.
+  const x = (part) => Math.round(left + Math.min(part, 1) * room), y = (part) => Math.round(RING + Math.min(part, 1) * height);
+  const fill = (column, row, across, down) =>
+    pen.fillRect(x(column * across), y(row * down), x((column + 1) * across) - x(column * across), y((row + 1) * down) - y(row * down));
+  const across = map.cell_columns / map.width, down = map.cell_rows / rows;
+  const colours = Array.from({ length: 256 }, (_, level) => levelColour(level));
+  map.cells.forEach((level, cell) => {
     pen.fillStyle = colours[level];
-    pen.fillRect(x(column), y(row), x(column + 1) - x(column), y(row + 1) - y(row));
+    if (map.tips[cell]) fill(cell % map.columns, Math.floor(cell / map.columns), across, down);
   });
 
+  const edges = [], stepX = 1 / map.shares[0].length, stepY = 1 / map.shares.length;
+  map.shares.forEach((points, row) => points.forEach((core, column) => {
+    const atX = x(column * stepX), atY = y(row * stepY);
+    if (row && core !== map.shares[row - 1][column]) edges.push([atX, atY, x((column + 1) * stepX) - atX, 1]);
+    if (column && core !== points[column - 1]) edges.push([atX, atY, 1, y((row + 1) * stepY) - atY]);
+  }));
   // Where cores take turns every few cells, their boundaries would hide the errors.
-  const edges = [], blocks = map.cores.map((name) => name.replace(/ \(.*/, ""));
-  // Sub-cores that share a block are told apart as in the table: "core 0 (veccore1)" becomes "0 vec1".
-  const names = new Set(blocks).size < blocks.length ? map.cores.map((name) => name.replace(/core ?|[()]/g, "")) : blocks;
-  let labelled = -Infinity;
-  eachCell((cell, row, column) => {
-    const owner = map.owners[cell], isNew = row === 0 || owner !== map.owners[cell - map.columns];
-    if (row && isNew) edges.push([x(column), y(row), x(column + 1) - x(column), 1]);
-    if (column && owner !== map.owners[cell - 1]) edges.push([x(column), y(row), 1, y(row + 1) - y(row)]);
-    if (column === 0 && isNew && map.cores[owner] && y(row) >= labelled + 12 && y(row) < height - 9) {
-      labelled = y(row);
-      write(pen, names[owner], left - 6, labelled + 7, "right");
-    }
-  });
   const covered = edges.reduce((sum, edge) => sum + edge[2] * edge[3], 0) / (width * height);
-  pen.fillStyle = ink;
+  pen.fillStyle = theme("ink");
   pen.globalAlpha = covered > 0.1 ? 0.15 : 0.55;
   edges.forEach((edge) => pen.fillRect(...edge));
+  pen.globalAlpha = 1;
+  let labelled = -Infinity;
+  for (const { text, top, bottom } of map.labels) {
+    const middle = y((top + bottom) / 2);
+    if (middle < labelled + 12) continue;
+    write(pen, text, left - 8, (labelled = middle) + 1, "right");
+    pen.fillRect(left - 5, middle, 4, 1);
+  }
 
+  const marks = map.marks.map(([cell, index]) => (
+    { cell, x: x(((index % map.width) + 0.5) / map.width), y: y((Math.floor(index / map.width) + 0.5) / rows) }
+  ));
+  pen.lineWidth = 2;
+  for (const mark of Math.min(across * room, down * height) < 2 * RING ? marks : []) {
+    pen.strokeStyle = theme("failed");
+    pen.beginPath();
+    pen.arc(mark.x, mark.y, RING - 1, 0, 2 * Math.PI);
+    pen.stroke();
+  }
+
+  function cellAt(atX, atY) {
+    const partX = (atX - left) / room, partY = (atY - RING) / height;
+    const isInside = partX >= 0 && partX < 1 && partY >= 0 && partY < 1;
+    return isInside ? Math.floor(partY / down) * map.columns + Math.floor(partX / across) : -1;
+  }
+
+  // Bad cells are small, so each also stands for the pixel above and below it, and for all of its ring.
   onHover(canvas, (atX, atY) => {
-    const row = Math.floor((atY / height) * rows), column = Math.floor(((atX - left) / (width - left)) * map.columns);
-    const cell = row * map.columns + column, level = map.cells[cell];
-    if (column < 0 || level === undefined || first(row, column) >= map.elements) return null;
-    const size = map.cell_rows * map.cell_columns > 1 ? `${map.cell_rows} × ${map.cell_columns} elements from ` : "";
-    const state = level === UNWRITTEN ? "never written"
-      : `${size && level ? "at worst " : ""}${bucketName(level % WRONG, map.unit)}${level >= WRONG ? ", a mismatch" : ""}`;
-    return `${size}index ${first(row, column)}\n${map.cores[map.owners[cell]] ?? "no core"}: ${state}`;
+    const ringed = marks.filter((mark) => Math.hypot(mark.x - atX, mark.y - atY) <= RING).map((mark) => mark.cell);
+    const near = [...[0, 1.5, -1.5].map((step) => cellAt(atX, atY + step)), ...ringed];
+    return map.tips[near.find((cell) => map.cells[cell] >= WRONG) ?? near[0]];
   });
 }
 
@@ -162,19 +179,41 @@ function errors(holder, map) {
   };
 }
 
+// The bar at a tick, or else the nearer neighbour if that is within `slack`.
+function barAt(lane, tick, slack) {
+  const before = lane.starts.findLastIndex((start) => start <= tick);
+  const past = before < 0 ? Infinity : tick - lane.starts[before] - lane.lengths[before];
+  const ahead = (lane.starts[before + 1] ?? Infinity) - tick;
+  if (Math.min(past, ahead) <= slack) return past <= ahead ? before : before + 1;
+}
+
+function describeBar(data, lane, bar) {
+  const issue = lane.starts[bar] - lane.leads[bar], cycles = lane.cycles[bar], length = lane.lengths[bar];
+  const when = !data.is_timed ? `instruction ${figure(issue)}`
+    : cycles === NO_RETIRE ? `issued at tick ${figure(issue)}, with no retire line`
+    : cycles === NO_ISSUE ? `retired at tick ${figure(issue)}, with no issue line`
+    : `ticks ${figure(issue)} to ${figure(issue + cycles)}: ${figure(cycles)} cycle${cycles === 1 ? "" : "s"}`;
+  const lines = [data.labels[lane.labels[bar]], `${lane.core} ${lane.pipe}, ${when}`];
+  if (length < cycles) lines.push(`This bar is ${figure(length)} of them. In the rest, it overlaps other instructions of this pipe.`);
+  if (lane.others[bar]) lines.push(`${figure(lane.others[bar])} other ${lane.others[bar] > 1 ? "instructions end" : "instruction ends"} within this bar.`);
+  return lines.join("\n");
+}
+
 function timeline(holder, data) {
   const canvas = holder.querySelector(".lanes"), { lanes } = data;
   const PIPE_HUES = { MTE2: 208, MTE1: 190, MTE3: 28, VEC: 145, CUBE: 275, FIXP: 320, SCALAR: 50 };
-  const laneHeight = lanes.length > 40 ? 12 : 16, left = lanes.some((lane) => lane.core.includes(".")) ? 170 : 116;
+  const laneHeight = lanes.length > 40 ? 12 : 16, extent = holder.querySelector(".extent");
+  const hasUnits = lanes.some((lane) => lane.core.includes("."));
+  let left;
   let low = Infinity, high = 0;
   for (const lane of lanes) {
-    let at = 0;
-    lane.starts = lane.steps.map((step) => (at += step));
-    lane.starts.forEach((start, span) => {
-      low = Math.min(low, start);
-      high = Math.max(high, start + lane.lengths[span]);
-    });
+    let end = 0;
+    lane.starts = lane.gaps.map((gap, bar) => (end += gap + lane.lengths[bar]) - lane.lengths[bar]);
+    [low, high] = [Math.min(low, lane.starts[0]), Math.max(high, end)];
+    lane.stop = data.stops.find((stop) => stop.core === lane.core && (stop.pipe ?? lane.pipe) === lane.pipe);
   }
+  // A stop at the very end needs room to be seen.
+  high = Math.max(high, ...data.stops.map((stop) => stop.at + Math.ceil((high - low) / 6)));
   holder.querySelector("small").textContent =
     (data.is_timed ? "in the simulator's ticks" : "instructions in order on each core; the emulator has no time") +
     (data.merged ? "; neighbours are merged" : "") +
@@ -185,7 +224,7 @@ function timeline(holder, data) {
 
   function drawAxis(scale) {
     const [pen, width] = prepare(holder.querySelector(".axis"), 18);
-    const least = Math.max(90 / scale, 1), power = 10 ** Math.floor(Math.log10(least));
+    const least = Math.max(60 / scale, 1), power = 10 ** Math.floor(Math.log10(least));
     const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least);
     for (let tick = Math.ceil(from / step) * step; tick <= to; tick += step) {
       const x = left + (tick - from) * scale;
@@ -195,36 +234,45 @@ function timeline(holder, data) {
   }
 
   function draw() {
+    // On a narrow screen "core0.veccore1" becomes "0 vec1", to leave room for the bars.
+    const isShort = hasUnits && canvas.clientWidth < 600;
+    left = hasUnits && !isShort ? 170 : 120;
     const [pen, width] = prepare(canvas, lanes.length * laneHeight), scale = room() / (to - from);
     const wait = theme("wait");
     lanes.forEach((lane, row) => {
       const top = row * laneHeight, work = `hsl(${PIPE_HUES[lane.pipe] ?? 170} 58% 42%)`;
       if (lane.core !== lanes[row - 1]?.core) {
-        write(pen, lane.core, 0, top + laneHeight / 2 + 1, "left", "ink");
+        write(pen, isShort ? lane.core.replaceAll("core", "").replace(".", " ") : lane.core, 0, top + laneHeight / 2 + 1, "left", "ink");
         pen.fillStyle = theme("rule");
         pen.fillRect(0, top, width, 1);
       }
       write(pen, lane.pipe, left - 6, top + laneHeight / 2 + 1, "right");
-      let painted = 0, reached = 0, worked = 0, wasWait = null;
-      lane.starts.forEach((issued, span) => {
-        const end = issued + lane.lengths[span], label = lane.labels[span], isWait = data.waits[label];
-        // An instruction that queues behind others would hide them, so its bar starts where theirs end.
-        // Work still shows over a wait.
-        const start = data.merged ? issued : Math.max(issued, isWait ? reached : worked);
-        if (end < start) return;
-        [reached, worked] = [Math.max(reached, end), isWait ? worked : end];
-        if (isWait !== wasWait) [painted, wasWait] = [0, isWait];
-        const x = Math.floor(Math.max(left + (start - from) * scale, left));
-        const stop = Math.ceil(Math.min(left + (end - from) * scale, width));
-        if (end <= from || start >= to || stop <= painted) return;
-        const length = Math.max(stop - x - (stop - x > 4), 1), inset = isWait && length < 60 ? laneHeight / 3 : 1.5;
-        pen.fillStyle = isWait ? wait : work;
-        pen.fillRect(x, top + inset + 0.5, length, laneHeight - 2 * inset);
-        painted = x + length;
-        const name = data.labels[label].split(" at ")[0];
-        if (length > 7 * name.length + 6) write(pen, name, x + 3, top + laneHeight / 2 + 1, "left", isWait ? "ink" : "card");
-      });
+      const xOf = (tick) => clamp(left + (tick - from) * scale, left, width);
+      // Where many bars share a pixel, work shows over waits.
+      for (const isWait of [true, false]) {
+        let painted = 0;
+        lane.starts.forEach((start, bar) => {
+          const end = start + lane.lengths[bar], label = lane.labels[bar];
+          const x = Math.floor(xOf(start)), stop = Math.ceil(xOf(end));
+          if (data.waits[label] !== isWait || end <= from || start >= to || stop <= painted) return;
+          const length = Math.max(stop - x - 2 * (stop - x > 5), 1), inset = isWait && length < 60 ? laneHeight / 3 : 1.5;
+          pen.fillStyle = isWait ? wait : work;
+          pen.fillRect(x, top + inset + 0.5, length, laneHeight - 2 * inset);
+          painted = x + length;
+          const name = data.labels[label].split(" at ")[0];
+          if (length > 7 * name.length + 6) write(pen, name, x + 3, top + laneHeight / 2 + 1, "left", isWait ? "ink" : "card");
+        });
+      }
+      if (lane.stop) {
+        const x = xOf(lane.stop.at);
+        pen.fillStyle = theme("mark");
+        pen.fillRect(x, top + (lane.stop !== lanes[row - 1]?.stop), width - x, laneHeight);
+        pen.fillStyle = theme("failed");
+        pen.fillRect(x, top, 2, laneHeight);
+        if (lane.stop !== lanes[row - 1]?.stop) write(pen, lane.stop.caption, x + 5, top + laneHeight / 2 + 1, "left", "failed");
+      }
     });
+    extent.hidden = true;
     drawAxis(scale);
     holder.dataset.view = `${Math.round(from)}-${Math.round(to)}`;
   }
@@ -252,14 +300,20 @@ function timeline(holder, data) {
     if (event.buttons) show(from - (event.movementX / room()) * (to - from), to - from);
   };
   onHover(canvas, (x, y) => {
-    const lane = lanes[Math.floor(y / laneHeight)], tick = tickAt(x), slack = (to - from) / room();
-    const span = lane?.starts.findIndex((start, n) => start - slack <= tick && tick < start + lane.lengths[n] + slack);
-    if (x < left || !(span >= 0)) return null;
-    const others = lane.counts[span] > 1 ? ` and ${figure(lane.counts[span] - 1)} more` : "";
-    const when = data.is_timed
-      ? `tick ${figure(lane.starts[span])}, for ${figure(lane.lengths[span])}` : `instruction ${figure(lane.starts[span])}`;
-    return `${data.labels[lane.labels[span]]}${others}\n${lane.core} ${lane.pipe}, ${when}`;
-  });
+    const row = Math.floor(y / laneHeight), lane = lanes[row], tick = tickAt(x), scale = room() / (to - from);
+    extent.hidden = true;
+    if (x < left || !lane) return null;
+    if (tick >= lane.stop?.at) return lane.stop.tip;
+    const bar = barAt(lane, tick, 2 / scale);
+    if (bar === undefined) return null;
+    // The outline shows the whole instruction, of which the bar may be a part.
+    const issue = lane.starts[bar] - lane.leads[bar];
+    const [first, last] = [issue, issue + Math.max(lane.cycles[bar], 1)].map((at) => clamp((at - from) * scale, 0, room()));
+    const box = { left: left + first, top: row * laneHeight, width: last - first, height: laneHeight };
+    for (const side in box) extent.style[side] = `${box[side]}px`;
+    extent.hidden = false;
+    return describeBar(data, lane, bar);
+  }, () => (extent.hidden = true));
   return draw;
 }
 
@@ -282,9 +336,34 @@ for (const details of document.querySelectorAll("details")) {
   details.ontoggle = () => details.open && reveal(details);
   details.ontoggle();
 }
-document.getElementById("filter").oninput = (event) => {
-  const wanted = event.target.value.toLowerCase();
-  for (const entry of document.querySelectorAll(".case")) {
-    entry.hidden = !entry.querySelector(".title").textContent.toLowerCase().includes(wanted);
+
+const filter = document.getElementById("filter"), cases = [...document.querySelectorAll(".case")];
+
+// A word is looked for anywhere in a case's line. With * or ? it is a pattern for the name, as in --case.
+function fits(entry, word) {
+  if (!/[*?]/.test(word)) return entry.querySelector(".title").textContent.toLowerCase().includes(word);
+  const pattern = word.replace(/[^\w*?]/gu, (sign) => `\\u{${sign.codePointAt(0).toString(16)}}`).replaceAll("?", ".").replace(/\*+/g, ".*");
+  return new RegExp(`(^|_)${pattern}$`, "iu").test(entry.querySelector(".title b").textContent);
+}
+
+// Commas divide alternatives, and all the words of one must fit.
+function applyFilter() {
+  const choices = filter.value.toLowerCase().split(/[,\uff0c]/).map((choice) => choice.match(/\S+/g)).filter(Boolean);
+  for (const entry of cases) {
+    entry.hidden = choices.length > 0 && !choices.some((words) => words.every((word) => fits(entry, word)));
   }
-};
+  const message = document.getElementById("no-match");
+  message.hidden = !choices.length || cases.some((entry) => !entry.hidden);
+  message.firstElementChild.textContent = filter.value;
+}
+filter.oninput = applyFilter;
+
+function openLinked() {
+  const entry = document.querySelector(".case:target");
+  if (!entry) return;
+  if (entry.hidden) (filter.value = ""), applyFilter();
+  entry.open = true;
+  entry.scrollIntoView();
+}
+addEventListener("hashchange", openLinked);
+addEventListener("load", openLinked);

@@ -1,7 +1,9 @@
 """Putting the page together within its size limit."""
 
 import base64
+import re
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -13,10 +15,11 @@ import jinja2
 import msgspec
 
 from ututil.reports import phrases, tables
-from ututil.reports.html.error_map import error_map
+from ututil.reports.html.error_map import COARSE, FINE, error_map
 from ututil.reports.html.timeline import timeline
 from ututil.reports.layout import place, printable
 from ututil.results import CaseResult
+from ututil.verdict.outputs import Places
 from ututil.verdict.run_pairs import stored_file
 from ututil.verdict.runs import open_run, ownership_of
 from ututil.words import count_of
@@ -31,6 +34,7 @@ _CASE_BYTES, _CHART_BYTES = 4_600_000, 3_000_000
 _MOST_CHARTED = 100
 _MOST_SPANS = 200_000  # over all timelines
 _MOST_OUTPUTS = 16
+_MOST_FINE_CASES, _MOST_FINE_OUTPUTS = 5, 2
 _MOST_CHARACTERS = 4000
 _CONTEXT_LINES = 2
 
@@ -65,17 +69,32 @@ def _pack(chart: msgspec.Struct | None) -> str:
     return base64.b64encode(zlib.compress(msgspec.json.encode(chart))).decode() if chart else ""
 
 
-def _charts(result: CaseResult, store: Path, spans: int) -> tuple[dict[str, str], str]:
+def _charts(result: CaseResult, store: Path, spans: int, is_early: bool) -> tuple[dict[str, str], str]:
     """The packed maps by output, and the timeline. A run whose files have gone has neither."""
     maps: dict[str, str] = {}
     if result.dump_dir is None:
         return maps, ""
     with suppress(InputError):
         run = open_run(Path(result.dump_dir))
-        maps = {o.name: _pack(error_map(o, ownership_of(run, o))) for o in run.outputs[:_MOST_OUTPUTS]}
+        places = Places(run.writes, run.manifest.sources)
+        outputs = {output.name: output for output in run.outputs}
+        for number, judged in enumerate(sorted(result.outputs, key=lambda o: o.passed)[:_MOST_OUTPUTS]):
+            if output := outputs.get(judged.name):
+                grid = FINE if is_early and number < _MOST_FINE_OUTPUTS and not judged.passed else COARSE
+                maps[output.name] = _pack(error_map(output, ownership_of(run, output), places, grid))
         with StoredRun(stored_file(run.dump_dir, store)) as stored:
             return maps, _pack(timeline(stored, spans))
     return maps, ""
+
+
+def _anchors(results: Sequence[CaseResult]) -> list[str]:
+    """From the name, chip and mode, so that a link still works on the page of a later run."""
+    anchors, seen = [], Counter[str]()
+    for result in results:
+        words = filter(None, ["case", result.name[:120], result.soc, result.mode])
+        seen[anchor := re.sub(r"[^\w.-]+", "-", "-".join(words))] += 1
+        anchors.append(anchor + f"~{seen[anchor]}" * (seen[anchor] > 1))
+    return anchors
 
 
 def render_page(results: Sequence[CaseResult], store: Path) -> str:
@@ -91,22 +110,29 @@ def render_page(results: Sequence[CaseResult], store: Path) -> str:
         phrases=phrases, tables=tables, place=place, excerpt=_excerpt, count_of=count_of
     )
     template = environment.get_template("case.html")
-    ordered = sorted(results, key=lambda result: phrases.WORST_FIRST.index(result.status))
+    ordered = sorted(
+        zip(results, _anchors(results), strict=True),
+        key=lambda pair: (phrases.WORST_FIRST.index(pair[0].status), not phrases.warnings(pair[0])),
+    )
     sections: list[str] = []
     room, chart_room, spans = _CASE_BYTES, _CHART_BYTES, _MOST_SPANS
-    for number, result in enumerate(ordered):
+    for number, (result, anchor) in enumerate(ordered):
         maps: dict[str, str] = {}
         lanes = ""
         if is_charted := number < _MOST_CHARTED and chart_room > 0:
-            maps, lanes = _charts(result, store, max(spans // min(len(ordered), 10), 2000))
+            maps, lanes = _charts(
+                result, store, max(spans // min(len(ordered), 10), 2000), number < _MOST_FINE_CASES
+            )
             spans = spans if number < 9 else 0
             chart_room -= len(lanes) + sum(map(len, maps.values()))
         # Enough is held back to give the cases still to come a line each.
-        held_back = min(400 * (len(ordered) - number - 1), _CASE_BYTES // 4)
+        held_back = min(600 * (len(ordered) - number - 1), _CASE_BYTES // 4)
         forms: list[dict[str, Any]] = [{"maps": maps, "timeline": lanes}] * is_charted
         for form in [*forms, {"maps": {}, "uncharted": True}, {"is_line": True}]:
             section = template.render(
                 case=result,
+                anchor=anchor,
+                warnings=phrases.warnings(result),
                 is_open=number == 0 or (number < 3 and result.status != "passed"),
                 most_outputs=_MOST_OUTPUTS,
                 **form,
@@ -119,6 +145,7 @@ def render_page(results: Sequence[CaseResult], store: Path) -> str:
         room -= len(section.encode())
     return environment.get_template("page.html").render(
         tally=phrases.tally(results),
+        warned=sum(bool(phrases.warnings(result)) for result in results),
         sections=sections,
         left_out=len(ordered) - len(sections),
         written=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
