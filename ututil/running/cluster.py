@@ -14,8 +14,8 @@ import anyio
 from ututil.limits import MAX_SHIPPED_BYTES
 from ututil.results import CaseResult
 from ututil.running.calls import tasks
-from ututil.running.job import Job
-from ututil.running.remote import Returned, run_remotely
+from ututil.running.job import Job, Returned
+from ututil.running.remote import run_remotely
 from ututil.running.schedule import job_sources, record_failure
 from ututil.settings import Settings
 from ututil.workers.pool import Pool, WorkerLost

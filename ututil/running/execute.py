@@ -14,7 +14,7 @@ from ututil.running.gradient import backward_case
 from ututil.running.job import Job
 from ututil.running.launching import find_target, make_launch
 from ututil.running.overtime import Overtime, timeout_message
-from ututil.running.stale import remove_dumps
+from ututil.running.removal import remove_dumps
 from ututil.running.tree import RunFolder
 from ututil.settings import Settings
 from ututil.verdict.compare.rules import default_rule

@@ -101,3 +101,11 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
             soc=self.soc,
             case_file=str(self.case.file),
         )
+
+
+class Returned(msgspec.Struct):
+    """A run that was made on a cluster."""
+
+    result: CaseResult
+    dumps: dict[str, bytes]  # by file name, compressed; with the manifest
+    tensors: dict[str, bytes]

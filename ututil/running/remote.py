@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ import xxhash
 
 from ututil.results import CaseResult
 from ututil.running import PRELOAD
-from ututil.running.job import Job
+from ututil.running.job import Job, Returned
 from ututil.running.schedule import run_job
 from ututil.settings import Settings
 from ututil.workers.pool import Pool
@@ -25,13 +25,6 @@ from ututil_dumps.base.manifest import MANIFEST_NAME
 
 if TYPE_CHECKING:
     from ututil.cases.case import Case, TensorSpec
-
-
-@dataclass
-class Returned:
-    result: CaseResult
-    dumps: dict[str, bytes]  # by file name, compressed; with the manifest
-    tensors: dict[str, bytes]
 
 
 def _under(mirror: Path, path: Path) -> Path:

@@ -1,26 +1,15 @@
-"""Removing earlier runs: before a rerun, and once their case is gone. Only files of ours are deleted."""
+"""Removing earlier runs once their case is gone."""
 
 import contextlib
 from pathlib import Path
 
 from ututil.running.job import file_name
 from ututil.running.plan import DID_NOT_LOAD, Plan
+from ututil.running.removal import remove_dumps
 from ututil.running.supported import why_unsupported
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, read_manifest
-from ututil_dumps.base.names import CANN_LOG_NAME, is_simulator_name
-
-
-def remove_dumps(dump_dir: Path) -> None:
-    """Remove an earlier run, its manifest first. Files that no simulator wrote stay.
-
-    The manifest's list of files does not decide, since it has every dump that was in the folder.
-    """
-    (dump_dir / MANIFEST_NAME).unlink(missing_ok=True)
-    for path in dump_dir.iterdir():
-        if (path.name == CANN_LOG_NAME or is_simulator_name(path.name)) and not path.is_dir():
-            path.unlink()
 
 
 def remove_outdated_runs(plan: Plan, settings: Settings) -> None:

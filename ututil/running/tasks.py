@@ -3,7 +3,7 @@
 import contextlib
 import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -13,10 +13,10 @@ from ututil.cases.loading import load_cases
 from ututil.results import CaseResult
 from ututil.running.execute import run_case
 from ututil.running.gradient import backward_launch
-from ututil.running.job import Job, Listed
+from ututil.running.job import Job, Listed, Returned
 from ututil.running.launching import known_operator, target_sources
 from ututil.running.listing import as_listed
-from ututil.running.stale import remove_dumps
+from ututil.running.removal import remove_dumps
 from ututil.running.tree import RunFolder, judge_and_store
 from ututil.settings import Settings
 from ututil.workers import progress
@@ -26,9 +26,6 @@ from ututil_dumps.base.json_text import decode_json
 from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, TensorFile, read_manifest, write_manifest
 from ututil_simulators.cann import find_toolkit
 from ututil_simulators.chips import find_chip
-
-if TYPE_CHECKING:
-    from ututil.running.remote import Returned
 
 _generation = ""
 _loaded: dict[Path, dict[str, Case]] = {}
@@ -91,7 +88,7 @@ def record_broken_file(path: Path, settings: Settings, message: str) -> None:
                 judge_and_store(found.parent, settings)
 
 
-def take_in(job: Job, settings: Settings, returned: "Returned") -> CaseResult:
+def take_in(job: Job, settings: Settings, returned: Returned) -> CaseResult:
     """Put a run that was made on a cluster into the local tree, and judge it."""
     folder = RunFolder(job, settings)
     dumps = dict(returned.dumps)
