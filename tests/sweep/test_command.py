@@ -104,7 +104,8 @@ def test_no_budget_leaves_a_group_untried_or_the_rest_unmentioned(tmp_path, utut
     done = ututil("sweep", "--budget", "0", "--only", "shapes,values,layouts", "-j1")
     assert done.returncode == 0, done.stdout
     rows = {words[0]: words[1:] for words in map(str.split, done.stdout.splitlines()) if len(words) == 5}
-    assert [rows[group][0] for group in ("shapes", "values", "layouts")] == ["1", "1", "1"]
+    assert [rows[group][0] for group in ("shapes", "values")] == ["1", "1"]
+    assert "layouts" not in rows and "no layouts" in done.stdout
     assert "not run" in done.stdout.splitlines()[-1]
 
 

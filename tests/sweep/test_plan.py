@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.sweep.subjects import learnt, subject, variant
 from ututil.sweep.plan import plan_variants
 from ututil.sweep.records import GROUPS
-from ututil.sweep.values import LAYOUTS, as_view
+from ututil.verdict.compare.rules import Rule
 from ututil_dumps.base.dtypes import parse_dtype
 
 FLOATS = ["float32", "float16", "bfloat16"]
@@ -56,7 +56,7 @@ def test_a_seed_gives_one_plan_that_starts_with_some_of_everything(seed):
         for _ in range(2)
     )
     assert [each.key for each in first] == [each.key for each in again]
-    assert {each.group for each in first[:8]} == set(GROUPS) - {"invalid"}
+    assert {each.group for each in first[:8]} == set(GROUPS) - {"invalid", "optional", "layouts"}
     assert {each.dtype_names for each in first[:8]} == set(FLOATS)
 
 
@@ -82,7 +82,7 @@ def test_a_fixed_kernel_keeps_its_shape():
     own = variant()
     plan = plan_variants(subject(own), replace(learnt(own), resizable=False, together=()), GROUPS)
     assert {tensor.shape for each in plan for tensor in each.tensors} == {(8, 100)}
-    assert {each.group for each in plan} == {"dtypes", "values", "cores", "layouts"}
+    assert {each.group for each in plan} == {"dtypes", "values", "cores"}
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -103,8 +103,18 @@ def test_a_domain_leaves_special_values_out():
     assert np.isnan(x).any() and (y >= 0.25).all() and (y <= 100).all()
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_a_layout_has_the_same_elements_elsewhere(layout):
-    values = np.arange(24.0).reshape(2, 3, 4)
-    view = as_view(values, layout)
-    assert not view.flags.c_contiguous and np.array_equal(view, values)
+@pytest.mark.parametrize("shape", [(8, 100), (64, 64), (5, 40, 300, 7)])
+@pytest.mark.parametrize("elementwise", [True, False])
+def test_the_last_axis_is_made_empty_and_longer_than_ub(shape, elementwise):
+    own = variant(shape)
+    known = learnt(own) if elementwise else replace(learnt(own), together=())
+    shapes = [each.inputs[0].shape for each in plan_variants(subject(own), known, ["shapes"])]
+    assert any(len(shape) > 1 and shape[-1] == 0 for shape in shapes)
+    assert any(len(shape) > 1 and 4 * shape[-1] > 256 * 1024 for shape in shapes)
+
+
+def test_an_integer_tolerance_outlives_a_change_of_dtype():
+    own = variant()
+    known = replace(learnt(own), rule=Rule("allclose", rtol=1e-6, atol=1e-6, int_tolerance=1))
+    plan = plan_variants(subject(own, ["float16"]), known, ["dtypes"])
+    assert [each.rule for each in plan] == [known.rule, Rule("mixed", int_tolerance=1)]

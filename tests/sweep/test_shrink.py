@@ -1,7 +1,5 @@
 """The shrinker, against faults whose smallest case is known."""
 
-from dataclasses import replace
-
 import anyio
 import numpy as np
 from hypothesis import given, settings
@@ -83,5 +81,5 @@ def test_what_the_fault_needs_is_kept_and_the_rest_is_dropped():
         x, y = each.inputs
         return each.dtype_names == "float16" and y.size < x.size
 
-    best, _ = shrink(replace(start, layout="reversed"), line)
-    assert (str(best), best.layout, best.inputs[0].values) == ("float16 [2] with [1], 1 core", None, None)
+    best, _ = shrink(start, line)
+    assert (str(best), best.inputs[0].values) == ("float16 [2] with [1], 1 core", None)

@@ -48,6 +48,7 @@ class TensorSpec:
     size: int | None = None  # bytes to allocate, where that is more than the shape needs
     declared: Mapping[str, Any] = field(default_factory=dict)  # the file's own keys, which a golden may read
     initial: np.ndarray | None = None  # what an output holds before the launch
+    rule: "Rule | None" = None  # an output's own, in place of the case's
 
     @property
     def nbytes(self) -> int:
@@ -118,7 +119,7 @@ class Case:
     skip: str | None = None  # why it is not run
     error: str | None = None  # why it cannot be used at all; the file's other cases still run
     custom_test: Callable[[str], object] | None = None  # called with the chip's name in place of a launch
-    # Called with the seed before the run, to complete a case whose tensors come from a script.
+    # Called with the seed before the run, to complete tensors that come from a script or need a range.
     prepare: "Callable[[Case, int], Case] | None" = None
     gradient: Path | None = None  # a backward kernel, which is run in place of the case's own
     is_backward: bool = False  # it was made from a case with a `gradient`

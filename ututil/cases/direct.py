@@ -13,7 +13,8 @@ from msgspec import Meta
 from ututil.cases.case import Call, Case, DataFile, Random, Slot, TensorSpec, map_slots, specs
 from ututil.cases.data import check_size, read_data_file
 from ututil.cases.golden import NamedGolden
-from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, unique_name
+from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, refuse_stray_keys, tensor_rule, unique_name
+from ututil.cases.ranges import widen_ranges
 from ututil.cases.script import Script, Written, run_script
 from ututil.settings import Settings, as_list, convert, read_settings, resolve_path
 from ututil_dumps.base.dtypes import parse_dtype
@@ -32,6 +33,7 @@ class TensorTable(RandomKeys, forbid_unknown_fields=True):
     size: ByteCount | None = None  # bytes to allocate, where the kernel uses more than the shape covers
     format: str = "ND"
     value: list[Any] | int | float | bool | None = None
+    rule: str | dict[str, Any] | None = None
 
 
 # A file's name is short for a table with that one key, a list is a tensor list, and "" is an absent tensor.
@@ -63,7 +65,7 @@ class SavedGolden:
     outputs: Sequence[TensorSpec]
 
     def __call__(self, call: Call) -> list[Any]:
-        return [_saved_values(spec) for spec in self.outputs]
+        return [None if isinstance(spec.source, Random) else _saved_values(spec) for spec in self.outputs]
 
 
 def _saved_values(spec: TensorSpec) -> np.ndarray:
@@ -129,9 +131,9 @@ def _slots(role: str, table: CaseTable, folder: Path, written: Written | None, t
         with located(f"{role}s[{index}]"):
             if given.initial and role == "input":
                 raise InputError("`initial` is for an output; an input's data is its `file`")
-            return _tensor(
-                given, unique_name(given.name or stem or f"{role}{index}", taken), table, folder, written
-            )
+            name = unique_name(given.name or stem or f"{role}{index}", taken)
+            spec = _tensor(given, name, table, folder, written)
+            return replace(spec, rule=tensor_rule(given.rule, role == "output"))
 
     return [
         [tensor(item, index) for item in entry]
@@ -170,8 +172,10 @@ def with_tensors(case: Case, table: CaseTable, folder: Path, written: Written | 
     starts = [entry.initial for entry in table.outputs if isinstance(entry, TensorTable) and entry.initial]
     files += [] if written else [resolve_path(folder, text) for text in starts]
     without = [spec.name for spec in outputs if isinstance(spec.source, Random)]
+    has_files = len(without) < len(outputs)
+    without = [name for name in without if name not in case.ignore_outputs]
     if table.golden:
-        if len(without) < len(outputs):
+        if has_files:
             raise InputError("give the case a `golden` or each output a `file`, not both")
         golden = NamedGolden(table.golden, case.file.parent)
         case = replace(case, golden=golden)
@@ -194,7 +198,8 @@ def with_tensors(case: Case, table: CaseTable, folder: Path, written: Written | 
 
 def _from_script(table: CaseTable, script: Script, where: str, case: Case, seed: int) -> Case:
     with located(where), run_script(script, seed) as written:
-        return replace(with_tensors(case, table, script.folder, written), prepare=None)
+        case = replace(with_tensors(case, table, script.folder, written), prepare=None)
+    return widen_ranges(case, seed) if table.golden else case
 
 
 def _case(named: Case, table: CaseTable, where: str) -> Case:
@@ -202,7 +207,8 @@ def _case(named: Case, table: CaseTable, where: str) -> Case:
     socs = [find_chip(soc).name for soc in as_list(table.soc)] if table.soc else None
     case = replace(named, attrs=table.attrs, socs=socs, **table.fields(folder, table.expect == "failed"))
     if not table.script:
-        return with_tensors(case, table, folder)
+        case = with_tensors(case, table, folder)
+        return replace(case, prepare=widen_ranges) if table.golden else case
     script = Script(
         resolve_path(folder, table.script),
         resolve_path(folder, table.script_folder),
@@ -241,6 +247,7 @@ def cases_of(path: Path, own: Settings, tables: list[dict[str, Any]], settings: 
         named = Case(name=name, short_name=short_name, op_type=op_type or short_name, file=path)
         where = f"{path}: [[case]] {number} ({short_name})"
         try:
+            refuse_stray_keys(given, CaseTable.__struct_fields__)
             table = convert((_file_wide_keys(own) if elsewhere else {}) | given, CaseTable, "")
             case = _case(named, table, where)
         except InputError as error:

@@ -1,6 +1,7 @@
 """The keys that op_ut_run's cases and `[[case]]` tables share."""
 
-from collections.abc import Mapping
+import difflib
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +24,7 @@ from ututil.settings import (
     parse_defines,
     resolve_path,
 )
-from ututil.verdict.compare.rules import parse_rule
+from ututil.verdict.compare.rules import Rule, parse_rule
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import Waiver
 
@@ -100,6 +101,29 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
             "gradient": resolve_path(folder, self.gradient) if self.gradient else None,
             "sweep": self.sweep,
         }
+
+
+# The parameters that only ututil's rules have. A vendor's file may well use `atol` for its own ends.
+_RULE_KEYS = ("int_tolerance", "max_error", "outliers", "ulps")
+_CASE_ONLY = ("ignore_outputs", "waive", "block_dim", "kernel_args", "expect_code", "expect_message")
+
+
+def refuse_stray_keys(table: Mapping[str, Any], known: Collection[str], *, is_tensor: bool = False) -> None:
+    """The vendors' formats ignore unknown keys. One of ours, misplaced or misspelt, would be lost so."""
+    ours = ["rule"] if is_tensor else LaunchKeys.__struct_fields__
+    for key in (str(key) for key in table if key not in known and key not in ours):
+        if key in _RULE_KEYS:
+            raise InputError(f"{key} is a parameter of a rule, so it belongs inside `rule`")
+        if is_tensor and key in _CASE_ONLY:
+            raise InputError(f"{key} is a key of the case, not of a tensor")
+        for near in difflib.get_close_matches(key.lower(), [*ours, *_RULE_KEYS], n=1, cutoff=0.88):
+            raise InputError(f"unknown key {key!r}. Did you mean {near}?")
+
+
+def tensor_rule(declared: str | Mapping[str, Any] | Rule | None, is_output: bool) -> Rule | None:
+    if declared is not None and not is_output:
+        raise InputError("`rule` is for an output or the whole case, not for an input")
+    return None if declared is None else parse_rule(declared)
 
 
 def unique_name(name: str, taken: set[str]) -> str:

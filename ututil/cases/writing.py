@@ -19,6 +19,7 @@ from ututil.cases.msopst.document import TYPE_NAMES
 from ututil.cases.msopst.functions import KeywordGolden
 from ututil.cases.op_ut_run.params import ParamsGolden, ParamsTiling, declared_now
 from ututil.cases.usercode import load_module
+from ututil.verdict.compare.rules import Rule
 from ututil_dumps.base.dtypes import BFLOAT16
 from ututil_dumps.base.manifest import digest
 
@@ -106,7 +107,7 @@ class CaseWriter:
             "kernel": case.kernel and self._path(case.kernel),
             "gradient": case.gradient and self._path(case.gradient),
             "include_dirs": list(map(self._path, case.include_dirs)),
-            "rule": rule and (rule.to_record() if rule.parameters() else rule.name),
+            "rule": _rule(rule),
             "ignore_outputs": list(case.ignore_outputs),
             "waive": [_present(msgspec.to_builtins(waiver)) for waiver in case.waivers],
             "expect_code": case.expect.code,
@@ -144,7 +145,7 @@ class CaseWriter:
         param |= {"dtype": param["dtype"] if isinstance(param["dtype"], str) else spec.dtype.name}
         param |= {"format": spec.format} if spec.format != param.get("format", "ND") else {}
         if role == "output":
-            return param
+            return param | _present({"rule": _rule(spec.rule)})
         if not isinstance(spec.source, np.ndarray):
             return param | _random_keys(spec.source, "distribution")
         values = spec.source.reshape(-1)
@@ -160,6 +161,7 @@ class CaseWriter:
     def _table(self, spec: TensorSpec, source: object) -> dict[str, Any]:
         table: dict[str, Any] = {"name": spec.name, "dtype": spec.dtype.name, "shape": list(spec.shape)}
         table |= {"format": spec.format} if spec.format != "ND" else {}
+        table |= _present({"rule": _rule(spec.rule)})
         if not isinstance(source, np.ndarray):
             return table | _random_keys(source, "distribution")
         if source.size > _MOST_VALUES or source.dtype.kind == "c":
@@ -169,8 +171,13 @@ class CaseWriter:
     def _desc(self, slot: Slot, is_input: bool) -> dict[str, Any]:
         if not isinstance(slot, TensorSpec):
             return {"format": "UNDEFINED", "type": "UNDEFINED"}
-        desc = {"name": slot.declared["name"], "format": slot.format, "shape": list(slot.shape)}
+        desc: dict[str, Any] = {
+            "name": slot.declared["name"],
+            "format": slot.format,
+            "shape": list(slot.shape),
+        }
         desc["type"] = TYPE_NAMES.get(slot.dtype.name, slot.dtype.name)
+        desc |= _present({"rule": _rule(slot.rule)})
         if slot.ori_shape is not None and slot.ori_format:
             desc |= {"ori_format": slot.ori_format, "ori_shape": list(slot.ori_shape)}
         if not is_input or not math.prod(slot.shape):
@@ -184,6 +191,10 @@ class CaseWriter:
 
 def _present(keys: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None and value not in ([], {})}
+
+
+def _rule(rule: Rule | None) -> dict[str, Any] | str | None:
+    return rule and (rule.to_record() if rule.parameters() else rule.name)
 
 
 def _random_keys(source: object, distribution_key: str) -> dict[str, Any]:

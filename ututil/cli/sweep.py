@@ -55,7 +55,7 @@ def command(
             _SWEEP,
             "--only",
             metavar="GROUPS",
-            help="Of dtypes, shapes, broadcast, values, cores, layouts and invalid.",
+            help="Of dtypes, shapes, broadcast, values, cores, optional and invalid.",
         ),
     ] = None,
     seed: Annotated[

@@ -8,6 +8,8 @@ import numpy as np
 from ututil.cases.case import Call, Case, Expect, map_slots, specs
 from ututil.cases.data import as_tensor, check_size, make_inputs
 from ututil.cases.golden import expected_outputs
+from ututil.cases.noise import rule_of
+from ututil.cases.ranges import widen_ranges
 from ututil.cases.usercode import seed_globals, user_code
 from ututil.results import CaseResult
 from ututil.running.gradient import backward_case
@@ -15,9 +17,9 @@ from ututil.running.job import Job
 from ututil.running.launching import find_target, make_launch
 from ututil.running.overtime import Overtime, timeout_message
 from ututil.running.removal import remove_dumps
+from ututil.running.review import review_goldens
 from ututil.running.tree import RunFolder
 from ututil.settings import Settings
-from ututil.verdict.compare.rules import default_rule
 from ututil.verdict.origins import find_origins
 from ututil.workers import progress
 from ututil_dumps.base.errors import InputError, describe_error
@@ -32,6 +34,7 @@ from ututil_simulators.launch import Launch, LaunchResult, flatten
 def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
     """Whatever goes wrong with the case ends up in its manifest, and so in its result."""
     started = time.perf_counter()
+    notes: list[str] = []
     if case.custom_test:
         result = _run_custom_test(case, job, settings)
     else:
@@ -43,7 +46,7 @@ def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
                 if case.gradient:
                     progress.note(stage="the finite differences")
                     case = backward_case(case, folder.manifest.seed, settings, find_chip(job.soc))
-                _run(case, folder, settings)
+                notes = _run(case, folder, settings)
             except Refusal as refusal:
                 folder.manifest.refusal = str(refusal)
                 folder.manifest.refusal_code = refusal.code
@@ -52,7 +55,7 @@ def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
                 folder.manifest.error = describe_error(error)
             progress.note(stage="judging")
             result = folder.finish()
-    result.notes = [*result.notes, *case.notes]
+    result.notes = [*result.notes, *case.notes, *notes]
     result.seconds = time.perf_counter() - started
     return result
 
@@ -83,11 +86,12 @@ def _prepared(case: Case, seed: int) -> Case:
         raise InputError(case.error)
     if case.prepare is None:
         return case
-    progress.note(stage="the data script")
+    progress.note(stage="the golden" if case.prepare is widen_ranges else "the data script")
     return case.prepare(case, seed)
 
 
-def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
+def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
+    """Returns notes for the result."""
     manifest, chip = folder.manifest, find_chip(folder.manifest.soc)
     seed_globals(manifest.seed)
     check_size(case)
@@ -121,11 +125,10 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
     for record in manifest.tensors:
         record.address = ran.addresses.get(record.name)
     if len(ran.outputs) < len(launched):
-        return  # the kernel was stopped, and a finding says why
+        return []  # the kernel was stopped, and a finding says why
     records, results = [], {}
     for index, (spec, tensor) in enumerate(zip(specs(case.outputs), launched, strict=True)):
         results[spec.name] = np.require(ran.outputs[tensor.name], requirements=["C", "W"])
-        rule = case.rule or default_rule(case.default_rule, spec.dtype)
         saved = folder.save(f"output{index}", results[spec.name])
         address = ran.addresses.get(tensor.name)
         records.append(
@@ -134,7 +137,7 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
                 role="output",
                 file=saved,
                 address=address,
-                rule=rule.to_record(),
+                rule=rule_of(case, spec).to_record(),
                 prefilled=tensor.prefilled,
                 ignored=spec.name in case.ignore_outputs,
             )
@@ -149,8 +152,10 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> None:
     for index, expected in enumerate(goldens):
         if expected is not None and not records[index].ignored:
             records[index].expected = folder.save(f"expect_output{index}", expected)
+    notes = review_goldens(case, manifest, folder.dump_dir)
     progress.note(stage="tracing a NaN to its line")
     manifest.origins = find_origins(folder.dump_dir, manifest)
+    return notes
 
 
 def _simulate(launch: Launch, folder: RunFolder, settings: Settings) -> LaunchResult:

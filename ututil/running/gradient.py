@@ -1,6 +1,7 @@
 """From a forward case with a `gradient` to the case that checks that backward kernel."""
 
 import ast
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,17 +14,19 @@ from ututil.cases.data import as_tensor, make_inputs, random_values
 from ututil.cases.differences import Slope, gradient
 from ututil.cases.discovery import is_case_file, is_inferred, search, squash
 from ututil.cases.loading import load_cases
-from ututil.cases.reference import input_arrays, precise_golden_of
+from ututil.cases.reference import Arrays, input_arrays, precise_golden_of
 from ututil.running.launching import Target, core_count, find_target, own_tiling
 from ututil.settings import Settings
 from ututil.verdict.compare.rules import Rule
+from ututil.verdict.compare.sizes import FEW, measure_sizes
 from ututil.words import count_of
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import is_floating, limits_of
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import Chip
 from ututil_simulators.launch import flatten
 from ututil_simulators.toolchain.source import choose_entry, find_entries, read_source
 
+_SLOPE_NOISE = 1e-7  # of the forward results: what finite differences leave of a gradient that is 0
 _INPUT_WORDS = ("x", "input", "self")
 _OUTPUT_WORDS = ("y", "output", "out", "result", "")
 _NOT_TENSORS = re.compile(r"(?i)workspace|tiling")
@@ -101,10 +104,17 @@ def backward_case(forward: Case, seed: int, settings: Settings, chip: Chip) -> C
         attrs=_attrs(backward, target),
         tiling=tiling,
         golden=SlopeGolden(slopes),
-        rule=Rule("mixed"),
+        rule=Rule("mixed", noise=_noise(results, [spec for _, spec in outputs])),
         expect=Expect(),
         notes=[f"not compared, as the golden has no derivative there: {count_of(rough, 'element')}"][:rough],
     )
+
+
+def _noise(results: Arrays, gradients: Sequence[TensorSpec]) -> float:
+    """A few elements may all lie where the forward result is flat, and rounding it decides the gradient."""
+    few = [8 * limits_of(spec.dtype).eps for spec in gradients if math.prod(spec.shape) < FEW]
+    sizes = [measure_sizes(each, np.dtype(float)).typical for each in results.values() if each.size]
+    return max([_SLOPE_NOISE, *few]) * max(sizes, default=0.0)
 
 
 def _attrs(backward: Case, target: Target) -> Mapping[str, Any] | Sequence[Any]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ututil.cases.case import Case, Expect, map_slots
 from ututil.cases.data import as_tensor
 from ututil.cases.sweep_keys import InvalidKind
-from ututil.sweep.records import Variant
+from ututil.sweep.records import Planned, Variant
 from ututil_dumps.base.dtypes import DTYPES
 from ututil_simulators.host import Operator
 from ututil_simulators.host.arguments import match_tensors
@@ -25,6 +25,29 @@ class Declared:
         by_tensor = {tensor.name: parameter for parameter, given in pairs for tensor in flatten([given])}
         self._parameters = [by_tensor[tensor.name] for tensor in own.tensors]
         self._own, self._row, self._keys = own, matched.combination, case.sweep
+        self._absent = [
+            (place, parameter)
+            for place, (parameter, given) in enumerate(zip(operator.inputs, matched.inputs, strict=True))
+            if given is None and parameter.kind == "optional"
+        ]
+
+    def with_optional_inputs(self) -> Iterator[tuple[str, list[Variant]]]:
+        """For each absent input, the case with it. An OpDef gives no shapes, so these are guesses."""
+        own = self._own
+        known = [tensor.shape for tensor in own.tensors]
+        shapes = [*(shape[-1:] for shape in known), *known, *(shape[:1] for shape in known), (1,)]
+        for place, parameter in self._absent:
+            dtype = DTYPES.get(parameter.dtypes[self._row]) if parameter.dtypes else own.dtypes[0]
+            about = replace(own, supplied=place).about("optional", f"{parameter.name} is given")
+            is_new = parameter.name not in [tensor.name for tensor in own.tensors]
+            yield (
+                parameter.name,
+                [
+                    replace(about, inputs=(*own.inputs, Planned(parameter.name, dtype, shape)))
+                    for shape in dict.fromkeys(shapes)
+                    if dtype is not None and is_new
+                ],
+            )
 
     def read_by_tiling(self) -> frozenset[str]:
         pairs = zip(self._own.inputs, self._parameters, strict=False)

@@ -8,16 +8,20 @@ import ml_dtypes
 import msgspec
 import numpy as np
 
-from ututil.cases.case import Call, Case, map_slots, specs
+from ututil.cases.case import Call, Case, TensorSpec, map_slots, specs
 from ututil.cases.golden import NamedGolden, to_double
-from ututil.cases.reference import Arrays, golden_of, precise_golden_of
-from ututil.verdict.compare.formulas import allowed_share
-from ututil.verdict.compare.numbers import round_golden
+from ututil.cases.noise import rounding_noise, rule_of
+from ututil.cases.reference import Arrays, golden_of, input_arrays, precise_golden_of
+from ututil.sweep.records import Variant
+from ututil.verdict.compare.formulas import allowed_share, share_of_size
+from ututil.verdict.compare.numbers import is_integral, round_golden
 from ututil.verdict.compare.rules import Rule
+from ututil.verdict.compare.sizes import FEW, measure_sizes
 from ututil_dumps.base.dtypes import is_floating
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.launch import flatten
 
+_SMALL = 0.5  # Larger outputs keep nearly all of their absolute tolerance.
 _FALSE_ALARM = 1e-4  # the chance that a sound variant has more outliers than it is allowed
 
 
@@ -101,9 +105,27 @@ def undefined(case: Case, arrays: Arrays) -> np.ndarray | None:
     return None
 
 
-def allowing_for_chance(rule: Rule, case: Case, rate: float) -> Rule:
+def fair_rule(
+    base: Case, case: Case, variant: Variant, arrays: Arrays, expectation: Expectation, output: TensorSpec
+) -> Rule:
+    """The rule of a variant's output, with what chance and rounding add to it."""
+    rule = allowing_for_chance(rule_of(case, output), output, variant.outlier_rate)
+    expected = expectation.plain.get(output.name)
+    if not rule.follows_size or is_integral(output.dtype) or expected is None or not expected.size:
+        return rule
+    noise = 0.0
+    if measure_sizes(expected, output.dtype).typical < _SMALL:
+        noise = rounding_noise(case, arrays, output)
+        # A few elements, or special ones, may all be small where the operator's results are not.
+        if expected.size < FEW or any(tensor.values is not None for tensor in variant.inputs):
+            usual = golden_of(base, input_arrays(base, variant.seed))[output.name]
+            size = measure_sizes(usual, output.dtype).typical if usual.size else 1.0
+            noise = max(noise, size * share_of_size(rule.with_defaults(output.dtype), output.dtype))
+    return msgspec.structs.replace(rule, noise=noise)
+
+
+def allowing_for_chance(rule: Rule, output: TensorSpec, rate: float) -> Rule:
     """A share of outliers rounds down to none in a small tensor, where a sound kernel may still have one."""
-    output = min(specs(case.outputs), key=lambda spec: spec.nbytes)
     count, full = math.prod(output.shape), rule.with_defaults(output.dtype)
     mean = rate * count
     if not 0 < mean < 500 or not is_floating(output.dtype) or rule.name in ("exact", "mere"):
@@ -117,4 +139,6 @@ def allowing_for_chance(rule: Rule, case: Case, rate: float) -> Rule:
     if allowed <= allowed_share(full) * count:
         return rule
     share = min((allowed + 0.5) / count, 1.0)
-    return msgspec.structs.replace(full, **{"rtol" if rule.name == "ut" else "outliers": share})
+    if rule.name == "ut":
+        return msgspec.structs.replace(full, rtol=share)
+    return msgspec.structs.replace(rule, outliers=share)  # With its defaults it would seem to state atol.

@@ -12,6 +12,7 @@ from ututil.sweep import values
 from ututil.sweep.records import Dtypes, Group, Shape, Subject, Variant
 from ututil.verdict.compare.rules import Rule
 from ututil.words import count_of
+from ututil_dumps.base.dtypes import is_integer
 
 T = TypeVar("T")
 
@@ -20,6 +21,7 @@ REPEAT_BYTES = 256
 MAX_RANK = 8
 MAX_ELEMENTS = 1 << 22  # of a generated tensor
 _FEW_CORES = 3
+_OVER_UB_BYTES = (1 << 18) + 4096  # more than any chip's UB holds
 
 
 @dataclass
@@ -40,11 +42,18 @@ def interleave(lists: Iterable[Iterable[T]]) -> list[T]:
     return [item for row in itertools.zip_longest(*lists) for item in row if item is not None]
 
 
+def in_other_dtype(rule: Rule) -> Rule:
+    """A floating tolerance that is given as a number was chosen for the case's own dtype."""
+    is_plain = rule.name in ("mixed", "mere", "st") and rule.parameters().keys() <= {"int_tolerance"}
+    suits_any = is_plain or rule.name in ("exact", "ulp", "nulp")
+    return rule if suits_any else Rule("mixed", int_tolerance=rule.int_tolerance)
+
+
 def in_dtypes(subject: Subject, learnt: Learnt, dtypes: Dtypes) -> Variant:
-    rule = learnt.rule
-    # A tolerance that is given as a number was chosen for the case's own dtype.
-    suits_any = rule.name in ("exact", "ulp", "nulp") or rule in (Rule("mixed"), Rule("mere"), Rule("st"))
-    rule = rule if suits_any or dtypes == subject.own.dtypes else Rule("mixed")
+    # An integer output that stays as it is keeps a `PrecisionStandard`, which is all that lets it be off.
+    pairs = list(zip(dtypes, subject.own.dtypes, strict=True))[len(subject.own.inputs) :]
+    same_integers = all(new == old and is_integer(new) for new, old in pairs)
+    rule = learnt.rule if same_integers or dtypes == subject.own.dtypes else in_other_dtype(learnt.rule)
     return replace(
         subject.own.with_dtypes(dtypes), rule=rule, outlier_rate=learnt.outlier_rates.get(dtypes, 0)
     )
@@ -65,7 +74,8 @@ def plan_variants(subject: Subject, learnt: Learnt, groups: Sequence[Group]) -> 
         "broadcast": _staggered(_broadcasts(each, subject, learnt, generator) for each in typed),
         "values": _staggered(_values(each, subject, learnt) for each in typed),
         "cores": _staggered(_cores(each, subject, learnt) for each in typed),
-        "layouts": _layouts(typed[0], subject, learnt),
+        "optional": [],  # The survey has run these.
+        "layouts": [],  # Every launch packs its inputs, so no kernel could fail.
         "invalid": subject.invalid,
     }
     # Shapes find the most, and are the longest list, so they get three turns in each round.
@@ -140,7 +150,9 @@ def _shapes(variant: Variant, subject: Subject, learnt: Learnt, generator: rando
     rank = keys.max_rank or MAX_RANK
     ranks = [shaped((), "0-d")]
     if keys.empty is not False:
-        ranks += [shaped(shape, "empty", promised=bool(keys.empty)) for shape in [(0,), (2, 0, 3)[:rank]]]
+        empty = [(0,), (2, 0, 3)[:rank], (3, 0)[-rank:]]
+        ranks += [shaped(shape, "empty", promised=bool(keys.empty)) for shape in empty]
+    ranks.append(shaped((2, _over_ub(variant))[-rank:], "a last axis longer than UB holds"))
     for count in sorted(range(2, rank + 1), key=lambda count: count != rank):
         shape = (*(generator.randint(1, 3) for _ in range(count - 1)), generator.choice([3, 5, 17]))
         ranks.append(shaped(shape, f"{count} dimensions", promised=keys.max_rank is not None))
@@ -161,6 +173,28 @@ def free_axes(variant: Variant, subject: Subject) -> list[int]:
     return [size for size in sizes if size > 1 and size not in subject.pinned_sizes | pinned]
 
 
+def _over_ub(variant: Variant) -> int:
+    return _OVER_UB_BYTES // min(tensor.dtype.itemsize for tensor in variant.inputs or variant.outputs) + 1
+
+
+def _long_rows(variant: Variant, subject: Subject, last: int) -> Iterator[Variant]:
+    """A last axis that UB cannot hold, with the other axes as short as the size limit needs."""
+    length = _over_ub(variant)
+    long = variant.with_axis(last, length)
+    if any(tensor.shape.count(last) > 1 for tensor in variant.tensors):  # It is square only by chance.
+        long = variant.with_shapes(
+            {t.name: (*t.shape[:-1], length) for t in variant.tensors if t.shape[-1:] == (last,)}
+        )
+    others = sorted(set(free_axes(long, subject)) - {length}, reverse=True)
+    for short in (3, 1):
+        for old in others:
+            if old > short and max(tensor.size for tensor in long.tensors) > 4 * length:
+                long = long.with_axis(old, short)
+        others = [3, 2]
+    if max(tensor.size for tensor in long.tensors) <= MAX_ELEMENTS:
+        yield long.about("shapes", "a last axis longer than UB holds")
+
+
 def _axes(variant: Variant, subject: Subject, learnt: Learnt) -> list[Variant]:
     """One axis at a time, for a golden that gives its axes a meaning."""
     lists = []
@@ -175,11 +209,15 @@ def _axes(variant: Variant, subject: Subject, learnt: Learnt) -> list[Variant]:
                 if new <= max(4 * old, REPEAT_BYTES + 1)
             ]
         )
-    others = []
+    others: list[Variant] = []
     first = max(variant.inputs or variant.outputs, key=lambda tensor: tensor.size).shape
-    if subject.keys.empty is not False and first and first[0] in free_axes(variant, subject):
-        empty = variant.with_axis(first[0], 0).about("shapes", "empty")
-        others.append(replace(empty, promised=bool(subject.keys.empty)))
+    free = free_axes(variant, subject)
+    if first and first[-1] in free:
+        others += _long_rows(variant, subject, first[-1])
+    for old in dict.fromkeys(first[:1] + first[-1:]) if subject.keys.empty is not False else ():
+        if old in free:
+            empty = variant.with_axis(old, 0).about("shapes", "empty")
+            others.append(replace(empty, promised=bool(subject.keys.empty)))
     rank = subject.keys.max_rank or MAX_RANK
     if subject.batched and all(tensor.format == "ND" for tensor in variant.tensors):
         for count in sorted({rank, len(first) + 1} & set(range(len(first) + 1, rank + 1))):
@@ -264,13 +302,3 @@ def _cores(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Varia
     for count in core_counts(subject):
         if not learnt.together or count <= learnt.launched:
             yield replace(variant, cores=count).about("cores", "the case's shape")
-
-
-def _layouts(variant: Variant, subject: Subject, learnt: Learnt) -> Iterator[Variant]:
-    if subject.keeps_values or subject.gradient or not variant.inputs:
-        return
-    is_flat = all(len(tensor.shape) < 2 for tensor in variant.inputs)
-    if learnt.together and is_flat and subject.keys.max_rank != 1:
-        variant = in_shape(variant, learnt.together, (8, 32))
-    for layout in values.LAYOUTS:
-        yield replace(variant, layout=layout).about("layouts", layout)

@@ -15,7 +15,7 @@ from ututil.results import CaseResult
 from ututil.verdict.compare.rules import Rule
 from ututil.words import count_of
 
-Group = Literal["dtypes", "shapes", "broadcast", "values", "cores", "layouts", "invalid"]
+Group = Literal["dtypes", "shapes", "broadcast", "values", "cores", "optional", "layouts", "invalid"]
 GROUPS: tuple[Group, ...] = get_args(Group)
 Shape = tuple[int, ...]
 Dtypes = tuple[np.dtype, ...]  # one for each input, then one for each output
@@ -53,7 +53,7 @@ class Variant:
     rule: Rule | None  # None: as in the case
     group: Group = "dtypes"
     purpose: str = ""
-    layout: str | None = None  # of the inputs, before they are packed for the kernel
+    supplied: int | None = None  # the OpDef's place of an optional input that the last of `inputs` fills
     missing: str | None = None  # the name of a tensor to leave out
     expect: Expect = field(default_factory=Expect)
     promised: bool = False  # the case says that the operator takes such a call
@@ -109,7 +109,7 @@ class Variant:
     def key(self) -> tuple[object, ...]:
         """Equal for variants that make the same call."""
         tensors = [(*t[:4], None if t.values is None else t.values.tobytes()) for t in self.tensors]
-        return (*tensors, self.cores, self.layout, self.missing)
+        return (*tensors, self.cores, self.supplied, self.missing)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +123,7 @@ class Subject:
     samples: Mapping[str, np.ndarray]  # some of each input's ordinary values
     dtypes: Sequence[Dtypes]  # the other combinations to try
     invalid: Sequence[Variant]
+    optional: Sequence[Sequence[Variant]] = ()  # for each absent input, the shapes that the golden takes
     # Sets of tensors over which the golden works element by element, the largest first.
     elementwise: Sequence[tuple[str, ...]]
     batched: tuple[str, ...]  # tensors whose leading axis the golden lets be split into several

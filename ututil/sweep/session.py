@@ -130,6 +130,8 @@ class _CaseSweep:
         if survey.learnt.resizable:
             self.report.tile_sizes = {d[0].name: list(sizes) for d, sizes in survey.learnt.tiles.items()}
         groups = self._session.groups
+        if "layouts" in groups and len(groups) < len(GROUPS):
+            self.report.notes.append("no layouts: inputs are packed before a launch, so none could fail")
         self._trials = dict(enumerate(trial for trial in survey.trials if trial.variant.group in groups))
         unique = {trial.variant.key: trial.variant for trial in self._trials.values()}
         for variant in plan_variants(subject, survey.learnt, groups):
@@ -252,8 +254,7 @@ class _CaseSweep:
                 row.failed += trial.failed
                 row.skipped += not trial.passed and not trial.failed
                 if (trial.passed or trial.failed) and self._own:
-                    # A layout does not count: the kernel is given the same bytes.
-                    report.compared += not variant.layout and variant.key != self._own.key
+                    report.compared += variant.key != self._own.key
         tried = {trial.variant.dtypes for trial in self._trials.values()}
         untried = (each for each in self._plan if each.group == "dtypes" and each.dtypes not in tried)
         report.untried_dtypes = list(dict.fromkeys(variant.dtype_names for variant in untried))

@@ -40,7 +40,8 @@ class Shrinker:
     async def run(self) -> None:
         if self.best.variant.expect.outcome == "refusal":
             return  # it is the case itself, but for what makes it invalid
-        await self._first([replace(self.best.variant, layout=None)])
+        if self.best.variant.supplied is not None:
+            return  # it is the case itself, with one more input
         await self.drop_values()
         await self._first(self._one_value())
         await self._first(self._in_own_dtype())

@@ -17,7 +17,7 @@ from ututil.running.launching import Target, core_count, find_target
 from ututil.settings import Settings
 from ututil.sweep.declared import Declared
 from ututil.sweep.records import Dtypes, Planned, Subject, Variant
-from ututil.sweep.trial import load_prepared
+from ututil.sweep.trial import as_case, load_prepared
 from ututil.verdict.compare.rules import Rule
 from ututil_dumps.base.dtypes import DTYPES, parse_dtype
 from ututil_dumps.base.errors import InputError, did_you_mean
@@ -62,6 +62,12 @@ def study(job: Job, settings: Settings) -> Subject:
         notes.append("no invalid calls: there is no host code to refuse them")
     if any(not values.size for values in arrays.values()):
         frozen = frozen or "the case has an empty input, which shows nothing of how its golden works"
+    optional = []
+    for name, guesses in declared.with_optional_inputs() if declared and not case.gradient else ():
+        if taken := [guess for guess in guesses if not frozen and _golden_uses(case, guess)]:
+            optional.append(taken)
+        else:
+            notes.append(f"the optional input {name} is not tried: the golden does not use it")
     together = _sets_that_could_vary(own, pinned_inputs)
     batched = together[-1] if together and declared and _is_batched(case, arrays, together[-1]) else ()
     told_sizes = bool(runs.operator) or callable(launched.tiling)
@@ -73,6 +79,7 @@ def study(job: Job, settings: Settings) -> Subject:
         samples={name: np.resize(values.reshape(-1)[:_SAMPLES], _SAMPLES) for name, values in arrays.items()},
         dtypes=dtypes,
         invalid=list(declared.invalid_calls()) if declared and not case.gradient else [],
+        optional=optional,
         elementwise=[names for names in together if not frozen and is_elementwise(case, arrays, names)],
         batched=batched,
         pinned_sizes=pinned_sizes,
@@ -108,6 +115,17 @@ def _follows_inputs(case: Case, arrays: Arrays) -> bool:
     except InputError:
         return True
     return not arrays or any(values.shape != longer[name].shape for name, values in before.items())
+
+
+def _golden_uses(base: Case, variant: Variant) -> bool:
+    """Whether the supplied input changes the golden's values, and not its shapes."""
+    case = as_case(base, variant)
+    with contextlib.suppress(InputError):
+        arrays = input_arrays(case, variant.seed)
+        before, after = golden_of(base, arrays), golden_of(case, arrays)
+        fits = all(name in after and after[name].shape == values.shape for name, values in before.items())
+        return fits and not all(alike(values, after[name]) for name, values in before.items())
+    return False
 
 
 def _other_dtypes(

@@ -1,5 +1,6 @@
 """The first runs of a sweep. They show what the operator can be asked, and its tile sizes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -44,7 +45,18 @@ class Survey:
             outputs = [output for trial in trials if trial.passed for output in trial.result.outputs]
             if outliers := sum(output.mismatches for output in outputs):
                 learnt.outlier_rates[dtypes] = outliers / sum(output.elements for output in outputs)
+        for guesses in subject.optional:
+            await self._supply(guesses)
         self._explain()
+
+    async def _supply(self, guesses: Sequence[Variant]) -> None:
+        """The golden may broadcast a shape that the kernel is not meant for, so one that passes will do."""
+        trials = []
+        for guess in guesses:
+            trials.append(await self._attempt(replace(guess, rule=self.learnt.rule)))
+            if trials[-1].passed:
+                break
+        self.trials.append(max(trials, key=lambda trial: (trial.passed, trial.failed)))
 
     async def _own(self, passes_as_written: bool) -> Trial:
         """The case in its own dtype and shape. One that is written to a laxer rule than `mixed` keeps it."""

@@ -6,15 +6,18 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import ml_dtypes
 import msgspec
 import numpy as np
 
+from ututil.cases.blind import ALL_NAN
 from ututil.cases.case import Call, Case, Random, TensorSpec, map_slots, specs
 from ututil.cases.data import as_tensor, cast, check_size, make_inputs
 from ututil.cases.golden import NamedGolden
+from ututil.cases.ranges import WIDE_FLOATS, WIDE_INTEGERS
 from ututil.cases.reference import Arrays, input_arrays
 from ututil.results import CaseResult
 from ututil.running.execute import run_case
@@ -23,11 +26,18 @@ from ututil.running.job import Job
 from ututil.running.launching import own_tiling
 from ututil.running.tasks import load_case
 from ututil.settings import Settings
-from ututil.sweep.expectation import OutsideDomain, allowing_for_chance, check_precision, expect, undefined
+from ututil.sweep.expectation import (
+    OutsideDomain,
+    allowing_for_chance,
+    check_precision,
+    expect,
+    fair_rule,
+    undefined,
+)
+from ututil.sweep.plan import in_other_dtype
 from ututil.sweep.records import Overrides, Planned, Trial, Variant
-from ututil.sweep.values import as_view
 from ututil.workers import progress
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import is_floating, is_integer, is_signed
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.formats.emulated import RETIRE_LOG, parse_operands
 from ututil_simulators.chips import find_chip
@@ -43,7 +53,8 @@ def override(case: Case, overrides: Overrides) -> Case:
         return replace(case, golden=golden or case.golden, gradient=overrides.gradient or case.gradient)
 
     if prepare := case.prepare:
-        return replace(case, prepare=lambda case, seed: apply(prepare(case, seed)))
+        # Before too, since default ranges follow the golden.
+        return replace(case, prepare=lambda case, seed: apply(prepare(apply(case), seed)))
     return apply(case)
 
 
@@ -90,10 +101,32 @@ def run_variant(job: Job, settings: Settings, variant: Variant, measure: bool) -
     result.dump_dir = None
     if result.refused_by and variant.expect.outcome == "success" and not variant.promised:
         result.status = "skipped"
+    if result.message.startswith(ALL_NAN):
+        result.status = "skipped"
     return Trial(variant, result, tiles, _inputs_at_mismatch(result, arrays))
 
 
+def _supplying(base: Case, variant: Variant) -> Case:
+    """The case with the optional input that the variant adds, if it adds one."""
+    if variant.supplied is None:
+        return base
+    new, place = variant.inputs[-1], variant.supplied
+    slots = [*base.inputs, *[None] * (place + 1 - len(base.inputs))]
+    declared = {"name": new.name, "dtype": new.dtype.name, "param_type": "input", "format": new.format}
+    # If its place is taken, the case gives its tensors by name.
+    slots[place : place + (slots[place] is None)] = [
+        TensorSpec(new.name, new.dtype, new.shape, declared=declared)
+    ]
+    return replace(base, inputs=slots)
+
+
+def _is_own_type(base: Case, variant: Variant) -> bool:
+    own = tuple(spec.dtype for spec in specs([*base.inputs, *base.outputs]))
+    return variant.supplied is not None or variant.dtypes == own
+
+
 def as_case(base: Case, variant: Variant) -> Case:
+    is_own_type, base = _is_own_type(base, variant), _supplying(base, variant)
     planned = {tensor.name: tensor for tensor in variant.tensors}
 
     def vary(spec: TensorSpec, is_input: bool) -> TensorSpec:
@@ -101,6 +134,8 @@ def as_case(base: Case, variant: Variant) -> Case:
         source = _source(base, spec, new) if is_input else spec.source
         if (new.shape, new.dtype) != (spec.shape, spec.dtype):
             spec = replace(spec, size=None, ori_shape=spec.ori_shape if new.shape == spec.shape else None)
+        if spec.rule and not is_own_type and not (new.dtype == spec.dtype and is_integer(new.dtype)):
+            spec = replace(spec, rule=in_other_dtype(spec.rule))
         return replace(spec, dtype=new.dtype, shape=new.shape, format=new.format, source=source)
 
     inputs, outputs = (
@@ -138,10 +173,12 @@ def _range_in(spec: TensorSpec, dtype: np.dtype) -> tuple[float, float] | None:
     if dtype == spec.dtype or spec.source.value_range is None:
         return spec.source.value_range
     low, high = spec.source.value_range
+    if (low, high) == WIDE_FLOATS and is_integer(dtype):
+        return WIDE_INTEGERS if is_signed(dtype) else None
     if is_floating(dtype):
         largest = float(ml_dtypes.finfo(dtype).max)
         return max(low, -largest), min(high, largest)
-    return None if dtype.kind in "iu" and max(abs(low), abs(high)) <= 1 else (low, high)
+    return None if is_integer(dtype) and max(abs(low), abs(high)) <= 2 else (low, high)
 
 
 def _complete(base: Case, variant: Variant, job: Job, settings: Settings) -> tuple[Variant, Case, Arrays]:
@@ -150,14 +187,13 @@ def _complete(base: Case, variant: Variant, job: Job, settings: Settings) -> tup
     if variant.expect.outcome == "refusal":
         return variant, replace(case, golden=None), {}
     arrays = input_arrays(case, variant.seed)
-    is_own_type = variant.dtypes == tuple(spec.dtype for spec in specs([*base.inputs, *base.outputs]))
+    is_own_type = _is_own_type(base, variant)
     is_own_data = is_own_type and all(tensor.values is None for tensor in variant.inputs)
     if not is_own_data and (outside := undefined(case, arrays)) is not None:
         variant = variant.with_values(_without(outside, arrays))
         case = as_case(base, variant)
         arrays = input_arrays(case, variant.seed)
-    views = {name: as_view(values, variant.layout) for name, values in arrays.items()}
-    expectation = expect(case, views)
+    expectation = expect(case, arrays)
     if not is_own_type:
         check_precision(case, expectation)
 
@@ -168,17 +204,17 @@ def _complete(base: Case, variant: Variant, job: Job, settings: Settings) -> tup
         if case.gradient:
             case = backward_case(case, variant.seed, settings, find_chip(job.soc))
         else:
-            case = replace(case, golden=expectation)
-        if variant.layout:
-            inputs = map_slots(lambda spec: replace(spec, source=views[spec.name]), case.inputs)
-            case = replace(case, inputs=inputs)
+            fair = partial(fair_rule, base, case, variant, arrays, expectation)
+            outputs = map_slots(lambda spec: replace(spec, rule=fair(spec)), case.outputs)
+            case = replace(case, golden=expectation, outputs=outputs)
         if callable(case.tiling) and not variant.promised:  # by raising, it refuses the call
-            outputs = map_slots(as_tensor, case.outputs)
-            own_tiling(Call(case, make_inputs(case, variant.seed), outputs), variant.cores)
+            blank = map_slots(as_tensor, case.outputs)
+            own_tiling(Call(case, make_inputs(case, variant.seed), blank), variant.cores)
     except InputError as error:
         raise OutsideDomain(str(error)) from None
-    if case.rule:
-        case = replace(case, rule=allowing_for_chance(case.rule, case, variant.outlier_rate))
+    if case.is_backward and case.rule and case.outputs:
+        smallest = min(specs(case.outputs), key=lambda spec: spec.nbytes)
+        case = replace(case, rule=allowing_for_chance(case.rule, smallest, variant.outlier_rate))
     return variant, case, arrays
 
 

@@ -1,4 +1,4 @@
-"""Special values, and layouts that are not contiguous."""
+"""Special values."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,6 @@ PURPOSES = {
 }
 # In a sum or a product, what these give depends on the order of the steps.
 ORDER_SENSITIVE: tuple[ValueKind, ...] = ("infinities", "extremes", "ties")
-LAYOUTS = ("transposed", "every other element", "reversed")
 _ORDINARY = 3  # values of the case's own kind that each special one is paired with
 
 
@@ -102,14 +101,3 @@ def sprinkled(kind: ValueKind, variant: Variant, subject: Subject) -> Iterator[d
             )
             values[generator.choice(tensor.size, len(special), replace=False)] = special
             yield {tensor.name: values}
-
-
-def as_view(values: np.ndarray, layout: str | None) -> np.ndarray:
-    """The same elements, laid out in memory in another way."""
-    if layout is None or not values.ndim:
-        return values
-    if layout == "transposed":
-        return np.asfortranarray(values)
-    if layout == "reversed":
-        return np.flip(np.flip(values).copy())
-    return np.repeat(values, 2, axis=-1)[..., ::2]

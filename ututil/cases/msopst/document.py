@@ -35,6 +35,7 @@ class TensorDesc(msgspec.Struct, kw_only=True):
     data_distribute: str | list[str] = "uniform"
     value_range: list[float | tuple[float, float]] | None = None
     value: Any = None
+    rule: str | dict[str, Any] | None = None
 
 
 class AttrDesc(msgspec.Struct, kw_only=True):

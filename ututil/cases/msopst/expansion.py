@@ -11,6 +11,7 @@ import numpy as np
 
 from ututil.cases.case import DataFile, Random, TensorSpec
 from ututil.cases.data import check_distribution
+from ututil.cases.keys import refuse_stray_keys, tensor_rule
 from ututil.cases.msopst.document import Shapes, TensorDesc
 from ututil.limits import MAX_CASES_PER_FILE
 from ututil.settings import as_list, convert, resolve_path
@@ -72,6 +73,8 @@ def _read_tensor(fields: dict[str, Any], role: str, index: int, taken: set[str])
     for key, value in fields.items():
         if key != "name" and isinstance(value, str) and value == "fuzz":
             raise InputError(f'{where}: {key} is "fuzz", but the case has no fuzz_impl')
+    with located(where):
+        refuse_stray_keys(fields, TensorDesc.__struct_fields__, is_tensor=True)
     desc = convert(fields, TensorDesc, where)
     formats, types = ([word.strip() for word in as_list(words)] for words in (desc.format, desc.type))
     if any(words and all(word.upper() in ABSENT for word in words) for words in (formats, types)):
@@ -177,14 +180,14 @@ def _spec(tensor: _Tensor, picks: Sequence[int], folder: Path) -> TensorSpec | N
         return None
     source: Random | DataFile | np.ndarray = Random(distribution, value_range)
     with located(tensor.where):
-        dtype = parse_dtype(type_name)
+        dtype, rule = parse_dtype(type_name), tensor_rule(tensor.desc.rule, not tensor.is_input)
         if tensor.is_input and tensor.desc.value is not None:
             source = _value(tensor, dtype, shape, folder)
     if ori_shape and _is_dynamic(ori_shape):
         ori_shape = shape
     declared = {"name": tensor.desc.name, "dtype": type_name}
     return TensorSpec(
-        tensor.name, dtype, shape, source, layout.upper(), ori_shape, ori_format, declared=declared
+        tensor.name, dtype, shape, source, layout.upper(), ori_shape, ori_format, declared=declared, rule=rule
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ututil.cases.case import Case, DataFile, Expect, specs
+from ututil.cases.keys import refuse_stray_keys
 from ututil.cases.msopst.document import AttrDesc, Entry, Header, read_entries
 from ututil.cases.msopst.expansion import SubCase, expand
 from ututil.cases.msopst.functions import KeywordGolden, Sections, fuzzed, split_reference
@@ -43,6 +44,7 @@ def cases_of(path: Path, entries: list[Entry], error_threshold: tuple[float, flo
             name=f"{path.stem}_entry_{number}", short_name=name, op_type="unknown", file=path, line=line
         )
         try:
+            refuse_stray_keys(fields, Header.__struct_fields__)
             header = convert(fields, Header, "")
             if name in seen:
                 raise InputError("an earlier case has the same case_name")

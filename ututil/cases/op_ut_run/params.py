@@ -12,7 +12,15 @@ import numpy as np
 
 from ututil.cases.case import Call, Case, DataFile, Expect, Random, Slot, TensorSpec, specs
 from ututil.cases.golden import NamedGolden, as_array
-from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, plain, unique_name
+from ututil.cases.keys import (
+    ByteCount,
+    LaunchKeys,
+    RandomKeys,
+    plain,
+    refuse_stray_keys,
+    tensor_rule,
+    unique_name,
+)
 from ututil.settings import convert, resolve_path
 from ututil.verdict.compare.rules import precision_standard
 from ututil_dumps.base.dtypes import is_bool, parse_dtype
@@ -211,6 +219,7 @@ def _source(table: Mapping[str, Any], keys: _TensorKeys, case_file: Path) -> Ran
 
 
 def _tensor(table: Mapping[str, Any], role: Role, name: str, case_file: Path) -> TensorSpec:
+    refuse_stray_keys(table, _TensorKeys.__struct_fields__, is_tensor=True)
     declared = {key: value for key, value in table.items() if key != "value"}
     checked = {key: plain(value) for key, value in declared.items() if key in _TensorKeys.__struct_fields__}
     keys = convert(checked | {"dtype": _dtype_name(table.get("dtype"))}, _TensorKeys, "")
@@ -235,6 +244,7 @@ def _tensor(table: Mapping[str, Any], role: Role, name: str, case_file: Path) ->
         keys.ori_format,
         keys.size if role == "output" else None,
         {key: value.copy() if isinstance(value, list) else value for key, value in declared.items()},
+        rule=tensor_rule(table.get("rule"), role == "output"),
     )
 
 
@@ -274,6 +284,7 @@ def complete_case(case: Case, table: Mapping[str, Any]) -> Case:
     params, golden, tiling = table.get("params"), table.get("calc_expect_func"), table.get("tiling")
     if not isinstance(params, list | tuple):
         raise InputError("the case needs `params`, a list of tensors and attributes")
+    refuse_stray_keys(table, ("tiling", "expect"))
     roles = _roles(params)
     slots = _slots(params, roles, _argument_names(golden), case.file)
     order = Params(roles, slots["ignored"])

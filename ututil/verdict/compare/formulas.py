@@ -7,9 +7,13 @@ import numpy as np
 
 from ututil.verdict.compare.numbers import Gaps, is_integral, spacing
 from ututil.verdict.compare.rules import Rule
+from ututil.verdict.compare.sizes import Sizes
 
 ST_CAP = 0.1
 MIXED_CAP_ULPS = 32
+# A small output may be off by this many of `mixed`'s rtol, as a few steps in its own dtype can leave it.
+_ROUNDINGS = 8
+FAR = 4  # times the tolerance, which no outlier of a small output and no cluster of outliers may reach
 
 
 class Marks(NamedTuple):
@@ -84,6 +88,42 @@ _FORMULAS: dict[str, Callable[[Any, Gaps, np.dtype], Marks]] = {
     "decimal": lambda rule, gaps, dtype: Marks(gaps.distance >= 1.5 * 10.0**-rule.decimal),
     "exact": lambda rule, gaps, dtype: Marks(gaps.distance > 0),
 }
+
+
+def _absolute_term(rule: Any) -> float:
+    if rule.name == "decimal":
+        return 1.5 * 10.0**-rule.decimal
+    return rule.threshold * 1e-6 if rule.name == "mere" else rule.atol or rule.threshold
+
+
+def share_of_size(rule: Rule, dtype: np.dtype) -> float:
+    """The most that an effective rule's absolute term may be, as a share of the output's size."""
+    own = 10 * (rule.threshold or 0) if rule.name == "mere" else _absolute_term(rule)
+    return max(own, _ROUNDINGS * (Rule("mixed").with_defaults(dtype).rtol or 0))
+
+
+class SizedMarks(NamedTuple):
+    outside: np.ndarray  # though the rule's absolute term may excuse it
+    too_far: np.ndarray  # to be one of the allowed outliers
+    far: np.ndarray  # too far for a cluster of them
+
+
+def mark_by_size(rule: Any, gaps: Gaps, dtype: np.dtype, sizes: Sizes, index: np.ndarray) -> SizedMarks:
+    """What a rule that `follows_size` adds to `mark`, for the elements at these flat indices."""
+    size = np.maximum(np.maximum(np.abs(gaps.actual), gaps.magnitude), sizes.at(index))
+    allowed = np.maximum(share_of_size(rule, dtype) * size, sizes.noise)
+    absolute = _absolute_term(rule)
+    outside = (gaps.distance > allowed) & (allowed < absolute)
+    too_far = far = np.zeros_like(outside)
+    if rule.name == "mere":
+        too_far = outside
+    elif rule.name == "st":
+        too_far = gaps.distance > np.maximum(ST_CAP * size, FAR * allowed)
+    elif rule.name == "mixed":
+        cap = np.minimum(np.maximum(rule.floor * size, FAR * allowed), rule.floor)
+        too_far = gaps.distance > np.maximum(cap, MIXED_CAP_ULPS * spacing(gaps.magnitude, dtype))
+        far = gaps.distance > FAR * (np.minimum(allowed, absolute) + rule.rtol * gaps.magnitude)
+    return SizedMarks(outside, too_far, far)
 
 
 def mark(rule: Rule, gaps: Gaps, dtype: np.dtype) -> Marks:

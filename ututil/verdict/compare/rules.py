@@ -7,24 +7,25 @@ from typing import Any, Literal, get_args
 import msgspec
 from msgspec.structs import asdict, replace
 
+from ututil_dumps.base.element_types import ELEMENT_TYPES, Tolerances
 from ututil_dumps.base.errors import InputError, did_you_mean
 
 RuleName = Literal["ut", "st", "mixed", "mere", "allclose", "ulp", "nulp", "decimal", "exact"]
 RULE_NAMES: tuple[str, ...] = get_args(RuleName)
 
-# op_ut_run's (rtol, atol, max_atol).
-_UT = {"float32": (1e-4, 1e-4, 0.01), "int8": (0.001, 1.0, 1.0), "uint8": (0.001, 1.0, 1.0)}
-_UT_OTHERWISE = (0.001, 0.001, 0.1)
-# The official standards' (tolerance, floor). They stop at float32, which wider types follow.
-_OFFICIAL = {"float16": (2.0**-10, 0.1), "bfloat16": (2.0**-7, 0.1)}
-_OFFICIAL_OTHERWISE = (2.0**-13, 0.01)
+
+def _tolerances(dtype: object) -> Tolerances:
+    """A dtype that cases cannot hold, such as long double, follows float64."""
+    tolerances = ELEMENT_TYPES.get(str(dtype), ELEMENT_TYPES["float64"]).tolerances
+    assert tolerances
+    return tolerances
 
 
 def _defaults(name: str, dtype: str) -> dict[str, Any]:
     """Every parameter that the rule reads, with its value for an output of this dtype."""
-    tolerance, floor = _OFFICIAL.get(dtype, _OFFICIAL_OTHERWISE)
+    tolerance, floor, ut, _ = _tolerances(dtype)
     table: dict[str, dict[str, Any]] = {
-        "ut": dict(zip(("rtol", "atol", "max_atol"), _UT.get(dtype, _UT_OTHERWISE), strict=True)),
+        "ut": dict(zip(("rtol", "atol", "max_atol"), ut, strict=True)),
         "st": {"threshold": 0.01, "outliers": 0.05},
         "mixed": {"rtol": tolerance, "atol": tolerance, "outliers": 0.01, "floor": floor},
         "mere": {"threshold": tolerance},
@@ -55,6 +56,7 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=T
     max_error: float | None = None  # how wrong an outlier may be, in place of the largest expected magnitude
     int_tolerance: int | None = None  # how far an integer may be off
     vendor: Literal["ut", "st"] | None = None  # the format's own rule, where this one stands in for it
+    noise: float | None = None  # the error that rounding explains, where the golden was asked about that
 
     def __post_init__(self) -> None:
         if self.name not in RULE_NAMES:
@@ -84,6 +86,11 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=T
     def is_precision_standard(self) -> bool:
         return self.name == "ut" and self.rtol is not None
 
+    @property
+    def follows_size(self) -> bool:
+        """Whether it has an absolute term that shrinks with a small output. Ask before `with_defaults`."""
+        return self.atol is None and self.name in ("mixed", "st", "mere", "allclose", "decimal")
+
     def to_record(self) -> dict[str, Any]:
         """For `TensorRecord.rule`; `parse_rule` reads it back."""
         return msgspec.to_builtins(self)
@@ -93,7 +100,7 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=T
         return f"{self.name} ({values})" if values else self.name
 
 
-_NOT_PARAMETERS = ("name", "vendor")
+_NOT_PARAMETERS = ("name", "vendor", "noise")
 
 
 def parse_rule(declared: str | Mapping[str, Any] | Rule) -> Rule:
@@ -123,7 +130,7 @@ def precision_standard(rtol: float, atol: float, max_atol: float | None = None) 
 
 def default_rule(kind: Literal["ut", "st", "mixed"], dtype: object) -> Rule:
     """The rule of an output whose case declares none, by the case's format and the output's dtype."""
-    if str(dtype) == "bfloat16":
-        # Both vendors' defaults are too tight for its 8 bits, and op_ut_run cannot load it at all.
+    if not _tolerances(dtype).vendor_rules_fit:
+        # Both vendors' defaults are too tight for bfloat16's 8 bits, and op_ut_run cannot load it at all.
         return Rule("mixed", vendor="st" if kind == "st" else None)
     return Rule(kind)

@@ -4,6 +4,7 @@ import math
 import sys
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -21,7 +22,11 @@ from ututil.verdict.compare.numbers import (
     widen,
 )
 from ututil.verdict.compare.rules import Rule
+from ututil.verdict.compare.sizes import Sizes, measure_sizes
 from ututil.words import count_of
+
+# Rounding scatters its outliers. So many among so few neighbours are a wrong tail, row or core.
+_CLUSTER, _NEIGHBOURS = 8, 16
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ class Comparison:
     mismatches: int
     worst_by_group: np.ndarray  # a row for each group: absolute, relative and ULP error
     culprit: int | None = None  # the index of an element that fails the output all by itself
+    sizes: Sizes | None = None  # of the expected values, where the rule followed them
 
     def worst(self, group: int | None = None) -> Errors:
         errors = self.worst_by_group.max(axis=0) if group is None else self.worst_by_group[group]
@@ -85,6 +91,7 @@ class _Tally:
     dtype: np.dtype
     groups: Groups
     wrong: np.ndarray
+    golden: np.ndarray | None  # in its shape, if the rule follows its size
     worst: np.ndarray = field(init=False)
     outliers: int = 0
     beyond_cap: int = 0
@@ -93,9 +100,17 @@ class _Tally:
     culprit: int | None = None
     relative_sum: float = 0.0
     farthest: tuple[float, float, int] = (0.0, 0.0, 0)  # distance, expected magnitude and index
+    by_size: int = 0  # outliers that only the output's small size makes so
+    too_far: tuple[float, int] | None = None  # distance and index of the first outlier that cannot be allowed
+    cluster: int | None = None  # the index at which the first begins
+    last_far: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
     def __post_init__(self) -> None:
         self.worst = np.zeros((self.groups.size, 3))
+
+    @cached_property
+    def sizes(self) -> Sizes | None:
+        return None if self.golden is None else measure_sizes(self.golden, self.dtype, self.rule.noise or 0)
 
     def add(self, part: slice, actual: np.ndarray, expected: np.ndarray) -> None:
         unequal = differs(actual, expected)
@@ -110,6 +125,9 @@ class _Tally:
         self._note_errors(part, picked, gaps)
 
         wrong, beyond = formulas.mark(self.rule, gaps, self.dtype)
+        if self.sizes:
+            index = part.start + (np.arange(actual.size) if picked is None else picked)
+            self._follow_size(self.sizes, gaps, index, wrong)
         if outliers := np.count_nonzero(wrong):
             self.outliers += int(outliers)
             at = int(np.where(wrong, gaps.distance, 0).argmax())
@@ -124,6 +142,27 @@ class _Tally:
                     self.culprit = _index(part, picked, int(fatal.argmax()))
         if wrong.any():  # The mask's pages take no memory until they are written.
             self.wrong[part][slice(None) if picked is None else picked] = wrong
+
+    def _follow_size(self, sizes: Sizes, gaps: Gaps, index: np.ndarray, wrong: np.ndarray) -> None:
+        """Adds to `wrong`."""
+        least = max(formulas.share_of_size(self.rule, self.dtype) * sizes.typical, sizes.noise)
+        suspects = np.flatnonzero(wrong | (gaps.distance > least))
+        if not suspects.size:
+            return
+        actual, magnitude, distance, ulps = (values[suspects] for values in gaps[:4])
+        index, gaps = index[suspects], Gaps(actual, magnitude, distance, ulps, None)
+        marks = formulas.mark_by_size(self.rule, gaps, self.dtype, sizes, index)
+        self.by_size += int(np.count_nonzero(marks.outside & ~wrong[suspects]))
+        wrong[suspects] |= marks.outside
+        if self.rule.max_error is not None and self.rule.name == "mixed":
+            return  # The case says how wrong an outlier may be.
+        if self.too_far is None and (too_far := marks.too_far & wrong[suspects]).any():
+            self.too_far = float(distance[too_far][0]), int(index[too_far][0])
+        far = np.concatenate([self.last_far, index[marks.far]])
+        self.last_far = far[1 - _CLUSTER :]
+        dense = far[_CLUSTER - 1 :] - far[: 1 - _CLUSTER] < _NEIGHBOURS
+        if self.cluster is None and dense.any():
+            self.cluster = int(far[dense.argmax()])
 
     def _note_errors(self, part: slice, picked: np.ndarray | None, gaps: Gaps) -> None:
         relative = gaps.distance / gaps.magnitude
@@ -147,23 +186,25 @@ class _Tally:
 
 def compare(actual: np.ndarray, expected: np.ndarray, rule: Rule, groups: Groups = WHOLE) -> Comparison:
     """Judge an output by its values. Beyond the arrays this needs one byte for each element that is wrong."""
+    golden = expected if rule.follows_size and not is_integral(actual.dtype) else None
     rule = formulas.effective_rule(rule, actual.dtype)
     if actual.shape != expected.shape:
         reason = f"its shape is {list(actual.shape)}, but the expected shape is {list(expected.shape)}"
         return Comparison(rule, [reason], np.zeros(0, bool), 0, np.zeros((groups.size, 3)))
     actual, expected = actual.reshape(-1), expected.reshape(-1)
-    tally = _Tally(rule, actual.dtype, groups, np.zeros(actual.size, bool))
+    tally = _Tally(rule, actual.dtype, groups, np.zeros(actual.size, bool), golden)
     with np.errstate(all="ignore"):
         for part in chunks(actual.size):
             tally.add(part, actual[part], round_golden(expected[part], actual.dtype))
         reasons = _decide(tally, actual, expected) if tally.special or tally.worst.any() else []
     mismatches = int(np.count_nonzero(tally.wrong)) if reasons else tally.outliers
-    return Comparison(rule, reasons, tally.wrong, mismatches, tally.worst, tally.culprit)
+    sizes = tally.sizes if reasons else None
+    return Comparison(rule, reasons, tally.wrong, mismatches, tally.worst, tally.culprit, sizes)
 
 
 def _decide(tally: _Tally, actual: np.ndarray, expected: np.ndarray) -> list[str]:
     """The reasons to fail two arrays that differ. An element that only a reason faults is marked too."""
-    if _is_all_zero(actual):
+    if _is_all_zero(actual) and not _is_noise(tally):
         for part in chunks(actual.size):
             tally.wrong[part] = round_golden(expected[part], actual.dtype) != 0
         return ["it is all zeros, but the expected output is not"]
@@ -173,9 +214,33 @@ def _decide(tally: _Tally, actual: np.ndarray, expected: np.ndarray) -> list[str
     if reason := _too_many(tally):
         reasons.append(reason)
         tally.culprit = tally.culprit if tally.special else None
-    elif reason := _too_far(tally, expected):
+    elif reason := _too_far(tally, expected) or _not_by_chance(tally):
         reasons.append(reason)
+    if reasons and tally.by_size and tally.sizes:
+        reasons.append(
+            f"the expected values are small (about {tally.sizes.typical:.2g}), so the absolute tolerance is "
+            "too; a rule that states rtol and atol keeps its own"
+        )
     return reasons
+
+
+def _is_noise(tally: _Tally) -> bool:
+    """Whether zeros are as right as the expected values, which are only what rounding left."""
+    return bool(tally.sizes and tally.sizes.is_noise and not tally.outliers)
+
+
+def _not_by_chance(tally: _Tally) -> str | None:
+    """Outliers that are few enough, but that rounding does not explain."""
+    if tally.too_far:
+        distance, index = tally.too_far
+        reason = f"an outlier is wrong by {distance:.3g}, too much for expected values of this size"
+    elif tally.cluster is not None:
+        index = tally.cluster
+        reason = f"the outliers are not scattered: {_CLUSTER} or more lie together from element {index:,}"
+    else:
+        return None
+    tally.culprit = tally.culprit if tally.special else index
+    return reason
 
 
 def _too_many(tally: _Tally) -> str | None:

@@ -26,7 +26,7 @@ class Evidence:
         self.shape, self.dtype = actual.shape, actual.dtype
         self.actual, self.expected = actual.reshape(-1), expected.reshape(-1)
         self.rule, self.wrong, self.owners = comparison.rule, comparison.wrong, owners
-        self.groups = owners.groups
+        self.groups, self.sizes = owners.groups, comparison.sizes
         self.by_writer = self.groups.count(self.wrong)
         # What was certainly never written has no value to explain.
         self.count = int(self.by_writer[: -1 if owners.complete else None].sum())
@@ -72,6 +72,9 @@ class Evidence:
     def belongs_at(self, index: np.ndarray, source: np.ndarray) -> np.ndarray:
         """Whether each value at `index` would have been right at `source`."""
         inside = (source >= 0) & (source < self.actual.size)
-        gaps = measure(self.actual[index], self.golden(np.where(inside, source, 0)))
+        source = np.where(inside, source, 0)
+        gaps = measure(self.actual[index], self.golden(source))
         fits = inside & ~formulas.mark(self.rule, gaps, self.dtype).outside
+        if self.sizes:
+            fits &= ~formulas.mark_by_size(self.rule, gaps, self.dtype, self.sizes, source).outside
         return fits if gaps.special is None else fits & ~gaps.special
