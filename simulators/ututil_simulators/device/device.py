@@ -147,6 +147,10 @@ class Device:
                 # A kernel may be given a freed or short allocation. It is at fault only where it uses it.
                 if tensor.at is not None and not self.find(tensor.at):
                     raise DeviceError("invalid-argument", f"{tensor.name} is not in device memory")
+            pointers = {tensor.name: tensor.at for tensor in flatten(launch.inputs)}
+            for tensor in flatten(launch.outputs):
+                if pointer := pointers.get(tensor.in_place_of or ""):
+                    self._locate(pointer, tensor.nbytes)  # it is read back from there
             program = load_program(launch)
             undo.callback(program.close)
             undo.callback(self._end_launch)

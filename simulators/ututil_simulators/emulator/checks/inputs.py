@@ -34,8 +34,9 @@ class InputCheck(Listener):
         super().__init__(machine)
         self._writes: dict[Memory, dict[tuple[Site, int], _Writes]] = {}
         self._before = {
-            tensor: machine.gm.read(tensor).copy() if tensor.data is None else tensor.data
+            tensor: machine.gm.bytes_of(tensor).copy()
             for tensor in flatten(machine.launch.inputs)
+            if tensor.data is None
         }
 
     def on_instruction(self, event: Event) -> None:
@@ -64,8 +65,11 @@ class InputCheck(Listener):
             writes[key] = _Writes(event.name, event.pipe, low, high)
 
     def _judge(self, tensor: Tensor, memory: Memory) -> None:
-        before = np.ascontiguousarray(np.broadcast_to(self._before[tensor], tensor.shape), tensor.dtype)
-        before = before.reshape(-1).view(np.uint8)
+        if tensor.data is None:
+            before = self._before[tensor]
+        else:
+            before = np.ascontiguousarray(np.broadcast_to(tensor.data, tensor.shape), tensor.dtype)
+            before = before.reshape(-1).view(np.uint8)
         if not before.any():
             return  # scratch space, such as the counters of SyncAll
         start = self.machine.gm.offsets[tensor.name]

@@ -80,10 +80,14 @@ class GlobalMemory:
     def memory_of(self, argument: Argument) -> Memory:
         return Memory("GM", "", "argument", 0, self.tiling.data, pointer=self.pointer_of(argument))
 
+    def bytes_of(self, tensor: Tensor) -> np.ndarray:
+        """Fewer than its shape needs, if it lies in an allocation that is too short or freed."""
+        memory, start = self.tensors[tensor.name], self.offsets[tensor.name]
+        return memory.data[start : min(start + tensor.nbytes, memory.size)]
+
     def read(self, tensor: Tensor) -> np.ndarray:
-        start = self.offsets[tensor.name]
-        data = self.tensors[tensor.name].data[start : start + tensor.nbytes]
-        return data.view(tensor.dtype).reshape(tensor.shape)
+        data = self.tensors[tensor.name].data[self.offsets[tensor.name] :]
+        return data[: tensor.nbytes].view(tensor.dtype).reshape(tensor.shape)
 
 
 def _allocation(tensor: Tensor) -> int:
