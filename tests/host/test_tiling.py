@@ -1,6 +1,7 @@
 """Calling a tiling function: what it is told, what it decides, and how it fails."""
 
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -163,7 +164,6 @@ PROBE = """
     probe->grid[0][1] = attrs->GetListInt(1)->GetData()[1];
     probe->grid[1][0] = attrs->GetListListInt(2)->Get(1)->GetSize();
     probe->ratio = 1.0f / zero;
-    context->SetNeedAtomic(true);
 """
 PROBE_SOURCE = tiling(PROBE, before=PROBE_STRUCT) + op_def(PROBE_DEF)
 
@@ -203,6 +203,8 @@ def test_an_operator_without_outputs_is_judged_by_its_inputs(tmp_path):
     )
     completed, _ = apply_tiling(operator, launch(operator, outputs=[output("x_out")]))
     assert emulate(completed, tmp_path).outputs["x_out"].tolist() == [1, 1, 5, 1, 1, 1, 1, 1]
+    (finding,) = emulate(replace(completed, outputs=[])).findings  # an update that the case does not list
+    assert (finding.severity, finding.buffer) == ("warning", "x")
     for stranger in (output("y"), output("x_out", shape=(9,))):
         with pytest.raises(InputError, match="Scale declares no outputs"):
             apply_tiling(operator, launch(operator, outputs=[stranger]))
