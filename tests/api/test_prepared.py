@@ -62,10 +62,12 @@ def test_a_python_kernel_reuses_a_call_for_another_scalar_and_offset(work):
             ac.PipeBarrier(ac.PIPE_ALL)
             ac.Axpy(t.y, t.tile, number + 1, 64)
             ac.PipeBarrier(ac.PIPE_ALL)
+            ac.DataCopy(t.gm.sums[64 * number], t.y, 64)
+            ac.PipeBarrier(ac.PIPE_ALL)
 
-    result = clean(calls, x=X, tile=full("f4", 64), y=full("f4", 64, 0))
+    result = clean(calls, x=X, tile=full("f4", 64), y=full("f4", 64, 0), sums=0 * X)
     np.testing.assert_allclose(result.y, np.arange(1, 5) @ X.reshape(4, 64), atol=1e-5)
-    assert work[0][3:] == ["DataCopy", "Axpy"]  # after the bench's own copies
+    assert work[0][4:] == ["DataCopy", "Axpy", "DataCopy"]  # after the bench's own copies
 
 
 def test_a_plan_is_not_followed_under_another_mask():

@@ -28,6 +28,13 @@ LANEWISE = {
     "r = q; Axpy(r, p, 0.1f, m)": X.astype(float) * F4(0.1) + W,
     "Muls(r, p, -0.0f, m); Relu(r, r, m)": X * 0,
     "r = q; MulDstAdd(r, p, p, m)": W.astype(float) * X + X,
+    # X is positive, so these first give it both signs.
+    "Adds(r, p, -5, m); Abs(r, r, m)": abs(X - 5),
+    "Adds(r, p, -5, m); Relu(r, r, m)": np.maximum(X - 5, 0),
+    "Adds(r, p, -5, m); Neg(r, r, m)": 5 - X,
+    "Adds(r, p, -5, m); LeakyRelu(r, r, 0.5f, m)": np.maximum(X - 5, (X - 5) / 2),
+    "Adds(r, p, -5, m); Prelu(r, r, q, m)": np.where(X > 5, X - 5, (X - 5) * W),
+    "Maxs(r, p, 5, m)": np.maximum(X, 5),
     "Truncate<float, RoundMode::CAST_CEIL>(r, p, m)": np.ceil(X),
     "Duplicate(r, p, m)": np.full(64, X[0]),
 }

@@ -19,7 +19,7 @@ from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import Handle, Instruction, find_instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.signatures import Signature
-from ututil_simulators.emulator.machine.tensors import GlobalTensor, Tensor
+from ututil_simulators.emulator.machine.tensors import GlobalTensor, LocalTensor
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.core import Core
@@ -203,17 +203,22 @@ class PythonCalls:
     def __init__(self, chip: Chip) -> None:
         self._chip = chip
         self._known: dict[object, PreparedCall] = {}
-        self._varying: dict[tuple[Instruction, int], int | None] = {}  # by the number of arguments
+        self._varying: dict[object, int | None] = {}  # by instruction and the arguments' types
 
     def prepare(
         self, name: str, arguments: tuple[Any, ...], options: Mapping[str, Any]
     ) -> tuple[PreparedCall, tuple[Any, ...]]:
-        instruction = instruction_for(name, (*arguments, *options.values()))
+        instruction = instruction_for(name, (*arguments, *options.values()) if options else arguments)
         if options:
             arguments, options = signature_of(instruction).place(name, arguments, options)
         if instruction.rules.cost in ("scalar", "sync"):  # there is nothing to keep
-            return PreparedCall(instruction, self._chip, arguments, options), arguments
-        form = instruction, len(arguments)
+            if options or not arguments or not isinstance(arguments[0], Handle):
+                return PreparedCall(instruction, self._chip, arguments, options), arguments
+            # Most calls are a queue's methods. No rule reads their operands, so one will do for them all.
+            if instruction not in self._known:
+                self._known[instruction] = PreparedCall(instruction, self._chip, (), {})
+            return self._known[instruction], arguments
+        form = instruction, *map(type, arguments)
         prepared = self._known.get(_call_key(instruction, arguments, options, self._varying.get(form)))
         if prepared is None:
             if len(self._known) > REMEMBERED_CALLS:
@@ -239,7 +244,7 @@ def _key(value: Any) -> object:
     kind = type(value)
     if kind is int:
         return value
-    if isinstance(value, Tensor):
+    if kind is LocalTensor or kind is GlobalTensor:
         return kind, value.memory, value.start, value.dtype, value.length, value.position, value.buffer
     if isinstance(value, tuple):
         return kind, *map(_key, value)

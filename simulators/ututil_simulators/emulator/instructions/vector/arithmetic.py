@@ -48,23 +48,27 @@ api_enum("MaskMode", "NORMAL COUNTER")
 _WIDENING = "f16>f16 f32>f32 f16>f32"
 
 
-def _on_this_chip(core: Core, compute: Compute, dtype: np.dtype, subnormals: bool) -> Compute:
-    """On the 950 the slow calls flush subnormal numbers to zero, unless their config asks to keep them."""
-    if core.prepared.rules.cost == "slow-vector" and core.chip.flushes_subnormals and not subnormals:
+def _on_this_chip(core: Core, compute: Compute, dtype: np.dtype, flushes: bool) -> Compute:
+    """On the 950 some calls flush subnormal numbers to zero, unless their config asks to keep them."""
+    if flushes and core.chip.flushes_subnormals:
         compute = without_subnormals(compute, dtype)
     return with_overflow_mode(core, dtype, compute)
 
 
-def unary(name: str, compute: Compute, types: Mapping[str, str], **rules: Any) -> None:
+def unary(name: str, compute: Compute, types: Mapping[str, str], flushes: bool = False, **rules: Any) -> None:
     @instruction(name, like=VECTOR, types=types, **rules)
     def run(
         core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True, subnormals: bool = False
     ) -> None:
         target, source = lane_operands(core, (dst, src), extent, isSetMask)
-        run_lanewise(core, _on_this_chip(core, compute, dst.dtype, subnormals), target, [source])
+        run_lanewise(
+            core, _on_this_chip(core, compute, dst.dtype, flushes and not subnormals), target, [source]
+        )
 
 
-def binary(name: str, compute: Compute, types: Mapping[str, str], **rules: Any) -> None:
+def binary(
+    name: str, compute: Compute, types: Mapping[str, str], flushes: bool = False, **rules: Any
+) -> None:
     @instruction(name, like=VECTOR, types=types, **rules)
     def run(
         core: Core,
@@ -76,7 +80,9 @@ def binary(name: str, compute: Compute, types: Mapping[str, str], **rules: Any) 
         subnormals: bool = False,
     ) -> None:
         target, *sources = lane_operands(core, (dst, src0, src1), extent, isSetMask)
-        run_lanewise(core, _on_this_chip(core, compute, dst.dtype, subnormals), target, sources)
+        run_lanewise(
+            core, _on_this_chip(core, compute, dst.dtype, flushes and not subnormals), target, sources
+        )
 
 
 def with_scalar(name: str, compute: Compute, types: Mapping[str, str], **rules: Any) -> None:
@@ -116,7 +122,7 @@ def estimated(name: str, estimate: Compute, exact: Compute, remedy: str, types: 
         if compute is estimate:
             message = f"{name} is an estimate on {core.chip.name}, wrong by up to about 0.3%"
             core.report("truncation", message, "warning", fix=f"If the result must be closer, use {remedy}.")
-        run_lanewise(core, _on_this_chip(core, compute, dst.dtype, subnormals), target, [source])
+        run_lanewise(core, _on_this_chip(core, compute, dst.dtype, not subnormals), target, [source])
 
 
 def bitwise(name: str, names: str, types: Mapping[str, str], **rules: Any) -> None:
@@ -154,9 +160,9 @@ _RECTIFIED = {FROM_310P: f"i16 {FLOATS}", "310B": FLOATS, "950": f"i16 {FLOATS} 
 _FUSED = {FROM_310P: FLOATS, "950": f"{FLOATS} bf16 {LONG}"}
 _BITS = {EVERY_CHIP: "i16 u16", "910B": "i16 u16 i32 u32", "950": INTEGERS}
 
-unary("Exp", UNARY["Exp"], {EVERY_CHIP: FLOATS}, cost="slow-vector")
-unary("Ln", UNARY["Ln"], {EVERY_CHIP: FLOATS}, cost="slow-vector")
-unary("Sqrt", UNARY["Sqrt"], {EVERY_CHIP: FLOATS}, cost="slow-vector")
+unary("Exp", UNARY["Exp"], {EVERY_CHIP: FLOATS}, flushes=True, cost="slow-vector")
+unary("Ln", UNARY["Ln"], {EVERY_CHIP: FLOATS}, flushes=True, cost="slow-vector")
+unary("Sqrt", UNARY["Sqrt"], {EVERY_CHIP: FLOATS}, flushes=True, cost="slow-vector")
 unary("Abs", UNARY["Abs"], {EVERY_CHIP: FLOATS, "310B": f"i16 {FLOATS}", "950": f"i8 {SIGNED} i64"})
 unary("Relu", UNARY["Relu"], {"910A": "f16", FROM_310P: f"i32 {FLOATS}", "950": f"i32 i64 {FLOATS}"})
 unary("Neg", UNARY["Neg"], {"950": f"i8 {SIGNED} i64"})
@@ -174,7 +180,13 @@ estimated(
 binary("Add", BINARY["Add"], _SUMS | {"950": f"{NUMBERS} c64"}, overlap="accumulates")
 binary("Sub", BINARY["Sub"], _SUMS | {"950": f"{NUMBERS} c64"}, overlap="accumulates", algebra="difference")
 binary("Mul", BINARY["Mul"], _SUMS | {"950": f"{WORDS} {LONG} c64"}, overlap="accumulates", algebra="product")
-binary("Div", BINARY["Div"], {EVERY_CHIP: FLOATS, "950": f"i16 u16 f16 {B32} {LONG} c64"}, cost="slow-vector")
+binary(
+    "Div",
+    BINARY["Div"],
+    {EVERY_CHIP: FLOATS, "950": f"i16 u16 f16 {B32} {LONG} c64"},
+    flushes=True,
+    cost="slow-vector",
+)
 binary("Max", BINARY["Max"], _SUMS | {"950": NUMBERS}, overlap="accumulates")
 binary("Min", BINARY["Min"], _SUMS | {"950": NUMBERS}, overlap="accumulates")
 binary("AddRelu", lambda a, b: relu(a + b), _RECTIFIED, overlap="accumulates")
