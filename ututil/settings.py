@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from ututil.limits import MAX_BLOCK_DIM, MAX_TIMEOUT, MAX_WORKERS
+from ututil.words import odd_character
 from ututil_dumps.base.errors import InputError, did_you_mean, located
 from ututil_dumps.base.files import reading
 from ututil_simulators.chips import DEFAULT_CHIP, find_chip
@@ -200,9 +201,12 @@ def read_settings(path: Path) -> tuple[Settings, list[dict[str, Any]]]:
     """One file's settings, and its [[case]] tables still unchecked. Paths are relative to the file."""
     try:
         with reading(path):
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            text = path.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}") from None
+        place = re.search(r"line (\d+), column (\d+)", str(error))
+        hint = odd_character(text, int(place[1]), int(place[2])) if place else ""
+        raise InputError(f"{path}: {error}{hint}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply") from None
     if isinstance(table.get("case"), dict):

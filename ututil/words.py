@@ -1,6 +1,7 @@
 """Small pieces of English that messages share."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 # Control characters could move the cursor or recolour the terminal, and direction marks reorder a line.
@@ -9,6 +10,14 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 def printable(string: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], string.replace("\r\n", "\n"))
+
+
+def odd_character(text: str, line: int, column: int) -> str:
+    """A sentence for a syntax error at a character that only looks right, such as a full-width comma."""
+    character = "".join(text.split("\n")[line - 1 : line])[column - 1 : column]
+    if character.isascii():
+        return ""
+    return f". The character there is {unicodedata.name(character, ascii(character))}; type its ASCII form"
 
 
 def count_of(number: int, noun: str, plural: str | None = None) -> str:

@@ -3,6 +3,7 @@
 import importlib
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -22,11 +23,21 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
     cases: list[Case] = importlib.import_module(named_format(path).loader).load_cases(path, settings)
     for folder in folders:
         cases = [_with_settings(case, folder) for case in cases]
+    cases = list(map(_with_valid_names, cases))
     names = distinct_names(("", case.name) for case in cases)
     return [
         case if case.name == name else replace(case, name=name)
         for case, name in zip(cases, names, strict=True)
     ]
+
+
+def _with_valid_names(case: Case) -> Case:
+    """A case may be named after a file whose name is not UTF-8."""
+    names = {key: getattr(case, key) for key in ("name", "short_name", "op_type")}
+    valid: dict[str, Any] = {
+        key: name.encode(errors="backslashreplace").decode() for key, name in names.items()
+    }
+    return case if valid == names else replace(case, **valid)
 
 
 def _with_settings(case: Case, folder: Settings) -> Case:

@@ -3,13 +3,20 @@
 import contextlib
 from pathlib import Path
 
-from ututil.running.job import file_name
+from ututil.running.job import Listed, file_name
 from ututil.running.plan import DID_NOT_LOAD, Plan
 from ututil.running.removal import remove_dumps
 from ututil.running.supported import why_unsupported
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, read_manifest
+
+
+def _can_run(case: Listed, soc: str) -> bool:
+    try:
+        return not case.skip and not why_unsupported(case.socs, soc)
+    except InputError:
+        return False
 
 
 def remove_outdated_runs(plan: Plan, settings: Settings) -> None:
@@ -24,7 +31,7 @@ def remove_outdated_runs(plan: Plan, settings: Settings) -> None:
         case = plan.loaded[file].get((run.op_type, run.name))
         return (
             case is None
-            or bool(case.skip or why_unsupported(case.socs, run.soc))
+            or not _can_run(case, run.soc)
             or (run.error or "").startswith(DID_NOT_LOAD)
             # With several chips, the same run has another folder.
             or (file, run.op_type, run.name, run.soc, run.mode) in planned

@@ -1,17 +1,17 @@
 """Whether a case is for a chip."""
 
+import re
 from collections.abc import Sequence
 
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_simulators.chips import CHIPS, find_chip
 
 # Case files also name chips that ututil does not run. Those are no misspellings.
-_OTHER_CHIPS = """
-    Ascend031 Ascend035 Ascend035A Ascend035B Ascend310 Ascend310P2 Ascend310P4 Ascend320 Ascend610
-    Ascend610B Ascend610Lite Ascend615 Ascend710 Ascend710Pro Ascend910_93 Ascend910_95 Ascend910_9361
-    Ascend910_9599 Ascend920A AS31XM1 AS31XM1X BS9SX1A BS9SX1AA BS9SX1AB BS9SX1AC BS9SX2AA BS9SX2AB
-    Hi3796CV300CS Hi3796CV300ES Kirin9030 KirinX90 MC61AM21AA MC61AM21AB MC62CM12AA OPTG SD3403
-"""
+_OTHER_CHIP = re.compile(
+    r"Ascend(03[15][AB]?|310(P[24]|C|B?RC)?|320|350\w*|6[13][05]\w*|710\w*|910(C|_[59]\d+)|920A)"
+    r"|(AS31XM|BS9SX|Hi3796|Kirin|MC6[12])\w+|OPTG|SD3403",
+    re.IGNORECASE,
+)
 _SAME = {"Ascend910": "Ascend910A"}
 
 
@@ -19,7 +19,7 @@ def _spelling(name: str) -> str | None:
     try:
         return find_chip(name).name
     except InputError:
-        return next((other for other in _OTHER_CHIPS.split() if other.lower() == name.lower()), None)
+        return name if _OTHER_CHIP.fullmatch(name) else None
 
 
 def why_unsupported(socs: Sequence[str] | None, soc: str) -> str | None:

@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from ututil.cases.keys import LaunchKeys
 from ututil.limits import MAX_CASE_FILE_BYTES
+from ututil.words import odd_character
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.files import reading
 
@@ -105,4 +106,6 @@ def _parse(path: Path, text: str) -> object:
         if place is None:
             raise InputError(f"{path}: not usable JSON: {error}") from None
         before = text.encode()[: int(place[1])].decode(errors="ignore").split("\n")
-        raise InputError(f"{path}:{len(before)}:{len(before[-1]) + 1}: not valid JSON: {place[2]}") from None
+        line, column = len(before), len(before[-1]) + 1
+        hint = odd_character(text, line, column)
+        raise InputError(f"{path}:{line}:{column}: not valid JSON: {place[2]}{hint}") from None

@@ -25,6 +25,7 @@ from ututil.verdict.runs import open_run, ownership_of
 from ututil.words import count_of
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.files import check_replaceable, writing
+from ututil_dumps.base.json_text import encode_json
 from ututil_dumps.store.stored import StoredRun
 
 _HERE = Path(__file__).parent
@@ -66,7 +67,7 @@ def _excerpt(file: str | None, line: int | None, source: str | None) -> list[tup
 
 
 def _pack(chart: msgspec.Struct | None) -> str:
-    return base64.b64encode(zlib.compress(msgspec.json.encode(chart))).decode() if chart else ""
+    return base64.b64encode(zlib.compress(encode_json(chart))).decode() if chart else ""
 
 
 def _charts(result: CaseResult, store: Path, spans: int, is_early: bool) -> tuple[dict[str, str], str]:
