@@ -3,11 +3,13 @@
 import pytest
 
 from tests.verdict.trees import real_line
+from ututil.profile.figures import profile_run
 from ututil.reports.phrases import run_facts
 from ututil.verdict.case import judge
 from ututil.verdict.tree import select_runs
 from ututil_dumps.formats.tree import look, run_name
 from ututil_dumps.store.folders import ingest
+from ututil_dumps.store.stored import StoredRun
 
 UNITS = ("cubecore0", "veccore0", "veccore1")
 CACHE_LINES = """\
@@ -17,6 +19,7 @@ CACHE_LINES = """\
 [info] 6: lookup_tag is fetch req addr:0x1000
 [info] 6: icache read address is 0x1000, size is 0x10, status is MISS
 [info] 6: icache fetch request, id is 0x7, address is 0x1000
+[info] 7:ll_send_req_success,the req addr is:0x1000.
 [info] 9: hit pc send to ibuffer,pc:0x1000,gid:2a.
 """
 
@@ -70,9 +73,11 @@ def test_one_sub_core_without_its_footer_is_enough(tmp_path, text):
 
 def test_logs_that_name_no_core_are_one_cores(tmp_path):
     (run := tmp_path / "run").mkdir()
-    (run / "instr_popped_log.dump").write_text(real_line(10, "VEC", "VADD"))
-    (core,) = ingest(run, tmp_path / "store").summary.cores
+    (run / "instr_popped_log.dump").write_text(real_line(10, "VEC", "WAIT_FLAG"))
+    with StoredRun(ingest(run, tmp_path / "store").path) as stored:
+        (core,), profile = stored.summary.cores, profile_run(stored, "")
+    assert (profile.flag_waits, "nothing can be timed" in profile.notes[0]) == ([], True)
     assert (core.core, core.issued, core.instructions) == ("core0", 1, 0)
-    (run / "instr_log.dump").write_text(real_line(15, "VEC", "VADD"))
+    (run / "instr_log.dump").write_text(real_line(15, "VEC", "WAIT_FLAG"))
     (core,) = ingest(run, tmp_path / "store").summary.cores
     assert (core.instructions, core.retired_without_issue) == (1, 0)

@@ -69,6 +69,8 @@ def _notes(run: StoredRun, cores: list[CoreSummary]) -> list[str]:
     notes = []
     if (run.manifest.mode if run.manifest else PurePath(run.summary.dump_dir).parent.parent.name) == "pv":
         notes.append("This is a pv run, whose ticks may not be cycles. Use --mode ca for timing.")
+    if cores and not any(core.instructions for core in cores):
+        notes.append("The retire log (instr_log.dump) is missing or empty, so nothing can be timed.")
     if lone := sum(core.retired_without_issue for core in cores):
         notes.append(f"Retired with no issue line, and so taking no time here: {lone:,}.")
     if lone := sum(core.issued_without_retire for core in cores):
@@ -101,7 +103,8 @@ class _Profiler:
             first = int(starts.min(initial=first))
             reads.add(piece)
             self.add_pcs(piece, work, piece.retire - starts)
-            if self.timed:
+            # With no retire log at all, nothing tells which waits ended.
+            if self.timed and summary.instructions:
                 self.add_waits(summary.core, piece, last)
                 for pipe in np.unique(piece.pipe[work]).tolist():
                     mine = work & (piece.pipe == pipe)

@@ -32,9 +32,10 @@ def last_footer(path: Path, size: int) -> Footer | None:
     try:
         with path.open("rb") as file:
             start = file.seek(max(size - _TAIL_BYTES, 0))
-            return parse_footer(file.read(size - start).rstrip().rpartition(b"\n")[2])
+            lines = file.read(size - start).rstrip().splitlines()
     except OSError:
         return None
+    return parse_footer(lines[-1]) if lines else None
 
 
 @lru_cache(maxsize=1024)

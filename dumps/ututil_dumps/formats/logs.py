@@ -57,7 +57,8 @@ _REFILL = re.compile(_TICK + rb"icache (refill \w+),.* address is 0x" + _HEX)
 # The steps between a fetch and its refill, which the 910B logs too.
 _CACHE_STEP = re.compile(
     _DEBUG + _TICK + rb"(?:reach_max_ostd|lookup_tag is |(?:normal|preload)_req, |(?:req|rsp) addr is:"
-    rb"|(?:hit )?pc send to ibuffer,|add to refill_map, "
+    rb"|(?:hit |refill )?pc send to ibuffer,|add to +refill_map, "
+    rb"|(?:erase_ongoing_req|ll_send_req_\w+|recv_ll_\w+),"
     rb"|icache (?:create preload req,|fetch request,|prefetch addr is ))"
 )
 

@@ -16,7 +16,7 @@ from ututil.verdict.records import Output
 from ututil.words import core_name, count_of
 
 # The most rows and columns. Every cell has a tooltip, so only a map that shows a failure gets many.
-FINE, COARSE = (64, 128), (16, 64)
+FINE, COARSE = (64, 128), (16, 32)
 _SHARE_GRID = (200, 256)  # about a point for each pixel
 _FEW_CELLS, _MOST_MARKS = 8, 64
 # A level tells how bad an element is. Bucket k has the errors under 2^k ULP, so 0 has the exact ones.

@@ -194,7 +194,8 @@ function describeBar(data, lane, bar) {
     : cycles === NO_ISSUE ? `retired at tick ${figure(issue)}, with no issue line`
     : `ticks ${figure(issue)} to ${figure(issue + cycles)}: ${figure(cycles)} cycle${cycles === 1 ? "" : "s"}`;
   const lines = [data.labels[lane.labels[bar]], `${lane.core} ${lane.pipe}, ${when}`];
-  if (length < cycles) lines.push(`This bar is ${figure(length)} of them. In the rest, it overlaps other instructions of this pipe.`);
+  const part = data.merged ? "only some" : figure(length);
+  if (length < cycles) lines.push(`This bar is ${part} of them. In the rest, it overlaps other instructions of this pipe.`);
   if (lane.others[bar]) lines.push(`${figure(lane.others[bar])} other ${lane.others[bar] > 1 ? "instructions end" : "instruction ends"} within this bar.`);
   return lines.join("\n");
 }

@@ -155,7 +155,8 @@ def timeline(run: StoredRun, most_bars: int) -> Timeline | None:
     total = sum(core.stop - core.start for core in cores)
     if not total:
         return None
-    builder = _Builder(run, most_bars / total)
+    # An instruction that splits another's bar makes two bars at most, so a run that fits is never merged.
+    builder = _Builder(run, 2 if total <= most_bars else most_bars / total)
     for core in cores:
         builder.add_core(core)
     return Timeline(
