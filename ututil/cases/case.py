@@ -47,7 +47,8 @@ class TensorSpec:
     ori_format: str | None = None
     size: int | None = None  # bytes to allocate, where that is more than the shape needs
     declared: Mapping[str, Any] = field(default_factory=dict)  # the file's own keys, which a golden may read
-    initial: np.ndarray | None = None  # what an output holds before the launch
+    initial: np.ndarray | None = None  # what an output holds before the launch; one value fills it
+    in_place_of: str | None = None  # the input that an output is, which the kernel is not given again
     rule: "Rule | None" = None  # an output's own, in place of the case's
 
     @property
@@ -143,6 +144,7 @@ class Case:
     tiling_key: int | None = None
     auto_sync: bool | None = None
     saturate_half: bool | None = None
+    strict: bool | None = None
 
     notes: Sequence[str] = ()  # shown with its result
     sources: Sequence[Path] = ()  # further files that it reads, such as a golden's; watch follows them

@@ -132,8 +132,17 @@ def check_size(case: Case) -> None:
 
 
 def as_tensor(spec: TensorSpec, data: np.ndarray | None = None) -> Tensor:
+    if data is not None and data.ndim == 0:
+        data = np.full(spec.shape, data).astype(spec.dtype)
+    layout = spec.format, spec.ori_shape, spec.ori_format, spec.size
     return Tensor(
-        spec.name, spec.dtype, spec.shape, data, spec.format, spec.ori_shape, spec.ori_format, spec.size
+        spec.name,
+        spec.dtype,
+        spec.shape,
+        data,
+        *layout,
+        in_place_of=spec.in_place_of,
+        is_argument=not spec.in_place_of,
     )
 
 

@@ -16,7 +16,7 @@ from ututil.cases.golden import NamedGolden
 from ututil.cases.keys import ByteCount, LaunchKeys, RandomKeys, refuse_stray_keys, tensor_rule, unique_name
 from ututil.cases.ranges import widen_ranges
 from ututil.cases.script import Script, Written, run_script
-from ututil.settings import Settings, as_list, convert, read_settings, resolve_path
+from ututil.settings import LAUNCH_KEYS, Settings, as_list, convert, read_settings, resolve_path
 from ututil_dumps.base.dtypes import parse_dtype
 from ututil_dumps.base.errors import InputError, located
 from ututil_simulators.chips import find_chip
@@ -27,7 +27,8 @@ Shape = list[Annotated[int, Meta(ge=0)]]
 class TensorTable(RandomKeys, forbid_unknown_fields=True):
     name: str | None = None
     file: str | None = None  # an input's data, or an output's golden
-    initial: str | None = None  # a file that an output holds before the launch
+    initial: str | int | float | None = None  # a file or a value that an output holds before the launch
+    in_place_of: str | None = None  # the input that an output is
     dtype: str | None = None
     shape: Shape | None = None
     size: ByteCount | None = None  # bytes to allocate, where the kernel uses more than the shape covers
@@ -116,6 +117,12 @@ def _tensor(
     spec = TensorSpec(name, dtype, tuple(shape), source, tensor.format, size=tensor.size)
     if tensor.size and tensor.size < (needed := max(spec.nbytes, file.stat().st_size if file else 0)):
         raise InputError(f"its size is {tensor.size} bytes, but its data takes {needed}")
+    spec = replace(spec, in_place_of=tensor.in_place_of)
+    if isinstance(tensor.initial, int | float):
+        try:
+            return replace(spec, initial=np.array(tensor.initial, dtype))
+        except (ValueError, OverflowError):
+            raise InputError(f"{dtype} cannot hold its `initial`, {tensor.initial}") from None
     if tensor.initial:
         return replace(
             spec,
@@ -129,7 +136,9 @@ def _slots(role: str, table: CaseTable, folder: Path, written: Written | None, t
         given = TensorTable(file=entry) if isinstance(entry, str) else entry
         stem = Path(given.file).stem.removeprefix("input_") if given.file and role == "input" else None
         with located(f"{role}s[{index}]"):
-            if given.initial and role == "input":
+            if given.in_place_of and role == "input":
+                raise InputError("`in_place_of` is for an output")
+            if given.initial is not None and role == "input":
                 raise InputError("`initial` is for an output; an input's data is its `file`")
             name = unique_name(given.name or stem or f"{role}{index}", taken)
             spec = _tensor(given, name, table, folder, written)
@@ -145,6 +154,17 @@ def _slots(role: str, table: CaseTable, folder: Path, written: Written | None, t
     ]
 
 
+def _check_in_place(case: Case) -> None:
+    inputs = {spec.name: (spec.dtype, spec.shape) for spec in specs(case.inputs)}
+    for spec in specs(case.outputs):
+        if spec.in_place_of and inputs.get(spec.in_place_of) != (spec.dtype, spec.shape):
+            raise InputError(
+                f"{spec.name}: `in_place_of` must name an input of its dtype and shape ({', '.join(inputs)})"
+            )
+        if spec.in_place_of and spec.initial is not None:
+            raise InputError(f"{spec.name} starts as the input {spec.in_place_of}, so it takes no `initial`")
+
+
 def with_tensors(case: Case, table: CaseTable, folder: Path, written: Written | None = None) -> Case:
     """Fill in tensors, golden and tiling. A script's files are read now, while they exist."""
     taken: set[str] = set()
@@ -155,6 +175,7 @@ def with_tensors(case: Case, table: CaseTable, folder: Path, written: Written | 
         null_if_absent=True,
     )
     check_size(case)
+    _check_in_place(case)
     if written:
 
         def loaded(spec: TensorSpec) -> TensorSpec:
@@ -169,8 +190,8 @@ def with_tensors(case: Case, table: CaseTable, folder: Path, written: Written | 
 
     outputs = specs(case.outputs)
     files = [spec.source.path for spec in outputs if isinstance(spec.source, DataFile)]
-    starts = [entry.initial for entry in table.outputs if isinstance(entry, TensorTable) and entry.initial]
-    files += [] if written else [resolve_path(folder, text) for text in starts]
+    starts = [entry.initial for entry in table.outputs if isinstance(entry, TensorTable)]
+    files += [resolve_path(folder, text) for text in starts if text and isinstance(text, str) and not written]
     without = [spec.name for spec in outputs if isinstance(spec.source, Random)]
     has_files = len(without) < len(outputs)
     without = [name for name in without if name not in case.ignore_outputs]
@@ -223,7 +244,7 @@ def _case(named: Case, table: CaseTable, where: str) -> Case:
 def _file_wide_keys(own: Settings) -> dict[str, Any]:
     """What a settings file says of the launch, as keys of its cases."""
     default = Settings()
-    keys = ("kernel", "entry", "block_dim", "seed", "timeout", "auto_sync", "saturate_half")
+    keys = LAUNCH_KEYS
     values = {key: getattr(own, key) for key in keys if getattr(own, key) != getattr(default, key)}
     return {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}
 

@@ -12,6 +12,8 @@ from itertools import combinations, groupby
 from pathlib import Path
 from string import digits
 
+import msgspec
+
 from ututil.cases.case import Case
 from ututil.cases.direct import CaseTable, Entry, TensorTable, with_tensors
 from ututil.cases.discovery import kernels_in, squash
@@ -23,6 +25,7 @@ _ADVICE = "A [[case]] in ututil.toml can give its arguments, tensors and attribu
 _ENTRY = re.compile(r"__global__\b[^;{]*?\bvoid\s+\w+\s*\(([^;{]*)\)\s*\{")
 _CORES = re.compile(r"\b(?:block_?dim|num_?blocks|block_?num)\s*=\s*([1-9]\d{0,3})[uU]?\s*;", re.IGNORECASE)
 _GOLDEN = re.compile(r"golden|expect|^out(put)?(\b|_|\d)", re.IGNORECASE)
+_CLEARED = re.compile(r"\baclrtMemset(?:Async)?\s*\((?:\s*\([^()]*\))?\s*(\w+)\s*,[^,;]+,\s*0\s*,")
 _LEVELS = 5  # from tests/ut/op_kernel/<name>_data/ up to the operator
 
 
@@ -121,6 +124,21 @@ def _entries(inputs: list[Path], goldens: list[Path], parameters: list[str]) -> 
     return entries
 
 
+def _with_clearing(outputs: list[Entry], script: Path) -> list[Entry]:
+    """An output starts as zeros where the launching program clears a pointer that is named after it."""
+    pointers = [
+        name for path in _neighbours(script) if path.is_file() for name in _CLEARED.findall(_text(path))
+    ]
+    names = {re.sub(r"(device|dev|gm|addr|ptr)+$", "", squash(name)) for name in pointers}
+    is_only = len(outputs) == 1 and bool(names & {"out", "output"})
+    return [
+        msgspec.structs.replace(entry, initial=0)
+        if isinstance(entry, TensorTable) and (is_only or squash(entry.name or "") in names)
+        else entry
+        for entry in outputs
+    ]
+
+
 def _read_files(case: Case, script: Script, written: Written) -> Case:
     files = [
         "/" / file.relative_to(written.root)
@@ -138,6 +156,7 @@ def _read_files(case: Case, script: Script, written: Written) -> Case:
     inputs = _in_kernel_order(inputs, parameters[:split])
     goldens = _in_kernel_order(goldens, parameters[split:])
     input_entries, output_entries = _entries(inputs, goldens, parameters)
+    output_entries = _with_clearing(output_entries, script.path)
     table = CaseTable(
         inputs=input_entries, outputs=output_entries, tiling=str(tilings[0]) if tilings else None
     )

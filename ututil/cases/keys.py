@@ -66,6 +66,7 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
     tiling_key: Annotated[int, Meta(ge=0)] | None = None
     auto_sync: bool | None = None
     saturate_half: bool | None = None
+    strict: bool | None = None
     seed: Seed | None = None
     timeout: Seconds | None = None
     rule: str | dict[str, Any] | None = None
@@ -92,6 +93,7 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
             "tiling_key": self.tiling_key,
             "auto_sync": self.auto_sync,
             "saturate_half": self.saturate_half,
+            "strict": self.strict,
             "seed": self.seed,
             "timeout": self.timeout,
             "rule": None if self.rule is None else parse_rule(self.rule),

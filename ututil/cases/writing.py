@@ -20,7 +20,7 @@ from ututil.cases.msopst.functions import KeywordGolden
 from ututil.cases.op_ut_run.params import ParamsGolden, ParamsTiling, declared_now
 from ututil.cases.usercode import load_module
 from ututil.verdict.compare.rules import Rule
-from ututil_dumps.base.dtypes import BFLOAT16
+from ututil_dumps.base.dtypes import is_complex, is_floating
 from ututil_dumps.base.manifest import digest
 
 _MOST_VALUES = 64  # more go to a file
@@ -115,7 +115,9 @@ class CaseWriter:
         if case.expect.outcome == "refusal" and (case.expect.message or case.expect.code is None):
             keys["expect_message"] = case.expect.message or ""
         names = "entry template_args defines kernel_args workspace tiling_key auto_sync saturate_half"
-        keys |= {name: plain(getattr(case, name)) for name in f"{names} timeout block_dim seed".split()}
+        keys |= {
+            name: plain(getattr(case, name)) for name in f"{names} strict timeout block_dim seed".split()
+        }
         return _present(keys)
 
     def _path(self, path: Path) -> str:
@@ -162,9 +164,14 @@ class CaseWriter:
         table: dict[str, Any] = {"name": spec.name, "dtype": spec.dtype.name, "shape": list(spec.shape)}
         table |= {"format": spec.format} if spec.format != "ND" else {}
         table |= _present({"rule": _rule(spec.rule)})
+        table |= {"in_place_of": spec.in_place_of} if spec.in_place_of else {}
+        if spec.initial is not None:
+            table["initial"] = (
+                self._save(spec.initial.tobytes()) if spec.initial.ndim else _numbers(spec.initial)
+            )
         if not isinstance(source, np.ndarray):
             return table | _random_keys(source, "distribution")
-        if source.size > _MOST_VALUES or source.dtype.kind == "c":
+        if source.size > _MOST_VALUES or is_complex(source.dtype):
             return table | {"file": self._save(source.tobytes())}
         return table | {"value": _numbers(source.reshape(-1))}
 
@@ -184,7 +191,7 @@ class CaseWriter:
             return desc
         if not isinstance(slot.source, np.ndarray):
             return desc | _random_keys(slot.source, "data_distribute")
-        if slot.source.size > _MOST_VALUES or slot.dtype.kind == "c":
+        if slot.source.size > _MOST_VALUES or is_complex(slot.dtype):
             return desc | {"value": self._save(slot.source.tobytes())}
         return desc | {"value": _numbers(slot.source)}
 
@@ -214,7 +221,7 @@ def _period(values: np.ndarray) -> np.ndarray | None:
 
 def _numbers(values: np.ndarray) -> Any:
     """As nested lists, with the few digits that give the same values again."""
-    if values.dtype.kind != "f" and values.dtype != BFLOAT16:
+    if not is_floating(values.dtype):
         return values.tolist()
     with np.errstate(all="ignore"):
         short = np.array([float(str(value)) for value in values.flat]).reshape(values.shape)

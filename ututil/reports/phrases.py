@@ -9,6 +9,7 @@ from pathlib import PurePath
 from ututil.reports.layout import place
 from ututil.results import CaseResult, Errors, Mismatch, OutputResult, Status, Value
 from ututil.words import core_list, count_of
+from ututil_dumps.base.element_types import ELEMENT_TYPES
 from ututil_dumps.base.findings import Caller, Finding, Party
 from ututil_dumps.base.manifest import Printed
 
@@ -34,7 +35,7 @@ def value(number: Value, dtype: str) -> str:
     """With the fewest digits that tell it from its neighbours in that dtype."""
     if not isinstance(number, float) or (number.is_integer() and abs(number) < 1e7):
         return str(number)
-    if dtype == "bfloat16":
+    if dtype not in _PACKINGS and dtype in ELEMENT_TYPES and ELEMENT_TYPES[dtype].bits <= 16:
         return f"{number:.4g}"
     for digits in range(1, 10) if dtype in _PACKINGS else ():
         short = float(f"{number:.{digits}g}")

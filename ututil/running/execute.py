@@ -96,7 +96,7 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
     seed_globals(manifest.seed)
     check_size(case)
     manifest.waivers = list(case.waivers)
-    manifest.strict = settings.strict
+    manifest.strict = settings.pick("strict", case.strict)
     names = [spec.name for spec in specs(case.outputs)]
     if unknown := next((name for name in case.ignore_outputs if name not in names), None):
         raise InputError(f"ignore_outputs: there is no output {unknown!r}, only {', '.join(names)}")

@@ -4,7 +4,6 @@ import contextlib
 import math
 from dataclasses import dataclass, replace
 
-import ml_dtypes
 import msgspec
 import numpy as np
 
@@ -17,7 +16,7 @@ from ututil.verdict.compare.formulas import allowed_share, share_of_size
 from ututil.verdict.compare.numbers import is_integral, round_golden
 from ututil.verdict.compare.rules import Rule
 from ututil.verdict.compare.sizes import FEW, measure_sizes
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import is_floating, is_integer, limits_of
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.launch import flatten
 
@@ -81,16 +80,16 @@ def check_precision(case: Case, expectation: Expectation) -> None:
         if values is None or not is_floating(values.dtype):
             continue
         if is_floating(spec.dtype):
-            given, needed = ml_dtypes.finfo(values.dtype), ml_dtypes.finfo(spec.dtype)
-            if given.nmant < needed.nmant or given.maxexp < needed.maxexp:
+            given, needed = limits_of(values.dtype), limits_of(spec.dtype)
+            if given.fraction_bits < needed.fraction_bits or 2 * given.max < needed.max:
                 raise OutsideDomain(f"the golden returns {values.dtype}, too narrow to judge {spec.dtype}")
-        elif spec.dtype.kind in "iu" and (np.isfinite(values) & (values != np.rint(values))).any():
+        elif is_integer(spec.dtype) and (np.isfinite(values) & (values != np.rint(values))).any():
             raise OutsideDomain(f"the golden returns fractions, which {spec.dtype} cannot hold")
 
 
 def undefined(case: Case, arrays: Arrays) -> np.ndarray | None:
     """Where an integer output overflows, or comes of a division by zero or a NaN. Chips differ there."""
-    whole = [spec for spec in specs(case.outputs) if spec.dtype.kind in "iu"]
+    whole = [spec for spec in specs(case.outputs) if is_integer(spec.dtype)]
     if not whole:
         return None
     real = replace(case, outputs=map_slots(lambda spec: replace(spec, dtype=np.dtype(float)), case.outputs))
@@ -99,7 +98,7 @@ def undefined(case: Case, arrays: Arrays) -> np.ndarray | None:
     except InputError:
         return None  # it works on bits or indices
     for spec in whole:
-        values, limits = to_double(exact.get(spec.name, np.zeros(0))), np.iinfo(spec.dtype)
+        values, limits = to_double(exact.get(spec.name, np.zeros(0))), limits_of(spec.dtype)
         if not (inside := (values >= limits.min) & (values <= limits.max)).all():
             return ~inside
     return None

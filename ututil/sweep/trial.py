@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import ml_dtypes
 import msgspec
 import numpy as np
 
@@ -37,7 +36,7 @@ from ututil.sweep.expectation import (
 from ututil.sweep.plan import in_other_dtype
 from ututil.sweep.records import Overrides, Planned, Trial, Variant
 from ututil.workers import progress
-from ututil_dumps.base.dtypes import is_floating, is_integer, is_signed
+from ututil_dumps.base.dtypes import is_floating, is_integer, is_signed, limits_of
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.formats.emulated import RETIRE_LOG, parse_operands
 from ututil_simulators.chips import find_chip
@@ -176,7 +175,7 @@ def _range_in(spec: TensorSpec, dtype: np.dtype) -> tuple[float, float] | None:
     if (low, high) == WIDE_FLOATS and is_integer(dtype):
         return WIDE_INTEGERS if is_signed(dtype) else None
     if is_floating(dtype):
-        largest = float(ml_dtypes.finfo(dtype).max)
+        largest = limits_of(dtype).max
         return max(low, -largest), min(high, largest)
     return None if is_integer(dtype) and max(abs(low), abs(high)) <= 2 else (low, high)
 

@@ -4,13 +4,12 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-import ml_dtypes
 import numpy as np
 
 from ututil.cases.data import cast
 from ututil.cases.sweep_keys import ValueKind
 from ututil.sweep.records import Planned, Subject, Variant
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import is_floating, is_integer, limits_of
 
 VALUE_KINDS: tuple[ValueKind, ...] = get_args(ValueKind)
 PURPOSES = {
@@ -29,20 +28,20 @@ _ORDINARY = 3  # values of the case's own kind that each special one is paired w
 
 def special_values(kind: ValueKind, dtype: np.dtype) -> np.ndarray:
     """Empty where the dtype has none of that kind."""
-    if dtype.kind in "iu":
-        limits = np.iinfo(dtype)
+    if is_integer(dtype):
+        limits = limits_of(dtype)
         whole = {"zeros": [0], "extremes": [limits.min, limits.min + 1, limits.max - 1, limits.max]}
         return np.array(whole.get(kind, []), dtype)
     if not is_floating(dtype):
         return np.array([], dtype)
-    info = ml_dtypes.finfo(dtype)
-    eps, normal, least = float(info.eps), float(info.smallest_normal), float(info.smallest_subnormal)
+    info = limits_of(dtype)
+    eps, normal, least = info.eps, info.smallest_normal, info.smallest_subnormal
     positive = {
         "zeros": [0.0],
         "infinities": [np.inf],
         "nan": [np.nan],
         "subnormals": [least, normal / 2, normal - least, normal],
-        "extremes": [float(info.max), float(info.max) / 2],
+        "extremes": [info.max, info.max / 2],
         # Halves, the last of them, their neighbours, and a pair whose sum lies midway between two values.
         "ties": [0.5, 1.5, 2.5, 0.5 - eps / 4, 1 - eps / 2, 1.0, eps / 2, 1 / eps - 0.5, 1 / eps + 1],
         "tiny": [0.3, 0.03, eps**0.5 * 1.3, eps * 2.7, eps / 3, normal**0.5],

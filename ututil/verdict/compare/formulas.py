@@ -8,6 +8,7 @@ import numpy as np
 from ututil.verdict.compare.numbers import Gaps, is_integral, spacing
 from ututil.verdict.compare.rules import Rule
 from ututil.verdict.compare.sizes import Sizes
+from ututil_dumps.base.dtypes import is_bool
 
 ST_CAP = 0.1
 MIXED_CAP_ULPS = 32
@@ -49,7 +50,7 @@ def mere_error(gaps: Gaps) -> np.ndarray:
 
 
 def _ut(rule: Any, gaps: Gaps, dtype: np.dtype) -> Marks:
-    if dtype.kind == "b":
+    if is_bool(dtype):
         return Marks(gaps.distance > 0)
     beyond = gaps.distance > rule.max_atol * gaps.magnitude if rule.max_atol else None
     return Marks(gaps.distance > rule.atol * gaps.magnitude, beyond)

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import ml_dtypes
 import numpy as np
 
 from ututil.verdict.compare.numbers import CHUNK, chunks, round_golden, widen
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import is_floating, limits_of
 
 FLOAT32_EPS = 2.0**-23
 FEW = 64  # Fewer elements may all be small by chance.
@@ -49,11 +48,11 @@ def _is_left_by_cancellation(values: np.ndarray, dtype: np.dtype) -> bool:
     sizes = np.abs(signed[signed != 0])
     if (signed > 0).all() or (signed < 0).all() or np.unique(sizes).size < 3:
         return False  # A mask or a sign times 1/N has few bits too.
-    info = ml_dtypes.finfo(dtype)
-    leading = np.ldexp(np.frexp(sizes)[0], min(_NOISE_BITS, info.nmant // 2))
+    info = limits_of(dtype)
+    leading = np.ldexp(np.frexp(sizes)[0], min(_NOISE_BITS, info.fraction_bits // 2))
     # The smallest subnormals have few bits whatever made them.
-    short = (leading == np.rint(leading)) & (sizes >= 2**_NOISE_BITS * float(info.smallest_subnormal))
-    return bool(short.mean() > 0.5 and np.median(sizes) < 2**10 * float(info.eps))
+    short = (leading == np.rint(leading)) & (sizes >= 2**_NOISE_BITS * info.smallest_subnormal)
+    return bool(short.mean() > 0.5 and np.median(sizes) < 2**10 * info.eps)
 
 
 def measure_sizes(expected: np.ndarray, dtype: np.dtype, noise: float = 0.0) -> Sizes:
@@ -73,8 +72,8 @@ def measure_sizes(expected: np.ndarray, dtype: np.dtype, noise: float = 0.0) -> 
     typical = float(np.quantile(by_row[by_row > 0], 0.5, method="lower")) if largest else 0.0
     if noise >= typical or _is_left_by_cancellation(flat[:: flat.size // _ROW_SAMPLE | 1], dtype):
         return Sizes(by_row, rows.shape[1], typical, math.inf, True)
-    info = ml_dtypes.finfo(dtype)
+    info = limits_of(dtype)
     # Subnormals have a fixed step, and the wider types' may be flushed to zero.
-    step = max(2 * float(info.smallest_subnormal), float(np.finfo(np.float32).smallest_normal))
+    step = max(2 * info.smallest_subnormal, limits_of(np.dtype(np.float32)).smallest_normal)
     noise = max(noise, step, 8 * FLOAT32_EPS * min(largest, 1))
     return Sizes(np.maximum(by_row, typical, out=by_row), rows.shape[1], typical, noise, False)

@@ -13,8 +13,8 @@ from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.launch import Tensor, flatten
 
 _FIX = (
-    "Use the workspace. If it is meant, declare an output in place of the input; "
-    "if the input is scratch space, fill it with zeros."
+    "Use the workspace. If it is meant, give the OpDef an output of the input's name, or the [[case]] an "
+    "output with `in_place_of`. If the input is scratch space, fill it with zeros."
 )
 
 
