@@ -21,7 +21,7 @@ SETTINGS_NAME = "ututil.toml"
 MODES = ("pv", "ca")
 SIMULATORS = ("auto", "cann", "emulator")
 # The settings that a case may give for itself, besides include folders and macros.
-LAUNCH_KEYS = ("kernel", "entry", "block_dim", "seed", "timeout", "auto_sync", "saturate_half")
+LAUNCH_KEYS = ("kernel", "entry", "block_dim", "seed", "timeout", "auto_sync", "saturate_half", "strict")
 
 BlockDim = Annotated[int, Meta(ge=1, le=MAX_BLOCK_DIM)]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]

@@ -46,3 +46,9 @@ def test_a_warning_fails_only_under_strict(project, waived):
     assert [finding.severity for finding in result.findings] == ["warning"]
     assert result.message.startswith("a warning, under strict: queue-misuse at copy.py:6") != waived
     assert diff() == strictly  # the run remembers
+
+
+def test_a_folder_can_be_strict_by_itself(project):
+    project.write("op/copy.py", KERNEL)
+    (result,) = project.run(project.write("op/ututil.toml", "strict = true\n" + CASE))
+    assert result.status == "failed"

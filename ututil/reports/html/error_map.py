@@ -14,6 +14,7 @@ from ututil.verdict.compare.tensors import compare
 from ututil.verdict.outputs import Places
 from ututil.verdict.records import Output
 from ututil.words import core_name, count_of
+from ututil_dumps.base.dtypes import is_bool
 
 # The most rows and columns. Every cell has a tooltip, so only a map that shows a failure gets many.
 FINE, COARSE = (64, 128), (16, 32)
@@ -145,7 +146,7 @@ def _tips(
     index = cells.worst[shown]
     positions = np.column_stack(np.unravel_index(index, shape)).tolist()
     actual = output.actual.reshape(-1)[index]
-    actual = actual.view(np.uint8) if dtype.kind == "b" else actual  # A stray byte is not True.
+    actual = actual.view(np.uint8) if is_bool(dtype) else actual  # A stray byte is not True.
     golden = round_golden(expected.reshape(-1)[index], dtype)
     runs, levels, dtype_name = owners.run_of(index).tolist(), cells.levels.tolist(), str(dtype)
     stored = {run: _stored_by(owners, places, run) for run in set(runs)}
