@@ -3,6 +3,8 @@
 import importlib.metadata
 import platform
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import msgspec
@@ -12,7 +14,8 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.cann import NoToolkit, find_toolkit
 from ututil_simulators.cann.toolkit import DEFAULT_FOLDERS, HOME_VARIABLES, Problem
 from ututil_simulators.chips import CHIPS
-from ututil_simulators.toolchain.compiler import cache_dir, compile_object, find_compiler
+from ututil_simulators.toolchain.cache import cache_dir
+from ututil_simulators.toolchain.compiler import find_compiler
 
 
 class CompilerStatus(msgspec.Struct, kw_only=True):
@@ -57,22 +60,28 @@ def diagnose(settings: Settings) -> Diagnosis:
 
 
 def _compiler() -> CompilerStatus:
+    status = CompilerStatus()
     try:
         compiler = find_compiler()
-    except InputError as error:
-        fix = "C++ kernels need g++, clang++, $CXX or `pip install 'ututil[cxx]'`; Python kernels need none"
-        return CompilerStatus(problems=[Problem(str(error).partition(": install")[0], fix)])
-    status = CompilerStatus(command=shlex.join(compiler.command), origin=compiler.origin)
-    try:
         status.cache = cache_dir()
-        compile_object("inline constexpr int works = 1;\n", ())
+        status.command, status.origin = shlex.join(compiler.command), compiler.origin
+        if fault := _trial_fault():
+            fix = "set $CXX to a clang++ or g++ that knows C++17, or install ututil's `cxx` extra"
+            status.problems.append(Problem(f"it cannot build and run a small kernel: {fault}", fix))
     except InputError as error:
-        fix = "set $CXX to a g++ or clang++ that knows C++17"
-        status.problems.append(Problem(f"it cannot compile C++17: {str(error).strip()}", fix))
+        fix = "C++ kernels need clang++, g++, $CXX or `pip install 'ututil[cxx]'`; Python kernels need none"
+        status.problems.append(Problem(str(error).partition(": install")[0], fix))
     except OSError as error:
         fix = "set $UTUTIL_CACHE to a folder that you can write to"
         status.problems.append(Problem(f"the compile cache cannot be used: {error}", fix))
     return status
+
+
+def _trial_fault() -> str | None:
+    """In a process of its own, since code from a faulty compiler can crash it."""
+    trial = [sys.executable, "-m", "ututil_simulators.device.trial"]
+    done = subprocess.run(trial, capture_output=True, encoding="utf-8", errors="replace")
+    return (done.stderr.strip() or f"it ended with status {done.returncode}") if done.returncode else None
 
 
 def _cann(settings: Settings) -> CannStatus:

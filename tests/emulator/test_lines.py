@@ -3,7 +3,7 @@
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from ututil_simulators.toolchain.compiler import compile_object, link_library
+from ututil_simulators.toolchain.build import compile_object, link
 from ututil_simulators.toolchain.lines import _run_line_program
 
 # Long and short steps in address, and steps in line both ways, within several files and runs of code.
@@ -17,7 +17,7 @@ SOURCE = "".join(
 
 @pytest.mark.parametrize("version", [4, 5])
 def test_rows_agree(version):
-    built = link_library([compile_object(SOURCE, [f"-gdwarf-{version}"])], ["-nostdlib"])
+    built = link([compile_object(SOURCE, [f"-gdwarf-{version}"])], ["-shared", "-nostdlib"])
     with built.path.open("rb") as file:
         dwarf = ELFFile(file).get_dwarf_info()
         program = dwarf.line_program_for_CU(next(dwarf.iter_CUs()))

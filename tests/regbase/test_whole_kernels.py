@@ -9,11 +9,11 @@ import pytest
 
 from tests.emulator.harness import run_cpp
 from tests.host.projects import EMPTY_KERNEL, launch, op_def, tiling, write
+from ututil_simulators.ascendc.compile_errors import explain_compile_error
 from ututil_simulators.chips import find_chip
 from ututil_simulators.device.emulate import emulate
 from ututil_simulators.host import apply_tiling, find_operator
 from ututil_simulators.launch import Kernel
-from ututil_simulators.toolchain.diagnostics import explain_compile_error
 
 EXAMPLE = Path(__file__).parents[2] / "examples/rms_norm"
 ONE_OUT = {"z": (np.int32, 1)}
@@ -76,7 +76,7 @@ def test_a_tensor_may_be_named_like_a_tiling_if_the_case_orders_it(tmp_path):
 
 def test_a_compilers_own_crash_is_called_that(tmp_path):
     output = "k.h:9:6: internal compiler error: Segmentation fault\nPlease submit a full bug report."
-    assert "CXX=clang++" in str(explain_compile_error(output, Kernel(tmp_path / "k.cpp"), None))
+    assert ".[cxx]" in str(explain_compile_error(output, Kernel(tmp_path / "k.cpp"), None))
 
 
 def test_a_wrong_value_is_traced_through_the_registers(ututil, tmp_path):

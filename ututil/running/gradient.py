@@ -24,7 +24,7 @@ from ututil_dumps.base.dtypes import is_floating, limits_of
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import Chip
 from ututil_simulators.launch import flatten
-from ututil_simulators.toolchain.source import choose_entry, find_entries, read_source
+from ututil_simulators.toolchain.source import read_source
 
 _SLOPE_NOISE = 1e-7  # of the forward results: what finite differences leave of a gradient that is 0
 _INPUT_WORDS = ("x", "input", "self")
@@ -77,7 +77,9 @@ def backward_case(forward: Case, seed: int, settings: Settings, chip: Chip) -> C
         if is_floating(spec.dtype) and spec.name in results
     }
     inputs, outputs = [], []
-    for name, spec, is_gradient in _roles(forward, find_target(forward, settings, chip), backward, target):
+    for name, spec, is_gradient in _roles(
+        forward, find_target(forward, settings, chip), backward, target, chip
+    ):
         if is_gradient and spec.name in arrays:
             outputs.append((name, spec))
             continue
@@ -126,13 +128,15 @@ def _attrs(backward: Case, target: Target) -> Mapping[str, Any] | Sequence[Any]:
     return backward.attrs[: len(names)]
 
 
-def _tensor_names(case: Case, target: Target) -> list[str]:
+def _tensor_names(case: Case, target: Target, chip: Chip) -> list[str]:
     """The inputs and then the outputs, as the OpDef or else the kernel's entry names them."""
     if target.operator:
         return [each.name for each in (*target.operator.inputs, *target.operator.outputs)]
     path, text = target.kernel.path, read_source(target.kernel.path)
     if path.suffix != ".py":
-        entry = choose_entry(path, find_entries(text), target.kernel.entry_name)
+        from ututil_simulators.ascendc.build import read_kernel, typed_entry
+
+        entry = typed_entry(target.kernel, read_kernel(target.kernel, chip), case.tiling)
         names = [parameter.name for parameter in entry.parameters if parameter.is_pointer]
     else:
         try:
@@ -151,18 +155,18 @@ def _tensor_names(case: Case, target: Target) -> list[str]:
 
 
 def _roles(
-    forward: Case, forward_target: Target, backward: Case, target: Target
+    forward: Case, forward_target: Target, backward: Case, target: Target, chip: Chip
 ) -> list[tuple[str, TensorSpec, bool]]:
     """Each backward argument's name, the forward tensor that it stands for, and whether as its gradient."""
     inputs, outputs = specs(forward.inputs), specs(forward.outputs)
     known = dict.fromkeys(_INPUT_WORDS, inputs[0]) if inputs else {}
     known |= dict.fromkeys(_OUTPUT_WORDS, outputs[0]) if outputs else {}
-    declared = _tensor_names(forward, forward_target)
+    declared = _tensor_names(forward, forward_target, chip)
     if len(declared) == len(inputs + outputs):
         known |= {_bare(name): spec for name, spec in zip(declared, inputs + outputs, strict=True)}
     known |= {_bare(spec.name): spec for spec in inputs + outputs}
 
-    names = _tensor_names(backward, target)
+    names = _tensor_names(backward, target, chip)
     first_output = len(target.operator.inputs) if target.operator else len(names)
     floating = [spec for spec in inputs if is_floating(spec.dtype)]
     roles = []

@@ -99,7 +99,7 @@ def target_sources(case: Case, settings: Settings, chip: Chip) -> set[Path]:
             if operator:
                 found.update(operator.sources)
                 kernel = replace(kernel, include_dirs=(*kernel.include_dirs, *operator.kernel_include_dirs))
-    return found | {kernel.path} | kernel_sources(kernel)
+    return found | {kernel.path} | kernel_sources(kernel, chip)
 
 
 def own_tiling(call: Call, cores: int) -> Mapping[str, Any] | bytes | None:

@@ -3,9 +3,7 @@
 import re
 from pathlib import Path
 
-from ututil_simulators.launch import Kernel
-from ututil_simulators.toolchain.compiler import cache_dir, write_whole
-from ututil_simulators.toolchain.source import included_names, local_includes, read_source
+from ututil_simulators.toolchain.cache import cache_dir, write_whole
 
 _INNER_HEADER = re.compile(
     r"(\w+/)*kernel_(operator_\w+|utils|type|common|log|tensor|tpipe|event|\w+_intf)\.h"
@@ -17,15 +15,18 @@ _INNER_HEADER = re.compile(
 )
 
 
-def alias_folder(kernel: Kernel) -> Path:
-    """A folder, to be searched last, that has each inner header which this kernel names."""
-    folder = cache_dir() / "aliases"
-    for path in local_includes(kernel.path, kernel.include_dirs):
-        for name in filter(_INNER_HEADER.fullmatch, included_names(read_source(path))):
-            if not (folder / name).exists():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                write_whole(folder / name, f'#include "{_stand_in(name)}"\n')
-    return folder
+def alias_folder() -> Path:
+    """To be searched last."""
+    return cache_dir() / "aliases"
+
+
+def add_alias(name: str) -> bool:
+    """Supply a header that the compiler missed, if it is one of these."""
+    if not _INNER_HEADER.fullmatch(name):
+        return False
+    (alias_folder() / name).parent.mkdir(parents=True, exist_ok=True)
+    write_whole(alias_folder() / name, f'#include "{_stand_in(name)}"\n')
+    return True
 
 
 def _stand_in(name: str) -> str:

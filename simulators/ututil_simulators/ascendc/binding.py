@@ -1,13 +1,12 @@
 """Matches a launch's tensors and values to the parameters of a kernel's entry."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from ututil_dumps.base.errors import InputError, did_you_mean
+from ututil_simulators.ascendc.entries import Entry
 from ututil_simulators.launch import Argument, Launch, flatten
-from ututil_simulators.toolchain.source import Entry, code_only
 
 
 @dataclass(frozen=True)
@@ -18,15 +17,15 @@ class ByValue:
 Bound = Argument | ByValue | Literal["workspace", "tiling"]
 
 
-def bind(launch: Launch, entry: Entry, text: str) -> list[Bound]:
+def bind(launch: Launch, entry: Entry) -> list[Bound]:
     """What each parameter receives, in order."""
-    where = f"{launch.kernel.path}:{entry.line}: {entry.name}"
+    where = entry.where
     pointers = [parameter.name for parameter in entry.parameters if parameter.is_pointer]
     values = [parameter.name for parameter in entry.parameters if not parameter.is_pointer]
     for_pointers = _bind_pointers(launch, pointers, where)
     if "tiling" in for_pointers and launch.tiling is None:
         name = pointers[for_pointers.index("tiling")]
-        if len(re.findall(rf"\b{name}\b", code_only(text))) > 1:
+        if any(each.name == name and each.is_used for each in entry.parameters):
             raise InputError(
                 f"{where} reads its `{name}` argument, but the case has no `tiling` "
                 "and no host tiling function was found"

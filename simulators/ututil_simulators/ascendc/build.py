@@ -1,7 +1,7 @@
-"""Builds a kernel into a shared library: its own text, between our header and a generated launcher."""
+"""Builds a kernel into a shared library: its preprocessed text, between our header and a launcher."""
 
 import ctypes
-import os
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,95 +9,103 @@ from pathlib import Path
 from typing import Any
 
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.ascendc.aliases import alias_folder
+from ututil_simulators.ascendc import dialect
+from ututil_simulators.ascendc.compile_errors import explain_compile_error
+from ututil_simulators.ascendc.entries import Entry, choose_entry
+from ututil_simulators.ascendc.scan import LANGUAGE_FLAGS, Scan, scan_kernel
 from ututil_simulators.chips import Chip
 from ututil_simulators.emulator.machine.registry import is_instruction
 from ututil_simulators.launch import Kernel
 from ututil_simulators.toolchain import structs
+from ututil_simulators.toolchain.build import Header, compile_object, link
+from ututil_simulators.toolchain.cache import Built
 from ututil_simulators.toolchain.compiler import (
-    Built,
+    GENERATED,
     CompileError,
-    compile_object,
     find_compiler,
     include_line,
-    link_library,
-)
-from ututil_simulators.toolchain.diagnostics import explain_compile_error
-from ututil_simulators.toolchain.source import (
-    Entry,
-    local_includes,
-    read_source,
-    struct_with_fields,
-    with_entry_renamed,
-    without_host_code,
+    line_directive,
 )
 
 TILING = -1  # stands for the tiling where parameters are numbered
 _HERE = Path(__file__).parent
-INCLUDE_DIRS = (_HERE / "include", _HERE.parent / "host" / "include" / "shared")
-# Unoptimised, so that every access the kernel spells out happens, on its own line, and builds are quick.
-_FLAGS = (
-    "-O0",
-    "-fno-exceptions",
-    "-fno-rtti",
-    "-fno-threadsafe-statics",
-    "-fvisibility=hidden",
-    "-fno-strict-aliasing",
-)
+_FLAGS = (*LANGUAGE_FLAGS, "-fno-threadsafe-statics", "-fvisibility=hidden", "-fno-strict-aliasing")
 # Without line numbers, so that a debugger steps over it.
-_RUNTIME_FLAGS = (*_FLAGS[1:], "-O2", "-g0", "-fno-builtin", "-U_FORTIFY_SOURCE")
-_ARCHITECTURES = {
-    "910A": "__DAV_C100__",
-    "310P": "__DAV_M200__",
-    "310B": "__DAV_M300__",
-    "910B": "__DAV_C220",
-    "950": "__DAV_C310",
-}
+_RUNTIME_FLAGS = (*_FLAGS, "-O2", "-g0", "-fno-builtin", "-U_FORTIFY_SOURCE")
+_KINDS = re.compile(rb"ututil kinds: ([pv]*)\.")
+
+
+def read_kernel(kernel: Kernel, chip: Chip, tiling_key: int = 0, unit: str = "vector") -> Scan:
+    try:
+        return scan_kernel(kernel, chip, tiling_key, unit)
+    except CompileError as error:
+        raise explain_compile_error(error.output, kernel) from None
+
+
+def typed_entry(kernel: Kernel, scan: Scan, tiling: object = None) -> Entry:
+    """The kernel's entry, with the kind of every parameter known."""
+    entry = choose_entry(kernel.path.absolute(), scan.entries, kernel.entry_name)
+    if all(parameter.is_pointer is not None for parameter in entry.parameters):
+        return entry
+    # Some type goes by another name, so the compiler is asked to spell out the kinds.
+    probe = (
+        "template <typename... T> const char* ututil_kinds(void (*)(T...)) { static const char text[] = {"
+        + "".join(f"'{letter}', " for letter in "ututil kinds: ")
+        + "(std::is_pointer_v<std::decay_t<T>> ? 'p' : 'v')..., '.'}; return text; } "
+        "const char* ututil_probe() { return ututil_kinds(decltype(ututil_entry)()); }"
+    )
+    reads = isinstance(tiling, Mapping) and "ututil::read_tiling" in scan.code
+    _, declaration = _tiling_struct(kernel, scan, tiling if reads else None)
+    compiled = _compile(kernel, scan, entry, declaration, probe, debug=False)
+    kinds = _KINDS.findall(compiled.path.read_bytes())[0].decode()
+    pairs = zip(entry.parameters, kinds, strict=False)
+    return replace(entry, parameters=tuple(replace(each, is_pointer=kind == "p") for each, kind in pairs))
 
 
 def build_kernel(
     kernel: Kernel,
-    chip: Chip,
-    text: str,
+    scan: Scan,
     entry: Entry,
     *,
-    tiling_key: int = 0,
-    struct_values: Mapping[int, Mapping[str, Any]] | None = None,
-    unit: str = "vector",
+    struct_values: Mapping[int, Mapping[str, Any]],
     debug: bool = False,
 ) -> Built:
     """`struct_values` has, by parameter number, the fields whose layout the library must describe."""
-    struct_values = struct_values or {}
-    path = kernel.path.absolute()
-    defines = _chip_defines(chip, unit) | {"TILING_KEY_VAR": f"{tiling_key}UL"} | dict(kernel.defines)
-    tiling_struct, declaration = _tiling_struct(kernel, struct_values.get(TILING))
-    if _is_taken(entry.name):
-        text = with_entry_renamed(text, entry.name, f"{entry.name}_kernel")
-        entry = replace(entry, name=f"{entry.name}_kernel")
-    source = "".join(
-        [
-            include_line(INCLUDE_DIRS[0] / "kernel_operator.h"),
-            include_line(INCLUDE_DIRS[0] / "ututil" / "launcher.h"),
-            f"{kernel.prelude}\n{declaration}\n",
-            _default_tiling_type(tiling_struct, text),
-            f"#line 1 {_quoted(path)}\n{without_host_code(path, text)}\n",
-            f"#line {entry.line} {_quoted(path)}\n{_launcher(kernel, entry, struct_values, tiling_struct)}\n",
-        ]
+    tiling_struct, declaration = _tiling_struct(kernel, scan, struct_values.get(TILING))
+    compiled = _compile(
+        kernel, scan, entry, declaration, _launcher(struct_values, tiling_struct), debug=debug
     )
-    flags = [*_FLAGS, "-g" if debug else "-g1", *_instrumentation(), *_leniency()]
-    flags += [f"-D{name}={value}" for name, value in defines.items()]
-    flags += [
-        f"-I{folder.absolute()}"
-        for folder in (path.parent, *kernel.include_dirs, *INCLUDE_DIRS, alias_folder(kernel))
-    ]
     try:
-        runtime = compile_object(include_line(_HERE / "runtime.cpp"), _RUNTIME_FLAGS)
-        compiled = compile_object(source, flags)
+        runtime = compile_object(
+            include_line(_HERE / "runtime.cpp") + include_line(_HERE / "half.cpp"), _RUNTIME_FLAGS
+        )
         # Host code that came in through one of the kernel's headers is never run, but must still link.
         streams = re.search(b"ios_base|fstream", compiled.path.read_bytes())
-        return link_library([compiled, runtime], ["-Wl,-Bsymbolic"] if streams else _link_flags())
+        return link([compiled, runtime], ["-shared", "-Wl,-Bsymbolic", *([] if streams else _no_libraries())])
     except CompileError as error:
-        raise explain_compile_error(error.output, kernel, entry) from None
+        raise explain_compile_error(error.output, kernel, entry, scan.code) from None
+
+
+def _compile(kernel: Kernel, scan: Scan, entry: Entry, before: str, after: str, *, debug: bool) -> Built:
+    """`after` is one line, so that whatever the compiler says about it points at the entry."""
+    if kernel.entry_arguments and not entry.is_template:
+        raise InputError(f"{entry.where} is not a template, but template arguments are given")
+    text, name = scan.text, entry.name
+    if _is_taken(entry.short_name):
+        name += "_kernel"
+        text = re.sub(rf"(\b__global__\b[^;{{}}]*?\b{entry.short_name})(?=\s*\()", r"\1_kernel", text)
+    arguments = f"<{scan.entry_arguments}>" if entry.is_template else ""
+    source = (
+        f"{line_directive(GENERATED)}{before}\n{text}\n{line_directive(entry.file, entry.line)}"
+        f"static constexpr auto ututil_entry = &{name}{arguments}; {after}\n"
+    )
+    # Unoptimised, so that every access the kernel spells out happens, on its own line, and builds are quick.
+    flags = [*_FLAGS, "-O0", "-g" if debug else "-g1", *_instrumentation(), *_leniency()]
+    repair = functools.partial(dialect.repair, scan.header)
+    try:
+        return compile_object(source, flags, Header(scan.header, flags), repair)
+    except CompileError as error:
+        raise explain_compile_error(error.output, kernel, entry, scan.code) from None
 
 
 def _is_taken(name: str) -> bool:
@@ -131,72 +139,44 @@ def _leniency() -> list[str]:
             "-fdelayed-template-parsing",
             "-ferror-limit=0",
         ]
-    return ["-fpermissive", "-Wno-narrowing", "--param=tsan-instrument-func-entry-exit=0"]
+    quicker = ["--param=tsan-instrument-func-entry-exit=0"] if find_compiler().major_version >= 11 else []
+    return ["-fpermissive", "-Wno-narrowing", *quicker]
 
 
-def _link_flags() -> list[str]:
+def _no_libraries() -> list[str]:
     # With libraries, the first link by the cxx extra takes over a minute; the process has all that is needed.
-    return ["-Wl,-Bsymbolic", "-nostdlib", *([] if find_compiler().is_clang else ["-lgcc"])]
+    return ["-nostdlib", *([] if find_compiler().is_extra else ["-lgcc"])]
 
 
-def _chip_defines(chip: Chip, unit: str) -> dict[str, str]:
-    defines = {"__CCE_AICORE__": str(chip.cce_aicore), "__NPU_ARCH__": str(chip.npu_arch), "__CCE__": "1"}
-    defines["UTUTIL_UB_SIZE"] = str(chip.ub)
-    architecture = _ARCHITECTURES[chip.family]
-    if not chip.split_cores:
-        return defines | {architecture: "1"}
-    part = "CUBE" if unit == "cube" else "VEC"
-    defines |= {f"{architecture}_{part}__": "1", f"__DAV_{part}__": "1"}
-    return defines | ({"__DAV_C310__": "1"} if chip.family == "950" else {})
+def _tiling_struct(kernel: Kernel, scan: Scan, fields: Any) -> tuple[str | None, str]:
+    """The name of the tiling's struct where one is needed, and what must stand before the kernel for it."""
+    name, declaration = _find_struct(kernel, scan, fields)
+    # GET_TILING_DATA fills this type, unless the kernel registers one of its own.
+    if name and "using UTUTIL_TILING_TYPE" not in scan.code:
+        declaration += f"\n#define UTUTIL_TILING_TYPE {name}"
+    return name, declaration
 
 
-def _quoted(path: Path) -> str:
-    return (
-        '"'
-        + "".join(
-            chr(byte) if 32 <= byte < 127 and byte not in b'"\\?' else f"\\{byte:03o}"
-            for byte in os.fsencode(path)
-        )
-        + '"'
-    )
-
-
-def _tiling_struct(kernel: Kernel, fields: Mapping[str, Any] | None) -> tuple[str | None, str]:
-    """The name of the tiling's struct where one is needed, and its declaration if we must make it."""
+def _find_struct(kernel: Kernel, scan: Scan, fields: Mapping[str, Any] | None) -> tuple[str | None, str]:
     if named := re.search(r"#define UTUTIL_TILING_STRUCT (\S+)", kernel.prelude):
         return named[1], ""
     if fields is None:
         return None, ""
-    if {"singleCoreM", "baseM", "Ka"} <= fields.keys() and "TCubeTiling" in read_source(kernel.path):
+    if {"singleCoreM", "baseM", "Ka"} <= fields.keys() and "TCubeTiling" in scan.code:
         return "TCubeTiling", ""
     list(structs.leaves(fields))  # refuses names that are not C++ names
-    texts = [read_source(path) for path in local_includes(kernel.path, kernel.include_dirs)]
-    if declared := struct_with_fields(texts, list(fields)):
-        return declared, ""
-    code = "\n".join(texts)
-    used = re.search(r"(?:REGISTER_TILING_DEFAULT|GET_TILING_DATA\w*_WITH_STRUCT)\s*\(\s*([\w:]+)", code)
-    if used and re.search(rf"\b(struct|class)\s+{used[1].rpartition(':')[2]}\b", code):
-        return used[1], ""  # some field is not one of its own, and the compiler will say which
+    # As REGISTER_TILING_DEFAULT and GET_TILING_DATA_WITH_STRUCT expand.
+    used = re.search(r"(?:using UTUTIL_TILING_TYPE =|ututil::read_tiling<) ?(?!UTUTIL_)([\w:]+)", scan.code)
     name = used[1].rpartition(":")[2] if used else "TilingData"
+    fitting = [struct.name for struct in scan.structs if struct.members and fields.keys() <= struct.members]
+    if fitting:
+        return next((each for each in fitting if each.rpartition(":")[2] == name), fitting[0]), ""
+    if used and re.search(rf"\b(struct|class) {name}\b", scan.code):
+        return used[1], ""  # some field is not one of its own, and the compiler will say which
     return name, f"struct {name} {structs.declare(fields)};"
 
 
-def _default_tiling_type(struct: str | None, text: str) -> str:
-    """What GET_TILING_DATA fills where the kernel registers no struct of its own."""
-    return (
-        f"#define UTUTIL_TILING_TYPE {struct}\n" if struct and "REGISTER_TILING_DEFAULT" not in text else ""
-    )
-
-
-def _launcher(
-    kernel: Kernel, entry: Entry, struct_values: Mapping[int, Mapping[str, Any]], tiling_struct: str | None
-) -> str:
-    """One line of C++, so that whatever the compiler says about it points at the entry."""
-    if kernel.entry_arguments and not entry.is_template:
-        raise InputError(
-            f"{kernel.path}:{entry.line}: {entry.name} is not a template, but template arguments are given"
-        )
-    arguments = f"<{kernel.entry_arguments}>" if entry.is_template else ""
+def _launcher(struct_values: Mapping[int, Mapping[str, Any]], tiling_struct: str | None) -> str:
     described = []
     for index, fields in struct_values.items():
         alias = f"UtutilStruct{index + 1}"
@@ -205,11 +185,12 @@ def _launcher(
         )
         if index == TILING:
             described.append(f'tell({TILING}, "", "struct", 0, sizeof({alias}));')
-        described += [
-            f"UTUTIL_DESCRIBE_FIELD({index}, {alias}, {path})" for path, _ in structs.leaves(fields)
-        ]
+        for path, _ in structs.leaves(fields):
+            member = f"(({alias}*)0)->{path}"
+            kind = f"ututil::kind_of<std::remove_reference_t<decltype({member})>>()"
+            place = f"__builtin_offsetof({alias}, {path}), sizeof({member})"
+            described.append(f'tell({index}, "{path}", {kind}, {place});')
     return (
-        f"static constexpr auto ututil_entry = &{entry.name}{arguments}; "
         "using UtutilLauncher = ututil::Launcher<std::remove_const_t<decltype(ututil_entry)>>; "
         'extern "C" void ututil_enter_kernel(); '
         'extern "C" void ututil_call_entry(void** arguments) '

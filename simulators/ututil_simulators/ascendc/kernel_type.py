@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc.entries import Entry
+from ututil_simulators.ascendc.scan import Scan
 from ututil_simulators.emulator.machine.block_cores import (
     CUBE_ONLY,
     KERNEL_TYPES,
@@ -13,34 +15,32 @@ from ututil_simulators.emulator.machine.block_cores import (
     crew_with_cube,
 )
 from ututil_simulators.launch import Kernel
-from ututil_simulators.toolchain.source import Entry, local_includes, read_source
 
-# Names from cube.h, which is compiled only for a kernel that has one of them.
-_CUBE_NAMES = re.compile(
-    r"Mmad|Load[D3]|Fix[pP]ipe|InitConstValue|Nd2Nz|Nz2Nd|DataCopyEnhanced|DataCopyCO12|HF32|QuantMode_t"
-    r"|SetMM[A-Z]|SetFmatrix|TCubeTiling|TSCM|Make(Layout|Shape|Coord)|matmul_intf|matmul/"
-)
 _MARK = re.compile(rb"ututil mark: (\w+) ?(\w*)")
 
 
 class KernelType:
-    def __init__(self, kernel: Kernel, entry: Entry) -> None:
-        self._where = f"{kernel.path}:{entry.line}: {entry.name}"
+    def __init__(self, kernel: Kernel, entry: Entry, scan: Callable[[str], Scan]) -> None:
+        """`scan(unit)` reads the kernel as it is built for that unit."""
+        self._where = entry.where
         self._head = entry.head
+        self._defines = kernel.defines
         self._selected = kernel.defines.get("UTUTIL_KERNEL_TYPE")  # by a template tiling key
-        text = "\n".join(read_source(path) for path in local_includes(kernel.path, kernel.include_dirs))
-        self._code = re.sub(r"//[^\n]*|/\*.*?\*/", "", text, flags=re.S)
-        self.names_cube = _CUBE_NAMES.search(self._code) is not None
+        self._scan = scan
 
     def crew(self, build: Callable[[str], Path]) -> Crew:
         """For a chip with separate cube and vector cores. `build(unit)` gives that unit's library."""
         if qualified := self._from_qualifier():
             return qualified
-        if declared := KERNEL_TYPES.get(self._selected or "") or self._declared(build("vector")):
+        if declared := KERNEL_TYPES.get(self._selected or "") or self._declared(build):
             return declared
         # A shared header may mention the cube in code that this kernel never reaches, so ask the compiler.
-        if self.names_cube and "multiplies" in _marks(build("cube")):
-            return crew_with_cube(self._code)
+        vector = self._scan("vector")
+        differs = any(name.startswith("__DAV_") for name in vector.macros)
+        if (self._scan("cube") if differs else vector).names_cube and "multiplies" in _marks(build("cube")):
+            # REGIST_MATMUL_OBJ has been expanded.
+            code = vector.code.replace("ututil::serves", "REGIST_MATMUL_OBJ")
+            return crew_with_cube(" ".join([code, *vector.macros, *self._defines]))
         return VECTOR_ONLY
 
     def _from_qualifier(self) -> Crew | None:
@@ -55,10 +55,10 @@ class KernelType:
             return CUBE_ONLY
         return VECTOR_ONLY if re.search(r"\b__vector__\b", self._head) else None
 
-    def _declared(self, library: Path) -> Crew | None:
-        if "KERNEL_TASK_TYPE" not in self._code:
+    def _declared(self, build: Callable[[str], Path]) -> Crew | None:
+        if not re.search(r'ututil mark: "\s*"(default|keyed)"', self._scan("vector").text):
             return None
-        marks = _marks(library)
+        marks = _marks(build("vector"))
         names = marks.get("keyed") or marks.get("default") or set()
         crews = {KERNEL_TYPES[name] for name in names if name in KERNEL_TYPES}
         if len(crews) > 1:

@@ -2,12 +2,11 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc.binding import Bound, ByValue, bind
-from ututil_simulators.ascendc.build import TILING, build_kernel
+from ututil_simulators.ascendc.build import TILING, build_kernel, read_kernel, typed_entry
 from ututil_simulators.ascendc.kernel_type import KernelType
 from ututil_simulators.ascendc.library import Library
 from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY
@@ -15,34 +14,28 @@ from ututil_simulators.emulator.machine.core import Core, Seat
 from ututil_simulators.emulator.machine.events import Site
 from ututil_simulators.launch import Launch
 from ututil_simulators.toolchain import structs
-from ututil_simulators.toolchain.source import choose_entry, find_entries, read_source
 
 
 class CppProgram:
     def __init__(self, launch: Launch) -> None:
-        path = launch.kernel.path.absolute()
-        text = read_source(path)
-        entry = choose_entry(path, find_entries(text), launch.kernel.entry_name)
-        self.entry_site = Site(str(path), entry.line)
-        self._bound = bind(launch, entry, text)
+        kernel, path = launch.kernel, launch.kernel.path.absolute()
+        scan = functools.cache(functools.partial(read_kernel, kernel, launch.chip, launch.tiling_key))
+        entry = typed_entry(kernel, scan("vector"), launch.tiling)
+        self.entry_site = Site(entry.file, entry.line)
+        self._bound = bind(launch, entry)
 
         values = {index: each.value for index, each in enumerate(self._bound) if isinstance(each, ByValue)}
         if "tiling" in self._bound:
             values[TILING] = launch.tiling
-        kernel, kernel_type = launch.kernel, KernelType(launch.kernel, entry)
-        if kernel_type.names_cube:
-            kernel = replace(kernel, defines={**kernel.defines, "UTUTIL_CUBE": "1"})
+        kernel_type = KernelType(kernel, entry, scan)
 
         @functools.cache
         def build(unit: str) -> Path:
             return build_kernel(
                 kernel,
-                launch.chip,
-                text,
+                scan(unit),
                 entry,
-                tiling_key=launch.tiling_key,
                 struct_values={index: value for index, value in values.items() if isinstance(value, Mapping)},
-                unit=unit,
                 debug=launch.debugger == "gdb",
             ).path
 
@@ -51,8 +44,9 @@ class CppProgram:
         built = {seat.unit: build(seat.unit) for seat in self.seats(0)}
         self._libraries = {unit: Library(library, path) for unit, library in built.items()}
         slots = next(iter(self._libraries.values())).describe()
-        if len(slots.keys() - {TILING}) != len(entry.parameters):
-            raise InputError(f"{path}:{entry.line}: cannot tell the parameters of {entry.name} from its text")
+        kinds = [slots[index][""].kind == "pointer" for index in sorted(slots.keys() - {TILING})]
+        if kinds != [parameter.is_pointer for parameter in entry.parameters]:
+            raise InputError(f"{entry.where} has parameters that cannot be told from its text")
 
         tiling = values.pop(TILING, None) or b""
         self.tiling = (
@@ -62,7 +56,10 @@ class CppProgram:
         )
         self._values = {
             index: structs.pack(
-                f"{path}:{entry.line}: {entry.parameters[index].name}", value, slots[index][""], slots[index]
+                f"{entry.file}:{entry.line}: {entry.parameters[index].name}",
+                value,
+                slots[index][""],
+                slots[index],
             )
             for index, value in values.items()
         }

@@ -56,7 +56,7 @@ def describe_launch(launch: Launch) -> dict[str, Any]:
     return msgspec.to_builtins(
         _Replay(
             msgspec.to_builtins(kernel, enc_hook=os.fspath),
-            {str(path): digest(path.read_bytes()) for path in sorted(kernel_sources(kernel))},
+            {str(path): digest(path.read_bytes()) for path in sorted(kernel_sources(kernel, launch.chip))},
             launch.chip.name,
             launch.block_dim,
             [_describe(argument, is_output=False) for argument in launch.inputs],

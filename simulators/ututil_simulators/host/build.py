@@ -13,16 +13,9 @@ from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import digest
 from ututil_simulators.host.project import SOURCE_SUFFIXES, Project
 from ututil_simulators.host.weaken import weakened
-from ututil_simulators.toolchain.compiler import (
-    Built,
-    CompileError,
-    cache_dir,
-    compile_object,
-    find_compiler,
-    include_line,
-    link_library,
-    write_whole,
-)
+from ututil_simulators.toolchain.build import Header, compile_object, link
+from ututil_simulators.toolchain.cache import Built, cache_dir, write_whole
+from ututil_simulators.toolchain.compiler import CompileError, find_compiler, include_line
 from ututil_simulators.toolchain.diagnostics import MAX_ERRORS, parse_errors
 from ututil_simulators.toolchain.source import code_only, read_source
 
@@ -61,14 +54,15 @@ def build_host(
     macros = [f"-D{name}={value}" for name, value in defines.items()]
     # Workers that start on cases of one operator together wait for the first of them.
     with FileLock(cache_dir() / f"host-{digest(os.fsencode(project.folder))}.lock"):
-        flags = _flags()
+        header = _header()
 
         def compile_source(source: Path) -> Built:
             # Without this operator's folders, a source that many operators share is compiled once.
             is_own = source.is_relative_to(project.folder)
             visible = [folder for folder in folders if is_own or not folder.is_relative_to(project.folder)]
-            search = [f"-I{folder}" for folder in (*visible, *_ROOTS, _aliases())]
-            return compile_object(include_line(source), [*flags, "-g", *macros, *search])
+            search = [f"-I{folder}" for folder in visible]
+            flags = [*macros, *search, *header.flags, f"-I{_aliases()}"]
+            return compile_object(include_line(source), flags, header)
 
         def compile_needed(source: Path) -> Built | None:
             """A shared tiling function names every chip's code, but calls only this one's."""
@@ -83,12 +77,11 @@ def build_host(
 
         try:
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                runtime = pool.submit(_runtime, flags)
+                runtime = pool.submit(compile_object, include_line(_RUNTIME), [*header.flags, "-g0"], header)
                 objects = list(pool.map(compile_source, sources))
                 # Which other sources these needed last time, to save the links that fail.
                 memo = cache_dir() / f"{digest(str([each.path for each in objects]).encode())}.needs"
-                needed = list(map(Path, json.loads(memo.read_text()))) if memo.exists() else []
-                needed = [path for path in needed if path.is_file()]
+                needed = _recall(memo)
                 while True:
                     linked = [*objects, *filter(None, pool.map(compile_needed, needed)), runtime.result()]
                     try:
@@ -103,36 +96,29 @@ def build_host(
             raise _explain(error.output, project) from None
 
 
-def _flags() -> list[str]:
-    """Unoptimised, since the code runs for microseconds. GCC gets the core header precompiled."""
-    flags = ["-O0", "-ffunction-sections", "-fdata-sections"]
+def _header() -> Header:
+    """What every source begins with. Unoptimised, since the code runs for microseconds."""
+    flags = ["-O0", "-g", "-ffunction-sections", "-fdata-sections"]
     if find_compiler().is_clang:
         # Host code is written for GCC, which lets these pass.
-        lenient = ["-Wno-c++11-narrowing", "-fno-strict-return", "-fno-sanitize=undefined"]
-        return [*flags, *lenient, "-include", str(_CORE)]
-    with FileLock(cache_dir() / "host-header.lock"):
-        search = [f"-I{folder}" for folder in _ROOTS]
-        compiled = compile_object(include_line(_CORE), [*flags, "-g", *search, "-x", "c++-header"]).path
-        header = compiled.with_suffix(".h")
-        if not header.exists():
-            header.with_suffix(".h.gch").unlink(missing_ok=True)
-            header.with_suffix(".h.gch").symlink_to(compiled.name)
-            header.write_bytes(os.fsencode(include_line(_CORE)))
-    return [*flags, "-include", str(header)]
+        flags += ["-Wno-c++11-narrowing", "-fno-strict-return", "-fstandalone-debug"]
+    return Header(include_line(_CORE), [*flags, *(f"-I{folder}" for folder in _ROOTS)])
 
 
 def _link(objects: Sequence[Built], *, undefined: bool = False) -> Built:
     # CANN puts the OpDef and the tiling in libraries of their own, so both may define one function.
     lenient = ["-Wl,-z,muldefs", *["-Wl,-z,undefs"] * undefined]
-    if "ziglang" in find_compiler().command:
+    if find_compiler().is_extra:
         *users, runtime = objects
         objects, lenient = [*(weakened(each, undefined=undefined) for each in users), runtime], []
-    return link_library(objects, ["-Wl,--gc-sections", *lenient], kind="-no-pie")
+    return link(objects, ["-no-pie", "-Wl,--gc-sections", *lenient])
 
 
-def _runtime(flags: Sequence[str]) -> Built:
-    with FileLock(cache_dir() / "host-runtime.lock"):
-        return compile_object(include_line(_RUNTIME), [*flags, *(f"-I{folder}" for folder in _ROOTS)])
+def _recall(memo: Path) -> list[Path]:
+    try:
+        return [path for path in map(Path, json.loads(memo.read_bytes())) if path.is_file()]
+    except (OSError, ValueError, TypeError):  # absent or damaged
+        return []
 
 
 def _aliases() -> Path:

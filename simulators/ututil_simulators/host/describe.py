@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc import sources_in_order
 from ututil_simulators.chips import Chip
 from ututil_simulators.host.names import from_ge_type, squash
 from ututil_simulators.host.opdef import Attribute, Operator, Parameter
@@ -21,7 +22,8 @@ from ututil_simulators.host.project import (
 )
 from ututil_simulators.host.protocol import run_host
 from ututil_simulators.host.siblings import sibling_include_dirs
-from ututil_simulators.toolchain.source import local_includes, read_source
+from ututil_simulators.launch import Kernel
+from ututil_simulators.toolchain.source import read_source
 
 MAX_COMBINATIONS = 100_000
 _KINDS: dict[int, Any] = {1: "optional", 3: "dynamic"}  # by the value of ops::Option
@@ -52,7 +54,10 @@ def find_operator(
 
     # A tiling function may set a template key as a bare number, without the header that explains it.
     kernel_folders = (*project.kernel_include_dirs(), *sibling_include_dirs(project))
-    headers = local_includes(entry, (*include_dirs, *kernel_folders))[1:]
+    macros = {**project.hints.kernel_defines, **(defines or {})}
+    headers = sources_in_order(
+        Kernel(entry, include_dirs=(*include_dirs, *kernel_folders), defines=macros), chip
+    )[1:]
     schemes = [path for path in headers if "ASCENDC_TPL_ARGS_DECL" in read_source(path)]
     if schemes and not {path.resolve() for path in built.sources}.intersection(schemes):
         built = build_host(project, [*sources, schemes[0]], include_dirs, defines or {})

@@ -7,7 +7,8 @@ from typing import Any
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import DEFAULT_CHIP, KIB, find_chip
-from ututil_simulators.toolchain.compiler import compile_object, include_line, link_library
+from ututil_simulators.toolchain.build import compile_object, link
+from ututil_simulators.toolchain.compiler import include_line
 
 _INCLUDE = Path(__file__).with_name("include")
 _BITS = {"int4": 4, "int8": 8, "float16": 16, "half": 16, "bfloat16": 16, "float32": 32, "float": 32}
@@ -56,7 +57,7 @@ def matmul_tiling(
         raise InputError("matmul_tiling: sizes must be whole numbers below 2**31")
 
     source = include_line(_INCLUDE / "ututil" / "matmul_plan.h") + _EXPORTS
-    built = link_library([compile_object(source, [f"-I{_INCLUDE / 'shared'}"])], ["-nostdlib"])
+    built = link([compile_object(source, [f"-I{_INCLUDE / 'shared'}"])], ["-shared", "-nostdlib"])
     library = ctypes.CDLL(str(built.path))
     library.fields.restype = library.plan.restype = ctypes.c_char_p
     names = library.fields().decode().split()

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ututil_simulators.host.layout import Field, Layout
-from ututil_simulators.toolchain.compiler import write_whole
+from ututil_simulators.toolchain.cache import code_version, remembered
 
 _KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}  # by DW_ATE_* encoding
 _STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
@@ -15,10 +15,8 @@ _WRAPPERS = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type")
 
 def plain_layout(program: Path, function: int) -> Layout | None:
     """The struct that the function at this address returns a pointer to."""
-    cached = program.with_suffix(f".{function:x}.layout")
-    if not cached.exists():
-        write_whole(cached, msgspec.json.encode(_read_layout(program, function)).decode())
-    return msgspec.json.decode(cached.read_bytes(), type=Layout | None)
+    key = ["layout", program.name, function, code_version(__file__)]
+    return remembered(key, lambda: _read_layout(program, function))
 
 
 def _read_layout(program: Path, function: int) -> Layout | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ututil_dumps.base.manifest import digest
 from ututil_simulators.host.project import Project
-from ututil_simulators.toolchain.compiler import cache_dir
+from ututil_simulators.toolchain.cache import cache_dir
 from ututil_simulators.toolchain.source import read_source
 
 _UPWARD_INCLUDE = re.compile(r'#\s*include\s*"((?:\.\./)+(\w+)/[^"]+)"')

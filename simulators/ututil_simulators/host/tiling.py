@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.chips import Chip
 from ututil_simulators.host.arguments import match_attrs, match_tensors
 from ututil_simulators.host.describe import wrong_chip
 from ututil_simulators.host.layout import declare, read_values
@@ -16,7 +17,6 @@ from ututil_simulators.host.opdef import Operator, Parameter, Refusal
 from ututil_simulators.host.plain_structs import plain_layout
 from ututil_simulators.host.protocol import Answers, encode_call, run_host
 from ututil_simulators.launch import Argument, Kernel, Launch, Tensor, flatten
-from ututil_simulators.toolchain.source import find_entries, read_source
 from ututil_simulators.toolchain.structs import cpp_type
 
 MAX_LOG_LINES = 5
@@ -81,9 +81,10 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
     kernel = configure_kernel(operator, launch.kernel, combination)
     if answers.kernel_type:
         kernel = replace(kernel, defines={"UTUTIL_KERNEL_TYPE": answers.kernel_type, **kernel.defines})
+    kernel = replace(kernel, prelude=prelude)
     completed = replace(
         launch,
-        kernel=replace(kernel, template_args=_template_args(kernel, answers), prelude=prelude),
+        kernel=replace(kernel, template_args=_template_args(kernel, launch.chip, answers)),
         outputs=[*outputs, *updated],
         block_dim=block_dim,
         workspace=max(answers.workspace - launch.chip.system_workspace, 0),
@@ -168,11 +169,10 @@ def _updated_inputs(operator: Operator, launch: Launch) -> list[Tensor]:
     return updated
 
 
-def _template_args(kernel: Kernel, answers: Answers) -> tuple[str, ...]:
+def _template_args(kernel: Kernel, chip: Chip, answers: Answers) -> tuple[str, ...]:
     """What the tiling key stands for, where the entry is a template that the case leaves open."""
-    if kernel.entry_arguments or not any(
-        entry.is_template for entry in find_entries(read_source(kernel.path))
-    ):
+    has_scheme = answers.bad_key is not None or answers.template_arguments
+    if kernel.entry_arguments or not has_scheme or not _entry_is_template(kernel, chip, answers.key):
         return kernel.template_args
     if answers.bad_key is not None:
         raise InputError(f"tiling key {answers.key} selects no kernel: {answers.bad_key}")
@@ -180,3 +180,19 @@ def _template_args(kernel: Kernel, answers: Answers) -> tuple[str, ...]:
         cpp_type(from_ge_type(value)) if isinstance(value, str) else str(value)
         for value in answers.template_arguments.values()
     )
+
+
+def _entry_is_template(kernel: Kernel, chip: Chip, tiling_key: int) -> bool:
+    from ututil_simulators.ascendc.entries import choose_entry
+    from ututil_simulators.ascendc.scan import scan_kernel
+
+    if kernel.path.suffix.lower() == ".py":
+        return False
+    try:
+        return choose_entry(
+            kernel.path, scan_kernel(kernel, chip, tiling_key).entries, kernel.entry_name
+        ).is_template
+    except (
+        InputError
+    ):  # the simulator says why, or has headers that we lack; with such keys it is the usual form
+        return True

@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from ututil_dumps.base.files import replacing
 from ututil_dumps.base.findings import Caller
+from ututil_simulators.toolchain.cache import code_version, remembered
 from ututil_simulators.toolchain.compiler import is_users, source_name
 
 _SYMBOL = struct.Struct("<IBxxxQQ")  # name, type, address and size, in 64-bit ELF
@@ -32,11 +32,7 @@ class _Rows(msgspec.Struct):
 
 class LineTable:
     def __init__(self, library: Path) -> None:
-        cached = library.with_name(f"{library.stem}-2.lines")
-        if not cached.exists():
-            with replacing(cached) as aside:
-                aside.write_bytes(msgspec.msgpack.encode(_read_rows(library)))
-        rows = msgspec.msgpack.decode(cached.read_bytes(), type=_Rows)
+        rows = remembered(["lines", str(library), code_version(__file__)], lambda: _read_rows(library))
         self._anchor, self._names = rows.anchor, rows.names
         self._addresses, self._files, self._lines = (
             memoryview(column).cast("Q") for column in (rows.addresses, rows.files, rows.lines)

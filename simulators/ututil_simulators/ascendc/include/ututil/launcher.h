@@ -37,10 +37,6 @@ struct Launcher<void (*)(Parameters...)> {
 
 }  // namespace ututil
 
-#define UTUTIL_DESCRIBE_FIELD(parameter, Struct, path)                                         \
-    tell(parameter, #path, ::ututil::kind_of<std::remove_reference_t<decltype(((Struct*)0)->path)>>(), \
-         __builtin_offsetof(Struct, path), sizeof(((Struct*)0)->path));
-
 // The kernel follows this header. A function of its own that was inlined would be missing from call stacks.
 #define always_inline noinline
 #define __always_inline__ noinline

@@ -1,0 +1,69 @@
+"""Leaves out the host's half of a file that holds both a kernel and the program that launches it."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ututil_simulators.toolchain.preprocessed import Preprocessed
+from ututil_simulators.toolchain.source import DIRECTIVE, Declaration, blank, read_source
+
+LAUNCHES = re.compile(r"<<<|\bmain\s*\(")
+_DEVICE = re.compile(r"\b(?:__aicore__|__global__|__simd_\w+|__simt_\w+|__host_aicore__|constexpr)\b")
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.M)
+_HOST_TYPE = re.compile(r"\bstd::(?:vector|string|(?:unordered_)?(?:map|set)|function)\b|\baclrt[A-Z]")
+_HOST_HEADER = re.compile(
+    r"(acl|aclnn|torch|torch_npu|pybind11|ATen|c10|register|graph|platform|tiling)/|acl(rtlaunch_\w+)?\.h$"
+    r"|cpu_debug_launch\.h|tikicpulib\.h|.*_tiling_intf\.h"
+)
+_TILING_DEFINITION = re.compile(
+    r"^[ \t]*(?:BEGIN_TILING_DATA_DEF.*?END_TILING_DATA_DEF|REGISTER_TILING_DATA_CLASS\(.*?\))", re.S | re.M
+)
+
+
+def without_host_includes(path: Path, text: str) -> str:
+    """Before preprocessing, since most of these headers are not on this machine. Lines keep their numbers."""
+    text = _TILING_DEFINITION.sub(_blank_between_directives, text)
+    return _INCLUDE.sub(lambda line: "" if _is_host_header(path.parent, line[1]) else line[0], text)
+
+
+def local_headers(path: Path, text: str) -> list[Path]:
+    """The files beside the kernel that `without_host_includes` looks into."""
+    return list(filter(Path.is_file, (path.absolute().parent / name for name in _INCLUDE.findall(text))))
+
+
+def _is_host_header(folder: Path, name: str) -> bool:
+    local = folder / name
+    if not local.is_file():
+        return _HOST_HEADER.match(name) is not None or name.endswith("data_utils.h")
+    text = read_source(local)
+    included = _INCLUDE.findall(text)
+    return "__aicore__" not in text and ("fstream" in included or any(map(_HOST_HEADER.match, included)))
+
+
+def without_host_code(unit: Preprocessed, declared: Sequence[Declaration], file: str | None) -> str:
+    """Blank each function that launches a kernel, and in `file` all that only the host needs."""
+    parts, done = [], 0
+    for declaration in declared:
+        code = unit.code[declaration.start : declaration.stop]
+        launches = "<<<" in code and not _DEVICE.search(code) and "operator" not in code
+        if launches or (unit.place(declaration.stop - 1).file == file and _is_hosts(declaration.head, code)):
+            # What stands before its first word may be a library's header.
+            start = declaration.stop - len(code.lstrip())
+            parts += [unit.text[done:start], _blank_between_directives(unit.text[start : declaration.stop])]
+            done = declaration.stop
+    return "".join([*parts, unit.text[done:]])
+
+
+def _is_hosts(head: str, code: str) -> bool:
+    head = re.sub(r"\btemplate\s*<[^;{]*?>", "", " ".join(head.split()))
+    is_function = re.match(r"[^=(]*[\w>][\s*&]+[\w:~]+\s*\(", head) and not re.match(
+        r"\s*(struct|class|union|enum|typedef|using)\b", head
+    )
+    is_module = re.match(r"\s*(PYBIND11_MODULE|TORCH_LIBRARY\w*)\b", head)
+    is_data = _HOST_TYPE.search(code) and not _DEVICE.search(code)
+    return bool(is_data or ((is_function or is_module) and not _DEVICE.search(head)))
+
+
+def _blank_between_directives(match: re.Match[str] | str) -> str:
+    lines = (match if isinstance(match, str) else match[0]).split("\n")
+    return "\n".join(line if DIRECTIVE.match(line) else blank(line) for line in lines)

@@ -1,0 +1,100 @@
+"""The steps of a build: preprocess, compile and link. The last two are cached."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ututil_simulators.toolchain.cache import Built, Inputs, cached
+from ututil_simulators.toolchain.compiler import CompileError, find_compiler
+from ututil_simulators.toolchain.dependencies import compile_inputs, environment_folders
+
+# The cxx extra switches the undefined-behaviour sanitizer on unless told not to.
+_COMMON_FLAGS = ("-std=c++17", "-fPIC", "-w", "-fno-sanitize=undefined")
+
+# Given a source and the compiler's complaints about it: another source to try, or the same.
+Repair = Callable[[str, str], str]
+
+
+@dataclass(frozen=True)
+class Header:
+    """Text that comes before a source. It is compiled once, for all the builds that begin with it."""
+
+    source: str
+    flags: Sequence[str]  # the source's own flags may add only -I and -D to these
+
+
+def build_key(source: str, flags: Sequence[str]) -> list[object]:
+    """All but the files that decides what the compiler makes of a source."""
+    folders = list(map(str, environment_folders()))
+    return [find_compiler().identity, folders, source, [*_COMMON_FLAGS, *flags]]
+
+
+def preprocess(source: str, flags: Sequence[str], scratch: Path) -> tuple[str, Inputs]:
+    output = scratch / "unit.ii"
+    inputs = _translate(source, [*flags, "-E"], output)
+    return os.fsdecode(output.read_bytes()), inputs
+
+
+def compile_object(
+    source: str, flags: Sequence[str], header: Header | None = None, repair: Repair | None = None
+) -> Built:
+    """Compile generated C++ text, unless it and all that it includes are unchanged since last time."""
+
+    def make(output: Path) -> Inputs:
+        first, inputs = _header_flags(header, output.parent) if header else ([], {})
+        text = source
+        while True:
+            try:
+                own = _translate(text, [*first, *flags, "-c"], output)
+            except CompileError as error:
+                if repair is None or text == (text := repair(text, error.output)):
+                    raise
+            else:
+                return own | inputs | {name: "content" for name in own if own[name] == "content"}
+
+    before = [header.source, header.flags] if header else []
+    return cached([*build_key(source, flags), *before], ".o", make)
+
+
+def link(objects: Sequence[Built], flags: Sequence[str], libraries: Sequence[Path] = ()) -> Built:
+    """A library if the flags have -shared, and else a program. `libraries` are files built elsewhere."""
+    arguments = [*(str(built.path) for built in objects), *map(str, libraries), *flags]
+
+    def make(output: Path) -> Inputs:
+        find_compiler().run([*arguments, "-o", str(output)], output.parent)
+        return dict.fromkeys(map(str, libraries), "content")
+
+    linked = cached([find_compiler().identity, arguments], ".so", make)
+    sources: Inputs = {str(path): "content" for built in (*objects, linked) for path in built.sources}
+    return Built(linked.path, sources)
+
+
+def _header_flags(header: Header, scratch: Path) -> tuple[list[str], Inputs]:
+    """The flags that put the header before a source, and what the header depends on."""
+    compiler, text = find_compiler(), scratch / "header.h"
+    text.write_bytes(os.fsencode(header.source))
+    if compiler.is_extra:  # it cannot precompile
+        return ["-include", str(text)], {}
+    flags = [*header.flags, "-x", "c++-header"]
+    if compiler.is_clang:
+        # The header's text goes with its scratch folder, so it must be kept inside the product.
+        flags += ["-Xclang", "-fmodules-embed-all-files"]
+        flags += ["-fpch-instantiate-templates"] if compiler.major_version >= 11 else []
+    built = cached(
+        build_key(header.source, flags), ".pch", lambda output: _translate(header.source, flags, output)
+    )
+    if compiler.is_clang:
+        # Clang would judge it by the times of files; the cache has judged it by their content.
+        return ["-Xclang", "-fno-validate-pch", "-include-pch", str(built.path)], built.inputs
+    text.with_suffix(".h.gch").symlink_to(built.path)
+    return ["-include", str(text)], built.inputs
+
+
+def _translate(source: str, flags: Sequence[str], output: Path) -> Inputs:
+    unit, rule = output.with_name("unit.cpp"), output.with_name("unit.d")
+    unit.write_bytes(os.fsencode(source))
+    arguments = [*_COMMON_FLAGS, *flags, "-MD", "-MF", str(rule), str(unit), "-o", str(output)]
+    find_compiler().run(arguments, output.parent)
+    inputs = compile_inputs(os.fsdecode(rule.read_bytes()), source, flags)
+    return {name: aspect for name, aspect in inputs.items() if not name.endswith(".pch")}
