@@ -1,6 +1,11 @@
 """How a case says that its caller clears an output, or means an input to be overwritten."""
 
+import numpy as np
 import pytest
+
+from ututil_simulators.cann.fit import Misfit, check_fit
+from ututil_simulators.chips import find_chip
+from ututil_simulators.launch import Kernel, Launch, Tensor
 
 KERNELS = """\
 from ututil import ascendc as ac
@@ -68,3 +73,10 @@ def test_a_script_case_follows_its_launching_program(project, cleared, status):
     """
     (result,) = project.run(project.write("sum/gen_data.py", script))
     assert result.status == status, result.message
+
+
+@pytest.mark.parametrize("start", [{"in_place_of": "x"}, {"data": np.ones(4)}])
+def test_op_ut_run_is_not_given_an_output_that_starts_with_values(tmp_path, start):
+    output = Tensor("y", np.dtype(float), (4,), **start)
+    with pytest.raises(Misfit, match="y only as zeros"):
+        check_fit(Launch(Kernel(tmp_path / "k.cpp"), find_chip("910B1"), 1, [], [output]))

@@ -36,6 +36,9 @@ def check_fit(launch: Launch) -> Entry:
     ):
         if needed:
             raise Misfit(f"op_ut_run passes a kernel no {what}")
+    for output in flatten(launch.outputs):
+        if output.in_place_of or (output.data is not None and output.data.any()):
+            raise Misfit(f"op_ut_run can start the output {output.name} only as zeros")
     if launch.debugger:
         raise Misfit("only the emulator runs under a debugger")
     if empty := [t.name for t in flatten([*launch.inputs, *launch.outputs]) if not math.prod(t.shape)]:
