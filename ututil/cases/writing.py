@@ -201,7 +201,9 @@ def _present(keys: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _rule(rule: Rule | None) -> dict[str, Any] | str | None:
-    return rule and (rule.to_record() if rule.parameters() else rule.name)
+    if rule is None:
+        return None
+    return rule.to_record() if rule.parameters() else rule.name
 
 
 def _random_keys(source: object, distribution_key: str) -> dict[str, Any]:
