@@ -57,9 +57,9 @@ def test_a_crash_after_the_other_build_has_ended_is_still_caught(tmp_path):
     assert errors(run_cpp(tmp_path, source, {}, OUT)) == [("crash", "*(volatile int*)8 = 1;")]
 
 
-def mixed(folder, body, outputs=OUT, crew="MIX_AIC_1_2", **options):
+def mixed(folder, body, outputs=OUT, core_mix="MIX_AIC_1_2", **options):
     head = f"""
-    KERNEL_TASK_TYPE_DEFAULT = ac.KERNEL_TYPE_{crew}
+    KERNEL_TASK_TYPE_DEFAULT = ac.KERNEL_TYPE_{core_mix}
     def kernel(y):
         pipe, buffer, me = ac.TPipe(), ac.TBuf(), ac.GetBlockIdx()
         pipe.InitBuffer(buffer, 256)
@@ -81,7 +81,7 @@ def test_each_core_skips_the_other_kind_of_instruction(tmp_path):
     result = mixed(tmp_path, ["put(me, 5 if ac.ASCEND_IS_AIV else 9)"], {"y": ("int32", 16)})
     assert not result.findings
     np.testing.assert_array_equal(result.outputs["y"], 5)
-    findings = mixed(tmp_path, ["put(0, 9)"], crew="AIC_ONLY").findings
+    findings = mixed(tmp_path, ["put(0, 9)"], core_mix="AIC_ONLY").findings
     assert findings[0].message == "Duplicate does nothing: it needs a vector core, and this launch has none"
 
 

@@ -12,7 +12,7 @@ from ututil import matmul_tiling
 from ututil_dumps.formats.writes import read_writes
 
 KERNEL = """
-KERNEL_TASK_TYPE_DEFAULT = ac.KERNEL_TYPE_{crew}
+KERNEL_TASK_TYPE_DEFAULT = ac.KERNEL_TYPE_{core_mix}
 def kernel({names}, tiling):
     pipe = ac.TPipe()
     formats = {formats}
@@ -30,11 +30,11 @@ def tiling_of(m, n, k, base=(16, 32, 16), **fields):
 
 
 def run(
-    folder, body, inputs, c, tiling, *, formats=("ND",) * 3, transposed=(0, 0), crew="AIC_ONLY", **options
+    folder, body, inputs, c, tiling, *, formats=("ND",) * 3, transposed=(0, 0), core_mix="AIC_ONLY", **options
 ):
     lines = "\n".join(f"    {line}" for line in body.splitlines())
     names = ", ".join([*inputs, "c"])
-    source = KERNEL.format(names=names, formats=formats, transposed=transposed, crew=crew, body=lines)
+    source = KERNEL.format(names=names, formats=formats, transposed=transposed, core_mix=core_mix, body=lines)
     return run_python(folder, source, inputs, {"c": c}, tiling=tiling, **options)
 
 
@@ -50,16 +50,16 @@ def operands(m, n, k, dtype=np.float16):
     transposed=st.tuples(st.booleans(), st.booleans()),
     formats=st.tuples(st.sampled_from(["ND", "NZ"]), st.sampled_from(["ND", "NZ"]), st.just("ND")),
     body=st.sampled_from(["mm.IterateAll(c)", "while mm.Iterate(): mm.GetTensorC(c)"]),
-    crew=st.sampled_from(["AIC_ONLY", "MIX_AIC_1_1"]),
+    core_mix=st.sampled_from(["AIC_ONLY", "MIX_AIC_1_1"]),
 )
-def test_any_shape_type_and_layout(tmp_path, sizes, dtype, transposed, formats, body, crew):
+def test_any_shape_type_and_layout(tmp_path, sizes, dtype, transposed, formats, body, core_mix):
     inputs, expected = operands(*sizes, dtype)
     for name, flip, form in zip("ab", transposed, formats, strict=False):
         stored = inputs[name].T if flip else inputs[name]
         inputs[name] = as_nz(stored) if form == "NZ" else stored
     sums = np.int32 if dtype == np.int8 else np.float32
     inputs["bias"] = whole_numbers(sizes[1], sums, 2)
-    options = {"formats": formats, "transposed": transposed, "crew": crew}
+    options = {"formats": formats, "transposed": transposed, "core_mix": core_mix}
     tiling = tiling_of(*sizes, isBias=1)
     result = run(tmp_path, f"mm.SetBias(bias)\n{body}", inputs, (sums, expected.shape), tiling, **options)
     assert not result.findings
@@ -112,7 +112,7 @@ def test_each_column_has_its_own_scale(tmp_path):
 
 def test_the_cube_core_writes_for_its_vector_core(tmp_path):
     inputs, _ = operands(16, 32, 16)
-    run(tmp_path, "mm.IterateAll(c)", inputs, ("float32", 512), tiling_of(16, 32, 16), crew="MIX_AIC_1_1")
+    run(tmp_path, "mm.IterateAll(c)", inputs, ("float32", 512), tiling_of(16, 32, 16), core_mix="MIX_AIC_1_1")
     (folder,) = (path for path in tmp_path.iterdir() if path.is_dir())
     writes = read_writes(folder)
     assert {writes.cores[core] for core in writes.core} == {"core0.cubecore0"}
@@ -123,14 +123,14 @@ def test_reading_an_asynchronous_result_needs_the_wait(tmp_path, wait, kinds):
     inputs, _ = operands(16, 32, 16)
     body = f"mm.IterateAll(c, 0, False, True, sync=False)\n{wait}\n"
     body += "ub = ac.TBuf()\npipe.InitBuffer(ub, 64)\nac.DataCopy(ub.Get(ac.float32), c, 16)"
-    result = run(tmp_path, body, inputs, ("float32", 512), tiling_of(16, 32, 16), crew="MIX_AIC_1_1")
+    result = run(tmp_path, body, inputs, ("float32", 512), tiling_of(16, 32, 16), core_mix="MIX_AIC_1_1")
     assert [kind for kind, _ in errors(result)] == kinds
 
 
 def test_two_vector_cores_that_ask_for_one_place_race(tmp_path):
     inputs, _ = operands(32, 32, 16)
     body = "mm.SetTensorA(a[256 * ac.GetBlockIdx()])\nmm.IterateAll(c)"
-    options = {"crew": "MIX_AIC_1_1", "block_dim": 2}
+    options = {"core_mix": "MIX_AIC_1_1", "block_dim": 2}
     result = run(tmp_path, body, inputs, ("float32", 512), tiling_of(16, 32, 16), **options)
     assert [kind for kind, _ in errors(result)] == ["core-race"]
 
@@ -151,7 +151,7 @@ def test_two_vector_cores_that_ask_for_one_place_race(tmp_path):
 def test_misuse_is_named(tmp_path, body, changes, kind, message):
     inputs, _ = operands(16, 32, 16)
     result = run(
-        tmp_path, body, inputs, ("float32", 512), tiling_of(16, 32, 16) | changes, crew="MIX_AIC_1_1"
+        tmp_path, body, inputs, ("float32", 512), tiling_of(16, 32, 16) | changes, core_mix="MIX_AIC_1_1"
     )
     assert any(each.kind == kind and message in each.message for each in result.findings)
 
@@ -219,7 +219,7 @@ def test_a_tile_must_fit_the_cubes_inputs(tmp_path, depth, overfilled):
 )
 def test_a_call_that_the_config_leaves_out_is_an_error(tmp_path, option, call):
     source = KERNEL.format(
-        names="a, b, c", formats=("ND",) * 3, transposed=(0, 0), crew="MIX_AIC_1_1", body=f"    {call}"
+        names="a, b, c", formats=("ND",) * 3, transposed=(0, 0), core_mix="MIX_AIC_1_1", body=f"    {call}"
     ).replace("(a, b, c))))", f"(a, b, c))), config=ac.MatmulConfig({option}))")
     inputs, _ = operands(16, 32, 16)
     result = run_python(tmp_path, source, inputs, {"c": ("float32", 512)}, tiling=tiling_of(16, 32, 16))

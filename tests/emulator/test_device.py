@@ -193,7 +193,7 @@ def test_an_endless_loop_is_stopped_at_its_line(twice, monkeypatch, file, way, l
         """Time passes only once the core in question has used the processor for a while."""
 
         def on_core_start(self, core):
-            if core.seat.block == blocks - 1:
+            if core.core_id.block == blocks - 1:
                 started = time.process_time()
                 self.machine.scheduler.deadline = 0.01
                 clock.monotonic = lambda: float(time.process_time() > started + 0.1)

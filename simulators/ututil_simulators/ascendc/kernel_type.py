@@ -11,8 +11,8 @@ from ututil_simulators.emulator.machine.block_cores import (
     CUBE_ONLY,
     KERNEL_TYPES,
     VECTOR_ONLY,
-    Crew,
-    crew_with_cube,
+    CoreMix,
+    mix_with_cube,
 )
 from ututil_simulators.launch import Kernel
 
@@ -28,7 +28,7 @@ class KernelType:
         self._selected = kernel.defines.get("UTUTIL_KERNEL_TYPE")  # by a template tiling key
         self._scan = scan
 
-    def crew(self, build: Callable[[str], Path]) -> Crew:
+    def core_mix(self, build: Callable[[str], Path]) -> CoreMix:
         """For a chip with separate cube and vector cores. `build(unit)` gives that unit's library."""
         if qualified := self._from_qualifier():
             return qualified
@@ -40,12 +40,14 @@ class KernelType:
         if (self._scan("cube") if differs else vector).names_cube and "multiplies" in _marks(build("cube")):
             # REGIST_MATMUL_OBJ has been expanded.
             code = vector.code.replace("ututil::serves", "REGIST_MATMUL_OBJ")
-            return crew_with_cube(" ".join([code, *vector.macros, *self._defines]))
+            return mix_with_cube(" ".join([code, *vector.macros, *self._defines]))
         return VECTOR_ONLY
 
-    def _from_qualifier(self) -> Crew | None:
+    def _from_qualifier(self) -> CoreMix | None:
         if mix := re.search(r"\b__mix__\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)", self._head):
-            known = {(str(crew.cube), str(crew.vector)): crew for crew in KERNEL_TYPES.values()}
+            known = {
+                (str(core_mix.cube), str(core_mix.vector)): core_mix for core_mix in KERNEL_TYPES.values()
+            }
             if mix.groups() not in known:
                 raise InputError(
                     f"{self._where} is declared {mix[0]}; the ratios are (1, 2), (1, 1), (1, 0) and (0, 1)"
@@ -55,15 +57,15 @@ class KernelType:
             return CUBE_ONLY
         return VECTOR_ONLY if re.search(r"\b__vector__\b", self._head) else None
 
-    def _declared(self, build: Callable[[str], Path]) -> Crew | None:
+    def _declared(self, build: Callable[[str], Path]) -> CoreMix | None:
         if not re.search(r'ututil mark: "\s*"(default|keyed)"', self._scan("vector").text):
             return None
         marks = _marks(build("vector"))
         names = marks.get("keyed") or marks.get("default") or set()
-        crews = {KERNEL_TYPES[name] for name in names if name in KERNEL_TYPES}
-        if len(crews) > 1:
+        core_mixes = {KERNEL_TYPES[name] for name in names if name in KERNEL_TYPES}
+        if len(core_mixes) > 1:
             raise InputError(f"{self._where} declares several kernel types: {', '.join(sorted(names))}")
-        return crews.pop() if crews else None
+        return core_mixes.pop() if core_mixes else None
 
 
 def _marks(library: Path) -> dict[str, set[str]]:

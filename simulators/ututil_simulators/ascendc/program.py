@@ -10,7 +10,7 @@ from ututil_simulators.ascendc.build import TILING, build_kernel, read_kernel, t
 from ututil_simulators.ascendc.kernel_type import KernelType
 from ututil_simulators.ascendc.library import Library
 from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY
-from ututil_simulators.emulator.machine.core import Core, Seat
+from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Site
 from ututil_simulators.launch import Launch
 from ututil_simulators.toolchain import structs
@@ -40,8 +40,8 @@ class CppProgram:
             ).path
 
         self._chip = launch.chip
-        self._crew = kernel_type.crew(build) if launch.chip.split_cores else VECTOR_ONLY
-        built = {seat.unit: build(seat.unit) for seat in self.seats(0)}
+        self._core_mix = kernel_type.core_mix(build) if launch.chip.split_cores else VECTOR_ONLY
+        built = {core_id.unit: build(core_id.unit) for core_id in self.core_ids(0)}
         self._libraries = {unit: Library(library, path) for unit, library in built.items()}
         slots = next(iter(self._libraries.values())).describe()
         kinds = [slots[index][""].kind == "pointer" for index in sorted(slots.keys() - {TILING})]
@@ -68,12 +68,12 @@ class CppProgram:
         for library in reversed(self._libraries.values()):
             library.close()
 
-    def seats(self, block: int) -> Sequence[Seat]:
-        return self._crew.seats(block, self._chip)
+    def core_ids(self, block: int) -> Sequence[CoreId]:
+        return self._core_mix.core_ids(block, self._chip)
 
     def run(self, core: Core) -> None:
         arguments = [self._argument(core, index, bound) for index, bound in enumerate(self._bound)]
-        self._libraries[core.seat.unit].run(core, arguments)
+        self._libraries[core.core_id.unit].run(core, arguments)
 
     def _argument(self, core: Core, index: int, bound: Bound) -> bytes:
         if isinstance(bound, ByValue):

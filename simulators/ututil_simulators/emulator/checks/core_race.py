@@ -44,20 +44,22 @@ def shared_traffic(memory: Memory) -> SharedTraffic:
 
 def find_unordered(event: Event, history: History, operand: Operand) -> Clash | None:
     """Other cores' accesses to the operand's bytes that may not be over when the event starts."""
-    seat = event.core.seat
-    if not history.near_others(operand, seat):
+    core_id = event.core.core_id
+    if not history.near_others(operand, core_id):
         return None
     knows = event.core.state(Clocks).knows
     return history.find(
         operand,
-        lambda actor, tick: actor.seat is not seat and not knows(event.pipe, actor.seat, actor.pipe, tick),
+        lambda actor, tick: (
+            actor.core_id is not core_id and not knows(event.pipe, actor.core_id, actor.pipe, tick)
+        ),
     )
 
 
 class CoreRaceCheck(Listener):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._alone = machine.launch.block_dim * len(machine.seats) == 1
+        self._alone = machine.launch.block_dim * len(machine.core_ids) == 1
 
     def on_instruction(self, event: Event) -> None:
         if self._alone or event.pipe == "V":
@@ -96,8 +98,8 @@ def _report(
 ) -> None:
     memory, earlier = operand.memory, clash.actor
     message = (
-        f"{event.name} on {event.core.seat.label} {kind} {describe(operand, *clash.extent(operand))}, "
-        f"which {earlier.seat.label} {'also ' * (kind == other_kind)}{other_kind}; nothing orders the two"
+        f"{event.name} on {event.core.core_id.label} {kind} {describe(operand, *clash.extent(operand))}, "
+        f"which {earlier.core_id.label} {'also ' * (kind == other_kind)}{other_kind}; nothing orders the two"
     )
     both_write = kind == other_kind == WRITE
     if both_write and effect is None:

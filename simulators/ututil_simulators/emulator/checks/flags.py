@@ -39,7 +39,7 @@ class FlagCheck(Listener):
                 "deadlock",
                 f"{_name(key)} is set again before it was awaited; a flag is one bit, so a wait will hang",
                 pipe=source,
-                other=Party("SetFlag sets it first", core.seat.block, source, *flags.raised[key][0]),
+                other=Party("SetFlag sets it first", core.core_id.block, source, *flags.raised[key][0]),
                 fix=f"{_PAIR}. Flags in flight together need different ids: AllocEventID gives those.",
             )
         flags.raised[key] = core.site, behind
@@ -73,7 +73,7 @@ class FlagCheck(Listener):
             self.machine.findings.add(
                 "deadlock",
                 f"{_name(key)} is set and never awaited; it stays set for the next kernel on this core",
-                core.seat.block,
+                core.core_id.block,
                 site,
                 pipe=key[0],
                 fix=f"{_PAIR}. After a loop, wait for the flags that its last turn set.",
@@ -102,7 +102,7 @@ def _hang(core: Core, key: _Flag, reason: str) -> NoReturn:
     others = ", ".join(map(_name, flags.raised))
     raise Fault(
         "deadlock",
-        f"{key[1]} on {core.seat.label} waits forever for {_name(key)}: {reason}"
+        f"{key[1]} on {core.core_id.label} waits forever for {_name(key)}: {reason}"
         + (f" (set and not awaited: {others})" if others else ""),
         pipe=key[1],
         fix=f"{_PAIR}. A loop that waits at its top needs a SetFlag before it.",

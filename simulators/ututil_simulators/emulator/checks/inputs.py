@@ -59,7 +59,7 @@ class InputCheck(Listener):
     def _note(self, event: Event, operand: Operand) -> None:
         low, high = operand.low, operand.high
         if low < high:
-            writes, key = self._writes.setdefault(operand.memory, {}), (event.site, event.core.seat.block)
+            writes, key = self._writes.setdefault(operand.memory, {}), (event.site, event.core.core_id.block)
             if earlier := writes.get(key):
                 low, high = min(low, earlier.low), max(high, earlier.high)
             writes[key] = _Writes(event.name, event.pipe, low, high)

@@ -20,7 +20,7 @@ class LeftoverCheck(Listener):
             self._updates[event.core] = event.site
 
     def on_cross_set(self, core: Core, pipe: str, signal: Signal) -> None:
-        self._sets[signal] = core.seat.block, core.site
+        self._sets[signal] = core.core_id.block, core.site
 
     def on_core_end(self, core: Core) -> None:
         if (site := self._updates.pop(core, None)) and core.state(CopyState).atomic:
@@ -28,7 +28,9 @@ class LeftoverCheck(Listener):
                 "the atomic mode is still on when the kernel ends, and may reach the next one on this core"
             )
             fix = "Call SetAtomicNone after the last atomic copy."
-            self.machine.findings.add("invalid-argument", message, core.seat.block, site, "warning", fix=fix)
+            self.machine.findings.add(
+                "invalid-argument", message, core.core_id.block, site, "warning", fix=fix
+            )
 
     def on_finish(self, completed: bool) -> None:
         for counter, count in self.machine.state(Flags).counts.items():

@@ -25,6 +25,6 @@ class LifetimeCheck(Listener):
             "use-after-free",
             f"{event.name} {'writes' if written else 'reads'} a tensor of the {buffer.name} after FreeTensor",
             buffer=buffer.name,
-            other=Party("FreeTensor gives it back", event.core.seat.block, None, *freed),
+            other=Party("FreeTensor gives it back", event.core.core_id.block, None, *freed),
             fix="Move FreeTensor after the last use: from there on the queue may refill the buffer.",
         )

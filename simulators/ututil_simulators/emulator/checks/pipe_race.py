@@ -98,7 +98,7 @@ class PipeRaceCheck(Listener):
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         routes = self._cores[core]
-        clocks, automatic = routes.clocks, self.machine.launch.auto_sync or core.seat.unit == "cube"
+        clocks, automatic = routes.clocks, self.machine.launch.auto_sync or core.core_id.unit == "cube"
         for event, operand, written, _ in scalar_groups(core, accesses):
             kind = WRITE if written else READ
             own, rivals = routes[accesses.memory, SCALAR, kind]

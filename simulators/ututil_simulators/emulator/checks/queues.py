@@ -36,7 +36,7 @@ class QueueCheck(Listener):
                 self.machine.findings.add(
                     "queue-misuse",
                     f"the kernel ends while this tensor {_UNFINISHED[buffer.state]}",
-                    core.seat.block,
+                    core.core_id.block,
                     buffer.handed_on,
                     "warning",
                     buffer=buffer.name,

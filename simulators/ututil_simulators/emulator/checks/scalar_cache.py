@@ -47,7 +47,7 @@ class _Cache:
         return np.zeros(self._lines, np.int32)
 
     def store(self, event: Event, operand: Operand) -> None:
-        actor = Actor(self.core.seat, "S", event.site, event.name)
+        actor = Actor(self.core.core_id, "S", event.site, event.name)
         operand.store(np.iinfo(operand.dtype).max, self.dirty)
         self.stored_by[_lines_of(operand)] = self.storers.setdefault(actor, len(self.storers) + 1)
         self.low = min(self.low, operand.low // _LINE * _LINE)
@@ -132,7 +132,7 @@ class ScalarCacheCheck(Listener):
                 offset = int(offsets[missed][0])
                 what = f"reads byte {offset} of {operand.memory.name}, but the scalar store to it"
                 _report(
-                    event, cache, offset, f"{what} may still be in {cache.core.seat.label}'s cache", _FLUSH
+                    event, cache, offset, f"{what} may still be in {cache.core.core_id.label}'s cache", _FLUSH
                 )
 
     def _write(self, event: Event, operand: Operand, through: _Cache | None) -> None:
@@ -166,7 +166,7 @@ class ScalarCacheCheck(Listener):
         memory, storers = cache.memory, list(cache.storers)
         lines = first + np.flatnonzero(cache.stored_by[first:last])
         dirty = cache.dirty.reshape(-1, _LINE)
-        if self.machine.launch.block_dim * len(self.machine.seats) > 1:
+        if self.machine.launch.block_dim * len(self.machine.core_ids) > 1:
             rows, columns = np.divmod(np.flatnonzero(dirty[lines] == 0), _LINE)
             bystanders, numbers = lines[rows] * _LINE + columns, cache.stored_by[lines[rows]]
             for number in np.flatnonzero(np.bincount(numbers)).tolist():
@@ -181,8 +181,9 @@ class ScalarCacheCheck(Listener):
         if clash := find_unordered(event, shared_traffic(memory).writes, bystanders):
             event.report(
                 "core-race",
-                f"{event.name} on {event.core.seat.label} shares a 64-byte cache line of {memory.name} with "
-                f"bytes that {clash.actor.seat.label} writes, and writing the line back can undo those",
+                f"{event.name} on {event.core.core_id.label} shares a 64-byte cache line of {memory.name} "
+                f"with bytes that {clash.actor.core_id.label} writes, "
+                "and writing the line back can undo those",
                 buffer=memory.name,
                 other=clash.actor.party("writes to the line"),
                 fix=_SEPARATE,
@@ -200,9 +201,9 @@ def _check_fresh(event: Event, operand: Operand, cache: _Cache) -> None:
     clash = cache.bypassed.find_since(operand, min(held.values(), default=event.tick))
     if clash and any(held.get(line, clash.tick) < clash.tick for line in np.unique(clash.offsets // _LINE)):
         event.report(
-            "pipe-race" if clash.actor.seat is event.core.seat else "core-race",
+            "pipe-race" if clash.actor.core_id is event.core.core_id else "core-race",
             f"{event.name} may get an old value of {cache.memory.name} from the cache: its line was loaded "
-            f"before {clash.actor.name} on {clash.actor.seat.label} wrote to it",
+            f"before {clash.actor.name} on {clash.actor.core_id.label} wrote to it",
             buffer=cache.memory.name,
             other=clash.actor.party("writes it"),
             fix="Call DataCacheCleanAndInvalid before loading it again.",
@@ -212,7 +213,7 @@ def _check_fresh(event: Event, operand: Operand, cache: _Cache) -> None:
 def _undone(memory: Memory, offset: int, storer: Actor) -> str:
     return (
         f"writes byte {offset} of {memory.name}, in a 64-byte cache line that a scalar store of "
-        f"{storer.seat.label} has dirtied; writing that line back can undo it"
+        f"{storer.core_id.label} has dirtied; writing that line back can undo it"
     )
 
 

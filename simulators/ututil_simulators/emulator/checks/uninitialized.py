@@ -175,7 +175,7 @@ class UninitializedCheck(Listener):
 
     def _stored_by(self, event: Event, causes: np.ndarray) -> np.ndarray:
         """The same causes, now naming the instruction that stores them."""
-        store = Party(f"{event.name} stores them", event.core.seat.block, event.pipe, *event.site)
+        store = Party(f"{event.name} stores them", event.core.core_id.block, event.pipe, *event.site)
         renumbered = np.zeros(256, np.uint8)
         for number in (np.flatnonzero(np.bincount(causes.ravel())[1:]) + 1).tolist():
             renumbered[number] = self._causes.number(self._causes[number]._replace(store=store))
@@ -217,11 +217,11 @@ class UninitializedCheck(Listener):
         severity: Severity = "error" if whole.any() else "warning"
         if not causes.all():
             cause = self._causes[self._never_written(event, operand)]
-            self._report(cause._replace(block=event.core.seat.block), "", None, severity)
+            self._report(cause._replace(block=event.core.core_id.block), "", None, severity)
         self._report_use(event, causes, "the kernel then loads as a scalar", severity)
 
     def _report_use(self, event: Event, causes: np.ndarray, use: str, severity: Severity) -> None:
-        block = event.core.seat.block
+        block = event.core.core_id.block
         for number in (np.flatnonzero(np.bincount(causes.ravel())[1:]) + 1).tolist():
             cause = self._causes[number]._replace(block=block)
             user = Party(f"{event.name} uses them", block, event.pipe, *event.site)

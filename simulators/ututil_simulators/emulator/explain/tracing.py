@@ -127,8 +127,8 @@ class Tracer:
         return Step(
             call=call,
             pipe=pipe,
-            core=core.seat.block,
-            unit=core.seat.label.partition(".")[2],
+            core=core.core_id.block,
+            unit=core.core_id.label.partition(".")[2],
             file=site.file,
             line=site.line,
             callers=site.callers,

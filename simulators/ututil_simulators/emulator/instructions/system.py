@@ -21,7 +21,7 @@ _CONVERSION = re.compile(r"%([-+ #0]*\d*(?:\.\d+)?)(?:hh|h|ll|l|z|j|t|L)?([diuxX
 
 @instruction("GetBlockIdx")
 def get_block_index(core: Core) -> int:
-    return core.seat.block * core.seat.ratio + core.seat.sub_block
+    return core.core_id.block * core.core_id.ratio + core.core_id.sub_block
 
 
 @instruction("GetBlockNum")
@@ -31,12 +31,12 @@ def get_block_count(core: Core) -> int:
 
 @instruction("GetSubBlockIdx")
 def get_sub_block_index(core: Core) -> int:
-    return core.seat.sub_block
+    return core.core_id.sub_block
 
 
 @instruction("GetSubBlockNum", "GetTaskRation", "GetTaskRatio")
 def get_sub_block_count(core: Core) -> int:
-    return core.seat.ratio
+    return core.core_id.ratio
 
 
 @instruction("GetSystemCycle")
@@ -66,7 +66,7 @@ def init_soc_state(core: Core) -> None:
 
 
 def say(core: Core, text: str) -> None:
-    parts = core.machine.printed[core.seat.label]
+    parts = core.machine.printed[core.core_id.label]
     if len(parts) < MAX_PRINTS:
         parts.append(text)
     elif len(parts) == MAX_PRINTS:

@@ -46,7 +46,7 @@ def _unit_for(pipe: str, effects: Sequence[Effect]) -> str | None:
 
 
 @dataclass(frozen=True)
-class Seat:
+class CoreId:
     """Which core of the launch this is."""
 
     block: int
@@ -57,8 +57,8 @@ class Seat:
 
 
 class Core:
-    def __init__(self, machine: "Machine", seat: Seat, ub: Memory | None) -> None:
-        self.machine, self.seat, self.chip = machine, seat, machine.launch.chip
+    def __init__(self, machine: "Machine", core_id: CoreId, ub: Memory | None) -> None:
+        self.machine, self.core_id, self.chip = machine, core_id, machine.launch.chip
         self.hooks = machine.hooks
         self.buffers: list[Buffer] = []
         # The API call in progress, or else the last one.
@@ -72,7 +72,7 @@ class Core:
         self._memories = {"UB": ub} if ub else {}
         self._states: dict[type, Any] = {}
         # Pipes whose instructions may be meant for the other kind of core.
-        mixed = any(each.unit == "cube" for each in machine.seats)
+        mixed = any(each.unit == "cube" for each in machine.core_ids)
         self._doubtful = PIPES if mixed else _CUBE_PIPES if self.chip.split_cores else ()
 
     def memory(self, space: str) -> Memory:
@@ -151,9 +151,9 @@ class Core:
 
     def is_unit(self, unit: str | None) -> bool:
         """Whether the current call, which needs this unit, runs here. The other kind of core skips it."""
-        if unit in (None, self.seat.unit) or not self.chip.split_cores:
+        if unit in (None, self.core_id.unit) or not self.chip.split_cores:
             return True
-        if all(seat.unit != unit for seat in self.machine.seats):
+        if all(core_id.unit != unit for core_id in self.machine.core_ids):
             message = f"{self.call} does nothing: it needs a {unit} core, and this launch has none"
             self.report("invalid-argument", message, "warning", fix="Declare the entry __mix__(1, 2).")
         return False
@@ -207,7 +207,7 @@ class Core:
         """Record a finding at the current line and go on. `details` are further fields of the Finding."""
         self.draft = None
         self.reports += 1
-        self.machine.findings.add(kind, message, self.seat.block, self.site, severity, **details)
+        self.machine.findings.add(kind, message, self.core_id.block, self.site, severity, **details)
 
     def wait_until(self, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
         """Let other cores run until `ready`. If none can, the deadlock finding quotes `waiting_for`."""

@@ -88,7 +88,7 @@ class Event:
     def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
         """Record a finding at this instruction. `details` are further fields of the Finding."""
         self.core.reports += 1
-        findings, block = self.core.machine.findings, self.core.seat.block
+        findings, block = self.core.machine.findings, self.core.core_id.block
         findings.add(kind, message, block, self.site, severity, pipe=self.pipe, **details)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from ututil_simulators.emulator.machine.arena import Arena
-from ututil_simulators.emulator.machine.core import Core, Seat
+from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Fault, Listener, Site
 from ututil_simulators.emulator.machine.finding_log import FindingLog
 from ututil_simulators.emulator.machine.global_memory import GlobalMemory
@@ -21,7 +21,7 @@ class Program(Protocol):
     entry_site: Site
     tiling: bytes  # what the kernel finds behind its tiling pointer
 
-    def seats(self, block: int) -> Sequence[Seat]:
+    def core_ids(self, block: int) -> Sequence[CoreId]:
         """The cores of one block."""
 
     def run(self, core: Core) -> None: ...
@@ -46,17 +46,17 @@ class Hooks:
 class Machine:
     def __init__(self, launch: Launch, program: Program, arena: Arena) -> None:
         self.launch, self.program, self.entry_site = launch, program, program.entry_site
-        self.seats = program.seats(0)
-        uses_cube = any(seat.unit == "cube" for seat in self.seats)
+        self.core_ids = program.core_ids(0)
+        uses_cube = any(core_id.unit == "cube" for core_id in self.core_ids)
         self.blocks_at_once = min(
             launch.block_dim, launch.chip.cube_cores if uses_cube else launch.chip.vector_cores
         )
-        self.gm = GlobalMemory(launch, program.tiling, self.blocks_at_once * len(self.seats), arena)
+        self.gm = GlobalMemory(launch, program.tiling, self.blocks_at_once * len(self.core_ids), arena)
         self.hooks: Any = Hooks()
         self.findings = FindingLog()
         self.scheduler = Scheduler(self._run_core)
         self.printed: dict[str, list[str]] = {}  # by core label
-        self.finished: set[Seat] = set()
+        self.finished: set[CoreId] = set()
         self.tick = 0
         self._last_tick = MAX_INSTRUCTIONS
         self._states: dict[type, Any] = {}
@@ -99,15 +99,15 @@ class Machine:
 
     def _start_block(self, block: int, slot: int) -> list[Core]:
         cores = []
-        for index, seat in enumerate(self.program.seats(block), slot * len(self.seats)):
-            cores.append(Core(self, seat, self.gm.fresh_ub(index)))
-            self.printed[seat.label] = []
+        for index, core_id in enumerate(self.program.core_ids(block), slot * len(self.core_ids)):
+            cores.append(Core(self, core_id, self.gm.fresh_ub(index)))
+            self.printed[core_id.label] = []
         return cores
 
     def _run_core(self, core: Core) -> None:
         for hook in self.hooks.on_core_start:
             hook(core)
         self.program.run(core)
-        self.finished.add(core.seat)
+        self.finished.add(core.core_id)
         for hook in self.hooks.on_core_end:
             hook(core)

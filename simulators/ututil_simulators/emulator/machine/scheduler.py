@@ -147,7 +147,7 @@ class Scheduler:
         groups: dict[str, list[str]] = {}
         for core, task in self._tasks.items():
             groups.setdefault(f"at line {core.site.line} for {task.waiting_for()}", []).append(
-                core.seat.label
+                core.core_id.label
             )
         waits = [
             f"{name_some(cores)} {'waits' if len(cores) == 1 else 'wait'} {what}"

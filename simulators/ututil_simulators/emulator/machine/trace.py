@@ -72,7 +72,7 @@ class TraceWriter(Listener):
             dst = effect.dst
             if dst.memory.space == "GM":
                 parts.append(_describe(dst, True))
-                head = (event.tick, self._pc(event.site), event.core.seat.block)
+                head = (event.tick, self._pc(event.site), event.core.core_id.block)
                 for start, size, count, stride in pieces(dst):
                     address = dst.memory.address + start
                     log.writes.append(
@@ -109,7 +109,7 @@ class TraceWriter(Listener):
         self._line(core, accesses.site(int(places[0])), "S", "ST", text)
         if memory.space == "GM":
             for start, size, count, stride, place in _runs(offsets, sizes, places):
-                head = (self.machine.tick, self._pc(accesses.site(place)), core.seat.block)
+                head = (self.machine.tick, self._pc(accesses.site(place)), core.core_id.block)
                 line = emulated.gm_write_line(*head, memory.address + start, size, count, stride, False)
                 self._logs[core].writes.append(line)
 
@@ -159,7 +159,7 @@ class TraceWriter(Listener):
             self._flush(core)
 
     def _flush(self, core: Core, *, last: bool = False) -> None:
-        log, label = self._logs[core], core.seat.label
+        log, label = self._logs[core], core.core_id.label
         if self.cut_at is not None:
             self._thin_out(core, log, last=last)
         stem = f"{label}." if "." in label else f"{label}_"

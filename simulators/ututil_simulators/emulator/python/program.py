@@ -13,8 +13,8 @@ import numpy as np
 
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_dumps.base.findings import Finding
-from ututil_simulators.emulator.machine.block_cores import Served, python_crew
-from ututil_simulators.emulator.machine.core import Core, Seat
+from ututil_simulators.emulator.machine.block_cores import ServingEnded, python_core_mix
+from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Fault, Site
 from ututil_simulators.emulator.machine.python_stacks import enter_kernel, site_of_error
 from ututil_simulators.emulator.machine.scheduler import Interruption, time_is_up
@@ -52,13 +52,13 @@ class PythonProgram:
         self._path = launch.kernel.path.absolute()
         namespace = self._execute_file()
         self._entry = self._find_entry(namespace)
-        self._crew = python_crew(self._path, namespace.get("KERNEL_TASK_TYPE_DEFAULT"))
+        self._core_mix = python_core_mix(self._path, namespace.get("KERNEL_TASK_TYPE_DEFAULT"))
         self.entry_site = Site(str(self._path), self._entry.__code__.co_firstlineno)
         self.tiling = launch.tiling if isinstance(launch.tiling, bytes) else b""
         self._bind([None] * len(launch.tensor_arguments()), None, None)
 
-    def seats(self, block: int) -> Sequence[Seat]:
-        return self._crew.seats(block, self._launch.chip)
+    def core_ids(self, block: int) -> Sequence[CoreId]:
+        return self._core_mix.core_ids(block, self._launch.chip)
 
     def close(self) -> None:
         """Nothing stays loaded."""
@@ -81,13 +81,13 @@ class PythonProgram:
         bound = self._bind([pointer(each) for each in launch.tensor_arguments()], workspace, tiling)
         core.state(Interruption).attempt = functools.partial(_interrupt, core)
         try:
-            if launch.debugger == "pdb" and core.seat.block == 0:
+            if launch.debugger == "pdb" and core.core_id.block == 0:
                 import pdb
 
                 enter_kernel(pdb.Pdb(nosigint=True).runcall, self._entry, *bound.args, **bound.kwargs)
             else:
                 enter_kernel(self._entry, *bound.args, **bound.kwargs)
-        except Served:
+        except ServingEnded:
             return
         except _Interrupted as error:
             core.site = self._site_of(error)

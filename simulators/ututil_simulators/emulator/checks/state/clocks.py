@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ututil_simulators.emulator.machine.core import Core, Seat
+from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import PIPES, Listener, Signal
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.tensors import Buffer
@@ -54,9 +54,9 @@ class Clocks:
         """Whether the pipe's own instructions need no barriers between them."""
         return self.local[pipe][pipe] == _ALWAYS
 
-    def knows(self, pipe: str, seat: Seat, other_pipe: str, tick: int) -> bool:
+    def knows(self, pipe: str, core_id: CoreId, other_pipe: str, tick: int) -> bool:
         """Whether another core's instruction is done before this pipe's next one starts."""
-        remote, row = self.remote[PIPE[pipe]], self.rows.get(seat.label, _ALWAYS)
+        remote, row = self.remote[PIPE[pipe]], self.rows.get(core_id.label, _ALWAYS)
         return remote is not None and row < len(remote) and remote[row, PIPE[other_pipe]] >= tick
 
 
@@ -136,11 +136,11 @@ class Ordering(Listener):
         clocks, _ = self._cores[core]
         stamp = self._stamp_all(clocks) if pipe == "ALL" else clocks.stamp(PIPE[pipe], self.machine.tick)
         stamp[0][SCALAR] = self.machine.tick  # whether scalar stores have left the cache is another check
-        self._signals[signal] = self._rows.setdefault(core.seat.label, len(self._rows)), stamp
+        self._signals[signal] = self._rows.setdefault(core.core_id.label, len(self._rows)), stamp
 
     def on_cross_wait(self, core: Core, pipe: str, signals: Sequence[Signal]) -> None:
         clocks, _ = self._cores[core]
-        heard, row = self._heard_from(signals), self._rows.get(core.seat.label, _ALWAYS)
+        heard, row = self._heard_from(signals), self._rows.get(core.core_id.label, _ALWAYS)
         own = heard[row].tolist() if row < len(heard) else [0] * len(PIPES)
         clocks.join(SCALAR if pipe == "ALL" else PIPE[pipe], (own, heard))
 

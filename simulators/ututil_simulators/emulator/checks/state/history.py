@@ -13,7 +13,7 @@ import numpy as np
 
 from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.checks.state.places import bounds_of
-from ututil_simulators.emulator.machine.core import Seat
+from ututil_simulators.emulator.machine.core import CoreId
 from ututil_simulators.emulator.machine.events import Effect, Event, Site
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 from ututil_simulators.emulator.machine.operands import Operand, Strided
@@ -25,13 +25,13 @@ _CHEAP_SCAN = 16
 
 
 class Actor(NamedTuple):
-    seat: Seat
+    core_id: CoreId
     pipe: str
     site: Site
     name: str
 
     def party(self, did: str) -> Party:
-        return Party(f"{self.name} {did}", self.seat.block, self.pipe, *self.site)
+        return Party(f"{self.name} {did}", self.core_id.block, self.pipe, *self.site)
 
 
 class Clash(NamedTuple):
@@ -52,10 +52,10 @@ class History:
         self.low, self.high = sys.maxsize, 0
         self._size, self._shared = memory.size, shared
         # The core that made the latest accesses, and the extent of the history before it began.
-        self._seat: Seat | None = None
+        self._core_id: CoreId | None = None
         self._earlier = self.low, self.high
         # In order of time. A tile loop uses the same on-chip operands again, and only the last use counts.
-        self._listed: dict[Operand, tuple[int, int, int, Seat, str, Site, str]] = {}
+        self._listed: dict[Operand, tuple[int, int, int, CoreId, str, Site, str]] = {}
         self._scanned = 0
         # The shadow has a cell for each 2**shift bytes, which holds an index into `_ticks` and `_actors`.
         self._shift = BLOCK.bit_length() - 1
@@ -66,13 +66,13 @@ class History:
         self._streak = 0  # the first index of the latest core's folded accesses
 
     def add(self, event: Event, operand: Operand) -> None:
-        seat, low, high, listed = event.core.seat, operand.low, operand.high, self._listed
+        core_id, low, high, listed = event.core.core_id, operand.low, operand.high, self._listed
         self.tick = tick = event.tick
         if operand in listed:
             del listed[operand]
         else:
-            if seat is not self._seat:
-                self._seat, self._earlier = seat, (self.low, self.high)
+            if core_id is not self._core_id:
+                self._core_id, self._earlier = core_id, (self.low, self.high)
             if low < self.low:
                 self.low = low
             if high > self.high:
@@ -80,7 +80,7 @@ class History:
             if len(listed) > _LISTED:
                 self._prune(operand.memory)
                 listed = self._listed
-        listed[operand] = tick, low, high, seat, event.pipe, event.site, event.name
+        listed[operand] = tick, low, high, core_id, event.pipe, event.site, event.name
 
     def near_since(self, operand: Operand, known: int) -> bool:
         """False if no access after this tick overlaps the operand; true if one may."""
@@ -101,9 +101,9 @@ class History:
                 self._fold()
         return near
 
-    def near_others(self, operand: Operand, seat: Seat) -> bool:
+    def near_others(self, operand: Operand, core_id: CoreId) -> bool:
         """False if no access by another core overlaps the operand; true if one may."""
-        low, high = self._earlier if seat is self._seat else (self.low, self.high)
+        low, high = self._earlier if core_id is self._core_id else (self.low, self.high)
         return operand.low < high and low < operand.high
 
     def find(self, operand: Operand, clashes: Callable[[Actor, int], bool]) -> Clash | None:
@@ -152,12 +152,12 @@ class History:
         if not self._shadows:
             cells = (self._size >> self._shift) + 1
             self._shadows = [np.zeros(cells, np.int32) for _ in range(1 + self._shared)]
-        for operand, (tick, _, _, seat, pipe, site, name) in self._listed.items():
-            key = id(seat), pipe, site, name
+        for operand, (tick, _, _, core_id, pipe, site, name) in self._listed.items():
+            key = id(core_id), pipe, site, name
             actor = self._known_actors.get(key) or self._known_actors.setdefault(
-                key, Actor(seat, pipe, site, name)
+                key, Actor(core_id, pipe, site, name)
             )
-            if self._actors and seat is not self._actors[-1].seat:
+            if self._actors and core_id is not self._actors[-1].core_id:
                 self._streak = len(self._ticks)
             chosen = self._cells(operand, refine=True)
             if self._shared and self._streak:

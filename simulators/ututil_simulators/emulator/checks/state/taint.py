@@ -32,7 +32,7 @@ class Cause(NamedTuple):
 
     @classmethod
     def of(cls, event: Event, kind: Kind, message: str, buffer: str, fix: str) -> "Cause":
-        return cls(kind, message, event.site, event.core.seat.block, event.pipe, buffer, fix)
+        return cls(kind, message, event.site, event.core.core_id.block, event.pipe, buffer, fix)
 
 
 class Causes:

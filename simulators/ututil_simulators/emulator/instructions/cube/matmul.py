@@ -15,7 +15,7 @@ from ututil_simulators.emulator.instructions.cube.matmul_object import (
 )
 from ututil_simulators.emulator.instructions.cube.matmul_service import idles, is_client, on_cube, serve
 from ututil_simulators.emulator.instructions.cube.tiles import FORMATS, MatmulType, Shapes, TCubeTiling
-from ututil_simulators.emulator.machine.block_cores import Served
+from ututil_simulators.emulator.machine.block_cores import ServingEnded
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.registry import instruction
@@ -54,7 +54,7 @@ def new_direct_matmul(core: Core, *types: Any, **options: Any) -> Matmul:
 def register(core: Core, pipe: Any, workspace: Any, *pairs: Any) -> None:
     """For Python kernels: each object, followed by its tiling."""
     if not pairs[0].direct and serve(core):
-        raise Served
+        raise ServingEnded
     for matmul, tiling in zip(pairs[::2], pairs[1::2], strict=False):
         init(core, matmul, tiling)
 

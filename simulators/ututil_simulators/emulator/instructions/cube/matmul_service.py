@@ -23,19 +23,19 @@ class Servers:
 def serve(core: Core) -> bool:
     """Park a cube core until its vector cores end. False, at once, on any other core or if it has none."""
     machine = core.machine
-    clients = [seat for seat in machine.program.seats(core.seat.block) if seat != core.seat]
-    if core.seat.unit != "cube" or not clients:
+    clients = [core_id for core_id in machine.program.core_ids(core.core_id.block) if core_id != core.core_id]
+    if core.core_id.unit != "cube" or not clients:
         return False
     site, servers = core.site, machine.state(Servers).cores
-    servers[core.seat.block] = core
+    servers[core.core_id.block] = core
     core.wait_until(lambda: machine.finished.issuperset(clients), lambda: "its vector cores to end")
-    del servers[core.seat.block]
+    del servers[core.core_id.block]
     core.site = site
     return True
 
 
 def is_client(core: Core, matmul: Matmul) -> bool:
-    return core.chip.split_cores and core.seat.unit == "vector" and not matmul.direct
+    return core.chip.split_cores and core.core_id.unit == "vector" and not matmul.direct
 
 
 def idles(core: Core, matmul: Matmul) -> bool:
@@ -48,13 +48,13 @@ def on_cube(core: Core, matmul: Matmul, wait: bool = True, will_wait: bool = Fal
     if not is_client(core, matmul):
         yield core
         return
-    if not any(seat.unit == "cube" for seat in core.machine.seats):
+    if not any(core_id.unit == "cube" for core_id in core.machine.core_ids):
         raise Fault(
             "deadlock",
             f"{core.call} waits forever: the launch has no cube core",
             fix="Declare the entry __mix__(1, 2), or its type KERNEL_TYPE_MIX_AIC_1_2.",
         )
-    servers, block = core.machine.state(Servers).cores, core.seat.block
+    servers, block = core.machine.state(Servers).cores, core.core_id.block
     core.wait_until(lambda: block in servers, lambda: "its cube core to reach REGIST_MATMUL_OBJ")
     cube = servers[block]
     cube.site, cube.call, cube.arguments = core.site, core.call, core.arguments

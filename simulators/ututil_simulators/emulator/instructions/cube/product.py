@@ -141,7 +141,7 @@ def _quantised(values: np.ndarray, words: np.ndarray, dtype: np.dtype) -> np.nda
 
 
 @dataclass
-class _Baton:
+class _HandOver:
     buffer: Buffer | None = None
 
 
@@ -150,7 +150,7 @@ def order(core: Core, source: str, target: str) -> None:
 
     It passes an empty buffer between the two, so that, unlike with `imply_wait`, the dump shows the flag.
     """
-    baton = core.state(_Baton)
+    baton = core.state(_HandOver)
     if baton.buffer is None:
         baton.buffer = Buffer(len(core.buffers), core.memory("L0C"), "CO1", 0, 0, core.site, "plain")
         core.buffers.append(baton.buffer)

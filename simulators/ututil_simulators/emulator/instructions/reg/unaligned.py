@@ -38,7 +38,7 @@ def _warn_if_unstored(core: Core, carried: _Carried) -> None:
     if carried.count and carried.site:
         message = f"the last {carried.count} elements of this store stay in its UnalignReg and never reach UB"
         fix = "Call StoreUnAlignPost after the last StoreUnAlign."
-        core.machine.findings.add("truncation", message, core.seat.block, carried.site, "warning", fix=fix)
+        core.machine.findings.add("truncation", message, core.core_id.block, carried.site, "warning", fix=fix)
 
 
 def report_unstored(core: Core) -> None:

@@ -18,14 +18,14 @@ FLAGS = 16
 
 
 def _route(core: Core, mode: int, flag: int) -> Route:
-    machine, seat = core.machine, core.seat
-    blocks = range(machine.launch.block_dim) if mode == 0 else [seat.block]
-    seats = [each for block in blocks for each in machine.program.seats(block)]
-    peers = tuple(each.label for each in seats if each.unit == seat.unit)
-    others = [each.label for each in seats if each.unit != seat.unit]
+    machine, core_id = core.machine, core.core_id
+    blocks = range(machine.launch.block_dim) if mode == 0 else [core_id.block]
+    core_ids = [each for block in blocks for each in machine.program.core_ids(block)]
+    peers = tuple(each.label for each in core_ids if each.unit == core_id.unit)
+    others = [each.label for each in core_ids if each.unit != core_id.unit]
     if mode not in core.chip.cross_core_modes:
         raise Fault("invalid-argument", f"{core.chip.name} has no mode {mode} of {core.call}")
-    if mode and (not others or (mode == 4 and len(seats) < 3)):
+    if mode and (not others or (mode == 4 and len(core_ids) < 3)):
         raise Fault(
             "invalid-argument",
             f"mode {mode} of {core.call} needs a block of cube and vector cores, which this launch lacks",
@@ -33,8 +33,8 @@ def _route(core: Core, mode: int, flag: int) -> Route:
         )
     if mode == 4:
         # The cube core's flags 16 to 31 are the second vector core's 0 to 15.
-        receiver = others[flag // FLAGS % 2] if seat.unit == "cube" else others[0]
-        return Route((seat.label,), (Counter(receiver, flag % FLAGS + FLAGS * seat.sub_block, True),))
+        receiver = others[flag // FLAGS % 2] if core_id.unit == "cube" else others[0]
+        return Route((core_id.label,), (Counter(receiver, flag % FLAGS + FLAGS * core_id.sub_block, True),))
     receivers = others if mode == 2 else peers
     return Route(peers, tuple(Counter(label, flag % FLAGS, False) for label in receivers))
 
@@ -52,7 +52,7 @@ def set_flag(core: Core, mode: int, pipe: str, flag: int) -> None:
         core.report("invalid-argument", f"mode {mode} of {core.call} does not take {pipe}", fix=fix)
     flags, route = core.machine.state(Flags), _route(core, mode, flag)
     gathered = flags.gathering.setdefault(route, {label: deque() for label in route.senders})
-    own = gathered[core.seat.label]
+    own = gathered[core.core_id.label]
     while len(own) + max(len(flags.counts[counter]) for counter in route.counters) >= MAX_COUNT:
         _let_others_catch_up(core, flag)
     own.append(core.send_signal(pipe.removeprefix("PIPE_")))
@@ -89,7 +89,7 @@ def wait_flag(core: Core, flag: int, mode: int = 0, pipe: str = "PIPE_S") -> Non
     paired = heeded and mode == 4
     flags, counter = (
         core.machine.state(Flags),
-        Counter(core.seat.label, flag if paired else flag % FLAGS, paired),
+        Counter(core.core_id.label, flag if paired else flag % FLAGS, paired),
     )
     count = flags.counts[counter]
 

@@ -93,27 +93,36 @@ def sync_all(
     isAIVOnly: bool = True,
 ) -> None:
     machine = core.machine
-    if isAIVOnly and core.seat.unit == "cube":
+    if isAIVOnly and core.core_id.unit == "cube":
         return
     if gm is not None and not isAIVOnly:
         raise Fault("unsupported", "SyncAll<false> with a workspace is not emulated")
-    if not isAIVOnly and core.chip.split_cores and len(machine.seats) == 1 and core.seat.unit == "vector":
+    if (
+        not isAIVOnly
+        and core.chip.split_cores
+        and len(machine.core_ids) == 1
+        and core.core_id.unit == "vector"
+    ):
         raise Fault(
             "deadlock",
             "SyncAll<false> waits forever: the launch has no cube cores",
             fix="Call SyncAll(), or declare the entry __mix__(1, 2).",
         )
-    per_block = sum(seat.unit == "vector" or not isAIVOnly for seat in machine.seats)
+    per_block = sum(core_id.unit == "vector" or not isAIVOnly for core_id in machine.core_ids)
     expected = used_cores or machine.launch.block_dim * per_block
     meetings, key = machine.state(Meetings).open, (isAIVOnly, expected)
     arrived = meetings.setdefault(key, {})
-    arrived[core.seat.label] = core.send_signal("ALL")
+    arrived[core.core_id.label] = core.send_signal("ALL")
     if len(arrived) == expected:
         del meetings[key]
 
     def absent() -> str:
-        seats = (seat for block in range(machine.launch.block_dim) for seat in machine.program.seats(block))
-        wanted = [seat.label for seat in seats if seat.unit == "vector" or not isAIVOnly]
+        core_ids = (
+            core_id
+            for block in range(machine.launch.block_dim)
+            for core_id in machine.program.core_ids(block)
+        )
+        wanted = [core_id.label for core_id in core_ids if core_id.unit == "vector" or not isAIVOnly]
         return f"{name_some([label for label in wanted if label not in arrived])} to reach SyncAll"
 
     core.wait_until(lambda: len(arrived) == expected, absent)
