@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from ututil.cases.discovery import find_kernel, search
+from ututil.cases.op_ut_run import suite_of
 from ututil.running.supported import why_unsupported
 from ututil.settings import chips_for, load_settings
 from ututil_dumps.base.errors import InputError
@@ -96,6 +97,12 @@ def test_every_suite_of_a_file_is_loaded_and_no_name_hides_another(project):
     cases = project.load(project.cases(body))
     assert [case.short_name for case in cases] == ["first", "first", "first__1", "first"]
     assert len({case.name for case in cases}) == 4
+
+
+def test_a_pasted_case_goes_to_the_suite_of_its_operator(project):
+    body = 'case(); ut_case = sub = AscendcOpUt("sub"); case(); ut_case = AscendcOpUt("mul"); case()'
+    suites = {case.op_type: suite_of(case) for case in project.load(project.cases(body))}
+    assert suites == {"add": "type(ut_case)('add')", "sub": "sub", "mul": "ut_case"}
 
 
 def test_a_chip_may_be_spelt_freely_but_not_wrongly(project):

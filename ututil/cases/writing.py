@@ -17,6 +17,7 @@ from ututil.cases.golden import NamedGolden, to_double
 from ututil.cases.keys import plain
 from ututil.cases.msopst.document import TYPE_NAMES
 from ututil.cases.msopst.functions import KeywordGolden
+from ututil.cases.op_ut_run import suite_of
 from ututil.cases.op_ut_run.params import ParamsGolden, ParamsTiling, declared_now
 from ututil.cases.usercode import load_module
 from ututil.verdict.compare.rules import Rule
@@ -56,7 +57,7 @@ class CaseWriter:
             keys["tiling"] = (
                 self._function(tiling.function, "tiling") if isinstance(tiling, ParamsTiling) else tiling
             )
-        lines = [f"ut_case.add_precision_case({_python(case.socs or 'all')}, {{"]
+        lines = [f"{suite_of(case)}.add_precision_case({_python(case.socs or 'all')}, {{"]
         lines += [f'    "case_name": "{self.name}",', '    "params": [']
         lines += [*(f"        {_python(param)}," for param in params), "    ],"]
         lines += [f'    "{key}": {_python(value)},' for key, value in (keys | self._launch_keys()).items()]
@@ -138,7 +139,7 @@ class CaseWriter:
         name = getattr(function, "__name__", "")
         if names.get(name) is function:
             return _Code(name)
-        return _Code(f"ut_case.function_of({_python(self.case.name)}, {_python(role)})")
+        return _Code(f"{suite_of(self.case)}.function_of({_python(self.case.name)}, {_python(role)})")
 
     def _param(self, spec: TensorSpec, role: str) -> dict[str, Any]:
         param = {"param_type": role, "name": spec.name} | plain(declared_now(spec))

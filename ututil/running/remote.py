@@ -33,9 +33,8 @@ def _under(mirror: Path, path: Path) -> Path:
 
 def _make_mirror(home: Path, files: dict[str, bytes], folders: list[Path]) -> Path:
     """The user's files at their own paths under one folder, which is reused so that compiled code is too."""
-    mirror = home / xxhash.xxh3_64_hexdigest(
-        msgspec.msgpack.encode([list(map(os.fsencode, [*files, *folders])), list(files.values())])
-    )
+    names = ascii([*files, *folders])
+    mirror = home / xxhash.xxh3_64_hexdigest(msgspec.msgpack.encode([names, list(files.values())]))
     if not mirror.exists():
         aside = Path(tempfile.mkdtemp(dir=home))
         for folder in [*folders, *(Path(name).parent for name in files)]:

@@ -15,7 +15,7 @@ from ututil.cases.discovery import is_inferred
 from ututil.cases.msopst.document import Entry
 from ututil.cases.msopst.functions import KeywordGolden
 from ututil.cases.msopst.load import cases_of
-from ututil.cases.op_ut_run.frame import frame_visible
+from ututil.cases.op_ut_run.frame import OpUT, frame_visible
 from ututil.cases.usercode import load_module, user_code
 from ututil.cases.writing import CaseWriter
 from ututil.results import CaseResult
@@ -80,8 +80,9 @@ def _load(paste: Paste, settings: Settings) -> Case:
     if file.suffix.lower() == ".toml":
         own = read_settings(file)[0] if file.exists() else Settings(file=file)
         return direct.cases_of(file, own, tomllib.loads(paste.text)["case"], settings)[0]
-    with frame_visible(file):
+    with frame_visible(file) as made:
         names = vars(load_module(file))
         with user_code(file.parent, "the case to paste does not load"):
-            exec(paste.text, names)
-    return names["ut_case"].cases.pop()
+            exec(compile(paste.text, file, "exec"), names)
+    suites = [each for each in (*made, *names.values()) if isinstance(each, OpUT) and each.cases]
+    return next(suite for suite in suites if suite.cases[-1].short_name == paste.name).cases.pop()

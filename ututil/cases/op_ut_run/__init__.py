@@ -38,3 +38,14 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
             f'{path} defines no `ut_case`; it needs one, such as ut_case = AscendcOpUt("add_custom")'
         )
     return [case for suite in suites for case in suite.cases]
+
+
+def suite_of(case: Case) -> str:
+    """Python text for a suite of the case's operator, as the end of its file can name it."""
+    suites = {
+        name: suite
+        for name, suite in vars(load_module(case.file)).items()
+        if isinstance(suite, OpUT) and suite.op_type == case.op_type
+    }
+    own = [name for name, suite in suites.items() if any(each.name == case.name for each in suite.cases)]
+    return next(iter(own or suites), f"type(ut_case)({case.op_type!r})")
