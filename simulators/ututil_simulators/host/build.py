@@ -50,18 +50,12 @@ def build_host(
     project: Project, sources: Sequence[Path], include_dirs: Sequence[Path], defines: Mapping[str, str]
 ) -> Built:
     """Compile `sources`, and whatever other files of the repository define what they use."""
-    folders = [*(folder.absolute() for folder in include_dirs), *project.host_include_dirs()]
-    macros = [f"-D{name}={value}" for name, value in defines.items()]
     # Workers that start on cases of one operator together wait for the first of them.
     with FileLock(cache_dir() / f"host-{digest(os.fsencode(project.folder))}.lock"):
         header = _header()
 
         def compile_source(source: Path) -> Built:
-            # Without this operator's folders, a source that many operators share is compiled once.
-            is_own = source.is_relative_to(project.folder)
-            visible = [folder for folder in folders if is_own or not folder.is_relative_to(project.folder)]
-            search = [f"-I{folder}" for folder in visible]
-            flags = [*macros, *search, *header.flags, f"-I{_aliases()}"]
+            flags = source_flags(project, source, include_dirs, defines)
             return compile_object(include_line(source), flags, header)
 
         def compile_needed(source: Path) -> Built | None:
@@ -94,6 +88,17 @@ def build_host(
                         write_whole(memo, json.dumps(list(map(str, needed))))
         except CompileError as error:
             raise _explain(error.output, project) from None
+
+
+def source_flags(
+    project: Project, source: Path, include_dirs: Sequence[Path], defines: Mapping[str, str]
+) -> list[str]:
+    folders = [*(folder.absolute() for folder in include_dirs), *project.host_include_dirs()]
+    # Without this operator's folders, a source that many operators share is compiled once.
+    is_own = source.is_relative_to(project.folder)
+    search = [f"-I{folder}" for folder in folders if is_own or not folder.is_relative_to(project.folder)]
+    macros = [f"-D{name}={value}" for name, value in defines.items()]
+    return [*macros, *search, *_header().flags, f"-I{_aliases()}"]
 
 
 def _header() -> Header:

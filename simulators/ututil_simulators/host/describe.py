@@ -17,7 +17,6 @@ from ututil_simulators.host.project import (
     auto_sync,
     find_entry_file,
     find_project,
-    host_sources,
     pick_operator,
 )
 from ututil_simulators.host.protocol import run_host
@@ -37,10 +36,13 @@ def find_operator(
     """The project of a kernel file or an operator's folder; None if it has no host code."""
     project = find_project(kernel, chip)
     entry = None if kernel.is_dir() else kernel.resolve()
-    if project is None or not (sources := host_sources(project, entry)):
+    if project is None:
         return None
     from ututil_simulators.host.build import INCLUDE, build_host
+    from ututil_simulators.host.sources import host_sources
 
+    if not (sources := host_sources(project, entry, include_dirs, defines or {})):
+        return None
     built = build_host(project, sources, include_dirs, defines or {})
     noted = _choose(run_host(built.path, "describe").operators or [], project.folder, entry)
     configs = noted["registered_configs"] | noted["configs"]

@@ -1,7 +1,6 @@
 """Finds the files of the operator project that a kernel belongs to."""
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +9,10 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import Chip
 from ututil_simulators.host.cmake import BuildHints, read_hints
 from ututil_simulators.host.names import arch_folders, is_arch_folder, squash
-from ututil_simulators.toolchain.source import code_only, read_source
+from ututil_simulators.toolchain.source import read_source
 
 MAX_DEPTH = 6  # of an operator in its repository
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx")
-_API_LAYER = re.compile(r'#\s*include\s*["<](opdev/|aclnn_kernels/|[^">]*\baclnn_(?!base\.h))')
-_OP_NAME = re.compile(r"\b(?:OP_ADD|IMPL_OP_OPTILING)\s*\(\s*(\w+)")
-# What makes a file worth compiling by itself. The rest, such as shape inference, is built only if needed.
-_REGISTERS = re.compile(r"OP_?DEF|OpDef|OP_ADD|OPTILING|\.\s*Tiling\s*\(|REGISTER_\w*(TILING|CONFIG)")
 _SHARED_INCLUDES = ("common/inc", "common/inc/op_host", "common/inc/op_api", "common/include", "common")
 
 
@@ -74,33 +69,6 @@ def _repository(folder: Path) -> tuple[Path, ...]:
             return parents[:count]
     marked = [count for count, parent in enumerate(parents, 1) if (parent / "CMakeLists.txt").is_file()]
     return parents[: max(marked, default=0)]
-
-
-def host_sources(project: Project, kernel: Path | None) -> list[Path]:
-    """The files that define the operator and its tiling."""
-    codes = {}
-    listed = {path.with_suffix(""): path for path in project.hints.tiling_sources}
-    for path in dict.fromkeys([*project.files("op_host", SOURCE_SUFFIXES), *project.hints.tiling_sources]):
-        if listed.get(path.with_suffix(""), path) != path:
-            continue  # an old x.cc beside the x.cpp that is built
-        text = read_source(path)
-        arch = re.search(r"_(arch\d+)$", path.stem)
-        for_this_chip = not arch or arch[1] in project.arch_folders
-        if for_this_chip and not _API_LAYER.search(text):
-            code = code_only(text)
-            if _REGISTERS.search(code) or _header_registers_struct(path):
-                codes[path] = code
-    # A project may hold many operators, and one's faults are not the others'.
-    names = {path: set(_OP_NAME.findall(code)) for path, code in codes.items()}
-    own = {name for path in codes if path.is_relative_to(project.folder) for name in names[path]}
-    wanted = pick_operator(own, kernel) if kernel and len(own) > 1 else None
-    return [path for path in codes if not wanted or not names[path] or wanted in names[path]]
-
-
-def _header_registers_struct(source: Path) -> bool:
-    """Some sources do little but include their own header, which names the operator's tiling struct."""
-    header = source.with_suffix(".h")
-    return header.is_file() and "REGISTER_TILING_DATA_CLASS" in code_only(read_source(header))
 
 
 def pick_operator(names: Iterable[str], kernel: Path) -> str | None:

@@ -1,0 +1,24 @@
+"""Host sources are chosen by what the compiler sees in them."""
+
+from tests.host.projects import CHIP, EMPTY_KERNEL, X_TO_Y, launch, op_def, write
+from ututil_simulators.host import apply_tiling, find_operator
+
+MACRO = """
+#include "log/log.h"
+#define PLAN(Op, key) IMPL_OP_OPTILING(Op).Tiling([](gert::TilingContext* context) { \\
+    context->SetBlockDim(1), context->SetTilingKey(key); return ge::GRAPH_SUCCESS; })
+"""
+
+
+def test_registration_by_a_header_and_by_a_macro(tmp_path):
+    files = {
+        "op_host/definition.h": op_def(X_TO_Y),
+        "op_host/scale.cpp": '#include "definition.h"\n',
+        "op_host/plan.h": MACRO,
+        "op_host/plan.cpp": '#include "plan.h"\nPLAN(Scale, 42);\n',
+        "op_host/unused.cpp": '#include "plan.h"\nthis is not part of the build\n',
+        "op_kernel/scale.cpp": EMPTY_KERNEL,
+    }
+    write(tmp_path, files)
+    operator = find_operator(tmp_path, CHIP)
+    assert apply_tiling(operator, launch(operator)).launch.tiling_key == 42
