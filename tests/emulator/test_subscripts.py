@@ -13,6 +13,8 @@ bad[i] = 2;
 bad[i] /* 注释 ] */ <<= 1;
 for (int i = 0; i <= 4; i++) bad[i + at[0]]++;
 --bad[i];
+((bad[i])) = (1);
+(bad[i]).SetValue(0, 1);
 bad[i][0].x += other[i];
 this->bad[i] = 1;
 rows[0].bad[i] = 1;
@@ -24,6 +26,8 @@ pipe->InitBuffer(bad[i], 32);
 """
 LOADS = """
 x = bad[i];
+x = ((bad[i]) + (8) - 1) / (8);
+if (bad[i]) ++x;
 out[bad[i]] = 1;
 out[i] += bad[i] * 2;
 if (bad[i] == 1) x = 2;
@@ -45,11 +49,6 @@ def test_stores_are_told_from_loads(statements, expected):
         text = f"void f() {{\n#pragma unroll\n  {statement}\n}}".encode()
         found = re.search(rb"(this->|rows\[0\]\.)?bad\[i( \+ (1|at\[0\]))?\]", text)
         assert [is_load(text, at) for at in (found.start(), found.end() - 1)] == [expected] * 2, statement
-
-
-def test_a_macro_loads_if_it_gives_a_value():
-    assert is_load(b"{ x = AT(a, i); }", 6)
-    assert not is_load(b"{ SET(a, i); }", 2)
 
 
 @settings(max_examples=300, derandomize=True)

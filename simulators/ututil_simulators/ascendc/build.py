@@ -121,7 +121,8 @@ def _instrumentation() -> list[str]:
     # A variable that the kernel never sets would often hold 0 here, and pass by luck.
     junk = ["-ftrivial-auto-var-init=pattern"] if compiler.major_version >= 12 else []
     if not compiler.is_clang:
-        return [*junk, "-fsanitize=thread,signed-integer-overflow,shift-exponent,bounds"]
+        # Without "strict", it leaves out an array that is the last member of a class.
+        return [*junk, "-fsanitize=thread,signed-integer-overflow,shift-exponent,bounds-strict"]
     # The cxx extra turns on all of "undefined" or none of it, so these checks go past its driver.
     flags = ["-fsanitize=thread", "-fno-sanitize=undefined", "-mllvm", "-tsan-instrument-read-before-write"]
     for option in ("-fsanitize", "-fsanitize-recover"):

@@ -14,12 +14,15 @@ from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Site
 from ututil_simulators.launch import Launch
 from ututil_simulators.toolchain import structs
+from ututil_simulators.toolchain.preprocessed import Place, Preprocessed
 
 
 class CppProgram:
     def __init__(self, launch: Launch) -> None:
         kernel, path = launch.kernel, launch.kernel.path.absolute()
-        scan = functools.cache(functools.partial(read_kernel, kernel, launch.chip, launch.tiling_key))
+        self._scan = scan = functools.cache(
+            functools.partial(read_kernel, kernel, launch.chip, launch.tiling_key)
+        )
         entry = typed_entry(kernel, scan("vector"), launch.tiling)
         self.entry_site = Site(entry.file, entry.line)
         self._bound = bind(launch, entry)
@@ -63,6 +66,9 @@ class CppProgram:
             )
             for index, value in values.items()
         }
+
+    def text_at(self, core: Core, file: str, line: int, column: int) -> Sequence[tuple[bytes, int]]:
+        return list(Preprocessed(self._scan(core.core_id.unit).text).around(Place(file, line), column))
 
     def close(self) -> None:
         for library in reversed(self._libraries.values()):

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ututil_dumps.base.element_types import ELEMENT_TYPES
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.chips import DEFAULT_CHIP, KIB, find_chip
+from ututil_simulators.chips import CHIPS, DEFAULT_CHIP, find_chip
 from ututil_simulators.toolchain.build import compile_object, link
 from ututil_simulators.toolchain.compiler import include_line
 
 _INCLUDE = Path(__file__).with_name("include")
-_BITS = {"int4": 4, "int8": 8, "float16": 16, "half": 16, "bfloat16": 16, "float32": 32, "float": 32}
 _EXPORTS = """
 #define NAME(name) #name " "
 extern "C" const char* fields() { return UTUTIL_CUBE_TILING_FIELDS(NAME); }
@@ -42,16 +42,21 @@ def matmul_tiling(
     for "choose"), `bias` EnableBias and `n_first` SetTraverse(FIRSTN).
     """
     chip, name = find_chip(soc), getattr(dtype, "__name__", str(dtype))
-    if name not in _BITS:
-        raise InputError(f"matmul_tiling: the cube does not multiply {name}; it takes {', '.join(_BITS)}")
+    bits = {
+        spelled: ELEMENT_TYPES[left].bits
+        for left in sorted({types.split()[0] for each in CHIPS.values() for types in each.cube_types})
+        for spelled in (left, *ELEMENT_TYPES[left].aliases)
+    }
+    if name not in bits:
+        raise InputError(f"matmul_tiling: the cube does not multiply {name}; it takes {', '.join(bits)}")
     if len(base) != 3 or len(single) != 3:
         raise InputError("matmul_tiling: `base` and `single` have a size for each of M, N and K, or -1")
     # As Request in matmul_plan.h.
     words = [
         word for side in zip((m, n, k), (m, n, k), single, base, strict=True) for word in (*side, -1, -1, -1)
     ]
-    words += [k, cores, _BITS[name], result_in_ub, bias, n_first]
-    words += [chip.l1, chip.l0a, chip.l0b, chip.l0c, chip.ub, (4 if chip.family == "950" else 1) * KIB]
+    words += [k, cores, bits[name], result_in_ub, bias, n_first]
+    words += [chip.l1, chip.l0a, chip.l0b, chip.l0c, chip.ub, chip.bias_table]
     words += [False, False]
     if any(word != int(word) or abs(word) >= 2**31 for word in words):
         raise InputError("matmul_tiling: sizes must be whole numbers below 2**31")

@@ -11,6 +11,7 @@ from ututil_simulators.toolchain.compiler import is_users, source_name
 from ututil_simulators.toolchain.source import blank, code_only
 
 _MARKER = re.compile(r'^# (\d+) "((?:\\.|[^"\\\n])*)"([ \d]*)\n', re.M)
+_NEAR = 1000  # characters; more than a statement takes
 
 
 class Place(NamedTuple):
@@ -53,6 +54,17 @@ class Preprocessed:
         index = max(bisect.bisect_right(self._starts, offset) - 1, 0)
         file, line = self._places[index]
         return Place(file, line + self.text.count("\n", self._starts[index], offset))
+
+    def around(self, place: Place, column: int) -> Iterator[tuple[bytes, int]]:
+        """For each copy of a line that reaches this column: the text near it, and the column's offset."""
+        for start, stop, first in self.pieces():
+            lines = self.text[start:stop].split("\n") if first.file == place.file else []
+            index = place.line - first.line
+            if 0 <= index < len(lines) and 0 < column <= len(os.fsencode(lines[index])):
+                at = start + sum(len(line) + 1 for line in lines[:index])
+                before = os.fsencode(self.text[max(at - _NEAR, 0) : at].partition("\n")[2])
+                after = os.fsencode(self.text[at : at + len(lines[index]) + _NEAR])
+                yield before + after, len(before) + column - 1
 
     def marker(self, offset: int) -> str:
         """What makes text that was moved away from `offset` keep its place."""

@@ -189,6 +189,20 @@ KERNEL(store_past_a_member_array) {
     DoAll(job);
 }
 
+#define PUT(array, index, value) ((array)[index] = (value))
+KERNEL(store_through_a_macro_past_the_last_member) {
+    struct Shape { int32_t rank, sizes[4]; } shapes[2] = {}, *shape = shapes;
+    if (faulty)    /* the preprocessor moves this */    PUT(shape->sizes, 3 + faulty, 1);  // error: out-of-bounds
+    DoAll(job);
+}
+
+#define ODD(value) ((value) | 1)
+KERNEL(load_through_a_macro_past_an_array) {
+    int32_t sizes[4] = {}, odd[8];
+    odd[4]   =   ODD(sizes[3 + faulty]);  // warning: out-of-bounds
+    DoAll(job);
+}
+
 KERNEL(rows_moved_up_within_one_buffer) {
     LocalTensor<float> tile = job.Buffer(512);
     Muls(tile, Load(job, 0, 256), 2.0f, 256);

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ututil_simulators.emulator.instructions.subscripts import only_loads
+from ututil_simulators.emulator.instructions.subscripts import is_load
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.registry import instruction
@@ -50,7 +50,8 @@ def indexed_outside(core: Core, index: int, array: str, column: int) -> None:
     """A load is a warning, since its value may be dropped. A store destroys a neighbouring variable."""
     place = core.site.inside[0] if core.site.inside else core.site
     if not Path(place.file).is_relative_to(_OUR_HEADERS):
-        loads = only_loads(place.file, place.line, column)
+        copies = core.machine.program.text_at(core, place.file, place.line, column)
+        loads = bool(copies) and all(is_load(text, at) for text, at in copies)
         message = f"index {index} is outside an array of type {array}"
         core.report(
             "out-of-bounds",

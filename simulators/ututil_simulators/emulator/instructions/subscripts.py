@@ -1,9 +1,7 @@
 """Tells whether a C++ subscript is only loaded from. Compilers report a bad index, but not its use."""
 
 import re
-from pathlib import Path
 
-_LINES_AROUND = 20  # more than a statement takes
 _NOT_CODE = re.compile(
     rb"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|^[ \t]*#[^\n]*""", re.S | re.M
 )
@@ -13,27 +11,26 @@ _ASSIGNED = re.compile(rb"\s*(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))")
 _EXPOSED = re.compile(rb"(?:\+\+|--|[(,=]\s*&|[\w>]\s*&\s*\w+\s*=)\s*\Z")
 _CONSTANT = re.compile(rb"\bconst\b[^;{}(]*=\s*\Z")
 _STATEMENT_START = re.compile(rb"(?:\A|[;{})]|\belse|\bdo)\s*\Z")
+_KEYWORD = re.compile(rb"\b(?:if|while|switch)\s*\Z")
 _CALLEE = re.compile(rb"(?!(?:if|while|switch|for|return)\b)\b[\w:.]+(?:->\w+)*(?:<[^;{}()]*>)?\s*\Z")
 
 
-def only_loads(file: str, line: int, column: int) -> bool:
-    """False for a store, and for an element that is handed to code that may store to it."""
-    path = Path(file)
-    lines = path.read_bytes().split(b"\n") if path.is_file() else []
-    if not 0 < line <= len(lines):
-        return False
-    before = b"\n".join([*lines[max(line - 1 - _LINES_AROUND, 0) : line - 1], b""])
-    return is_load(before + b"\n".join(lines[line - 1 : line + _LINES_AROUND]), len(before) + column - 1)
-
-
 def is_load(text: bytes, at: int) -> bool:
-    """g++ points at the closing bracket, clang at the start of the expression, and both at a macro's name."""
+    """False for a store, and for an element that is handed to code that may store to it.
+
+    The text is preprocessed. g++ points at the closing bracket, and clang at the start of the expression.
+    """
     text = _NOT_CODE.sub(lambda found: b" " * len(found[0]), text)
     start = _start_of(text, at + 1) if text[at : at + 1] == b"]" else at
     end, is_subscript, is_method = _end_of(text, start)
-    if not is_subscript:  # A macro that gives a value loads, and one that is a statement does more.
-        return not (_STATEMENT_START.search(text, 0, start) and text[end:].lstrip().startswith(b";"))
-    if is_method or _ASSIGNED.match(text, end):
+    # A macro puts its argument in brackets.
+    while text[:start].rstrip().endswith(b"(") and text[end:].lstrip().startswith(b")"):
+        opening = len(text[:start].rstrip()) - 1
+        if _CALLEE.search(text, 0, opening) or _KEYWORD.search(text, 0, opening):
+            break
+        start, (end, _, is_called) = opening, _end_of(text, opening)
+        is_method |= is_called
+    if not is_subscript or is_method or _ASSIGNED.match(text, end):
         return False
     if _EXPOSED.search(text, 0, start) and not _CONSTANT.search(text, 0, start):
         return False
@@ -78,7 +75,7 @@ def _end_of(text: bytes, start: int) -> tuple[int, bool, bool]:
         elif bracket in (b"[", b"("):
             end = _partner(text, following + 1, 1) + 1
             is_method |= is_subscript and bracket == b"("
-            is_subscript |= bracket == b"["
+            is_subscript |= bracket == b"[" or (following == start and b"[" in text[start:end])
         else:
             return end, is_subscript, is_method
 

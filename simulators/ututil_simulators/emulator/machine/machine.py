@@ -26,6 +26,9 @@ class Program(Protocol):
 
     def run(self, core: Core) -> None: ...
 
+    def text_at(self, core: Core, file: str, line: int, column: int) -> Sequence[tuple[bytes, int]]:
+        """The compiled text near a place that the compiler names, with the place's offset, for each copy."""
+
     def close(self) -> None:
         """Release what it loaded, once the launch is over."""
 

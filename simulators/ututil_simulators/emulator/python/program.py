@@ -60,6 +60,9 @@ class PythonProgram:
     def core_ids(self, block: int) -> Sequence[CoreId]:
         return self._core_mix.core_ids(block, self._launch.chip)
 
+    def text_at(self, core: Core, file: str, line: int, column: int) -> Sequence[tuple[bytes, int]]:
+        return []
+
     def close(self) -> None:
         """Nothing stays loaded."""
 
