@@ -14,6 +14,8 @@ def softmax(x, y):
 def tiling(x, y, cores):
     """As a function, it lets `ututil sweep` try other shapes."""
     rows, columns = x["shape"]
+    if not 0 < columns <= 8192:
+        raise ValueError("the kernel needs rows that are not empty, and keeps five of them in UB")
     return {"rows": rows, "columns": columns}
 
 

@@ -110,6 +110,11 @@ def test_a_long_sum_may_cancel(run):
     assert run(in_half, total, outputs=one, dtype="float16").status == "passed"
 
 
+def test_a_small_mean_is_not_taken_for_cancellation(run):
+    mean, one = "1e-7 * np.mean(abs(a), keepdims=True, dtype=float)", '{name = "z", shape = [1]}'
+    assert run(f"-{mean}", mean, outputs=one).status == "failed"
+
+
 def test_each_output_may_have_a_rule(run):
     outputs = '{name = "z", rule = {rtol = 0.1, atol = 0}}, {name = "spare"}'
     result = run("1.05 * a", "a, a", outputs=outputs)

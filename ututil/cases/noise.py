@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ututil.cases.case import Case, TensorSpec
 from ututil.cases.golden import to_double
-from ututil.cases.reference import Arrays, golden_of, input_arrays, precise_golden_of
+from ututil.cases.reference import Arrays, alike, golden_of, input_arrays, precise_golden_of
 from ututil.verdict.compare.numbers import is_integral, spacing
 from ututil.verdict.compare.rules import Rule, default_rule
 from ututil.verdict.compare.sizes import FLOAT32_EPS
@@ -19,6 +19,7 @@ from ututil_dumps.base.errors import InputError
 
 _MARGIN = 8
 _TRIALS = 3  # One nudge may by chance leave a single sum where it was.
+_LEAST_SIGNS = 8  # Fewer elements may share a sign by chance.
 _LEAST_TERMS = 4  # input elements for each of the output's, from which it is taken to hold sums
 
 
@@ -43,6 +44,16 @@ def _pairs(case: Case, arrays: Arrays, name: str, is_sum: bool) -> Iterator[tupl
         yield precise, precise_golden_of(case, {key: nudged(each) for key, each in arrays.items()})[name]
 
 
+def _may_be_saved_cancellation(case: Case, arrays: Arrays, name: str) -> bool:
+    """Whether the golden ignores its inputs, as a file does, and is not plainly on one side of 0."""
+    with contextlib.suppress(InputError, KeyError), np.errstate(all="ignore"):
+        values = golden_of(case, arrays)[name]
+        doubled = golden_of(case, {key: np.asarray(each + each) for key, each in arrays.items()})[name]
+        signs = np.unique(np.sign(to_double(values).real))
+        return alike(values, doubled) and (values.size < _LEAST_SIGNS or signs.size > 1)
+    return False
+
+
 def rounding_noise(case: Case, arrays: Arrays, output: TensorSpec) -> float:
     """The error that a sound kernel may have in most elements of this output, however small they are."""
     inputs = [values for values in arrays.values() if is_floating(values.dtype) and values.size]
@@ -56,7 +67,7 @@ def rounding_noise(case: Case, arrays: Arrays, output: TensorSpec) -> float:
             # Rounding the result itself is allowed for already.
             change = np.abs(first - second) - spacing(np.abs(first), output.dtype)
             moved = np.maximum(moved, np.nan_to_num(change, posinf=0))
-    if not moved.any() and terms >= _LEAST_TERMS:
+    if not moved.any() and terms >= _LEAST_TERMS and _may_be_saved_cancellation(case, arrays, output.name):
         # A saved golden cannot be asked. This is what a float32 sum of the largest input may lose.
         largest = np.abs(to_double(max(inputs, key=np.size)))
         return _MARGIN * FLOAT32_EPS * math.sqrt(terms) * float(np.nan_to_num(largest, posinf=0).mean())
