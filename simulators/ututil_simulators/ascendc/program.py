@@ -1,14 +1,16 @@
 """A C++ kernel, built and bound to a launch."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc.binding import Bound, ByValue, bind
 from ututil_simulators.ascendc.build import TILING, build_kernel, read_kernel, typed_entry
 from ututil_simulators.ascendc.kernel_type import KernelType
 from ututil_simulators.ascendc.library import Library
+from ututil_simulators.ascendc.scan import Scan
 from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY
 from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Site
@@ -16,13 +18,22 @@ from ututil_simulators.launch import Launch
 from ututil_simulators.toolchain import structs
 from ututil_simulators.toolchain.preprocessed import Place, Preprocessed
 
+_Made = TypeVar("_Made")
+
 
 class CppProgram:
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, known: dict[Hashable, Any]) -> None:
+        """`known` keeps what was read and built for earlier launches, whose files are not looked at again."""
         kernel, path = launch.kernel, launch.kernel.path.absolute()
-        self._scan = scan = functools.cache(
-            functools.partial(read_kernel, kernel, launch.chip, launch.tiling_key)
-        )
+
+        def once(key: Hashable, make: Callable[[], _Made]) -> _Made:
+            key = (path, repr(kernel), launch.chip.name, launch.tiling_key, key)
+            return known[key] if key in known else known.setdefault(key, make())
+
+        def scan(unit: str) -> Scan:
+            return once(unit, functools.partial(read_kernel, kernel, launch.chip, launch.tiling_key, unit))
+
+        self._scan = scan
         entry = typed_entry(kernel, scan("vector"), launch.tiling)
         self.entry_site = Site(entry.file, entry.line)
         self._bound = bind(launch, entry)
@@ -32,15 +43,14 @@ class CppProgram:
             values[TILING] = launch.tiling
         kernel_type = KernelType(kernel, entry, scan)
 
-        @functools.cache
+        mappings = {index: value for index, value in values.items() if isinstance(value, Mapping)}
+        debug = launch.debugger == "gdb"
+
         def build(unit: str) -> Path:
-            return build_kernel(
-                kernel,
-                scan(unit),
-                entry,
-                struct_values={index: value for index, value in values.items() if isinstance(value, Mapping)},
-                debug=launch.debugger == "gdb",
-            ).path
+            return once(
+                (unit, repr(entry), repr(mappings), debug),
+                lambda: build_kernel(kernel, scan(unit), entry, struct_values=mappings, debug=debug).path,
+            )
 
         self._chip = launch.chip
         self._core_mix = kernel_type.core_mix(build) if launch.chip.split_cores else VECTOR_ONLY
@@ -85,9 +95,8 @@ class CppProgram:
         if isinstance(bound, ByValue):
             return self._values[index]
         gm = core.machine.gm
-        memory = (
-            {"workspace": gm.workspace, "tiling": gm.tiling}[bound]
-            if isinstance(bound, str)
-            else gm.memory_of(bound)
-        )
-        return (memory.pointer if memory else 0).to_bytes(8, "little")
+        if isinstance(bound, str):
+            pointer = (gm.workspace if bound == "workspace" else gm.tiling).pointer
+        else:
+            pointer = gm.pointer_of(bound)
+        return pointer.to_bytes(8, "little")

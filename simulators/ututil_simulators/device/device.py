@@ -2,9 +2,10 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,7 @@ ADDRESS_SPACE = 256 << 30
 _ONE_LAUNCH = threading.RLock()
 
 
-def load_program(launch: Launch) -> Program:
+def load_program(launch: Launch, known: dict[Hashable, Any]) -> Program:
     if not 1 <= launch.block_dim <= MAX_BLOCKS:
         raise InputError(f"block_dim is {launch.block_dim}; a launch has from 1 to {MAX_BLOCKS} blocks")
     if not launch.kernel.path.is_file():
@@ -41,7 +42,7 @@ def load_program(launch: Launch) -> Program:
         return PythonProgram(launch)
     from ututil_simulators.ascendc.program import CppProgram
 
-    return CppProgram(launch)
+    return CppProgram(launch, known)
 
 
 def _blaming_frees(findings: list[Finding]) -> list[Finding]:
@@ -56,11 +57,13 @@ class Device:
     """Any thread may call it. Pointers are real addresses, and may point into the middle of an allocation.
 
     Kernels run in this process, so use it in a worker where a wild kernel must not harm the caller.
+    A device reads a C++ kernel once; after editing the kernel, make a new device.
     """
 
     def __init__(self, address_space: int = ADDRESS_SPACE) -> None:
         self._arena = Arena(address_space)
         self._live: dict[int, Memory] = {}  # by pointer
+        self._built: dict[Hashable, Any] = {}
         self._lock = threading.RLock()
 
     def allocate(self, size: int, name: str) -> int:
@@ -151,7 +154,7 @@ class Device:
             for tensor in flatten(launch.outputs):
                 if pointer := pointers.get(tensor.in_place_of or ""):
                     self._locate(pointer, tensor.nbytes)  # it is read back from there
-            program = load_program(launch)
+            program = load_program(launch, self._built)
             undo.callback(program.close)
             undo.callback(self._end_launch)
             yield Machine(launch, program, self._arena)

@@ -77,9 +77,6 @@ class GlobalMemory:
             return self._lists[id(argument)].pointer
         return self.tensors[argument.name].pointer + self.offsets[argument.name] if argument else 0
 
-    def memory_of(self, argument: Argument) -> Memory:
-        return Memory("GM", "", "argument", 0, self.tiling.data, pointer=self.pointer_of(argument))
-
     def bytes_of(self, tensor: Tensor) -> np.ndarray:
         """Fewer than its shape needs, if it lies in an allocation that is too short or freed."""
         memory, start = self.tensors[tensor.name], self.offsets[tensor.name]
