@@ -1,5 +1,9 @@
 """Host sources are chosen by what the compiler sees in them."""
 
+import shutil
+
+import pytest
+
 from tests.host.projects import CHIP, EMPTY_KERNEL, X_TO_Y, launch, op_def, write
 from ututil_simulators.host import apply_tiling, find_operator
 
@@ -22,3 +26,12 @@ def test_registration_by_a_header_and_by_a_macro(tmp_path):
     write(tmp_path, files)
     operator = find_operator(tmp_path, CHIP)
     assert apply_tiling(operator, launch(operator)).launch.tiling_key == 42
+
+
+def test_host_code_is_built_with_gcc_where_there_is_one(tmp_path, monkeypatch):
+    if not shutil.which("g++"):
+        pytest.skip("g++ is not installed")
+    monkeypatch.delenv("CXX", raising=False)
+    source = f"#ifdef __clang__\n#error\n#endif\n{op_def(X_TO_Y)}"
+    write(tmp_path, {"op_host/scale.cpp": source, "op_kernel/scale.cpp": EMPTY_KERNEL})
+    assert find_operator(tmp_path, CHIP).name == "Scale"

@@ -15,7 +15,7 @@ from ututil_simulators.host.project import SOURCE_SUFFIXES, Project
 from ututil_simulators.host.weaken import weakened
 from ututil_simulators.toolchain.build import Header, compile_object, link
 from ututil_simulators.toolchain.cache import Built, cache_dir, write_whole
-from ututil_simulators.toolchain.compiler import CompileError, find_compiler, include_line
+from ututil_simulators.toolchain.compiler import CompileError, find_host_compiler, include_line
 from ututil_simulators.toolchain.diagnostics import MAX_ERRORS, parse_errors
 from ututil_simulators.toolchain.source import code_only, read_source
 
@@ -52,11 +52,11 @@ def build_host(
     """Compile `sources`, and whatever other files of the repository define what they use."""
     # Workers that start on cases of one operator together wait for the first of them.
     with FileLock(cache_dir() / f"host-{digest(os.fsencode(project.folder))}.lock"):
-        header = _header()
+        header, compiler = _header(), find_host_compiler()
 
         def compile_source(source: Path) -> Built:
             flags = source_flags(project, source, include_dirs, defines)
-            return compile_object(include_line(source), flags, header)
+            return compile_object(include_line(source), flags, header, compiler=compiler)
 
         def compile_needed(source: Path) -> Built | None:
             """A shared tiling function names every chip's code, but calls only this one's."""
@@ -71,7 +71,9 @@ def build_host(
 
         try:
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                runtime = pool.submit(compile_object, include_line(_RUNTIME), [*header.flags, "-g0"], header)
+                runtime = pool.submit(
+                    compile_object, include_line(_RUNTIME), [*header.flags, "-g0"], header, compiler=compiler
+                )
                 objects = list(pool.map(compile_source, sources))
                 # Which other sources these needed last time, to save the links that fail.
                 memo = cache_dir() / f"{digest(str([each.path for each in objects]).encode())}.needs"
@@ -104,7 +106,7 @@ def source_flags(
 def _header() -> Header:
     """What every source begins with. Unoptimised, since the code runs for microseconds."""
     flags = ["-O0", "-g", "-ffunction-sections", "-fdata-sections"]
-    if find_compiler().is_clang:
+    if find_host_compiler().is_clang:
         # Host code is written for GCC, which lets these pass.
         flags += ["-Wno-c++11-narrowing", "-fno-strict-return", "-fstandalone-debug"]
     return Header(include_line(_CORE), [*flags, *(f"-I{folder}" for folder in _ROOTS)])
@@ -113,10 +115,10 @@ def _header() -> Header:
 def _link(objects: Sequence[Built], *, undefined: bool = False) -> Built:
     # CANN puts the OpDef and the tiling in libraries of their own, so both may define one function.
     lenient = ["-Wl,-z,muldefs", *["-Wl,-z,undefs"] * undefined]
-    if find_compiler().is_extra:
+    if find_host_compiler().is_extra:
         *users, runtime = objects
         objects, lenient = [*(weakened(each, undefined=undefined) for each in users), runtime], []
-    return link(objects, ["-no-pie", "-Wl,--gc-sections", *lenient])
+    return link(objects, ["-no-pie", "-Wl,--gc-sections", *lenient], compiler=find_host_compiler())
 
 
 def _recall(memo: Path) -> list[Path]:
@@ -194,4 +196,8 @@ def _explain(output: str, project: Project) -> InputError:
         lines.append("This needs the atvoss library, which is not emulated.")
     elif re.search(r"No such file|file not found", errors[0].text):
         lines.append("If the header is yours, add its folder to `include_dirs`; if CANN's, ututil lacks it.")
+    elif find_host_compiler().is_clang:
+        lines.append(
+            "CANN builds host code with g++. If that takes this code, install it and leave $CXX unset."
+        )
     return InputError("\n".join(lines))

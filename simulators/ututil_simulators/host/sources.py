@@ -9,7 +9,7 @@ from ututil_simulators.host.build import source_flags
 from ututil_simulators.host.project import SOURCE_SUFFIXES, Project, pick_operator
 from ututil_simulators.toolchain.build import build_key, preprocess
 from ututil_simulators.toolchain.cache import Inputs, code_version, remembered_with_inputs
-from ututil_simulators.toolchain.compiler import include_line, is_users
+from ututil_simulators.toolchain.compiler import find_host_compiler, include_line, is_users
 from ututil_simulators.toolchain.preprocessed import Preprocessed
 from ututil_simulators.toolchain.source import code_only, read_source
 
@@ -58,12 +58,14 @@ def _registered(source: Path, flags: Sequence[str]) -> set[str]:
     text = include_line(source)
 
     def make(scratch: Path) -> tuple[set[str], Inputs]:
-        output, inputs = preprocess(text, flags, scratch)
+        output, inputs = preprocess(text, flags, scratch, find_host_compiler())
         unit = Preprocessed(output)
         live = (match for match in _REGISTRATION.finditer(output) if is_users(unit.place(match.start()).file))
         return {match[1] or match[2] for match in live}, inputs
 
     try:
-        return remembered_with_inputs([*build_key(text, flags), code_version(__file__)], make)
+        return remembered_with_inputs(
+            [*build_key(text, flags, find_host_compiler()), code_version(__file__)], make
+        )
     except InputError:  # it could not be compiled either
         return set()

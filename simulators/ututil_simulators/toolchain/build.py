@@ -1,4 +1,7 @@
-"""The steps of a build: preprocess, compile and link. The last two are cached."""
+"""The steps of a build: preprocess, compile and link. The last two are cached.
+
+Each uses the compiler for kernels unless it is given another.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -6,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ututil_simulators.toolchain.cache import Built, Inputs, cached
-from ututil_simulators.toolchain.compiler import CompileError, find_compiler
+from ututil_simulators.toolchain.compiler import CompileError, Compiler, find_compiler
 from ututil_simulators.toolchain.dependencies import compile_inputs, environment_folders
 
 # The cxx extra switches the undefined-behaviour sanitizer on unless told not to.
@@ -24,29 +27,36 @@ class Header:
     flags: Sequence[str]  # the source's own flags may add only -I and -D to these
 
 
-def build_key(source: str, flags: Sequence[str]) -> list[object]:
+def build_key(source: str, flags: Sequence[str], compiler: Compiler | None = None) -> list[object]:
     """All but the files that decides what the compiler makes of a source."""
     folders = list(map(str, environment_folders()))
-    return [find_compiler().identity, folders, source, [*_COMMON_FLAGS, *flags]]
+    return [(compiler or find_compiler()).identity, folders, source, [*_COMMON_FLAGS, *flags]]
 
 
-def preprocess(source: str, flags: Sequence[str], scratch: Path) -> tuple[str, Inputs]:
+def preprocess(
+    source: str, flags: Sequence[str], scratch: Path, compiler: Compiler | None = None
+) -> tuple[str, Inputs]:
     output = scratch / "unit.ii"
-    inputs = _translate(source, [*flags, "-E"], output)
+    inputs = _translate(source, [*flags, "-E"], output, compiler or find_compiler())
     return os.fsdecode(output.read_bytes()), inputs
 
 
 def compile_object(
-    source: str, flags: Sequence[str], header: Header | None = None, repair: Repair | None = None
+    source: str,
+    flags: Sequence[str],
+    header: Header | None = None,
+    repair: Repair | None = None,
+    compiler: Compiler | None = None,
 ) -> Built:
     """Compile generated C++ text, unless it and all that it includes are unchanged since last time."""
+    compiler = compiler or find_compiler()
 
     def make(output: Path) -> Inputs:
-        first, inputs = _header_flags(header, output.parent) if header else ([], {})
+        first, inputs = _header_flags(header, output.parent, compiler) if header else ([], {})
         text = source
         while True:
             try:
-                own = _translate(text, [*first, *flags, "-c"], output)
+                own = _translate(text, [*first, *flags, "-c"], output, compiler)
             except CompileError as error:
                 if repair is None or text == (text := repair(text, error.output)):
                     raise
@@ -54,25 +64,31 @@ def compile_object(
                 return own | inputs | {name: "content" for name in own if own[name] == "content"}
 
     before = [header.source, header.flags] if header else []
-    return cached([*build_key(source, flags), *before], ".o", make)
+    return cached([*build_key(source, flags, compiler), *before], ".o", make)
 
 
-def link(objects: Sequence[Built], flags: Sequence[str], libraries: Sequence[Path] = ()) -> Built:
+def link(
+    objects: Sequence[Built],
+    flags: Sequence[str],
+    libraries: Sequence[Path] = (),
+    compiler: Compiler | None = None,
+) -> Built:
     """A library if the flags have -shared, and else a program. `libraries` are files built elsewhere."""
+    compiler = compiler or find_compiler()
     arguments = [*(str(built.path) for built in objects), *map(str, libraries), *flags]
 
     def make(output: Path) -> Inputs:
-        find_compiler().run([*arguments, "-o", str(output)], output.parent)
+        compiler.run([*arguments, "-o", str(output)], output.parent)
         return dict.fromkeys(map(str, libraries), "content")
 
-    linked = cached([find_compiler().identity, arguments], ".so", make)
+    linked = cached([compiler.identity, arguments], ".so", make)
     sources: Inputs = {str(path): "content" for built in (*objects, linked) for path in built.sources}
     return Built(linked.path, sources)
 
 
-def _header_flags(header: Header, scratch: Path) -> tuple[list[str], Inputs]:
+def _header_flags(header: Header, scratch: Path, compiler: Compiler) -> tuple[list[str], Inputs]:
     """The flags that put the header before a source, and what the header depends on."""
-    compiler, text = find_compiler(), scratch / "header.h"
+    text = scratch / "header.h"
     text.write_bytes(os.fsencode(header.source))
     if compiler.is_extra:  # it cannot precompile
         return ["-include", str(text)], {}
@@ -82,7 +98,9 @@ def _header_flags(header: Header, scratch: Path) -> tuple[list[str], Inputs]:
         flags += ["-Xclang", "-fmodules-embed-all-files"]
         flags += ["-fpch-instantiate-templates"] if compiler.major_version >= 11 else []
     built = cached(
-        build_key(header.source, flags), ".pch", lambda output: _translate(header.source, flags, output)
+        build_key(header.source, flags, compiler),
+        ".pch",
+        lambda output: _translate(header.source, flags, output, compiler),
     )
     if compiler.is_clang:
         # Clang would judge it by the times of files; the cache has judged it by their content.
@@ -91,10 +109,10 @@ def _header_flags(header: Header, scratch: Path) -> tuple[list[str], Inputs]:
     return ["-include", str(text)], built.inputs
 
 
-def _translate(source: str, flags: Sequence[str], output: Path) -> Inputs:
+def _translate(source: str, flags: Sequence[str], output: Path, compiler: Compiler) -> Inputs:
     unit, rule = output.with_name("unit.cpp"), output.with_name("unit.d")
     unit.write_bytes(os.fsencode(source))
     arguments = [*_COMMON_FLAGS, *flags, "-MD", "-MF", str(rule), str(unit), "-o", str(output)]
-    find_compiler().run(arguments, output.parent)
+    compiler.run(arguments, output.parent)
     inputs = compile_inputs(os.fsdecode(rule.read_bytes()), source, flags)
     return {name: aspect for name, aspect in inputs.items() if not name.endswith(".pch")}

@@ -21,7 +21,7 @@ GENERATED = _OURS / "generated.cpp"  # no file: what the compiler calls the text
 _SYSTEM_HEADER = re.compile(
     r"/usr/([^/]+/)?(include|lib\d*)/|.*/(include/c\+\+|ziglang/lib|lib/(gcc|clang)|sysroot/usr/include)/|<"
 )
-_TRIAL = "#include <cstdint>\n#include <type_traits>\nint line = std::is_void_v<int> + __builtin_LINE();\n"
+_TRIAL = "#include <string>\n#include <type_traits>\nint line = std::is_void_v<int> + __builtin_LINE();\n"
 
 
 class CompileError(InputError):
@@ -74,14 +74,18 @@ class Compiler:
             raise CompileError(done.stderr)
         return done.stdout
 
+    @functools.cached_property
     def knows_cpp17(self) -> bool:
-        """A clang++ is often installed without the C++ headers that it looks for."""
+        """A clang++ is often installed without C++ headers, or with some that are too new for it."""
         trial = ["-std=c++17", "-fsyntax-only", "-x", "c++", "-"]
         try:
-            remembered(["trial", self.identity], lambda: self.run(trial, text=_TRIAL))
+            remembered([_TRIAL, self.identity], lambda: self.run(trial, text=_TRIAL))
         except CompileError:
             return False
         return True
+
+
+_SYSTEM_GCC = Compiler(("g++",), "PATH")
 
 
 @functools.cache
@@ -92,17 +96,23 @@ def find_compiler() -> Compiler:
             raise InputError(f"$CXX names {command[0]!r}, which is not a program on this machine")
         return Compiler(tuple(command), "$CXX")
     clang = Compiler(("clang++",), "PATH") if shutil.which("clang++") else None
-    if clang and clang.knows_cpp17():
+    if clang and clang.knows_cpp17:
         return clang
     if importlib.util.find_spec("ziglang"):
         return Compiler((sys.executable, "-m", "ziglang", "c++"), "the cxx extra")
     if shutil.which("g++"):
-        return Compiler(("g++",), "PATH")
+        return _SYSTEM_GCC
     if clang:
         return clang  # its own errors say what it lacks
     raise InputError(
         "no C++ compiler found: install clang++ or g++, set $CXX, or install ututil's `cxx` extra"
     )
+
+
+def find_host_compiler() -> Compiler:
+    """CANN builds host code with g++, and production operators have code that only g++ accepts."""
+    is_free = not os.environ.get("CXX", "").strip()
+    return _SYSTEM_GCC if is_free and shutil.which("g++") and _SYSTEM_GCC.knows_cpp17 else find_compiler()
 
 
 def source_name(spelled: str) -> str:

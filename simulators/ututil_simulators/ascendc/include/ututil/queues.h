@@ -138,7 +138,7 @@ public:
 template <Hardware hardware = Hardware::UB>
 class LocalMemAllocator {
     using P = TPosition;
-    static constexpr P positions[] = {P::GM, P::VECCALC, P::A1, P::A2, P::B2, P::CO1, P::C2, P::C2PIPE2GM};
+    static constexpr P positions[8] = {P::GM, P::VECCALC, P::A1, P::A2, P::B2, P::CO1, P::C2, P::C2PIPE2GM};  // clang 14 needs the size
 
 public:
     LocalMemAllocator(UTUTIL_SITE) : handle_(ututil::call<ututil::Handle>(site, "LocalMemAllocator")) {}
