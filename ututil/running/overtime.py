@@ -24,7 +24,9 @@ class Overtime(Listener):
 
 def timeout_message(findings: list[Finding]) -> str | None:
     stop = next((finding for finding in findings if finding.kind == "timeout"), None)
-    return stop and (
+    if stop is None:
+        return None
+    return (
         f"the kernel timed out after {progress.timeout():g} s, with core {stop.core} "
         f"at {PurePath(stop.file or '').name}:{stop.line}; --timeout allows more"
     )
