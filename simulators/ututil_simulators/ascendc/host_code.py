@@ -27,8 +27,8 @@ def without_host_includes(path: Path, text: str) -> str:
 
 
 def local_headers(path: Path, text: str) -> list[Path]:
-    """The files beside the kernel that `without_host_includes` looks into."""
-    return list(filter(Path.is_file, (path.absolute().parent / name for name in _INCLUDE.findall(text))))
+    """The files beside the kernel that `without_host_includes` looks for."""
+    return [path.absolute().parent / name for name in _INCLUDE.findall(text)]
 
 
 def _is_host_header(folder: Path, name: str) -> bool:

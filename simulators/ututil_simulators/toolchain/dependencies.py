@@ -37,7 +37,7 @@ def compile_inputs(rule: str, source: str, flags: Sequence[str]) -> Inputs:
     anywhere.update(name for text in (source, *own.values()) for name in _DEFINED.findall(text))
     searched = {*anywhere, *_INCLUDED.findall(source)}
     searched.update(str(path.relative_to(top)) for path in own for top in search if path.is_relative_to(top))
-    places = set()
+    places: set[tuple[Path, str]] = set()
     for path, text in own.items():
         names = _INCLUDED.findall(text)
         searched.update(names)
