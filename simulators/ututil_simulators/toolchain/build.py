@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ututil_dumps.base.manifest import digest
 from ututil_simulators.toolchain.cache import Built, Inputs, cached
 from ututil_simulators.toolchain.compiler import CompileError, Compiler, find_compiler
 from ututil_simulators.toolchain.dependencies import compile_inputs, environment_folders
@@ -30,7 +31,12 @@ class Header:
 def build_key(source: str, flags: Sequence[str], compiler: Compiler | None = None) -> list[object]:
     """All but the files that decides what the compiler makes of a source."""
     folders = list(map(str, environment_folders()))
-    return [(compiler or find_compiler()).identity, folders, source, [*_COMMON_FLAGS, *flags]]
+    return [
+        (compiler or find_compiler()).identity,
+        folders,
+        digest(os.fsencode(source)),
+        [*_COMMON_FLAGS, *flags],
+    ]
 
 
 def preprocess(
@@ -63,7 +69,7 @@ def compile_object(
             else:
                 return own | inputs | {name: "content" for name in own if own[name] == "content"}
 
-    before = [header.source, header.flags] if header else []
+    before = build_key(header.source, header.flags, compiler) if header else []
     return cached([*build_key(source, flags, compiler), *before], ".o", make)
 
 

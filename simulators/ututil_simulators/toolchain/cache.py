@@ -125,7 +125,8 @@ def _stamp(name: str | Path, aspect: Aspect) -> str:
         return "there" if os.access(name, os.F_OK) else ""
     try:
         if aspect == "content":
-            return digest(Path(name).read_bytes())
+            with open(name, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than the reading
+                return digest(file.read())
         status = os.stat(name)  # noqa: PTH116 - hundreds on each look-up
     except OSError:
         return ""
