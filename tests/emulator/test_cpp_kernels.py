@@ -66,7 +66,7 @@ def test_arguments_arrive_and_scalar_stores_are_attributed(tmp_path):
     assert_scalars_are_right(run_scalars(tmp_path), tmp_path)
 
 
-@pytest.mark.parametrize("compiler", ["clang++", "ziglang"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++", "ziglang"])
 def test_other_compilers(tmp_path, monkeypatch, compiler):
     if not (shutil.which(compiler) or importlib.util.find_spec(compiler)):
         pytest.skip(f"{compiler} is not installed")

@@ -14,7 +14,7 @@ _MISSING_HEADER = re.compile(r"(\S+): No such file or directory|'(\S+)' file not
 _ONLY_GCC = re.compile(
     r"explicit specialization in non-namespace scope|internal compiler error|sorry, unimplemented"
     r"|changes meaning of|shadows template param|unrecognized command.line option|need 'typename' before"
-    r"|expected 'template' keyword|expected primary-expression before '[>)]' token"
+    r"|expected 'template' keyword|expected primary-expression before '>' token"
 )
 USE_CLANG = (
     "The vendor's compiler is a clang, and g++ refuses some code that it takes. Install clang++, or ututil's "
