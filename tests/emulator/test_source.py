@@ -89,14 +89,14 @@ def test_an_entry_made_by_a_macro_in_a_header_with_typedefs(tmp_path):
     (tmp_path / "入口.h").write_text(
         "typedef __gm__ int32_t* Address;\nusing Count = int16_t;\n"
         "#define ENTRY(name, T) __global__ void name##_##T(Count n, Address z, Address tiling) { \\\n"
-        "    GET_TILING_DATA(sizes, tiling); z[0] = n * sizes.rows; z[1] = 1 / (n - 3); }\n"
+        "    GET_TILING_DATA(sizes, tiling); z[0] = n * sizes.rows; z[1] = 7 / (n - 3); }\n"
         "ENTRY(scale, int)\n"
         "void start(void* stream) { scale_int<<<1, nullptr, stream>>>(1, 0, 0); }\n"
     )
     source = '#include "入口.h"\n#if __CCE_AICORE__ == 100\nREGISTER_TILING_DEFAULT(Other);\n#endif\n'
     outputs = {"z": ("int32", 2)}
     result = run_cpp(tmp_path, source, {}, outputs, kernel_args=[4], tiling={"rows": 5})
-    assert result.outputs["z"].tolist() == [20, 1]
+    assert result.outputs["z"].tolist() == [20, 7]
     (crash,) = run_cpp(tmp_path, source, {}, outputs, kernel_args=[3], tiling={"rows": 5}).findings
     assert (crash.kind, Path(crash.file).name, crash.line) == ("crash", "入口.h", 5)
 
