@@ -159,7 +159,7 @@ def test_nothing_outlives_a_finished_run(run, tmp_path):
 WORKER = """
 import sys
 from pathlib import Path
-from simulators.cann import find_toolkit, run_on_cann
+from ututil_simulators.cann import find_toolkit, run_on_cann
 from tests.cann.launches import add_launch
 home, folder = map(Path, sys.argv[1:])
 run_on_cann(find_toolkit(home), add_launch(folder, "StandInHang();"), "pv", folder / "d")
