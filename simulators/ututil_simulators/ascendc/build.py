@@ -18,7 +18,7 @@ from ututil_simulators.emulator.machine.registry import is_instruction
 from ututil_simulators.launch import Kernel
 from ututil_simulators.toolchain import structs
 from ututil_simulators.toolchain.build import Header, compile_object, link
-from ututil_simulators.toolchain.cache import Built
+from ututil_simulators.toolchain.cache import Built, code_version
 from ututil_simulators.toolchain.compiler import (
     GENERATED,
     CompileError,
@@ -102,6 +102,7 @@ def _compile(kernel: Kernel, scan: Scan, entry: Entry, before: str, after: str, 
     # Unoptimised, so that every access the kernel spells out happens, on its own line, and builds are quick.
     flags = [*_FLAGS, "-O0", "-g" if debug else "-g1", *_instrumentation(), *_leniency()]
     repair = functools.partial(dialect.repair, scan.header)
+    source += f"// {code_version(dialect.__file__)}\n"  # so that a change to the rewrites builds it again
     try:
         return compile_object(source, flags, Header(scan.header, flags), repair)
     except CompileError as error:
