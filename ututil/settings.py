@@ -50,6 +50,7 @@ class _Keys(msgspec.Struct, forbid_unknown_fields=True):
     kernel: str | None = None
     entry: str | None = None
     include_dirs: str | list[str] | None = None
+    libraries: str | list[str] | None = None
     defines: Defines | None = None
     auto_sync: bool | None = None
     saturate_half: bool | None = None
@@ -77,6 +78,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     kernel: Path | None = None
     entry: str | None = None
     include_dirs: tuple[Path, ...] = ()
+    libraries: tuple[Path, ...] = ()  # checkouts that the operator builds on
     defines: dict[str, str] = {}
     auto_sync: bool = True
     saturate_half: bool = False
@@ -173,7 +175,7 @@ def _parse(key: str, value: Any, folder: Path) -> Any:
             return _one_of(value, SIMULATORS)
         case "paths":
             return tuple(resolve_path(folder, text) for text in as_list(value))
-        case "include_dirs" | "extra_files":
+        case "include_dirs" | "libraries" | "extra_files":
             return tuple(_existing(resolve_path(folder, text)) for text in as_list(value))
         case "kernel":
             return _existing(resolve_path(folder, value))
@@ -192,7 +194,7 @@ def _checked(table: Mapping[str, Any], folder: Path, file: Path | None) -> dict[
             with located(key):
                 values[key] = _parse(key, checked, folder)
         except InputError as error:
-            flag = str(error).replace(key, key.replace("_", "-"), 1)
+            flag = str(error).replace(key, "library" if key == "libraries" else key.replace("_", "-"), 1)
             raise InputError(f"{file}: {error}" if file else f"--{flag}") from None
     return values
 
@@ -256,7 +258,8 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     shared = {key: value for key, value in flags.items() if key in _Keys.__struct_fields__}
     flags |= _checked(msgspec.to_builtins(shared, enc_hook=str), Path.cwd(), None)
     given = frozenset(flags) | chosen | {f"defines.{name}" for name in flags.get("defines", ())}
-    # Include folders and macros add up, the flags' first.
+    # Include folders, libraries and macros add up, the flags' first.
     flags["include_dirs"] = flags.get("include_dirs", ()) + settings.include_dirs
+    flags["libraries"] = flags.get("libraries", ()) + settings.libraries
     flags["defines"] = settings.defines | flags.get("defines", {})
     return msgspec.structs.replace(settings, from_flags=given, **flags)

@@ -11,7 +11,19 @@ from ututil_dumps.base.errors import describe_error, first_error
 if TYPE_CHECKING:
     import typer
 
-COMMANDS = ("run", "diff", "watch", "sweep", "compare", "ingest", "profile", "report", "init", "doctor")
+COMMANDS = (
+    "run",
+    "check",
+    "diff",
+    "watch",
+    "sweep",
+    "compare",
+    "ingest",
+    "profile",
+    "report",
+    "init",
+    "doctor",
+)
 
 
 def build_app(arguments: list[str]) -> "typer.Typer":

@@ -30,6 +30,10 @@ EntryOption = Annotated[
 IncludeOption = Annotated[
     list[Path] | None, option("Launch", "--include", "-I", metavar="DIR", help="An include folder.")
 ]
+LibraryOption = Annotated[
+    list[Path] | None,
+    option("Launch", "--library", metavar="DIR", help="A checkout that the operator builds on."),
+]
 DefineOption = Annotated[Words, option("Launch", "--define", "-D", metavar="NAME=X", help="A macro.")]
 JobsOption = Annotated[
     int | None, option("Running", "--jobs", "-j", metavar="N", help="Worker processes (the CPUs available).")

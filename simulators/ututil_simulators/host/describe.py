@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc import sources_in_order
 from ututil_simulators.chips import Chip
+from ututil_simulators.host.layout import Layout
 from ututil_simulators.host.names import from_ge_type, squash
 from ututil_simulators.host.opdef import Attribute, Operator, Parameter
 from ututil_simulators.host.project import (
@@ -31,7 +33,11 @@ Noted = dict[str, Any]  # what the OpDef's calls left, as runtime/registry.cpp n
 
 
 def find_operator(
-    kernel: Path, chip: Chip, include_dirs: Sequence[Path] = (), defines: Mapping[str, str] | None = None
+    kernel: Path,
+    chip: Chip,
+    include_dirs: Sequence[Path] = (),
+    defines: Mapping[str, str] | None = None,
+    libraries: Sequence[Path] = (),
 ) -> Operator | None:
     """The project of a kernel file or an operator's folder; None if it has no host code."""
     project = find_project(kernel, chip)
@@ -79,6 +85,8 @@ def find_operator(
             for path in read
             if not any(map(path.is_relative_to, (INCLUDE.parent, built.path.parent.resolve())))
         ),
+        libraries=tuple(libraries),
+        tiling_structs=msgspec.convert(noted["structs"], dict[str, Layout]),
         kernel_include_dirs=kernel_folders,
         kernel_defines=project.hints.kernel_defines,
         auto_sync=auto_sync(project, noted["name"], chip),

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from ututil_simulators.host.layout import Layout
+
 MISSING_TENSOR = 161001  # aclnn's ACLNN_ERR_PARAM_NULLPTR
 INVALID_PARAMETER = 161002  # aclnn's ACLNN_ERR_PARAM_INVALID
 
@@ -56,6 +58,9 @@ class Operator:
     kernel: Path  # the entry file for the chip that was asked for
     library: Path  # the compiled host code, as a program
     sources: tuple[Path, ...] = ()  # every file that the host code was built from
+    libraries: tuple[Path, ...] = ()  # the checkouts that it builds on
+    # Those of BEGIN_TILING_DATA_DEF, by the operator type or "<type>_<tiling key>".
+    tiling_structs: Mapping[str, Layout] = field(default_factory=dict)
     kernel_include_dirs: tuple[Path, ...] = ()
     kernel_defines: Mapping[str, str] = field(default_factory=dict)
     auto_sync: bool = True  # False where the project's build turns the compiler's auto-sync off

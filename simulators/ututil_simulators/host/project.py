@@ -1,15 +1,16 @@
 """Finds the files of the operator project that a kernel belongs to."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.chips import Chip
+from ututil_simulators.chips import CHIPS, Chip
 from ututil_simulators.host.cmake import BuildHints, read_hints
 from ututil_simulators.host.names import arch_folders, is_arch_folder, squash
-from ututil_simulators.toolchain.source import read_source
+from ututil_simulators.toolchain.source import code_only, read_source
 
 MAX_DEPTH = 6  # of an operator in its repository
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx")
@@ -69,6 +70,29 @@ def _repository(folder: Path) -> tuple[Path, ...]:
             return parents[:count]
     marked = [count for count, parent in enumerate(parents, 1) if (parent / "CMakeLists.txt").is_file()]
     return parents[: max(marked, default=0)]
+
+
+def preferred_chip(path: Path, default: Chip) -> Chip:
+    """`default` if the operator's host code names that chip or none, and else the newest that it names."""
+    project = find_project(path, default)
+    files = sorted((project.folder / "op_host").rglob("*.cpp")) if project else []
+    texts = [re.sub(r"//.*", "", text) for text in map(read_source, files) if "AddConfig" in text]
+    named = set(re.findall(r'"(ascend\d\w*)"', " ".join(texts)))
+    chips = [chip for chip in (default, *CHIPS.values()) if chip.soc in named]
+    return default if default in chips else max(chips, key=lambda chip: chip.npu_arch, default=default)
+
+
+def kernels_of(path: Path, chip: Chip) -> list[Path]:
+    """For the folder of a project with several operators, their kernels' files. Else the path itself."""
+    project = find_project(path, chip) if path.is_dir() else None
+    if project is None:
+        return [path]
+    code = " ".join(code_only(read_source(file)) for file in project.files("op_host", SOURCE_SUFFIXES))
+    names = set(re.findall(r"\bOP_ADD\s*\(\s*(\w+)", code))
+    kernels = [
+        file for file in project.files("op_kernel", (".cpp",)) if squash(file.stem) in map(squash, names)
+    ]
+    return kernels if len(names) > 1 and kernels else [path]
 
 
 def pick_operator(names: Iterable[str], kernel: Path) -> str | None:

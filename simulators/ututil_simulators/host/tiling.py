@@ -11,7 +11,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import Chip
 from ututil_simulators.host.arguments import match_attrs, match_tensors
 from ututil_simulators.host.describe import wrong_chip
-from ututil_simulators.host.layout import declare, read_values
+from ututil_simulators.host.layout import Layout, declare, read_values
 from ututil_simulators.host.names import from_ge_type, ge_enumerator
 from ututil_simulators.host.opdef import Operator, Parameter, Refusal
 from ututil_simulators.host.plain_structs import plain_layout
@@ -34,13 +34,7 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
 
     The result has 0 blocks where CANN would not start the kernel, because every output is empty.
     """
-    if not operator.has_tiling:
-        if launch.chip.soc not in operator.socs:
-            raise wrong_chip(operator.kernel, operator.name, operator.socs, launch.chip)
-        raise InputError(
-            f"{operator.kernel}: the host code registers no tiling function for {operator.name}; "
-            "register one, or give the case a `tiling`"
-        )
+    require_tiling(operator, launch.chip)
     updated = [] if operator.outputs else _updated_inputs(operator, launch)
     inputs, outputs, combination = match_tensors(operator, launch.inputs, [] if updated else launch.outputs)
     launch = replace(launch, inputs=inputs, outputs=outputs)
@@ -72,16 +66,14 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
         outputs.append(Tensor("output shapes", words.dtype, words.shape, words))
 
     data = bytes.fromhex(answers.data)
-    structs = answers.structs
-    registered = structs.get(f"{operator.name}_{answers.key}", structs.get(operator.name))
-    layout = plain_layout(operator.library, answers.plain_struct) if answers.plain_struct else registered
-    prelude = declare(structs.values()) + (
-        f"#define UTUTIL_TILING_STRUCT {registered.name}\n" if registered else ""
+    layout = _registered_struct(operator, answers.key)
+    if answers.plain_struct:
+        layout = plain_layout(operator.library, answers.plain_struct)
+    kernel = with_tiling_structs(
+        operator, configure_kernel(operator, launch.kernel, combination), answers.key
     )
-    kernel = configure_kernel(operator, launch.kernel, combination)
     if answers.kernel_type:
         kernel = replace(kernel, defines={"UTUTIL_KERNEL_TYPE": answers.kernel_type, **kernel.defines})
-    kernel = replace(kernel, prelude=prelude)
     completed = replace(
         launch,
         kernel=replace(kernel, template_args=_template_args(kernel, launch.chip, answers)),
@@ -93,6 +85,28 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
         auto_sync=launch.auto_sync and operator.auto_sync,
     )
     return Tiled(completed, read_values(layout, data) if layout else {})
+
+
+def require_tiling(operator: Operator, chip: Chip) -> None:
+    if not operator.has_tiling:
+        if chip.soc not in operator.socs:
+            raise wrong_chip(operator.kernel, operator.name, operator.socs, chip)
+        raise InputError(
+            f"{operator.kernel}: the host code registers no tiling function for {operator.name}; "
+            "register one, or give the case a `tiling`"
+        )
+
+
+def _registered_struct(operator: Operator, tiling_key: int) -> Layout | None:
+    structs = operator.tiling_structs
+    return structs.get(f"{operator.name}_{tiling_key}", structs.get(operator.name))
+
+
+def with_tiling_structs(operator: Operator, kernel: Kernel, tiling_key: int) -> Kernel:
+    """The kernel with the structs that CANN generates for it."""
+    registered = _registered_struct(operator, tiling_key)
+    named = f"#define UTUTIL_TILING_STRUCT {registered.name}\n" if registered else ""
+    return replace(kernel, prelude=declare(operator.tiling_structs.values()) + named)
 
 
 def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Kernel:
@@ -113,6 +127,7 @@ def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Ke
         kernel,
         include_dirs=(*kernel.include_dirs, *operator.kernel_include_dirs),
         defines=defines | dict(kernel.defines),
+        libraries=tuple(dict.fromkeys((*kernel.libraries, *operator.libraries))),
     )
 
 

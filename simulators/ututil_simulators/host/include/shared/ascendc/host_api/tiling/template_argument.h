@@ -24,7 +24,7 @@
 
 #ifdef UTUTIL_HOST
 #include "ututil/template_key.h"
-#else
+#elif !defined(UTUTIL_LIST_KEYS)  // with it they stay in the preprocessed text, to be read there
 #define ASCENDC_TPL_ARGS_DECL(...)
 #define ASCENDC_TPL_SEL(...)
 #endif
