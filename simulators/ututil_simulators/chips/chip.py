@@ -32,7 +32,8 @@ class Chip:
     system_workspace: int
 
     # Synchronisation
-    event_ids: int  # for each pair of pipes; a queue's tensor takes one while it is allocated
+    event_ids: int  # for each pair of pipes; a queue's buffer holds one while it is queued or freed
+    queues_by_mutex: bool  # a vector core's queues lock their buffers, and take no event ids
     vector_in_order: bool  # vector calls need no barrier between them
     cross_core_modes: tuple[int, ...]  # of CrossCoreSetFlag, where cores are split
     cross_core_wait_by_pipe: bool  # CrossCoreWaitFlag heeds its mode and pipe; otherwise the whole core waits

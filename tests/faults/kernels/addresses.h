@@ -27,10 +27,12 @@ KERNEL(last_tile_written_at_full_size, length=200) {
     DataCopy(job.z, tile, faulty ? 256 : 200);  // error: out-of-bounds
 }
 
-KERNEL(write_into_the_padding, length=250) {
+KERNEL(scalar_store_into_the_padding, length=250) {
     LocalTensor<float> tile = Doubled(job, 0, 250);
     Sync<HardEvent::V_MTE3>();
-    DataCopyPad(job.z, tile, Floats(faulty ? 256 : 250));  // warning: out-of-bounds
+    DataCopy(job.z, tile, 256);  // a copy may use it
+    PipeBarrier<PIPE_ALL>();
+    if (faulty) job.z.SetValue(250, 0);  // warning: out-of-bounds
 }
 
 KERNEL(workspace_too_small) {

@@ -18,7 +18,10 @@ struct Job {
     }
 };
 
-template <HardEvent event> void Sync() { SetFlag<event>(0), WaitFlag<event>(0); }
+template <HardEvent event> void Sync() {
+    TEventID id = GetTPipePtr()->FetchEventID(event);
+    SetFlag<event>(id), WaitFlag<event>(id);
+}
 
 inline DataCopyExtParams Floats(uint32_t count) { return {1, count * uint32_t(sizeof(float)), 0, 0, 0}; }
 
@@ -56,6 +59,8 @@ constexpr int FIRST = __COUNTER__ + 1;
 #include "cores.h"
 #include "pipes.h"
 #include "queues.h"
+#include "phases.h"
+#include "polling.h"
 #include "widths.h"
 
 extern "C" __global__ __aicore__ void faults(GM_ADDR x, GM_ADDR z, GM_ADDR workspace, int32_t length, int32_t number, bool faulty) {

@@ -172,9 +172,9 @@ KERNEL(wait_that_is_never_answered) {
 
 KERNEL(flag_set_twice) {
     SetFlag<HardEvent::V_MTE2>(0);  // other
-    SetFlag<HardEvent::V_MTE2>(faulty ? 0 : 1);  // error: deadlock
+    SetFlag<HardEvent::V_MTE2>(faulty ? 0 : 1);  // warning: deadlock
     WaitFlag<HardEvent::V_MTE2>(0);
-    if (!faulty) WaitFlag<HardEvent::V_MTE2>(1);
+    WaitFlag<HardEvent::V_MTE2>(faulty ? 0 : 1);
     DoAll(job);
 }
 

@@ -44,7 +44,9 @@ def _check(event: Event, operand: Operand, *, written: bool, used: bool) -> None
         f"which has {high - low}"
     )
     padding = low <= operand.low and operand.high <= align_up(high)
-    if padding:
+    if padding:  # every allocation has it, and the vendor's own samples copy it
+        if event.pipe != "S":
+            return
         message += "; the excess stays within its padding to 32 bytes"
     event.report(
         "out-of-bounds",

@@ -16,12 +16,12 @@ from ututil_simulators.emulator.machine.tensors import Buffer
 class CapacityCheck(Listener):
     def on_alloc(self, core: Core, buffer: Buffer) -> None:
         limit = core.chip.event_ids
-        if len(core.buffers) <= limit:
+        if len(core.buffers) <= limit or (core.chip.queues_by_mutex and core.core_id.unit == "vector"):
             return
         held = [
             each
             for each in core.buffers[-MAX_BUFFERS:]
-            if each.position == buffer.position and each.state not in ("free", "plain")
+            if each.position == buffer.position and each.state not in ("free", "plain") and not each.given_up
         ]
         if len(held) > limit:
             core.report(

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from ututil_simulators.emulator.checks.state.clocks import Clocks
+from ututil_simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks, Stamp
 from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
@@ -13,7 +13,10 @@ from ututil_simulators.emulator.machine.events import Effect, Event, Listener, S
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.polling import Polls, Waiting
 
+_FLAG_BYTES = 64  # the most that a write may have to count as a flag
+_POLLED_BYTES = 128 * _FLAG_BYTES  # a flag for each core
 _OWN_PART = (
     "Give each core its own part: check that the offset includes the core's, and that a length rounded up "
     "to 32 bytes does not reach into the next core's."
@@ -31,6 +34,8 @@ class SharedTraffic:
             kind: [(history, other) for other, history in self.own.items() if other != kind or kind == WRITE]
             for kind in self.own
         }
+        # The last small writes, by their place: for each core and first byte, their end, tick and stamp.
+        self.flags: dict[int, dict[tuple[str, int], tuple[int, int, Stamp]]] = {}
 
     @functools.cached_property
     def stored(self) -> np.ndarray:
@@ -47,11 +52,13 @@ def find_unordered(event: Event, history: History, operand: Operand) -> Clash | 
     core_id = event.core.core_id
     if not history.near_others(operand, core_id):
         return None
-    knows = event.core.state(Clocks).knows
+    clocks = event.core.state(Clocks)
     return history.find(
         operand,
         lambda actor, tick: (
-            actor.core_id is not core_id and not knows(event.pipe, actor.core_id, actor.pipe, tick)
+            actor.core_id is not core_id
+            and not clocks.knows(event.pipe, actor.core_id, actor.pipe, tick)
+            and tick not in clocks.polled
         ),
     )
 
@@ -87,10 +94,43 @@ def _access(event: Event, effect: Effect | None, operand: Operand, kind: str) ->
     if operand.low == operand.high:
         return
     traffic = operand.memory.notes.get(SharedTraffic) or shared_traffic(operand.memory)
+    if kind == READ:
+        if operand.high - operand.low <= _POLLED_BYTES and _polls(event, effect):
+            _learn(event, operand, traffic)
+            return
+    elif operand.high - operand.low <= _FLAG_BYTES:
+        _publish(event, operand, traffic)
     for history, other_kind in traffic.rivals[kind]:
         if history.tick and (clash := find_unordered(event, history, operand)):
             _report(event, effect, operand, kind, clash, other_kind)
     traffic.own[kind].add(event, operand)
+
+
+def _polls(event: Event, effect: Effect | None) -> bool:
+    """Whether this read is a turn of a loop that waits for another core."""
+    loop = event.core.machine.state(Polls).loop_around(event.site)
+    if loop is None:
+        return False
+    if effect is None:  # through the cache, it would never see a change
+        return event.core.state(Waiting).flushed_in is loop
+    return event.pipe == "S" or "GetValue" in loop.text
+
+
+def _publish(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
+    """A small write may be a flag. It vouches for what its pipe had waited for."""
+    clocks, pipe = event.core.state(Clocks), PIPE[event.pipe]
+    stamp = clocks.stamp(pipe, event.tick) if pipe == SCALAR else (clocks.local[pipe], clocks.remote[pipe])
+    writes = traffic.flags.setdefault(operand.low // _FLAG_BYTES, {})
+    writes[event.core.core_id.label, operand.low] = operand.high, event.tick, stamp
+
+
+def _learn(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
+    clocks = event.core.state(Clocks)
+    for cell in range(operand.low // _FLAG_BYTES - 1, operand.high // _FLAG_BYTES + 1):
+        for (label, low), (high, tick, stamp) in traffic.flags.get(cell, {}).items():
+            if low < operand.high and operand.low < high and tick not in clocks.polled:
+                clocks.polled.add(tick)
+                clocks.learn(PIPE[event.pipe], label, stamp)
 
 
 def _report(

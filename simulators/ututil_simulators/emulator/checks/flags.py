@@ -7,19 +7,22 @@ as soon as the set is stuck behind it, the scalar pipe has to wait for it, or th
 from typing import NoReturn
 
 from ututil_dumps.base.findings import Party
+from ututil_simulators.emulator.machine.buffers import MAX_BUFFERS
 from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.event_ids import EventIds, Flag
 from ututil_simulators.emulator.machine.events import Fault, Listener, Signal, Site
+from ututil_simulators.emulator.machine.tensors import Buffer
 
-_Flag = tuple[str, str, int]  # source, target and id
 _PAIR = "Pair each WaitFlag with one SetFlag of the same event and id"
 
 
 class _Flags:
     def __init__(self) -> None:
         # Each set flag's line, and the unanswered waits that its set is stuck behind.
-        self.raised: dict[_Flag, tuple[Site, frozenset[_Flag]]] = {}
-        self.unanswered: dict[_Flag, Site] = {}
-        self.stalled: dict[str, frozenset[_Flag]] = {}  # by pipe: the unanswered waits that hold it up
+        self.raised: dict[Flag, tuple[Site, frozenset[Flag]]] = {}
+        self.repeats: dict[Flag, int] = {}  # how often each was set again
+        self.unanswered: dict[Flag, Site] = {}
+        self.stalled: dict[str, frozenset[Flag]] = {}  # by pipe: the unanswered waits that hold it up
 
 
 class FlagCheck(Listener):
@@ -35,21 +38,38 @@ class FlagCheck(Listener):
             _answer(flags, key, behind)
             return
         if key in flags.raised:
-            core.report(
-                "deadlock",
-                f"{_name(key)} is set again before it was awaited; a flag is one bit, so a wait will hang",
-                pipe=source,
-                other=Party("SetFlag sets it first", core.core_id.block, source, *flags.raised[key][0]),
-                fix=f"{_PAIR}. Flags in flight together need different ids: AllocEventID gives those.",
-            )
+            flags.repeats[key] = flags.repeats.get(key, 0) + 1
+            _set_twice(core, key, "SetFlag", flags.raised[key][0])
+        elif core.state(EventIds).taken.get(key[:2], 0) >> max(flag, 0) & 1:
+            for buffer in core.buffers[-MAX_BUFFERS:]:
+                if buffer.flag == key and buffer.handed_on:
+                    _set_twice(core, key, f"the queue of the {buffer.name}", buffer.handed_on)
         flags.raised[key] = core.site, behind
+
+    def on_buffer_set(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
+        if not (key := buffer.flag):
+            return
+        if key[2] >= core.chip.event_ids:
+            core.report(
+                "capacity",
+                f"{core.call} needs event id {key[2]} of {source}_{target}, and the last is "
+                f"{core.chip.event_ids - 1}: each freed or queued buffer holds one",
+                "warning",
+                fix=f"Give the queues at {buffer.position} at most {core.chip.event_ids} buffers in all, "
+                "or call FreeAllEvent on those that are done.",
+            )
+        elif key in (raised := core.state(_Flags).raised):
+            _set_twice(core, key, "SetFlag", raised[key][0])
 
     def on_wait_flag(self, core: Core, source: str, target: str, flag: int) -> None:
         _check_id(core, flag)
         if source == target:
             return
         flags, key = core.state(_Flags), (source, target, flag)
-        if key in flags.raised:
+        if flags.repeats.get(key):
+            flags.repeats[key] -= 1
+            _, behind = flags.raised[key]
+        elif key in flags.raised:
             _, behind = flags.raised.pop(key)
         elif key in flags.unanswered:
             _hang(core, key, "nothing has set it")
@@ -80,10 +100,22 @@ class FlagCheck(Listener):
             )
 
 
-def _answer(flags: _Flags, key: _Flag, behind: frozenset[_Flag]) -> None:
+def _set_twice(core: Core, key: Flag, first: str, site: Site) -> None:
+    """The documents forbid it, but shipped operators do it. So each set is taken to answer one wait."""
+    core.report(
+        "deadlock",
+        f"{core.call} sets {_name(key)}, which {first} has set and nothing has awaited; a wait may hang",
+        "warning",
+        pipe=key[0],
+        other=Party("it is set first", core.core_id.block, key[0], *site),
+        fix="Take the id from AllocEventID: flags in flight, those of queues too, need different ids.",
+    )
+
+
+def _answer(flags: _Flags, key: Flag, behind: frozenset[Flag]) -> None:
     """Whatever waited for this flag now waits for what its set is stuck behind."""
 
-    def replaced(waits: frozenset[_Flag]) -> frozenset[_Flag]:
+    def replaced(waits: frozenset[Flag]) -> frozenset[Flag]:
         return waits - {key} | behind if key in waits else waits
 
     del flags.unanswered[key]
@@ -96,7 +128,7 @@ def _require_all_answered(core: Core) -> None:
         _hang(core, key, "nothing sets it")
 
 
-def _hang(core: Core, key: _Flag, reason: str) -> NoReturn:
+def _hang(core: Core, key: Flag, reason: str) -> NoReturn:
     flags = core.state(_Flags)
     core.site = flags.unanswered[key]
     others = ", ".join(map(_name, flags.raised))
@@ -109,7 +141,7 @@ def _hang(core: Core, key: _Flag, reason: str) -> NoReturn:
     )
 
 
-def _name(key: _Flag) -> str:
+def _name(key: Flag) -> str:
     return "flag {}_{} {}".format(*key)
 
 

@@ -6,9 +6,11 @@ the copy pipes against the vector pipe or against themselves.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks
-from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, History, rewrites_same
+from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe, name_of
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
 from ututil_simulators.emulator.machine.core import Core
@@ -17,7 +19,8 @@ from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Strided
 
-_DONE = {READ: "read", WRITE: "written", UPDATE: "updated"}
+_REFILL = "fills"  # with the value that is there already
+_DONE = {READ: "read", WRITE: "written", UPDATE: "updated", _REFILL: "filled"}
 _QUEUES = {
     ("MTE2", "V"): "Pass the tensor through EnQue and DeQue of a VECIN queue",
     ("V", "MTE3"): "Pass the tensor through EnQue and DeQue of a VECOUT queue",
@@ -76,6 +79,8 @@ class PipeRaceCheck(Listener):
                 kind, operands = UPDATE, effect.sources
             elif effect.dst.memory.space == "REG":
                 kind, operands = READ, tuple(map(_surely_used, effect.sources))
+            elif not effect.sources and _refills(effect):
+                kind, operands = _REFILL, (effect.dst,)
             else:
                 kind, operands = WRITE, (effect.dst, *effect.sources)
             for operand in operands:
@@ -123,8 +128,12 @@ class PipeRaceCheck(Listener):
                 excuse = ""
                 if event.pipe == clash.actor.pipe == "V" and kind != READ:
                     excuse = "; in practice the vector pipe writes in order"
-                elif effect and kind == other_kind == WRITE and rewrites_same(effect, clash):
+                elif _REFILL in (kind, other_kind) and (kind, other_kind) != (WRITE, _REFILL):
+                    excuse = "; the fill changes no byte here"
+                elif effect and kind == WRITE and other_kind != READ and rewrites_same(effect, clash):
                     excuse = "; both write the same values here"
+                elif effect and kind == WRITE and _reloads(effect, clash):
+                    excuse = "; the copy changes no byte here"
                 races.append((clash, other_kind, excuse))
         if not races:
             return
@@ -142,6 +151,28 @@ class PipeRaceCheck(Listener):
                 other=earlier.party(f"{other_kind} them"),
                 fix=_fix(earlier.pipe, event.pipe, operand),
             )
+
+
+def _refills(fill: Effect) -> bool:
+    """Not in GM, where an output holds zeros only here."""
+    dst = fill.dst
+    if fill.compute is None or dst.memory.space != "UB" or not dst.contiguous or dst.low == dst.high:
+        return False
+    value, held = np.asarray(fill.compute()), dst.memory.data[dst.low : dst.high]
+    if value.size != 1:
+        return False
+    element = value.astype(dst.dtype).tobytes()
+    return held[: len(element)].tobytes() == element and held.tobytes() == element * (
+        len(held) // len(element)
+    )
+
+
+def _reloads(effect: Effect, clash: Clash) -> bool:
+    """Whether a copy brings the same data again. Data of one value proves nothing."""
+    if effect.flow != "bits" or effect.dst.memory.space == "GM" or not rewrites_same(effect, clash):
+        return False
+    values = effect.dst.load()
+    return bool((values != values.flat[0]).any())
 
 
 def _surely_used(source: Operand) -> Operand:

@@ -1,15 +1,17 @@
 """Calls on a queue that break the cycle AllocTensor, EnQue, DeQue, FreeTensor."""
 
-from ututil_simulators.emulator.machine.buffers import Queue
+from ututil_simulators.emulator.machine.buffers import Allocator, Queue
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.tensors import Buffer
 
 _CYCLE = "Take each tensor through AllocTensor, EnQue, DeQue and FreeTensor once, all on one queue."
 _STATES = {"free": "has already been freed", "queued": "is still in the queue"}
+_LEAKED = "has not been freed; a core with more tiles would run out of buffers"
 _UNFINISHED = {
     "queued": "is still in its queue",
-    "dequeued": "has not been freed; a core with more tiles would run out of buffers",
+    "allocated": _LEAKED,
+    "dequeued": _LEAKED,
 }
 
 
@@ -31,8 +33,13 @@ class QueueCheck(Listener):
             )
 
     def on_core_end(self, core: Core) -> None:
+        cycling = {
+            buffer for queue in core.state(Allocator).queues if queue.freed for buffer in queue.buffers
+        }
         for buffer in core.buffers:
-            if buffer.handed_on and buffer.state in _UNFINISHED:
+            # A tensor that is allocated once and kept is no leak, unless its queue also frees others.
+            kept = buffer.state == "allocated" and buffer not in cycling
+            if buffer.handed_on and buffer.state in _UNFINISHED and not kept:
                 self.machine.findings.add(
                     "queue-misuse",
                     f"the kernel ends while this tensor {_UNFINISHED[buffer.state]}",

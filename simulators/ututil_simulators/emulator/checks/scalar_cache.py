@@ -10,14 +10,15 @@ import sys
 
 import numpy as np
 
+from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.checks.core_race import find_unordered, shared_traffic
 from ututil_simulators.emulator.checks.state.history import Actor, History
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
-from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
-from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked
+from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked, Strided
 
 _LINE = 64
 _KEPT_LINES = 256  # a load of a line is taken to miss once this many others have been used since
@@ -65,6 +66,13 @@ class _Cache:
             return False
         return bool(np.count_nonzero(self.stored_by[_lines_of(operand)]))
 
+    @property
+    def has_long_share(self) -> bool:
+        """Whether it has stored more than the cache keeps, and all in whole lines but for a few ends."""
+        lines = self.dirty.reshape(-1, _LINE)[self.low // _LINE : self.high // _LINE]
+        whole = np.count_nonzero(lines.all(axis=1))
+        return whole >= _KEPT_LINES * max(1, (np.count_nonzero(lines.any(axis=1)) - whole) // 2)
+
     def storer(self, offset: int) -> Actor:
         return list(self.storers)[self.stored_by[offset // _LINE] - 1]
 
@@ -75,6 +83,8 @@ class ScalarCacheCheck(Listener):
         self._caches: dict[Memory, dict[Core, _Cache]] = {}  # of the cores still running
         # Bytes that a write-back put back as its core had found them, because they share a line with a store.
         self._carried: dict[Memory, History] = {}
+        # Neighbours reach the line between two long shares at very different times, which devices bear out.
+        self._long_shares: set[tuple[Memory, CoreId]] = set()
 
     def on_instruction(self, event: Event) -> None:
         if not self._caches:
@@ -97,6 +107,7 @@ class ScalarCacheCheck(Listener):
             cache = caches.get(core) or caches.setdefault(core, _Cache(core, memory))
             if written:
                 self._write(event, operand, cache)
+                _check_line_fresh(event, operand, cache)
                 cache.store(event, operand)
             else:
                 self._read(event, operand, cache)
@@ -150,11 +161,14 @@ class ScalarCacheCheck(Listener):
                 if lost.any():
                     offset = int(offsets[lost][0])
                     fix = _FLUSH if cache.core is event.core else _SEPARATE
-                    _report(event, cache, offset, _undone(memory, offset, cache.storer(offset)), fix)
+                    apart = through is not None and cache.has_long_share
+                    what = _undone(memory, offset, cache.storer(offset))
+                    _report(event, cache, offset, what, fix, "warning" if apart else "error")
         if memory in self._carried and (clash := find_unordered(event, self._carried[memory], operand)):
             event.report(
                 "core-race",
                 f"{event.name} {_undone(memory, clash.extent(operand)[0], clash.actor)}",
+                self._severity(memory, clash.actor.core_id),
                 buffer=memory.name,
                 other=clash.actor.party("dirties the line"),
                 fix=_SEPARATE,
@@ -167,6 +181,8 @@ class ScalarCacheCheck(Listener):
         lines = first + np.flatnonzero(cache.stored_by[first:last])
         dirty = cache.dirty.reshape(-1, _LINE)
         if self.machine.launch.block_dim * len(self.machine.core_ids) > 1:
+            if len(lines) >= _KEPT_LINES and cache.has_long_share:
+                self._long_shares.add((memory, cache.core.core_id))
             rows, columns = np.divmod(np.flatnonzero(dirty[lines] == 0), _LINE)
             bystanders, numbers = lines[rows] * _LINE + columns, cache.stored_by[lines[rows]]
             for number in np.flatnonzero(np.bincount(numbers)).tolist():
@@ -176,6 +192,9 @@ class ScalarCacheCheck(Listener):
         dirty[lines] = 0
         cache.stored_by[lines] = 0
 
+    def _severity(self, memory: Memory, *core_ids: CoreId) -> Severity:
+        return "warning" if any((memory, each) in self._long_shares for each in core_ids) else "error"
+
     def _carry(self, event: Event, bystanders: Operand) -> None:
         memory = bystanders.memory
         if clash := find_unordered(event, shared_traffic(memory).writes, bystanders):
@@ -184,6 +203,7 @@ class ScalarCacheCheck(Listener):
                 f"{event.name} on {event.core.core_id.label} shares a 64-byte cache line of {memory.name} "
                 f"with bytes that {clash.actor.core_id.label} writes, "
                 "and writing the line back can undo those",
+                self._severity(memory, event.core.core_id, clash.actor.core_id),
                 buffer=memory.name,
                 other=clash.actor.party("writes to the line"),
                 fix=_SEPARATE,
@@ -210,6 +230,31 @@ def _check_fresh(event: Event, operand: Operand, cache: _Cache) -> None:
         )
 
 
+def _check_line_fresh(event: Event, operand: Operand, cache: _Cache) -> None:
+    """A store into a line that the cache still holds sends the whole of that old line back."""
+    if not cache.bypassed.tick:
+        return
+    for line in _listed(_lines_of(operand))[:_KEPT_LINES]:
+        if line not in cache.loaded:
+            continue
+        whole = Strided(cache.memory, line * _LINE, UNSIGNED[1], (_LINE,), None, None)
+        clash = cache.bypassed.find_since(whole, cache.loaded[line])
+        if not clash:
+            continue
+        stored = (operand.offsets()[..., None] + np.arange(operand.dtype.itemsize)).ravel()
+        lost = np.setdiff1d(clash.offsets[clash.offsets // _LINE == line], stored)
+        if lost[(cache.dirty[lost] == 0) & (lost < cache.memory.size)].size:
+            event.report(
+                "pipe-race" if clash.actor.core_id is event.core.core_id else "core-race",
+                f"{event.name} dirties a cache line of {cache.memory.name} that was loaded before "
+                f"{clash.actor.name} on {clash.actor.core_id.label} wrote to it; writing it back undoes that",
+                buffer=cache.memory.name,
+                other=clash.actor.party("writes to the line"),
+                fix="Call DataCacheCleanAndInvalid between that write and this store.",
+            )
+            return
+
+
 def _undone(memory: Memory, offset: int, storer: Actor) -> str:
     return (
         f"writes byte {offset} of {memory.name}, in a 64-byte cache line that a scalar store of "
@@ -217,10 +262,13 @@ def _undone(memory: Memory, offset: int, storer: Actor) -> str:
     )
 
 
-def _report(event: Event, cache: _Cache, offset: int, what: str, fix: str) -> None:
+def _report(
+    event: Event, cache: _Cache, offset: int, what: str, fix: str, severity: Severity = "error"
+) -> None:
     event.report(
         "pipe-race" if cache.core is event.core else "core-race",
         f"{event.name} {what}",
+        severity,
         buffer=cache.memory.name,
         other=cache.storer(offset).party("dirties the line"),
         fix=fix,

@@ -4,7 +4,7 @@ The types of each call are as the vendor's reference lists them.
 """
 
 from ututil_simulators.emulator.machine.memory import BLOCK
-from ututil_simulators.emulator.machine.modes import ALL_LANES, MaskRegister
+from ututil_simulators.emulator.machine.modes import ALL_LANES, CopyState, MaskRegister
 from ututil_simulators.emulator.machine.rules import Leaves, Rules, Scratch
 
 EVERY_CHIP = "910A 310P 310B 910B 950"
@@ -25,6 +25,7 @@ ANY = f"{NARROW} {LONG} f64 c64"
 
 EXTENT = "count | mask repeats params"
 FULL_MASK = Leaves(MaskRegister, {"bits": ALL_LANES, "counter": False})
+FRESH_STATE = (FULL_MASK, Leaves(CopyState, {"atomic": None}))
 ONE_DATA_BLOCK = Scratch(lambda call, first: BLOCK)  # the least that a library call overwrites
 DATA_BLOCK_OR_STACK = ONE_DATA_BLOCK._replace(from_stack=True)
 

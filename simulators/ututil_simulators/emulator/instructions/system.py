@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.declarations import COPY
+from ututil_simulators.emulator.instructions.declarations import FRESH_STATE, FULL_MASK
+from ututil_simulators.emulator.machine.buffers import Allocator
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
-from ututil_simulators.emulator.machine.modes import ALL_LANES, CopyState, MaskRegister
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import GlobalTensor, Tensor
@@ -58,11 +58,9 @@ def get_system_workspace(core: Core) -> GlobalTensor:
     return GlobalTensor(memory, 0, np.dtype(np.uint8), memory.size)
 
 
-@instruction("InitSocState")
+@instruction("InitSocState", leaves=FRESH_STATE)
 def init_soc_state(core: Core) -> None:
-    register = core.state(MaskRegister)
-    register.bits, register.counter = ALL_LANES, False
-    core.state(CopyState).atomic = None
+    pass
 
 
 def say(core: Core, text: str) -> None:
@@ -116,16 +114,47 @@ def dump_tensor(core: Core, tensor: Tensor, label: int, count: int, shape: tuple
     )
 
 
-@instruction("InitGlobalMemory", like=COPY)
+class _Filled:
+    """What the last fill of GM put into the free part of UB."""
+
+    last: tuple[int, bytes] | None = None
+
+
+def _fill_through_ub(core: Core, dst: Tensor, count: int, value: Any, most: int) -> None:
+    """The vector unit fills up to `most` bytes of the UB that TPipe has left, and MTE3 copies them out."""
+    if not core.is_unit("vector"):
+        return
+    ub, start = core.memory("UB"), core.state(Allocator).used.get("UB", 0)
+    length = min(most, ub.size - start)
+    if length <= 0:
+        message = f"{core.call} needs scratch space, but InitBuffer has taken all of UB"
+        raise Fault(
+            "capacity", message, buffer="UB", fix="Call it before InitBuffer, or leave some of UB free."
+        )
+    element = np.array(value).astype(dst.dtype)
+    stack = Tensor(ub, start, dst.dtype, length, "VECCALC").strided((1, length // dst.dtype.itemsize))
+    filled, fill = core.state(_Filled), (start, element.tobytes())
+    # To write the same bytes again cannot disturb the last call's copy.
+    if filled.last != fill or (stack.load() != element).any():
+        core.execute("V", Effect(stack, (), lambda: element))
+    filled.last = fill
+    core.imply_wait("V", "MTE3")
+    core.execute("MTE3", Effect(dst.strided((count, 1)), (stack,), lambda _: element))
+
+
+@instruction("InitGlobalMemory", cost="copy", waits=(Wait("MTE3"),), leaves=(FULL_MASK,))
 def fill_global(core: Core, dst: Tensor, count: int, value: Any) -> None:
-    """A copy out like any other: the kernel must order what follows it."""
-    core.execute("MTE3", Effect(dst.span(count), (), lambda: value))
+    _fill_through_ub(core, dst, count, value, 255 * 256)
 
 
-@instruction("InitOutput", like=COPY, waits=(Wait("ALL"),))
+@instruction("InitOutput", cost="copy", leaves=(FULL_MASK,))
 def fill_output(core: Core, dst: Tensor, count: int, value: Any = 0) -> None:
-    """No document says what this call waits for, so it is taken to be finished when it returns."""
-    fill_global(core, dst, count, value)
+    """It ends in a copy out, and does not wait for it."""
+    if not core.chip.split_cores:
+        message = f"InitOutput does nothing on {core.chip.name}"
+        core.report("invalid-argument", message, "warning", fix="Use InitGlobalMemory.")
+        return
+    _fill_through_ub(core, dst, count, value, 255 * 32)
 
 
 @instruction("ascendc_assert")

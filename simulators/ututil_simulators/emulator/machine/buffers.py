@@ -4,6 +4,7 @@ from collections import deque
 from typing import Any
 
 from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.event_ids import EventIds
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import align_up
 from ututil_simulators.emulator.machine.registry import Handle
@@ -21,6 +22,9 @@ class Allocator(Handle):
         self.used: dict[str, int] = {}  # by space
         self.count, self.limit = 0, limit  # of buffers
         self.stretch: Buffer | None = None
+        self.buffers: list[Buffer] = []
+        self.queues: list[Queue] = []
+        self.was_reset = False
 
     def take(self, core: Core, position: str, length: int, queued: bool) -> Buffer:
         memory = self.stretch.memory if self.stretch else core.memory(SPACES[position])
@@ -45,6 +49,7 @@ class Allocator(Handle):
             )
         state: Any = "free" if queued else "plain"
         core.buffers.append(Buffer(len(core.buffers), memory, position, base + used, size, core.site, state))
+        self.buffers.append(core.buffers[-1])
         return core.buffers[-1]
 
 
@@ -57,6 +62,7 @@ class Queue(Handle):
         self.turn = 0  # buffers are handed out in rotation
         self.queued: deque[tuple[Buffer, str, str]] = deque()
         self.freed: dict[Buffer, tuple[str, str]] = {}  # the pipes between which each was last handed back
+        self.event_ids: EventIds | None = None  # if it takes one for each hand-over
 
 
 class SingleBuffer(Handle):

@@ -31,7 +31,9 @@ class Buffer:
     site: Site  # of its InitBuffer
     # A TBuf's is "plain"; a queue's goes free, allocated, queued, dequeued and free again.
     state: Literal["plain", "free", "allocated", "queued", "dequeued"]
-    handed_on: Site | None = None  # its last EnQue or FreeTensor
+    handed_on: Site | None = None  # its last AllocTensor, EnQue or FreeTensor
+    flag: tuple[str, str, int] | None = None  # the pipes and id of the flag that its queue has set for it
+    given_up: Site | None = None  # the Reset, or the new TPipe, that took its memory back
     tensors: dict[Any, "LocalTensor"] = field(default_factory=dict)  # the whole of it, by dtype
 
     def whole(self, dtype: Any) -> "LocalTensor":
@@ -42,6 +44,10 @@ class Buffer:
 
     def part(self, dtype: Any, offset: int, length: int) -> "LocalTensor":
         return LocalTensor(self.memory, self.start + offset, np.dtype(dtype), length, self.position, self)
+
+    def overlaps(self, other: "Buffer") -> bool:
+        first, last = sorted((self, other), key=lambda each: each.start)
+        return self.memory is other.memory and last.start < first.start + first.size
 
     @property
     def name(self) -> str:

@@ -29,7 +29,10 @@ public:
     template <typename T = uint8_t> LocalTensor<T> DeQue(UTUTIL_SITE) {
         return ututil::call<TBuffAddr>(site, "TQue.DeQue", handle_, ututil::Type<T>{});
     }
-    template <typename T> void DeQue(LocalTensor<T>& tensor, UTUTIL_SITE) { tensor = DeQue<T>(site); }
+    template <typename T> void DeQue(LocalTensor<T>& tensor, UTUTIL_SITE) {
+        if constexpr (depth == 0) ututil::call<TBuffAddr>(site, "TQue.DeQue", handle_, ututil::Type<T>{}, tensor);
+        else tensor = DeQue<T>(site);
+    }
     template <TPosition from, TPosition to, typename T> LocalTensor<T> DeQue(UTUTIL_SITE) { return DeQue<T>(site); }
     template <typename T> void FreeTensor(const LocalTensor<T>& tensor, UTUTIL_SITE) {
         ututil::call(site, "TQue.FreeTensor", handle_, tensor);
@@ -119,8 +122,12 @@ inline TPipe* GetTPipePtr() { return g_tPipePtr; }
 class TPipe : public BufferSource {
 public:
     TPipe(UTUTIL_SITE) { Init(site); }
-    void Init(UTUTIL_SITE) { handle_ = ututil::call<ututil::Handle>(site, "TPipe"), g_tPipePtr = this; }
-    void Destroy(UTUTIL_SITE) { ututil::call(site, "TPipe.Destroy", handle_); }
+    ~TPipe() { if (living == this) living = nullptr; }
+    void Init(UTUTIL_SITE) {
+        handle_ = ututil::call<ututil::Handle>(site, "TPipe", living != nullptr);
+        g_tPipePtr = living = this;
+    }
+    void Destroy(UTUTIL_SITE) { ututil::call(site, "TPipe.Destroy", handle_), living = nullptr; }
 
     // Event ids belong to the core, so these work through GetTPipePtr() even before there is a TPipe.
     static TEventID FetchEventID(HardEvent event, UTUTIL_SITE) {
@@ -133,6 +140,9 @@ public:
     template <HardEvent event> static void ReleaseEventID(TEventID id, UTUTIL_SITE) {
         ututil::call(site, "TPipe.ReleaseEventID", ututil::Handle{}, event, id);
     }
+
+private:
+    static inline thread_local TPipe* living = nullptr;
 };
 
 template <Hardware hardware = Hardware::UB>

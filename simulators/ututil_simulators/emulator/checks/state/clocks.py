@@ -5,6 +5,7 @@ joins that stamp into the target's. The order in which the emulator happened to 
 """
 
 import sys
+from collections import deque
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
@@ -31,6 +32,7 @@ class Clocks:
         self.local = [[0] * len(PIPES) for _ in PIPES]
         self.remote: list[np.ndarray | None] = [None] * len(PIPES)
         self.rows: dict[str, int] = {}  # each core's row in `remote`, by label
+        self.polled: set[int] = set()  # the ticks of other cores' writes that it has waited for by polling
 
     def stamp(self, pipe: int, now: int) -> Stamp:
         ticks = self.local[pipe].copy()
@@ -49,6 +51,13 @@ class Clocks:
             ]  # fmt: skip
             if remote is not None:
                 self.remote[each] = _joined(self.remote[each], remote)
+
+    def learn(self, pipe: int, label: str, stamp: Stamp) -> None:
+        """The pipe has seen a write that another core made with this stamp."""
+        row, (ticks, remote) = self.rows.setdefault(label, len(self.rows)), stamp
+        heard = np.zeros((len(self.rows), len(PIPES)), np.int32)
+        heard[row] = ticks
+        self.join(pipe, ([0] * len(PIPES), heard if remote is None else _joined(remote, heard)))
 
     def keeps_order(self, pipe: int) -> bool:
         """Whether the pipe's own instructions need no barriers between them."""
@@ -71,7 +80,8 @@ def _joined(mine: np.ndarray | None, theirs: np.ndarray) -> np.ndarray:
 
 class _Pending:
     def __init__(self) -> None:
-        self.stamps: dict[object, Stamp] = {}  # by flag or buffer
+        self.stamps: dict[Buffer, Stamp] = {}
+        self.flags: dict[object, deque[Stamp]] = {}
         self.awaited: set[object] = set()  # flags whose wait was issued before their set
 
 
@@ -103,12 +113,12 @@ class Ordering(Listener):
             pending.awaited.discard(key)
             clocks.join(PIPE[target], stamp)
         else:
-            pending.stamps[key] = stamp
+            pending.flags.setdefault(key, deque()).append(stamp)
 
     def on_wait_flag(self, core: Core, source: str, target: str, flag: int) -> None:
         clocks, pending = self._cores[core]
-        if stamp := pending.stamps.pop((source, target, flag), None):
-            clocks.join(PIPE[target], stamp)
+        if stamps := pending.flags.get((source, target, flag)):
+            clocks.join(PIPE[target], stamps.popleft())
         else:
             pending.awaited.add((source, target, flag))
 

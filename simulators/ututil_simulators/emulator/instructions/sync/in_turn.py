@@ -11,6 +11,7 @@ from ututil_simulators.emulator.instructions.system import get_block_index
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, Signal, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK, local_memory
+from ututil_simulators.emulator.machine.polling import give_way
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
@@ -67,6 +68,7 @@ class ScalarRegister:
 
 @instruction("ReadGmByPassDCache")
 def read_uncached(core: Core, src: Tensor) -> np.generic:
+    give_way(core)
     register = Tensor(core.state(ScalarRegister).memory, 0, src.dtype, 8, "REG").span(1)
     core.execute("S", Effect(register, (src.span(1),), unchanged, "bits"))
     return core.read_addresses(register)[0]

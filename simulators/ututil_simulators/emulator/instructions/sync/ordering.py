@@ -9,19 +9,16 @@ from typing import Any
 
 from ututil_simulators.emulator.instructions.declarations import SYNC
 from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.event_ids import EventIds
 from ututil_simulators.emulator.machine.events import PIPES, Effect, Fault, Signal
 from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.polling import Polls, Waiting, give_way
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
 from ututil_simulators.emulator.machine.scheduler import name_some
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 _EVENTS = {f"{source}_{target}": (source, target) for source in PIPES for target in PIPES}
 api_enum("HardEvent", " ".join(_EVENTS))
-
-
-@dataclass
-class EventIds:
-    taken: dict[str, set[int]] = field(default_factory=dict)  # by event
 
 
 @instruction("SetFlag", like=SYNC)
@@ -34,6 +31,8 @@ def set_flag(core: Core, event: str, flag: int) -> None:
 def wait_flag(core: Core, event: str, flag: int) -> None:
     for hook in core.hooks.on_wait_flag:
         hook(core, *_EVENTS[event], flag)
+    if event == "MTE2_S":
+        give_way(core)
 
 
 @instruction("set_flag", like=SYNC)
@@ -52,29 +51,36 @@ def pipe_barrier(core: Core, pipe: str) -> None:
         fix = "Remove it: the scalar pipe keeps its own order."
         core.report("invalid-argument", "PipeBarrier does not take PIPE_S", fix=fix)
     core.barrier(pipe.removeprefix("PIPE_"))
+    if pipe == "PIPE_ALL":
+        give_way(core)
 
 
 @instruction("TPipe.FetchEventID")
 def fetch_event_id(core: Core, pipe: Any, event: str) -> int:
     """The lowest free id, which stays free."""
-    free = set(range(core.chip.event_ids)) - core.state(EventIds).taken.get(event, set())
-    if not free:
-        raise Fault(
-            "capacity", f"every event id of {event} is taken", fix="Call ReleaseEventID when done with one."
+    flag = core.state(EventIds).lowest_free(_EVENTS[event])
+    if flag >= core.chip.event_ids:
+        if not any(each.flag and each.flag[:2] == _EVENTS[event] for each in core.buffers):
+            fix = "Call ReleaseEventID when done with one."
+            raise Fault("capacity", f"every event id of {event} is taken", fix=fix)
+        message = f"queues hold every event id of {event}, so {core.call} gives one that is in use"
+        core.report(
+            "capacity", message, "warning", fix="Use fewer buffers, or call FreeAllEvent before this."
         )
-    return min(free)
+    return flag % core.chip.event_ids
 
 
 @instruction("TPipe.AllocEventID")
 def alloc_event_id(core: Core, pipe: Any, event: str) -> int:
     flag = fetch_event_id(core, pipe, event)
-    core.state(EventIds).taken.setdefault(event, set()).add(flag)
+    if flag == core.state(EventIds).lowest_free(_EVENTS[event]):
+        core.state(EventIds).take(_EVENTS[event])
     return flag
 
 
 @instruction("TPipe.ReleaseEventID")
 def release_event_id(core: Core, pipe: Any, event: str, flag: int) -> None:
-    core.state(EventIds).taken.get(event, set()).discard(flag)
+    core.state(EventIds).release(_EVENTS[event], flag)
 
 
 @dataclass
@@ -132,10 +138,20 @@ def sync_all(
 
 
 def _poll(core: Core, gm: Tensor, ub: Tensor, first: int, slots: int) -> None:
-    """The chip waits by copying slots of 32 bytes from `gm`, which must have been cleared, to `ub`."""
-    words = slots * BLOCK // gm.dtype.itemsize
-    core.read_addresses(gm.strided((words,), skip=first * BLOCK))
-    core.execute("MTE2", Effect(ub.span(words), (), None))
+    """The chip waits by copying slots of 32 bytes from `gm`, which must have been cleared, to `ub`.
+
+    The machine keeps the counts itself, so the slots stay as the kernel or its caller left them.
+    """
+    words = BLOCK // gm.dtype.itemsize
+    found = core.read_addresses(gm.strided((slots, words), skip=first * BLOCK))[:, 0]
+    if found.any() and (slots == 1 or (found != found[0]).any() or found[0] < 0):
+        core.report(
+            "invalid-argument",
+            f"{core.call} finds {found[found != 0][0]} in its workspace, so it ends too soon or never",
+            buffer=gm.memory.name,
+            fix="Clear the workspace in GM before the first call, on the host or on every core.",
+        )
+    core.execute("MTE2", Effect(ub.span(slots * words), (), None))
     core.barrier("ALL")
 
 
@@ -165,3 +181,5 @@ def flush_cache(core: Core, tensor: Tensor | None, extent: str = "SINGLE_CACHE_L
     line = tensor if extent == "SINGLE_CACHE_LINE" else None
     for hook in core.hooks.on_cache_flush:
         hook(core, line and line.memory, line.start if line else 0)
+    core.state(Waiting).flushed_in = core.machine.state(Polls).loop_around(core.site)
+    give_way(core)

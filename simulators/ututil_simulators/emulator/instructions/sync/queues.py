@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.declarations import SYNC
+from ututil_dumps.base.findings import Party
+from ututil_simulators.emulator.instructions.declarations import FRESH_STATE, SYNC
 from ututil_simulators.emulator.machine.buffers import Allocator, Queue, SingleBuffer
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.event_ids import EventIds, Pipes
+from ututil_simulators.emulator.machine.events import Fault, Site
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import SPACES, Buffer, LocalTensor
@@ -29,6 +32,9 @@ _PATHS = {
 }
 
 
+_KEPT_FOR_MATMUL = 0b111  # event ids
+
+
 def _route(core: Core, source: str, target: str) -> tuple[str, str, str]:
     """Where a path's buffers lie, the pipe that fills them and the pipe that reads them."""
     match SPACES.get(source, "GM"), SPACES.get(target, "GM"):
@@ -37,7 +43,7 @@ def _route(core: Core, source: str, target: str) -> tuple[str, str, str]:
         case "UB", "GM":
             return source, "V", "MTE3"
         case "UB", "UB":
-            return (source, "MTE2", "MTE3") if (source, target) == ("VECIN", "VECOUT") else (target, "V", "V")
+            return source, "MTE2", "MTE3"
         case "GM", "L1":
             return target, "MTE2", "MTE1"
         case "UB", "L1":
@@ -51,17 +57,64 @@ def _route(core: Core, source: str, target: str) -> tuple[str, str, str]:
     raise Fault("unsupported", f"a queue from {source} to {target} is not emulated")
 
 
+def _path_pipes(core: Core, source: str, target: str) -> tuple[str, str]:
+    """For an EnQue that names its own path."""
+    if core.chip.queues_by_mutex and "GM" not in (source, target):
+        pipes = {"VECIN": "MTE2", "VECOUT": "MTE3"}
+        return pipes.get(source, "V"), pipes.get(target, "V")
+    return _route(core, source, target)[1:]
+
+
+def _by_mutex(core: Core) -> bool:
+    return core.chip.queues_by_mutex and core.core_id.unit == "vector"
+
+
+def _hand_over(core: Core, queue: Queue, buffer: Buffer, pipes: Pipes) -> None:
+    if queue.event_ids:
+        if buffer.flag:  # a misused queue, which has its own finding
+            queue.event_ids.release(buffer.flag[:2], buffer.flag[2])
+        buffer.flag = *pipes, queue.event_ids.take(pipes)
+    for hook in core.hooks.on_buffer_set:
+        hook(core, buffer, *pipes)
+    buffer.handed_on = core.site
+
+
+def _take_over(core: Core, queue: Queue, buffer: Buffer, pipes: Pipes) -> None:
+    for hook in core.hooks.on_buffer_wait:
+        hook(core, buffer, *pipes)
+    if queue.event_ids and buffer.flag:
+        queue.event_ids.release(pipes, buffer.flag[2])
+        buffer.flag = None
+
+
+def _check_current(core: Core, buffer: Buffer, site: Site) -> None:
+    """Until InitBuffer is called again, what TPipe knew of the buffer is still there."""
+    if any(other.overlaps(buffer) for other in core.buffers[buffer.index :] if not other.given_up):
+        core.report(
+            "queue-misuse",
+            f"{core.call} uses the {buffer.name}, whose memory was taken back and handed out again",
+            "warning",
+            buffer=buffer.name,
+            other=Party("the memory is taken back", core.core_id.block, None, *site),
+            fix="Call InitBuffer again after Reset, and keep only one TPipe at a time.",
+        )
+
+
 def _no_memory(core: Core) -> Fault:
     return Fault("queue-misuse", f"{core.call} before InitBuffer", fix="Call InitBuffer for it first.")
 
 
-@instruction("TPipe")
-def new_pipe(core: Core) -> Allocator:
-    """Each TPipe starts from empty memory, which the one before it gave back when it was destroyed."""
+@instruction("TPipe", leaves=FRESH_STATE)
+def new_pipe(core: Core, another_lives: bool = False) -> Allocator:
+    """Each TPipe starts from empty memory. The one before it waited for all work when it was destroyed."""
     pipe = core.state(Allocator)
     if pipe.count:
-        reset(core, pipe)
-        core.barrier("ALL")
+        _take_back(core, pipe)
+        if not another_lives:
+            core.barrier("ALL")
+    core.state(EventIds).taken.clear()
+    if core.core_id.unit == "cube":
+        core.state(EventIds).taken["M", "MTE1"] = _KEPT_FOR_MATMUL
     return pipe
 
 
@@ -101,7 +154,24 @@ def init_buffer(core: Core, pipe: Allocator, owner: Queue | SingleBuffer, *sizes
         count, length = sizes
         owner.buffers = [pipe.take(core, owner.position, length, queued=True) for _ in range(count)]
         owner.turn = 0
+        pipe.queues.append(owner)
+        _give_event_ids(core, pipe, owner)
     return True
+
+
+def _give_event_ids(core: Core, pipe: Allocator, queue: Queue) -> None:
+    event_ids = core.state(EventIds)
+    if _by_mutex(core):
+        # The new buffers get the locks of the old ones, so their first use waits for the work before Reset.
+        for buffer in queue.buffers if pipe.was_reset else ():
+            queue.freed[buffer] = "MTE3", queue.producer
+            _hand_over(core, queue, buffer, queue.freed[buffer])
+    elif queue.depth == 0:  # each buffer keeps one for each direction
+        for _ in queue.buffers:
+            event_ids.take((queue.producer, queue.consumer))
+            event_ids.take((queue.consumer, queue.producer))
+    elif queue.position != "TSCM" and queue.producer != queue.consumer:
+        queue.event_ids = event_ids
 
 
 @instruction("TPipe.InitBufPool")
@@ -112,10 +182,35 @@ def init_pool(
     return True
 
 
-@instruction("TPipe.Reset", "TPipe.Destroy", like=SYNC, waits=(Wait("ALL"),))
+def _take_back(core: Core, pipe: Allocator) -> None:
+    for buffer in pipe.buffers:
+        buffer.given_up, buffer.flag = core.site, None
+    pipe.used, pipe.count, pipe.buffers, pipe.queues = {}, 0, [], []
+
+
+@instruction("TPipe.Destroy", like=SYNC, waits=(Wait("ALL"),))
+def destroy(core: Core, pipe: Allocator) -> None:
+    _take_back(core, pipe)
+
+
+def _is_pipe(call: PreparedCall) -> bool:
+    return call["pipe"].stretch is None
+
+
+@instruction("TPipe.Reset", like=SYNC, leaves=tuple(each._replace(when=_is_pipe) for each in FRESH_STATE))
 def reset(core: Core, pipe: Allocator) -> None:
-    """Give all memory back, once the work in flight is done."""
-    pipe.used, pipe.count = {}, 0
+    """No barrier: each freed buffer's producer waits for its consumer, as the next AllocTensor would have."""
+    if _by_mutex(core):
+        core.imply_wait("V", "MTE3")
+        for each in ("V", "MTE2", "MTE3"):
+            core.barrier(each)
+    else:
+        for queue in pipe.queues:
+            free_all_events(core, queue)
+    if pipe.stretch is None:
+        core.state(EventIds).taken.clear()
+    pipe.was_reset = True
+    _take_back(core, pipe)
 
 
 @instruction("TBuf.Get")
@@ -138,9 +233,17 @@ def get_with_offset(
         )
         ub = core.memory("UB")
         return LocalTensor(ub, ub.size, np.dtype(dtype), 0, "MAX", None)
+    buffer = single.buffer
+    if buffer.given_up:
+        _check_current(core, buffer, buffer.given_up)
     if count is None:
-        return single.buffer.whole(dtype)
-    return single.buffer.part(dtype, offset, count * np.dtype(dtype).itemsize)
+        return buffer.whole(dtype)
+    length = count * np.dtype(dtype).itemsize
+    if offset + length > buffer.size:
+        message = f"{core.call} asks for bytes {offset} to {offset + length} of a TBuf that has {buffer.size}"
+        fix = "Give the length in elements and the offset in bytes, within what InitBuffer was given."
+        core.report("out-of-bounds", message, "warning", buffer=buffer.name, fix=fix)
+    return buffer.part(dtype, offset, length)
 
 
 @instruction("TQue.AllocTensor", like=SYNC)
@@ -153,9 +256,10 @@ def alloc_tensor(core: Core, queue: Queue | None, dtype: Any) -> LocalTensor:
         queue.turn = (queue.turn + 1) % len(buffers)
         if buffer.state == "free":
             if pipes := queue.freed.get(buffer):
-                for hook in core.hooks.on_buffer_wait:
-                    hook(core, buffer, *pipes)
-            buffer.state = "allocated"
+                _take_over(core, queue, buffer, pipes)
+            if buffer.given_up:
+                _check_current(core, buffer, buffer.given_up)
+            buffer.state, buffer.handed_on = "allocated", core.site
             for hook in core.hooks.on_alloc:
                 hook(core, buffer)
             return buffer.whole(dtype)
@@ -183,30 +287,31 @@ def _own_buffer(core: Core, queue: Queue | None, tensor: LocalTensor) -> tuple[Q
 def enqueue(core: Core, queue: Queue | None, tensor: LocalTensor, *path: str) -> bool:
     """`path` is the source and target position, where a TQueBind's buffer passes through the vector unit."""
     queue, buffer = _own_buffer(core, queue, tensor)
-    producer, consumer = _route(core, *path)[1:] if path else (queue.producer, queue.consumer)
+    producer, consumer = _path_pipes(core, *path) if path else (queue.producer, queue.consumer)
     for hook in core.hooks.on_queue_return:
         hook(core, queue, buffer, True)
-    for hook in core.hooks.on_buffer_set:
-        hook(core, buffer, producer, consumer)
-    buffer.state, buffer.handed_on = "queued", core.site
+    _hand_over(core, queue, buffer, (producer, consumer))
+    buffer.state = "queued"
     queue.queued.append((buffer, producer, consumer))
     return True
 
 
 @instruction("TQue.DeQue", like=SYNC)
-def dequeue(core: Core, queue: Queue | None, dtype: Any) -> LocalTensor:
+def dequeue(core: Core, queue: Queue | None, dtype: Any, tensor: LocalTensor | None = None) -> LocalTensor:
+    """A queue of depth 0 keeps no order: it is given the tensor to wait for."""
     if queue is None or not queue.buffers:
         raise _no_memory(core)
-    if not queue.queued:
+    wanted = [entry for entry in queue.queued if entry[0] is tensor.buffer] if tensor else queue.queued
+    if not wanted:
         raise Fault(
             "deadlock",
-            "DeQue waits forever: nothing was put into this queue",
+            f"DeQue waits forever: {'this tensor was not' if tensor else 'nothing was'} put into this queue",
             buffer=queue.buffers[0].name,
             fix="Call EnQue on this queue before each DeQue.",
         )
-    buffer, producer, consumer = queue.queued.popleft()
-    for hook in core.hooks.on_buffer_wait:
-        hook(core, buffer, producer, consumer)
+    buffer, producer, consumer = wanted[0]
+    queue.queued.remove(wanted[0])
+    _take_over(core, queue, buffer, (producer, consumer))
     buffer.state = "dequeued"
     return buffer.whole(dtype)
 
@@ -216,18 +321,17 @@ def free_tensor(core: Core, queue: Queue | None, tensor: LocalTensor) -> None:
     queue, buffer = _own_buffer(core, queue, tensor)
     for hook in core.hooks.on_queue_return:
         hook(core, queue, buffer, False)
-    for hook in core.hooks.on_buffer_set:
-        hook(core, buffer, queue.consumer, queue.producer)
-    buffer.state, buffer.handed_on = "free", core.site
-    queue.freed[buffer] = (queue.consumer, queue.producer)
+    pipes = queue.freed[buffer] = queue.consumer, queue.producer
+    _hand_over(core, queue, buffer, pipes)
+    buffer.state = "free"
 
 
 @instruction("TQue.FreeAllEvent", like=SYNC)
 def free_all_events(core: Core, queue: Queue | None) -> None:
     while queue and queue.freed:
         buffer, pipes = queue.freed.popitem()
-        for hook in core.hooks.on_buffer_wait:
-            hook(core, buffer, *pipes)
+        if buffer.state == "free":
+            _take_over(core, queue, buffer, pipes)
 
 
 @instruction("TQue.GetTensorCountInQue")
