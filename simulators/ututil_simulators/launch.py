@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -41,6 +41,13 @@ class Tensor:
 
 # One operator input or output: a tensor, a dynamic list of them, or an absent optional one.
 Argument = Tensor | list[Tensor] | None
+
+
+class Pointer(NamedTuple):
+    """So many bytes into one of a launch's tensors."""
+
+    tensor: str
+    offset: int
 
 
 def flatten(arguments: Iterable[Argument]) -> list[Tensor]:
@@ -92,6 +99,8 @@ class Launch:
     outputs: Sequence[Argument]
     attrs: Mapping[str, Any] | Sequence[Any] = ()  # operator attributes, read by a host tiling function
     kernel_args: Mapping[str, Any] | Sequence[Any] = ()
+    # A program's own arguments, one for each parameter. They take the place of the order above.
+    arguments: Sequence[bytes | Pointer] | None = None
     workspace: int | None = None  # bytes for the kernel, not counting the system's share
     tiling: bytes | Mapping[str, Any] | None = None  # the struct's bytes, or its fields by name
     tiling_key: int = 0

@@ -45,13 +45,18 @@ def _judge_run(run: Run, *, strict: bool) -> CaseResult:
         outputs.append(judge_output(*tensors, output.rule, owners, places, unwritten_waived=waived))
         outputs[-1].patterns = with_origin(outputs[-1], manifest.origins)
     result = describe_run(run)
+    if program := manifest.program:
+        launched = [
+            f"launch {program.launch}: {program.kernel}{_at(at.file, at.line)}" for at in program.callers[:1]
+        ]
+        result.notes += [*launched, *program.notes]
     if ignored := [output.name for output in run.outputs if output.expected is None and output.ignored]:
         result.notes.append(f"not compared, as the case asks: {', '.join(ignored)}")
     if outputs and manifest.simulator == "emulator":
         result.notes += unused_waivers(manifest.waivers, findings)
     result.status, result.message = _outcome(run, outputs, findings)
     warnings = [finding for finding in findings if finding.severity == "warning" and not finding.waived]
-    if result.status == "passed" and warnings and (strict or manifest.strict):
+    if result.status in ("passed", "not compared") and warnings and (strict or manifest.strict):
         result.status, result.message = "failed", _describe_strictly(warnings)
     result.outputs, result.findings, result.printed = outputs, findings, manifest.printed
     return result
@@ -106,6 +111,9 @@ def _outcome(run: Run, outputs: list[OutputResult], findings: list[Finding]) -> 
             return "failed", "the case expects to fail, but every output met its rule"
     if errors or wrong:
         return "failed", _describe(wrong, errors)
+    if program := manifest.program:
+        is_ours = outputs and program.verdict == "not compared"
+        return ("passed", "") if is_ours else (program.verdict, program.message)
     if not outputs:
         why = "the case gives no expected output" if run.outputs else "the run left no output"
         return "error", f"nothing was compared: {why}"

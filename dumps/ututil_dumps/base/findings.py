@@ -13,6 +13,8 @@ Kind = Literal[
     "capacity",
     "pipe-race",
     "core-race",
+    "stream-race",
+    "host-access",
     "deadlock",
     "unwritten-output",
     "truncation",

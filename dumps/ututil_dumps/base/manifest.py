@@ -78,6 +78,17 @@ class Origin(msgspec.Struct, frozen=True):
     step: Step
 
 
+class InProgram(msgspec.Struct, kw_only=True):
+    """A launch's place in the user's program, and what the program itself makes of the results."""
+
+    launch: int  # from 1; 0 if the program launched nothing
+    kernel: str = ""
+    callers: tuple[Caller, ...] = ()  # the lines of host code that launched it, innermost first
+    verdict: Literal["passed", "failed", "not compared"] = "not compared"
+    message: str = ""
+    notes: list[str] = []
+
+
 class Manifest(msgspec.Struct, kw_only=True):
     format: int = MANIFEST_FORMAT
     name: str  # the full case name
@@ -109,6 +120,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     replay: dict[str, Any] | None = None  # lets the emulator run this launch again
     traced_until: int | None = None  # the tick after which the instruction logs were too large to go on
     origins: list[Origin] = []
+    program: InProgram | None = None
     files: dict[str, int] = {}  # size of every dump file, by name
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_simulators.ascendc.entries import Entry
-from ututil_simulators.launch import Argument, Launch, flatten
+from ututil_simulators.launch import Argument, Launch, Pointer, flatten
 
 
 @dataclass(frozen=True)
@@ -14,12 +14,16 @@ class ByValue:
     value: Any  # a number, a mapping of a struct's fields, or its bytes
 
 
-Bound = Argument | ByValue | Literal["workspace", "tiling"]
+Bound = Argument | ByValue | Pointer | Literal["workspace", "tiling"]
 
 
 def bind(launch: Launch, entry: Entry) -> list[Bound]:
     """What each parameter receives, in order."""
     where = entry.where
+    if launch.arguments is not None:
+        if len(launch.arguments) != len(entry.parameters):
+            raise InputError(f"{where} has other parameters on the device than on the host")
+        return [ByValue(each) if isinstance(each, bytes) else each for each in launch.arguments]
     pointers = [parameter.name for parameter in entry.parameters if parameter.is_pointer]
     values = [parameter.name for parameter in entry.parameters if not parameter.is_pointer]
     for_pointers = _bind_pointers(launch, pointers, where)

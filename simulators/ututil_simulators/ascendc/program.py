@@ -14,7 +14,7 @@ from ututil_simulators.ascendc.scan import Scan
 from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY
 from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Site
-from ututil_simulators.launch import Launch
+from ututil_simulators.launch import Launch, Pointer
 from ututil_simulators.toolchain import structs
 from ututil_simulators.toolchain.preprocessed import Place, Preprocessed
 
@@ -97,6 +97,8 @@ class CppProgram:
         gm = core.machine.gm
         if isinstance(bound, str):
             pointer = (gm.workspace if bound == "workspace" else gm.tiling).pointer
+        elif isinstance(bound, Pointer):
+            pointer = gm.tensors[bound.tensor].pointer + gm.offsets[bound.tensor] + bound.offset
         else:
             pointer = gm.pointer_of(bound)
         return pointer.to_bytes(8, "little")

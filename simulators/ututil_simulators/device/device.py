@@ -60,8 +60,9 @@ class Device:
     A device reads a C++ kernel once; after editing the kernel, make a new device.
     """
 
-    def __init__(self, address_space: int = ADDRESS_SPACE) -> None:
-        self._arena = Arena(address_space)
+    def __init__(self, address_space: int = ADDRESS_SPACE, near: int = 0) -> None:
+        self._arena = Arena(address_space, near)
+        self.addresses = range(self._arena.pointer, self._arena.pointer + address_space)
         self._live: dict[int, Memory] = {}  # by pointer
         self._built: dict[Hashable, Any] = {}
         self._lock = threading.RLock()

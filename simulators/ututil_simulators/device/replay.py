@@ -13,8 +13,8 @@ from ututil_dumps.base.dtypes import parse_dtype
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import Manifest, TensorFile, digest
 from ututil_simulators.ascendc import kernel_sources
-from ututil_simulators.chips import find_chip
-from ututil_simulators.launch import Argument, Kernel, Launch, Tensor, flatten
+from ututil_simulators.chips import Chip, find_chip
+from ututil_simulators.launch import Argument, Kernel, Launch, Pointer, Tensor, flatten
 
 _RUN_AGAIN = "run the case again"
 
@@ -41,9 +41,14 @@ class _Replay(msgspec.Struct):
     tiling_key: int
     auto_sync: bool
     saturate_half: bool
+    arguments: list[bytes | Pointer] | None = None
 
 
-def describe_launch(launch: Launch) -> dict[str, Any]:
+def source_digests(kernel: Kernel, chip: Chip) -> dict[str, str]:
+    return {str(path): digest(path.read_bytes()) for path in sorted(kernel_sources(kernel, chip))}
+
+
+def describe_launch(launch: Launch, sources: dict[str, str] | None = None) -> dict[str, Any]:
     """For `Manifest.replay`. The inputs' values are not in it, since the manifest names their files."""
     kernel = launch.kernel
     kernel = replace(
@@ -56,7 +61,7 @@ def describe_launch(launch: Launch) -> dict[str, Any]:
     return msgspec.to_builtins(
         _Replay(
             msgspec.to_builtins(kernel, enc_hook=os.fspath),
-            {str(path): digest(path.read_bytes()) for path in sorted(kernel_sources(kernel, launch.chip))},
+            sources or source_digests(kernel, launch.chip),
             launch.chip.name,
             launch.block_dim,
             [_describe(argument, is_output=False) for argument in launch.inputs],
@@ -66,6 +71,7 @@ def describe_launch(launch: Launch) -> dict[str, Any]:
             launch.tiling_key,
             launch.auto_sync,
             launch.saturate_half,
+            None if launch.arguments is None else list(launch.arguments),
         )
     )
 
@@ -121,6 +127,7 @@ def rebuild_launch(dump_dir: Path, manifest: Manifest) -> Launch:
         _rebuild(replay.inputs, {name: _read(dump_dir, file) for name, file in named.items()}),
         _rebuild(replay.outputs, {}),
         kernel_args=kernel_args,
+        arguments=replay.arguments,
         workspace=replay.workspace,
         tiling=tiling,
         tiling_key=replay.tiling_key,

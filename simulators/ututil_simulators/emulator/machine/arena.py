@@ -1,9 +1,9 @@
 """One mapping for all that a kernel can point at, with gaps that turn wild pointers into faults."""
 
 import bisect
-import contextlib
 import ctypes
 import mmap
+import os
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,8 +25,10 @@ _PRIVATE, _FIXED = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, 0x10
 _NO_BYTES = np.zeros(0, np.uint8)
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_libc.mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+_libc.mprotect.argtypes = _libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 _libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
+_libc.mmap.restype = ctypes.c_void_p
+_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 
 
 def footprint(space: str, size: int) -> int:
@@ -51,7 +53,18 @@ class _Pages:
         }
 
 
-def _unmap(region: _Region, pointer: int, _kept_open: mmap.mmap) -> None:
+class _Reservation:
+    """Addresses with no memory behind them, for as long as this object lives."""
+
+    def __init__(self, size: int, near: int) -> None:
+        self.size, self.pointer = size, _libc.mmap(near, size, 0, _PRIVATE, -1, 0)
+        if self.pointer == ctypes.c_void_p(-1).value:
+            cause = os.strerror(ctypes.get_errno())
+            raise InputError(f"cannot reserve {size // MIB} MiB for the tensors: {cause}")
+        weakref.finalize(self, _libc.munmap, self.pointer, size).atexit = False
+
+
+def _unmap(region: _Region, pointer: int, _kept: _Reservation) -> None:
     _libc.mmap(pointer, region.stop - region.start, 0, _PRIVATE | _FIXED, -1, 0)
     region.mapped = False
 
@@ -59,14 +72,11 @@ def _unmap(region: _Region, pointer: int, _kept_open: mmap.mmap) -> None:
 class Arena:
     """Regions follow one another, so an address is used again only when all later ones have been."""
 
-    def __init__(self, capacity: int) -> None:
-        try:
-            self._map = mmap.mmap(-1, capacity, flags=_PRIVATE, prot=0)
-        except OSError as error:
-            raise InputError(
-                f"cannot reserve {capacity // MIB} MiB for the tensors: {error.strerror}"
-            ) from None
-        self.pointer: int = np.frombuffer(self._map, np.uint8).ctypes.data
+    def __init__(self, capacity: int, near: int = 0) -> None:
+        """It begins at `near` if those addresses are free."""
+        self._map = _Reservation(capacity, near)
+        self.pointer: int = self._map.pointer
+        self.capacity = capacity
         self.size = self._next = GUARD  # `size` is as far as any region has reached
         self._in_use: dict[int, Memory] = {}  # by pointer
         # Three lists, each in the order of addresses.
@@ -82,9 +92,7 @@ class Arena:
         if _libc.mprotect(pointer, align_up(length, mmap.PAGESIZE), mmap.PROT_READ | mmap.PROT_WRITE):
             raise InputError(f"the system has no memory for the {size:,} bytes of {name}")
         if role in ("input", "output") and size >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
-            with contextlib.suppress(OSError):  # only a hint, which some kernels do not take
-                self._map.madvise(mmap.MADV_HUGEPAGE, region.start, length)
-        # Not a view of the mapping object, which takes itself to be read-only.
+            _libc.madvise(pointer, length, mmap.MADV_HUGEPAGE)  # only a hint, which some kernels do not take
         data = np.asarray(_Pages(pointer, length))
         # The pages go when the last view of them does, so no array is ever left over unmapped memory.
         weakref.finalize(data, _unmap, region, pointer, self._map).atexit = False
@@ -107,7 +115,7 @@ class Arena:
                 last += 1
                 if regions[last - 1].mapped:
                     start, first = regions[last - 1].stop, last
-            if start + length <= len(self._map):
+            if start + length <= self.capacity:
                 return _Region(start, start + length), slice(first, last)
         raise InputError(
             f"the device is full, with {len(self._in_use):,} allocations, and has no room for {name}"
