@@ -86,6 +86,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     has_cases: bool = False  # the file has [[case]] tables
 
     # These come from flags alone.
+    all_cases: bool = False  # also those outside a large file's selection
     model_dir: Path = Path("model")
     data_dir: Path = Path("data")
     store: Path = Path(".ututil/store")
@@ -240,13 +241,12 @@ def folder_settings(case_file: Path, settings: Settings) -> list[Settings]:
     ]
 
 
-def chips_for(case_file: Path, settings: Settings) -> tuple[str, ...]:
-    """The flag's chips, else those of the settings nearest to the case file."""
+def stated_chips(case_file: Path, settings: Settings) -> tuple[str, ...] | None:
+    """The flag's chips, else those of the settings nearest to the case file. None if none are named."""
     if "soc" in settings.from_flags or ("config" in settings.from_flags and "soc" in settings.stated):
         return settings.soc
-    return next(
-        (each.soc for each in folder_settings(case_file, settings) if "soc" in each.stated), settings.soc
-    )
+    layers = (*folder_settings(case_file, settings), settings)
+    return next((each.soc for each in layers if "soc" in each.stated), None)
 
 
 def load_settings(file: Path | None = None, **flags: Any) -> Settings:

@@ -6,7 +6,7 @@ import pytest
 from ututil.cases.discovery import find_kernel, search
 from ututil.cases.op_ut_run import suite_of
 from ututil.running.supported import why_unsupported
-from ututil.settings import chips_for, load_settings
+from ututil.settings import load_settings, stated_chips
 from ututil_dumps.base.errors import InputError
 
 
@@ -124,10 +124,10 @@ def test_a_folder_gives_its_settings_to_the_cases_under_it(project):
     project.write("other.toml", 'soc = "910A"')
     project.write("op/ututil.toml", 'soc = "950"\nblock_dim = 3\ndefines = {A = 1, B = 1}\nauto_sync = false')
     path = project.cases('case(); case(block_dim=2, defines={"B": 2})', "op/tests/test_add_impl.py")
-    assert chips_for(path, load_settings()) == ("Ascend950",)
-    assert chips_for(project.root / "plain/test_add_impl.py", load_settings()) == ("Ascend310P3",)
-    assert chips_for(path, load_settings(soc="910B2")) == ("Ascend910B2",)
-    assert chips_for(path, load_settings(Path("other.toml"))) == ("Ascend910A",)
+    assert stated_chips(path, load_settings()) == ("Ascend950",)
+    assert stated_chips(project.root / "plain/test_add_impl.py", load_settings()) == ("Ascend310P3",)
+    assert stated_chips(path, load_settings(soc="910B2")) == ("Ascend910B2",)
+    assert stated_chips(path, load_settings(Path("other.toml"))) == ("Ascend910A",)
     assert [(case.block_dim, case.defines, case.auto_sync) for case in project.load(path)] == [
         (3, {"A": "1", "B": "1"}, False),
         (2, {"A": "1", "B": "2"}, False),

@@ -26,6 +26,7 @@ class Random:
     distribution: str = "uniform"
     value_range: tuple[float, float] | None = None  # None: [0.1, 1], or small whole numbers for integers
     same_as: str | None = None  # the name of an earlier input whose numbers this one repeats
+    planted: tuple[float, ...] = ()  # values that take the place of a quarter of the random ones
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class TensorSpec:
     declared: Mapping[str, Any] = field(default_factory=dict)  # the file's own keys, which a golden may read
     initial: np.ndarray | None = None  # what an output holds before the launch; one value fills it
     in_place_of: str | None = None  # the input that an output is, which the kernel is not given again
+    is_given_again: bool = False  # the kernel has a parameter for this output, even if it is in place
     rule: "Rule | None" = None  # an output's own, in place of the case's
 
     @property
@@ -86,6 +88,10 @@ class Call:
 Golden = Callable[[Call], Any]
 
 
+class NotForKernel(Exception):
+    """A sound case that ututil cannot put to the kernel. It is skipped, with this reason."""
+
+
 @dataclass(frozen=True)
 class Expect:
     """How a case is meant to end."""
@@ -117,7 +123,10 @@ class Case:
     waivers: Sequence["Waiver"] = ()
     ignore_outputs: Sequence[str] = ()  # by name; every other output must be compared
     socs: Sequence[str] | None = None  # the chips it supports; None for all
+    default_soc: str | None = None  # its chip, where neither a flag nor the settings name one
     skip: str | None = None  # why it is not run
+    skip_if_refused: str | None = None  # why a refusal by the host code is no fault of the operator
+    is_extra: bool = False  # outside its file's selection: it runs when named, or with --all
     error: str | None = None  # why it cannot be used at all; the file's other cases still run
     custom_test: Callable[[str], object] | None = None  # called with the chip's name in place of a launch
     # Called with the seed before the run, to complete tensors that come from a script or need a range.

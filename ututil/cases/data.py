@@ -10,6 +10,7 @@ from numpy.random import Generator
 from ututil.cases.case import Case, DataFile, Random, TensorSpec, map_slots, specs
 from ututil.limits import MAX_CASE_BYTES, MAX_DIMENSIONS, MAX_TENSOR_BYTES
 from ututil_dumps.base.dtypes import is_bool, is_complex, is_integer, limits_of
+from ututil_dumps.base.element_types import Limits
 from ututil_dumps.base.errors import InputError, did_you_mean, located
 from ututil_dumps.base.files import reading
 from ututil_simulators.launch import Argument, Tensor
@@ -17,6 +18,7 @@ from ututil_simulators.launch import Argument, Tensor
 FLOAT_RANGE = (0.1, 1.0)
 # The vendor's default range truncates to all-zero integers. These are safe to divide by and to multiply.
 INTEGER_RANGE = (1.0, 11.0)
+LOGARITHMIC = "logarithmic"  # TTK's distribution for a range that spans the whole dtype
 # Numbers are drawn as float64 a piece at a time, so that a large tensor costs little beyond itself.
 _PIECE = 1 << 16
 
@@ -39,6 +41,19 @@ def _triangular(rng: Generator, low: float, high: float) -> Draw:
     low, high = sorted((low, high))
     peak = rng.uniform(low, high)
     return lambda count: rng.triangular(low, peak, high, count)
+
+
+def _logarithmic(rng: Generator, limits: Limits) -> Draw:
+    """Both signs, with every exponent of a floating type as likely."""
+    low, high = limits.min_exponent, math.log2(limits.max) - 1e-3
+    return lambda count: rng.choice((-1.0, 1.0), count) * np.exp2(rng.uniform(low, high, count))
+
+
+def _plant(values: np.ndarray, planted: tuple[float, ...], rng: Generator) -> None:
+    given = np.array(planted)
+    given = cast(np.nan_to_num(given) if is_integer(values.dtype) else given, values.dtype)
+    count = min(max(values.size // 4, given.size), values.size // 2)
+    values[rng.choice(values.size, count, replace=False)] = np.resize(given, count)
 
 
 def _softmax(values: np.ndarray) -> np.ndarray:
@@ -79,11 +94,14 @@ def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def random_values(source: Random, dtype: np.dtype, shape: tuple[int, ...], rng: Generator) -> np.ndarray:
-    check_distribution(source.distribution)
+    is_logarithmic = source.distribution == LOGARITHMIC
+    if not is_logarithmic:
+        check_distribution(source.distribution)
     if is_bool(dtype):
         return rng.integers(0, 2, shape, dtype=np.uint8).astype(dtype)
     low, high = source.value_range or (INTEGER_RANGE if is_integer(dtype) else FLOAT_RANGE)
     draw = _DRAWS.get(source.distribution, _uniform)(rng, float(low), float(high))
+    draw = _logarithmic(rng, limits_of(dtype)) if is_logarithmic else draw
     values = np.empty(math.prod(shape), dtype)
     with np.errstate(over="ignore"):
         for start in range(0, values.size, _PIECE):
@@ -92,6 +110,8 @@ def random_values(source: Random, dtype: np.dtype, shape: tuple[int, ...], rng: 
             values[start : start + count] = cast(piece, dtype)
         if source.distribution in _ACTIVATIONS and values.size:
             values = cast(_ACTIVATIONS[source.distribution](values.astype(np.float64)), dtype)
+        if source.planted:
+            _plant(values, source.planted, rng)
     return values.reshape(shape)
 
 
@@ -142,7 +162,7 @@ def as_tensor(spec: TensorSpec, data: np.ndarray | None = None) -> Tensor:
         data,
         *layout,
         in_place_of=spec.in_place_of,
-        is_argument=not spec.in_place_of,
+        is_argument=spec.is_given_again or not spec.in_place_of,
     )
 
 

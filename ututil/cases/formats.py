@@ -84,6 +84,14 @@ def _makes_ut_case(path: Path) -> bool:
     return "test" in path.name.lower() and bool(re.search(rb"(?m)^\w+ *= *AscendcOpUt\(", _content(path)))
 
 
+@_until_saved
+def _is_ttk(path: Path) -> bool:
+    """By its name or its first row. The tool's own results repeat the columns, and add their status."""
+    head = _content(path)[:4096].lower()
+    has_columns = re.search(rb"input[_ ]shapes|stc_inputs|tensor_view_shapes", head) and b"testcase" in head
+    return bool(has_columns or path.name.lower().startswith("ttk_")) and b"precision_status" not in head
+
+
 # The first that fits a file is its format.
 FORMATS = (
     CaseFormat(
@@ -104,6 +112,7 @@ FORMATS = (
     CaseFormat(
         "msopst .json", "ututil.cases.msopst", searched="*.json", named="*.json", has_cases=_is_msopst
     ),
+    CaseFormat("TTK .csv", "ututil.cases.production.ttk", searched="*.csv", named="*.csv", has_cases=_is_ttk),
     CaseFormat(
         f"{SETTINGS_NAME} with [[case]]",
         "ututil.cases.direct",

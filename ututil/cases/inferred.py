@@ -23,6 +23,7 @@ from ututil_dumps.base.errors import InputError
 
 _ADVICE = "A [[case]] in ututil.toml can give its arguments, tensors and attributes exactly."
 _ENTRY = re.compile(r"__global__\b[^;{]*?\bvoid\s+\w+\s*\(([^;{]*)\)\s*\{")
+_GTEST = re.compile(r"#\s*include\s*[<\"]gtest/|^\s*TEST(_[FP])?\s*\(", re.MULTILINE)
 _CORES = re.compile(r"\b(?:block_?dim|num_?blocks|block_?num)\s*=\s*([1-9]\d{0,3})[uU]?\s*;", re.IGNORECASE)
 _GOLDEN = re.compile(r"golden|expect|^out(put)?(\b|_|\d)", re.IGNORECASE)
 _CLEARED = re.compile(r"\baclrtMemset(?:Async)?\s*\((?:\s*\([^()]*\))?\s*(\w+)\s*,[^,;]+,\s*0\s*,")
@@ -37,7 +38,10 @@ def _text(path: Path) -> str:
 
 def _entries_in(folder: Path) -> list[Path]:
     files = [path for path in kernels_in(folder) if path.suffix != ".py"] if folder.is_dir() else []
-    return [path for path in files if _ENTRY.search(_text(path))]
+    if folder.parts[-2:] == ("ut", "op_kernel"):  # the unit tests, which may wrap the entry in their own
+        files = [path for path in files if not path.name.startswith("test_")]
+    texts = {path: _text(path) for path in files}
+    return [path for path, text in texts.items() if _ENTRY.search(text) and not _GTEST.search(text)]
 
 
 def _find_kernel(script: Path) -> Path | None:

@@ -62,6 +62,9 @@ def command(
     last_failed: Annotated[
         bool, option(_CASES, "--last-failed", help="Only those that failed last time; all if none did.")
     ] = False,
+    all_cases: Annotated[
+        bool, option(_CASES, "--all", help="Every row of a TTK or ATK file, not only a selection.")
+    ] = False,
     seed: SeedOption = None,
     config: ConfigOption = None,
     mode: ModeOption = None,
@@ -167,6 +170,7 @@ def command(
         toolkit=toolkit,
         simulator_lib_path=simulator_lib_path,
         seed=seed,
+        all_cases=all_cases or None,
         timeout=timeout,
         strict=strict or None,
         jobs=process_num if jobs is None else jobs,

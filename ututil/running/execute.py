@@ -5,7 +5,7 @@ import time
 import msgspec
 import numpy as np
 
-from ututil.cases.case import Call, Case, Expect, map_slots, specs
+from ututil.cases.case import Call, Case, Expect, NotForKernel, map_slots, specs
 from ututil.cases.data import as_tensor, check_size, make_inputs
 from ututil.cases.golden import expected_outputs
 from ututil.cases.noise import rule_of
@@ -47,7 +47,13 @@ def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
                     progress.note(stage="the finite differences")
                     case = backward_case(case, folder.manifest.seed, settings, find_chip(job.soc))
                 notes = _run(case, folder, settings)
+            except NotForKernel as reason:
+                folder.discard()
+                return job.result("skipped", str(reason))
             except Refusal as refusal:
+                if case.skip_if_refused:
+                    folder.discard()
+                    return job.result("skipped", f"{case.skip_if_refused}, and {refusal}")
                 folder.manifest.refusal = str(refusal)
                 folder.manifest.refusal_code = refusal.code
                 folder.manifest.refused_by = refusal.by

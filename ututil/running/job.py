@@ -39,7 +39,9 @@ class Listed(msgspec.Struct, frozen=True, kw_only=True):
     short_name: str
     op_type: str
     socs: tuple[str, ...] | None = None
+    default_soc: str | None = None
     skip: str | None = None
+    is_extra: bool = False
     compares: bool = True  # False if it expects to fail, or is a test function
     seed: int | None = None
     timeout: float | None = None

@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -16,7 +17,8 @@ from ututil.results import CaseResult
 from ututil.running.calls import tasks
 from ututil.running.job import DEFAULT_TIMEOUTS, Job, Listed
 from ututil.running.supported import why_unsupported
-from ututil.settings import Settings, chips_for, resolve_path, split_commas
+from ututil.settings import Settings, resolve_path, split_commas, stated_chips
+from ututil.words import count_of
 from ututil.workers.pool import Pool, WorkerLost
 from ututil_dumps.base.errors import InputError, did_you_mean
 
@@ -148,6 +150,17 @@ def _select(
     return [(name, case) for name, case in named if name in wanted or case.short_name in wanted]
 
 
+def _left_out(cases: Sequence[Listed], seed: int) -> Iterator[CaseResult]:
+    """One line for each file's rows outside its selection, and one for each reason to skip some."""
+    totals = Counter(case.file for case in cases)
+    for (file, reason), count in Counter((case.file, case.skip) for case in cases if case.is_extra).items():
+        selection = (
+            f"not in the selection, which has the smallest of each dtype and others drawn by seed {seed}; "
+            "--all runs every one"
+        )
+        yield _not_run(file, f"{count:,} of its {count_of(totals[file], 'case')}: {reason or selection}")
+
+
 async def make_plan(pool: Pool, paths: Sequence[Path], settings: Settings, names: Sequence[str] = ()) -> Plan:
     """Load the case files in workers, as they are now, and cross the chosen cases with chips and modes."""
     found = _find(paths, settings)
@@ -189,11 +202,16 @@ async def make_plan(pool: Pool, paths: Sequence[Path], settings: Settings, names
             _not_run(path, "it has no cases") for path, listing in listings.items() if listing == []
         ]
 
+    if not names and not settings.all_cases:
+        plan.settled += _left_out([case for _, case in named], settings.seed)
+        named = [(name, case) for name, case in named if not case.is_extra]
+
     kept = frozenset(file for case in cases for file in case.reads if file.suffix != ".py")
-    chips = {file: chips_for(file, settings) for file in {case.file for _, case in named}}
+    stated = {file: stated_chips(file, settings) for file in {case.file for _, case in named}}
     for name, case in named:
-        several = len(chips[case.file]) > 1
-        for soc, mode in product(chips[case.file], settings.mode):
+        chips = stated[case.file] or ((case.default_soc,) if case.default_soc else settings.soc)
+        several = len(chips) > 1
+        for soc, mode in product(chips, settings.mode):
             job = Job(
                 case=case,
                 name=name,

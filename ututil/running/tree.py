@@ -105,9 +105,18 @@ class RunFolder:
                 if wanted and _aside(path, "old").exists():
                     _aside(path, "old").replace(path)
 
-    def finish(self) -> CaseResult:
+    def discard(self) -> None:
+        """End a run that is skipped after all, and so leaves no manifest."""
+        self._drop_replaced()
+        with contextlib.suppress(OSError):
+            self.dump_dir.rmdir()
+
+    def _drop_replaced(self) -> None:
         for path in self._replaced:
             path.unlink(missing_ok=True)
+
+    def finish(self) -> CaseResult:
+        self._drop_replaced()
         write_manifest(self.dump_dir, self.manifest)
         result = judge_and_store(self.dump_dir, self._settings)
         result.notes = [*result.notes, *self._notes]

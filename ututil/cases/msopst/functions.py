@@ -3,9 +3,10 @@
 import copy
 import inspect
 import itertools
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,15 @@ def split_reference(text: str, folder: Path) -> tuple[Path, str | None]:
     """`file.py:function` as its two parts; the function is None without a colon."""
     file, colon, function = text.strip().rpartition(":")
     if not colon or function.lower().endswith(".py"):  # no colon, or only a Windows drive's
-        return resolve_path(folder, text.strip()), None
-    return resolve_path(folder, file.strip()), function.strip()
+        return _find(folder, text.strip()), None
+    return _find(folder, file.strip()), function.strip()
+
+
+def _find(folder: Path, text: str) -> Path:
+    """msopst asks for absolute paths, so a file that was moved often names its author's machine."""
+    path, written = resolve_path(folder, text), PureWindowsPath(text)
+    beside = folder / written.name
+    return beside if written.root and not os.path.exists(path) and os.path.isfile(beside) else path  # noqa: PTH110, PTH113
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,307 @@
+"""Turns the rows of a TTK csv into cases."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ututil.cases.case import Case, DataFile, NotForKernel, Slot, TensorSpec, map_slots, specs
+from ututil.cases.discovery import squash
+from ututil.cases.production.assets import AssetGolden, Assets, declared_rule, load_assets, prepare
+from ututil.cases.production.selection import Row, select
+from ututil.cases.production.subject import Subject, find_subject, member_name, skipped_file
+from ututil.cases.production.table import Line, Shapes, read_table, spread
+from ututil.cases.production.values import dtype_named, is_varied, source_of
+from ututil.settings import Settings, resolve_path
+from ututil.verdict.compare.rules import Rule, parse_rule
+from ututil_dumps.base.errors import InputError, located
+from ututil_simulators.chips import find_chip
+from ututil_simulators.host import Parameter
+
+DEFAULT_RANGE = (-2, 2)
+DEFAULT_ABSOLUTE = 1e-8
+_LIKE_INPUTS = "ELEWISE"  # in place of the outputs' shapes
+
+
+def load_cases(path: Path, settings: Settings) -> list[Case]:
+    lines = read_table(path)
+    if not lines:
+        return []
+    try:
+        if "api_name" in lines[0].cells:
+            raise NotForKernel(
+                "its rows call an aclnn or a torch function, and ututil runs TTK's kernel rows"
+            )
+        subject = find_subject(path, settings)
+    except NotForKernel as reason:
+        return skipped_file(path, reason)
+
+    @functools.cache
+    def assets(op_name: str) -> Assets:
+        return load_assets(subject.folder / "tests" / "assets", [op_name or subject.operator.name])
+
+    if not any(assets(line.text("op_name")).golden for line in lines):
+        names = sorted({line.text("op_name") or subject.operator.name for line in lines})
+        folder = subject.folder / "tests" / "assets"
+        return skipped_file(path, f"no file in {folder} registers a kernel golden for {', '.join(names)}")
+    rows = []
+    for line in lines:
+        name = line.text("testcase_name") or f"{path.stem}_line_{line.number}"
+        case = subject.case(name, path, line.number)
+        try:
+            rows.append(_row(case, line, subject, assets(line.text("op_name"))))
+        except NotForKernel as reason:
+            rows.append(Row(replace(case, skip=str(reason))))
+        except InputError as error:
+            rows.append(Row(replace(case, error=f"{path}:{line.number}: {error}")))
+    return select(rows, settings.seed)
+
+
+def _row(case: Case, line: Line, subject: Subject, assets: Assets) -> Row:
+    operator = subject.operator
+    if line.has_spare_cells:
+        raise InputError("it has more cells than the first row; a cell with commas needs double quotes")
+    if line.value("is_enabled") in (False, "False"):
+        raise NotForKernel("is_enabled is off")
+    socs = _chips(line, subject)
+    if not assets.golden:
+        raise NotForKernel(f"no file in {assets.folder} registers a kernel golden for {line.text('op_name')}")
+    given = line.value("attributes") or {}
+    if not isinstance(given, dict):
+        raise InputError(f"attributes: {given!r:.60} is not a dict")
+    # Those with a mark steer TTK itself, and those named like an input are its values.
+    given = {name: value for name, value in given.items() if not name.startswith(("!", "#", "@"))}
+    input_names = tuple(each.name for each in operator.inputs)
+    inputs = _inputs(line, subject, given, case.file.parent)
+    outputs = _outputs(line, subject, inputs, assets)
+    attrs = {name: value for name, value in given.items() if name not in input_names}
+    golden = AssetGolden(assets, subject.chip, input_names, attrs, _ranges(line, inputs))
+    declared = {squash(each.name): each for each in operator.attrs}
+    case = replace(
+        case,
+        inputs=inputs,
+        outputs=outputs,
+        attrs={
+            declared[squash(name)].name: _as_declared(value, declared[squash(name)].type)
+            for name, value in attrs.items()
+            if squash(name) in declared
+        },
+        golden=golden,
+        prepare=functools.partial(prepare, golden),
+        socs=socs,
+        sources=assets.files,
+    )
+    tensors = specs([*inputs, *outputs])
+    return Row(
+        case,
+        sum(math.prod(spec.shape) for spec in tensors),
+        tuple(spec.dtype.name for spec in tensors),
+        any(map(is_varied, specs(inputs))) and all(math.prod(spec.shape) for spec in tensors),
+    )
+
+
+def _as_declared(value: Any, kind: str) -> Any:
+    """TTK converts what Python would."""
+    if kind == "int" and isinstance(value, bool | float) and float(value).is_integer():
+        return int(value)
+    return [value] if kind.startswith("list") and isinstance(value, int | float) else value
+
+
+def _chips(line: Line, subject: Subject) -> tuple[str, ...]:
+    text = line.text("soc_series")
+    value = line.value("soc_series") if text.startswith(("(", "[", "'", '"')) else text.split(",")
+    names = [str(each).strip().lower() for each in (value if isinstance(value, list | tuple) else [value])]
+    wanted = {name for name in names if name and name != "none" and not name.startswith("-")}
+
+    def fits(soc: str) -> bool:
+        own = {soc.lower(), find_chip(soc).soc}
+        return bool(own & wanted or not wanted) and not any(f"-{name}" in names for name in own)
+
+    if socs := tuple(filter(fits, subject.socs)):
+        return socs
+    raise NotForKernel(f"soc_series is {text}; choose a chip with --soc")
+
+
+def _tensors(line: Line, side: str, shapes: Shapes, names: Sequence[str]) -> list[Slot]:
+    if len(shapes) > len(names) and any(each is not None for each in shapes[len(names) :]):
+        raise InputError(f"{side}_shapes has {len(shapes)} items, but the OpDef's are {', '.join(names)}")
+
+    def words(column: str) -> list[list[Any]]:
+        text = line.text(f"{side}_{column}")
+        return spread(text if text.isidentifier() else line.value(f"{side}_{column}"), shapes)
+
+    dtypes, formats, ori_formats = words("dtypes"), words("formats"), words("ori_formats")
+    is_stated = line.text(f"{side}_ori_shapes") not in ("", _LIKE_INPUTS)
+    originals = spread(line.shapes(f"{side}_ori_shapes") if is_stated else None, shapes, depth=1)
+
+    def tensor(name: str, shape: tuple[int, ...], slot: int, index: int) -> TensorSpec:
+        if min(shape, default=0) < 0:
+            raise InputError(f"{side}_shapes: {name} has the shape {shape}, with a negative size")
+        with located(f"{side}_dtypes"):
+            dtype = dtype_named(dtypes[slot][index])
+        layout = str(formats[slot][index] or ori_formats[slot][index] or "ND").upper()
+        original = originals[slot][index]
+        ori_format = str(ori_formats[slot][index] or layout).upper()
+        if side == "input" and original and ori_format != layout and math.prod(original) != math.prod(shape):
+            raise NotForKernel(f"an input in {layout} has padding, which ututil does not make")
+        return TensorSpec(name, dtype, shape, format=layout, ori_shape=original, ori_format=ori_format)
+
+    slots: list[Slot] = []
+    for slot, (name, shape) in enumerate(zip(names, shapes, strict=False)):
+        if isinstance(shape, list):
+            slots.append([tensor(member_name(name, i), each, slot, i) for i, each in enumerate(shape)])
+        else:
+            slots.append(None if shape is None else tensor(name, shape, slot, 0))
+    return slots
+
+
+def _grouped(shapes: Shapes, parameters: Sequence[Parameter]) -> Shapes:
+    """With the tensors of the operator's one list gathered, where the row writes them out in line."""
+    lists = [index for index, each in enumerate(parameters) if each.kind == "dynamic"]
+    if len(lists) == 1 and len(shapes) > len(parameters) and all(isinstance(x, tuple) for x in shapes):
+        start, stop = lists[0], lists[0] + len(shapes) - len(parameters) + 1
+        return [*shapes[:start], [x for x in shapes[start:stop] if isinstance(x, tuple)], *shapes[stop:]]
+    return [
+        [shape] if index in lists and isinstance(shape, tuple) else shape
+        for index, shape in enumerate(shapes)
+    ]
+
+
+def _for_each(value: Any, slots: Sequence[Slot], depth: int) -> Iterator[Any]:
+    """A cell's item for each tensor that exists."""
+    items = spread(value, map_slots(lambda spec: spec.shape, slots), depth)
+    return (item for slot, own in zip(slots, items, strict=True) if slot for item in own)
+
+
+def _bounds(item: Any) -> tuple[float, ...]:
+    numbers = [*item] if isinstance(item, list | tuple) else [item]
+    numbers = (numbers or [None]) * (2 if len(numbers) < 2 else 1)
+    numbers[:2] = [
+        usual if each is None else each for each, usual in zip(numbers, DEFAULT_RANGE, strict=False)
+    ]
+    try:
+        return tuple(each if isinstance(each, int) and abs(each) < 2**63 else float(each) for each in numbers)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"input_data_ranges: {item!r:.60} is not a range, such as (-1, 1)") from None
+
+
+def _ranges(line: Line, inputs: Sequence[Slot]) -> tuple[Any, ...]:
+    """As an input function is given them."""
+    items = spread(line.value("input_data_ranges"), map_slots(lambda spec: spec.shape, inputs), depth=1)
+    return tuple(
+        tuple(map(_bounds, own)) if isinstance(slot, list) else _bounds(own[0])
+        for slot, own in zip(inputs, items, strict=True)
+    )
+
+
+def _constant(value: Any, spec: TensorSpec) -> np.ndarray:
+    try:
+        values = np.array(value).astype(spec.dtype)
+        is_whole = values.size == math.prod(spec.shape)
+        return values.reshape(spec.shape) if is_whole else np.broadcast_to(values, spec.shape)
+    except (ValueError, TypeError, OverflowError):
+        raise InputError(f"attributes: {value!r:.60} does not fit {spec.name} {list(spec.shape)}") from None
+
+
+def _inputs(line: Line, subject: Subject, given: Mapping[str, Any], folder: Path) -> list[Slot]:
+    parameters = subject.operator.inputs
+    shapes = _grouped(line.shapes("input_shapes"), parameters)
+    slots = _tensors(line, "input", shapes, [each.name for each in parameters])
+    slots += [None] * (len(parameters) - len(slots))
+    ranges = _for_each(line.value("input_data_ranges"), slots, depth=1)
+    files = _for_each(line.value("manual_input_binaries") or None, slots, depth=0)
+    constants: dict[str, Any] = {}
+    for parameter, slot in zip(parameters, slots, strict=True):
+        if slot and (value := given.get(parameter.name)) is not None:
+            members = specs([slot])
+            is_each = isinstance(slot, list) and isinstance(value, list | tuple) and len(value) == len(slot)
+            constants |= {spec.name: value[i] if is_each else value for i, spec in enumerate(members)}
+
+    def filled(spec: TensorSpec) -> TensorSpec:
+        bounds, file = _bounds(next(ranges)), next(files)
+        if file:
+            return replace(spec, source=DataFile(resolve_path(folder, str(file))))
+        if spec.name in constants and spec.nbytes:
+            return replace(spec, source=_constant(constants[spec.name], spec))
+        return replace(spec, source=source_of(bounds, spec.dtype, spec.shape, ends=True))
+
+    return map_slots(filled, slots)
+
+
+def _indexes(line: Line, column: str) -> list[int | None]:
+    value = line.value(column)
+    items = [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    if not all(item is None or type(item) is int for item in items):
+        raise InputError(f"{column}: {value!r:.60} is not a tuple of whole numbers")
+    return items
+
+
+def _rule(pair: Any, absolute: Any) -> Rule | None:
+    """A row's pair is the relative tolerance, and the share of elements that may be outside it."""
+    if not pair:
+        return None
+    with located("precision_tolerances"):
+        if not isinstance(pair, list | tuple) or len(pair) != 2:
+            raise InputError(f"{pair!r:.60} is not a pair, such as (0.001, 0.001)")
+        atol = DEFAULT_ABSOLUTE if absolute is None else absolute
+        return None if pair[0] is None else parse_rule({"rtol": pair[0], "atol": atol, "outliers": pair[1]})
+
+
+def _outputs(line: Line, subject: Subject, inputs: Sequence[Slot], assets: Assets) -> list[Slot]:
+    if line.value("manual_golden_binaries"):
+        raise NotForKernel("ututil does not read manual_golden_binaries")
+    parameters: Sequence[Parameter] = subject.operator.outputs
+    in_place = _indexes(line, "output_inplace_indexes")
+    # An operator without outputs updates its first inputs.
+    parameters = parameters or subject.operator.inputs
+    if line.text("output_shapes") == _LIKE_INPUTS:
+        try:
+            shapes: Shapes = [np.broadcast_shapes(*(spec.shape for spec in specs(inputs)))] * len(parameters)
+        except ValueError:
+            raise InputError(f"output_shapes is {_LIKE_INPUTS}, but the inputs do not broadcast") from None
+    else:
+        shapes = _grouped(line.shapes("output_shapes"), parameters)
+    slots = _tensors(line, "output", shapes, [subject.output_name(each) for each in parameters])
+    pairs = _for_each(line.value("precision_tolerances"), slots, depth=1)
+    absolutes = _for_each(line.value("absolute_precision"), slots, depth=0)
+    open_shapes = _indexes(line, "output_shape_unknown_indexes")
+    open_shapes += [index for index, each in enumerate(parameters) if each.computed_shape]
+    is_open = {
+        spec.name for index, slot in enumerate(slots) if index in open_shapes for spec in specs([slot])
+    }
+    sources = _sources(in_place, inputs, slots)
+
+    def completed(spec: TensorSpec) -> TensorSpec:
+        rule = _rule(next(pairs), next(absolutes))
+        return replace(
+            spec,
+            rule=declared_rule(assets, spec.dtype) or rule,
+            declared={"shape_is_open": spec.name in is_open},
+            in_place_of=sources(spec),
+            is_given_again=True,
+        )
+
+    return map_slots(completed, slots)
+
+
+def _in_line(slots: Sequence[Slot]) -> list[TensorSpec | None]:
+    return [each for slot in slots for each in (slot if isinstance(slot, list) else [slot])]
+
+
+def _sources(
+    indexes: Sequence[int | None], inputs: Sequence[Slot], outputs: Sequence[Slot]
+) -> Callable[[TensorSpec], str | None]:
+    """The input whose memory an output is. The indexes count tensors, absent ones too."""
+    given, results = _in_line(inputs), _in_line(outputs)
+    names = {}
+    for index, output in zip(indexes, results, strict=False):
+        if index is not None and output:
+            source = given[index] if 0 <= index < len(given) else None
+            if source is None:
+                raise InputError(f"output_inplace_indexes: there is no input {index}")
+            names[output.name] = source.name
+    return lambda spec: names.get(spec.name)
