@@ -6,11 +6,13 @@ from pathlib import Path
 from ututil_simulators.toolchain.cache import cache_dir, write_whole
 
 _INNER_HEADER = re.compile(
-    r"(\w+/)*kernel_(operator_\w+|utils|type|common|log|tensor|tpipe|event|\w+_intf)\.h"
-    r"|(lib|adv_api)/(math|activation|reduce|sort|pad|quantization|normalization|index|matmul|matrix)"
-    r"/[\w/]+\.h"
+    r"(\w+/)*kernel_(operator_\w+|struct_\w+|utils\w*|macros|type|common|log|tensor|tpipe|event|\w+_intf)\.h"
+    r"|(utils/)?std/(algorithm|cmath|tuple|type_traits|utility)\.h|(\w+/)*tiling/template_argument\.h"
+    r"|(lib|adv_api)/(math|activation|reduce|sort|pad|quantization|normalization|index|matmul|matrix"
+    r"|filter|select|transpose|utils|std)/[\w/]+\.h"
     # A tiling header that both sides share may name the host's headers, and use nothing of them here.
-    r"|acl/acl\.h|graph/c_types\.h|register/(op_impl_registry|op_def_registry|tilingdata_base)\.h",
+    r"|acl/acl\.h|graph/c_types\.h|register/(op_impl_registry|op_def_registry|tilingdata_base)\.h"
+    r"|platform/platform_infos?(_def)?\.h|tiling/(tiling_api|platform/platform_ascendc)\.h",
     re.ASCII,
 )
 
@@ -32,4 +34,6 @@ def add_alias(name: str) -> bool:
 def _stand_in(name: str) -> str:
     if name.startswith("graph/"):
         return "ututil_enums.h"
+    if name.endswith("template_argument.h"):
+        return "ascendc/host_api/tiling/template_argument.h"
     return "lib/matmul_intf.h" if "matmul" in name else "kernel_operator.h"

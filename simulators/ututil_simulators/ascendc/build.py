@@ -1,7 +1,7 @@
 """Builds a kernel into a shared library: its preprocessed text, between our header and a launcher."""
 
+import contextlib
 import ctypes
-import functools
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.ascendc import dialect
+from ututil_simulators.ascendc import dialect, offers
 from ututil_simulators.ascendc.compile_errors import explain_compile_error
 from ututil_simulators.ascendc.entries import Entry, choose_entry
 from ututil_simulators.ascendc.scan import LANGUAGE_FLAGS, Scan, scan_kernel
@@ -32,6 +32,7 @@ _HERE = Path(__file__).parent
 _FLAGS = (*LANGUAGE_FLAGS, "-fno-threadsafe-statics", "-fvisibility=hidden", "-fno-strict-aliasing")
 # Without line numbers, so that a debugger steps over it.
 _RUNTIME_FLAGS = (*_FLAGS, "-O2", "-g0", "-fno-builtin", "-U_FORTIFY_SOURCE")
+_LATE_TEMPLATES = "-fdelayed-template-parsing"
 _KINDS = re.compile(rb"ututil kinds: ([pv]*)\.")
 
 
@@ -101,11 +102,21 @@ def _compile(kernel: Kernel, scan: Scan, entry: Entry, before: str, after: str, 
     )
     # Unoptimised, so that every access the kernel spells out happens, on its own line, and builds are quick.
     flags = [*_FLAGS, "-O0", "-g" if debug else "-g1", *_instrumentation(), *_leniency()]
-    repair = functools.partial(dialect.repair, scan.header)
-    source += f"// {code_version(dialect.__file__)}\n"  # so that a change to the rewrites builds it again
+
+    def repair(refused: str, complaints: str) -> str:
+        if more := offers.after_complaint(scan.held_back, refused, complaints):
+            return refused.replace(offers.END, more + offers.END, 1)
+        return dialect.repair(scan.header, refused, complaints)
+
+    source += f"// {code_version(dialect.__file__, offers.__file__)}\n"  # a change to these builds it again
     try:
         return compile_object(source, flags, Header(scan.header, flags), repair)
     except CompileError as error:
+        # A template that is parsed late also sees what follows it, such as a namespace called ReduceMin.
+        if _LATE_TEMPLATES in flags and re.search("reference to '.*' is ambiguous", error.output):
+            flags.remove(_LATE_TEMPLATES)
+            with contextlib.suppress(CompileError):
+                return compile_object(source, flags, Header(scan.header, flags), repair)
         raise explain_compile_error(error.output, kernel, entry, scan.code) from None
 
 
@@ -138,7 +149,7 @@ def _leniency() -> list[str]:
         return [
             "-Wno-c++11-narrowing",
             "-Wno-address-of-temporary",
-            "-fdelayed-template-parsing",
+            _LATE_TEMPLATES,
             "-ferror-limit=0",
         ]
     quicker = ["--param=tsan-instrument-func-entry-exit=0"] if find_compiler().major_version >= 11 else []

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ututil_simulators.ascendc import entries, host_code
+from ututil_simulators.ascendc import entries, host_code, offers
 from ututil_simulators.ascendc.aliases import add_alias, alias_folder
 from ututil_simulators.ascendc.entries import Entry, Struct
 from ututil_simulators.chips import Chip
@@ -38,11 +38,20 @@ _QUALIFIERS = (
 )
 # Names from cube.h, which is compiled only for a kernel that has one of them.
 _CUBE_NAMES = re.compile(
-    r"Mmad|Load[D3]|Fix[pP]ipe|InitConstValue|Nd2Nz|Nz2Nd|DataCopyEnhanced|DataCopyCO12|HF32|QuantMode_t"
+    r"Mmad|Load[D3]|Fix[pP]ipe|InitConstValue|Nd2Nz|Dn2Nz|Nz2Nd|DataCopyEnhanced|DataCopyCO12|HF32|QuantMode_t"
     r"|SetMM[A-Z]|SetFmatrix|TCubeTiling|TSCM|Make(Layout|Shape|Coord)"
 )
 _BREAK = "ututil_next_part"
-_READERS = (__file__, entries.__file__, host_code.__file__, preprocessed.__file__, source.__file__)
+# The older spelling of __aicore__.
+_IN_BRACKETS = re.compile(r"\[ *(?:host *, *)?aicore(?: *, *host)? *\](?=\s*[\w~#])")
+_READERS = (
+    __file__,
+    entries.__file__,
+    host_code.__file__,
+    offers.__file__,
+    preprocessed.__file__,
+    source.__file__,
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ class Scan:
     structs: tuple[Struct, ...]
     entry_arguments: str  # the kernel's, with macros expanded
     names_cube: bool
+    held_back: tuple[offers.Offer, ...]  # inner names that the kernel seems to declare itself
     sources: tuple[Path, ...]  # the user's files that the compiler read
 
 
@@ -91,7 +101,7 @@ def _chip_defines(chip: Chip, unit: str) -> dict[str, str]:
 
 
 def _surrounded(kernel: Kernel, text: str) -> str:
-    """In four parts: what the compiler begins with, our headers, the kernel, and its template arguments."""
+    """In five parts: what the compiler begins with, our headers, offers, the kernel, template arguments."""
     next_part = f"\n{line_directive(GENERATED)}{_BREAK}\n{line_directive(GENERATED, 100)}"
     lines = [next_part, include_line(INCLUDE_DIRS[0] / "kernel_operator.h")]
     lines += [include_line(INCLUDE_DIRS[0] / "ututil" / name) for name in ("dialect.h", "launcher.h")]
@@ -101,6 +111,7 @@ def _surrounded(kernel: Kernel, text: str) -> str:
         # The header ends with a line that the preprocessor passes on, for each that this chip has.
         lines.append(f"#ifdef {name}\n#undef {name}\n#define {qualifier} {itself}\n")
         lines.append(f'ututil_erase "{qualifier}"\n#endif\n')
+    lines += [next_part, include_line(INCLUDE_DIRS[0] / "ututil" / "offered.h")]
     return "".join(
         [*lines, next_part, f"{kernel.prelude}\n{text}\n", next_part, kernel.entry_arguments, "\n"]
     )
@@ -119,10 +130,10 @@ def _preprocess(text: str, flags: list[str], scratch: Path) -> tuple[str, Inputs
 
 
 def _scan(output: str, inputs: Inputs, path: Path, has_host: bool) -> Scan:
-    _, header, text, arguments = flattened(output).split(_BREAK)
+    _, header, offered, text, arguments = flattened(output).split(_BREAK)
     erased = re.compile(r'^ututil_erase "(.*)"$', re.M)
     start = "".join(f"#define {qualifier}\n" for qualifier in erased.findall(header))
-    unit = Preprocessed(text)
+    unit = Preprocessed(_IN_BRACKETS.sub(" __aicore__ ", text))
     declared = list(declarations(unit.code))
     if has_host or "<<<" in unit.code:
         unit = Preprocessed(host_code.without_host_code(unit, declared, source_name(str(path))))
@@ -132,15 +143,17 @@ def _scan(output: str, inputs: Inputs, path: Path, has_host: bool) -> Scan:
     aliases = cache_dir().resolve() / alias_folder().name
     sources = [path, *(Path(name) for name in read if is_users(name) and aliases not in Path(name).parents)]
     code = " ".join(unit.code.split())
+    wanted, held_back = offers.choose(offers.read_offers(offered), code)
     return Scan(
         header=erased.sub("", header) + start,
-        text=unit.text,
+        text=wanted + unit.text,
         code=code,
         macros=frozenset(name for file in sources for name in _macros(file)),
         entries=tuple(entries.find_entries(unit, declared, structs)),
         structs=structs,
         entry_arguments=" ".join(re.sub(r"(?m)^#.*", "", arguments).split()),
         names_cube=bool(_CUBE_NAMES.search(code)) or any(name.endswith("matmul_intf.h") for name in read),
+        held_back=held_back,
         sources=tuple(dict.fromkeys(sources)),
     )
 

@@ -28,6 +28,7 @@ class Chip:
     l0a: int
     l0b: int
     l0c: int
+    fixpipe_buffer: int  # FB, for the scales of Fixpipe
     bias_table: int
     system_workspace: int
 

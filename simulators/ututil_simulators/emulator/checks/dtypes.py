@@ -20,7 +20,7 @@ class DtypeCheck(Listener):
         if rules.types is None:
             return
         for tensor in call.operands.values():
-            if isinstance(tensor, Tensor) and tensor.memory.space != "UB":
+            if isinstance(tensor, Tensor) and tensor.memory.space != "UB" and rules.cost != "scalar":
                 fix = "Vector calls work on VECIN, VECOUT and VECCALC."
                 _report(event, f"has no {call.name} on a tensor in {tensor.memory.space}", fix)
                 break

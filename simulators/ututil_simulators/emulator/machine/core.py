@@ -80,7 +80,8 @@ class Core:
         if space not in self._memories:
             chip = self.chip
             sizes = {"UB": chip.ub, "L1": chip.l1, "L0A": chip.l0a, "L0B": chip.l0b, "L0C": chip.l0c}
-            self._memories[space] = local_memory(space, (sizes | {"BT": 4 * KIB, "FB": 4 * KIB})[space])
+            sizes |= {"BT": 4 * KIB, "FB": chip.fixpipe_buffer}
+            self._memories[space] = local_memory(space, sizes[space])
         return self._memories[space]
 
     def state(self, kind: type[_State]) -> _State:

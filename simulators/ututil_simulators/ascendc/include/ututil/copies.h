@@ -53,6 +53,9 @@ struct DataCopyPadExtParams {
     UTUTIL_RECORD(DataCopyPadExtParams, isPad, leftPadding, rightPadding, paddingValue)
 };
 
+// Without this, clang cannot deduce T from `= {false, 0, 0, 0.0f}`.
+template <typename L, typename R, typename T> DataCopyPadExtParams(bool, L, R, T) -> DataCopyPadExtParams<T>;
+
 UTUTIL_ENUM(PaddingMode, Normal, Compact)
 
 #define UTUTIL_COPY(Dst, Src, Extent)                                              \

@@ -13,7 +13,14 @@ struct CopyRepeatParams {
         : dstStride(dstBlock), srcStride(srcBlock), dstRepeatSize(dstRepeat), srcRepeatSize(srcRepeat) {}
     UTUTIL_RECORD(CopyRepeatParams, dstStride, srcStride, dstRepeatSize, srcRepeatSize)
 };
-UTUTIL_LANEWISE(Copy, (typename T), CopyRepeatParams, (ututil::Local<T> dst, ututil::Local<T> src), (dst, src))
+template <typename T, bool isSetMask = true>
+void Copy(ututil::Local<T> dst, ututil::Local<T> src, ututil::Mask mask, ututil::Repeats repeats, const CopyRepeatParams& params, UTUTIL_SITE) {
+    ututil::call(site, "Copy", dst, src, mask, repeats, params, UTUTIL_OPTION(isSetMask));
+}
+// Only the 950 has this form, so kernels for other chips write their own. The count's conversion lets theirs win.
+template <typename T, bool isSetMask = true> void Copy(ututil::Local<T> dst, ututil::Local<T> src, ututil::Field<uint32_t> count, UTUTIL_SITE) {
+    ututil::call(site, "Copy", dst, src, count, UTUTIL_OPTION(isSetMask));
+}
 
 #define UTUTIL_BY_OFFSETS(Name, Stride)                                                                                         \
     template <typename T>                                                                                                       \

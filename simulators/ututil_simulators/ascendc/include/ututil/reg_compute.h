@@ -30,7 +30,7 @@ UTUTIL_REG_UNARY(Abs) UTUTIL_REG_UNARY(Neg) UTUTIL_REG_UNARY(Relu) UTUTIL_REG_UN
 UTUTIL_REG_BINARY(Add) UTUTIL_REG_BINARY(Sub) UTUTIL_REG_BINARY(Mul) UTUTIL_REG_BINARY(Max) UTUTIL_REG_BINARY(Min)
 UTUTIL_REG_BINARY(And) UTUTIL_REG_BINARY(Or) UTUTIL_REG_BINARY(Xor) UTUTIL_REG_BINARY(Prelu)
 UTUTIL_REG_BINARY(AbsSub) UTUTIL_REG_BINARY(MulAddDst) UTUTIL_REG_BINARY(MulDstAdd)
-UTUTIL_REG_BINARY_AS(FusedAbsSub, AbsSub) UTUTIL_REG_BINARY_AS(FusedMulDstAdd, MulDstAdd)
+UTUTIL_REG_BINARY_AS(Mula, MulAddDst) UTUTIL_REG_BINARY_AS(FusedAbsSub, AbsSub) UTUTIL_REG_BINARY_AS(FusedMulDstAdd, MulDstAdd)
 UTUTIL_REG_SCALAR(Adds) UTUTIL_REG_SCALAR(Muls) UTUTIL_REG_SCALAR(Maxs) UTUTIL_REG_SCALAR(Mins)
 UTUTIL_REG_SCALAR(LeakyRelu) UTUTIL_REG_SCALAR(Axpy)
 UTUTIL_REG_SHIFT(ShiftLeft) UTUTIL_REG_SHIFT(ShiftRight)
@@ -41,9 +41,7 @@ void Abs(U& dst, V& src, UTUTIL_MASK) UTUTIL_REG(Abs, dst, mask, mode, src)
 
 // These take either a MaskMergeMode or a pointer to a struct that also tells whether subnormal numbers are kept.
 using AscendC::DivAlgo, AscendC::ExpAlgo, AscendC::LnAlgo, AscendC::SqrtAlgo;
-using LogAlgo = LnAlgo;
-using Log2Algo = LnAlgo;
-using Log10Algo = LnAlgo;
+using AscendC::Log10Algo, AscendC::Log2Algo, AscendC::LogAlgo;
 struct DivSpecificMode {
     MaskMergeMode mrgMode = MaskMergeMode::ZEROING;
     bool precisionMode = false;

@@ -26,8 +26,8 @@ constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
 constexpr int32_t ONE_BLK_HALF_NUM = 16, ONE_BLK_FLOAT_NUM = 8, ONE_REPEAT_HALF_SIZE = 128, ONE_REPEAT_FLOAT_SIZE = 64;
 constexpr uint64_t FULL_MASK = ~0ULL;
 constexpr uint32_t TOTAL_UB_SIZE = UTUTIL_UB_SIZE;
-// The end of UB, which the library uses as scratch space.
-constexpr uint32_t TMP_UB_SIZE = 8 * 1024, TMP_UB_OFFSET = TOTAL_UB_SIZE - TMP_UB_SIZE;
+// The library's scratch space: the end of UB, or on the 310B and the 950 what lies past TOTAL_UB_SIZE.
+constexpr uint32_t TMP_UB_SIZE = 8 * 1024, TMP_UB_OFFSET = __NPU_ARCH__ == 2201 ? 184 * 1024 : 248 * 1024;
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 constexpr uint32_t GetUBSizeInBytes() { return UTUTIL_UB_SIZE; }

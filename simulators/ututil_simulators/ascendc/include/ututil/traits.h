@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "language.h"
+#include "tensors.h"
 
 namespace AscendC {
 
@@ -21,6 +21,8 @@ using std::is_array, std::is_array_v, std::is_const, std::is_const_v, std::is_po
 using std::is_reference, std::is_reference_v, std::is_void, std::is_void_v, std::is_integral, std::is_integral_v;
 using std::integer_sequence, std::index_sequence, std::make_integer_sequence, std::make_index_sequence;
 using std::tuple, std::make_tuple, std::get, std::tuple_size, std::tuple_size_v, std::tuple_element, std::tie;
+using std::is_class, std::is_class_v, std::is_union, std::is_union_v, std::is_function, std::is_function_v;
+using std::remove_extent, std::remove_extent_t, std::tuple_element_t, std::forward_as_tuple, std::ignore;
 using std::declval, std::forward, std::move;
 
 template <typename T>
@@ -30,6 +32,12 @@ template <typename T> constexpr bool is_floating_point_v = is_floating_point<T>:
 template <typename T, typename... Choices> struct is_one_of : bool_constant<(is_same_v<T, Choices> || ...)> {};
 template <typename T, typename... Choices> constexpr bool is_one_of_v = is_one_of<T, Choices...>::value;
 template <size_t value> using Int = integral_constant<size_t, value>;
+template <typename T, typename U> using IsSame = bool_constant<is_same_v<T, U>>;
+template <typename T> using remove_cvref_t = remove_cv_t<remove_reference_t<T>>;
+template <typename T> struct remove_cvref { using type = remove_cvref_t<T>; };
+template <typename T, typename = void> struct is_tuple : false_type {};
+template <typename T> struct is_tuple<T, void_t<decltype(tuple_size<remove_cvref_t<T>>::value)>> : true_type {};
+template <typename T> constexpr bool is_tuple_v = is_tuple<T>::value;
 }  // namespace Std
 
 template <typename T, typename U> struct IsSameType : std::is_same<T, U> {};
@@ -45,6 +53,11 @@ struct NumericLimits {
     static constexpr T Infinity() { return T(__builtin_inff()); }
     static constexpr T NegativeInfinity() { return T(-__builtin_inff()); }
     static constexpr T QuietNaN() { return T(__builtin_nanf("")); }
+    // Each can also fill a tensor.
+#define UTUTIL_FILLED(Name) \
+    static void Name(const LocalTensor<T>& dst, uint32_t count, UTUTIL_SITE) { ututil::call(site, "Duplicate", dst, Name(), count); }
+    UTUTIL_FILLED(Max) UTUTIL_FILLED(Lowest) UTUTIL_FILLED(Min) UTUTIL_FILLED(DeNormMin)
+    UTUTIL_FILLED(Infinity) UTUTIL_FILLED(NegativeInfinity) UTUTIL_FILLED(QuietNaN)
 
 private:
     static constexpr bool is_half = std::is_same_v<T, half>, is_bfloat = std::is_same_v<T, bfloat16_t>;
@@ -57,12 +70,19 @@ private:
 
 template <typename T>
 struct Complex {
+    using EleType = T;
     T real, imag;
 
     Complex() = default;
     template <typename U, typename V = int, typename = std::enable_if_t<std::is_convertible_v<U, T>>>
     constexpr Complex(U real, V imag = 0) : real(real), imag(imag) {}
     static constexpr const char* ututil_dtype = sizeof(T) == 4 ? "complex64" : "complex32";
+    constexpr bool operator==(const Complex& other) const { return real == other.real && imag == other.imag; }
+    void ututil_encode() const {
+        uint64_t bits = 0;
+        __builtin_memcpy(&bits, this, sizeof *this);
+        ututil::put(ututil::SCALAR), ututil::put_text(ututil_dtype), ututil::put(bits);
+    }
 };
 
 // Types that kernels name in branches for other dtypes. Using a tensor of one is refused by name.

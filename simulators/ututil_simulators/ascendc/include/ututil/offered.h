@@ -1,0 +1,13 @@
+// Declarations that only a kernel which names them gets; offers.py chooses. Each offer runs up to the next,
+// stands in the namespace that it gives, and may use earlier ones.
+#pragma once
+
+#define UTUTIL_OFFER(space, ...) ututil_offers #space #__VA_ARGS__
+#define UTUTIL_CONSTANT(Type, NAME, ...) UTUTIL_OFFER(AscendC, NAME) constexpr Type NAME = __VA_ARGS__;
+
+#include "offered/constants.h"
+#include "offered/helpers.h"
+#include "offered/scalar_unit.h"
+#if __NPU_ARCH__ == 3510
+#include "offered/registers.h"
+#endif

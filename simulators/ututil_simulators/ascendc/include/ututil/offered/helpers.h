@@ -1,0 +1,114 @@
+// The type tools, arithmetic and thin wrappers of the library's inner headers.
+#pragma once
+
+UTUTIL_OFFER(AscendC, BoolInst TrueType FalseType)
+template <bool holds> struct BoolInst {
+    using Type = BoolInst;
+    static constexpr bool value = holds;
+};
+using TrueType = BoolInst<true>;
+using FalseType = BoolInst<false>;
+UTUTIL_OFFER(AscendC, IsSameTypeV)
+template <typename T, typename U> constexpr bool IsSameTypeV = std::is_same_v<T, U>;
+UTUTIL_OFFER(AscendC, IsTypeOneOfV)
+template <typename T, typename... Choices> constexpr bool IsTypeOneOfV = Std::is_one_of_v<T, Choices...>;
+UTUTIL_OFFER(AscendC, SupportEnum)
+template <auto value, auto... choices> constexpr bool SupportEnum() { return ((value == choices) || ...); }
+UTUTIL_OFFER(AscendC, SupportBytes)
+template <typename T, int... sizes> constexpr bool SupportBytes() { return ((sizeof(T) == sizes) || ...); }
+UTUTIL_OFFER(AscendC, IsHalfByteDataType)
+template <typename T> constexpr bool IsHalfByteDataType() { return SupportType<T, int4b_t, fp4x2_e2m1_t, fp4x2_e1m2_t>(); }
+UTUTIL_OFFER(AscendC, SizeOfBits)
+template <typename T> struct SizeOfBits { static constexpr uint32_t value = IsHalfByteDataType<T>() ? 4 : 8 * sizeof(T); };
+UTUTIL_OFFER(AscendC, GetPadValueType)
+template <typename T> struct GetPadValueType { using Type = std::conditional_t<std::is_class_v<T> && sizeof(T) == 1, uint8_t, T>; };
+UTUTIL_OFFER(AscendC::TypeUtils, TypeUtils)
+template <typename T> struct IsLocalTensor : std::false_type {};
+template <typename T> struct IsLocalTensor<LocalTensor<T>> : std::true_type {};
+template <typename... T> constexpr bool IsLocalTensorType() { return (IsLocalTensor<T>::value && ...); }
+template <typename... T> constexpr bool IsInnerDefaultType() { return (!IsLocalTensor<T>::value && ...); }
+UTUTIL_OFFER(AscendC::Std, ceil_division ceil_align)
+template <typename T, typename U> constexpr auto ceil_division(const T& a, const U& b) { return (a + b - 1) / b; }
+template <typename T, typename U> constexpr auto ceil_align(const T& a, const U& b) { return ceil_division(a, b) * b; }
+
+// The Matmul library's arithmetic. Its CeilDiv really has 16 bits.
+UTUTIL_OFFER(AscendC, CeilDiv)
+constexpr uint16_t CeilDiv(uint16_t a, uint16_t b) { return (a + b - 1) / b; }
+#define UTUTIL_ROUNDING(Name, result) \
+    UTUTIL_OFFER(AscendC, Name) template <typename T, typename... None> constexpr T Name(T a, T b, None...) { return b ? result : 0; }
+UTUTIL_ROUNDING(CeilT, (a + b - 1) / b)
+UTUTIL_ROUNDING(CeilNoLog, (a + b - 1) / b)
+UTUTIL_ROUNDING(Align, (a + b - 1) / b * b)
+UTUTIL_ROUNDING(CeilAlign, (a + b - 1) / b * b)
+UTUTIL_ROUNDING(CeilAlignT, (a + b - 1) / b * b)
+UTUTIL_ROUNDING(AlignDown, a / b * b)
+UTUTIL_OFFER(AscendC, AuxGetC0Size)
+template <typename T> constexpr int32_t AuxGetC0Size() { return 256 / SizeOfBits<T>::value; }
+
+UTUTIL_OFFER(AscendC, GetPhyType)
+constexpr Hardware GetPhyType(TPosition at) {
+    using P = TPosition;
+    constexpr bool has_tables = __NPU_ARCH__ >= 2201, splits = __NPU_ARCH__ == 2201 || __NPU_ARCH__ == 3510;
+    switch (at) {
+    case P::GM: return Hardware::GM;
+    case P::A1: case P::B1: case P::SHM: case P::TSCM: return Hardware::L1;
+    case P::A2: return Hardware::L0A;
+    case P::B2: return Hardware::L0B;
+    case P::CO1: return Hardware::L0C;
+    case P::C1: return has_tables ? Hardware::L1 : Hardware::UB;
+    case P::C2: return has_tables ? Hardware::BIAS : Hardware::L0C;
+    case P::CO2: return splits ? Hardware::GM : Hardware::UB;
+    case P::C2PIPE2GM: return Hardware::FIXBUF;
+    default: return Hardware::UB;
+    }
+}
+#define UTUTIL_IS_IN(MEMORY) \
+    UTUTIL_OFFER(AscendC, PhyPosIs##MEMORY) constexpr bool PhyPosIs##MEMORY(TPosition at) { return GetPhyType(at) == Hardware::MEMORY; }
+UTUTIL_IS_IN(GM)
+UTUTIL_IS_IN(UB)
+UTUTIL_IS_IN(L1)
+UTUTIL_IS_IN(L0C)
+
+// Flags between cores, by their older names.
+UTUTIL_OFFER(AscendC, NotifyEvent)
+template <pipe_t pipe, uint8_t mode = 2> void NotifyEvent(uint16_t flag, UTUTIL_SITE) { CrossCoreSetFlag<mode, pipe>(flag, site); }
+UTUTIL_OFFER(AscendC, WaitEvent)
+template <pipe_t pipe = PIPE_S, uint8_t mode = 0> void WaitEvent(uint16_t flag, UTUTIL_SITE) { CrossCoreWaitFlag<mode, pipe>(flag, site); }
+UTUTIL_OFFER(AscendC, GetffstMsg)
+constexpr uint16_t GetffstMsg(uint16_t mode, uint16_t flag) { return 1 | (mode & 3) << 4 | (flag & 15) << 8; }
+UTUTIL_OFFER(AscendC, FftsCrossCoreSync)
+inline void FftsCrossCoreSync(pipe_t pipe, uint64_t message, UTUTIL_SITE) { ffts_cross_core_sync(pipe, message, site); }
+UTUTIL_OFFER(AscendC, WaitFlagDev)
+inline void WaitFlagDev(int64_t flag, UTUTIL_SITE) { wait_flag_dev(flag, site); }
+UTUTIL_OFFER(AscendC, SetFftsBaseAddr)
+inline void SetFftsBaseAddr(uint64_t address) { SetSyncBaseAddr(address); }
+
+#define UTUTIL_ALSO_CALLED(Name, Known) \
+    UTUTIL_OFFER(AscendC, Name) inline int64_t Name(UTUTIL_SITE) { return Known(site); }
+UTUTIL_ALSO_CALLED(GetBlockIdxImpl, GetBlockIdx)
+UTUTIL_ALSO_CALLED(GetSubBlockIdxImpl, GetSubBlockIdx)
+UTUTIL_ALSO_CALLED(GetSubBlockId, GetSubBlockIdx)
+UTUTIL_ALSO_CALLED(GetSubBlockDim, GetSubBlockNum)
+UTUTIL_ALSO_CALLED(GetTaskRationImpl, GetTaskRation)
+UTUTIL_ALSO_CALLED(GetRsvdCnt, get_rsvd_cnt)
+UTUTIL_ALSO_CALLED(GetMaxMinCnt, get_max_min_cnt)
+UTUTIL_ALSO_CALLED(GetCtrl, get_ctrl)
+
+#define UTUTIL_INNER_REDUCE(Name, intrinsic)                                                                          \
+    UTUTIL_OFFER(AscendC, Name##IntrinsicsImpl)                                                                       \
+    template <typename T>                                                                                             \
+    void Name##IntrinsicsImpl(T* dst, T* src, int32_t repeats, int32_t dstRepeat, int32_t srcBlock, int32_t srcRepeat, UTUTIL_SITE) { \
+        intrinsic(dst, src, {repeats, site}, dstRepeat, srcBlock, srcRepeat, site);                                   \
+    }
+UTUTIL_INNER_REDUCE(BlockReduceSum, vcgadd)
+UTUTIL_INNER_REDUCE(BlockReduceMax, vcgmax)
+UTUTIL_INNER_REDUCE(BlockReduceMin, vcgmin)
+UTUTIL_INNER_REDUCE(PairReduceSum, vcpadd)
+
+// These change speed only.
+UTUTIL_OFFER(, PRELOAD)
+inline void PRELOAD(int64_t) {}
+UTUTIL_OFFER(AscendC, GetICachePreloadStatus)
+inline int64_t GetICachePreloadStatus() { return 0; }  // idle
+UTUTIL_OFFER(AscendC, SetScalarCacheMode)
+template <CacheRwMode, CacheMode> void SetScalarCacheMode() {}
