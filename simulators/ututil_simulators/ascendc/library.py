@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc.register_log import REGISTER_CALLS, RegisterLog
 from ututil_simulators.ascendc.stacks import Stacks
 from ututil_simulators.ascendc.wire import Decoder, Strings
 from ututil_simulators.emulator.machine.core import Core
@@ -38,6 +39,7 @@ class Library:
             ) from None
         self._strings, self._stacks = Strings(), Stacks(self._dll, path)
         self._interruptions = 0
+        self._registers = RegisterLog(self._dll)
         self._message = self._export("ututil_message", 8 * _MESSAGE_WORDS)
         self._reply = self._export("ututil_reply", 32)
         self._crash = self._export("ututil_crash", 24).cast("q")
@@ -73,12 +75,20 @@ class Library:
         known, decode, encode = decoder.known.get, decoder.decode, decoder.encode
         failures: list[BaseException] = []
 
+        def run_registers() -> None:
+            for request in self._registers.take(core, decoder):
+                core.site, prepared, given = known(request) or decode(request)
+                core.prepared, core.call, core.arguments = prepared, prepared.name, given
+                prepared.run(core, *given)
+
         def serve(words: int, accesses: int) -> int:
             try:
-                request = message[: 8 * words].tobytes()
                 if accesses:
                     self._announce(core, accesses)
-                if words:
+                if words == REGISTER_CALLS:
+                    run_registers()
+                elif words:
+                    request = message[: 8 * words].tobytes()
                     core.site, prepared, given = known(request) or decode(request)
                     core.prepared, core.call, core.arguments = prepared, prepared.name, given
                     result = prepared.run(core, *given)
@@ -101,6 +111,7 @@ class Library:
         address, stack, accesses = self._crash
         if accesses:
             self._announce(core, accesses)
+        run_registers()
         if outcome:
             core.site = self._site(core, stack)
             if self._interruptions and outcome == signal.SIGTRAP:

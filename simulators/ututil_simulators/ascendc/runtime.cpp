@@ -9,6 +9,7 @@
 
 #include "include/ututil/bridge.h"
 #include "stacks.h"
+#include "register_log.h"
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -38,6 +39,7 @@ thread_local Core* core;
 
 struct sigaction earlier[NSIG];
 int words, accesses;
+int address_word;  // of the message, if it has a pointer into UB
 
 }  // namespace
 
@@ -69,6 +71,11 @@ void call_machine(int length) {
     self->in_kernel = true;
 }
 
+// The machine catches up before any other call, and before the kernel can see memory.
+inline void hand_over_registers() {
+    if (ututil_registers.count) call_machine(REGISTER_CALLS);
+}
+
 // The file name's address, with the line in the top 16 bits. Without a line, the stack alone tells the place.
 inline uint64_t place_of(ututil::Site site) {
     return reinterpret_cast<uint64_t>(site.file) | static_cast<uint64_t>(site.line < 0xFFFF ? site.line : 0xFFFF) << 48;
@@ -80,7 +87,7 @@ inline uint32_t stack_of(uint64_t place, Frame frame) {
 
 inline void begin_message(uint32_t stack, const char* name) {
     stop_if_interrupted(stack);
-    words = 0, ututil::put(stack), ututil::put_text(name);
+    words = address_word = 0, ututil::put(stack), ututil::put_text(name);
 }
 
 // Without the frames of GetValue and of its call, so that `b.SetValue(j, a.GetValue(i))` has one stack.
@@ -94,6 +101,7 @@ inline bool is_shared(const void* pointer) { return reinterpret_cast<uint64_t>(p
 inline void record(const void* pointer, uint32_t stack, uint32_t size, int buffer, bool written) {
     if (!is_shared(pointer) || !size) return;
     stop_if_interrupted(stack);
+    hand_over_registers();
     if (accesses == LOG_ENTRIES) call_machine(0);
     ututil_log[accesses++] = {reinterpret_cast<uint64_t>(pointer), stack, size, static_cast<int16_t>(buffer), written};
 }
@@ -203,7 +211,23 @@ void put(uint64_t word) {
     if (words < MESSAGE_WORDS) ututil_message[words++] = word;
 }
 void begin(Site site, const char* name) { begin_message(stack_of(place_of(site), THIS_FRAME), name); }
-const uint64_t* send() { return call_machine(words), ututil_reply; }
+const uint64_t* send() { return hand_over_registers(), call_machine(words), ututil_reply; }
+void post() {
+    if (!is_register_call(reinterpret_cast<const char*>(ututil_message[1]))) return void(send());
+    if (!has_room_for_register_call(words)) hand_over_registers(), make_room_for_register_call(words);
+    log_register_call(ututil_message, words, address_word, core->ub);
+}
+void close_registers() { ututil_registers.closes = ututil_registers.count != 0; }
+void put_register(const char* kind, int line, int number, int part, bool is_new, const char* dtype, int width) {
+    put(RECORD), put_text("RegisterName"), put_text("kind, line, number, part, is_new, dtype, width");
+    put(TEXT), put_text(kind), put_number(line), put_number(number), put_number(part);
+    put(BOOLEAN), put(is_new), put(DTYPE), put_text(dtype), put_number(width);
+}
+void put_pointer(uint64_t address, const char* dtype) {
+    put(RECORD), put_text("UbPointer"), put_text("address, dtype"), put(UNSIGNED);
+    address_word = address_word ? address_word : words;
+    put(address), put(DTYPE), put_text(dtype);
+}
 uint8_t* ub_base() { return core->ub; }
 
 void load(void* to, const void* from, int size, int buffer, Site site) {

@@ -36,6 +36,8 @@ def forget_if_full(memory: Memory) -> None:
 
 
 class WriteTracker(Listener):
+    ignores_registers = True
+
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._touched: set[Memory] = set()

@@ -2,6 +2,7 @@
 
 from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.machine.batch import Batch
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import BOUNDS_FIX, Event, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.memory import align_up
@@ -29,6 +30,13 @@ class BoundsCheck(Listener):
                 written = operand is effect.dst
                 if written or effect.dst.memory.space != "REG":  # a register is always loaded whole
                     _check(event, operand, written=written, used=written)
+
+    def on_batch_offered(self, core: Core, batch: Batch) -> bool:
+        bounds = map(bounds_of, batch.stored)
+        return all(
+            low <= each.low and each.high <= high
+            for each, (low, high) in zip(batch.stored, bounds, strict=True)
+        )
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         for event, operand, written, _ in scalar_groups(core, accesses):

@@ -14,6 +14,8 @@ from ututil_simulators.emulator.machine.tensors import Buffer
 
 
 class CapacityCheck(Listener):
+    ignores_registers = True
+
     def on_alloc(self, core: Core, buffer: Buffer) -> None:
         limit = core.chip.event_ids
         if len(core.buffers) <= limit or (core.chip.queues_by_mutex and core.core_id.unit == "vector"):

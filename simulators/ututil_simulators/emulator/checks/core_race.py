@@ -64,6 +64,8 @@ def find_unordered(event: Event, history: History, operand: Operand) -> Clash | 
 
 
 class CoreRaceCheck(Listener):
+    ignores_registers = True
+
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._alone = machine.launch.block_dim * len(machine.core_ids) == 1

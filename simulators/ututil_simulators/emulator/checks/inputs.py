@@ -30,6 +30,8 @@ class _Writes(NamedTuple):
 class InputCheck(Listener):
     """Inputs are judged last, because a kernel may put back what it found."""
 
+    ignores_registers = True
+
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._writes: dict[Memory, dict[tuple[Site, int], _Writes]] = {}

@@ -10,6 +10,8 @@ from ututil_simulators.emulator.machine.modes import CopyState
 
 
 class LeftoverCheck(Listener):
+    ignores_registers = True
+
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._updates: dict[Core, Site] = {}  # each core's last atomic one

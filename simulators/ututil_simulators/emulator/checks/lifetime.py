@@ -2,6 +2,7 @@
 
 from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.machine.batch import Batch
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.tensors import Buffer
@@ -13,6 +14,9 @@ class LifetimeCheck(Listener):
             for operand in (effect.dst, *effect.sources):
                 if operand.buffer and operand.buffer.state == "free" and operand.low < operand.high:
                     self._report(event, operand.buffer, written=operand is effect.dst)
+
+    def on_batch_offered(self, core: Core, batch: Batch) -> bool:
+        return not any(each.buffer and each.buffer.state == "free" for each in (*batch.loaded, *batch.stored))
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         for event, operand, written, _ in scalar_groups(core, accesses):

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ututil_dumps.base.findings import Severity
-from ututil_simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks
+from ututil_simulators.emulator.checks.state.clocks import PIPE, SCALAR, VECTOR, Clocks
 from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe, name_of
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.machine.batch import Batch, Several, Single, Stream, span_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Event, Listener, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.machine import Machine
@@ -101,6 +102,21 @@ class PipeRaceCheck(Listener):
         for history, operand in touched:
             history.add(event, operand)
 
+    def on_batch_offered(self, core: Core, batch: Batch) -> bool:
+        routes, ub = self._cores[core], core.memory("UB")
+        known = routes.clocks.local[VECTOR]
+        return routes.clocks.keeps_order(VECTOR) and not any(
+            history.find_since(span, known[other])
+            for kind, spans in ((READ, batch.stream.note(_read_spans)), (WRITE, batch.stored))
+            for history, other, _ in routes[ub, VECTOR, kind].rivals
+            for span in spans
+        )
+
+    def on_batch(self, core: Core, batch: Batch) -> None:
+        routes, event = self._cores[core], Event(core, self.machine.tick, core.site, "V", core.call, (), ())
+        for kind, accesses in batch.stream.note(_by_buffer):
+            routes[core.memory("UB"), VECTOR, kind].own.add(event, accesses)
+
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         routes = self._cores[core]
         clocks, automatic = routes.clocks, self.machine.launch.auto_sync or core.core_id.unit == "cube"
@@ -173,6 +189,18 @@ def _reloads(effect: Effect, clash: Clash) -> bool:
         return False
     values = effect.dst.load()
     return bool((values != values.flat[0]).any())
+
+
+def _by_buffer(stream: Stream) -> list[tuple[str, Several]]:
+    parts: dict[tuple[str, object], list[tuple[int, Single, Operand]]] = {}
+    for position, single, operand, written, _ in stream.accesses:
+        part = len(stream.singles) - 1 - position, single, operand if written else _surely_used(operand)
+        parts.setdefault((WRITE if written else READ, operand.buffer), []).append(part)
+    return [(kind, Several(each)) for (kind, _), each in parts.items()]
+
+
+def _read_spans(stream: Stream) -> list[Operand]:
+    return [span_of([accesses]) for kind, accesses in stream.note(_by_buffer) if kind == READ]
 
 
 def _surely_used(source: Operand) -> Operand:

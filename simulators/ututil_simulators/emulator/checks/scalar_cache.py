@@ -71,13 +71,15 @@ class _Cache:
         """Whether it has stored more than the cache keeps, and all in whole lines but for a few ends."""
         lines = self.dirty.reshape(-1, _LINE)[self.low // _LINE : self.high // _LINE]
         whole = np.count_nonzero(lines.all(axis=1))
-        return whole >= _KEPT_LINES * max(1, (np.count_nonzero(lines.any(axis=1)) - whole) // 2)
+        return whole >= _KEPT_LINES * max(1, int(np.count_nonzero(lines.any(axis=1)) - whole) // 2)
 
     def storer(self, offset: int) -> Actor:
         return list(self.storers)[self.stored_by[offset // _LINE] - 1]
 
 
 class ScalarCacheCheck(Listener):
+    ignores_registers = True
+
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._caches: dict[Memory, dict[Core, _Cache]] = {}  # of the cores still running

@@ -3,6 +3,9 @@
 They come from memory that nothing wrote, from scratch space and filler, and from reads out of bounds.
 """
 
+from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +15,18 @@ from ututil_simulators.emulator.checks.state import dataflow
 from ututil_simulators.emulator.checks.state.history import History
 from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of, outside, titled
 from ututil_simulators.emulator.checks.state.scalars import ScalarGroup, plain_moves, scalar_groups
+from ututil_simulators.emulator.checks.state.stores import overtakings
 from ututil_simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
+from ututil_simulators.emulator.machine.batch import Batch, Stream, span_of
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import BOUNDS_FIX, Effect, Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.events import (
+    BOUNDS_FIX,
+    Effect,
+    Event,
+    Listener,
+    ScalarAccesses,
+    Site,
+)
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked
 from ututil_simulators.launch import flatten
@@ -62,6 +74,69 @@ class UninitializedCheck(Listener):
                 taint.clear(dst)
             if taint.written:
                 taint.written.add(event, dst)
+
+    def on_batch(self, core: Core, batch: Batch) -> None:
+        """A group is followed like any instruction, but mostly there is nothing arbitrary to follow."""
+        ub, overtaking = taint_of(core.memory("UB")), batch.stream.note(overtakings)
+        if not overtaking and all(
+            map(_is_clean, [*batch.loaded, *[each.sources[0] for each in batch.taken]])
+        ):
+            if not all(map(ub.is_known_clean, batch.stored)):
+                for effect in (effect for group in batch.groups for effect in group.effects):
+                    if effect.dst.memory.space == "UB":
+                        ub.clear(effect.dst)
+            for effect in batch.left:
+                if not (taint := taint_of(effect.dst.memory)).is_known_clean(effect.dst):
+                    taint.clear(effect.dst)
+            return
+        self._number_causes(core, batch.stream, ub)
+        _copy_taint(batch.taken)
+        for site, call, kept, effects, positions in batch.groups:
+            _copy_taint(kept)
+            core.prepared, core.arguments = call, call.arguments
+            event = Event(core, self.machine.tick, site, "V", call.name, call.arguments, effects)
+            self.on_instruction(event)
+            for row, position in enumerate(positions) if overtaking else ():
+                for each in overtaking.get(position, ()):
+                    alone = batch.stream.singles[position].effects
+                    dst = next(
+                        ours.dst
+                        for ours, its in zip(effects, alone, strict=True)
+                        if each.source in its.sources
+                    )
+                    each.mark(event, dst.row(row) if len(positions) > 1 else dst)
+        _copy_taint(batch.left)
+
+    def _number_causes(self, core: Core, stream: Stream, ub: Taint) -> None:
+        """In program order, which the groups do not keep: of two causes that meet, the later is blamed."""
+
+        def may_add(site: Site, span: Operand) -> bool:
+            if _strays(span) and not self._causes.has("out-of-bounds", site, name_of(span)):
+                return True
+            return not self._causes.has("uninitialized", site, name_of(span)) and _has_unwritten(span, ub)
+
+        suspects = {site for site, span in stream.note(_loads_by_site) if may_add(site, span)}
+        overtaking = stream.note(overtakings)
+        for position, found in overtaking.items():
+            site = stream.singles[position].site
+            if not self._causes.has("pipe-race", site, name_of(found[0].source)):
+                suspects.add(site)
+        if not suspects:
+            return
+        bits = ub.bits.copy()
+        for position, accesses in groupby(stream.accesses, attrgetter("position")):
+            single = stream.singles[position]
+            event = Event(core, self.machine.tick, single.site, "V", single.call.name, (), ())
+            for _, _, operand, written, _ in accesses:
+                if written:  # what it stores is clean, or has a cause already
+                    operand.store(0, bits, UNSIGNED[operand.dtype.itemsize])
+                elif single.site in suspects:
+                    if _has_unwritten(operand, ub, bits):
+                        self._never_written(event, operand)
+                    if _strays(operand):
+                        self._past_end(event, operand)
+            for each in overtaking.get(position, ()):
+                each.cause(event)
 
     def on_address(self, core: Core, operand: Operand) -> None:
         event = Event(core, self.machine.tick, core.site, "S", core.call, (), ())
@@ -139,11 +214,13 @@ class UninitializedCheck(Listener):
         if np.count_nonzero(fresh):
             causes = np.where(fresh, np.uint8(self._never_written(event, source)), causes)
         if not inside:
-            message = f"{event.name} reads {describe(source, source.low, source.high)}, past its {high - low}"
-            cause = Cause.of(event, "out-of-bounds", message, name_of(source), BOUNDS_FIX)
-            number = self._causes.number(cause)
-            causes = np.where(outside(source), np.uint8(number), causes)
+            causes = np.where(outside(source), np.uint8(self._past_end(event, source)), causes)
         return causes
+
+    def _past_end(self, event: Event, source: Operand) -> int:
+        low, high = bounds_of(source)
+        message = f"{event.name} reads {describe(source, source.low, source.high)}, past its {high - low}"
+        return self._causes.number(Cause.of(event, "out-of-bounds", message, name_of(source), BOUNDS_FIX))
 
     def _never_written(self, event: Event, source: Operand) -> int:
         message = f"{event.name} reads bytes of {titled(source)} that nothing has written"
@@ -241,6 +318,39 @@ class UninitializedCheck(Listener):
             other=other,
             fix=cause.fix,
         )
+
+
+def _strays(operand: Operand) -> bool:
+    low, high = bounds_of(operand)
+    return operand.low < low or operand.high > high
+
+
+def _is_clean(operand: Operand) -> bool:
+    taint = taint_of(operand.memory)
+    return taint.is_known_clean(operand) or not (_strays(operand) or np.count_nonzero(taint.load(operand)))
+
+
+def _has_unwritten(operand: Operand, taint: Taint, bits: np.ndarray | None = None) -> bool:
+    tainted = operand.load(taint.bits if bits is None else bits, UNSIGNED[operand.dtype.itemsize])
+    return bool(np.count_nonzero(tainted)) and not taint.load_causes(operand)[tainted != 0].all()
+
+
+def _loads_by_site(stream: Stream) -> list[tuple[Site, Operand]]:
+    loads: dict[tuple[Site, object], list[Operand]] = {}
+    for _, single, operand, written, _ in stream.accesses:
+        if not written:
+            loads.setdefault((single.site, operand.buffer), []).append(operand)
+    return [(site, span_of(operands)) for (site, _), operands in loads.items()]
+
+
+def _copy_taint(copies: Sequence[Effect]) -> None:
+    for each in copies:
+        (source,), target = each.sources, taint_of(each.dst.memory)
+        if not _is_clean(source):
+            origin = taint_of(source.memory)
+            target.mark(each.dst, origin.load_causes(source), origin.load(source))
+        elif not target.is_known_clean(each.dst):
+            target.clear(each.dst)
 
 
 def _first_stores(accesses: ScalarAccesses, offsets: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.sites import Site
 
 if TYPE_CHECKING:
+    from ututil_simulators.emulator.machine.batch import Batch
     from ututil_simulators.emulator.machine.buffers import Queue
     from ututil_simulators.emulator.machine.core import Core
     from ututil_simulators.emulator.machine.machine import Machine
@@ -117,6 +118,10 @@ class Signal:
 class Listener:
     """Hears the machine. Override what you need; the rest costs nothing."""
 
+    # Register instructions run as batches only if each listener that hears instructions has a hook for
+    # batches, or says here that it does not need to hear those.
+    ignores_registers = False
+
     def __init__(self, machine: "Machine") -> None:
         self.machine = machine
 
@@ -139,6 +144,13 @@ class Listener:
 
     def on_effect(self, event: Event, effect: Effect) -> None:
         """After the effect."""
+
+    def on_batch_offered(self, core: "Core", batch: "Batch") -> bool:
+        """False if the listener must hear these instructions one by one, as when it may have a finding."""
+        return True
+
+    def on_batch(self, core: "Core", batch: "Batch") -> None:
+        """In place of the other hooks, after all its instructions. The machine's tick is the last one's."""
 
     def on_scalars(self, core: "Core", accesses: ScalarAccesses) -> None: ...
 

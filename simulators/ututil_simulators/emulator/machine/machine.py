@@ -82,6 +82,9 @@ class Machine:
             )
         return self.tick
 
+    def has_ticks(self, count: int) -> bool:
+        return self.tick + count <= self._last_tick
+
     def stop_at_next_tick(self) -> None:
         self._last_tick = 0
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ututil_dumps.base.manifest import SourceLine, digest
 from ututil_dumps.formats import emulated
+from ututil_simulators.emulator.machine.batch import Batch, Single, Stream
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.memory import Memory
@@ -82,16 +83,30 @@ class TraceWriter(Listener):
                 parts.append(on_chip(dst, True))
             for source in effect.sources:
                 parts.append((_describe if source.memory.space == "GM" else on_chip)(source, False))
-        for argument in event.arguments:
-            # Scalars, counts and modes; tensors and strides already show in the operands.
-            if type(argument) is int:
-                parts.append(f"ARG:{argument}")
-            elif isinstance(argument, _CONSTANTS):
-                parts.append(f"ARG:{argument}".replace("%", "%%"))
+        parts += _constants(event.arguments)
         log.templates.append(f"{self._head(event.site, event.pipe, event.name)}{', '.join(parts)}\n")
         log.ticks.append(event.tick)
         if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
             self._flush(event.core)
+
+    def on_batch(self, core: Core, batch: Batch) -> None:
+        log, end = self._logs[core], self.machine.tick + 1
+        lines = batch.stream.note(self._lines_of)
+        log.templates += lines
+        log.ticks += range(end - len(lines), end)
+        if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
+            self._flush(core)
+
+    def _lines_of(self, stream: Stream) -> list[str]:
+        @functools.cache
+        def line(single: Single) -> str:
+            parts = []
+            for effect in single.effects:
+                parts += [_describe(effect.dst, True), *[_describe(each, False) for each in effect.sources]]
+            parts += _constants(single.call.arguments)
+            return f"{self._head(single.site, 'V', single.call.name)}{', '.join(parts)}\n"
+
+        return list(map(line, stream.singles))
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         memory, written = accesses.memory, accesses.written
@@ -184,6 +199,11 @@ class TraceWriter(Listener):
         log.writes = list(self._last_stores.pop(core).values()) if last else []
         kept = slice(-1, None) if last else slice(0)
         log.templates, log.ticks = log.templates[kept], log.ticks[kept]
+
+
+def _constants(arguments: Sequence[object]) -> list[str]:
+    """Scalars, counts and modes; tensors and strides already show in the operands."""
+    return [f"ARG:{each}".replace("%", "%%") for each in arguments if isinstance(each, _CONSTANTS)]
 
 
 def _describe(operand: Operand, written: bool) -> str:

@@ -21,6 +21,7 @@ struct Site {
 void begin(Site site, const char* name);
 void put(uint64_t word);
 const uint64_t* send();
+void post();  // sends a call that has no result, perhaps later
 void load(void* to, const void* from, int size, int buffer, Site site);
 void store(void* to, const void* from, int size, int buffer, Site site);
 uint8_t* ub_base();
@@ -92,8 +93,8 @@ template <typename Result = void, typename... Arguments>
 Result call(Site site, const char* name, const Arguments&... arguments) {
     begin(site, name);
     (encode(arguments), ...);
-    const uint64_t* reply = send();
-    if constexpr (!std::is_void_v<Result>) return *reinterpret_cast<const Result*>(reply);
+    if constexpr (std::is_void_v<Result>) post();
+    else return *reinterpret_cast<const Result*>(send());
 }
 
 // A narrow instruction parameter. It holds what the chip would see, and tells the machine when that is not

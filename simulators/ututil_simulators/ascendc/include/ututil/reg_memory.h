@@ -9,7 +9,10 @@ namespace ututil {
 template <typename T>
 struct Pointer {
     uint64_t address;
-    void ututil_encode() const { encode_record("UbPointer", "address, dtype", address, Type<T>{}); }
+    void ututil_encode() const {
+        constexpr const char* dtype = dtype_name<T>();
+        put_pointer(address, dtype);
+    }
 };
 template <typename T> Pointer<T> pointer(T* at, int64_t skip = 0) { return {reinterpret_cast<uint64_t>(at) + skip}; }
 template <typename T> void advance(T*& at, int64_t bytes) { at = reinterpret_cast<T*>(reinterpret_cast<uint64_t>(at) + bytes); }

@@ -7,6 +7,11 @@
 
 namespace ututil {
 
+// Defined in runtime.cpp, which is optimised: a vector function makes millions of calls.
+void put_register(const char* kind, int line, int number, int part, bool is_new, const char* dtype, int width);
+void put_pointer(uint64_t address, const char* dtype);
+void close_registers();
+
 // Numbers are reused as objects go out of scope, so that a loop names the same registers every time.
 inline thread_local uint64_t registers_in_use[64];
 
@@ -27,7 +32,8 @@ struct RegisterName {
     }
     void release() const { registers_in_use[number / 64] &= ~(1ULL << number % 64); }
     template <typename T> void encode_as(const char* kind, int width) const {
-        encode_record("RegisterName", "kind, line, number, part, is_new, dtype, width", kind, line, number, part, is_new, Type<T>{}, width);
+        constexpr const char* dtype = dtype_name<T>();
+        put_register(kind, line, number, part, is_new, dtype, width);
         // The two halves of a pair are neighbours, and are new together.
         is_new = false;
         if (part) this[part == 1 ? 1 : -1].is_new = false;
@@ -52,7 +58,7 @@ struct RegisterScalar {
 struct VectorFunction {
     Site site;
     VectorFunction(UTUTIL_SITE) : site(site) { call(site, "VF", "BEGIN"); }
-    ~VectorFunction() { call(site, "VF", "END"); }
+    ~VectorFunction() { close_registers(), call(site, "VF", "END"); }
 };
 
 }  // namespace ututil

@@ -7,12 +7,14 @@ long, or when a question needs an exact answer.
 
 import sys
 from collections.abc import Callable
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.checks.state.places import bounds_of
+from ututil_simulators.emulator.machine.batch import Several
 from ututil_simulators.emulator.machine.core import CoreId
 from ututil_simulators.emulator.machine.events import Effect, Event, Site
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
@@ -88,10 +90,14 @@ class History:
         if low >= self.high or high <= self.low:
             return False
         scanned = 0
-        for entry in reversed(self._listed.values()):
+        for listed, entry in reversed(self._listed.items()):
             if entry[0] <= known:
                 break
-            if entry[1] < high and low < entry[2]:
+            if (
+                entry[1] < high
+                and low < entry[2]
+                and (type(listed) is not Several or listed.touches(low, high))
+            ):
                 return True
             scanned += 1
         near = self._ticks[-1] > known
@@ -152,7 +158,7 @@ class History:
         if not self._shadows:
             cells = (self._size >> self._shift) + 1
             self._shadows = [np.zeros(cells, np.int32) for _ in range(1 + self._shared)]
-        for operand, (tick, _, _, core_id, pipe, site, name) in self._listed.items():
+        for tick, operand, core_id, pipe, site, name in self._one_by_one():
             key = id(core_id), pipe, site, name
             actor = self._known_actors.get(key) or self._known_actors.setdefault(
                 key, Actor(core_id, pipe, site, name)
@@ -169,6 +175,18 @@ class History:
             self._actors.append(actor)
         self._listed.clear()
         self._scanned = 0
+
+    def _one_by_one(self) -> list[tuple[int, Operand, CoreId, str, Site, str]]:
+        accesses = []
+        for operand, (tick, _, _, core_id, pipe, site, name) in self._listed.items():
+            if type(operand) is Several:
+                accesses += [
+                    (tick - earlier, part, core_id, pipe, single.site, single.call.name)
+                    for earlier, single, part in operand.parts
+                ]
+            else:
+                accesses.append((tick, operand, core_id, pipe, site, name))
+        return sorted(accesses, key=itemgetter(0))
 
     def _cells(self, operand: Operand, *, refine: bool = False) -> slice | np.ndarray:
         """The cells that an operand touches. What lies outside its tensor or buffer is another check's."""

@@ -53,6 +53,9 @@ class Causes:
             self._numbers[key] = len(self._causes)
         return self._numbers[key]
 
+    def has(self, kind: Kind, site: Site, buffer: str) -> bool:
+        return (kind, site, buffer, None) in self._numbers
+
     def __getitem__(self, number: int) -> Cause:
         return self._causes[number - 1]
 

@@ -62,7 +62,7 @@ def reduce(core: Core, dst: Register, src: Register, mask: Register, kind: str) 
     def compute(values: np.ndarray) -> np.ndarray:
         if kind == "SUM":
             return tree_sum(values.astype(dst.dtype), add)
-        return np.take_along_axis(values, find(values, axis=1, keepdims=True), axis=1)
+        return np.take_along_axis(values, find(values, axis=-1, keepdims=True), axis=-1)
 
     if len(groups.used):
         effects.append(
@@ -72,7 +72,7 @@ def reduce(core: Core, dst: Register, src: Register, mask: Register, kind: str) 
         effects.append(Effect(target[groups.empty], (), lambda: neutral))
     if kind != "SUM" and results == len(groups.used) == 1:
         place = dst.write(UNSIGNED[dst.dtype.itemsize]).grid((1, 1), (1, 1), 1)
-        effects.append(groups.effect(place, lambda values: find(values, axis=1, keepdims=True)))
+        effects.append(groups.effect(place, lambda values: find(values, axis=-1, keepdims=True)))
         results = 2
     core.execute("V", *effects, *rest_zeroed(target, range(results)))
 

@@ -76,7 +76,7 @@ class UbPointer(NamedTuple):
     dtype: np.dtype
 
 
-class _Storage:
+class Storage:
     """The bytes behind one declaration. A pair is kept as whole elements; a mask has a byte for each bit."""
 
     def __init__(self, name: RegisterName) -> None:
@@ -86,6 +86,12 @@ class _Storage:
         self.stale = False  # it has been declared anew, and still holds what its last life left
         self.fixed = False  # a mask that depends on no data
 
+    def bytes(self, count: int) -> Strided:
+        key = UNSIGNED[1], 0, count
+        if key not in self.rows:
+            self.rows[key] = Row(Strided(self.memory, 0, UNSIGNED[1], (count,)))
+        return self.rows[key].all
+
     def renew(self) -> None:
         self.memory.data[:] = POISON
         self.memory, self.rows, self.stale = replace(self.memory), {}, False
@@ -94,7 +100,7 @@ class _Storage:
 class Register:
     """A RegTensor, a MaskReg or an UnalignReg. An instruction reads its sources before it writes."""
 
-    def __init__(self, storage: _Storage, name: RegisterName) -> None:
+    def __init__(self, storage: Storage, name: RegisterName) -> None:
         self.storage, self.is_mask, self.line = storage, name.kind == "MaskReg", name.line
         self.dtype = UNSIGNED[1] if is_bool(name.dtype) else name.dtype
         self.size = VL * name.width
@@ -136,15 +142,36 @@ class Address:
     def lanes(self, count: int, dtype: np.dtype | None = None, skip: int = 0) -> Row:
         """`count` elements, from `skip` bytes on."""
         dtype = self.dtype if dtype is None else dtype
-        buffer = self._buffer(self.start + skip + count * dtype.itemsize)
+        stop = self.start + skip + count * dtype.itemsize
+        buffer = self.core.state(RegisterFile).holder(self.core, self.start, stop)
         return Row(Strided(self.core.memory("UB"), self.start, dtype, (count,), None, buffer, skip))
 
-    def _buffer(self, stop: int) -> Buffer | None:
+
+class RegisterFile:
+    """One core's registers."""
+
+    storage_type = Storage
+
+    def __init__(self) -> None:
+        self._storage: dict[tuple[str, int, int], Storage] = {}
+        self._registers: dict[RegisterName, Register] = {}
+
+    def find(self, name: RegisterName) -> Register:
+        register = self._registers.get(name)
+        if register is None:
+            if name[:3] not in self._storage:
+                self._storage[name[:3]] = self.storage_type(name)
+            register = self._registers[name] = Register(self._storage[name[:3]], name)
+        if name.is_new:
+            register.storage.stale, register.storage.fixed = True, False
+        return register
+
+    def holder(self, core: Core, start: int, stop: int) -> Buffer | None:
         """A pointer does not tell its buffer. Where pools share the place, take the likeliest."""
-        ub, start = self.core.memory("UB"), self.start
+        ub = core.memory("UB")
         holders = [
             each
-            for each in self.core.buffers[-128:]
+            for each in core.buffers[-128:]
             if each.start <= start < each.start + each.size and each.memory is ub
         ]
         if len(holders) < 2:
@@ -152,23 +179,6 @@ class Address:
         return max(
             holders, key=lambda each: (each.state != "free", stop <= each.start + each.size, each.index)
         )
-
-
-class RegisterFile:
-    """One core's registers."""
-
-    def __init__(self) -> None:
-        self._storage: dict[tuple[str, int, int], _Storage] = {}
-        self._registers: dict[RegisterName, Register] = {}
-
-    def find(self, name: RegisterName) -> Register:
-        register = self._registers.get(name)
-        if register is None:
-            storage = self._storage.get(name[:3]) or self._storage.setdefault(name[:3], _Storage(name))
-            register = self._registers[name] = Register(storage, name)
-        if name.is_new:
-            register.storage.stale, register.storage.fixed = True, False
-        return register
 
     def spare(self, like: Register, number: int) -> Register:
         """Room for the old value of a register that an instruction both reads and writes."""

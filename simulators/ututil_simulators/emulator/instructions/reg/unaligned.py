@@ -30,7 +30,7 @@ class _Carried:
     site: Site | None = None  # of the store that left them
 
 
-class _Carries(dict[object, _Carried]):
+class Carries(dict[object, _Carried]):
     """One core's, by the register's storage."""
 
 
@@ -43,13 +43,13 @@ def _warn_if_unstored(core: Core, carried: _Carried) -> None:
 
 def report_unstored(core: Core) -> None:
     """At the end of a vector function, which no register outlives."""
-    carries = core.state(_Carries)
+    carries = core.state(Carries)
     while carries:
         _warn_if_unstored(core, carries.popitem()[1])
 
 
 def _carried(core: Core, held: Register) -> _Carried:
-    carries = core.state(_Carries)
+    carries = core.state(Carries)
     if held.storage.stale or held.storage not in carries:
         _warn_if_unstored(core, carries.get(held.storage, _Carried()))
         carries[held.storage] = _Carried()

@@ -1,0 +1,119 @@
+"""Runs a log of register calls as a batch, where that pays and every listener agrees to it."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ututil_simulators.emulator.batches.layout import Layout, Scratch
+from ututil_simulators.emulator.batches.rehearsal import Declined, LoggedCall, StandIn
+from ututil_simulators.emulator.batches.schedule import Schedule, Steps
+from ututil_simulators.emulator.machine.control import Control
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Effect, Listener
+from ututil_simulators.emulator.machine.modes import Mode
+
+FEWEST_CALLS = 6
+_CALLS_FOR_A_NEW_ONE = 3  # a rehearsal costs about as much as this many calls run one by one
+_REMEMBERED_CALLS = 200_000  # in all layouts
+_REMEMBERED_STEPS = 20_000
+_LAYOUTS_OF_A_LOG = 4
+
+
+class Batches:
+    """For one launch and one table of calls. Cores share what has been worked out."""
+
+    def __init__(self, core: Core) -> None:
+        self._modes: list[type[Mode]] = [Control]
+        self._stand_in = StandIn(core, self._modes)
+        self._steps: dict[Hashable, Steps] = defaultdict(Steps)
+        self._layouts: dict[Hashable, list[Layout] | None] = {}  # None if the log was declined
+        self._remembered = 0
+        self._seen: set[int] = set()
+        hooks = core.hooks
+        hearing = (*hooks.on_instruction, *hooks.on_effect, *hooks.on_vector_function)
+        self._allowed = core.core_id.unit == "vector" and all(_knows_batches(h.__self__) for h in hearing)
+
+    def run(self, core: Core, log: np.ndarray, calls: Mapping[int, LoggedCall], closes: bool) -> bool:
+        """Each row of `log` is a key of `calls` and an offset in UB. False if nothing was done."""
+        if not self._allowed or len(log) < FEWEST_CALLS:
+            return False
+        layout = self._layout(core, log, calls, closes)
+        if layout is None or not core.machine.has_ticks(len(log)):
+            return False
+        batch = layout.on(core)
+        if not all(hook(core, batch) for hook in core.hooks.on_batch_offered):
+            return False
+        _carry_out(batch.taken)
+        for group in batch.groups:
+            _carry_out(group.kept)
+            _carry_out(group.effects)
+        _carry_out(batch.left)
+        layout.leave_flags(core)
+        core.machine.tick += len(batch.stream.singles)
+        for hook in core.hooks.on_batch:
+            hook(core, batch)
+        core.site, core.prepared = layout.last.site, layout.last.call
+        core.call, core.arguments = core.prepared.name, core.prepared.arguments
+        return True
+
+    def _layout(
+        self, core: Core, log: np.ndarray, calls: Mapping[int, LoggedCall], closes: bool
+    ) -> Layout | None:
+        modes = tuple([tuple(vars(core.state(kind)).values()) for kind in self._modes])
+        key = log.tobytes(), closes, modes, _buffers(core)
+        known = self._layouts.get(key, [])
+        if known is None:
+            return None
+        for layout in known:
+            if layout.fits(core):
+                return layout
+        numbers, addresses = log.T.tolist()
+        new = set(numbers) - self._seen
+        self._seen |= new
+        if len(new) * _CALLS_FOR_A_NEW_ONE > len(log):
+            return None
+        self._make_room(len(log))
+        try:
+            pairs = zip(map(calls.__getitem__, numbers), addresses, strict=True)
+            schedule = Schedule(core, self._stand_in, self._steps[modes], pairs, closes)
+            layout = Layout(schedule, core.machine.state(Scratch))
+        except Declined:
+            self._layouts[key] = None
+            return None
+        self._layouts[key] = [layout, *known][:_LAYOUTS_OF_A_LOG]
+        return layout if layout.fits(core) else None
+
+    def _make_room(self, calls: int) -> None:
+        self._remembered += calls
+        if self._remembered > _REMEMBERED_CALLS:
+            self._layouts.clear()
+            self._remembered = calls
+        if sum(map(len, self._steps.values())) > _REMEMBERED_STEPS:
+            self._steps.clear()
+
+
+def _knows_batches(listener: Listener) -> bool:
+    kind = type(listener)
+    return (
+        listener.ignores_registers
+        or kind.on_batch is not Listener.on_batch
+        or kind.on_batch_offered is not Listener.on_batch_offered
+    )
+
+
+def _buffers(core: Core) -> Hashable:
+    """All that decides which buffer a pointer is in."""
+    ub = core.memory("UB")
+    buffers = [each for each in core.buffers[-128:] if each.memory is ub]
+    places = tuple([(each.start, each.size, each.index, each.position, each.site) for each in buffers])
+    if all(first.start + first.size <= second.start for first, second in pairwise(buffers)):
+        return places
+    return places, *[each.state == "free" for each in buffers]
+
+
+def _carry_out(effects: Sequence[Effect]) -> None:
+    for effect in effects:
+        assert effect.compute
+        effect.dst.store(effect.compute(*[source.load() for source in effect.sources]))
