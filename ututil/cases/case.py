@@ -15,6 +15,7 @@ from ututil.cases.sweep_keys import SweepKeys
 from ututil_simulators.launch import Argument
 
 if TYPE_CHECKING:
+    from ututil.cases.samples.sample import Sample
     from ututil.verdict.compare.rules import Rule
     from ututil_dumps.base.manifest import Waiver
 
@@ -131,6 +132,7 @@ class Case:
     custom_test: Callable[[str], object] | None = None  # called with the chip's name in place of a launch
     # Called with the seed before the run, to complete tensors that come from a script or need a range.
     prepare: "Callable[[Case, int], Case] | None" = None
+    sample: "Sample | None" = None  # a program with a main(), which is run in place of a launch of ours
     gradient: Path | None = None  # a backward kernel, which is run in place of the case's own
     is_backward: bool = False  # it was made from a case with a `gradient`
     sweep: SweepKeys = field(default_factory=SweepKeys)

@@ -17,6 +17,7 @@ import msgspec
 from ututil.cases.case import Case
 from ututil.cases.direct import CaseTable, Entry, TensorTable, with_tensors
 from ututil.cases.discovery import kernels_in, squash
+from ututil.cases.samples.load import find_sample, sample_case, with_sample
 from ututil.cases.script import Script, Written, run_script
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
@@ -181,6 +182,24 @@ def _prepare(script: Script, case: Case, seed: int) -> Case:
 
 
 def load_cases(path: Path, settings: Settings) -> list[Case]:
+    """Where the script feeds a program, that is run. What is inferred then serves a sweep, or other cores."""
+    sample = None if settings.kernel else find_sample(path, _working_folder(path), settings)
+    if sample is None or not sample.data_script or sample.data_script.path != path:
+        return _inferred(path, settings)
+    try:
+        cases = _inferred(path, settings)
+    except InputError:  # it has several kernel files
+        cases = []
+    if not cases or cases[0].skip:
+        return [sample_case(path, sample)]
+    return [with_sample(cases[0], sample), *cases[1:]]
+
+
+def _working_folder(script: Path) -> Path:
+    return script.parent.parent if script.parent.name in ("scripts", "script") else script.parent
+
+
+def _inferred(path: Path, settings: Settings) -> list[Case]:
     kernel = settings.kernel or _find_kernel(path)
     if kernel is None:
         reason = f"found no kernel near {path}; give it with --kernel"
@@ -189,10 +208,9 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
     texts = [_text(neighbour) for neighbour in neighbours if neighbour.is_file()]
     counts = {int(count) for text in texts for count in _CORES.findall(text)}
     has_host = (kernel.parent.parent / "op_host").is_dir()
-    folder = path.parent.parent if path.parent.name in ("scripts", "script") else path.parent
     cases = []
     for number, arguments in enumerate(_argument_lists(path, texts)):
-        script = Script(path, folder, arguments)
+        script = Script(path, _working_folder(path), arguments)
         name = f"{kernel.stem}_{path.stem}{f'_{number}' if number else ''}"
         case = Case(
             name=name,

@@ -4,6 +4,7 @@ import gc
 import importlib
 import io
 import sys
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from ututil_dumps.base.errors import describe_error, first_error
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 COMMANDS = (
     "run",
+    "exec",
     "check",
     "diff",
     "watch",
@@ -100,7 +102,7 @@ def _tell_programs(arguments: list[str], message: str) -> None:
     """Put the error where a script or a CI server looks for the results."""
     from ututil.cli.common import print_json_error
 
-    if "--json" in arguments:
+    if "--json" in takewhile(lambda word: word != "--", arguments):
         print_json_error(message)
     if arguments[:1] == ["run"]:
         from ututil.reports.files import report_failure

@@ -56,7 +56,12 @@ def list_cases(path: Path, settings: Settings, generation: str) -> list[Listed]:
 
 
 def run(job: Job, settings: Settings) -> CaseResult:
-    return run_case(load_case(job, settings), job, settings)
+    case = load_case(job, settings)
+    if case.sample:
+        from ututil.running.programs.samples import run_sample
+
+        return run_sample(case, job, settings)
+    return run_case(case, job, settings)
 
 
 def record_failure(

@@ -1,0 +1,1 @@
+"""Runs a user's own program: its host code in a process of its own, and its launches on a `Device`."""
