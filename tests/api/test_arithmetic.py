@@ -247,7 +247,7 @@ def test_a_count_form_that_sets_no_mask_reads_the_register(counter, written):
 def test_counter_mode_accumulates_repeat_by_repeat():
     def calls(t):
         ac.SetMaskCount()
-        ac.Add(t.y, t.x, t.y, 150, 1, ac.BinaryRepeatParams(1, 1, 1, 0, 8, 0))
+        ac.Add(t.y, t.x, t.y, [150, 0], 1, ac.BinaryRepeatParams(1, 1, 1, 0, 8, 0))
 
     x = np.arange(192, dtype=np.float32)
     same(clean(calls, x=x, y=full("f4", 64, 0)).y, np.where(x < 150, x, 0).reshape(3, 64).sum(0))

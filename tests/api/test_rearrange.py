@@ -14,7 +14,7 @@ RAMP = np.arange(512, dtype=np.float32)
 def test_copy_in_counter_mode_counts_each_repeat():
     def calls(t):
         ac.SetMaskCount()
-        ac.Copy(t.y, t.x, 100, 2, ac.CopyRepeatParams(1, 1, 16, 1))
+        ac.Copy(t.y, t.x, [100, 0], 2, ac.CopyRepeatParams(1, 1, 16, 1))
 
     same(
         clean(calls, x=RAMP, y=full("f4", (2, 128))).y,

@@ -261,6 +261,25 @@ def test_unit_flag_orders_fixpipe_after_mmad(tmp_path, flag, kinds):
     assert [kind for kind, _ in errors(result)] == kinds
 
 
+@pytest.mark.parametrize(
+    ("flags", "kinds"),
+    [((0, 3), ["deadlock"]), ((2, 3), ["deadlock"]), ((3, 2), ["deadlock"]), ((3, 3), [])],
+)
+def test_unit_flags_are_handed_to_fixpipe_and_back(tmp_path, flags, kinds):
+    body = 2 * (
+        f"ac.Mmad(l0c, l0a, l0b, ac.MmadParams(16, 16, 16, unitFlag={flags[0]})); then(); "
+        f"ac.Fixpipe(c, l0c, ac.FixpipeParamsV220(16, 16, 16, 16, unitFlag={flags[1]})); then(); "
+    )
+    result = on_cube(tmp_path, LOADED + body, SQUARES, {"c": ("float32", 256)})
+    assert [kind for kind, _ in errors(result)] == kinds
+
+
+@pytest.mark.parametrize(("at", "kinds"), [(16, ["misaligned"]), (256, [])])
+def test_the_result_of_mmad_starts_on_a_fractal(tmp_path, at, kinds):
+    body = f"ac.Mmad(l0c[{at}], l0a, l0b, ac.MmadParams(16, 16, 16))"
+    assert [kind for kind, _ in errors(on_cube(tmp_path, LOADED + body, SQUARES, {}))] == kinds
+
+
 @pytest.mark.parametrize(("k", "kinds"), [(8, []), (16, ["uninitialized"])])
 def test_unwritten_padding_matters_only_where_it_is_used(tmp_path, k, kinds):
     """Eight rows of A and of B are copied, and whole fractals loaded."""

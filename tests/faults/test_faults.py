@@ -78,7 +78,13 @@ def test_the_mended_twin_is_right_and_clean(tmp_path, kernel):
 
 def test_the_suite_covers_every_kind_that_the_emulator_finds():
     errors = {kind for kernel in KERNELS for severity, kind, _ in kernel.marks if severity == "error"}
-    assert errors == set(get_args(Kind)) - {"unsupported", "unwritten-output", "timeout"}
+    assert errors == set(get_args(Kind)) - {
+        "unsupported",
+        "unwritten-output",
+        "timeout",
+        "host-access",
+        "stream-race",
+    }
 
 
 def test_repeats_across_tiles_and_cores_are_one_finding(tmp_path):

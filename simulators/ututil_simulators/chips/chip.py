@@ -41,6 +41,7 @@ class Chip:
 
     # Copies
     has_copy_pad: bool  # DataCopyPad
+    copy_pad_compacts: bool  # it has PaddingMode::Compact
     is_pad_fills_tail: bool  # isPad alone pads with the value, without left or right padding
     bias_copy_block: int  # the bytes in which a copy to the bias table counts
     quant_copy_block: int  # and a copy to the quantisation table
@@ -51,6 +52,9 @@ class Chip:
     exact_reciprocal: bool  # otherwise Reciprocal and Rsqrt are estimates
     bitwise_counts_16_bits: bool  # And and Or count 16-bit lanes whatever the type
     deq_scale_must_be_set: bool  # a Cast from int32 to half needs SetDeqScale
+    mask_in_hardware: bool  # every vector call works through the mask register, its count form too
+    brcb_in_software: bool  # Brcb goes through the scalar unit or the last 8 KiB of UB
+    reduce_orders: tuple[str, ...]  # of ReduceOrder
     compare_heeds_mask: bool  # otherwise it compares whole repeats
     int32_compares_eq_only: bool
     nan_is_unequal: bool  # NE is true where a side is NaN, as in IEEE 754

@@ -153,7 +153,7 @@ KERNEL(widening_cast_in_place) {
 
 KERNEL(too_many_pieces) {
     uint16_t pieces = faulty ? 4096 : 4095;
-    DataCopyPad(job.Buffer(4096 * 8), job.workspace, {pieces, 1, 0, 0, 0}, {});  // error: invalid-argument
+    DataCopyPad(job.Buffer(4096 * 8).ReinterpretCast<uint8_t>(), job.workspace.ReinterpretCast<uint8_t>(), {pieces, 1, 0, 0, 0}, {});  // error: invalid-argument
     DoAll(job);
 }
 

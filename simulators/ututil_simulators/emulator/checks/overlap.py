@@ -28,6 +28,9 @@ class OverlapCheck(Listener):
             _check_scratch(event, call)
         if overlap == "anywhere":
             return
+        if overlap == "reduces":
+            _check_reduction(event)
+            return
         if len(event.effects) > 1:
             # A masked call comes as one effect a repeat where a repeat may feed the next.
             if call["repeats"] is not None:
@@ -65,6 +68,20 @@ def _check_scratch(event: Event, call: PreparedCall) -> None:
             "warning",
             fix="Give sharedTmpBuffer a buffer of its own.",
         )
+
+
+def _check_reduction(event: Event) -> None:
+    dst, (source,) = event.effects[0].dst, event.effects[0].sources
+    if source.shape[0] < 2 or source.start % BLOCK or not dst.overlaps(source):
+        return
+    rows, unit = source.shape[0], max(dst.dtype.itemsize, source.dtype.itemsize)
+    written, read = (each.offsets().reshape(rows, -1) // unit for each in (dst, source))
+    last_reader = np.zeros(max(written.max(), read.max()) + 1, np.int64)
+    np.maximum.at(last_reader, read, np.arange(rows)[:, None])
+    if (last_reader[written] > np.arange(rows)[:, None]).any():
+        message = f"results of {event.name} land on bytes of {titled(dst)} that its later repeats read"
+        fix = "Put the results at the source's start, or in a buffer of their own."
+        event.report("invalid-argument", message, buffer=name_of(dst), fix=fix)
 
 
 def _is_shifted(dst: Operand, source: Operand) -> bool:

@@ -62,6 +62,16 @@ def indexed_outside(core: Core, index: int, array: str, column: int) -> None:
         )
 
 
+@instruction("IndexedPast")
+def indexed_past(core: Core, tensor: Tensor, index: int) -> None:
+    """`tensor(index)` is past the tensor's length, which is a fault only if it leaves the buffer."""
+    buffer, size = tensor.buffer, tensor.dtype.itemsize
+    if buffer and not 0 <= (offset := (tensor.start + index * size - buffer.start)) <= buffer.size - size:
+        message = f"the element is at byte {offset} of the {buffer.name}, which has {buffer.size}"
+        fix = "Check the index, or give InitBuffer the size in bytes of the largest use."
+        core.report("out-of-bounds", message, pipe="S", buffer=buffer.name, fix=fix)
+
+
 @instruction("Refused")
 def refused(core: Core, what: str) -> None:
     raise Fault("unsupported", f"{what} is not emulated")

@@ -136,6 +136,13 @@ def masked_lanes(core: Core, width: int, mask: Any, repeats: int, set_mask: bool
     register = core.state(MaskRegister)
     if set_mask:
         register.set(mask, width)
+        if register.counter and core.chip.mask_in_hardware and not isinstance(mask, Sequence) and mask > 1:
+            core.report(
+                "invalid-argument",
+                f"{core.call} turns its mask of {mask} into a bit pattern in counter mode too, "
+                f"so the chip sees a count of {(1 << min(int(mask), 32)) - 1}",
+                fix="Give the count to SetVectorMask<T, MaskMode::COUNTER>, and call with isSetMask = false.",
+            )
         if not register.counter and not isinstance(mask, Sequence) and not 0 <= mask <= width:
             core.report(
                 "invalid-argument",
@@ -159,10 +166,17 @@ def masked_lanes(core: Core, width: int, mask: Any, repeats: int, set_mask: bool
 
 
 def counted(core: Core, count: int) -> int:
-    """The element count of a count-form call, which leaves the mask all ones and in normal mode."""
-    register = core.state(MaskRegister)
-    register.bits, register.counter = ALL_LANES, False
+    """The element count of a count-form call. If it uses the mask, it leaves all ones and normal mode."""
+    if core.chip.mask_in_hardware:
+        register = core.state(MaskRegister)
+        register.bits, register.counter = ALL_LANES, False
     return count
+
+
+def leave_lanes(core: Core, count: int) -> None:
+    """For a count-form call that is built from masked ones, of which the last had this many lanes."""
+    if core.chip.mask_in_hardware and count:
+        core.state(MaskRegister).bits = (1 << int(count)) - 1
 
 
 def counted_lanes(core: Core, width: int, count: int, set_mask: bool = True) -> Lanes:

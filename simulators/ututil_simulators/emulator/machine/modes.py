@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ututil_simulators.emulator.machine.rules import Rules
+from ututil_simulators.emulator.machine.sites import Site
 
 ALL_LANES = (1 << 128) - 1
 
@@ -42,3 +43,19 @@ class CopyState(Mode):
     atomic_dtype: np.dtype | None = None
     atomic_rules: Rules | None = None  # of the call that switched it on
     padding: Padding | None = None
+
+
+COUNTER_MODE = "the mask's counter mode"
+
+
+class Lasting:
+    """The modes that a core has switched on and that outlast its kernel."""
+
+    def __init__(self) -> None:
+        self.modes: dict[str, tuple[Site, str]] = {}  # by name: where, and the call that switches it off
+
+    def switch(self, name: str, on: bool, site: Site, undone_by: str) -> None:
+        if on:
+            self.modes[name] = site, undone_by
+        else:
+            self.modes.pop(name, None)

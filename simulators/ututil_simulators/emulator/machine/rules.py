@@ -36,6 +36,7 @@ Overlap = Literal[
     "accumulates",  # as "lanes", but a repeat stride of 0 may add up in one place
     "updates",  # as "lanes", and its first source is the destination itself
     "spreads",  # as "lanes", where each source element fills a data block
+    "reduces",  # no result lies on what a later repeat reads
     "apart",  # not on any source
     "anywhere",
 ]

@@ -46,7 +46,7 @@ void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const NdDma
     if (padded) __builtin_memcpy(&filler, &params.constantValue, sizeof(T));
     ututil::call(site, "DataCopy", dst, src, loops, ututil::keyword("filler", filler), ututil::keyword("nearest", config.isNearestValueMode));
 }
-inline void NdDmaDci() {}  // the copy's cache is not emulated
+UTUTIL_API void NdDmaDci(UTUTIL_SITE) { ututil::call(site, "NdDmaDci"); }
 
 struct LoopModeParams {
     uint32_t loop1Size = 0, loop2Size = 0;

@@ -119,7 +119,11 @@ public:
         T value = static_cast<T>(given);
         ututil::store(scalar(index, site), &value, sizeof(T), address_.buffer, site);
     }
-    T& operator()(uint32_t index) const { return *at(index); }
+    T& operator()(uint32_t index) const {
+        // A reference is a raw pointer, which knows no buffer, so the index is checked here.
+        if (index >= address_.dataLen / sizeof(T)) ututil::call({"", 0}, "IndexedPast", *this, index);
+        return *at(index);
+    }
     LocalTensor operator[](uint32_t offset) const {
         LocalTensor part = *this;
         // On-chip addresses have 32 bits, so a negative offset wraps back into place.

@@ -162,7 +162,16 @@ def data_copy_pad(
     pipe = copy_pipe(core, dst, src)
     dst, src = _same_type(core, dst, src)
     rows, length, compact = params.blockCount, params.blockLen, mode == "Compact"
+    if compact and not core.chip.copy_pad_compacts:
+        message = f"{core.chip.name} has no PaddingMode::Compact"
+        core.report("invalid-argument", message, fix="Copy the pieces as one, or pad each to 32 bytes.")
     if length % dst.dtype.itemsize:
+        message = (
+            f"{core.call}'s blockLen is {length} bytes, which is no whole number of {dst.dtype} elements"
+        )
+        core.report(
+            "invalid-argument", message, "warning", fix="blockLen counts bytes: multiply by sizeof(T)."
+        )
         dst, src = dst.ReinterpretCast(np.uint8), src.ReinterpretCast(np.uint8)
     if src.memory.space == "GM":
         source = _rows(src, rows, length, length + params.srcStride)

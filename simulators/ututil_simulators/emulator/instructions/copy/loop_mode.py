@@ -9,7 +9,7 @@ import numpy as np
 
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
-from ututil_simulators.emulator.machine.modes import Mode
+from ututil_simulators.emulator.machine.modes import Lasting, Mode
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 
@@ -42,11 +42,13 @@ def set_loops(core: Core, loops: LoopModeParams, path: str) -> None:
     if max(loops.loop1Size, loops.loop2Size) > _MOST_ROUNDS:
         raise Fault("invalid-argument", f"{core.call} takes loops of at most {_MOST_ROUNDS} rounds")
     setattr(core.state(_Loops), path, loops)
+    core.state(Lasting).switch(f"the loop mode of {path}", True, core.site, "ResetLoopModePara")
 
 
 @instruction("ResetLoopModePara")
 def reset_loops(core: Core, path: str) -> None:
     setattr(core.state(_Loops), path, None)
+    core.state(Lasting).switch(f"the loop mode of {path}", False, core.site, "")
 
 
 def _moved(tensor: Tensor, skip: int) -> Tensor:

@@ -1,18 +1,21 @@
 """The 950's DataCopy of up to five dimensions, from GM to UB."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.instructions.copy.copies import copy_pipe
 from ututil_simulators.emulator.instructions.declarations import COPY, one_element
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
-from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.events import Effect, Fault, Site, unchanged
+from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 
+_CACHE_BYTES, _CACHED_READS = 32 * 1024, 16
 _FIELD_BITS = {"loopSrcStride": 40, "loopDstStride": 20, "loopSize": 20}
 
 
@@ -61,7 +64,50 @@ def data_copy_nd(
         value = np.array([filler], np.uint64).view(dst.dtype)[0]
         effects.append(Effect(target, (), lambda: value))
         target = dst.strided(lengths, strides, sum(axis.left * axis.target_stride for axis in axes) * size)
+    if src.memory.role != "input":  # which nothing changes
+        _read_through_cache(core, source)
     core.execute(copy_pipe(core, dst, src), *effects, Effect(target, (source,), unchanged, "bits"))
+
+
+class _Read(NamedTuple):
+    operand: Operand
+    values: np.ndarray
+    site: Site
+
+
+class _Cache(deque[_Read]):
+    """The last reads of this form of copy, which has a cache of its own that no write updates."""
+
+
+def _read_through_cache(core: Core, source: Operand) -> None:
+    cache = core.state(_Cache)
+    if source.low < 0 or source.high > len(source.memory.data):
+        return
+    for earlier in [each for each in cache if each.operand.overlaps(source)]:
+        changed = earlier.operand.offsets()[_bits(earlier.operand) != earlier.values]
+        if np.isin(source.offsets(), changed).any():
+            core.report(
+                "core-race",
+                f"{core.call} may get old values of {source.memory.name} from the NDDMA cache",
+                "warning",
+                buffer=source.memory.name,
+                other=Party(
+                    "DataCopy reads them before they change", core.core_id.block, "MTE2", *earlier.site
+                ),
+                fix="Call NdDmaDci before this copy.",
+            )
+    cache.append(_Read(source, _bits(source).copy(), core.site))
+    while len(cache) > _CACHED_READS or sum(each.values.nbytes for each in cache) > _CACHE_BYTES:
+        cache.popleft()
+
+
+def _bits(operand: Operand) -> np.ndarray:
+    return operand.load().view(UNSIGNED[operand.dtype.itemsize])
+
+
+@instruction("NdDmaDci")
+def empty_cache(core: Core) -> None:
+    core.state(_Cache).clear()
 
 
 def _require_in_range(axes: Sequence[_Axis], capacity: int) -> None:

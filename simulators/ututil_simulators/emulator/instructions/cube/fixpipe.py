@@ -19,7 +19,7 @@ from ututil_simulators.emulator.instructions.copy.layout import (
 from ututil_simulators.emulator.instructions.cube.mmad import MmadState
 from ututil_simulators.emulator.instructions.cube.product import Finish, drain, order
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.modes import CopyState
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
@@ -129,9 +129,27 @@ def fixpipe(
             finish = finish._replace(words=cut(core, words, ONE, ONE, Axis(0, 8).part(*columns)))
         result = cut(core, src, src_matrices, source.rows, source.columns.part(*columns))
         effects.append(drain(core, cut(core, dst, dst_matrices, *target), result, finish))
-    if params.unitFlag and core.state(MmadState).released:
-        order(core, "M", "FIX")
+    if params.unitFlag and effects:
+        _take_unit_flags(core, effects, params.unitFlag)
     core.execute("FIX", *effects)
+
+
+def _take_unit_flags(core: Core, effects: list[Effect], unit_flag: int) -> None:
+    state = core.state(MmadState)
+    if not state.ever_released:
+        raise Fault(
+            "deadlock",
+            f"{core.call} waits forever for its unit flags: no Mmad with unitFlag 3 has set them",
+            fix="Give unitFlag 3 to the last Mmad of the result, or 0 to both, with a flag between.",
+        )
+    order(core, "M", "FIX")
+    if unit_flag == 3:
+        read = [each for effect in effects for each in effect.sources if each.memory.space == "L0C"]
+        state.released = [
+            (low, high)
+            for low, high in state.released
+            if not any(e.low < high and low < e.high for e in read)
+        ]
 
 
 def _require_types(core: Core, dst: Tensor, src: Tensor, mode: str) -> None:
@@ -207,7 +225,8 @@ def set_words(core: Core, words: Tensor, isUnitFlag: bool = False) -> None:
     if words.memory.space == "FB":
         core.state(FixpipeState).words = words
     if isUnitFlag:
-        core.state(MmadState).released = False
+        state = core.state(MmadState)
+        state.released, state.ever_released = [], False
 
 
 @instruction("DataCopy", form=DataCopyEnhancedParams, cost="copy", limits=PIECE_LIMITS)

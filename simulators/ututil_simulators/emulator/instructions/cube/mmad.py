@@ -1,6 +1,6 @@
 """Mmad, and the modes that steer it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ututil_simulators.emulator.instructions.copy.layout import SIDE, Layout, nd, nz, require_space, zz
@@ -8,6 +8,7 @@ from ututil_simulators.emulator.instructions.cube.product import Matrix, Ties, m
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.modes import Lasting
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.rules import Wait
@@ -35,7 +36,9 @@ class MmadParams(NamedTuple):
 class MmadState:
     hf32: bool = False
     ties: Ties = "even"
-    released: bool = False  # an Mmad with unitFlag 3 has let Fixpipe read L0C
+    # Ranges of L0C that an Mmad with unitFlag 3 has handed to Fixpipe, and that it has not read yet.
+    released: list[tuple[int, int]] = field(default_factory=list)
+    ever_released: bool = False
 
 
 def left_layout(core: Core, m: int, k: int, size: int, across: int) -> Layout:
@@ -62,6 +65,7 @@ def _orders_itself(call: PreparedCall) -> bool:
     "Mmad",
     cost="cube",
     rest="[bias] params",
+    alignment={"dst": lambda size: SIDE * SIDE * size},
     waits=(Wait("M", "M", before=True, when=_orders_itself), Wait("M", "M", when=_orders_itself)),
 )
 def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadParams) -> None:
@@ -92,7 +96,16 @@ def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadPara
     state = core.state(MmadState)
     if params.unitFlag:
         order(core, "FIX", "M")
-        state.released = state.released or params.unitFlag == 3
+        low, high = dst.start, dst.start + align_up(m, SIDE) * n * dst.dtype.itemsize
+        if any(first < high and low < last for first, last in state.released):
+            raise Fault(
+                "deadlock",
+                "Mmad waits forever for its unit flags: no Fixpipe with unitFlag 3 has read the last result",
+                fix="Give unitFlag 3 to the last Mmad of a result only, and to the Fixpipe that reads it.",
+            )
+        if params.unitFlag == 3:
+            state.released.append((low, high))
+            state.ever_released = True
     start = _start(core, result, given[0] if given else None, params)
     hf32 = state.ties if state.hf32 else None
     core.execute("M", multiply(core, result, Matrix(a, left), Matrix(b, right), start, k, hf32))
@@ -112,7 +125,8 @@ def _start(core: Core, result: Matrix, bias: object, params: MmadParams) -> Matr
 
 @instruction("SetHF32Mode")
 def set_hf32_mode(core: Core, mode: str | bool) -> None:
-    core.state(MmadState).hf32 = mode in (True, "ENABLE")
+    core.state(MmadState).hf32 = on = mode in (True, "ENABLE")
+    core.state(Lasting).switch("the HF32 mode", on, core.site, "SetHF32Mode to disable it")
 
 
 @instruction("SetHF32TransMode")

@@ -69,7 +69,8 @@ def _functions(names: str, **rules: Any) -> None:
 
 
 # Those that need no scratch space, or none for float, are known from their sizing functions.
-_functions("Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Fmod GeGLU")
+_functions("Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erf Erfc Fmod GeGLU")
+_functions("Tanh", overlap="lanes")  # as Sigmoid, it is right in place on devices
 _functions("Sin Cos Lgamma", may_reuse=True)
 _functions("Gelu FasterGelu FasterGeluV2", overlap="lanes")
 _functions("Log Log10", overlap="lanes", scratch=None)
@@ -77,7 +78,7 @@ _functions("Log2 Frac", scratch=_UNLESS_FLOAT)
 _functions("Ceil Round Trunc", overlap="lanes", scratch=_UNLESS_FLOAT)
 _functions("Floor", types={FROM_310P: FLOATS}, overlap="lanes", scratch=_UNLESS_FLOAT)
 _functions("Silu", scratch=None)
-_functions("Sigmoid", types={f"910A {LIBRARY_CHIPS}": FLOATS})
+_functions("Sigmoid", overlap="lanes", types={f"910A {LIBRARY_CHIPS}": FLOATS})
 _functions("Sign", types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} i64"})
 _functions("Power", types={LIBRARY_CHIPS: f"i32 {FLOATS}", "950": f"i8 u8 {WORDS}"})
 _functions("ReGlu", types={"310P": FLOATS, "910B 950": f"{FLOATS} bf16"})

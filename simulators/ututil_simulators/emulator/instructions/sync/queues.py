@@ -10,7 +10,6 @@ from ututil_simulators.emulator.machine.buffers import Allocator, Queue, SingleB
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.event_ids import EventIds, Pipes
 from ututil_simulators.emulator.machine.events import Fault, Site
-from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import SPACES, Buffer, LocalTensor
@@ -193,11 +192,7 @@ def destroy(core: Core, pipe: Allocator) -> None:
     _take_back(core, pipe)
 
 
-def _is_pipe(call: PreparedCall) -> bool:
-    return call["pipe"].stretch is None
-
-
-@instruction("TPipe.Reset", like=SYNC, leaves=tuple(each._replace(when=_is_pipe) for each in FRESH_STATE))
+@instruction("TPipe.Reset", like=SYNC)
 def reset(core: Core, pipe: Allocator) -> None:
     """No barrier: each freed buffer's producer waits for its consumer, as the next AllocTensor would have."""
     if _by_mutex(core):
@@ -207,7 +202,9 @@ def reset(core: Core, pipe: Allocator) -> None:
     else:
         for queue in pipe.queues:
             free_all_events(core, queue)
-    if pipe.stretch is None:
+    if pipe.stretch is None:  # a pool's Reset leaves these alone
+        for mode, fields, _ in FRESH_STATE:
+            vars(core.state(mode)).update(fields)
         core.state(EventIds).taken.clear()
     pipe.was_reset = True
     _take_back(core, pipe)

@@ -22,7 +22,8 @@ from ututil_simulators.emulator.instructions.declarations import (
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import WithScalar
 from ututil_simulators.emulator.machine.lanes import lane_operands, run_lanewise
-from ututil_simulators.emulator.machine.modes import ALL_LANES, MaskRegister
+from ututil_simulators.emulator.machine.modes import ALL_LANES, COUNTER_MODE, Lasting, MaskRegister
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
 from ututil_simulators.emulator.machine.rules import Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
@@ -125,6 +126,14 @@ def estimated(name: str, estimate: Compute, exact: Compute, remedy: str, types: 
         run_lanewise(core, _on_this_chip(core, compute, dst.dtype, not subnormals), target, [source])
 
 
+def _masked_in_16_bits(call: PreparedCall) -> tuple[str, str] | None:
+    wide = call["repeats"] is not None and call["dst"].dtype.itemsize > 2
+    if wide and call.chip.bitwise_counts_16_bits:
+        lack = f"has no {call.name} of {call['dst'].dtype} in the form with a mask"
+        return lack, "ReinterpretCast the tensors to uint16_t."
+    return None
+
+
 def bitwise(name: str, names: str, types: Mapping[str, str], **rules: Any) -> None:
     """`names` are those of its tensors."""
     count = len(names.split())
@@ -204,8 +213,8 @@ with_scalar("LeakyRelu", leaky_relu, {FROM_310P: FLOATS})
 with_scalar("Ands", BITWISE["And"], {"950": f"i16 u16 {LONG}"})
 with_scalar("Ors", BITWISE["Or"], {"950": f"i16 u16 {LONG}"})
 
-bitwise("And", "dst src0 src1", _BITS, algebra="and")
-bitwise("Or", "dst src0 src1", _BITS, algebra="or")
+bitwise("And", "dst src0 src1", _BITS, algebra="and", requires=_masked_in_16_bits)
+bitwise("Or", "dst src0 src1", _BITS, algebra="or", requires=_masked_in_16_bits)
 bitwise("Not", "dst src", {EVERY_CHIP: "i16 u16", "950": f"{INTEGERS} {FLOATS}"})
 
 accumulating(
@@ -281,6 +290,7 @@ def reset_mask(core: Core) -> None:
 @instruction("SetMaskCount")
 def set_mask_count(core: Core) -> None:
     core.state(MaskRegister).counter = True
+    core.state(Lasting).switch(COUNTER_MODE, True, core.site, "SetMaskNorm and ResetMask")
 
 
 @instruction("SetMaskNorm")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_complex, is_signed
+from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.instructions.declarations import FROM_310P, VECTOR
 from ututil_simulators.emulator.machine.control import wraps_integers
 from ututil_simulators.emulator.machine.core import Core
@@ -147,7 +148,13 @@ def cast_dequant(core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: 
     cast(core, dst, src, "CAST_NONE", *extent, isSetMask=isSetMask)
 
 
-@instruction("AddDeqRelu", like=_CAST, types={"310P 910B 950": "i32>f16"}, typed="src0")
+@instruction(
+    "AddDeqRelu",
+    like=_CAST,
+    types={"310P 910B 950": "i32>f16"},
+    typed="src0",
+    borrows=lambda call: 8 * KIB * call.chip.select_needs_scratch,  # where Select has its own
+)
 def add_deq_relu(
     core: Core, dst: Tensor, src0: Tensor, src1: Tensor, *extent: Any, isSetMask: bool = True
 ) -> None:

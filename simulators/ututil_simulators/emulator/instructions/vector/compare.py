@@ -23,7 +23,6 @@ from ututil_simulators.emulator.machine.events import Effect, unchanged
 from ututil_simulators.emulator.machine.lanes import (
     BinaryRepeatParams,
     Lanes,
-    counted,
     counted_lanes,
     lane_width,
     masked_lanes,
@@ -73,7 +72,8 @@ _NEWER = {"910B": f"i32 {FLOATS}", "950": f"{NUMBERS} f64"}
 )
 def compare(core: Core, *arguments: Any, isSetMask: bool = True, scalarTensorIndex: int = 1) -> None:
     """Without `dst`, it compares one repeat into the compare register."""
-    if isinstance(arguments[2], str):
+    into_register = isinstance(arguments[2], str)
+    if into_register:
         a, b, mode, mask, params = arguments
         arguments = (core.state(CompareRegister).tensor, a, b, mode, mask, 1, params)
     dst, a, b, mode, *extent = arguments
@@ -89,7 +89,10 @@ def compare(core: Core, *arguments: Any, isSetMask: bool = True, scalarTensorInd
         sources, positions = [each.span(count) for each in tensors], np.arange(count)
     else:
         mask, repeats, params = extent
-        lanes = masked_lanes(core, width, mask, repeats, isSetMask)
+        # Where the mask is not heeded, it is not set either.
+        lanes = masked_lanes(
+            core, width, mask, repeats, isSetMask and (into_register or core.chip.compare_heeds_mask)
+        )
         if not core.chip.compare_heeds_mask:
             lanes = Lanes(width, int(repeats) & 0xFF, (1 << width) - 1)
         sources = [
@@ -106,7 +109,6 @@ def compare(core: Core, *arguments: Any, isSetMask: bool = True, scalarTensorInd
 
 
 def _compared_count(core: Core, count: int, width: int) -> int:
-    count = counted(core, count)
     if count <= 0 or count % width == 0 or core.chip.compare_heeds_mask:
         return count
     core.report(

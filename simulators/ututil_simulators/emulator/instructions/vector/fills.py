@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_integer
+from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.instructions.declarations import (
     ANY,
     EVERY_CHIP,
@@ -22,12 +23,16 @@ from ututil_simulators.emulator.machine.lanes import (
     counted,
     lane_operands,
     lane_width,
+    leave_lanes,
     masked_lanes,
     written_lanes,
 )
 from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.modes import ALL_LANES, MaskRegister
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Leaves, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import as_scalar
 
@@ -55,7 +60,19 @@ def duplicate(core: Core, dst: Tensor, scalar: Any, *extent: Any, isSetMask: boo
         core.execute("V", Effect(target, (), WithScalar(unchanged, as_scalar(scalar, dst.dtype))))
 
 
-@instruction("Brcb", like=REARRANGE, types={"310P 910B": WORDS, "950": ANY}, overlap="spreads")
+def _by_scalars(call: PreparedCall) -> bool:
+    return call.chip.brcb_in_software and call["params"].dstBlkStride > 1
+
+
+@instruction(
+    "Brcb",
+    like=REARRANGE,
+    types={"310P 910B": WORDS, "950": ANY},
+    overlap="spreads",
+    leaves=(Leaves(MaskRegister, {"bits": ALL_LANES}, lambda call: call.chip.mask_in_hardware),),
+    waits=tuple(Wait(pipe, "S", before=True, when=_by_scalars) for pipe in ("MTE2", "V", "MTE3")),
+    borrows=lambda call: 8 * KIB * (call.chip.brcb_in_software and not _by_scalars(call)),
+)
 def fill_blocks(core: Core, dst: Tensor, src: Tensor, repeats: int, params: BrcbRepeatParams) -> None:
     """Each of a repeat's eight source elements fills one block."""
     size, repeats = dst.dtype.itemsize, repeats & 0xFF
@@ -69,7 +86,11 @@ def fill_blocks(core: Core, dst: Tensor, src: Tensor, repeats: int, params: Brcb
 )
 def create_index(core: Core, dst: Tensor, first: Any, *extent: Any) -> None:
     if len(extent) == 1:
-        progression(core, dst, first, 1, extent[0])
+        (count,), width, per_block = extent, lane_width([dst]), BLOCK // dst.dtype.itemsize
+        core.execute("V", Effect(dst.span(count), (), lambda: _terms(dst.dtype, first, 1, np.arange(count))))
+        if count > per_block:  # it adds its way through the first repeat by data blocks, then by repeats
+            step = width if count > width else per_block
+            leave_lanes(core, count % step or step)
         return
     mask, repeats, block_stride, repeat_stride = extent
     lanes = masked_lanes(core, lane_width([dst]), mask, repeats)

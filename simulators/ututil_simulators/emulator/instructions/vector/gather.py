@@ -20,19 +20,32 @@ from ututil_simulators.emulator.machine.lanes import (
     counted,
     counted_lanes,
     lane_width,
+    leave_lanes,
     masked_lanes,
     run_lanewise,
 )
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.modes import MaskRegister
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
-from ututil_simulators.emulator.machine.rules import Rules, Wait
+from ututil_simulators.emulator.machine.rules import Limit, Rules, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 # GatherMask's built-in patterns keep the lanes at one position in each group: (group, position).
 _PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
-_INDEXED = Rules("rearrange", rest="count | mask repeats repeatStride")
+
+
+def _most_indexed(call: PreparedCall) -> int:
+    """The count form keeps its number of whole repeats in 8 bits."""
+    return 256 * lane_width([call["dst"]]) - 1 if call.chip.mask_in_hardware else 1 << 32
+
+
+_INDEXED = Rules(
+    "rearrange",
+    rest="count | mask repeats repeatStride",
+    limits=(Limit("count", _most_indexed, "Split the call into several of at most 255 repeats."),),
+)
 
 
 @api_type
@@ -94,6 +107,7 @@ def _indexed(
     offsets, width = offsets.ReinterpretCast(np.uint32), min(lane_width([plain]), 128)
     if len(extent) == 1:
         lanes = counted_lanes(core, width, extent[0])
+        leave_lanes(core, extent[0] and (extent[0] % width or width))
         in_order = lanes.packed(plain)
     else:
         lanes = masked_lanes(core, width, extent[0], extent[1], set_mask)
@@ -175,6 +189,8 @@ def gather_mask(
     source = src.picked(every[kept] - src.start)
     core.execute("V", Effect(dst.span(source.shape[0]), (source, *steering), lambda values, *_: values))
     core.state(KeptCount).count = source.shape[0]
+    if isSetMask and core.chip.mask_in_hardware:
+        register.bits = int(count)  # as a bit pattern now, and 0 in most calls
     return source.shape[0]
 
 

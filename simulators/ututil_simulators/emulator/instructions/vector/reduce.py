@@ -23,9 +23,11 @@ from ututil_simulators.emulator.machine.lanes import (
     counted_lanes,
     lane_groups,
     lane_width,
+    leave_lanes,
     masked_lanes,
 )
-from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.modes import MaskRegister
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
@@ -44,9 +46,21 @@ api_enum("ReduceType", "SUM MAX MIN")
 api_enum("ReduceOrder", "ORDER_VALUE_INDEX ORDER_INDEX_VALUE ORDER_ONLY_VALUE ORDER_ONLY_INDEX")
 _FIND = {"MAX": np.argmax, "MIN": np.argmin}  # both take the lowest index of a tie, and any NaN
 
+
+def _known_order(call: PreparedCall) -> tuple[str, str] | None:
+    orders = [f"ORDER_{each}" for each in call.chip.reduce_orders]
+    if call["order"] in (None, *orders) or call["reduceType"] == "SUM":
+        return None
+    return f"has no {call.name} with {call['order']}", f"It has {', '.join(orders)}."
+
+
 _STRIDES = "dstStride blockStride repeatStride"
 _PAIRS = Rules(
-    "reduce", rest=f"mask repeats {_STRIDES}", types={"910A": "f16", FROM_310P: FLOATS}, reusable=True
+    "reduce",
+    rest=f"mask repeats {_STRIDES}",
+    types={"910A": "f16", FROM_310P: FLOATS},
+    overlap="reduces",
+    reusable=True,
 )
 # Their results are few, so the destination needs less alignment than a data block.
 _BLOCKS = replace(_PAIRS, alignment={"dst": lambda size: 8 * size})
@@ -55,11 +69,13 @@ _REPEATS = replace(
     rest=f"mask repeats {_STRIDES} [order]",
     types={"910A": "f16", FROM_310P: FLOATS, "950": NUMBERS},
     alignment={"dst": one_element},
+    requires=_known_order,
 )
 # The form with a shape is the library's, along one axis.
 _WHOLE = replace(
     _REPEATS,
     rest="scratch count [calIndex] | scratch mask repeats repeatStride [calIndex] | [scratch] shape padded",
+    overlap="lanes",
     leaves=(FULL_MASK._replace(when=lambda call: call["shape"] is not None),),
 )
 
@@ -242,14 +258,59 @@ def _partial_sums(call: PreparedCall, effect: Effect) -> int:
 def _partial_extremes(call: PreparedCall, effect: Effect) -> int:
     """The first round leaves a value and an index for each whole repeat."""
     unused = call["shape"] is not None
-    return 0 if unused else 2 * max(int(_repeats(call, effect)), 1) * call["dst"].dtype.itemsize
+    pair, repeats = 2 * call["dst"].dtype.itemsize, max(int(_repeats(call, effect)), 1)
+    if unused or not call["calIndex"]:
+        return 0 if unused else pair * repeats
+    # To find the index again, each further round is kept too, from the next data block on.
+    used = pair * repeats
+    while repeats > 1:
+        repeats = -(-2 * repeats // lane_width([call["src"]]))
+        used = align_up(used) + pair * repeats
+    return used
+
+
+def _shape_of(call: PreparedCall) -> tuple[int, int]:
+    """The whole repeats and the tail into which a call on a whole tensor is cut."""
+    if call["count"] is None:
+        return call["repeats"], 0
+    repeats, tail = divmod(call["count"], lane_width([call["src"]]))
+    return (repeats, tail) if repeats else (1, 0)
+
+
+def _in_rounds(call: PreparedCall) -> bool:
+    """Whether it is built from reductions of repeats, round after round."""
+    return call["shape"] is None and not call.chip.library_in_registers and call["count"] != 0
+
+
+def _sum_passes_scalar(call: PreparedCall) -> bool:
+    return _in_rounds(call) and (call["count"] is not None or call["repeats"] <= lane_width([call["src"]]))
+
+
+def _extreme_passes_scalar(call: PreparedCall) -> bool:
+    return _in_rounds(call) and not (call["calIndex"] and _shape_of(call) == (1, 0))
+
+
+def _leave_last_round(core: Core, *, pairs: bool) -> None:
+    """The mask stays as the last round set it. `pairs` is for values that alternate with their indices."""
+    call = core.prepared
+    if not _in_rounds(call) or not core.chip.mask_in_hardware:
+        return
+    (repeats, tail), width = _shape_of(call), lane_width([call["src"]])
+    results = -(-repeats * (1 + pairs) // width)  # of the second round
+    if tail or repeats <= 1:
+        leave_lanes(core, 2 if tail else call["count"] or 0)
+    elif pairs:
+        lanes = repeats if results == 1 and call["calIndex"] else results
+        core.state(MaskRegister).bits = int("01" * min(lanes, width // 2), 2)
+    else:
+        core.state(MaskRegister).bits = repeats if results == 1 else (1 << results) - 1
 
 
 @instruction(
     "ReduceSum",
     like=_WHOLE,
     scratch=Scratch(_partial_sums, shrinks=False),
-    waits=(Wait("V", "S", when=_adds_in_turn),),
+    waits=(Wait("V", "S", when=_sum_passes_scalar),),
 )
 def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool = True, **axis: Any) -> None:
     """A tree within each repeat. The repeats are added in turn or as a tree, by the form and the chip."""
@@ -287,11 +348,19 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
         core.state(Accumulators).sum = _Held(total, target)
         return total
 
+    if not in_turn:
+        _leave_last_round(core, pairs=False)
     target = dst.strided((1,) * len(source.shape))
     core.execute("V", Effect(target, (source,), compute))
 
 
-@instruction("ReduceMax", "ReduceMin", like=_WHOLE, scratch=Scratch(_partial_extremes, shrinks=False))
+@instruction(
+    "ReduceMax",
+    "ReduceMin",
+    like=_WHOLE,
+    scratch=Scratch(_partial_extremes, shrinks=False),
+    waits=(Wait("V", "S", when=_extreme_passes_scalar),),
+)
 def reduce_extreme(
     core: Core, dst: Tensor, src: Tensor, *rest: Any, calIndex: bool = False, **axis: Any
 ) -> None:
@@ -306,13 +375,17 @@ def reduce_extreme(
     if source.low == source.high:
         return
     find, settle = _FIND[core.call[-3:].upper()], with_overflow_mode(core, dst.dtype, lambda value: value)
+    _leave_last_round(core, pairs=True)
+    # The index counts elements of the tensor, those between its repeats too.
+    spaced = len(extent) > 1 and not core.chip.library_in_registers
+    pitch = extent[2] * BLOCK // src.dtype.itemsize if spaced else lanes.width
     target = dst.strided((1 + bool(calIndex), *(1,) * len(source.shape)))
 
     def compute(values: np.ndarray) -> np.ndarray:
         at = index = find(values)
         if lanes.total is None:
             repeat, lane = lanes.indices()
-            index = (repeat * lanes.width + lane).flat[at]
+            index = (repeat * pitch + lane).flat[at]
         result = np.array([settle(values.flat[at]), index_bits(index, dst.dtype)], dst.dtype)
         core.state(Accumulators).extreme = _Held(result, target)
         return result[: target.shape[0]].reshape(target.shape)

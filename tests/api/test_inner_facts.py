@@ -1,0 +1,182 @@
+"""What basic calls do inside: the waits, the mask that they leave, their inner counts and their scratch."""
+
+import numpy as np
+import pytest
+
+from tests.api.bench import clean, full, kinds, run
+from tests.emulator.harness import run_python
+from ututil import ascendc as ac
+
+F32 = np.float32
+
+
+def lanes_after(call, soc="Ascend910B1"):
+    """Which of 64 lanes a call without a mask of its own writes, after `call`."""
+
+    def calls(t):
+        ac.SetVectorMask(3)
+        call(t)
+        ac.Duplicate(t.probe, 1.0, 0, 1, 1, 8, isSetMask=False)
+
+    arrays = {name: np.zeros(4352, F32) for name in ("dst", "src", "work")}
+    return np.flatnonzero(clean(calls, soc=soc, probe=np.zeros(64, F32), **arrays).probe).tolist()
+
+
+@pytest.mark.parametrize(
+    ("call", "lanes"),
+    [
+        (lambda t: ac.Abs(t.dst, t.src, 5), range(64)),
+        (lambda t: ac.Brcb(t.dst, t.src, 1, ac.BrcbRepeatParams()), range(64)),
+        (lambda t: ac.Compare(t.dst, t.src, t.src, "EQ", 64), range(3)),
+        (lambda t: ac.Compare(t.dst, t.src, t.src, "EQ", 64, 1, ac.BinaryRepeatParams()), range(3)),
+        (lambda t: ac.Gather(t.dst, t.src, t.work, 0, 70), range(6)),
+        (lambda t: ac.GatherMask(t.dst, t.src, 1, False, 0, ac.GatherMaskParams(1, 1, 8, 0)), []),
+        (lambda t: ac.GatherMask(t.dst, t.src, 1, True, 10, ac.GatherMaskParams(1, 1, 8, 0)), [1, 3]),
+        (lambda t: ac.CreateVecIndex(t.dst, 0, 8), range(3)),
+        (lambda t: ac.CreateVecIndex(t.dst, 0, 21), range(5)),
+        (lambda t: ac.CreateVecIndex(t.dst, 0, 128), range(64)),
+        (lambda t: ac.ReduceMax(t.dst, t.src, t.work, 10), range(10)),
+        (lambda t: ac.ReduceMax(t.dst, t.src, t.work, 100), range(2)),
+        (lambda t: ac.ReduceMax(t.dst, t.src, t.work, 192), [0]),
+        (lambda t: ac.ReduceMax(t.dst, t.src, t.work, 192, True), [0, 2, 4]),
+        (lambda t: ac.ReduceMax(t.dst, t.src, t.work, 4352), [0, 2, 4]),
+        (lambda t: ac.ReduceSum(t.dst, t.src, t.work, 100), range(64)),
+        (lambda t: ac.ReduceSum(t.dst, t.src, t.work, 64, 68, 8), range(2)),
+        (lambda t: ac.GetTPipePtr().Reset(), range(64)),
+    ],
+)
+def test_the_mask_that_a_call_leaves(call, lanes):
+    assert lanes_after(call) == list(lanes)
+
+
+def test_a_count_form_leaves_the_mask_alone_on_the_950():
+    assert lanes_after(lambda t: ac.Abs(t.dst, t.src, 5), "Ascend950") == [0, 1, 2]
+
+
+def test_reset_switches_atomics_off():
+    def calls(t):
+        ac.SetAtomicAdd(F32)
+        ac.GetTPipePtr().Reset()
+        ac.DataCopy(t.gm.x, t.x, 8)
+        ac.PipeBarrier(ac.PIPE_ALL)
+        return t.gm.x.GetValue(0)
+
+    assert clean(calls, x=full(F32, 8, 3)).returned == 3
+
+
+def counter_mode_add(t):
+    ac.SetMaskCount()
+    ac.Adds(t.x, t.x, 1.0, 200, 1, ac.UnaryRepeatParams())
+    ac.SetMaskNorm()
+
+
+def pad(length, **options):
+    return lambda t: ac.DataCopyPad(t.x, t.gm.x, ac.DataCopyExtParams(1, length), **options)
+
+
+def only_values(t):
+    ac.WholeReduceMax(t.x, t.x, 64, 2, 1, 1, 8, "ORDER_ONLY_VALUE")
+
+
+def masked_and(t):
+    words = t.x.ReinterpretCast(np.int32)
+    ac.And(words, words, words, 64, 1, ac.BinaryRepeatParams())
+
+
+@pytest.mark.parametrize(
+    ("call", "refusing", "taking"),
+    [
+        (counter_mode_add, "Ascend910B1", "Ascend950"),
+        (lambda t: ac.Gather(t.x, t.table, t.offsets, 0, 16384), "Ascend910B1", "Ascend950"),
+        (pad(32, mode="Compact"), "Ascend910B1", "Ascend950"),
+        (only_values, "Ascend310P3", "Ascend910B1"),
+        (masked_and, "Ascend910B1", "Ascend950"),
+    ],
+)
+def test_forms_that_only_some_chips_take(call, refusing, taking):
+    arrays = {"x": np.zeros(16384, F32), "offsets": np.zeros(16384, np.uint32), "table": full(F32, 8)}
+
+    assert kinds(run(call, soc=refusing, **arrays)) == ["invalid-argument"]
+    clean(call, soc=taking, **arrays)
+
+
+def test_gather_takes_255_repeats_and_a_tail():
+    arrays = {"x": np.zeros(16384, F32), "offsets": np.zeros(16384, np.uint32), "table": full(F32, 8)}
+    clean(lambda t: ac.Gather(t.x, t.table, t.offsets, 0, 16383), **arrays)
+
+
+@pytest.mark.parametrize(("length", "warnings"), [(34, ["invalid-argument"]), (36, [])])
+def test_a_padded_copy_moves_whole_elements(length, warnings):
+    assert kinds(run(pad(length), x=np.zeros(64, F32)), "warning") == warnings
+
+
+@pytest.mark.parametrize(("room", "errors"), [(8, ["out-of-bounds"]), (16, [])])
+def test_a_search_with_an_index_keeps_each_round_in_its_scratch(room, errors):
+    arrays = {"dst": np.zeros(8, F32), "src": np.zeros(256, F32), "work": np.zeros(room, F32)}
+
+    assert kinds(run(lambda t: ac.ReduceMax(t.dst, t.src, t.work, 256, True), **arrays)) == errors
+    clean(lambda t: ac.ReduceMax(t.dst, t.src, t.work, 256, False), **arrays)
+
+
+def test_the_index_of_a_search_counts_the_gaps_between_repeats():
+    arrays = {"dst": np.zeros(8, F32), "src": np.arange(256, dtype=F32), "work": np.zeros(64, F32)}
+
+    result = clean(lambda t: ac.ReduceMax(t.dst, t.src, t.work, 64, 2, 16, True), **arrays)
+
+    assert (result.dst[0], result.dst.view(np.uint32)[1]) == (191, 191)
+
+
+@pytest.mark.parametrize(
+    ("count", "index", "soc", "errors"),
+    [
+        (64, False, "Ascend910B1", []),
+        (256, True, "Ascend910B1", []),
+        (64, True, "Ascend910B1", ["pipe-race"]),  # one instruction, with nothing for the scalar unit to do
+        (256, True, "Ascend950", ["pipe-race"]),
+    ],
+)
+def test_a_search_waits_for_itself_where_it_passes_through_the_scalar_unit(count, index, soc, errors):
+    def calls(t):
+        ac.ReduceMax(t.dst, t.src, t.work, count, index)
+        t.dst.GetValue(0)
+
+    arrays = {"dst": np.zeros(8, F32), "src": np.zeros(256, F32), "work": np.zeros(64, F32)}
+    assert kinds(run(calls, soc=soc, options={"auto_sync": False}, **arrays)) == errors
+
+
+@pytest.mark.parametrize(("at", "errors"), [(0, []), (128, ["invalid-argument"])])
+def test_results_of_repeats_must_not_land_on_later_rows(at, errors):
+    result = run(lambda t: ac.WholeReduceSum(t.x[at], t.x, 64, 4, 1, 1, 8), x=np.ones(256, F32))
+    assert kinds(result) == errors
+
+
+@pytest.mark.parametrize(("kib", "warnings"), [(183, []), (185, ["capacity"])])
+def test_add_deq_relu_borrows_the_top_of_ub(kib, warnings):
+    def calls(t):
+        ac.SetDeqScale(np.float16(1))
+        ac.AddDeqRelu(t.dst, t.src, t.src, 64)
+
+    arrays = {"dst": np.zeros(64, np.float16), "src": np.zeros(kib * 256, np.int32)}
+    assert kinds(run(calls, **arrays), "warning") == warnings
+
+
+@pytest.mark.parametrize(("emptied", "warnings"), [(False, ["core-race"]), (True, [])])
+def test_the_cache_of_a_copy_in_dimensions_goes_stale(tmp_path, emptied, warnings):
+    source = f"""
+        import numpy as np
+        def kernel(z):
+            pipe, buffer = ac.TPipe(), ac.TBuf()
+            pipe.InitBuffer(buffer, 64)
+            tile, loops = buffer.Get(np.float32), ac.NdDmaLoopInfo([1], [1], [8], [0], [0])
+            for value in (1.0, 2.0):
+                ac.Duplicate(tile, value, 8)
+                ac.PipeBarrier(ac.PIPE_ALL)
+                ac.DataCopy(z, tile, 8)
+                ac.PipeBarrier(ac.PIPE_ALL)
+                if {emptied}:
+                    ac.NdDmaDci()
+                ac.DataCopy(tile[8], z, loops)
+                ac.PipeBarrier(ac.PIPE_ALL)
+    """
+    result = run_python(tmp_path, source, {}, {"z": (F32, (8,))}, soc="Ascend950")
+    assert [each.kind for each in result.findings] == warnings
