@@ -35,7 +35,7 @@ def test_opdef_with_lists_follow_and_a_chips_own_declarations(tmp_path):
     Attr("axis").Int();
     Attr("limit").AttrType(OPTIONAL).Float(INFINITY);
     Attr("mode").AttrType(OPTIONAL).String("a \\"b\\"");
-    SetInferShape([](gert::InferShapeContext* context) { return context->GetOutputShape(0)->GetDimNum(); });
+    SetInferShape([](gert::InferShapeContext* context) { return ge::GRAPH_SUCCESS; });
     OpAICoreConfig old;
     old.Input("x").DataType({ge::DT_FLOAT16}).Format({ge::FORMAT_ND});
     AICore().AddConfig("ascend310p", old);

@@ -5,6 +5,7 @@ from pathlib import Path
 from ututil.running.checked import Checked
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc.libraries import with_libraries
 from ututil_simulators.ascendc.whole_build import build_whole
 from ututil_simulators.chips import Chip, find_chip
 from ututil_simulators.host import find_operator
@@ -35,12 +36,17 @@ def _check_one(path: Path, chip: Chip, settings: Settings) -> Checked:
             result.op_type, result.kernel = operator.name, operator.kernel
             result.libraries = operator.libraries
             require_tiling(operator, chip)
+            if operator.inference_error:
+                raise InputError(operator.inference_error)
         elif path.is_dir():
             raise InputError(f"{path / 'op_host'}: no source file defines an OpDef")
         result.stage = "kernel"
         if operator:
             kernel, result.tiling_key, result.dtypes = representative(operator, kernel, chip)
+        else:
+            kernel = with_libraries(kernel)
         result.kernel, result.template_args = kernel.path, kernel.template_args
+        result.libraries = kernel.libraries
         build_whole(kernel, chip, result.tiling_key)
     except InputError as error:
         result.error = str(error)

@@ -34,7 +34,6 @@ _ATTRIBUTE_TYPES = {
     "list_bool": list[bool],
     "list_list_int": list[list[int]],
 }
-# The values of ge::DataType, for an Int attribute that a case gives as a dtype's name.
 
 
 class Matched(NamedTuple):
@@ -45,19 +44,12 @@ class Matched(NamedTuple):
 
 def match_tensors(operator: Operator, inputs: Sequence[Argument], outputs: Sequence[Argument]) -> Matched:
     parameters = (*operator.inputs, *operator.outputs)
-    arguments = [*_in_order(operator, "input", inputs), *_in_order(operator, "output", outputs)]
-    for parameter, argument in zip(parameters, arguments, strict=True):
-        if not argument and parameter.kind != "optional":
-            raise Refusal(f"{parameter.name} is required, and was not given", "OpDef", MISSING_TENSOR)
-        for tensor in flatten([argument]):
-            if len(tensor.shape) > MAX_RANK:
-                raise Refusal(f"{parameter.name} has over {MAX_RANK} dimensions", "OpDef", INVALID_PARAMETER)
-    given = [
-        (each, tensor)
-        for each, argument in zip(parameters, arguments, strict=True)
-        for tensor in flatten([argument])
-    ]
-    combination = _find_combination(operator, given)
+    arguments = [*in_order(operator, "input", inputs), *in_order(operator, "output", outputs)]
+    given = _given(parameters, arguments)
+    rows = _combinations(operator, given)
+    combination = max(
+        rows, key=lambda row: sum(each.formats[row : row + 1] == (t.format,) for each, t in given)
+    )
 
     def as_declared(parameter: Parameter, argument: Argument) -> Argument:
         if isinstance(argument, list):
@@ -72,7 +64,27 @@ def match_tensors(operator: Operator, inputs: Sequence[Argument], outputs: Seque
     return Matched(arguments[: len(operator.inputs)], arguments[len(operator.inputs) :], combination)
 
 
-def _in_order(operator: Operator, side: str, given: Sequence[Argument]) -> list[Argument]:
+def match_inputs(operator: Operator, inputs: Sequence[Argument]) -> tuple[list[Argument], list[int]]:
+    """The inputs in order, and the combinations that they leave open."""
+    arguments = in_order(operator, "input", inputs)
+    return arguments, _combinations(operator, _given(operator.inputs, arguments))
+
+
+def _given(parameters: Sequence[Parameter], arguments: Sequence[Argument]) -> list[tuple[Parameter, Tensor]]:
+    for parameter, argument in zip(parameters, arguments, strict=True):
+        if not argument and parameter.kind != "optional":
+            raise Refusal(f"{parameter.name} is required, and was not given", "OpDef", MISSING_TENSOR)
+        for tensor in flatten([argument]):
+            if len(tensor.shape) > MAX_RANK:
+                raise Refusal(f"{parameter.name} has over {MAX_RANK} dimensions", "OpDef", INVALID_PARAMETER)
+    return [
+        (each, tensor)
+        for each, argument in zip(parameters, arguments, strict=True)
+        for tensor in flatten([argument])
+    ]
+
+
+def in_order(operator: Operator, side: str, given: Sequence[Argument]) -> list[Argument]:
     """By name if every tensor has a declared one, and otherwise by position."""
     parameters = operator.inputs if side == "input" else operator.outputs
     groups = _by_name(parameters, flatten(given))
@@ -120,7 +132,7 @@ def _by_name(parameters: Sequence[Parameter], tensors: list[Tensor]) -> list[lis
     return list(groups.values())
 
 
-def _find_combination(operator: Operator, given: list[tuple[Parameter, Tensor]]) -> int:
+def _combinations(operator: Operator, given: list[tuple[Parameter, Tensor]]) -> list[int]:
     def fits(declared: str, actual: str) -> bool:
         return declared == actual or (not operator.strict_formats and {declared, actual} <= LIKE_ND)
 
@@ -129,7 +141,10 @@ def _find_combination(operator: Operator, given: list[tuple[Parameter, Tensor]])
             raise _not_allowed(parameter.name, f"is {tensor.dtype.name}", parameter.dtypes)
         if parameter.formats and not any(fits(declared, tensor.format) for declared in parameter.formats):
             raise _not_allowed(parameter.name, f"has format {tensor.format}", parameter.formats)
-    count = max((len(each.dtypes or each.formats) for each, _ in given), default=0) or 1
+    count = (
+        max((len(each.dtypes or each.formats) for each in (*operator.inputs, *operator.outputs)), default=0)
+        or 1
+    )
     rows = [
         row
         for row in range(count)
@@ -143,7 +158,7 @@ def _find_combination(operator: Operator, given: list[tuple[Parameter, Tensor]])
         plain = all(tensor.format == "ND" for _, tensor in given)
         call = ", ".join(f"{t.name} {t.dtype.name}{'' if plain else f' {t.format}'}" for _, t in given)
         raise Refusal(f"no declared combination has {call}", "OpDef", INVALID_PARAMETER)
-    return max(rows, key=lambda row: sum(each.formats[row : row + 1] == (t.format,) for each, t in given))
+    return rows
 
 
 def _not_allowed(name: str, fact: str, allowed: Sequence[str]) -> Refusal:

@@ -15,18 +15,35 @@ class BuildHints:
     kernel_include_dirs: list[Path] = field(default_factory=list)
     kernel_defines: dict[str, str] = field(default_factory=dict)
     auto_sync: bool | None = None
-    arch_folders: dict[str, str] = field(default_factory=dict)  # by the chip's name in AddConfig
+    arch_folder: str | None = None  # of the host code for this chip
+    kernel_file: Path | None = None
+    dependencies: list[str] = field(default_factory=list)  # operators' folders, as "name" or "category/name"
 
 
-def read_hints(folder: Path, ancestors: Sequence[Path]) -> BuildHints:
+def read_hints(folder: Path, ancestors: Sequence[Path], soc: str) -> BuildHints:
+    """`soc` is the chip's name in AddConfig."""
     hints = BuildHints()
     variables: dict[str, list[str]] = {}
     for here in (folder, folder / "op_host", folder / "op_kernel"):
-        for command, words in _commands(here / "CMakeLists.txt"):
+        for command, given in _commands(here / "CMakeLists.txt"):
+            words = [each for word in given for each in variables.get(word, [word])]
             paths = [path for word in words[1:] for path in _paths(word, here, ancestors)]
+            named = _by_keyword(words)
+            chips = [
+                name.lower() for name in (*named.get("COMPUTE_UNIT", ()), *named.get("COMPUTE_UNITS", ()))
+            ]
+            # A model's name begins with its family's: Ascend950PR_9599, ascend310p1.
+            is_ours = not chips or any(re.fullmatch(rf"{soc}((pr|dt)?_\d\w*|\d\w*)?", name) for name in chips)
             if command == "set" and words:
-                variables[words[0]] = words[1:]
-            elif command == "target_sources" and words[:1] == ["optiling"]:
+                variables[f"${{{words[0]}}}"] = words[1:]
+                if words[0].endswith("_depends"):
+                    hints.dependencies += [word for word in words[1:] if "/" in word]
+            elif command == "add_dependent_ops":
+                hints.dependencies += words
+            elif command.endswith(("modules_sources", "modules_sources_with_soc")):
+                hints.dependencies += named.get("DEPENDENCIES", [])
+                hints.arch_folder = dict(zip(chips, named.get("TILING_DIR", []), strict=False)).get(soc)
+            elif command == "target_sources" and words and re.search("^optiling$|_tiling_obj$", words[0]):
                 hints.tiling_sources += [path for path in paths if path.is_file()]
             elif command == "target_include_directories" and words[:1] != ["opapi"]:
                 hints.host_include_dirs += [path for path in paths if path.is_dir()]
@@ -35,12 +52,28 @@ def read_hints(folder: Path, ancestors: Sequence[Path]) -> BuildHints:
                 hints.kernel_include_dirs += [
                     path if path.is_dir() else path.parent for path in paths if "op_kernel" in path.parts
                 ]
-            elif command == "add_ops_compile_options":
+            elif command in ("add_ops_compile_options", "add_kernel_sources") and is_ours:
                 hints.kernel_include_dirs += [path for path in paths if path.is_dir()]
                 _read_options(words, hints)
-    socs, folders = (variables.get(name, []) for name in ("SUPPORT_COMPUTE_UNIT", "SUPPORT_TILING_DIR"))
-    hints.arch_folders = dict(zip(socs, folders, strict=False))
+                for name in named.get("KERNEL_SRC", []):
+                    hints.kernel_file = folder / "op_kernel" / name
+                for value in named.get("AUTO_SYNC", []):
+                    hints.auto_sync = value.lower() not in ("false", "off")
+    if not hints.arch_folder:
+        socs, folders = (variables.get(f"${{SUPPORT_{name}}}", []) for name in ("COMPUTE_UNIT", "TILING_DIR"))
+        hints.arch_folder = dict(zip(socs, folders, strict=False)).get(soc)
     return hints
+
+
+def _by_keyword(words: Sequence[str]) -> dict[str, list[str]]:
+    named: dict[str, list[str]] = {}
+    values: list[str] = []
+    for word in words:
+        if re.fullmatch(r"[A-Z][A-Z_]{2,}", word) and word not in ("TRUE", "FALSE", "OFF"):
+            values = named.setdefault(word, [])
+        else:
+            values.append(word)
+    return named
 
 
 def _read_options(words: list[str], hints: BuildHints) -> None:

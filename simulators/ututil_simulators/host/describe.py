@@ -11,6 +11,7 @@ import numpy as np
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc import sources_in_order
+from ututil_simulators.ascendc.libraries import with_libraries
 from ututil_simulators.chips import Chip
 from ututil_simulators.host.layout import Layout
 from ututil_simulators.host.names import from_ge_type, squash
@@ -24,6 +25,7 @@ from ututil_simulators.host.project import (
 from ututil_simulators.host.protocol import run_host
 from ututil_simulators.host.siblings import sibling_include_dirs
 from ututil_simulators.launch import Kernel
+from ututil_simulators.toolchain.dependencies import possible_includes
 from ututil_simulators.toolchain.source import read_source
 
 MAX_COMBINATIONS = 100_000
@@ -44,12 +46,25 @@ def find_operator(
     entry = None if kernel.is_dir() else kernel.resolve()
     if project is None:
         return None
-    from ututil_simulators.host.build import INCLUDE, build_host
-    from ututil_simulators.host.sources import host_sources
+    from ututil_simulators.host.build import HostBuild
+    from ututil_simulators.host.headers import INCLUDE
+    from ututil_simulators.host.sources import declared_operators, host_sources, inference_sources
 
-    if not (sources := host_sources(project, entry, include_dirs, defines or {})):
+    build = HostBuild(project, include_dirs, defines or {}, libraries)
+    if not (sources := host_sources(build, entry)):
         return None
-    built = build_host(project, sources, include_dirs, defines or {})
+    inferring = [
+        path for name in sorted(declared_operators(sources)) for path in inference_sources(build, name)
+    ]
+    inference_error = None
+    try:
+        built = build.build(with_inference := list(dict.fromkeys([*sources, *inferring])))
+        sources = with_inference
+    except InputError as error:
+        if set(inferring) <= set(sources):
+            raise
+        # A case that gives its outputs can run without it.
+        built, inference_error = build.build(sources), str(error)
     noted = _choose(run_host(built.path, "describe").operators or [], project.folder, entry)
     configs = noted["registered_configs"] | noted["configs"]
     config = configs.get(chip.soc, {})
@@ -60,15 +75,13 @@ def find_operator(
             raise
         raise wrong_chip(project.folder, noted["name"], tuple(configs), chip) from None
 
-    # A tiling function may set a template key as a bare number, without the header that explains it.
-    kernel_folders = (*project.kernel_include_dirs(), *sibling_include_dirs(project))
+    own_folders = (*project.kernel_include_dirs(), *sibling_include_dirs(project))
     macros = {**project.hints.kernel_defines, **(defines or {})}
-    headers = sources_in_order(
-        Kernel(entry, include_dirs=(*include_dirs, *kernel_folders), defines=macros), chip
-    )[1:]
-    schemes = [path for path in headers if "ASCENDC_TPL_ARGS_DECL" in read_source(path)]
-    if schemes and not {path.resolve() for path in built.sources}.intersection(schemes):
-        built = build_host(project, [*sources, schemes[0]], include_dirs, defines or {})
+    whole = with_libraries(
+        Kernel(entry, include_dirs=(*include_dirs, *own_folders), defines=macros, libraries=tuple(libraries))
+    )
+    if scheme := _unread_scheme(whole, chip, {path.resolve() for path in built.sources}):
+        built = build.build([*sources, scheme])
 
     inputs, outputs = _parameters(noted, config)
     read = dict.fromkeys(path.resolve() for path in built.sources)
@@ -85,15 +98,26 @@ def find_operator(
             for path in read
             if not any(map(path.is_relative_to, (INCLUDE.parent, built.path.parent.resolve())))
         ),
-        libraries=tuple(libraries),
+        libraries=tuple(dict.fromkeys([*whole.libraries, *build.libraries])),
         tiling_structs=msgspec.convert(noted["structs"], dict[str, Layout]),
-        kernel_include_dirs=kernel_folders,
+        kernel_include_dirs=tuple(each for each in whole.include_dirs if each not in include_dirs),
         kernel_defines=project.hints.kernel_defines,
         auto_sync=auto_sync(project, noted["name"], chip),
         has_tiling=noted["has_tiling"],
+        infers=noted["infers"],
+        inference_error=inference_error,
         strict_formats=noted.get("strict_formats", False),
         launch_when_empty=noted["launch_when_empty"],
     )
+
+
+def _unread_scheme(kernel: Kernel, chip: Chip, read: set[Path]) -> Path | None:
+    """A tiling function may set a template key as a bare number, without the header that explains it."""
+    headers = possible_includes([kernel.path], (kernel.path.parent, *kernel.include_dirs))[1:]
+    schemes = {path for path in headers if "ASCENDC_TPL_ARGS_DECL" in read_source(path)}
+    if not schemes or schemes & read:
+        return None
+    return next((path for path in sources_in_order(kernel, chip) if path in schemes), None)
 
 
 def wrong_chip(where: Path, op_type: str, socs: Sequence[str], chip: Chip) -> InputError:

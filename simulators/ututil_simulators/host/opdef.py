@@ -10,18 +10,21 @@ from ututil_simulators.host.layout import Layout
 MISSING_TENSOR = 161001  # aclnn's ACLNN_ERR_PARAM_NULLPTR
 INVALID_PARAMETER = 161002  # aclnn's ACLNN_ERR_PARAM_INVALID
 
+RefusedBy = Literal["tiling", "inference", "OpDef"]
+REFUSERS = {"tiling": "the tiling function", "inference": "InferShape or InferDataType", "OpDef": "the OpDef"}
+
 
 class Refusal(Exception):
     """The operator rejected a call. That is its right, so a case may expect it."""
 
-    def __init__(self, message: str, by: Literal["tiling", "OpDef"], code: int | None = None) -> None:
+    def __init__(self, message: str, by: RefusedBy, code: int | None = None) -> None:
         super().__init__(message, by, code)
         self.message = message  # what the tiling function logged, or the rule of the OpDef that was broken
         self.by = by
         self.code = code
 
     def __str__(self) -> str:
-        who = "the tiling function" if self.by == "tiling" else "the OpDef"
+        who = REFUSERS[self.by]
         code = "" if self.code is None else f" with code {self.code}"
         return f"{who} refused the call{code}: {self.message}"
 
@@ -65,5 +68,7 @@ class Operator:
     kernel_defines: Mapping[str, str] = field(default_factory=dict)
     auto_sync: bool = True  # False where the project's build turns the compiler's auto-sync off
     has_tiling: bool = True  # for the chip that was asked for
+    infers: bool = False  # it has an InferShape or an InferDataType
+    inference_error: str | None = None  # why the sources that have those do not build
     strict_formats: bool = False  # NCHW and its like do not count as ND
     launch_when_empty: bool = False  # the kernel runs even if every output is empty

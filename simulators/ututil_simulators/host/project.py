@@ -2,27 +2,66 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import CHIPS, Chip
 from ututil_simulators.host.cmake import BuildHints, read_hints
 from ututil_simulators.host.names import arch_folders, is_arch_folder, squash
+from ututil_simulators.toolchain.libraries import repository
 from ututil_simulators.toolchain.source import code_only, read_source
 
-MAX_DEPTH = 6  # of an operator in its repository
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx")
-_SHARED_INCLUDES = ("common/inc", "common/inc/op_host", "common/inc/op_api", "common/include", "common")
+# Under any folder of the repository that is above the operator.
+_SHARED_INCLUDES = (
+    *("common/inc", "common/inc/op_host", "common/inc/op_api", "common/include", "common", "utils/inc"),
+    *("mc2/common/inc", "mc2/3rd"),
+)
+_SHARED_KERNEL_INCLUDES = ("common/op_kernel", "common/include/kernel", "utils/inc/kernel", "common")
+_API_LAYER = re.compile(r'#\s*include\s*["<](opdev/|aclnn_kernels/|[^">]*\baclnn_(?!base\.h))')
 
 
 @dataclass(frozen=True)
 class Project:
     folder: Path  # holds op_host/ and op_kernel/
     ancestors: tuple[Path, ...]  # the folders of its repository, nearest first
-    arch_folders: tuple[str, ...]
+    chip: Chip
     hints: BuildHints
+
+    @property
+    def arch_folders(self) -> tuple[str, ...]:
+        declared = self.hints.arch_folder
+        return (declared,) if declared else arch_folders(self.chip)
+
+    @cached_property
+    def dependencies(self) -> list["Project"]:
+        """The operators and shared folders that its build names, and those that theirs do."""
+        found = {self.folder: self}
+        pending = [self]
+        while pending:
+            for name in pending.pop(0).hints.dependencies:
+                folder = next(self.relatives(name), None)
+                if folder and folder not in found:
+                    found[folder] = _read_project(folder, self.ancestors_of(folder), self.chip)
+                    pending.append(found[folder])
+        return list(found.values())[1:]
+
+    def relatives(self, name: str) -> Iterator[Path]:
+        """The folders of that name in the repository, the nearest first."""
+        if re.fullmatch(r"[\w/-]+", name) and not name.startswith("/"):
+            for place in dict.fromkeys((self.folder.parent, *self.ancestors)):
+                yield from filter(Path.is_dir, [place / name, *sorted(place.glob(f"*/{name}"))])
+
+    def ancestors_of(self, folder: Path) -> tuple[Path, ...]:
+        return tuple(up for up in folder.parents if any(map(up.is_relative_to, self.ancestors[-1:])))
+
+    def is_for_chip(self, path: Path) -> bool:
+        """By the names of the file and of the two folders above it."""
+        named = re.findall(r"arch\d+", " ".join(path.parts[-3:]))
+        return set(named) <= set(self.arch_folders)
 
     def files(self, part: str, suffixes: tuple[str, ...]) -> list[Path]:
         """The files under op_host/ or op_kernel/, without those for other chips. This chip's come first."""
@@ -35,14 +74,31 @@ class Project:
                 found.append((not any(map(is_arch_folder, between)), path))
         return [path for _, path in sorted(found)]
 
-    def host_include_dirs(self) -> list[Path]:
+    def include_dirs_of(self, source: Path) -> list[Path]:
+        """For a host source: this operator's, another's, or one that the repository shares."""
+        if source.is_relative_to(self.folder):
+            return self._host_include_dirs()
+        folder = next((up.parent for up in source.parents if up.name == "op_host"), source.parent)
+        owner = _read_project(folder, self.ancestors_of(folder), self.chip)
+        named = [each for each in self.hints.host_include_dirs if not each.is_relative_to(self.folder)]
+        return _folders([*named, *owner._host_include_dirs()])
+
+    def _host_include_dirs(self) -> list[Path]:
         host = self.folder / "op_host"
         own = [host, *(host / name for name in self.arch_folders), self.folder, self.folder / "op_kernel"]
         shared = [ancestor / name for ancestor in self.ancestors for name in _SHARED_INCLUDES]
-        return _folders([*own, *self.hints.host_include_dirs, *shared, *self.ancestors[-1:]])
+        # One build has them all, so each sees the others' op_host/ and category.
+        others = [path for each in self.dependencies for path in (each.folder / "op_host", *each.ancestors)]
+        return _folders([*own, *self.hints.host_include_dirs, *shared, *self.ancestors[::-1], *others])
 
     def kernel_include_dirs(self) -> list[Path]:
-        return _folders([self.folder / "op_kernel", *self.hints.kernel_include_dirs])
+        shared = [ancestor / name for ancestor in self.ancestors for name in _SHARED_KERNEL_INCLUDES]
+        return _folders([self.folder / "op_kernel", *self.hints.kernel_include_dirs, *shared])
+
+
+def is_api_layer(source: Path) -> bool:
+    """Whether a source belongs to the aclnn layer, which is not built."""
+    return _API_LAYER.search(read_source(source)) is not None
 
 
 def _folders(paths: Iterable[Path]) -> list[Path]:
@@ -56,20 +112,11 @@ def find_project(path: Path, chip: Chip) -> Project | None:
     folder = next((each for each in candidates if (each / "op_host").is_dir()), None)
     if folder is None:
         return None
-    ancestors = _repository(folder)
-    hints = read_hints(folder, ancestors)
-    declared = hints.arch_folders.get(chip.soc)
-    return Project(folder, ancestors, (declared,) if declared else arch_folders(chip), hints)
+    return _read_project(folder, repository(folder), chip)
 
 
-def _repository(folder: Path) -> tuple[Path, ...]:
-    """Up to the root of the checkout, or else to the highest folder with a CMakeLists.txt."""
-    parents = tuple(folder.parents)[:MAX_DEPTH]
-    for count, parent in enumerate((folder, *parents)):
-        if (parent / ".git").exists():
-            return parents[:count]
-    marked = [count for count, parent in enumerate(parents, 1) if (parent / "CMakeLists.txt").is_file()]
-    return parents[: max(marked, default=0)]
+def _read_project(folder: Path, ancestors: tuple[Path, ...], chip: Chip) -> Project:
+    return Project(folder, ancestors, chip, read_hints(folder, ancestors, chip.soc))
 
 
 def preferred_chip(path: Path, default: Chip) -> Chip:
@@ -104,6 +151,8 @@ def pick_operator(names: Iterable[str], kernel: Path) -> str | None:
 
 def find_entry_file(project: Project, op_type: str, declared: str | None) -> Path:
     """`declared` is the OpDef's opFile.value."""
+    if project.hints.kernel_file and project.hints.kernel_file.is_file():
+        return project.hints.kernel_file
     files = project.files("op_kernel", (".cpp", ".asc"))
     for stem in (declared or op_type, op_type):
         for path in files:

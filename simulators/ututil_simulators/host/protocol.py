@@ -13,14 +13,17 @@ import msgspec
 import numpy as np
 
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.host.layout import Layout
 from ututil_simulators.host.names import ge_type
-from ututil_simulators.host.opdef import Operator
+from ututil_simulators.host.opdef import REFUSERS, Operator, Refusal, RefusedBy
 from ututil_simulators.launch import Argument, Launch, flatten
 
 CPU_SECONDS = 10
 WALL_SECONDS = 60  # for code that sleeps, or that spins before main() has set the limit on CPU time
 MAX_PRINTED = 16 * 1024
+MAX_LOG_LINES = 5
+# Statuses that say no more than "failed"; any other is the operator's own code for the refusal.
+_GENERIC_STATUSES = {0xFFFFFFFF: "GRAPH_FAILED", 50331649: "GRAPH_PARAM_INVALID"}
+_ASKED = {"describe": "the OpDef", "infer": REFUSERS["inference"], "tile": REFUSERS["tiling"]}
 _ELEMENTS = {"int": np.int64, "float": np.float32, "bool": np.bool_}
 _CAUSES: dict[int, str] = {
     signal.SIGFPE: "divided an integer by zero",
@@ -41,6 +44,11 @@ class Crash(msgspec.Struct):
     frames: list[int]  # return addresses, the innermost first
 
 
+class Output(msgspec.Struct):
+    dtype: str | None = None
+    shape: tuple[int, ...] | None = None
+
+
 class Answers(msgspec.Struct, forbid_unknown_fields=True):
     """What the program said. A field keeps its default if the command lacks it, or ended before it."""
 
@@ -50,22 +58,23 @@ class Answers(msgspec.Struct, forbid_unknown_fields=True):
     crash: Crash | None = None
     # To "describe": each OpDef, as runtime/registry.cpp notes it.
     operators: list[dict[str, Any]] | None = None
+    status: int | None = None  # to "infer" and "tile"
+    outputs: list[Output] = []  # to "infer"
     # To "tile".
-    status: int | None = None
     data: str = ""  # the tiling, in hexadecimal
     block_dim: int = 0
     key: int = 0
     workspace: int = 0
     need_atomic: bool = False
-    structs: dict[str, Layout] = {}  # those that are registered, by operator type
-    plain_struct: int = 0  # else the address of a function that returns a pointer to the struct
+    plain_struct: int = 0  # the address of a function that returns a pointer to the struct
     # What a template tiling key stands for, or why it stands for nothing.
     kernel_type: str | None = None
     template_arguments: dict[str, Any] = {}
+    selected_struct: str | None = None
     bad_key: str | None = None
 
 
-def run_host(program: Path, command: Literal["describe", "tile"], request: bytes = b"") -> Answers:
+def run_host(program: Path, command: Literal["describe", "infer", "tile"], request: bytes = b"") -> Answers:
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "printed").open("w+b") as printed:
         file = Path(scratch, "answer")
         file.touch()
@@ -82,10 +91,22 @@ def run_host(program: Path, command: Literal["describe", "tile"], request: bytes
             ((name, value),) = json.loads(line).items()
             said[name] = [*said["log"], value] if name == "log" else value
     answers = msgspec.convert(said, Answers)
-    if (answers.status if command == "tile" else answers.operators) is None:
-        who = "the tiling function" if command == "tile" else "the OpDef"
-        raise InputError(f"{_crash(program, who, answers, done.returncode)}\n{answers.printed}".strip())
+    if (answers.operators if command == "describe" else answers.status) is None:
+        raise InputError(
+            f"{_crash(program, _ASKED[command], answers, done.returncode)}\n{answers.printed}".strip()
+        )
     return answers
+
+
+def refusal(answers: Answers, by: RefusedBy) -> Refusal:
+    """With what the function logged as errors, or else what it printed."""
+    status = answers.status or 0
+    lines = [f"{entry.text.strip()} ({Path(entry.file).name}:{entry.line})" for entry in answers.log]
+    lines = (
+        list(dict.fromkeys(lines))[:MAX_LOG_LINES] or answers.printed.strip().splitlines()[-MAX_LOG_LINES:]
+    )
+    reason = "\n".join(lines) or f"it returned {_GENERIC_STATUSES.get(status, status)} and logged nothing"
+    return Refusal(reason, by, None if status in _GENERIC_STATUSES else status)
 
 
 def _crash(program: Path, who: str, answers: Answers, status: int) -> str:
@@ -109,8 +130,13 @@ def _crash(program: Path, who: str, answers: Answers, status: int) -> str:
     return f"{site.file}:{site.line}: {who} {cause}" if site else f"{who} {cause}"
 
 
-def encode_call(operator: Operator, launch: Launch, attrs: Sequence[Any]) -> bytes:
-    """`launch` has its arguments in the OpDef's order, and `block_dim` is the core count to tell."""
+def encode_call(
+    operator: Operator, launch: Launch, attrs: Sequence[Any], blank_outputs: Sequence[int] | None = None
+) -> bytes:
+    """`launch` has its arguments in the OpDef's order, and `block_dim` is the core count to tell.
+
+    `blank_outputs` replaces its outputs with so many tensors each, which have no dtype or shape yet.
+    """
     chip, cores = launch.chip, launch.block_dim
     short_name = "Ascend" + chip.soc.removeprefix("ascend").upper()
     cube_cores = max(cores // 2, 1) if chip.split_cores else cores
@@ -119,7 +145,9 @@ def encode_call(operator: Operator, launch: Launch, attrs: Sequence[Any]) -> byt
         _numbers(chip.npu_arch, cube_cores, cores, chip.split_cores, chip.ub, chip.l1),
         _numbers(chip.l0a, chip.l0b, chip.l0c, chip.system_workspace),
         _arguments(launch.inputs, [parameter.value_depend for parameter in operator.inputs]),
-        _arguments(launch.outputs, [False] * len(operator.outputs)),
+        _arguments(launch.outputs, [False] * len(operator.outputs))
+        if blank_outputs is None
+        else _blanks(blank_outputs),
         _numbers(len(attrs)),
     ]
     for attribute, value in zip(operator.attrs, attrs, strict=True):
@@ -152,6 +180,11 @@ def _arguments(arguments: Sequence[Argument], with_values: Sequence[bool]) -> by
             values = tensor.data if wanted else None
             parts.append(_numbers(0) if values is None else _numbers(1) + _bytes(values.tobytes()))
     return b"".join(parts)
+
+
+def _blanks(counts: Sequence[int]) -> bytes:
+    blank = b"".join(map(_text, ("DT_UNDEFINED", "ND", "ND"))) + _numbers(0, 0, 0)
+    return _numbers(len(counts), *counts) + blank * sum(counts)
 
 
 def _attribute(kind: str, value: Any) -> bytes:

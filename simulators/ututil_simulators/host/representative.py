@@ -43,9 +43,10 @@ def representative(operator: Operator, kernel: Kernel, chip: Chip) -> Variant:
     listing = replace(kernel, defines={**kernel.defines, "UTUTIL_LIST_KEYS": "1"})
     scan = read_kernel(listing, chip)
     key = next(map(int, _TESTED_KEY.findall(scan.code)), 0)
+    struct = None
     if choose_entry(kernel.path, scan.entries, kernel.entry_name).is_template and not kernel.entry_arguments:
-        kernel = _with_first_selection(operator, kernel, scan.code, dtypes)
-    return Variant(with_tiling_structs(operator, kernel, key), key, dtypes)
+        kernel, struct = _with_first_selection(operator, kernel, scan.code, dtypes)
+    return Variant(with_tiling_structs(operator, kernel, key, struct), key, dtypes)
 
 
 def _calls(code: str, name: str) -> Iterator[tuple[str, str]]:
@@ -54,17 +55,19 @@ def _calls(code: str, name: str) -> Iterator[tuple[str, str]]:
         yield match[1], code[match.end() : closing(code, match.end() - 1)]
 
 
-def _with_first_selection(operator: Operator, kernel: Kernel, code: str, dtypes: dict[str, str]) -> Kernel:
+def _with_first_selection(
+    operator: Operator, kernel: Kernel, code: str, dtypes: dict[str, str]
+) -> tuple[Kernel, str | None]:
     """The kernel's own preprocessing is read, because many list their selections by dtype with #if."""
     declared = next(_calls(code, "(ASCENDC_TPL_ARGS_DECL)"), ("", ""))[1]
     selected = next(_calls(code, "(ASCENDC_TPL_ARGS_SEL)"), ("", ""))[1]
     values: dict[str, str] = {}
-    defines = dict(kernel.defines)
+    defines, struct = dict(kernel.defines), None
     for text, role in ((declared, "DECL"), (selected, "SEL")):
         for kind, listed in _calls(text, rf"ASCENDC_TPL_(\w+)_{role}"):
             name, *given = split_list(listed)
             if kind == "TILING_STRUCT":
-                defines["UTUTIL_TILING_TYPE"] = name
+                struct = name
             elif kind.endswith("KERNEL_TYPE") and (number := (given or [name])[0]).isdecimal():
                 defines["UTUTIL_KERNEL_TYPE"] = f"KERNEL_TYPE_{_KERNEL_TYPES.get(int(number), '')}"
             if kind == "UINT":
@@ -72,7 +75,7 @@ def _with_first_selection(operator: Operator, kernel: Kernel, code: str, dtypes:
                 given = given if mode == "1" else given[1:]  # ranges come after their count
             if given and (role == "DECL" or name in values):
                 values[name] = _type_for(operator, given[0], dtypes) if kind == "DATATYPE" else given[0]
-    return replace(kernel, template_args=tuple(values.values()), defines=defines)
+    return replace(kernel, template_args=tuple(values.values()), defines=defines), struct
 
 
 def _type_for(operator: Operator, value: str, dtypes: dict[str, str]) -> str:

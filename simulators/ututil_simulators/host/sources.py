@@ -1,20 +1,20 @@
 """Chooses the host sources that register an operator. Others are built only if these need them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.host.build import source_flags
-from ututil_simulators.host.project import SOURCE_SUFFIXES, Project, pick_operator
+from ututil_simulators.host.build import HostBuild
+from ututil_simulators.host.project import SOURCE_SUFFIXES, is_api_layer, pick_operator
 from ututil_simulators.toolchain.build import build_key, preprocess
 from ututil_simulators.toolchain.cache import Inputs, code_version, remembered_with_inputs
 from ututil_simulators.toolchain.compiler import find_host_compiler, include_line, is_users
 from ututil_simulators.toolchain.preprocessed import Preprocessed
 from ututil_simulators.toolchain.source import code_only, read_source
 
-_API_LAYER = re.compile(r'#\s*include\s*["<](opdev/|aclnn_kernels/|[^">]*\baclnn_(?!base\.h))')
 _OP_NAME = re.compile(r"\b(?:OP_ADD|IMPL_OP_OPTILING)\s*\(\s*(\w+)")
+_INFERS = re.compile(r"\bIMPL_OP_INFERSHAPE\b|\.\s*Infer(Shape|DataType|OutDataType\w+)\s*\(")
 _REGISTERS = re.compile(r"OP_?DEF|OpDef|OP_ADD|OPTILING|\.\s*Tiling\s*\(|REGISTER_\w*(TILING|CONFIG)")
 # The same after preprocessing: as written, or as our headers expand it where the source includes one.
 _REGISTRATION = re.compile(
@@ -23,10 +23,9 @@ _REGISTRATION = re.compile(
 )
 
 
-def host_sources(
-    project: Project, kernel: Path | None, include_dirs: Sequence[Path], defines: Mapping[str, str]
-) -> list[Path]:
+def host_sources(build: HostBuild, kernel: Path | None) -> list[Path]:
     """The files that define the operator and its tiling."""
+    project = build.project
     names: dict[Path, set[str]] = {}  # of the operators that each registers
     listed = {path.with_suffix(""): path for path in project.hints.tiling_sources}
     for path in dict.fromkeys([*project.files("op_host", SOURCE_SUFFIXES), *project.hints.tiling_sources]):
@@ -34,17 +33,45 @@ def host_sources(
             continue  # an old x.cc beside the x.cpp that is built
         text = read_source(path)
         arch = re.search(r"_(arch\d+)$", path.stem)
-        if (arch and arch[1] not in project.arch_folders) or _API_LAYER.search(text):
+        if (arch and arch[1] not in project.arch_folders) or is_api_layer(path):
             continue
         # Compiling settles whether a registration in the text is live. One in a macro or header is not seen.
         if _REGISTERS.search(code := code_only(text)) or _header_registers_struct(path):
             names[path] = set(_OP_NAME.findall(code))
-        elif registered := _registered(path, source_flags(project, path, include_dirs, defines)):
+        elif not _INFERS.search(code) and (registered := _registered(path, build.flags(path))):
             names[path] = registered
     # A project may hold many operators, and one's faults are not the others'.
     own = {name for path in names if path.is_relative_to(project.folder) for name in names[path]}
     wanted = pick_operator(own, kernel) if kernel and len(own) > 1 else None
-    return [path for path in names if not wanted or not names[path] or wanted in names[path]]
+    chosen = [path for path in names if not wanted or not names[path] or wanted in names[path]]
+    borrowed = (path for name in ([wanted] if wanted else sorted(own)) for path in _borrowed(build, name))
+    return list(dict.fromkeys([*chosen, *borrowed]))
+
+
+def _borrowed(build: HostBuild, op_type: str) -> Iterator[Path]:
+    """The files of its DEPENDENCIES that register a tiling function, strategy or struct for this operator."""
+    registers = re.compile(rf'\b\w*(?:REGIST|IMPL_OP)\w*\s*\(\s*"?{op_type}(?:_\d+)?"?\s*[,)]')
+    for dependency in build.project.dependencies:
+        for path in dependency.files("op_host", (*SOURCE_SUFFIXES, ".h")):
+            text = read_source(path)
+            if op_type in text and registers.search(text) and _REGISTERS.search(code_only(text)):
+                yield path
+
+
+def inference_sources(build: HostBuild, op_type: str) -> list[Path]:
+    """The files that register the operator's InferShape or InferDataType."""
+    names = re.compile(rf"\(\s*{op_type}\s*[,)]")
+    return [
+        path
+        for project in (build.project, *build.project.dependencies)
+        for part in ("op_host", "op_graph", "op_proto")
+        for path in project.files(part, SOURCE_SUFFIXES)
+        if names.search(text := read_source(path)) and _INFERS.search(code_only(text))
+    ]
+
+
+def declared_operators(sources: Sequence[Path]) -> set[str]:
+    return {name for path in sources for name in _OP_NAME.findall(code_only(read_source(path)))}
 
 
 def _header_registers_struct(source: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,15 +12,11 @@ from ututil_simulators.host.arguments import match_attrs, match_tensors
 from ututil_simulators.host.describe import wrong_chip
 from ututil_simulators.host.layout import Layout, declare, read_values
 from ututil_simulators.host.names import from_ge_type, ge_enumerator
-from ututil_simulators.host.opdef import Operator, Parameter, Refusal
+from ututil_simulators.host.opdef import Operator, Parameter
 from ututil_simulators.host.plain_structs import plain_layout
-from ututil_simulators.host.protocol import Answers, encode_call, run_host
+from ututil_simulators.host.protocol import Answers, encode_call, refusal, run_host
 from ututil_simulators.launch import Argument, Kernel, Launch, Tensor, flatten
 from ututil_simulators.toolchain.structs import cpp_type
-
-MAX_LOG_LINES = 5
-# Statuses that say no more than "failed"; any other is the operator's own code for the refusal.
-_GENERIC_STATUSES = {0xFFFFFFFF: "GRAPH_FAILED", 50331649: "GRAPH_PARAM_INVALID"}
 
 
 class Tiled(NamedTuple):
@@ -40,8 +35,8 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
     launch = replace(launch, inputs=inputs, outputs=outputs)
     call = encode_call(operator, launch, match_attrs(operator, launch.attrs))
     answers = run_host(operator.library, "tile", call)
-    if status := answers.status:
-        raise Refusal(_reason(answers, status), "tiling", None if status in _GENERIC_STATUSES else status)
+    if answers.status:
+        raise refusal(answers, "tiling")
 
     block_dim = answers.block_dim
     if not any(math.prod(tensor.shape) for tensor in flatten(outputs)) and operator.outputs:
@@ -70,7 +65,7 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
     if answers.plain_struct:
         layout = plain_layout(operator.library, answers.plain_struct)
     kernel = with_tiling_structs(
-        operator, configure_kernel(operator, launch.kernel, combination), answers.key
+        operator, configure_kernel(operator, launch.kernel, combination), answers.key, answers.selected_struct
     )
     if answers.kernel_type:
         kernel = replace(kernel, defines={"UTUTIL_KERNEL_TYPE": answers.kernel_type, **kernel.defines})
@@ -102,10 +97,13 @@ def _registered_struct(operator: Operator, tiling_key: int) -> Layout | None:
     return structs.get(f"{operator.name}_{tiling_key}", structs.get(operator.name))
 
 
-def with_tiling_structs(operator: Operator, kernel: Kernel, tiling_key: int) -> Kernel:
-    """The kernel with the structs that CANN generates for it."""
+def with_tiling_structs(operator: Operator, kernel: Kernel, tiling_key: int, selected: str | None) -> Kernel:
+    """The kernel with the structs that CANN generates for it. A template key may have `selected` one."""
     registered = _registered_struct(operator, tiling_key)
     named = f"#define UTUTIL_TILING_STRUCT {registered.name}\n" if registered else ""
+    if selected:
+        named += "#undef GET_TILING_DATA\n"
+        named += f"#define GET_TILING_DATA(...) GET_TILING_DATA_WITH_STRUCT({selected}, __VA_ARGS__)\n"
     return replace(kernel, prelude=declare(operator.tiling_structs.values()) + named)
 
 
@@ -129,15 +127,6 @@ def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Ke
         defines=defines | dict(kernel.defines),
         libraries=tuple(dict.fromkeys((*kernel.libraries, *operator.libraries))),
     )
-
-
-def _reason(answers: Answers, status: int) -> str:
-    """What the tiling function logged as errors, or else what it printed."""
-    lines = [f"{entry.text.strip()} ({Path(entry.file).name}:{entry.line})" for entry in answers.log]
-    lines = (
-        list(dict.fromkeys(lines))[:MAX_LOG_LINES] or answers.printed.strip().splitlines()[-MAX_LOG_LINES:]
-    )
-    return "\n".join(lines) or f"it returned {_GENERIC_STATUSES.get(status, status)} and logged nothing"
 
 
 def _prefill(parameter: Parameter, output: Argument, combination: int) -> Argument:

@@ -74,9 +74,14 @@ def possible_includes(files: Iterable[Path], folders: Sequence[Path]) -> list[Pa
     return list(found)
 
 
-def _named_files(file: Path, search: Sequence[Path]) -> Iterator[Path]:
+def included_names(file: Path) -> list[str]:
+    """As the file spells them, in every #if branch."""
     text = read_source(file)
-    for name in (*_INCLUDED.findall(text), *_DEFINED.findall(text)):
+    return [*_INCLUDED.findall(text), *_DEFINED.findall(text)]
+
+
+def _named_files(file: Path, search: Sequence[Path]) -> Iterator[Path]:
+    for name in included_names(file):
         candidates = (folder / name for folder in (file.parent, *search))
         if header := next(filter(Path.is_file, candidates), None):
             yield header.resolve()

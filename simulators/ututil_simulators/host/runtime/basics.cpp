@@ -1,8 +1,7 @@
-// JSON, the error log, type names and the platform.
-#include <cstdarg>
-
-#include "op_common/op_host/util/shape_util.h"
+// JSON, the error log and the names of types.
 #include "runtime.h"
+#include "tiling/matmul_tiling.h"
+#include "ututil/log_levels.h"
 
 namespace ututil {
 Chip chip;
@@ -53,14 +52,19 @@ Json& Json::Set(const char* key, const Json& value)
     return Add(pair);
 }
 
-void LogError(const char* file, int line, const char* format, ...)
+static void LogFormatted(const char* file, int line, const char* format, va_list arguments)
 {
     char text[4096];
+    std::vsnprintf(text, sizeof(text), format, arguments);
+    Answer("log", Json().Set("file", file).Set("line", line).Set("text", text));
+}
+
+void LogError(const char* file, int line, const char* format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    std::vsnprintf(text, sizeof(text), format, arguments);
+    LogFormatted(file, line, format, arguments);
     va_end(arguments);
-    Answer("log", Json().Set("file", file).Set("line", line).Set("text", text));
 }
 }  // namespace ututil
 
@@ -84,6 +88,8 @@ TypeFacts FactsOf(DataType type)
     return {"UNDEFINED", DT_UNDEFINED, 0};
 }
 }  // namespace
+
+const std::vector<int64_t> UNKNOWN_SHAPE = {-1}, UNKNOWN_RANK = {-2}, DUMMY_SHAPE = {-3};
 
 int GetSizeByDataType(DataType type)
 {
@@ -139,65 +145,21 @@ int64_t Shape::GetShapeSize() const
 }
 }  // namespace ge
 
-std::string Ops::Base::ToString(const gert::Shape& shape)
-{
-    std::string text = "[";
-    for (size_t i = 0; i < shape.GetDimNum(); ++i) text += (i ? ", " : "") + std::to_string(shape[i]);
-    return text + "]";
-}
+namespace matmul_tiling {
+#define ROW(name, value, bits) {DataType::DT_##name, bits},
+const std::map<DataType, uint32_t> DTYPE_BIT_TAB = {UTUTIL_DATA_TYPES(ROW)};
+#undef ROW
+#define ROW(name, value, bits) {DataType::DT_##name, (bits + 7) / 8},
+const std::map<DataType, uint32_t> DTYPE_BYTE_TAB = {UTUTIL_DATA_TYPES(ROW)};
+#undef ROW
+}  // namespace matmul_tiling
 
-using ututil::chip;
+int32_t CheckLogLevel(int32_t, int32_t level) { return level == DLOG_ERROR; }
 
-namespace platform_ascendc {
-void PlatformAscendC::GetCoreMemSize(const CoreMemType& type, uint64_t& size) const
+void DlogRecord(int32_t, int32_t level, const char* format, ...)
 {
-    // On the 910B, CANN holds back the end of UB and L1. Tilings that round their share up fit only thanks to that.
-    const uint64_t held = GetCurNpuArch() == NpuArch::DAV_2201 ? 256 : 0;
-    // L2, HBM, FB and BT are not emulated; these are a 910B1's.
-    const uint64_t sizes[] = {chip.l0a, chip.l0b, chip.l0c, chip.l1 - held, 192 << 20, chip.ub - held - reserved_,
-                              64ULL << 30, 2048, 1024};
-    size = type < CoreMemType::RESERVED ? sizes[static_cast<int>(type)] : 0;
+    va_list arguments;
+    va_start(arguments, format);
+    if (level == DLOG_ERROR) ututil::LogFormatted("log", 0, format, arguments);
+    va_end(arguments);
 }
-
-uint32_t PlatformAscendC::CalcTschBlockDim(uint32_t slices, uint32_t aic, uint32_t aiv) const
-{
-    if (aic == 0 || aiv < aic) return slices;
-    uint32_t per_block = aiv / aic;
-    return (slices + per_block - 1) / per_block;
-}
-
-SocVersion PlatformAscendC::GetSocVersion() const
-{
-    switch (GetCurNpuArch()) {
-        case NpuArch::DAV_1001: return SocVersion::ASCEND910;
-        case NpuArch::DAV_2002: return SocVersion::ASCEND310P;
-        case NpuArch::DAV_2201: return SocVersion::ASCEND910B;  // A3 chips answer so too
-        case NpuArch::DAV_3002: return SocVersion::ASCEND310B;
-        case NpuArch::DAV_3510: return SocVersion::ASCEND950;
-        default: return SocVersion::RESERVED_VERSION;
-    }
-}
-}  // namespace platform_ascendc
-
-namespace fe {
-uint32_t PlatFormInfos::GetCoreNumByType(const std::string& type) const
-{
-    return type == "VectorCore" ? chip.vector_cores : chip.cube_cores;
-}
-
-void PlatFormInfos::GetLocalMemSize(const LocalMemType& type, uint64_t& size) const
-{
-    platform_ascendc::PlatformAscendC(this).GetCoreMemSize(static_cast<platform_ascendc::CoreMemType>(type), size);
-}
-
-bool PlatFormInfos::GetPlatformRes(const std::string&, const std::string& key, std::string& value) const
-{
-    if (key == "SoC_version") value = chip.name;
-    else if (key == "Short_SoC_version") value = chip.soc;
-    else if (key == "ai_core_cnt" || key == "cube_core_cnt") value = std::to_string(chip.cube_cores);
-    else if (key == "vector_core_cnt") value = std::to_string(chip.vector_cores);
-    else if (key == "ub_size") value = std::to_string(chip.ub);
-    else return false;
-    return true;
-}
-}  // namespace fe

@@ -1,5 +1,5 @@
-// The host program. `program ANSWER describe|tile CPU_SECONDS` lists the OpDefs, or reads one call
-// from stdin (see simulators/host/protocol.py) and runs the tiling function. Answers go to the file
+// The host program. `program ANSWER describe|infer|tile CPU_SECONDS` lists the OpDefs, or reads one call
+// from stdin (see ../protocol.py) and runs the inference or the tiling function. Answers go to the file
 // ANSWER as one JSON object a line, which leaves stdout and stderr to the operator's own code.
 #include <execinfo.h>
 #include <signal.h>
@@ -7,7 +7,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base_library.cpp"
 #include "basics.cpp"
+#include "platform.cpp"
 #include "registry.cpp"
 #include "template_key.cpp"
 
@@ -58,6 +60,7 @@ void ReadArguments(Arguments& arguments)
         ReadShape(tensor.shape.MutableStorageShape());
         ReadShape(tensor.shape.MutableOriginShape());
         tensor.data = ReadNumber() ? ReadBytes() : device;
+        if (tensor.data != device) tensor.placement = gert::kOnHost;
     }
 }
 
@@ -72,7 +75,7 @@ void* ReadAttribute(int64_t depth)
     return list->data = rows, list;
 }
 
-void ReadCall()
+const OpImpl& ReadCall()
 {
     call.op_type = ReadBytes();
     std::snprintf(chip.name, sizeof(chip.name), "%s", ReadBytes());
@@ -83,20 +86,44 @@ void ReadCall()
     ReadArguments(call.inputs);
     ReadArguments(call.outputs);
     call.attrs.count = ReadNumber();
-    call.attrs.values = new const void*[call.attrs.count];
+    const OpImpl& impl = FunctionsOf(call.op_type);
+    call.attrs.values = new const void*[call.attrs.count + impl.private_count];
     for (size_t i = 0; i < call.attrs.count; ++i) call.attrs.values[i] = ReadAttribute(ReadNumber());
+    for (size_t i = 0; i < impl.private_count; ++i) call.attrs.values[call.attrs.count++] = impl.private_attrs[i];
+    return impl;
+}
+
+void Infer()
+{
+    const OpImpl& impl = ReadCall();
+    const size_t count = call.outputs.tensor_count;
+    call.shapes_asked_for = new bool[count]();
+    ge::graphStatus status = impl.infer_dtype ? impl.infer_dtype(new gert::InferDataTypeContext) : ge::GRAPH_SUCCESS;
+    if (status == ge::GRAPH_SUCCESS && impl.infer_shape) status = impl.infer_shape(new gert::InferShapeContext);
+
+    Json outputs = Json::List();
+    for (size_t i = 0; i < count; ++i) {
+        const gert::Tensor& tensor = call.outputs.tensors[i];
+        const gert::Shape& shape = tensor.GetOriginShape();
+        Json output, dims = Json::List();
+        for (size_t axis = 0; axis < std::min(shape.GetDimNum(), shape.kMaxDimNum); ++axis) dims.Add(shape[axis]);
+        if (call.shapes_asked_for[i]) output.Set("shape", dims);
+        if (tensor.data_type != ge::DT_UNDEFINED) output.Set("dtype", ge::TypeUtils::DataTypeToSerialString(tensor.data_type));
+        outputs.Add(output);
+    }
+    Answer("outputs", outputs);
+    Answer("status", status);
 }
 
 void Tile()
 {
-    ReadCall();
-    const TilingFunction tiling = TilingOf(call.op_type);
+    const OpImpl& impl = ReadCall();
     ge::graphStatus status = ge::GRAPH_SUCCESS;
-    if (const OpImpl& impl = ImplOf(call.op_type); impl.parse) {
+    if (impl.parse) {
         call.compile_info = impl.new_compile_info();
         status = impl.parse(new gert::TilingParseContext);
     }
-    if (status == ge::GRAPH_SUCCESS) status = tiling(new gert::TilingContext);
+    if (status == ge::GRAPH_SUCCESS) status = impl.tiling(new gert::TilingContext);
 
     std::string hex;
     for (size_t i = 0; i < std::min(call.tiling.GetDataSize(), call.tiling.GetCapacity()); ++i) {
@@ -108,7 +135,6 @@ void Tile()
     Answer("key", call.key);
     Answer("workspace", call.workspaces[0]);
     Answer("need_atomic", call.need_atomic);
-    Answer("structs", DescribeTilingStructs(call.op_type));
     Answer("plain_struct", reinterpret_cast<uintptr_t>(call.plain_struct));
     AnswerTemplateArguments(call.key);
     Answer("status", status);
@@ -163,6 +189,7 @@ extern "C" void ututil_run(char** arguments)
     Answer("run_address", reinterpret_cast<uintptr_t>(&ututil_run));
     CatchCrashes(std::atoi(arguments[3]));
     if (std::strcmp(arguments[2], "tile") == 0) Tile();
+    else if (std::strcmp(arguments[2], "infer") == 0) Infer();
     else Answer("operators", DescribeOperators());
 }
 

@@ -184,16 +184,25 @@ bool RegisterConfig(const char* op_type, const char* soc, ops::OpAICoreConfig (*
     return Named(Registry(), op_type).configs.emplace_back(soc, build), true;
 }
 
-TilingFunction TilingOf(const char* op_type)
+const OpImpl& FunctionsOf(const char* op_type)
 {
     Registered& op = Named(Registry(), op_type);
-    if (op.impl.tiling) return op.impl.tiling;
-    const ops::OpAICoreDef& core = op.build(op_type)->AICore();
-    if (core.parse) {
-        op.impl.parse = core.parse;
+    ops::OpDef& declared = *op.build(op_type);
+    if (!op.impl.infer_shape) op.impl.infer_shape = declared.infer_shape;
+    if (!op.impl.infer_dtype) op.impl.infer_dtype = declared.infer_dtype;
+    if (op.impl.tiling) return op.impl;
+    op.impl.tiling = declared.AICore().tiling;
+    if (declared.AICore().parse) {
+        op.impl.parse = declared.AICore().parse;
         op.impl.new_compile_info = [] { return std::calloc(1, 1 << 16); };  // this way names no type for it
     }
-    return core.tiling;
+    return op.impl;
+}
+
+ge::graphStatus TypesOfFirstInput(gert::InferDataTypeContext* context)
+{
+    for (size_t i = 0; i < context->GetComputeNodeOutputNum(); ++i) context->SetOutputDataType(i, context->GetInputDataType(0));
+    return ge::GRAPH_SUCCESS;
 }
 
 Json DescribeOperators()
@@ -203,11 +212,13 @@ Json DescribeOperators()
         if (!op.build) continue;
         Json configs;
         for (auto [soc, build] : op.configs) configs.Set(soc, build().Describe());
+        const OpImpl& functions = FunctionsOf(name.c_str());
         all.Add(op.build(name.c_str())->Describe()
                     .Set("registered_configs", configs)
                     .Set("structs", DescribeTilingStructs(name))
                     .Set("value_depend", op.impl.value_depend)
-                    .Set("has_tiling", TilingOf(name.c_str()) != nullptr));
+                    .Set("infers", functions.infer_shape || functions.infer_dtype)
+                    .Set("has_tiling", functions.tiling != nullptr));
     }
     return all;
 }

@@ -7,6 +7,7 @@ void Answer(const char* key, const Json& value);
 
 Json DescribeOperators();
 Json DescribeTilingStructs(const std::string& op_type);
-TilingFunction TilingOf(const char* op_type);
+// With what the OpDef registers, where IMPL_OP has not.
+const OpImpl& FunctionsOf(const char* op_type);
 void AnswerTemplateArguments(uint64_t key);
 }  // namespace ututil

@@ -35,18 +35,20 @@ void AnswerKernelType(uint64_t type)
 
 bool IsSelected(const std::vector<uint64_t>& values)
 {
-    for (const auto& combination : scheme->selected) {
+    for (const auto& combination : *scheme->selected) {
         size_t index = 0;
         bool allowed = true;
         for (const KeyParameter& parameter : combination)
-            if (parameter.kind != KeyParameter::NOT_IN_KEY)
+            if (parameter.kind < KeyParameter::NOT_IN_KEY)
                 allowed = allowed && index < values.size() && Allows(parameter, values[index++]);
         if (!allowed) continue;
-        for (const KeyParameter& parameter : combination)
-            if (std::strcmp(parameter.name, "kernel_type") == 0) AnswerKernelType(parameter.values[0]);
+        for (const KeyParameter& parameter : combination) {
+            if (parameter.kind == KeyParameter::TILING_STRUCT) Answer("selected_struct", parameter.name);
+            else if (std::strcmp(parameter.name, "kernel_type") == 0) AnswerKernelType(parameter.values[0]);
+        }
         return true;
     }
-    return scheme->selected.empty();
+    return scheme->selected->empty();
 }
 }  // namespace
 
@@ -59,12 +61,13 @@ KeyParameter::KeyParameter(const char* name, Kind kind, int bits, KeyValues give
     for (; next < given.end(); ++next) values.push_back(next->value);
 }
 
-KeyScheme::KeyScheme(const char* file, KeyParameters declared) : file(file), parameters(declared)
+KeyScheme::KeyScheme(const char* file, KeyParameters declared, const KeySelection* selected)
+    : file(file), parameters(declared), selected(selected)
 {
     if (!scheme) scheme = this;
 }
 
-bool KeyScheme::Select(std::initializer_list<KeyParameters> combinations)
+bool Select(KeySelection& selected, std::initializer_list<KeyParameters> combinations)
 {
     for (KeyParameters combination : combinations) selected.emplace_back(combination);
     return true;

@@ -14,11 +14,17 @@ END_TILING_DATA_DEF
 
 namespace matmul_tiling {
 
+using half = double;
+constexpr int32_t UINT8_BYTES = 1, INT8_BYTES = 1, FP16_BYTES = 2, FP32_BYTES = 4;
+constexpr int32_t C0_SIZE = 16, C0_BYTE_SIZE = 32, BITS_PER_BYTE = 8;
+
 enum class TPosition { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, SPM, SHM = SPM, TSCM, MAX };
 enum class CubeFormat { ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR, ROW_MAJOR = ND, COLUMN_MAJOR = 8 };
 #define UTUTIL_ENUMERATOR(name, value, bits) DT_##name = value,
 enum class DataType { UTUTIL_DATA_TYPES(UTUTIL_ENUMERATOR) DT_BFLOAT16 = DT_BF16 };
 #undef UTUTIL_ENUMERATOR
+extern const std::map<DataType, uint32_t> DTYPE_BYTE_TAB, DTYPE_BIT_TAB;
+enum class TilingPolicy { FIXED_A_TSCM, FIXED_B_TSCM, FIXED_A_B_TSCM, NO_POLICY };
 enum class MatrixTraverse { NOSET, FIRSTM, FIRSTN };
 enum class MatrixMadType { NORMAL, HF32, MXMODE };
 enum class DequantType { SCALAR, TENSOR };
@@ -72,7 +78,13 @@ public:
     int32_t SetShape(int32_t m, int32_t n, int32_t k) { return Set(&Side::length, m, n, k); }
     int32_t SetOrgShape(int32_t m, int32_t n, int32_t k) { return SetOrgShape(m, n, k, k); }
     int32_t SetOrgShape(int32_t m, int32_t n, int32_t ka, int32_t kb) { return request_.whole_kb = kb, Set(&Side::whole, m, n, ka); }
-    int32_t SetFixSplit(int32_t m = -1, int32_t n = -1, int32_t k = -1) { return Set(&Side::base, m, n, k); }
+    // As in CANN, a size that is no whole number of fractals is ignored, and so are those after it.
+    int32_t SetFixSplit(int32_t m = -1, int32_t n = -1, int32_t k = -1)
+    {
+        auto fix = [](Side& side, int32_t size, int32_t unit) { return size == -1 || (size % unit == 0 && (side.base = size)); };
+        const int32_t k_unit = C0_BYTE_SIZE * BITS_PER_BYTE / request_.bits;
+        return m && n && k && fix(request_.m, m, C0_SIZE) && fix(request_.n, n, C0_SIZE) && fix(request_.k, k, k_unit) ? 0 : -1;
+    }
     int32_t EnableBias(bool on = false) { return request_.bias = on, 0; }
     int32_t SetBias(bool on = false) { return EnableBias(on); }
     int32_t SetTraverse(MatrixTraverse order) { return request_.n_first = order == MatrixTraverse::FIRSTN, 0; }

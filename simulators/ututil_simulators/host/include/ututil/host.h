@@ -6,9 +6,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cfloat>
-#include <climits>
+#include <atomic>
+#include <cinttypes>
 #include <cmath>
+#include <cstdarg>
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
@@ -18,13 +19,21 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <numeric>
 #include <set>
 #include <sstream>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
+
+// Not <climits> and <cfloat>: CANN does not bring them, and operators declare an INT_MAX of their own.
+
+using std::map;
+using std::string;
+using std::vector;
 
 #include "ututil/json.h"
 #include "ututil/log.h"

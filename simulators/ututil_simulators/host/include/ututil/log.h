@@ -18,6 +18,7 @@ inline void LogOpError(const char* file, int line, const char* text) { LogError(
 template <class T> std::string Text(const T& value)
 {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) return std::to_string(+value);
+    else if constexpr (std::is_pointer_v<T> && !std::is_convertible_v<T, const char*>) return "the operator";
     else return value;
 }
 }  // namespace ututil

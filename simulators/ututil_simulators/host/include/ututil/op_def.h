@@ -4,6 +4,8 @@
 namespace ututil {
 using TilingFunction = ge::graphStatus (*)(gert::TilingContext*);
 using ParseFunction = ge::graphStatus (*)(gert::TilingParseContext*);
+using ShapeFunction = ge::graphStatus (*)(gert::InferShapeContext*);
+using DataTypeFunction = ge::graphStatus (*)(gert::InferDataTypeContext*);
 }
 
 // A setting that matters only to CANN's graph engine, compiler or generated aclnn wrapper.
@@ -19,6 +21,7 @@ enum class CommentSection { CATEGORY, BRIEF, CONSTRAINTS, RESTRICTIONS, SEE, THI
 enum class ScalarType { UINT64, INT64, UINT32, INT32, UINT16, INT16, UINT8, INT8, FLOAT32, FLOAT16 };
 
 struct ScalarVar {
+    ScalarVar() : ScalarVar(ScalarType::UINT64, 0) {}
     template <class T> ScalarVar(ScalarType type, T number) : scalar_type(type), value(number) {}
     ScalarType scalar_type;
     ututil::Json value;
@@ -123,6 +126,21 @@ public:
     bool launch_when_empty = false;
 };
 
+// The same operator on other processors.
+struct OpCpuDef {
+    UTUTIL_IGNORED(OpCpuDef, Engine) UTUTIL_IGNORED(OpCpuDef, FlagPartial) UTUTIL_IGNORED(OpCpuDef, ComputeCost)
+    UTUTIL_IGNORED(OpCpuDef, FlagAsync) UTUTIL_IGNORED(OpCpuDef, OpKernelLib) UTUTIL_IGNORED(OpCpuDef, KernelSo)
+    UTUTIL_IGNORED(OpCpuDef, FunctionName) UTUTIL_IGNORED(OpCpuDef, UserDefined) UTUTIL_IGNORED(OpCpuDef, ExtendCfgInfo)
+};
+
+// A kernel's calls of HCCL are refused where they stand.
+enum class HcclServerType { AICPU, AICORE, CCU, MAX };
+struct OpMC2Def {
+    OpMC2Def& HcclGroup(const char*) { return *this; }
+    OpMC2Def& HcclGroup(const std::vector<const char*>&) { return *this; }
+    void HcclServerType(ops::HcclServerType, const char* = nullptr) {}
+};
+
 class OpDef : public OpSignature {
 public:
     explicit OpDef(const char* name);
@@ -130,15 +148,22 @@ public:
     OpAttrDef& Attr(const char* name);
     OpAICoreDef& AICore() { return core_; }
     OpDef& FormatMatchMode(FormatCheckOption option);
-    UTUTIL_IGNORED(OpDef, SetInferShape)
+    OpDef& SetInferShape(ututil::ShapeFunction function) { return infer_shape = function, *this; }
+    OpDef& SetInferDataType(ututil::DataTypeFunction function) { return infer_dtype = function, *this; }
+    OpCpuDef& AICPU() { return cpu_; }
+    OpCpuDef& HostCPU() { return cpu_; }
+    OpMC2Def& MC2() { return collective_; }
     UTUTIL_IGNORED(OpDef, SetInferShapeRange)
-    UTUTIL_IGNORED(OpDef, SetInferDataType)
     UTUTIL_IGNORED(OpDef, EnableFallBack)
     UTUTIL_IGNORED(OpDef, Comment)
     ututil::Json Describe() const;
+    ututil::ShapeFunction infer_shape = nullptr;
+    ututil::DataTypeFunction infer_dtype = nullptr;
 
 private:
     std::list<std::pair<std::string, OpAttrDef>> attrs_;
+    OpCpuDef cpu_;
+    OpMC2Def collective_;
     OpAICoreDef core_;
 };
 }  // namespace ops

@@ -11,8 +11,10 @@ extern Chip chip;
 }  // namespace ututil
 
 enum class NpuArch : uint32_t {
-    DAV_1001 = 1001, DAV_2002 = 2002, DAV_2201 = 2201, DAV_3002 = 3002, DAV_3003 = 3003, DAV_3004 = 3004,
-    DAV_3102 = 3102, DAV_3113 = 3113, DAV_3510 = 3510, DAV_5102 = 5102, DAV_RESV = 0xFFFF
+    DAV_1001 = 1001, DAV_1002, DAV_1003, DAV_1004, DAV_1999 = 1999, DAV_2002 = 2002, DAV_2003, DAV_2004, DAV_2006 = 2006,
+    DAV_2102 = 2102, DAV_2103, DAV_2104, DAV_2201 = 2201, DAV_3002 = 3002, DAV_3003, DAV_3004, DAV_3102 = 3102, DAV_3103,
+    DAV_3113 = 3113, DAV_3502 = 3502, DAV_3505 = 3505, DAV_3510 = 3510, DAV_3801 = 3801, DAV_5101 = 5101, DAV_5102,
+    DAV_5161 = 5161, DAV_9201 = 9201, DAV_9202, DAV_9301 = 9301, DAV_RESV = 0xFFFF
 };
 
 namespace fe {
@@ -21,6 +23,9 @@ enum class LocalMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM, RESERVED };
 class PlatFormInfos {
 public:
     uint32_t GetCoreNum() const { return ututil::chip.vector_cores; }
+    uint32_t GetCoreNumWithLock() const { return GetCoreNum(); }
+    void GetLocalMemBw(const LocalMemType& type, uint64_t& bytes_per_cycle) const;
+    std::map<std::string, std::vector<std::string>> GetAICoreIntrinsicDtype() const;
     uint32_t GetCoreNumByType(const std::string& type) const;
     void GetLocalMemSize(const LocalMemType& type, uint64_t& size) const;
     bool GetPlatformRes(const std::string& section, const std::string& key, std::string& value) const;
@@ -37,7 +42,8 @@ enum class ReservedSize { RESERVED_SIZE_8K, RESERVED_SIZE_16K, RESERVED_SIZE_32K
 enum class SocVersion {
     ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950, ASCEND910_95 = ASCEND950, ASCEND910_55,
     ASCEND910_93, AS31XM1, ASCEND031, ASCEND035, ASCEND310, ASCEND610, ASCEND610Lite, BS9SX1A, BS9SX2A,
-    HI3796CV300CS, HI3796CV300ES, MC61AM21A, MC62CM12A, SD3403, KIRINX90, KIRIN9030, RESERVED_VERSION = 99999
+    HI3796CV300CS, HI3796CV300ES, MC61AM21A, MC62, MC62CM12A = MC62, SD3403, KIRINX90, KIRIN9030, MC32DM11A, ASCEND350,
+    RESERVED_VERSION = 99999
 };
 
 class PlatformAscendC {
@@ -53,6 +59,9 @@ public:
         return CalcTschBlockDim(slices, aic, aiv);
     }
     void GetCoreMemSize(const CoreMemType& type, uint64_t& size) const;
+    void GetCoreMemBw(const CoreMemType& type, uint64_t& bytes_per_cycle) const;
+    uint32_t GetResCubeGroupWorkSpaceSize() const { return 1 << 20; }
+    uint32_t GetResGroupBarrierWorkSpaceSize() const { return 1 << 20; }
     void ReserveLocalMemory(ReservedSize size) { reserved_ = 8192 << static_cast<int>(size); }
     uint32_t GetLibApiWorkSpaceSize() const { return ututil::chip.system_workspace; }
     uint32_t GetVecRegLen() const { return GetCurNpuArch() == NpuArch::DAV_3510 ? 256 : 0; }

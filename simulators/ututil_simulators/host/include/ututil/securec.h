@@ -29,6 +29,28 @@ inline errno_t strcpy_s(char* to, size_t capacity, const char* from)
     return memcpy_s(to, capacity, from, std::strlen(from) + 1);
 }
 
+inline errno_t strncpy_s(char* to, size_t capacity, const char* from, size_t count)
+{
+    return strcpy_s(to, capacity, std::string(from, strnlen(from, count)).c_str());
+}
+
+inline errno_t strcat_s(char* to, size_t capacity, const char* from)
+{
+    return strcpy_s(to + std::strlen(to), capacity - std::strlen(to), from);
+}
+
+inline errno_t strncat_s(char* to, size_t capacity, const char* from, size_t count)
+{
+    return strncpy_s(to + std::strlen(to), capacity - std::strlen(to), from, count);
+}
+
+inline int vsnprintf_s(char* to, size_t capacity, size_t count, const char* format, va_list arguments)
+{
+    capacity = count < capacity ? count + 1 : capacity;
+    int length = std::vsnprintf(to, capacity, format, arguments);
+    return static_cast<size_t>(length) < capacity ? length : -1;
+}
+
 template <class... Args> int sprintf_s(char* to, size_t capacity, const char* format, Args... args)
 {
     int length = std::snprintf(to, capacity, format, args...);

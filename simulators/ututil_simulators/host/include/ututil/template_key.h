@@ -13,7 +13,7 @@ using KeyValues = std::initializer_list<KeyValue>;
 constexpr uint64_t kAnyKeyValue = ~0ULL;
 
 struct KeyParameter {
-    enum Kind { NUMBER, DATA_TYPE, UINT, KERNEL_TYPE, NOT_IN_KEY };
+    enum Kind { NUMBER, DATA_TYPE, UINT, KERNEL_TYPE, NOT_IN_KEY, TILING_STRUCT };
     KeyParameter(const char* name, Kind kind, int bits, KeyValues given);
     const char* name;
     Kind kind;
@@ -22,17 +22,21 @@ struct KeyParameter {
 };
 using KeyParameters = std::initializer_list<KeyParameter>;
 
+using KeySelection = std::vector<std::vector<KeyParameter>>;
+bool Select(KeySelection& selected, std::initializer_list<KeyParameters> combinations);
+
 struct KeyScheme {
-    KeyScheme(const char* file, KeyParameters declared);
-    bool Select(std::initializer_list<KeyParameters> combinations);
+    KeyScheme(const char* file, KeyParameters declared, const KeySelection* selected);
     uint64_t Encode(KeyValues given) const;
     const char* file;
     std::vector<KeyParameter> parameters;
-    std::vector<std::vector<KeyParameter>> selected;
+    const KeySelection* selected;
 };
 }  // namespace ututil
 
 constexpr uint64_t INVALID_TILING_KEY = ~0ULL;
+// Apart from the scheme, since ASCENDC_TPL_SEL may come before its declaration.
+static ::ututil::KeySelection ututil_key_selection;
 
 #define UTUTIL_KEY(name, kind, bits, ...) \
     ::ututil::KeyParameter(name, ::ututil::KeyParameter::kind, bits, {__VA_ARGS__})
@@ -54,11 +58,11 @@ constexpr uint64_t INVALID_TILING_KEY = ~0ULL;
 #define ASCENDC_TPL_UINT_SEL(name, ...) UTUTIL_KEY(#name, UINT, 0, __VA_ARGS__)
 #define ASCENDC_TPL_KERNEL_TYPE_SEL(...) UTUTIL_KEY("kernel_type", NOT_IN_KEY, 0, __VA_ARGS__)
 #define ASCENDC_TPL_DETERMINISTIC_SEL(...) UTUTIL_KEY("deterministic", NOT_IN_KEY, 0, __VA_ARGS__)
-#define ASCENDC_TPL_TILING_STRUCT_SEL(...) UTUTIL_KEY("tiling_struct", NOT_IN_KEY, 0, 0)
+#define ASCENDC_TPL_TILING_STRUCT_SEL(...) UTUTIL_KEY(#__VA_ARGS__, TILING_STRUCT, 0, 0)
 
-#define ASCENDC_TPL_ARGS_DECL(op, ...) static ::ututil::KeyScheme ututil_key_scheme(__FILE__, {__VA_ARGS__})
+#define ASCENDC_TPL_ARGS_DECL(op, ...) static ::ututil::KeyScheme ututil_key_scheme(__FILE__, {__VA_ARGS__}, &ututil_key_selection)
 #define ASCENDC_TPL_ARGS_SEL(...) ::ututil::KeyParameters{__VA_ARGS__}
-#define ASCENDC_TPL_SEL(...) static const bool ututil_key_selected = ututil_key_scheme.Select({__VA_ARGS__})
+#define ASCENDC_TPL_SEL(...) static const bool UTUTIL_UNIQUE = ::ututil::Select(ututil_key_selection, {__VA_ARGS__})
 #define GET_TPL_TILING_KEY(...) ututil_key_scheme.Encode({__VA_ARGS__})
 #define ASCENDC_TPL_SEL_PARAM(context, ...)                       \
     do {                                                          \

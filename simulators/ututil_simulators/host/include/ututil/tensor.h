@@ -50,7 +50,10 @@ private:
 // Only views have strides, and every tensor here is contiguous.
 class Stride : public Shape {
 public:
+    using Shape::Shape;
     int64_t GetStride(size_t index) const { return GetDim(index); }
+    void SetStride(size_t index, int64_t value) { SetDim(index, value); }
+    Stride& AppendStride(int64_t value) { return AppendDim(value), *this; }
 };
 
 class StorageShape {
@@ -71,7 +74,20 @@ private:
     Shape origin_, storage_;
 };
 
+// Which axes a format adds to a shape. No tensor here has any.
+struct ExpandDimsType {
+    uint64_t GetFullSize() const { return 0; }
+    bool IsExpandIndex(uint64_t) const { return false; }
+};
+
 struct StorageFormat {
+    StorageFormat() = default;
+    StorageFormat(ge::Format origin, ge::Format storage, const ExpandDimsType&) : origin(origin), storage(storage) {}
+    void SetOriginFormat(ge::Format format) { origin = format; }
+    void SetStorageFormat(ge::Format format) { storage = format; }
+    ExpandDimsType GetExpandDimsType() const { return {}; }
+    bool operator==(const StorageFormat& other) const { return origin == other.origin && storage == other.storage; }
+    bool operator!=(const StorageFormat& other) const { return !(*this == other); }
     ge::Format GetOriginFormat() const { return origin; }
     ge::Format GetStorageFormat() const { return storage; }
     ge::Format origin = ge::FORMAT_ND, storage = ge::FORMAT_ND;
@@ -82,11 +98,30 @@ struct CompileTimeTensorDesc {
     const StorageFormat& GetFormat() const { return format; }
     ge::Format GetOriginFormat() const { return format.origin; }
     ge::Format GetStorageFormat() const { return format.storage; }
+    ExpandDimsType GetExpandDimsType() const { return {}; }
+    bool IsExist() const { return true; }
+    void SetDataType(ge::DataType type) { data_type = type; }
+    void SetOriginFormat(ge::Format given) { format.origin = given; }
+    void SetStorageFormat(ge::Format given) { format.storage = given; }
     ge::DataType data_type = ge::DT_UNDEFINED;
     StorageFormat format;
 };
 
+using TensorAddress = void*;
+enum TensorPlacement : int32_t { kOnDeviceHbm, kOnHost, kFollowing, kOnDeviceP2p, kTensorPlacementEnd };
+struct TensorPlacementUtils {
+    static bool IsOnHost(TensorPlacement where) { return where == kOnHost || where == kFollowing; }
+    static bool IsOnDevice(TensorPlacement where) { return where == kOnDeviceHbm || where == kOnDeviceP2p; }
+};
+
 struct Tensor : CompileTimeTensorDesc {
+    StorageShape& GetShape() { return shape; }
+    Shape& MutableOriginShape() { return shape.MutableOriginShape(); }
+    Shape& MutableStorageShape() { return shape.MutableStorageShape(); }
+    StorageFormat& MutableFormat() { return format; }
+    TensorPlacement GetPlacement() const { return placement; }
+    const Tensor& GetTensorData() const { return *this; }
+    void* GetAddr() { return data; }
     const StorageShape& GetShape() const { return shape; }
     const Shape& GetOriginShape() const { return shape.GetOriginShape(); }
     const Shape& GetStorageShape() const { return shape.GetStorageShape(); }
@@ -96,11 +131,13 @@ struct Tensor : CompileTimeTensorDesc {
     template <class T> const T* GetData() const { return static_cast<const T*>(data); }
     template <class T> T* GetData() { return static_cast<T*>(data); }
     StorageShape shape;
+    TensorPlacement placement = kOnDeviceHbm;
     void* data = nullptr;  // readable only if the operator declares that it depends on the values
 };
 
 template <class T> struct Range {
-    Range(T* min = nullptr, T* max = nullptr) : min_(min), max_(max) {}
+    Range(T* min, T* max) : min_(min), max_(max) {}
+    explicit Range(T* both = nullptr) : Range(both, both) {}
     T* GetMin() const { return min_; }
     T* GetMax() const { return max_; }
     void SetMin(T* min) { min_ = min; }
@@ -109,6 +146,8 @@ template <class T> struct Range {
 private:
     T *min_, *max_;
 };
+
+using TensorRange = Range<Tensor>;
 
 struct ContinuousVector {
     size_t GetSize() const { return size; }
@@ -144,6 +183,8 @@ struct RuntimeAttrs {
     auto GetListInt(size_t index) const { return GetAttrPointer<TypedContinuousVector<int64_t>>(index); }
     auto GetListFloat(size_t index) const { return GetAttrPointer<TypedContinuousVector<float>>(index); }
     auto GetListListInt(size_t index) const { return GetAttrPointer<ContinuousVectorVector>(index); }
+    auto GetListListFloat(size_t index) const { return GetAttrPointer<ContinuousVectorVector>(index); }
+    const Tensor* GetTensor(size_t index) const { return GetAttrPointer<Tensor>(index); }
     size_t GetAttrNum() const { return count; }
     size_t count = 0;
     const void** values = nullptr;
@@ -164,6 +205,8 @@ public:
         size_ += count * sizeof(T);
         return ge::GRAPH_SUCCESS;
     }
+    void* Expand(size_t size) { return size_ + size > GetCapacity() ? nullptr : bytes_ + std::exchange(size_, size_ + size); }
+    template <class T> TilingData& operator<<(const T& value) { return Append(value), *this; }
 
 private:
     size_t size_ = 0;

@@ -11,13 +11,14 @@ public:
     void SaveToBuffer(void* buffer, size_t capacity) const;
     // From here on, the setters also write to this buffer.
     void SetDataPtr(void* buffer);
+    const char* GetTilingClassName() const { return name_; }
     ututil::Json Describe() const;
+    ~TilingDef();
 
 protected:
     TilingDef(const char* name, const char* file);
     TilingDef(const TilingDef&);
     TilingDef& operator=(const TilingDef&);
-    ~TilingDef();
     void FieldChanged() const;
 
     // `kind` is NumPy's letter for the type, or 'V' for a nested struct. `count` is 0 for a scalar.

@@ -12,9 +12,16 @@ using float64_t = double;
 using graphStatus = uint32_t;
 using Status = uint32_t;
 constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, GRAPH_PARAM_INVALID = 50331649;
-constexpr graphStatus GRAPH_NOT_CHANGED = 1343242304;
-constexpr Status SUCCESS = 0, FAILED = 0xFFFFFFFF;
-constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
+constexpr graphStatus GRAPH_NOT_CHANGED = 1343242304, GRAPH_NODE_WITHOUT_CONST_INPUT = 50331648;
+constexpr graphStatus GRAPH_NODE_NEED_REPASS = 50331647, GRAPH_INVALID_IR_DEF = 50331646;
+constexpr graphStatus OP_WITHOUT_IR_DATATYPE_INFER_RULE = 50331645, GRAPH_PARAM_OUT_OF_RANGE = 50331644;
+constexpr graphStatus GRAPH_MEM_OPERATE_FAILED = 50331539, GRAPH_NULL_PTR = 50331538, GRAPH_MEMCPY_FAILED = 50331537;
+constexpr graphStatus GRAPH_MEMSET_FAILED = 50331536, GRAPH_MATH_CAL_FAILED = 50331429;
+constexpr graphStatus GRAPH_ADD_OVERFLOW = 50331428, GRAPH_MUL_OVERFLOW = 50331427;
+constexpr Status SUCCESS = 0, FAILED = 0xFFFFFFFF, PARAM_INVALID = 1343225857;
+constexpr int64_t SHAPE_RANGE_LOWER_LIMIT = 0, UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
+extern const std::vector<int64_t> UNKNOWN_SHAPE, UNKNOWN_RANK, DUMMY_SHAPE;
+constexpr uint32_t kBitNumOfOneByte = 8;
 // The size of a type narrower than a byte is given as this offset plus its bits.
 constexpr int32_t kDataTypeSizeBitOffset = 1000;
 
@@ -30,10 +37,32 @@ int64_t GetSizeInBytes(int64_t count, DataType type);
 const char* GetFormatName(Format format);
 inline int32_t GetPrimaryFormat(int32_t format) { return format & 0xff; }
 inline int32_t GetSubFormat(int32_t format) { return (format >> 8) & 0xffff; }
+inline bool HasSubFormat(int32_t format) { return GetSubFormat(format) > 0; }
+inline int32_t GetC0Format(int32_t format) { return (format >> 24) & 0xf; }
+inline bool HasC0Format(int32_t format) { return GetC0Format(format) > 0; }
+inline int64_t GetC0Value(int32_t format) { return HasC0Format(format) ? 1 << (GetC0Format(format) - 1) : -1; }
+inline int32_t GetFormatFromSub(int32_t primary, int32_t sub) { return (primary & 0xff) | (sub & 0xffff) << 8; }
+inline int32_t GetFormatFromC0(int32_t format, int32_t c0) { return (format & 0xffffff) | (c0 & 0xf) << 24; }
+inline int32_t GetFormatFromSubAndC0(int32_t primary, int32_t sub, int32_t c0)
+{
+    return GetFormatFromC0(GetFormatFromSub(primary, sub), c0);
+}
+
+template <class A, class B, class T> bool MulOverflow(A a, B b, T& result) { return __builtin_mul_overflow(a, b, &result); }
+template <class A, class B, class T> bool AddOverflow(A a, B b, T& result) { return __builtin_add_overflow(a, b, &result); }
+template <class T> struct IntegerChecker {
+    template <class Given> static bool Compat(Given value)
+    {
+        T converted;
+        return !AddOverflow(value, 0, converted);
+    }
+};
 
 class AscendString {
 public:
     AscendString(const char* text = "") : text_(text ? text : "") {}
+    AscendString(const char* text, size_t length) : text_(text, length) {}
+    size_t Find(const AscendString& part) const { return text_.find(part.text_); }
     const char* GetString() const { return text_.c_str(); }
     size_t GetLength() const { return text_.size(); }
     bool operator==(const AscendString& other) const { return text_ == other.text_; }
@@ -52,6 +81,8 @@ public:
     static DataType SerialStringToDataType(const std::string& name);
     static Format SerialStringToFormat(const std::string& name);
     static Format DataFormatToFormat(const std::string& name) { return SerialStringToFormat(name); }
+    static DataType AscendStringToDataType(const AscendString& name) { return SerialStringToDataType(name.GetString()); }
+    static Format AscendStringToFormat(const AscendString& name) { return SerialStringToFormat(name.GetString()); }
     static AscendString DataTypeToAscendString(DataType type) { return DataTypeToSerialString(type).c_str(); }
     static AscendString FormatToAscendString(Format format) { return GetFormatName(format); }
 };
@@ -79,15 +110,32 @@ public:
     UTUTIL_NEVER_RUN DataType GetDataType() const;
     UTUTIL_NEVER_RUN Format GetFormat() const;
     UTUTIL_NEVER_RUN Format GetOriginFormat() const;
+    UTUTIL_NEVER_RUN void SetShape(const Shape& shape);
+    UTUTIL_NEVER_RUN void SetOriginShape(const Shape& shape);
+    UTUTIL_NEVER_RUN void SetDataType(DataType type);
+    UTUTIL_NEVER_RUN void SetFormat(Format format);
+    UTUTIL_NEVER_RUN void SetOriginFormat(Format format);
 };
 class Tensor {
 public:
     UTUTIL_NEVER_RUN const uint8_t* GetData() const;
     UTUTIL_NEVER_RUN size_t GetSize() const;
+    UTUTIL_NEVER_RUN TensorDesc GetTensorDesc() const;
 };
 class Operator {
 public:
     UTUTIL_NEVER_RUN graphStatus GetName(AscendString& name) const;
+    UTUTIL_NEVER_RUN graphStatus GetOpType(AscendString& type) const;
+    UTUTIL_NEVER_RUN std::string GetName() const;
+    UTUTIL_NEVER_RUN std::string GetOpType() const;
+    UTUTIL_NEVER_RUN size_t GetInputsSize() const;
+    UTUTIL_NEVER_RUN size_t GetOutputsSize() const;
+    UTUTIL_NEVER_RUN TensorDesc GetInputDesc(const std::string& name) const;
+    UTUTIL_NEVER_RUN TensorDesc GetOutputDesc(const std::string& name) const;
+    UTUTIL_NEVER_RUN TensorDesc GetDynamicInputDesc(const char* name, uint32_t index) const;
+    UTUTIL_NEVER_RUN graphStatus TryGetInputDesc(const char* name, TensorDesc& description) const;
+    UTUTIL_NEVER_RUN graphStatus UpdateOutputDesc(const char* name, const TensorDesc& description);
+    UTUTIL_NEVER_RUN graphStatus GetInputConstData(const char* name, Tensor& data) const;
     UTUTIL_NEVER_RUN TensorDesc GetInputDesc(uint32_t index) const;
     UTUTIL_NEVER_RUN TensorDesc GetOutputDesc(uint32_t index) const;
     UTUTIL_NEVER_RUN TensorDesc GetInputDescByName(const char* name) const;
@@ -95,3 +143,6 @@ public:
     UTUTIL_NEVER_RUN graphStatus GetAttr(const char* name, ...) const;
 };
 }  // namespace ge
+
+using UINT32 = uint32_t;
+#define VAR_UNUSED __attribute__((unused))

@@ -3,6 +3,10 @@
 #include "op_common/op_host/tiling_base_util.h"
 #include "tiling/tiling_api.h"
 
+#ifndef ASCENDC_EXTERN_C
+#define ASCENDC_EXTERN_C
+#endif
+
 namespace Ops::Base {
 struct EleBaseTilingDataV2;  // of atvoss; headers that all chips share hold a pointer to it
 
@@ -15,6 +19,7 @@ struct CompileInfoCommon {
     uint64_t ubSize, l1Size, l0aSize, l0bSize, l0cSize, l2CacheSize;
     int64_t coreNum;
     int32_t socVersion;
+    uint32_t rsvd;
 };
 
 class TilingBaseClass {
@@ -47,6 +52,17 @@ protected:
     virtual ge::graphStatus PostTiling() = 0;
     virtual uint64_t GetTilingKey() const = 0;
     virtual void DumpTilingInfo() {}
+
+    static uint32_t CalcTschBlockDim(uint32_t slices, uint32_t aic, uint32_t aiv)
+    {
+        return platform_ascendc::PlatformAscendC(nullptr).CalcTschBlockDim(slices, aic, aiv);
+    }
+    // Text for the debug log, which is not kept.
+    int64_t DefaultTilingInfoDump() { return 0; }
+    template <class T> std::string GetShapeDebugStr(const T& shape) const { return ToString(shape); }
+    std::string GetTensorDebugStr(const gert::StorageShape*, const gert::CompileTimeTensorDesc*) { return ""; }
+    std::string GetTilingContextDebugStr() { return ""; }
+    std::string GetTilingDataDebugStr() const { return ""; }
 
     gert::TilingContext* context_;
     std::unique_ptr<platform_ascendc::PlatformAscendC> ascendcPlatform_;

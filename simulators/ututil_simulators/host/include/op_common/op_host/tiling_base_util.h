@@ -11,6 +11,4 @@ inline const gert::Shape& EnsureNotScalar(const gert::Shape& shape)
     static const gert::Shape one = {1};
     return shape.IsScalar() ? one : shape;
 }
-
-inline bool IsSameElewiseShape(const gert::Shape& a, const gert::Shape& b) { return EnsureNotScalar(a) == EnsureNotScalar(b); }
 }  // namespace Ops::Base

@@ -26,6 +26,17 @@ template <int kExponentBits> struct Float16 {
         return val >> 15 ? -size : size;
     }
     float toFloat() const { return *this; }
+    double toDouble() const { return toFloat(); }
+    int32_t toInt32() const { return std::nearbyint(toFloat()); }
+    int IsInf() const { return std::isinf(toFloat()) ? (val >> 15 ? -1 : 1) : 0; }
+    bool IsZero() const { return (val & 0x7fff) == 0; }
+
+    struct from_bits_t {};
+    static constexpr from_bits_t from_bits() { return {}; }
+    constexpr Float16(uint16_t bits, from_bits_t) : val(bits) {}
+    static constexpr Float16 highest() { return {kInfinity - 1, from_bits()}; }
+    static constexpr Float16 lowest() { return {0x8000 | (kInfinity - 1), from_bits()}; }
+    static Float16 round_to_bfloat16(float value) { return value; }
 
     union {
         uint16_t val = 0;
@@ -43,5 +54,6 @@ struct fp16_t : ututil::Float16<5> {
         if constexpr (std::is_same_v<T, uint16_t>) val = number;
     }
 };
+using tagFp16 = fp16_t;
 using bfloat16 = ututil::Float16<8>;
 }  // namespace Ops::Base
