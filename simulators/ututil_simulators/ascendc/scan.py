@@ -38,7 +38,7 @@ _QUALIFIERS = (
 )
 # Names from cube.h, which is compiled only for a kernel that has one of them.
 _CUBE_NAMES = re.compile(
-    r"Mmad|Load[D3]|Fix[pP]ipe|InitConstValue|Nd2Nz|Dn2Nz|Nz2Nd|DataCopyEnhanced|DataCopyCO12|HF32|QuantMode_t"
+    r"Mmad|Load[D23]|SetNdPara|Fix[pP]ipe|InitConstValue|Nd2Nz|Dn2Nz|Nz2Nd|DataCopyEnhanced|DataCopyCO12|HF32|QuantMode_t"
     r"|SetMM[A-Z]|SetFmatrix|TCubeTiling|TSCM|Make(Layout|Shape|Coord)"
 )
 _BREAK = "ututil_next_part"
