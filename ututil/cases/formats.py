@@ -92,6 +92,22 @@ def _is_ttk(path: Path) -> bool:
     return bool(has_columns or path.name.lower().startswith("ttk_")) and b"precision_status" not in head
 
 
+@_until_saved
+def _is_atk(path: Path) -> bool:
+    text = _content(path)
+    return (
+        b'"inputs"' in text
+        and b'"range_values"' in text
+        and (b'"aclnn_name"' in text or b'"api_type"' in text)
+    )
+
+
+@_until_saved
+def _registers_golden(path: Path) -> bool:
+    pattern = rb"(?m)^(\xef\xbb\xbf)?(__(golden|spec)__ *[=:]|class \w+TestSpec\b)"
+    return path.parent.name == "assets" and bool(re.search(pattern, _content(path)))
+
+
 # The first that fits a file is its format.
 FORMATS = (
     CaseFormat(
@@ -100,6 +116,14 @@ FORMATS = (
         searched="gen_data.py",
         named="gen_data*.py",
         resembles=_until_saved(lambda path: b".tofile(" in _content(path)),
+        is_inferred=True,
+    ),
+    CaseFormat(
+        "assets/golden.py",
+        "ututil.cases.production.declared",
+        searched="golden.py",
+        named="golden.py",
+        has_cases=_registers_golden,
         is_inferred=True,
     ),
     CaseFormat(
@@ -113,6 +137,9 @@ FORMATS = (
         "msopst .json", "ututil.cases.msopst", searched="*.json", named="*.json", has_cases=_is_msopst
     ),
     CaseFormat("TTK .csv", "ututil.cases.production.ttk", searched="*.csv", named="*.csv", has_cases=_is_ttk),
+    CaseFormat(
+        "ATK .json", "ututil.cases.production.atk", searched="*.json", named="*.json", has_cases=_is_atk
+    ),
     CaseFormat(
         f"{SETTINGS_NAME} with [[case]]",
         "ututil.cases.direct",
@@ -137,5 +164,6 @@ def format_of(path: Path) -> CaseFormat | None:
     """The format of a file that the user has named, or that a search has found."""
     possible = [each for each in FORMATS if each.takes(path)]
     if len(possible) > 1:  # formats may share a suffix
-        possible = [each for each in possible if each.finds(path)] or possible
+        fitting = [each for each in possible if each.finds(path)]
+        possible = fitting or sorted(possible, key=lambda each: "*" not in each.named)
     return possible[0] if possible else None

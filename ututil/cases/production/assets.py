@@ -3,6 +3,7 @@
 import copy
 import inspect
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,7 +41,8 @@ def asset_files(folder: Path) -> list[Path]:
     found = []
     for path in sorted(folder.glob("[!_.]*.py")):
         with reading(path):
-            found += [path] * bool(_REGISTERS.search(path.read_bytes().removeprefix(b"\xef\xbb\xbf")))
+            if path.name == "golden.py" or _REGISTERS.search(path.read_bytes().removeprefix(BOM_UTF8)):
+                found.append(path)
     return found
 
 
@@ -68,6 +70,11 @@ def load_assets(folder: Path, op_names: Sequence[str]) -> Assets:
             _registered(names, table.get("kernel"), wanted) if isinstance(table, Mapping) else None
             for table in (names.get("__golden__"), names.get("__input__"))
         )
+        if not spec and "__golden__" not in names:
+            functions = {
+                name.removesuffix("_golden"): names[name] for name in names if name.endswith("_golden")
+            }
+            golden = _registered(names, functions, wanted)
         own = {
             "golden": getattr(spec, "golden", golden),
             "make_inputs": getattr(spec, "customize_inputs", maker),
@@ -75,6 +82,9 @@ def load_assets(folder: Path, op_names: Sequence[str]) -> Assets:
             "tolerance": getattr(spec, "tolerance", None),
         }
         found |= {key: value for key, value in own.items() if value}
+    # NumPy's mod has the sign of the divisor, and the operator's that of the dividend.
+    if "golden" not in found and op_names[0] != "mod" and isinstance(vars(np).get(op_names[0]), np.ufunc):
+        found["golden"] = f"numpy.{op_names[0]}"
     return Assets(folder, tuple(files), **found)
 
 
@@ -100,26 +110,37 @@ def declared_rule(assets: Assets, dtype: np.dtype) -> Rule | None:
     return None
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _leaves(item)
+            yield from leaves(item)
     else:
         yield value
+
+
+class _Single(np.ndarray):
+    """One element, which converts to a number as it did in the NumPy that goldens were written for."""
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
 
 
 def _arrays(inputs: Sequence[Argument]) -> list[Any]:
     """Copies. TTK gives a scalar one dimension."""
 
     def array(tensor: Any) -> np.ndarray:
-        return np.array(tensor.data, ndmin=1)
+        values = np.array(tensor.data, ndmin=1)
+        return values.view(_Single) if values.size == 1 else values
 
     return [slot and (list(map(array, slot)) if isinstance(slot, list) else array(slot)) for slot in inputs]
 
 
 def _per_tensor(slots: Sequence[Any], values: list[Any]) -> list[Any]:
     """The values of the tensors that exist. A function may give one for an absent tensor, or leave it out."""
-    present = [each is not None for each in _leaves(list(slots))]
+    present = [each is not None for each in leaves(list(slots))]
     if len(values) > sum(present):
         values = [value for value, exists in zip(values, present, strict=False) if exists]
     return values + [None] * (sum(present) - len(values))
@@ -180,7 +201,7 @@ class AssetGolden:
                 result = self._invoke(golden, _arrays(call.inputs), self.keywords(case))
             if result is None:
                 raise InputError("it returned None")
-            values = _per_tensor(case.outputs, list(_leaves(result)))
+            values = _per_tensor(case.outputs, list(leaves(result)))
             results = [None if value is None else as_array(value) for value in values]
         # TTK compares the elements in order, whatever the shape.
         return [
@@ -197,7 +218,7 @@ class AssetGolden:
             seed_all(seed)
             keywords = self.keywords(case) | {"input_ranges": self.ranges}
             result = self._invoke(self.assets.make_inputs, arrays, keywords)
-            values = _per_tensor(case.inputs, list(_leaves(arrays if result is None else result)))
+            values = _per_tensor(case.inputs, list(leaves(arrays if result is None else result)))
             if any(value is None for value in values):
                 raise InputError(f"it must return the {len(values)} inputs")
             made = iter([as_array(value) for value in values])
@@ -239,17 +260,25 @@ def prepare(golden: AssetGolden, case: Case, seed: int) -> Case:
 
     def shaped(spec: TensorSpec) -> TensorSpec:
         values = by_name[spec.name]
-        if values is None or not spec.declared.get("shape_is_open"):
+        if values is None or values.shape == spec.shape:
             return spec
-        return replace(spec, shape=values.shape, size=max(spec.nbytes, values.size * spec.dtype.itemsize))
+        if spec.declared.get("shape_is_open"):  # the row gives the most that it may take
+            return replace(spec, shape=values.shape, size=max(spec.nbytes, values.size * spec.dtype.itemsize))
+        notes.append(
+            f"{spec.name} has the golden's shape {list(values.shape)}, not {list(spec.shape)}, as in TTK"
+        )
+        return replace(spec, shape=values.shape, ori_shape=None)
 
     ignored = [name for name, values in by_name.items() if values is None]
     notes = [f"the golden gives no {', '.join(ignored)}, which is not compared"] * bool(ignored)
+    if isinstance(golden.assets.golden, str):
+        notes.append(f"the golden is {golden.assets.golden}")
     if golden.assets.has_compare:
         notes.append("the assets' own compare and pre_compare are not called; the rule shown decides")
+    outputs = map_slots(shaped, case.outputs)
     return replace(
         case,
-        outputs=map_slots(shaped, case.outputs),
+        outputs=outputs,
         golden=Remembered(golden, [np.asarray(tensor.data) for tensor in flatten(inputs)], results),
         ignore_outputs=ignored,
         notes=[*case.notes, *notes],

@@ -19,7 +19,14 @@ from ututil.cases.usercode import seed_globals, user_code
 from ututil_dumps.base.dtypes import BFLOAT16
 from ututil_dumps.base.errors import InputError
 
-_PACKAGES = {"torch": "torch", "tensorflow": "tensorflow-cpu", "torchvision": "torchvision", "scipy": "scipy"}
+REGISTRY = "__executors__"
+_PACKAGES = {
+    "torch": "torch",
+    "tensorflow": "tensorflow-cpu",
+    "torchvision": "torchvision",
+    "scipy": "scipy",
+    "en_dtypes": "en_dtypes",
+}
 
 
 def to_torch(values: np.ndarray, *_: object, **__: object) -> Any:
@@ -81,18 +88,19 @@ class FunctionApi(BaseApi):
 class AclnnBaseApi(BaseApi):
     def __init__(self, task_result: Any, backend: object = None) -> None:
         super().__init__(task_result)
+        self.device = "pyaclnn"
 
     def init_by_input_data(self, input_data: InputDataset) -> Any:
         raise Launching
 
-    @property
-    def backend(self) -> Any:
-        raise Launching
+    def __getattr__(self, name: str) -> Any:
+        raise Launching  # all else that the real class has works on the device's tensors
 
 
 def register(name: str) -> Callable[[type], type]:
     def mark(executor: Any) -> type:
-        executor.registered_as = (*vars(executor).get("registered_as", ()), name)
+        # In its module, since two classes of one file may have the same name.
+        vars(sys.modules[executor.__module__]).setdefault(REGISTRY, {})[name] = executor
         return executor
 
     return mark
@@ -169,6 +177,14 @@ def _modules() -> dict[str, ModuleType]:
 _MODULES = _modules()
 
 
+def _tensorflow_mode(folder: Path) -> contextlib.AbstractContextManager[Any]:
+    """One operator's golden may turn eager execution off for the whole process, where the next needs it."""
+    context = sys.modules.get("tensorflow.python.eager.context")
+    if context is None or any(b"disable_" in path.read_bytes() for path in folder.glob("*.py")):
+        return contextlib.nullcontext()
+    return context.eager_mode()
+
+
 class MissingPackage(InputError):
     """A golden imports what is not installed."""
 
@@ -177,9 +193,11 @@ class MissingPackage(InputError):
 def tool_code(folder: Path, doing: str) -> Iterator[None]:
     """`user_code`, with the stand-ins importable."""
     added = {name: module for name, module in _MODULES.items() if name not in sys.modules}
+    if "torch_npu" in added and importlib.util.find_spec("torch_npu"):  # torch itself then loads the real one
+        del added["torch_npu"]
     sys.modules.update(added)
     try:
-        with user_code(folder, doing), np.errstate(all="ignore"):
+        with user_code(folder, doing), np.errstate(all="ignore"), _tensorflow_mode(folder):
             warnings.simplefilter("ignore")
             yield
     except InputError as error:
@@ -192,7 +210,7 @@ def tool_code(folder: Path, doing: str) -> Iterator[None]:
         ):
             raise MissingPackage(
                 f"the golden in {folder} needs {name}, which is not installed; "
-                f"install {_PACKAGES[name]} in the Python that runs ututil (a CPU build is enough)"
+                f"install {_PACKAGES[name]} in the Python that runs ututil"
             ) from cause
         raise
     finally:

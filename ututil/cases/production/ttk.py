@@ -212,6 +212,14 @@ def _inputs(line: Line, subject: Subject, given: Mapping[str, Any], folder: Path
     shapes = _grouped(line.shapes("input_shapes"), parameters)
     slots = _tensors(line, "input", shapes, [each.name for each in parameters])
     slots += [None] * (len(parameters) - len(slots))
+    for index, each in enumerate(parameters):  # earlier releases list no shape for a constant
+        if (
+            not slots[index]
+            and each.kind == "required"
+            and each.dtypes
+            and isinstance(given.get(each.name), list)
+        ):
+            slots[index] = TensorSpec(each.name, dtype_named(each.dtypes[0]), (len(given[each.name]),))
     ranges = _for_each(line.value("input_data_ranges"), slots, depth=1)
     files = _for_each(line.value("manual_input_binaries") or None, slots, depth=0)
     constants: dict[str, Any] = {}
@@ -245,10 +253,11 @@ def _rule(pair: Any, absolute: Any) -> Rule | None:
     if not pair:
         return None
     with located("precision_tolerances"):
-        if not isinstance(pair, list | tuple) or len(pair) != 2:
+        if not isinstance(pair, list | tuple) or len(pair) < 2:
             raise InputError(f"{pair!r:.60} is not a pair, such as (0.001, 0.001)")
         atol = DEFAULT_ABSOLUTE if absolute is None else absolute
-        return None if pair[0] is None else parse_rule({"rtol": pair[0], "atol": atol, "outliers": pair[1]})
+        share = min(pair[1], 1) if isinstance(pair[1], int | float) else pair[1]
+        return None if pair[0] is None else parse_rule({"rtol": pair[0], "atol": atol, "outliers": share})
 
 
 def _outputs(line: Line, subject: Subject, inputs: Sequence[Slot], assets: Assets) -> list[Slot]:

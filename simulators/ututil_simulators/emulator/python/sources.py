@@ -1,16 +1,34 @@
 """Importing users' Python modules from their source, never from bytecode."""
 
 import contextlib
+import functools
+import re
 import sys
 from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from types import CodeType
 
 _INSTALLED = tuple({f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)})
 
 
 def is_installed(filename: str) -> bool:
-    return filename.startswith(_INSTALLED) or "-packages/" in filename
+    if filename.startswith(_INSTALLED) or "-packages/" in filename:
+        return True
+    return any(
+        filename.startswith(f"{entry}/") and filename[len(entry) + 1 :].partition("/")[0] in _targets(entry)
+        for entry in sys.path
+        if isinstance(entry, str)
+    )
+
+
+@functools.cache
+def _targets(folder: str) -> frozenset[str]:
+    """The packages that `pip install --target` has put in a folder. Some, like torch, cannot load twice."""
+    with contextlib.suppress(OSError):
+        records = [path.read_text(errors="replace") for path in Path(folder).glob("*.dist-info/RECORD")]
+        return frozenset(re.findall(r"(?m)^[^/,\n]+", "\n".join(records)))
+    return frozenset()
 
 
 @contextlib.contextmanager

@@ -1,0 +1,186 @@
+"""Turns the calls of an ATK json into cases of the kernel, where the aclnn function only launches it."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ututil.cases.case import Call, Case, NotForKernel, Slot, TensorSpec, map_slots, specs
+from ututil.cases.data import make_inputs
+from ututil.cases.production.assets import Remembered, leaves
+from ututil.cases.production.calls import Entry, Parameter, parameters_of, parse_entry, read_entries
+from ututil.cases.production.executors import Executors, Named, executor_files
+from ututil.cases.production.layer import Layer, Mapped, find_layer, map_arguments
+from ututil.cases.production.selection import Row, select
+from ututil.cases.production.subject import Subject, find_subject, member_name, skipped_file
+from ututil.cases.production.values import is_varied
+from ututil.settings import Settings
+from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.errors import InputError
+from ututil_simulators.launch import Argument
+
+_EXACT_STANDARDS = ("md5", "equal")
+
+
+@dataclass(frozen=True)
+class _Call:
+    subject: Subject
+    layer: Layer
+    entry: Entry
+    parameters: Sequence[Parameter]
+    files: Sequence[Path]
+
+    @property
+    def is_exact(self) -> bool:
+        return (self.entry.standard or {}).get("acc") in _EXACT_STANDARDS
+
+    def arguments(self, tensors: Sequence[Any]) -> list[tuple[str, Any]]:
+        pairs = zip(self.parameters, tensors, strict=True)
+        return [(each.name, given if each.is_tensor else each.value) for each, given in pairs]
+
+
+def load_cases(path: Path, settings: Settings) -> list[Case]:
+    entries = read_entries(path)
+    layers: dict[str, Layer] = {}
+    try:
+        subject = find_subject(path, settings)
+    except NotForKernel as reason:
+        return skipped_file(path, reason)
+    files = executor_files(path.parent)
+    stem = path.stem.removeprefix("atk_")
+    rows = []
+    for number, fields in enumerate(entries):
+        case = subject.case(f"{stem}_{number}", path)
+        try:
+            entry = parse_entry(fields)
+            case = subject.case(f"{stem}_{number if entry.id is None else entry.id}", path)
+            function = entry.aclnn_name or stem
+            if function not in layers:
+                try:
+                    layers[function] = find_layer(subject, function)
+                except NotForKernel as reason:
+                    return skipped_file(path, reason)
+            parameters = parameters_of(entry, random.Random(f"{settings.seed} {case.name}"))
+            rows.append(_row(case, _Call(subject, layers[function], entry, parameters, files)))
+        except NotForKernel as reason:
+            rows.append(Row(replace(case, skip=str(reason))))
+        except InputError as error:
+            rows.append(Row(replace(case, error=f"{path}: case {number + 1} of the file: {error}")))
+    return select(rows, settings.seed)
+
+
+def _row(case: Case, call: _Call) -> Row:
+    if call.entry.expected_error_msg:
+        raise NotForKernel(f"it expects an error of {call.layer.function}, which needs the aclnn layer")
+    slots = [each.tensors for each in call.parameters]
+    tensors = specs(slots)
+
+    def blank(spec: TensorSpec) -> np.ndarray:
+        return np.empty([min(size, 1) for size in spec.shape[:32]], spec.dtype)
+
+    # A trial without data, so that the selection has only cases that can run.
+    blanks = map_slots(blank, slots)
+    map_arguments(call.layer, call.subject.operator, call.arguments(blanks))
+    reason = f"{call.layer.function} may choose another kernel or other shapes"
+    case = replace(
+        case,
+        inputs=slots,
+        rule=Rule("exact") if call.is_exact else None,
+        prepare=partial(_prepare, call),
+        skip_if_refused=None if call.layer.is_generated else reason,
+        sources=call.files,
+    )
+    return Row(
+        case,
+        sum(math.prod(spec.shape) for spec in tensors),
+        tuple(spec.dtype.name for spec in tensors),
+        any(map(is_varied, tensors)) and all(spec.nbytes for spec in tensors),
+    )
+
+
+def _data(slot: Argument) -> Any:
+    return slot and ([each.data for each in slot] if isinstance(slot, list) else slot.data)
+
+
+@dataclass(frozen=True)
+class _Golden:
+    executors: Executors
+    arguments: Named
+    places: Sequence[int | None]  # the argument that each of the kernel's inputs stands for
+    widen: bool
+
+    def __call__(self, call: Call) -> list[Any]:
+        arguments = list(self.arguments)
+        for place, slot in zip(self.places, call.inputs, strict=True):
+            if place is not None:
+                arguments[place] = arguments[place][0], _data(slot)
+        results = list(leaves(self.executors.results(arguments, self.widen)))
+        return (results + [None] * len(specs(call.case.outputs)))[: len(specs(call.case.outputs))]
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    one, other = ([np.asarray(each).tobytes() for each in leaves(side)] for side in (first, second))
+    return one == other
+
+
+def _prepare(call: _Call, case: Case, seed: int) -> Case:
+    executors = Executors(case.file.parent, call.files, call.entry, seed)
+    arguments = call.arguments(list(map(_data, make_inputs(case, seed))))
+    sent = executors.for_device(arguments)
+    mapped = map_arguments(call.layer, call.subject.operator, sent)
+    results = executors.results(arguments, widen=not call.is_exact)
+    outputs, expected = _outputs(call, mapped, results, partial(executors.results, arguments, widen=False))
+    places = [
+        place
+        if place is not None and place < len(arguments) and _is_same(arguments[place], sent[place])
+        else None
+        for place in mapped.places
+    ]
+    golden = _Golden(executors, arguments, places, widen=not call.is_exact)
+    return replace(
+        case,
+        inputs=mapped.inputs,
+        outputs=outputs,
+        attrs=mapped.attrs,
+        golden=Remembered(golden, [np.array(spec.source) for spec in specs(mapped.inputs)], expected),
+        prepare=None,
+    )
+
+
+def _outputs(call: _Call, mapped: Mapped, results: Any, unwidened: Any) -> tuple[list[Slot], list[Any]]:
+    """The outputs have the golden's shapes, and the dtypes that the OpDef gives to these inputs."""
+    operator = call.subject.operator
+    parameters = operator.outputs or operator.inputs[:1]
+
+    def grouped(given: Any) -> list[list[Any]]:
+        if len(parameters) == 1 and parameters[0].kind == "dynamic":
+            return [list(leaves(given))]
+        return [list(leaves(each)) for each in (given if isinstance(given, list | tuple) else [given])]
+
+    groups = grouped(results)
+    if len(groups) != len(parameters) or not all(isinstance(x, np.ndarray) for x in leaves(groups)):
+        names = ", ".join(each.name for each in parameters)
+        raise NotForKernel(f"the golden does not give the kernel's outputs ({names}) one for one")
+    rows = list(mapped.rows)
+    if any(len({each.dtypes[row] for row in rows}) > 1 for each in parameters if each.dtypes):
+        own = [group[0].dtype.name for group in grouped(unwidened())]
+        rows.sort(
+            key=lambda row: -sum(p.dtypes[row] == name for p, name in zip(parameters, own, strict=True))
+        )
+    slots: list[Slot] = []
+    for parameter, group in zip(parameters, groups, strict=True):
+        name, is_list = call.subject.output_name(parameter), parameter.kind == "dynamic"
+        dtype = parse_dtype(parameter.dtypes[rows[0]]) if parameter.dtypes else group[0].dtype
+        layout = parameter.formats[rows[0]] if parameter.formats else "ND"
+        made = [
+            TensorSpec(member_name(name, index) if is_list else name, dtype, each.shape, format=layout)
+            for index, each in enumerate(group)
+        ]
+        slots.append(made if is_list else made[0])
+    return slots, list(leaves(groups))
