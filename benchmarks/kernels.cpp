@@ -45,3 +45,46 @@ __global__ __aicore__ void copy_scalars(GM_ADDR x, GM_ADDR z, int64_t count) {
         zGm.SetValue(index, xGm.GetValue(index));
     }
 }
+
+template <HardEvent event> __aicore__ inline void Sync(TPipe& pipe) {
+    TEventID id = pipe.FetchEventID(event);
+    SetFlag<event>(id);
+    WaitFlag<event>(id);
+}
+
+// The cores take the rows in turn.
+__global__ __aicore__ void softmax(GM_ADDR x, GM_ADDR z, int64_t rows, int32_t width) {
+    GlobalTensor<float> xGm, zGm;
+    xGm.SetGlobalBuffer((__gm__ float*)x);
+    zGm.SetGlobalBuffer((__gm__ float*)z);
+    TPipe pipe;
+    TQue<QuePosition::VECIN, 1> xQueue;
+    TQue<QuePosition::VECOUT, 1> zQueue;
+    TBuf<> workBuffer, resultBuffer;
+    pipe.InitBuffer(xQueue, 2, width * sizeof(float));
+    pipe.InitBuffer(zQueue, 2, width * sizeof(float));
+    pipe.InitBuffer(workBuffer, width * sizeof(float));
+    pipe.InitBuffer(resultBuffer, 32);
+    LocalTensor<float> work = workBuffer.Get<float>(), result = resultBuffer.Get<float>();
+
+    const int64_t cores = GetBlockNum();
+    for (int64_t row = GetBlockIdx(); row < rows; row += cores) {
+        LocalTensor<float> xLocal = xQueue.AllocTensor<float>();
+        DataCopy(xLocal, xGm[row * width], width);
+        xQueue.EnQue(xLocal);
+        xLocal = xQueue.DeQue<float>();
+        LocalTensor<float> zLocal = zQueue.AllocTensor<float>();
+        ReduceMax(result, xLocal, work, width);
+        Sync<HardEvent::V_S>(pipe);
+        Adds(zLocal, xLocal, -result.GetValue(0), width);
+        Exp(zLocal, zLocal, width);
+        ReduceSum(result, zLocal, work, width);
+        Sync<HardEvent::V_S>(pipe);
+        Muls(zLocal, zLocal, 1 / result.GetValue(0), width);
+        zQueue.EnQue(zLocal);
+        xQueue.FreeTensor(xLocal);
+        zLocal = zQueue.DeQue<float>();
+        DataCopy(zGm[row * width], zLocal, width);
+        zQueue.FreeTensor(zLocal);
+    }
+}

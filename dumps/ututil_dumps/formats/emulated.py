@@ -34,8 +34,13 @@ def flag_operands(source_pipe: str, target_pipe: str, flag: int) -> str:
 def gm_write_line(
     tick: int, pc: int, block: int, address: int, size: int, count: int, stride: int, atomic: bool
 ) -> str:
+    return gm_write_form(pc, block, size, count, stride, atomic) % (tick, address)
+
+
+def gm_write_form(pc: int, block: int, size: int, count: int, stride: int, atomic: bool) -> str:
+    """A line with gaps for its tick and its address."""
     return (
-        f"[info] [{tick:08d}] (PC: 0x{pc:08x}) block:{block}, addr:0x{address:x}, size:{size}, "
+        f"[info] [%08d] (PC: 0x{pc:08x}) block:{block}, addr:%#x, size:{size}, "
         f"count:{count}, stride:{stride}, atomic:{atomic:d}\n"
     )
 

@@ -11,7 +11,9 @@ import numpy as np
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc.register_log import REGISTER_CALLS, RegisterLog
 from ututil_simulators.ascendc.stacks import Stacks
+from ututil_simulators.ascendc.tape import Tape, TapeHead
 from ututil_simulators.ascendc.wire import Decoder, Strings
+from ututil_simulators.emulator.loops.watcher import watcher_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.scheduler import Interruption, time_is_up
@@ -21,6 +23,7 @@ from ututil_simulators.toolchain.structs import Slot
 _ACCESS_WORDS = 3
 _LOG_ENTRIES = 1 << 15
 _MESSAGE_WORDS = 1024
+_CATCH_UP = -1
 _ATTEMPTS_FOR_A_SIGNAL = 200
 _MACHINE = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int)
 _DESCRIBE = ctypes.CFUNCTYPE(
@@ -43,7 +46,8 @@ class Library:
         self._message = self._export("ututil_message", 8 * _MESSAGE_WORDS)
         self._reply = self._export("ututil_reply", 32)
         self._crash = self._export("ututil_crash", 24).cast("q")
-        self._log = np.frombuffer(self._export("ututil_log", 8 * _ACCESS_WORDS * _LOG_ENTRIES), np.int64)
+        self._log = self._export("ututil_log", 8 * _ACCESS_WORDS * _LOG_ENTRIES)
+        self._tape_head = TapeHead.in_dll(self._dll, "ututil_tape")
         self._dll.ututil_run.argtypes = [
             _MACHINE,
             ctypes.c_void_p,
@@ -71,29 +75,42 @@ class Library:
 
     def run(self, core: Core, arguments: list[bytes]) -> None:
         decoder = Decoder(core, self._strings, functools.partial(self._site, core))
-        message, reply = self._message, self._reply
+        message, log, reply = self._message, self._log, self._reply
         known, decode, encode = decoder.known.get, decoder.decode, decoder.encode
         failures: list[BaseException] = []
 
-        def run_registers() -> None:
-            for request in self._registers.take(core, decoder):
+        def serve_plainly(accesses: bytes, request: bytes) -> bytes:
+            if accesses:
+                self._announce(core, accesses)
+            if request:
                 core.site, prepared, given = known(request) or decode(request)
                 core.prepared, core.call, core.arguments = prepared, prepared.name, given
-                prepared.run(core, *given)
+                if (result := prepared.run(core, *given)) is not None:
+                    return encode(result)
+            return b""
 
-        def serve(words: int, accesses: int) -> int:
+        def run_registers() -> None:
+            for request in self._registers.take(core, decoder):
+                serve_plainly(b"", request)
+
+        watcher = watcher_of(core.machine)
+        tape = watcher and Tape(core, self._tape_head, watcher, decoder, serve_plainly)
+
+        def serve(words: int, count: int) -> int:
             try:
-                if accesses:
-                    self._announce(core, accesses)
+                if tape and tape.playing:
+                    if words == _CATCH_UP:
+                        tape.catch_up()
+                        return 0
+                    tape.stop()
+                request = message[: 8 * words].tobytes() if words > 0 else b""
+                accesses = log[: 8 * _ACCESS_WORDS * count].tobytes() if count else b""
+                if answer := serve_plainly(accesses, request):
+                    reply[:] = answer
                 if words == REGISTER_CALLS:
                     run_registers()
-                elif words:
-                    request = message[: 8 * words].tobytes()
-                    core.site, prepared, given = known(request) or decode(request)
-                    core.prepared, core.call, core.arguments = prepared, prepared.name, given
-                    result = prepared.run(core, *given)
-                    if result is not None:
-                        reply[:] = encode(result)
+                if tape:
+                    tape.note(accesses, request, answer)
             except BaseException as error:  # it cannot cross the kernel's frames, so it is raised again below
                 failures.append(error)
                 return 1
@@ -107,10 +124,13 @@ class Library:
             _MACHINE(serve), table, core.memory("UB").pointer, arena.pointer, arena.size
         )
         if failures:
+            self._tape_head.next = self._tape_head.logged = self._tape_head.done = 0
             raise failures[0]
-        address, stack, accesses = self._crash
-        if accesses:
-            self._announce(core, accesses)
+        address, stack, count = self._crash
+        if tape and tape.playing:
+            tape.stop()
+        if count:
+            self._announce(core, log[: 8 * _ACCESS_WORDS * count].tobytes())
         run_registers()
         if outcome:
             core.site = self._site(core, stack)
@@ -129,10 +149,10 @@ class Library:
     def _site(self, core: Core, stack: int) -> Site:
         return self._stacks.site(stack, core.machine.launch.kernel) or core.site
 
-    def _announce(self, core: Core, count: int) -> None:
+    def _announce(self, core: Core, accesses: bytes) -> None:
         """Hand the scalar accesses since the last call to the listeners, one memory at a time."""
-        log, site = self._log[: _ACCESS_WORDS * count], functools.partial(self._site, core)
-        tick = core.machine.next_tick()
+        log, site = np.frombuffer(accesses, np.int64), functools.partial(self._site, core)
+        count, tick = len(log) // _ACCESS_WORDS, core.machine.next_tick()
         for memory, positions in core.machine.gm.arena.sort_out(log[::_ACCESS_WORDS].copy()):
             firsts = _ACCESS_WORDS * (np.arange(count) if positions is None else positions)
             pointers, places, kinds = (log[word:].take(firsts) for word in range(_ACCESS_WORDS))

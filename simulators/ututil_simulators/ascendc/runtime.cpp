@@ -10,6 +10,7 @@
 #include "include/ututil/bridge.h"
 #include "stacks.h"
 #include "register_log.h"
+#include "tape.h"
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -101,6 +102,7 @@ inline bool is_shared(const void* pointer) { return reinterpret_cast<uint64_t>(p
 inline void record(const void* pointer, uint32_t stack, uint32_t size, int buffer, bool written) {
     if (!is_shared(pointer) || !size) return;
     stop_if_interrupted(stack);
+    if (machine_is_behind()) call_machine(CATCH_UP);
     hand_over_registers();
     if (accesses == LOG_ENTRIES) call_machine(0);
     ututil_log[accesses++] = {reinterpret_cast<uint64_t>(pointer), stack, size, static_cast<int16_t>(buffer), written};
@@ -211,7 +213,15 @@ void put(uint64_t word) {
     if (words < MESSAGE_WORDS) ututil_message[words++] = word;
 }
 void begin(Site site, const char* name) { begin_message(stack_of(place_of(site), THIS_FRAME), name); }
-const uint64_t* send() { return hand_over_registers(), call_machine(words), ututil_reply; }
+const uint64_t* send() {
+    hand_over_registers();
+    if (ututil_tape.next) {
+        if (ututil_tape.logged == ututil_tape.limit) call_machine(CATCH_UP);
+        auto* logged = reinterpret_cast<const uint64_t*>(ututil_log);
+        if (const uint64_t* reply = play(ututil_message, words, logged, accesses * sizeof(Access) / 8)) return accesses = 0, reply;
+    }
+    return call_machine(words), ututil_reply;
+}
 void post() {
     if (!is_register_call(reinterpret_cast<const char*>(ututil_message[1]))) return void(send());
     if (!has_room_for_register_call(words)) hand_over_registers(), make_room_for_register_call(words);

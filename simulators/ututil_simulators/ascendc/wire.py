@@ -13,6 +13,7 @@ import numpy as np
 
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault, Site
+from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.prepared import REMEMBERED_CALLS, PreparedCall, instruction_for
 from ututil_simulators.emulator.machine.registry import Handle, find_type
 from ututil_simulators.emulator.machine.tensors import POSITIONS, SPACES, GlobalTensor, LocalTensor
@@ -20,7 +21,7 @@ from ututil_simulators.emulator.machine.tensors import POSITIONS, SPACES, Global
 _WORD = (1 << 64) - 1
 _KEYWORD = 11
 _HEAD = 16  # the bytes of a message that give its call stack and name
-_SPOT = struct.Struct("2q")  # the last words of a GlobalTensor: its pointer and length
+_SPOT = struct.Struct("3q")  # the last words of a GlobalTensor: its origin, pointer and length
 _REPLY = struct.Struct("4q")
 _TRUE = _REPLY.pack(1, 0, 0, 0)
 _POSITION_VALUES = {name: value for value, name in enumerate(POSITIONS)}
@@ -61,12 +62,14 @@ class Decoder:
 
     def __init__(self, core: Core, strings: Strings, locate: Callable[[int], Site]) -> None:
         self._core, self._strings, self._locate = core, strings, locate
-        self._handles: list[Handle | None] = [None]
+        self.handles: list[Handle | None] = [None]
         self._locals: dict[tuple[int, ...], LocalTensor] = {}
         # A tile loop sends the same few messages over and over, but for one GM offset or one scalar.
         self.known: dict[bytes, Call] = {}
         self._spots: dict[bytes, tuple[int, int]] = {}  # by head: the bytes in which such messages differ
-        self._known_around: dict[tuple[bytes, bytes], Call] = {}
+        self._known_around: dict[tuple[bytes, bytes, Memory | None], Call] = {}
+        self._spot_of: dict[PreparedCall, tuple[int, int]] = {}
+        self._nearest = core.machine.gm.arena.nearest
         # In the order of bridge.h's Tag.
         self._readers: list[Callable[[Iterator[int]], Any]] = [
             next,
@@ -81,31 +84,43 @@ class Decoder:
             self._record,
             lambda words: tuple([self._value(words) for _ in range(next(words))]),
             next,
-            lambda words: self._handles[next(words)],
+            lambda words: self.handles[next(words)],
         ]
 
     def decode(self, message: bytes) -> Call:
         begin, end = self._spots.get(message[:_HEAD], (0, 0))
-        if end and (found := self._known_around.get((message[:begin], message[end:]))):
+        memory = None
+        if end - begin == _SPOT.size and end <= len(message):
+            origin, pointer, length = _SPOT.unpack_from(message, begin)
+            memory = self._nearest(origin)
+        if end and (found := self._known_around.get((message[:begin], message[end:], memory))):
             site, prepared, arguments = found
             given: list[Any] = list(arguments)
             number = prepared.varying or 0
             first = given[number]
             if type(first) is GlobalTensor:
-                pointer, length = _SPOT.unpack_from(message, begin)
                 given[number] = GlobalTensor(
                     first.memory, pointer - first.memory.pointer, first.dtype, length
                 )
             elif isinstance(first, np.generic):
                 given[number] = np.frombuffer(message, first.dtype, 1, begin)[0]
-            else:  # an integer, whose tag is the word before
-                given[number] = self._value(iter(memoryview(message)[begin - 8 : end].cast("q")))
+            else:
+                given[number] = self.integer(message, begin)
             return site, prepared, tuple(given)
         if len(self.known) > REMEMBERED_CALLS:
             self.known.clear()
             self._known_around.clear()
+            self._spot_of.clear()
         call = self.known[message] = self._parse(message)
         return call
+
+    def integer(self, message: bytes, begin: int) -> Any:
+        """The one at this byte, whose tag is the word before."""
+        return self._value(iter(memoryview(message)[begin - 8 : begin + 8].cast("q")))
+
+    def spot_of(self, call: PreparedCall) -> tuple[int, int]:
+        """The bytes of its messages that hold the varying argument."""
+        return self._spot_of[call]
 
     def _parse(self, message: bytes) -> Call:
         words = iter(memoryview(message).cast("q").tolist())
@@ -125,9 +140,10 @@ class Decoder:
         number = prepared.varying
         if number is not None:
             end = ends[number]
-            begin = end - (_SPOT.size if type(arguments[number]) is GlobalTensor else 8)
-            self._spots[message[:_HEAD]] = begin, end
-            self._known_around[message[:begin], message[end:]] = call
+            memory = arguments[number].memory if type(arguments[number]) is GlobalTensor else None
+            begin = end - (_SPOT.size if memory else 8)
+            self._spots[message[:_HEAD]] = self._spot_of[prepared] = begin, end
+            self._known_around[message[:begin], message[end:], memory] = call
         return call
 
     def encode(self, result: Any) -> bytes:
@@ -139,8 +155,8 @@ class Decoder:
         if isinstance(result, GlobalTensor):
             result = result.memory.pointer + result.start
         elif isinstance(result, Handle):
-            self._handles.append(result)
-            result = len(self._handles) - 1
+            self.handles.append(result)
+            result = len(self.handles) - 1
         if isinstance(result, np.generic | np.ndarray):
             return result.tobytes().ljust(_REPLY.size, b"\0")
         return (result & _WORD).to_bytes(_REPLY.size, "little")

@@ -11,6 +11,7 @@ from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAcc
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED
+from ututil_simulators.emulator.machine.turns import Repeats
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,12 @@ class WriteTracker(Listener):
             if dst.memory.unwritten is not None and dst.low < dst.high:
                 dst.store(0, dst.memory.unwritten, UNSIGNED[dst.dtype.itemsize])
                 self._touched.add(dst.memory)
+
+    def on_repeats(self, core: Core, repeats: Repeats) -> None:
+        for move in repeats.turn.moves:
+            if move.written and (unwritten := move.operand.memory.unwritten) is not None:
+                for dst in repeats.operands(move):
+                    dst.store(0, unwritten, UNSIGNED[dst.dtype.itemsize])
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         unwritten = accesses.memory.unwritten

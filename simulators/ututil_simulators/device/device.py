@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import Printed
 from ututil_simulators.device.allocation import Allocation, DeviceError, WriteTracker, forget_if_full
 from ututil_simulators.emulator.checks import CHECKS
+from ututil_simulators.emulator.loops.watcher import TurnWatcher
 from ututil_simulators.emulator.machine.arena import FREED, Arena
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.garbage import collected_afterwards
@@ -199,6 +201,8 @@ class Device:
             hearing += listeners
             if any(memory.unwritten is not None for memory in self._live.values()):
                 hearing.append(WriteTracker)
+            if launch.skip_repeats:
+                hearing.append(partial(TurnWatcher, checks=CHECKS))
             trace = None
             if dump_dir:
                 dump_dir.mkdir(parents=True, exist_ok=True)

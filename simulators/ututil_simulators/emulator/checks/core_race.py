@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from ututil_simulators.emulator.checks.state.clocks import PIPE, SCALAR, Clocks, Stamp
+from ututil_simulators.emulator.checks.state.clocks import ALWAYS, PIPE, SCALAR, Clocks, Stamp
 from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
@@ -14,6 +14,7 @@ from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.polling import Polls, Waiting
+from ututil_simulators.emulator.machine.turns import Move, Repeats, Turn
 
 _FLAG_BYTES = 64  # the most that a write may have to count as a flag
 _POLLED_BYTES = 128 * _FLAG_BYTES  # a flag for each core
@@ -36,6 +37,9 @@ class SharedTraffic:
         }
         # The last small writes, by their place: for each core and first byte, their end, tick and stamp.
         self.flags: dict[int, dict[tuple[str, int], tuple[int, int, Stamp]]] = {}
+
+    def steady_state(self) -> None:
+        """A loop's turns are skipped only while they touch bytes that have no part in it."""
 
     @functools.cached_property
     def stored(self) -> np.ndarray:
@@ -81,6 +85,21 @@ class CoreRaceCheck(Listener):
             if effect.dst.memory.space == "GM":
                 _access(event, effect, effect.dst, UPDATE if effect.atomic else WRITE)
 
+    def allows_repeats(self, core: Core, turn: Turn) -> bool:
+        return self._alone or not any(
+            operand.high - operand.low <= _POLLED_BYTES and not written and _polls(event, event.effects[0])
+            for event, operand, written in turn.moves
+        )
+
+    def on_repeats(self, core: Core, repeats: Repeats) -> None:
+        moves = [] if self._alone else [move for move in repeats.turn.moves if move.event.pipe != "V"]
+        for memory, written in {(move.operand.memory, move.written) for move in moves}:
+            alike = [move for move in moves if move.operand.memory is memory and move.written == written]
+            shared_traffic(memory).own[WRITE if written else READ].add_repeats(repeats, alike)
+        for move in moves:
+            if move.written and move.operand.high - move.operand.low <= _FLAG_BYTES:
+                _publish_repeats(repeats, move)
+
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         if self._alone or accesses.memory.space != "GM":
             return
@@ -124,6 +143,19 @@ def _publish(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
     stamp = clocks.stamp(pipe, event.tick) if pipe == SCALAR else (clocks.local[pipe], clocks.remote[pipe])
     writes = traffic.flags.setdefault(operand.low // _FLAG_BYTES, {})
     writes[event.core.core_id.label, operand.low] = operand.high, event.tick, stamp
+
+
+def _publish_repeats(repeats: Repeats, move: Move) -> None:
+    """Each is stamped as the heard one was, so many ticks later."""
+    event, first, flags = move.event, move.operand, shared_traffic(move.operand.memory).flags
+    label, still = event.core.core_id.label, event.core.state(Clocks).still
+    _, _, (known, remote) = flags[first.low // _FLAG_BYTES][label, first.low]
+    moves_on = np.array([still < tick < ALWAYS for tick in known])
+    ticks = repeats.ticks_of(event.tick)
+    stamps = (np.array(known) + np.outer(ticks - event.tick, moves_on)).tolist()
+    for shift, tick, stamp in zip(repeats.shifts[event].tolist(), ticks.tolist(), stamps, strict=True):
+        low = first.low + shift
+        flags.setdefault(low // _FLAG_BYTES, {})[label, low] = first.high + shift, tick, (stamp, remote)
 
 
 def _learn(event: Event, operand: Operand, traffic: SharedTraffic) -> None:

@@ -10,6 +10,7 @@ from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAcc
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.turns import attributes_but
 from ututil_simulators.launch import Tensor, flatten
 
 _FIX = (
@@ -40,6 +41,9 @@ class InputCheck(Listener):
             for tensor in flatten(machine.launch.inputs)
             if tensor.data is None
         }
+
+    def steady_state(self) -> object:
+        return attributes_but(self, "_before")
 
     def on_instruction(self, event: Event) -> None:
         if event.pipe != "V":

@@ -4,6 +4,7 @@ The compiler's auto-sync orders vector after vector, and the scalar pipe against
 the copy pipes against the vector pipe or against themselves.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from ututil_simulators.emulator.machine.events import Effect, Event, Listener, S
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Strided
+from ututil_simulators.emulator.machine.turns import Move, Repeats
 
 _REFILL = "fills"  # with the value that is there already
 _DONE = {READ: "read", WRITE: "written", UPDATE: "updated", _REFILL: "filled"}
@@ -44,6 +46,10 @@ class _Routes(dict[tuple[Memory, int, str], _Route]):
     def __init__(self, clocks: Clocks) -> None:
         self.clocks = clocks
         self._by_memory: dict[Memory, list[tuple[_Route, int, str]]] = {}
+
+    def steady_state(self) -> object:
+        """Its histories follow from the calls."""
+        return len(self)
 
     def __missing__(self, key: tuple[Memory, int, str]) -> _Route:
         memory, pipe, kind = key
@@ -80,7 +86,7 @@ class PipeRaceCheck(Listener):
                 kind, operands = UPDATE, effect.sources
             elif effect.dst.memory.space == "REG":
                 kind, operands = READ, tuple(map(_surely_used, effect.sources))
-            elif not effect.sources and _refills(effect):
+            elif not effect.sources and effect.compute and event.core.observe(partial(_refills, effect)):
                 kind, operands = _REFILL, (effect.dst,)
             else:
                 kind, operands = WRITE, (effect.dst, *effect.sources)
@@ -116,6 +122,18 @@ class PipeRaceCheck(Listener):
         routes, event = self._cores[core], Event(core, self.machine.tick, core.site, "V", core.call, (), ())
         for kind, accesses in batch.stream.note(_by_buffer):
             routes[core.memory("UB"), VECTOR, kind].own.add(event, accesses)
+
+    def on_repeats(self, core: Core, repeats: Repeats) -> None:
+        routes = self._cores[core]
+        in_gm: dict[History, list[Move]] = {}
+        for move in repeats.turn.moves:
+            route = routes[move.operand.memory, PIPE[move.event.pipe], WRITE if move.written else READ]
+            in_gm.setdefault(route.own, []).append(move)
+        for (memory, _, _), (history, _) in routes.items():
+            if memory.space == "GM":
+                history.add_repeats(repeats, in_gm.get(history, ()))
+            else:
+                history.move_on(repeats)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         routes = self._cores[core]
@@ -153,6 +171,7 @@ class PipeRaceCheck(Listener):
                 races.append((clash, other_kind, excuse))
         if not races:
             return
+        event.core.regular = False  # the excuses depend on values
         clash, other_kind, excuse = max(races, key=lambda race: (not race[2], race[0].tick))
         earlier, name = clash.actor, name_of(operand)
         severity: Severity = "warning" if excuse else "error"

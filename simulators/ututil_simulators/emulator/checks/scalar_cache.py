@@ -19,6 +19,7 @@ from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAcc
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked, Strided
+from ututil_simulators.emulator.machine.turns import Turn, attributes_but
 
 _LINE = 64
 _KEPT_LINES = 256  # a load of a line is taken to miss once this many others have been used since
@@ -87,6 +88,12 @@ class ScalarCacheCheck(Listener):
         self._carried: dict[Memory, History] = {}
         # Neighbours reach the line between two long shares at very different times, which devices bear out.
         self._long_shares: set[tuple[Memory, CoreId]] = set()
+
+    def steady_state(self) -> object:
+        return attributes_but(self, "_caches", "_carried")
+
+    def allows_repeats(self, core: Core, turn: Turn) -> bool:
+        return not any(move.operand.memory in self._caches for move in turn.moves)
 
     def on_instruction(self, event: Event) -> None:
         if not self._caches:

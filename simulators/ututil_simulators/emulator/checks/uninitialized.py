@@ -29,6 +29,7 @@ from ututil_simulators.emulator.machine.events import (
 )
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked
+from ututil_simulators.emulator.machine.turns import Repeats, Turn
 from ututil_simulators.launch import flatten
 
 _FILL_FIRST = "Write every element before using it: copy with padding, or fill the buffer with Duplicate."
@@ -138,6 +139,20 @@ class UninitializedCheck(Listener):
             for each in overtaking.get(position, ()):
                 each.cause(event)
 
+    def allows_repeats(self, core: Core, turn: Turn) -> bool:
+        """Wherever the next turns read, it must be clean."""
+        return all(taint_of(each.memory).is_all_clean for _, each, written in turn.moves if not written)
+
+    def on_repeats(self, core: Core, repeats: Repeats) -> None:
+        stores = [move for move in repeats.turn.moves if move.written]
+        for memory in {move.operand.memory for move in stores}:
+            taint, moves = taint_of(memory), [move for move in stores if move.operand.memory is memory]
+            for move in moves if taint.ever_tainted else ():
+                for dst in repeats.operands(move):
+                    taint.clear(dst)
+            if taint.written:
+                taint.written.add_repeats(repeats, moves)
+
     def on_address(self, core: Core, operand: Operand) -> None:
         event = Event(core, self.machine.tick, core.site, "S", core.call, (), ())
         if (causes := self._read(event, operand)) is not None:
@@ -231,6 +246,8 @@ class UninitializedCheck(Listener):
 
     def _propagate(self, event: Event, effect: Effect, taint: Taint) -> None:
         dst, sources = effect.dst, effect.sources
+        if dst.memory.space == "GM":  # the next turn of a loop would leave its marks elsewhere
+            event.core.regular = False
         if effect.compute is None:
             message = f"{event.name} leaves arbitrary values in its padding or scratch space in {titled(dst)}"
             fix = "Do not use these elements, or set them: DataCopyPad pads with a value when isPad is true."
@@ -263,6 +280,7 @@ class UninitializedCheck(Listener):
         event, operand, _, members = group
         if not np.count_nonzero(taint.load(operand)):
             return None
+        event.core.regular = False  # a plain move is told by its values
         order = np.arange(len(accesses.offsets))[members]
         offsets = accesses.offsets[members, None] + np.arange(accesses.sizes[order[0]])
         low, high = bounds_of(operand)

@@ -23,6 +23,7 @@ from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.prepared import Plan, PreparedCall, PythonCalls
 from ututil_simulators.emulator.machine.python_stacks import PythonStacks
 from ututil_simulators.emulator.machine.tensors import Buffer
+from ututil_simulators.emulator.machine.turns import Observation
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
@@ -68,6 +69,12 @@ class Core:
         self.prepared: PreparedCall  # set by the first call
         self.draft: Plan | None = None  # of the call in progress, until it does what a plan cannot repeat
         self.reports = 0  # how many findings it and its instructions have made
+        # Whoever finds that the values in memory, or another core, had a say in what happened sets this to
+        # False. The loop's turn then does not stand for the next ones.
+        self.regular = True
+        self.carries_out = True  # False while the listeners hear of effects that have already happened
+        self.observed: list[Observation] | None = None  # in the call in progress, if anyone asks
+        self.gives_way_at: int | None = None  # a tick from which its next wait lets the other cores run
         self._python_calls = PythonCalls(self.chip)
         self._memories = {"UB": ub} if ub else {}
         self._states: dict[type, Any] = {}
@@ -83,6 +90,13 @@ class Core:
             sizes |= {"BT": 4 * KIB, "FB": chip.fixpipe_buffer}
             self._memories[space] = local_memory(space, sizes[space])
         return self._memories[space]
+
+    def memories(self) -> list[Memory]:
+        """Those in use."""
+        return list(self._memories.values())
+
+    def states(self) -> list[Any]:
+        return list(self._states.values())
 
     def state(self, kind: type[_State]) -> _State:
         """The core's one instance of a class, made on first use: a mask register, an atomic mode."""
@@ -139,7 +153,7 @@ class Core:
     def _carry_out(self, event: Event) -> None:
         for hook in self.hooks.on_instruction:
             hook(event)
-        for effect in event.effects:
+        for effect in event.effects if self.carries_out else ():
             dst, sources, compute = effect.dst, effect.sources, effect.compute
             if compute is None:
                 dst.store(np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0])
@@ -149,6 +163,16 @@ class Core:
                 dst.store(compute(*[source.load() for source in sources]))
             for hook in self.hooks.on_effect:
                 hook(event, effect)
+
+    def observe(self, look: Callable[[], bool]) -> bool:
+        """For a listener that looks at values before an instruction's effects. A loop's turn is then
+        skipped only if the answer is the same again."""
+        if self.observed is None:
+            return look()
+        if self.carries_out:
+            self.observed.append(Observation(look, look()))
+            return self.observed[-1].answer
+        return self.observed.pop(0).answer
 
     def is_unit(self, unit: str | None) -> bool:
         """Whether the current call, which needs this unit, runs here. The other kind of core skips it."""
@@ -212,11 +236,13 @@ class Core:
 
     def wait_until(self, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
         """Let other cores run until `ready`. If none can, the deadlock finding quotes `waiting_for`."""
+        self.regular = False
         if not ready():
             self.machine.scheduler.block(self, ready, waiting_for)
 
     def pause(self) -> None:
         """Give the other cores a turn, for a kernel that polls memory."""
+        self.regular = False
         self.machine.scheduler.block(self, lambda: True, lambda: "its turn")
 
     def announce_scalars(self, accesses: ScalarAccesses) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
     from ututil_simulators.emulator.machine.prepared import PreparedCall
     from ututil_simulators.emulator.machine.tensors import Buffer
+    from ututil_simulators.emulator.machine.turns import Repeats, Turn
 
 # Spelled as in HardEvent: scalar, vector, cube, the three copy engines and fixpipe.
 PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
@@ -132,6 +133,19 @@ class Listener:
 
     def on_finish(self, completed: bool) -> None:
         """The launch is over; `completed` is false if a fault ended it."""
+
+    def on_turn(self, core: "Core", turn: "Turn") -> None:
+        """A turn of a loop begins, which may come to stand for later ones."""
+
+    def allows_repeats(self, core: "Core", turn: "Turn") -> bool:
+        """That turn is over. False if this listener must hear the next one too."""
+        return True
+
+    def on_repeats(self, core: "Core", repeats: "Repeats") -> None:
+        """In place of all other hooks, for turns that repeated it.
+
+        No turn is skipped while a listener that is not one of the checks lacks this and would have heard it.
+        """
 
     def on_new_call(self, event: Event, call: "PreparedCall") -> None:
         """For rules about a call's operands. It is not heard again once no listener has reported anything."""

@@ -14,6 +14,7 @@ class FindingLog:
     def __init__(self) -> None:
         self._findings: dict[tuple[Any, ...], Finding] = {}
         self._cores: dict[tuple[Any, ...], set[int]] = {}
+        self.added = 0  # repeats included
         self._lines = functools.cache(_read_lines)
 
     def add(
@@ -26,6 +27,7 @@ class FindingLog:
         **details: Any,
     ) -> None:
         """Findings are one if kind, severity, buffer and the call stacks of both parties agree."""
+        self.added += 1
         other = details.get("other")
         key = (kind, severity, site, details.get("buffer"), other and (other.file, other.line, other.callers))
         if finding := self._findings.get(key):

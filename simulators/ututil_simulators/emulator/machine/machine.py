@@ -55,6 +55,7 @@ class Machine:
             launch.block_dim, launch.chip.cube_cores if uses_cube else launch.chip.vector_cores
         )
         self.gm = GlobalMemory(launch, program.tiling, self.blocks_at_once * len(self.core_ids), arena)
+        self.listeners: list[Listener] = []
         self.hooks: Any = Hooks()
         self.findings = FindingLog()
         self.scheduler = Scheduler(self._run_core)
@@ -70,6 +71,12 @@ class Machine:
             self._states[kind] = kind()
         return self._states[kind]
 
+    def states(self) -> list[Any]:
+        return list(self._states.values())
+
+    def ticks_left(self) -> int:
+        return self._last_tick - self.tick
+
     def next_tick(self) -> int:
         self.tick += 1
         if self.tick > self._last_tick:
@@ -83,7 +90,7 @@ class Machine:
         return self.tick
 
     def has_ticks(self, count: int) -> bool:
-        return self.tick + count <= self._last_tick
+        return count <= self.ticks_left()
 
     def stop_at_next_tick(self) -> None:
         self._last_tick = 0
@@ -93,7 +100,8 @@ class Machine:
     ) -> bool:
         """True if every core ran to its end. The deadline is by `time.monotonic`."""
         self.scheduler.deadline = deadline
-        self.hooks.listen([make(self) for make in listeners])
+        self.listeners = [make(self) for make in listeners]
+        self.hooks.listen(self.listeners)
         try:
             self.scheduler.run(self.launch.block_dim, self.blocks_at_once, self._start_block)
             completed = True

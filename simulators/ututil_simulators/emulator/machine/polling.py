@@ -15,7 +15,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.sites import Site
 
 _LONGEST = 40  # lines of a polling loop
-_PATIENCE = 4096  # waits, after which a core gives way even if no such loop is found
+_PATIENCE = 1 << 15  # ticks, after which a core gives way even if no such loop is found
 _NO_CODE = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"')
 _LOOP = re.compile(r"\b(?:while|for)\s*\(|\bdo\b")
 _CLOSERS = {"(": ")", "{": "}"}
@@ -63,17 +63,17 @@ def _may_poll(loop: Loop) -> bool:
 
 class Waiting:
     def __init__(self) -> None:
-        self.count = 0
         self.flushed_in: Loop | None = None  # where it last emptied its scalar cache
 
 
 def give_way(core: Core) -> None:
     """For the calls of which each turn of a polling loop has at least one."""
-    machine, waiting = core.machine, core.state(Waiting)
+    machine = core.machine
     if machine.blocks_at_once * len(machine.core_ids) > 1:
-        waiting.count += 1
-        if machine.state(Polls).loop_around(core.site) or waiting.count % _PATIENCE == 0:
+        core.gives_way_at = core.gives_way_at or machine.tick + _PATIENCE
+        if machine.state(Polls).loop_around(core.site) or machine.tick >= core.gives_way_at:
             core.pause()
+            core.gives_way_at = machine.tick + _PATIENCE
 
 
 def _read_loops(file: str) -> list[Loop]:

@@ -137,7 +137,7 @@ class PreparedCall:
         # Of two tensors in GM, a plan could not tell whose operands are to move.
         if not self.rules.reusable or sum(type(each) is GlobalTensor for each in arguments) > 1:
             return self._function(core, *arguments)
-        core.draft = Plan(arguments)
+        self.plan, core.draft = None, Plan(arguments)
         try:
             result = self._function(core, *arguments)
         finally:

@@ -1,7 +1,7 @@
 """The listener that writes the dump files."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,12 @@ from ututil_dumps.base.manifest import SourceLine, digest
 from ututil_dumps.formats import emulated
 from ututil_simulators.emulator.machine.batch import Batch, Single, Stream
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Site
+from ututil_simulators.emulator.machine.events import Effect, Event, Listener, ScalarAccesses, Site
+from ututil_simulators.emulator.machine.lines import Lines
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Bits, Operand, Strided
 from ututil_simulators.emulator.machine.tensors import Buffer
+from ututil_simulators.emulator.machine.turns import Repeats, Turn
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
@@ -32,6 +34,8 @@ class _CoreLog:
         self.templates: list[str] = []
         self.ticks: list[int] = []
         self.writes: list[str] = []
+        self.turn: Turn | None = None
+        self.first_of_turn = 0
 
 
 class TraceWriter(Listener):
@@ -43,6 +47,7 @@ class TraceWriter(Listener):
         # From this tick on, instructions are left out, and of a core's equal stores only the last is kept.
         self.cut_at: int | None = None
         self._last_stores: dict[Core, dict[str, str]] = {}
+        self._turns: dict[Core, dict[int, str]] = {}  # the templates of the turn that repeats, by tick
         self._pcs: dict[Site, int] = {}
         # A tile loop repeats its on-chip operands and whole lines, so their text is remembered.
         self._describe = functools.lru_cache(maxsize=4096)(_describe)
@@ -62,29 +67,18 @@ class TraceWriter(Listener):
         self._line(core, self.machine.entry_site, "FLOWCTRL", "END", "")
         self._flush(core, last=True)
         del self._logs[core]
+        self._turns.pop(core, None)
 
     def on_finish(self, completed: bool) -> None:
         for core in self._logs:
             self._flush(core, last=True)
 
     def on_instruction(self, event: Event) -> None:
-        parts, log, on_chip = [], self._logs[event.core], self._describe
+        log = self._logs[event.core]
         for effect in event.effects:
-            dst = effect.dst
-            if dst.memory.space == "GM":
-                parts.append(_describe(dst, True))
-                head = (event.tick, self._pc(event.site), event.core.core_id.block)
-                for start, size, count, stride in pieces(dst):
-                    address = dst.memory.address + start
-                    log.writes.append(
-                        emulated.gm_write_line(*head, address, size, count, stride, effect.atomic)
-                    )
-            else:
-                parts.append(on_chip(dst, True))
-            for source in effect.sources:
-                parts.append((_describe if source.memory.space == "GM" else on_chip)(source, False))
-        parts += _constants(event.arguments)
-        log.templates.append(f"{self._head(event.site, event.pipe, event.name)}{', '.join(parts)}\n")
+            if effect.dst.memory.space == "GM":
+                log.writes += [line % (event.tick, address) for line, address in self._stores(event, effect)]
+        log.templates.append(self._template(event, _describe))
         log.ticks.append(event.tick)
         if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
             self._flush(event.core)
@@ -107,6 +101,62 @@ class TraceWriter(Listener):
             return f"{self._head(single.site, 'V', single.call.name)}{', '.join(parts)}\n"
 
         return list(map(line, stream.singles))
+
+    def _stores(self, event: Event, effect: Effect) -> Iterator[tuple[str, int]]:
+        """Each line, without its tick and address, and that address."""
+        pc, block = self._pc(event.site), event.core.core_id.block
+        for start, size, count, stride in pieces(effect.dst):
+            form = emulated.gm_write_form(pc, block, size, count, stride, effect.atomic)
+            yield form, effect.dst.memory.address + start
+
+    def _template(self, event: Event, in_gm: Callable[[Operand, bool], str], gap: int = -1) -> str:
+        """The line without its tick, and with `%s` for the argument at the gap."""
+        parts, on_chip = [], self._describe
+        for effect in event.effects:
+            parts.append((in_gm if effect.dst.memory.space == "GM" else on_chip)(effect.dst, True))
+            for source in effect.sources:
+                parts.append((in_gm if source.memory.space == "GM" else on_chip)(source, False))
+        if gap < 0:
+            parts += _constants(event.arguments)
+        else:
+            parts += [*_constants(event.arguments[:gap]), "ARG:%s", *_constants(event.arguments[gap + 1 :])]
+        return f"{self._head(event.site, event.pipe, event.name)}{', '.join(parts)}\n"
+
+    def steady_state(self) -> None:
+        """What it writes has no bearing on the run."""
+
+    def on_turn(self, core: Core, turn: Turn) -> None:
+        log = self._logs[core]
+        log.turn, log.first_of_turn = turn, len(log.ticks)
+
+    def allows_repeats(self, core: Core, turn: Turn) -> bool:
+        log = self._logs[core]
+        if log.turn is not turn:  # some of its lines have been written out
+            return False
+        first = log.first_of_turn
+        self._turns[core] = dict(zip(log.ticks[first:], log.templates[first:], strict=True))
+        return len(self._turns[core]) == len(log.ticks) - first
+
+    def on_repeats(self, core: Core, repeats: Repeats) -> None:
+        turn, instructions, stores = repeats.turn, Lines(repeats.count), Lines(repeats.count)
+        varied = {event.tick: event for event in (*repeats.shifts, *repeats.scalars)}
+        for tick, template in self._turns[core].items():
+            ticks, event = repeats.ticks_of(tick), varied.get(tick)
+            if event is None:
+                instructions.add(template, ticks, ticks)
+            elif event in repeats.scalars:
+                scalars = [f"{scalar}".encode() for scalar in repeats.scalars[event]]
+                instructions.add(self._template(event, _describe, turn.scalars[event]), ticks, ticks, scalars)
+            else:
+                shifts = repeats.shifts[event]
+                addresses = [shifts + _address(each.operand) for each in turn.moves if each.event is event]
+                instructions.add(self._template(event, _form), ticks, ticks, *addresses)
+                for effect in event.effects:
+                    for line, address in (
+                        self._stores(event, effect) if effect.dst.memory.space == "GM" else ()
+                    ):
+                        stores.add(line, ticks, shifts + address)
+        self._flush(core, instructions.text(), stores.text())
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         memory, written = accesses.memory, accesses.written
@@ -173,18 +223,24 @@ class TraceWriter(Listener):
         if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
             self._flush(core)
 
-    def _flush(self, core: Core, *, last: bool = False) -> None:
+    def _flush(
+        self, core: Core, repeated: bytes = b"", repeated_stores: bytes = b"", *, last: bool = False
+    ) -> None:
+        """Write the log, and then the lines of skipped turns."""
         log, label = self._logs[core], core.core_id.label
         if self.cut_at is not None:
+            log.writes += repeated_stores.decode().splitlines(keepends=True)
+            repeated = repeated_stores = b""
             self._thin_out(core, log, last=last)
         stem = f"{label}." if "." in label else f"{label}_"
         twice = log.ticks * 2
         twice[::2] = twice[1::2] = log.ticks
-        instructions = "".join(log.templates).encode() % tuple(twice)
+        instructions = "".join(log.templates).encode() % tuple(twice), repeated
         contents = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
-        for kind, lines in (contents | {emulated.GM_WRITE_LOG: "".join(log.writes).encode()}).items():
-            with (self._dump_dir / f"{stem}{kind}.dump").open("ab") as file:
-                self._room -= file.write(lines)
+        contents[emulated.GM_WRITE_LOG] = "".join(log.writes).encode(), repeated_stores
+        for kind, texts in contents.items():
+            with open(f"{self._dump_dir}/{stem}{kind}.dump", "ab") as file:  # noqa: PTH123
+                self._room -= sum(map(file.write, texts))
         self._logs[core] = _CoreLog()
         if self._room < 0 and self.cut_at is None:
             self.cut_at = self.machine.tick
@@ -207,16 +263,22 @@ def _constants(arguments: Sequence[object]) -> list[str]:
 
 
 def _describe(operand: Operand, written: bool) -> str:
-    memory = operand.memory
+    return _form(operand, written) % _address(operand)
+
+
+def _address(operand: Operand) -> int:
+    return operand.memory.address + (operand.first if isinstance(operand, Strided) else operand.start)
+
+
+def _form(operand: Operand, written: bool) -> str:
+    """Its text, with a gap for its address."""
+    space, first = operand.memory.space, operand.start
     if isinstance(operand, Strided):
-        form = _strided_form(written, memory.space, operand.dtype, operand.shape, operand.strides)
-        return form % (memory.address + operand.first)
-    first = operand.start
+        return _strided_form(written, space, operand.dtype, operand.shape, operand.strides)
     pattern = operand.positions if isinstance(operand, Bits) else operand.offsets() - first
     layout = f"~{operand.low - first}-{operand.high - first}-{digest(np.ascontiguousarray(pattern))[:8]}"
     dtype = "bit" if isinstance(operand, Bits) else _dtype_name(operand.dtype)
-    form = emulated.operand_form(written, memory.space, dtype, operand.shape or (1,), layout)
-    return form % (memory.address + first)
+    return emulated.operand_form(written, space, dtype, operand.shape or (1,), layout)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -15,11 +15,12 @@ from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import PIPES, Listener, Signal
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.tensors import Buffer
+from ututil_simulators.emulator.machine.turns import Repeats, Turn, attributes_but
 
 PIPE = {name: index for index, name in enumerate(PIPES)}
 SCALAR, VECTOR = PIPE["S"], PIPE["V"]
 _EVERY_PIPE = range(len(PIPES))
-_ALWAYS = sys.maxsize
+ALWAYS = sys.maxsize
 
 # A tick for each pipe of this core; and for other cores, if any was heard from, a row of them each.
 Stamp = tuple[list[int], np.ndarray | None]
@@ -32,7 +33,12 @@ class Clocks:
         self.local = [[0] * len(PIPES) for _ in PIPES]
         self.remote: list[np.ndarray | None] = [None] * len(PIPES)
         self.rows: dict[str, int] = {}  # each core's row in `remote`, by label
+        self.still = 0  # the latest of its ticks that a loop's repeated turn does not move on
         self.polled: set[int] = set()  # the ticks of other cores' writes that it has waited for by polling
+
+    def steady_state(self) -> object:
+        """`Ordering.allows_repeats` compares the rest."""
+        return attributes_but(self, "local", "remote", "rows", "still")
 
     def stamp(self, pipe: int, now: int) -> Stamp:
         ticks = self.local[pipe].copy()
@@ -61,11 +67,11 @@ class Clocks:
 
     def keeps_order(self, pipe: int) -> bool:
         """Whether the pipe's own instructions need no barriers between them."""
-        return self.local[pipe][pipe] == _ALWAYS
+        return self.local[pipe][pipe] == ALWAYS
 
     def knows(self, pipe: str, core_id: CoreId, other_pipe: str, tick: int) -> bool:
         """Whether another core's instruction is done before this pipe's next one starts."""
-        remote, row = self.remote[PIPE[pipe]], self.rows.get(core_id.label, _ALWAYS)
+        remote, row = self.remote[PIPE[pipe]], self.rows.get(core_id.label, ALWAYS)
         return remote is not None and row < len(remote) and remote[row, PIPE[other_pipe]] >= tick
 
 
@@ -83,6 +89,11 @@ class _Pending:
         self.stamps: dict[Buffer, Stamp] = {}
         self.flags: dict[object, deque[Stamp]] = {}
         self.awaited: set[object] = set()  # flags whose wait was issued before their set
+        self.at_turn: list[Stamp] = []  # all stamps and clocks, when a loop's turn began
+
+    def steady_state(self) -> object:
+        waiting = {flag: len(stamps) for flag, stamps in self.flags.items()}
+        return list(self.stamps), waiting, attributes_but(self, "stamps", "flags", "at_turn")
 
 
 class Ordering(Listener):
@@ -101,10 +112,51 @@ class Ordering(Listener):
         self._cores[core] = clocks, _Pending()
         ordered_vector = self.machine.launch.auto_sync or core.chip.vector_in_order
         for pipe in (SCALAR, *([VECTOR] * ordered_vector)):
-            clocks.local[pipe][pipe] = _ALWAYS
+            clocks.local[pipe][pipe] = ALWAYS
 
     def on_core_end(self, core: Core) -> None:
         del self._cores[core]
+
+    def steady_state(self) -> object:
+        return attributes_but(self, "_rows", "_signals", "_last_meeting")
+
+    def on_turn(self, core: Core, turn: Turn) -> None:
+        self._cores[core][1].at_turn = self._all_stamps(core)
+
+    def allows_repeats(self, core: Core, turn: Turn) -> bool:
+        """Only if each tick has moved on by one turn, or is so old that it orders nothing in the loop."""
+        (clocks, pending), now = self._cores[core], self._all_stamps(core)
+        if len(now) != len(pending.at_turn):
+            return False
+        still, moving = 0, ALWAYS
+        for (earlier, earlier_remote), (later, remote) in zip(pending.at_turn, now, strict=True):
+            if remote is not earlier_remote:
+                return False
+            for old, new in zip(earlier, later, strict=True):
+                if new == old + turn.ticks:
+                    moving = min(moving, old)
+                elif new != old:
+                    return False
+                elif new != ALWAYS:
+                    still = max(still, new)
+        clocks.still = still
+        return still <= min(moving, turn.start - turn.ticks)
+
+    def on_repeats(self, core: Core, repeats: Repeats) -> None:
+        clocks, pending = self._cores[core]
+
+        def later(ticks: list[int]) -> list[int]:
+            return [tick + repeats.ticks if clocks.still < tick < ALWAYS else tick for tick in ticks]
+
+        clocks.local[:] = map(later, clocks.local)
+        pending.stamps = {key: (later(ticks), remote) for key, (ticks, remote) in pending.stamps.items()}
+        for key, stamps in pending.flags.items():
+            pending.flags[key] = deque((later(ticks), remote) for ticks, remote in stamps)
+
+    def _all_stamps(self, core: Core) -> list[Stamp]:
+        clocks, pending = self._cores[core]
+        flags = [stamp for stamps in pending.flags.values() for stamp in stamps]
+        return [*zip(clocks.local, clocks.remote, strict=True), *pending.stamps.values(), *flags]
 
     def on_set_flag(self, core: Core, source: str, target: str, flag: int) -> None:
         clocks, pending = self._cores[core]
@@ -150,7 +202,7 @@ class Ordering(Listener):
 
     def on_cross_wait(self, core: Core, pipe: str, signals: Sequence[Signal]) -> None:
         clocks, _ = self._cores[core]
-        heard, row = self._heard_from(signals), self._rows.get(core.core_id.label, _ALWAYS)
+        heard, row = self._heard_from(signals), self._rows.get(core.core_id.label, ALWAYS)
         own = heard[row].tolist() if row < len(heard) else [0] * len(PIPES)
         clocks.join(SCALAR if pipe == "ALL" else PIPE[pipe], (own, heard))
 

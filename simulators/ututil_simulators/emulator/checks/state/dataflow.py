@@ -18,6 +18,13 @@ def spread(
     event: Event, effect: Effect, read: list[SourceCauses]
 ) -> tuple[np.ndarray, np.ndarray | None] | None:
     """The results' causes, and their tainted bits unless those are whole elements. None if all are clean."""
+    by_values = effect.flow == "select" or (
+        event.core.prepared.rules.algebra and is_integer(effect.dst.dtype)
+    )
+    if (by_values or event.core.prepared.rules.algebra in ("and", "or")) and any(
+        each is not None for each in read
+    ):
+        event.core.regular = False
     if effect.flow == "select":
         chosen = effect.sources[0].load().astype(bool)
         read = [

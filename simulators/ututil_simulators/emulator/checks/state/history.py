@@ -6,7 +6,10 @@ long, or when a question needs an exact answer.
 """
 
 import sys
-from collections.abc import Callable
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import repeat
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -19,6 +22,7 @@ from ututil_simulators.emulator.machine.core import CoreId
 from ututil_simulators.emulator.machine.events import Effect, Event, Site
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 from ututil_simulators.emulator.machine.operands import Operand, Strided
+from ututil_simulators.emulator.machine.turns import Move, Repeats
 
 # The kinds of access, worded as findings tell them. An update is atomic.
 READ, WRITE, UPDATE = "reads", "writes", "updates"
@@ -45,6 +49,42 @@ class Clash(NamedTuple):
         return max(int(self.offsets.min()), operand.low), min(int(self.offsets.max()) + 1, operand.high)
 
 
+_Entry = tuple[int, int, int, CoreId, str, Site, str]  # tick, low, high and the fields of an Actor
+
+
+class _Repeated(Operand):
+    """Stands in a history's list for the accesses to GM of many turns of a loop."""
+
+    __slots__ = ("_series",)
+
+    def __init__(self, repeats: Repeats, moves: Sequence[Move]) -> None:
+        self.memory, self.buffer, self.contiguous = moves[0].operand.memory, None, False
+        self._series = []
+        for move in moves:
+            # Of the accesses to one place, only the last counts.
+            shifts, backwards = np.unique(repeats.shifts[move.event][::-1], return_index=True)
+            order = np.argsort(-backwards)
+            self._series.append(
+                (move, shifts[order], repeats.ticks_of(move.event.tick)[::-1][backwards[order]])
+            )
+        self.low = min(move.operand.low + int(shifts.min()) for move, shifts, _ in self._series)
+        self.high = max(move.operand.high + int(shifts.max()) for move, shifts, _ in self._series)
+
+    @property
+    def tick(self) -> int:
+        return max(int(ticks[-1]) for _, _, ticks in self._series)
+
+    def near_since(self, low: int, high: int, known: int) -> bool:
+        return any(
+            ((ticks > known) & (shifts < high - move.operand.low) & (shifts > low - move.operand.high)).any()
+            for move, shifts, ticks in self._series
+        )
+
+    def accesses(self) -> Iterator[tuple[int, Operand, Event]]:
+        for move, shifts, ticks in self._series:
+            yield from zip(ticks.tolist(), map(move.operand.moved, shifts.tolist()), repeat(move.event))
+
+
 class History:
     """Accesses of one kind, such as the writes of one pipe."""
 
@@ -57,7 +97,7 @@ class History:
         self._core_id: CoreId | None = None
         self._earlier = self.low, self.high
         # In order of time. A tile loop uses the same on-chip operands again, and only the last use counts.
-        self._listed: dict[Operand, tuple[int, int, int, CoreId, str, Site, str]] = {}
+        self._listed: dict[Operand, _Entry] = {}
         self._scanned = 0
         # The shadow has a cell for each 2**shift bytes, which holds an index into `_ticks` and `_actors`.
         self._shift = BLOCK.bit_length() - 1
@@ -84,6 +124,23 @@ class History:
                 listed = self._listed
         listed[operand] = tick, low, high, core_id, event.pipe, event.site, event.name
 
+    def add_repeats(self, repeats: Repeats, moves: Sequence[Move]) -> None:
+        """The skipped turns' accesses to GM."""
+        if moves:
+            repeated = _Repeated(repeats, moves)
+            self.add(replace(moves[0].event, tick=repeated.tick), repeated)
+
+    def move_on(self, repeats: Repeats) -> None:
+        """On chip, the last turn's accesses have been made again."""
+        since, by = repeats.start - repeats.turn.ticks, repeats.ticks
+        if self.tick > since:
+            self.tick += by
+            for operand, entry in self._listed.items():
+                if entry[0] > since:
+                    self._listed[operand] = (entry[0] + by, *entry[1:])
+            first = bisect_right(self._ticks, since)
+            self._ticks[first:] = [tick + by for tick in self._ticks[first:]]
+
     def near_since(self, operand: Operand, known: int) -> bool:
         """False if no access after this tick overlaps the operand; true if one may."""
         low, high = operand.low, operand.high
@@ -97,10 +154,13 @@ class History:
                 entry[1] < high
                 and low < entry[2]
                 and (type(listed) is not Several or listed.touches(low, high))
+                and (type(listed) is not _Repeated or listed.near_since(low, high, known))
             ):
                 return True
             scanned += 1
         near = self._ticks[-1] > known
+        if near:  # the answer must not depend on when the list was folded
+            near = self._ticks[self._shadows[0][self._cells(operand)].max(initial=0)] > known
         if scanned > _CHEAP_SCAN:
             self._scanned += scanned
             if self._scanned > 32 * len(self._listed):  # by now the shadow would have been cheaper
@@ -183,6 +243,11 @@ class History:
                 accesses += [
                     (tick - earlier, part, core_id, pipe, single.site, single.call.name)
                     for earlier, single, part in operand.parts
+                ]
+            elif type(operand) is _Repeated:
+                accesses += [
+                    (when, part, core_id, event.pipe, event.site, event.name)
+                    for when, part, event in operand.accesses()
                 ]
             else:
                 accesses.append((tick, operand, core_id, pipe, site, name))

@@ -25,6 +25,9 @@ class _Latest:
     accesses: ScalarAccesses | None = None
     groups: list[ScalarGroup]
 
+    def steady_state(self) -> None:
+        """It only saves work."""
+
 
 def scalar_groups(core: Core, accesses: ScalarAccesses) -> list[ScalarGroup]:
     """Every check asks about the same batch in turn, so the answer is kept."""

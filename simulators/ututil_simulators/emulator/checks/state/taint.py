@@ -64,6 +64,7 @@ class Taint:
     """The shadow of one memory."""
 
     def __init__(self, memory: Memory) -> None:
+        self._on_chip = memory.space != "GM"
         self._size, self._length = memory.size, len(memory.data)
         self._starts_tainted = memory.role in ("local", "workspace") or memory.unwritten is not None
         self._unwritten = memory.unwritten
@@ -87,6 +88,14 @@ class Taint:
     def causes(self) -> np.ndarray:
         """The cause's number for each tainted byte; 0 where nothing has been written yet."""
         return np.zeros(self._length, np.uint8)
+
+    def steady_state(self) -> object:
+        """In GM, a loop's turns are skipped only while they read and write clean bytes."""
+        return (self.bits.tobytes(), self.causes.tobytes()) if self._on_chip else None
+
+    @property
+    def is_all_clean(self) -> bool:
+        return not self.ever_tainted and self.written is None
 
     def is_known_clean(self, operand: Operand) -> bool:
         """Whether it is within its tensor or buffer, and within a clean range."""

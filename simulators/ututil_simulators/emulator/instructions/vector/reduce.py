@@ -92,6 +92,9 @@ class Accumulators:
     sum: _Held | None = None
     extreme: _Held | None = None  # the value, then its index as raw bits
 
+    def steady_state(self) -> None:
+        """They are values, which a skipped turn of a loop computes too."""
+
 
 def _group_sums(core: Core, groups: Groups, dtype: np.dtype) -> Compute:
     add = with_overflow_mode(core, dtype, np.add)

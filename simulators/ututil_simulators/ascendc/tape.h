@@ -1,0 +1,58 @@
+// Part of runtime.cpp: answers the calls of a loop that repeats, without the machine. tape.py writes the tape.
+//
+// While a call and the accesses before it are what the tape expects, only the words that vary are logged. The
+// machine catches up with the log before the kernel can see memory, and at any call that is not on the tape.
+#pragma once
+
+#include <stdint.h>
+
+// Followed by the message, and by the words of the accesses.
+struct TapeStep {
+    uint64_t words, access_words;
+    uint64_t spot, spot_words;    // where in the message the words lie that may vary
+    uint64_t lowest, span;        // what the first of them may be
+    uint64_t reply[4];
+};
+
+struct Tape {
+    const uint64_t *next, *first, *end;  // `next` is null while no tape plays
+    uint64_t* log;                       // three words for each call
+    uint64_t logged, done, limit;        // calls
+};
+
+extern "C" {
+__attribute__((visibility("default"))) Tape ututil_tape;
+}
+
+namespace {
+
+constexpr int CATCH_UP = -1;  // in place of a message's length
+
+inline bool machine_is_behind() { return ututil_tape.logged != ututil_tape.done; }
+
+inline bool same_words(const uint64_t* ours, const uint64_t* theirs, uint64_t from, uint64_t to) {
+    uint64_t difference = 0;
+    for (uint64_t i = from; i < to; i++) difference |= ours[i] ^ theirs[i];
+    return !difference;
+}
+
+// The reply, or null if this is not the tape's next call.
+inline const uint64_t* play(const uint64_t* message, uint64_t words, const uint64_t* accesses, uint64_t access_words) {
+    Tape& tape = ututil_tape;
+    auto* step = reinterpret_cast<const TapeStep*>(tape.next);
+    if (!step || step->words != words || step->access_words != access_words) return nullptr;
+    auto* expected = reinterpret_cast<const uint64_t*>(step + 1);
+    const uint64_t* spot = message + step->spot;
+    if (!same_words(message, expected, 0, step->spot) || !same_words(message, expected, step->spot + step->spot_words, words) ||
+        !same_words(accesses, expected + words, 0, access_words) || spot[0] - step->lowest > step->span) {
+        return nullptr;
+    }
+    uint64_t* entry = tape.log + 3 * tape.logged++;
+    entry[0] = spot[0];
+    if (step->spot_words > 1) entry[1] = spot[1], entry[2] = spot[2];
+    tape.next = expected + words + access_words;
+    if (tape.next == tape.end) tape.next = tape.first;
+    return step->reply;
+}
+
+}  // namespace

@@ -1,0 +1,82 @@
+"""Turns an instruction's effects into a function that carries them out again, with nothing to look up."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ututil_simulators.emulator.machine.events import Effect, WithScalar, unchanged
+from ututil_simulators.emulator.machine.memory import POISON
+from ututil_simulators.emulator.machine.operands import Operand, Strided
+
+# Takes what varies: a scalar, or how many bytes later the operands in GM lie.
+Work = Callable[[Any], None]
+
+
+def work_of(effects: Sequence[Effect], *, takes_scalar: bool) -> Work:
+    works = [_work(effect, takes_scalar) for effect in effects]
+    if len(works) == 1:
+        return works[0]
+
+    def each(varying: Any) -> None:
+        for work in works:
+            work(varying)
+
+    return each
+
+
+def _work(effect: Effect, takes_scalar: bool) -> Work:
+    dst, sources, compute = effect.dst, effect.sources, effect.compute
+    operands = (dst, *sources)
+    if compute is None:
+        poison = np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0]
+        sources, compute, takes_scalar = (), lambda: poison, False
+    if any(operand.memory.space == "GM" for operand in operands):
+        return _move(dst, sources, compute)
+    if takes_scalar:
+        assert isinstance(compute, WithScalar), "a call with a varying scalar must use WithScalar"
+        return _with_scalar(dst, sources, compute)
+    if not all(isinstance(operand, Strided) for operand in operands):
+        return lambda _: dst.store(compute(*[source.load() for source in sources]))
+    target, views = dst.load(), [source.load() for source in sources]
+
+    def assign(_: None) -> None:
+        target[...] = compute(*views)
+
+    return assign
+
+
+def _with_scalar(dst: Operand, sources: Sequence[Operand], compute: WithScalar) -> Work:
+    if not all(isinstance(operand, Strided) for operand in (dst, *sources)):
+        return lambda scalar: dst.store(compute.given(scalar)(*[source.load() for source in sources]))
+    target, views = dst.load(), [source.load() for source in sources]
+    function, kind = compute.compute, type(compute.scalar)
+
+    def assign(scalar: Any) -> None:
+        target[...] = function(*views, scalar if type(scalar) is kind else compute.given(scalar).scalar)
+
+    return assign
+
+
+def _move(dst: Operand, sources: Sequence[Operand], compute: Callable[..., Any]) -> Work:
+    def at(operand: Operand, shift: int) -> Operand:
+        return operand.moved(shift) if operand.memory.space == "GM" else operand
+
+    if compute is unchanged and _same_bytes(dst, source := sources[0]):
+        length, stores = dst.high - dst.low, dst.memory.space == "GM"
+        far, near = (dst, source) if stores else (source, dst)
+        gm, start, local = far.memory.data.data, far.low, near.memory.data.data[near.low : near.high]
+
+        def store(shift: int) -> None:
+            gm[start + shift : start + shift + length] = local
+
+        def load(shift: int) -> None:
+            local[:] = gm[start + shift : start + shift + length]
+
+        return store if stores else load
+    return lambda shift: at(dst, shift).store(compute(*[at(source, shift).load() for source in sources]))
+
+
+def _same_bytes(dst: Operand, source: Operand) -> bool:
+    alike = dst.dtype == source.dtype and dst.shape == source.shape
+    return alike and dst.contiguous and source.contiguous and dst.memory.space != source.memory.space
