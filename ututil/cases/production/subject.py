@@ -95,6 +95,7 @@ def find_subject(path: Path, settings: Settings) -> Subject:
         chips[0],
         [each for layer in layers for each in layer.include_dirs],
         {name: value for layer in reversed(layers) for name, value in layer.defines.items()},
+        [each for layer in layers for each in layer.libraries],
     )
     if operator is None:
         raise InputError(f"{folder / 'op_host'} has no host code, which the cases of {path.name} need")
