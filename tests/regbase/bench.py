@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tests.emulator.harness import run_cpp
+from tests.emulator.harness import launch_of, run_cpp
+from tests.regbase.both_ways import compare
 
 SIZE = 1024  # bytes in each of a, b and y
 UNTOUCHED = 0xEE
@@ -15,7 +16,7 @@ template <typename T> MaskReg first(uint32_t count) { return UpdateMask<T>(count
 template <RegLayout layout, SatMode sat, RoundMode mode> constexpr CastTrait how = {layout, sat, MaskMergeMode::ZEROING, mode};
 """  # noqa: E501
 _ENTRY = """
-__global__ __aicore__ void bench(GM_ADDR a, GM_ADDR b, GM_ADDR y, int snippet) {
+__global__ __aicore__ void bench(GM_ADDR a, GM_ADDR b, GM_ADDR y, int snippet, int turns) {
     TPipe pipe;
     TBuf<> buffers[4];
     LocalTensor<uint8_t> local[4];
@@ -26,8 +27,10 @@ __global__ __aicore__ void bench(GM_ADDR a, GM_ADDR b, GM_ADDR y, int snippet) {
     DataCopy(local[0], global[0], 1024), DataCopy(local[1], global[1], 1024);
     Duplicate(local[2], uint8_t(0xEE), 1024);
     PipeBarrier<PIPE_ALL>();
-    auto at = [&](int i) { return (void*)local[i].GetPhyAddr(); };
-    __VEC_SCOPE__ { snippets[snippet](at(0), at(1), at(2), at(3)); }
+    auto at = [&](int i, int blocks) { return (void*)local[i][32 * blocks].GetPhyAddr(); };
+    __VEC_SCOPE__ {
+        for (int i = 0; i < turns; i++) snippets[snippet](at(0, i), at(1, i), at(2, 8 * i), at(3, 0));
+    }
     PipeBarrier<PIPE_ALL>();
     DataCopy(global[2], local[2], 1024);
 }
@@ -64,13 +67,16 @@ class Bench:
         )
 
     def bind(self, tmp_path_factory):
-        folder = tmp_path_factory.mktemp("registers")
+        folder, compared = tmp_path_factory.mktemp("registers"), set()
 
         def run(name, a=(), b=(), *, faulty=False):
             inputs, outputs = {"a": _padded(a), "b": _padded(b)}, {"y": (np.uint8, SIZE)}
-            result = run_cpp(
-                folder, self._source, inputs, outputs, soc="Ascend950", kernel_args=[self._names.index(name)]
-            )
+            number = self._names.index(name)
+            result = run_cpp(folder, self._source, inputs, outputs, soc="Ascend950", kernel_args=[number, 1])
+            if name not in compared:  # in a loop too, where calls run side by side
+                compared.add(name)
+                path = folder / "kernel.cpp"
+                compare(launch_of(path, inputs, outputs, soc="Ascend950", kernel_args=[number, 3]), folder)
             if faulty:
                 return Outcome(result.outputs.get("y"), result.findings)
             assert result.findings == []

@@ -41,7 +41,7 @@ class RegisterLog:
         self._pieces: dict[int, tuple[bytes, bytes | None]] = {}
 
     def take(self, core: Core, decoder: Decoder) -> Iterator[bytes]:
-        """Run the logged calls as a batch, or else give their messages for the caller to serve."""
+        """Run the logged calls in batches, and give the messages of the others for the caller to serve."""
         count, closes, generation = self._words[:_CALLS].tolist()
         if not count:
             return
@@ -51,9 +51,9 @@ class RegisterLog:
             self._calls, self._pieces = _Calls(), {}
         log = self._log[:count]
         self._calls.decode = functools.partial(self._decode, decoder)
-        if not self._batches.run(core, log[:, :2], self._calls, bool(closes)):
-            for number, _, address in log.tolist():
-                yield self._message(number, address)
+        for row in self._batches.run(core, log[:, :2], self._calls, bool(closes)):
+            number, _, address = log[row].tolist()
+            yield self._message(number, address)
 
     def _decode(self, decoder: Decoder, number: int) -> LoggedCall:
         try:

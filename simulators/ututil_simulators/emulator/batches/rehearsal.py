@@ -34,6 +34,8 @@ RegisterKey = tuple[str, int, int]  # its kind, line and number
 class Declined(Exception):
     """These calls must run one by one."""
 
+    position: int | None = None  # in the log, if one call alone is to blame
+
 
 class Form(NamedTuple):
     """What an instruction can know of a register without looking at its contents."""

@@ -1,7 +1,7 @@
 """Runs a log of register calls as a batch, where that pays and every listener agrees to it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -15,10 +15,11 @@ from ututil_simulators.emulator.machine.events import Effect, Listener
 from ututil_simulators.emulator.machine.modes import Mode
 
 FEWEST_CALLS = 6
-_CALLS_FOR_A_NEW_ONE = 3  # a rehearsal costs about as much as this many calls run one by one
+CALLS_FOR_A_NEW_ONE = 3  # a rehearsal costs about as much as this many calls run one by one
 _REMEMBERED_CALLS = 200_000  # in all layouts
 _REMEMBERED_STEPS = 20_000
 _LAYOUTS_OF_A_LOG = 4
+_MOST_PIECES = 5  # into which odd calls may cut a log
 
 
 class Batches:
@@ -28,19 +29,37 @@ class Batches:
         self._modes: list[type[Mode]] = [Control]
         self._stand_in = StandIn(core, self._modes)
         self._steps: dict[Hashable, Steps] = defaultdict(Steps)
-        self._layouts: dict[Hashable, list[Layout] | None] = {}  # None if the log was declined
+        self._layouts: dict[Hashable, list[Layout] | int | None] = {}  # or how the log was declined
         self._remembered = 0
         self._seen: set[int] = set()
         hooks = core.hooks
         hearing = (*hooks.on_instruction, *hooks.on_effect, *hooks.on_vector_function)
         self._allowed = core.core_id.unit == "vector" and all(_knows_batches(h.__self__) for h in hearing)
 
-    def run(self, core: Core, log: np.ndarray, calls: Mapping[int, LoggedCall], closes: bool) -> bool:
-        """Each row of `log` is a key of `calls` and an offset in UB. False if nothing was done."""
-        if not self._allowed or len(log) < FEWEST_CALLS:
-            return False
-        layout = self._layout(core, log, calls, closes)
-        if layout is None or not core.machine.has_ticks(len(log)):
+    def run(
+        self, core: Core, log: np.ndarray, calls: Mapping[int, LoggedCall], closes: bool
+    ) -> Iterator[int]:
+        """Each row of `log` is a key of `calls` and an offset in UB.
+
+        Yields the rows that the caller must run one by one, each in its turn.
+        """
+        start = 0
+        for _ in range(_MOST_PIECES if self._allowed else 0):
+            layout = self._layout(core, log[start:], calls, closes)
+            if not isinstance(layout, int):
+                start = len(log) if layout and self._run(core, layout) else start
+                break
+            # A first turn may read a register that nothing has set, and a last one the end of UB.
+            odd = start + layout
+            layout = self._layout(core, log[start:odd], calls, False)
+            yield from range(
+                odd if isinstance(layout, Layout) and self._run(core, layout) else start, odd + 1
+            )
+            start = odd + 1
+        yield from range(start, len(log))
+
+    def _run(self, core: Core, layout: Layout) -> bool:
+        if not core.machine.has_ticks(len(layout.stream.singles)):
             return False
         batch = layout.on(core)
         if not all(hook(core, batch) for hook in core.hooks.on_batch_offered):
@@ -60,28 +79,31 @@ class Batches:
 
     def _layout(
         self, core: Core, log: np.ndarray, calls: Mapping[int, LoggedCall], closes: bool
-    ) -> Layout | None:
+    ) -> Layout | int | None:
+        """Failing that, the position of the first call that is in the way, if there is such a one."""
+        if len(log) < FEWEST_CALLS:
+            return None
         modes = tuple([tuple(vars(core.state(kind)).values()) for kind in self._modes])
         key = log.tobytes(), closes, modes, _buffers(core)
         known = self._layouts.get(key, [])
-        if known is None:
-            return None
+        if not isinstance(known, list):
+            return known
         for layout in known:
             if layout.fits(core):
                 return layout
         numbers, addresses = log.T.tolist()
         new = set(numbers) - self._seen
         self._seen |= new
-        if len(new) * _CALLS_FOR_A_NEW_ONE > len(log):
+        if len(new) * CALLS_FOR_A_NEW_ONE > len(log):
             return None
         self._make_room(len(log))
         try:
             pairs = zip(map(calls.__getitem__, numbers), addresses, strict=True)
             schedule = Schedule(core, self._stand_in, self._steps[modes], pairs, closes)
             layout = Layout(schedule, core.machine.state(Scratch))
-        except Declined:
-            self._layouts[key] = None
-            return None
+        except Declined as declined:
+            self._layouts[key] = declined.position
+            return declined.position
         self._layouts[key] = [layout, *known][:_LAYOUTS_OF_A_LOG]
         return layout if layout.fits(core) else None
 

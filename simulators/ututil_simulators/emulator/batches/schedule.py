@@ -126,7 +126,14 @@ class Schedule:
         self._placed: dict[tuple[Step, int], Placed] = {}
         self._likenesses: dict[Hashable, int] = {}
         stand_in.begin(core)
-        work = [each for call, at in log if (each := self._follow(core, stand_in, steps, call, at))]
+        work = []
+        for position, (call, address) in enumerate(log):
+            try:
+                if each := self._follow(core, stand_in, steps, call, address):
+                    work.append(each)
+            except Declined as declined:
+                declined.position = position
+                raise
         self.carries = bool(stand_in.carries)
         if self.carries and (not closes or any(each.count for each in stand_in.carries.values())):
             raise Declined("an UnalignReg outlives the calls")

@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from ututil_simulators.emulator.instructions.declarations import FLOATS, INTEGERS, LONG
-from ututil_simulators.emulator.instructions.reg.masking import active_lanes, destination, masked, spared
+from ututil_simulators.emulator.instructions.reg.masking import (
+    active_lanes,
+    computed_lanes,
+    destination,
+    masked,
+    spared,
+)
 from ututil_simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Flow
@@ -46,7 +52,7 @@ def run_lanes(
     flow: Flow = "lanes",
 ) -> None:
     compute, registers = _with_scalar(compute, operands)
-    active = active_lanes(mask, min(dst.count, registers[0].count))
+    active = computed_lanes(core, dst, mask, min(dst.count, registers[0].count))
     sources = [each.read()[active.on] for each in registers]
     core.execute("V", *masked(active, destination(dst, mode), sources, compute, mode == "MERGING", flow))
 
@@ -79,7 +85,7 @@ def bitwise(name: str, compute: Compute, sources: str, **rules: Any) -> None:
     @register_instruction(name, rest=sources, **rules)
     def run(core: Core, dst: Register, mask: Register, mode: str, *operands: Register) -> None:
         if dst.is_mask:
-            run_lanes(core, dst, mask, mode, operands, lambda *values: compute(*values) & 1)
+            run_lanes(core, dst, mask, mode, operands, lambda *values: compute(*values) & 1, "bits")
         else:
             run_lanes(core, dst, mask, mode, operands, compute, "bits")
 
@@ -141,7 +147,7 @@ def compare(core: Core, dst: Register, mask: Register, test: str, *operands: Any
     """A lane's share of the mask gets the result in its lowest bit, and zero in the others."""
     compute, registers = _with_scalar(comparison(core, test), operands)
     count = registers[0].count
-    active = active_lanes(mask, count)
+    active = computed_lanes(core, dst, mask, count)
     sources = [each.read()[active.on] for each in registers]
     core.execute("V", *masked(active, dst.write(UNSIGNED[VL // count]), sources, compute))
 

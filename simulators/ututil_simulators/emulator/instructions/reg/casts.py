@@ -6,7 +6,7 @@ import numpy as np
 
 from ututil_dumps.base.dtypes import is_floating, is_integer, limits_of
 from ututil_simulators.emulator.instructions.reg.masking import (
-    active_lanes,
+    computed_lanes,
     destination,
     every_nth,
     masked,
@@ -51,7 +51,7 @@ def _run(
         )
     # The mask is laid out for the source. ExpSub alone heeds the even bits in either layout.
     first_bit = layout % read_step * VL // src.count if core.call == "Reg::Cast" else 0
-    active = active_lanes(mask, count, first_bit)
+    active = computed_lanes(core, dst, mask, count, first_bit)
     operands = [every_nth(each.read(), read_step, layout)[active.on] for each in sources]
     target, merging = destination(dst, mode), mode == "MERGING"
     effects = masked(active, every_nth(target, write_step, layout), operands, compute, merging)

@@ -1,6 +1,8 @@
 """How a mask chooses lanes, and the effects of an instruction that works on those alone.
 
-Masked-off lanes are left out of the operands, so the garbage that they often hold goes nowhere.
+Masked-off lanes are left out of the operands, so the garbage that they often hold goes nowhere. Where the
+mask depends on data, a lanewise instruction computes every lane aside and then selects, so that its effects
+are the same in every turn of a loop.
 """
 
 import functools
@@ -20,6 +22,7 @@ from ututil_simulators.emulator.instructions.reg.registers import (
 )
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Flow, unchanged
+from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.numerics.lanewise import Compute
 
@@ -28,6 +31,7 @@ class Active(NamedTuple):
     on: Index
     off: Index
     mask: Row | None = None  # a lane for each of the instruction's, if the choice depends on data
+    aside: Memory | None = None  # if all lanes count as on: where their results wait for the mask
 
     def deciding(self, index: Index) -> tuple[Operand, ...]:
         """The mask as a further source of these lanes, which it spoils if it is arbitrary itself."""
@@ -41,6 +45,16 @@ def active_lanes(mask: Register | None, count: int, first_bit: int = 0) -> Activ
     bits = mask.read()[range(first_bit, VL, VL // count)]
     on, off = _split(bits.load().tobytes())
     return Active(on, off, None if mask.storage.fixed else Row(bits))  # type: ignore[arg-type]
+
+
+def computed_lanes(
+    core: Core, dst: Register, mask: Register | None, count: int, first_bit: int = 0
+) -> Active:
+    """As `active_lanes`, for a lanewise instruction that makes its effects with `masked`."""
+    if mask is None or mask.storage.fixed:
+        return active_lanes(mask, count, first_bit)
+    bits = Row(mask.read()[range(first_bit, VL, VL // count)])  # type: ignore[arg-type]
+    return Active(range(count), range(0), bits, core.state(RegisterFile).spare(dst, 0).write().all.memory)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -59,6 +73,10 @@ def _as_range(lanes: np.ndarray) -> Index:
 
 def _zero(*mask: np.ndarray) -> int:
     return 0
+
+
+def _selected(mask: np.ndarray, results: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
+    return np.where(mask, results, np.zeros((), results.dtype) if others is None else others)
 
 
 def zeroed(target: Row, index: Index, *deciding: Operand) -> list[Effect]:
@@ -95,6 +113,12 @@ def masked(
     flow: Flow = "lanes",
 ) -> list[Effect]:
     """Compute the active lanes of `target`, and clear or keep the others."""
+    if active.mask and active.aside:
+        dst = target[active.on]
+        results = dst.moved(0)
+        results.memory = active.aside
+        choices = (active.mask.all, results, dst) if merging else (active.mask.all, results)
+        return [Effect(results, tuple(sources), compute, flow), Effect(dst, choices, _selected, "select")]
     effects = on_active(active, target[active.on], sources, compute, flow)
     return effects if merging else effects + zeroed(target, active.off, *active.deciding(active.off))
 

@@ -9,6 +9,7 @@ from ututil_simulators.emulator.instructions.declarations import FLOATS
 from ututil_simulators.emulator.instructions.reg.arithmetic import run_lanes
 from ututil_simulators.emulator.instructions.reg.masking import (
     active_lanes,
+    computed_lanes,
     copied,
     destination,
     masked,
@@ -50,7 +51,7 @@ def duplicate(
     lane: str = "LOWEST",
 ) -> None:
     """`value` is a scalar, or a register of which one lane is taken."""
-    active, sources = active_lanes(mask, dst.count), []
+    active, sources = computed_lanes(core, dst, mask, dst.count), []
     if isinstance(value, Register):
         sources.append(value.read().grid((len(active.on),), (0,), 0 if lane == "LOWEST" else value.count - 1))
     compute: Any = unchanged if sources else lambda: value
