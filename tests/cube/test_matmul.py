@@ -145,7 +145,8 @@ def test_two_vector_cores_that_ask_for_one_place_race(tmp_path):
         ("mm.SetBias(c)\nmm.IterateAll(c)", {}, "invalid-argument", "bias is ignored"),
         ("mm.SetTensorA(ac.LocalMemAllocator().Alloc(ac.half, 256))", {}, "invalid-argument", "says GM"),
         ("mm.WaitIterateAll()", {}, "deadlock", "waits forever"),
-        ("mm.IterateBatch(c)", {}, "unsupported", "IterateBatch"),
+        ("mm.IterateNBatch(c)", {}, "unsupported", "IterateNBatch"),
+        ("mm.IterateBatch(c, 2, 3)", {}, "invalid-argument", "one must be a multiple"),
     ],
 )
 def test_misuse_is_named(tmp_path, body, changes, kind, message):
@@ -225,3 +226,26 @@ def test_a_call_that_the_config_leaves_out_is_an_error(tmp_path, option, call):
     result = run_python(tmp_path, source, inputs, {"c": ("float32", 512)}, tiling=tiling_of(16, 32, 16))
     (finding,) = result.findings
     assert finding.severity == "error" and option.partition("=")[0] in finding.message
+
+
+def test_cpp_batches_repeat_the_side_that_has_fewer(tmp_path):
+    a, b = whole_numbers((2, 20, 16), np.float16), whole_numbers((4, 16, 24), np.float16, 1)
+    bias = whole_numbers((4, 1, 24), np.float32, 2)
+    source = """
+    #include "lib/matmul_intf.h"
+    template <typename T>
+    using Batch = MatmulType<TPosition::GM, CubeFormat::ND, T, false, LayoutMode::NORMAL>;
+    template <typename T> GlobalTensor<T> at(GM_ADDR address) { return ututil::global_as<T>(address); }
+    __global__ __cube__ void kernel(GM_ADDR a, GM_ADDR b, GM_ADDR bias, GM_ADDR c, TCubeTiling tiling) {
+        MatmulImpl<Batch<half>, Batch<half>, Batch<float>, Batch<float>, CFG_NORM, MatmulCallBackFunc<>,
+                   Impl::Detail::MatmulPolicy> mm;
+        mm.Init(&tiling);
+        mm.SetTensorA(at<half>(a)), mm.SetTensorB(at<half>(b)), mm.SetBias(at<float>(bias));
+        mm.SetBatchNum(2, 4);
+        mm.IterateBatch(at<float>(c), false, 0, false);
+    }
+    """
+    inputs, outputs = {"a": a, "b": b, "bias": bias}, {"c": ("float32", (4, 20, 24))}
+    result = run_cpp(tmp_path, source, inputs, outputs, kernel_args=[tiling_of(20, 24, 16, isBias=1)])
+    assert result.findings == []
+    np.testing.assert_array_equal(result.outputs["c"], np.repeat(a, 2, 0).astype(float) @ b + bias)

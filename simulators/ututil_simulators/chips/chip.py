@@ -78,5 +78,4 @@ class Chip:
     can_disable_gemv: bool
     load_heeds_dst_gap: bool  # of LoadData2DParams
     has_load_2d_v2: bool
-    load_3d_emulated: bool
     fill_heeds_blocks: bool  # InitConstValue heeds blockNum and dstGap; otherwise a repeat is one fractal

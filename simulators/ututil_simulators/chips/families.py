@@ -69,7 +69,6 @@ ASCEND_910A = Chip(
     can_disable_gemv=False,
     load_heeds_dst_gap=True,
     has_load_2d_v2=False,
-    load_3d_emulated=True,
     fill_heeds_blocks=False,
 )
 
@@ -132,7 +131,6 @@ ASCEND_310P3 = Chip(
     can_disable_gemv=False,
     load_heeds_dst_gap=True,
     has_load_2d_v2=False,
-    load_3d_emulated=True,
     fill_heeds_blocks=False,
 )
 
@@ -195,7 +193,6 @@ ASCEND_310B1 = Chip(
     can_disable_gemv=False,
     load_heeds_dst_gap=True,
     has_load_2d_v2=False,
-    load_3d_emulated=True,
     fill_heeds_blocks=True,
 )
 
@@ -258,7 +255,6 @@ ASCEND_910B1 = Chip(
     can_disable_gemv=False,
     load_heeds_dst_gap=True,
     has_load_2d_v2=False,
-    load_3d_emulated=True,
     fill_heeds_blocks=True,
 )
 
@@ -321,6 +317,5 @@ ASCEND_950 = Chip(
     can_disable_gemv=True,
     load_heeds_dst_gap=False,
     has_load_2d_v2=True,
-    load_3d_emulated=False,
     fill_heeds_blocks=True,
 )

@@ -26,6 +26,16 @@ def _log_gamma(value: float) -> float:
         return math.inf
 
 
+def _digamma(x: np.ndarray) -> np.ndarray:
+    """Reflected to the positive side, and moved up by ten to where the asymptotic series is exact enough."""
+    positive = np.where(x < 0, 1 - x, x)
+    far = positive + 10
+    series = np.log(far) - 0.5 / far - np.polyval([1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12, 0], far**-2)
+    value = series - sum(1 / (positive + step) for step in range(10))
+    reflected = np.where(x == np.floor(x), np.nan, value - np.pi / np.tan(np.pi * (x - np.rint(x))))
+    return np.where(x < 0, reflected, value)
+
+
 def _sigmoid(x: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-x))
 
@@ -66,6 +76,7 @@ _REAL: dict[str, Compute] = {
     "Erf": _each(math.erf),  # type: ignore[arg-type]
     "Erfc": _each(math.erfc),  # type: ignore[arg-type]
     "Lgamma": _each(_log_gamma),  # type: ignore[arg-type]
+    "Digamma": _digamma,
     "Floor": np.floor,
     "Ceil": np.ceil,
     "Round": np.rint,

@@ -26,7 +26,7 @@ struct MatmulTiling : TCubeTiling {
     UTUTIL_RECORD(TCubeTiling, M, N, Ka, Kb, singleCoreM, singleCoreN, singleCoreK, baseM, baseN, baseK, isBias, iterateOrder)
 };
 
-template <bool direct, typename A, typename B, typename C, typename Bias, const auto& CFG, typename Callbacks>
+template <bool direct, typename A, typename B, typename C, typename Bias, const auto& CFG, typename Callbacks, bool plain_policy>
 class MatmulObject {
     template <typename T> using Global = AscendC::GlobalTensor<T>;
     template <typename T> using Local = AscendC::LocalTensor<T>;
@@ -34,6 +34,10 @@ class MatmulObject {
     static constexpr MatmulConfig config = config_of(CFG);
 
 public:
+    using AType = A;
+    using BType = B;
+    using CType = C;
+    using BiasType = Bias;
     static constexpr bool ututil_direct = direct;
 
     void Init(const TCubeTiling* tiling, AscendC::TPipe* = nullptr, UTUTIL_SITE) {
@@ -63,6 +67,11 @@ public:
     // The library's scratch space and message channels, which the machine does without.
     void SetLocalWorkspace(const Local<uint8_t>&) {}
     void SetSubBlockIdx(uint8_t) {}
+    void SetNBatchOutNum(int32_t) {}
+    // Only callbacks and policies read these.
+    void SetUserDefInfo(uint64_t) {}
+    template <typename T> void SetSelfDefineData(const T&) {}
+    void SetSparseIndex(const Global<uint8_t>&, UTUTIL_SITE) { call(site, "Refused", "Matmul with a sparse B"); }
 
     template <bool sync = true> bool Iterate(bool add = false, UTUTIL_SITE) {
         refuse_partial_tiles(site);
@@ -87,16 +96,36 @@ public:
         send(site, "Matmul.IterateAll", c, atomic, packed, willWait, pretend, keyword("sync", sync));
     }
     void WaitIterateAll(UTUTIL_SITE) { send(site, "Matmul.WaitIterateAll"); }
+
+    void SetBatchNum(int32_t a, int32_t b) { batches_[0] = a, batches_[1] = b; }
+    template <bool sync = true, bool willWait = false, template <typename> class Tensor, bool by_vector_core = !direct>
+    std::enable_if_t<by_vector_core> IterateBatch(const Tensor<DstT>& c, uint32_t batchA, uint32_t batchB, bool packed, uint32_t strideA = 0,
+                                                  uint32_t strideB = 0, uint32_t = 0, bool add = false, uint8_t atomic = 0, UTUTIL_SITE) {
+        batch(site, c, batchA, batchB, packed || add, strideA, strideB, atomic, willWait, sync);
+    }
+    template <template <typename> class Tensor, bool by_cube_core = direct>
+    std::enable_if_t<by_cube_core> IterateBatch(const Tensor<DstT>& c, bool add, uint8_t atomic, bool packed, uint32_t strideA = 0,
+                                                uint32_t strideB = 0, uint32_t = 0, UTUTIL_SITE) {
+        batch(site, c, batches_[0], batches_[1], packed || add, strideA, strideB, atomic, false, true);
+    }
+    void WaitIterateBatch(UTUTIL_SITE) { WaitIterateAll(site); }
     void End(UTUTIL_SITE) { send(site, "Matmul.End"); }
 
 private:
     static constexpr const char* refused = !Callbacks::none ? "Matmul with callbacks"
-                                           : A::layout != LayoutMode::NONE ? "Matmul with a batch layout"
+                                           : !plain_policy ? "Matmul with a policy"
+                                           : A::layout != LayoutMode::NONE && A::layout != LayoutMode::NORMAL ? "Matmul with a batch layout other than NORMAL"
                                            : A::ibShare && B::ibShare ? "Matmul with IBShare on both A and B"
                                            : config.enableMixDualMaster ? "Matmul with enableMixDualMaster"
                                            : config.intraBlockPartSum ? "Matmul with intraBlockPartSum"
                                            : config.isPartialOutput ? "Matmul with isPartialOutput" : nullptr;
 
+    template <typename Tensor>
+    void batch(Site site, const Tensor& c, int a, int b, bool unusual, uint32_t strideA, uint32_t strideB, uint8_t atomic, bool willWait, bool sync) {
+        if (unusual) call(site, "Refused", "IterateBatch with enSequentialWrite or enPartialSum");
+        if (A::layout == LayoutMode::NONE) call(site, "Refused", "IterateBatch without a layout in A's MatmulType");
+        send(site, "Matmul.IterateBatch", c, a, b, strideA, strideB, atomic, config.isBiasBatch, willWait, keyword("sync", sync));
+    }
     void refuse_partial_tiles(Site site) {
         if (config.scheduleType == ScheduleType::OUTER_PRODUCT) call(site, "Refused", "Matmul with Iterate under OUTER_PRODUCT");
     }
@@ -110,6 +139,7 @@ private:
     }
 
     Handle handle_;
+    int32_t batches_[2] = {};
 };
 
 // REGIST_MATMUL_OBJ's arguments: each object, followed by its tiling unless Init brings that later.
@@ -137,11 +167,35 @@ constexpr bool ututil_cube_only = true;
 constexpr bool ututil_cube_only = false;
 #endif
 
+// A policy replaces parts of the library. Only the usual one is emulated, but a kernel may name others for other keys.
+namespace Impl::Detail {
+#define UTUTIL_POLICY(Name) template <const auto& CFG, typename Impl, typename A, typename B, typename C, typename Bias> struct Name {};
+UTUTIL_POLICY(MatmulPolicy) UTUTIL_POLICY(NBuffer33MatmulPolicy) UTUTIL_POLICY(TrianUpperMatmulPolicy) UTUTIL_POLICY(TrianLowerMatmulPolicy)
+UTUTIL_POLICY(SplitMMatmulPolicy) UTUTIL_POLICY(SplitNMatmulPolicy) UTUTIL_POLICY(MatmulWithScalePolicy)
+template <template <const auto&, typename...> class Policy> constexpr bool ututil_is_usual = false;
+template <> inline constexpr bool ututil_is_usual<MatmulPolicy> = true;
+}  // namespace Impl::Detail
+
 // Classes and not aliases, so that a kernel's templates can deduce their arguments.
-template <typename A, typename B, typename C, typename Bias = C, const auto& CFG = CFG_NORM, typename Callbacks = MatmulCallBackFunc<>>
-class MatmulImpl : public ututil::MatmulObject<true, A, B, C, Bias, CFG, Callbacks> {};
-template <typename A, typename B, typename C, typename Bias = C, const auto& CFG = CFG_NORM, typename Callbacks = MatmulCallBackFunc<>>
-class Matmul : public ututil::MatmulObject<ututil_cube_only, A, B, C, Bias, CFG, Callbacks> {};
+#define UTUTIL_MATMUL_CLASS(Name, direct)                                                                                             \
+    template <typename A, typename B, typename C, typename Bias = C, const auto& CFG = CFG_NORM, typename Callbacks = MatmulCallBackFunc<>, \
+              template <const auto&, typename...> class Policy = Impl::Detail::MatmulPolicy>                                          \
+    class Name : public ututil::MatmulObject<direct, A, B, C, Bias, CFG, Callbacks, Impl::Detail::ututil_is_usual<Policy>> {};
+UTUTIL_MATMUL_CLASS(MatmulImpl, true)
+UTUTIL_MATMUL_CLASS(Matmul, ututil_cube_only)
+
+template <typename Config> constexpr MatmulConfig ToMatmulConfig(const Config& config) { return ututil::config_of(config); }
+
+// What the library tells a callback about a tile.
+struct DataCopyOutParams {
+    uint16_t cBurstNum = 0, burstLen = 0, srcStride = 0;
+    uint32_t dstStride = 0;
+    uint16_t oriNSize = 0;
+    bool enUnitFlag = false;
+    int curM = 0, curN = 0;
+    uint8_t quantMode = 0;
+    uint64_t quantScalar = 0, cbufWorkspaceAddr = 0;
+};
 
 }  // namespace AscendC
 

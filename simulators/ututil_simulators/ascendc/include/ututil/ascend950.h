@@ -4,6 +4,7 @@
 #include "compare.h"
 #include "functions.h"
 #include "rearrange.h"
+#include "traits.h"
 
 namespace AscendC {
 
@@ -74,8 +75,11 @@ UTUTIL_ANY_SCALAR(Maxs)
 UTUTIL_ANY_SCALAR(Mins)
 UTUTIL_ANY_SCALAR(Ands)
 UTUTIL_ANY_SCALAR(Ors)
-UTUTIL_PLACED_FORMS(Compares, (typename = BinaryDefaultType, typename = BinaryDefaultType), Plain, (CMPMODE mode,), (mode,))
-UTUTIL_PLACED_FORMS(Compares, (typename = BinaryDefaultType, typename = BinaryDefaultType), Local, (CMPMODE mode,), (mode,))
+#define UTUTIL_ANY_COMPARED(Name)                                                                                         \
+    UTUTIL_PLACED_FORMS(Name, (typename = BinaryDefaultType, typename = BinaryDefaultType), Plain, (CMPMODE mode,), (mode,)) \
+    UTUTIL_PLACED_FORMS(Name, (typename = BinaryDefaultType, typename = BinaryDefaultType), Local, (CMPMODE mode,), (mode,))
+UTUTIL_ANY_COMPARED(Compares)
+UTUTIL_ANY_COMPARED(CompareScalar)
 UTUTIL_LANEWISE(Select, (typename T, typename U), BinaryRepeatParams,
                 (ututil::Local<T> dst, ututil::Local<U> bits, ututil::Plain<T> a, ututil::Local<T> b, SELMODE mode), (dst, bits, a, b, mode))
 
@@ -115,6 +119,7 @@ UTUTIL_GENERIC(Mull, (), (ututil::Local<T> high, ututil::Local<T> a, ututil::Loc
 UTUTIL_GENERIC(Interleave, (), (ututil::Local<T> second, ututil::Local<T> a, ututil::Local<T> b), second, a, b)
 UTUTIL_GENERIC(DeInterleave, (), (ututil::Local<T> odds, ututil::Local<T> a, ututil::Local<T> b), odds, a, b)
 UTUTIL_GENERIC(DeInterleave, (), (ututil::Local<T> odds, ututil::Local<T> a), odds, a)
+template <typename T> void Abs(ututil::Local<T> dst, ututil::Local<Complex<T>> src, int32_t count, UTUTIL_SITE) { ututil::call(site, "Abs", dst, src, count); }
 template <typename T, typename U> void IsFinite(ututil::Local<U> dst, ututil::Local<T> src, uint32_t count, UTUTIL_SITE) {
     ututil::call(site, "IsFinite", dst, src, count);
 }

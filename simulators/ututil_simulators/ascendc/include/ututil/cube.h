@@ -67,7 +67,31 @@ struct Nz2NdParamsFull {
     template <typename T> void Name(const Dst<T>& dst, const Src<T>& src, const Params& params, UTUTIL_SITE) { \
         ututil::call(site, #Name, ututil::stored(dst), ututil::stored(src), params);                      \
     }
-UTUTIL_MOVE(DataCopy, LocalTensor, GlobalTensor, Nd2NzParams)
+#define UTUTIL_INTO_NZ(Params)                                                                           \
+    template <typename T, bool enableSmallC0 = false>                                                    \
+    void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Params& params, UTUTIL_SITE) { \
+        if (enableSmallC0) ututil::call(site, "Refused", "DataCopy with enableSmallC0");                 \
+        ututil::call(site, "DataCopy", ututil::stored(dst), ututil::stored(src), params);                \
+    }
+UTUTIL_INTO_NZ(Nd2NzParams)
+#if __NPU_ARCH__ == 3510
+// As Nd2NzParams, for a source that lies column after column.
+struct Dn2NzParams {
+    ututil::U16 dnNum = 0, nValue = 0;
+    ututil::U32 dValue = 0;
+    uint64_t srcDnMatrixStride = 0, srcDValue = 0;
+    ututil::U16 dstNzC0Stride = 0, dstNzNStride = 0;
+    ututil::U32 dstNzMatrixStride = 0;
+
+    constexpr Dn2NzParams() {}
+    constexpr Dn2NzParams(ututil::U16 count, ututil::U16 rows, ututil::U32 columns, uint64_t srcMatrix, uint64_t srcColumn,
+                          ututil::U16 dstStrip, ututil::U16 dstRow, ututil::U32 dstMatrix)
+        : dnNum(count), nValue(rows), dValue(columns), srcDnMatrixStride(srcMatrix), srcDValue(srcColumn),
+          dstNzC0Stride(dstStrip), dstNzNStride(dstRow), dstNzMatrixStride(dstMatrix) {}
+    UTUTIL_RECORD(Dn2NzParams, dnNum, nValue, dValue, srcDnMatrixStride, srcDValue, dstNzC0Stride, dstNzNStride, dstNzMatrixStride)
+};
+UTUTIL_INTO_NZ(Dn2NzParams)
+#endif
 UTUTIL_MOVE(DataCopy, LocalTensor, LocalTensor, Nd2NzParams)
 UTUTIL_MOVE(DataCopy, GlobalTensor, LocalTensor, Nz2NdParamsFull)
 
@@ -147,11 +171,32 @@ struct IsResetLoad3dConfig { bool isSetFMatrix = true, isSetPadding = true; };
 constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG;
 UTUTIL_ENUM(FmatrixMode, FMATRIX_LEFT, FMATRIX_RIGHT)
 
-template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
-void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<T>& params, UTUTIL_SITE) {
-    if (params.fMatrixCtrl) ututil::call(site, "Refused", "LoadData with fMatrixCtrl");
-    ututil::call(site, "LoadData", dst, src, params, config.isSetFMatrix, config.isSetPadding);
+#define UTUTIL_LOAD_WINDOWS(Name)                                                                                      \
+    template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>                          \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<T>& params, UTUTIL_SITE) { \
+        if (params.fMatrixCtrl) ututil::call(site, "Refused", "LoadData with fMatrixCtrl");                            \
+        ututil::call(site, #Name, dst, src, params, config.isSetFMatrix, config.isSetPadding);                         \
+    }
+UTUTIL_LOAD_WINDOWS(LoadData)
+
+struct LoadDataRepeatParam {
+    ututil::U16 repeatStride;
+    ututil::U8 repeatTime, repeatMode;
+    ututil::U16 dstStride;
+
+    constexpr LoadDataRepeatParam(ututil::U16 stride = 0, ututil::U8 repeats = 1, ututil::U8 alongK = 0, ututil::U16 dstStrip = 0)
+        : repeatStride(stride), repeatTime(repeats), repeatMode(alongK), dstStride(dstStrip) {}
+    UTUTIL_RECORD(LoadDataRepeatParam, repeatStride, repeatTime, repeatMode, dstStride)
+};
+UTUTIL_API void SetLoadDataRepeat(LoadDataRepeatParam params, UTUTIL_SITE) {
+    if (__NPU_ARCH__ == 3002 && params.repeatMode) params.repeatStride *= 2;  // the 310B counts 64 bytes
+    ututil::call(site, "SetLoadDataRepeat", params);
 }
+#if __NPU_ARCH__ == 3510
+UTUTIL_LOAD_WINDOWS(LoadDataWithStride)
+using LoadDataRepeatParamWithStride = LoadDataRepeatParam;
+UTUTIL_API void SetLoadDataRepeatWithStride(const LoadDataRepeatParam& params, UTUTIL_SITE) { SetLoadDataRepeat(params, site); }
+#endif
 UTUTIL_API void SetFmatrix(uint16_t height, uint16_t width, const uint8_t pads[4], FmatrixMode side, UTUTIL_SITE) {
     ututil::call(site, "SetFmatrix", height, width, ututil::list(pads, 4), side);
 }
@@ -159,6 +204,7 @@ UTUTIL_API void Load3DSetFMatrixCal(uint16_t height, uint16_t width, const uint8
     SetFmatrix(height, width, pads, FmatrixMode::FMATRIX_LEFT, site);
 }
 template <typename T> void SetLoadDataPaddingValue(T value, UTUTIL_SITE) { ututil::call(site, "SetLoadDataPaddingValue", value); }
+template <typename T> void Load3DSetPaddingCal(T value, UTUTIL_SITE) { SetLoadDataPaddingValue(value, site); }
 
 template <typename T>
 struct InitConstValueParams {
@@ -262,16 +308,18 @@ struct FixpipeParamsV220 : FixpipeCommon {
 using FixpipeParamsM300 = FixpipeParamsV220;
 
 // One struct serves every format, so each of its fields has the ND name and the DN name.
-struct Nz2NdParams {
+struct Nz2DnParams {
     union { uint16_t ndNum = 1, dnNum; };
     union { uint16_t srcNdStride = 0, srcNzMatrixStride; };
     union { uint32_t dstNdStride = 0, dstDnMatrixStride; };
     uint16_t srcNzC0Stride = 1;
 };
-using Nz2DnParams = Nz2NdParams;
+#if __NPU_ARCH__ == 3510
+using Nz2NdParams = Nz2DnParams;
+#endif
 template <CO2Layout format = CO2Layout::ROW_MAJOR>
 struct FixpipeParamsArch3510 : FixpipeCommon {
-    Nz2NdParams params;
+    Nz2DnParams params;
     uint8_t dualDstCtl = 0;
     bool subBlockId = false;
 
@@ -343,6 +391,9 @@ UTUTIL_COPY_ENHANCED(GlobalTensor, LocalTensor)
 UTUTIL_API void SetFixpipeNz2ndFlag(ututil::U16 count, ututil::U16 srcMatrix, ututil::GmStride dstMatrix, UTUTIL_SITE) {
     ututil::call(site, "SetFixpipeNz2ndFlag", count, srcMatrix, dstMatrix);
 }
+UTUTIL_API void SetNdParaImpl(uint64_t bits, UTUTIL_SITE) {
+    SetFixpipeNz2ndFlag(uint16_t(bits), uint16_t(bits >> 16), {bits >> 32, site}, site);
+}
 UTUTIL_API void SetFixpipePreQuantFlag(uint64_t word, UTUTIL_SITE) { ututil::call(site, "SetFixpipePreQuantFlag", word); }
 template <typename T, bool setRelu = false> void SetFixPipeConfig(const LocalTensor<T>& words, bool isUnitFlag = false, UTUTIL_SITE) {
     if (setRelu) ututil::call(site, "Refused", "SetFixPipeConfig with setRelu");
@@ -353,3 +404,5 @@ template <typename T> void SetFixPipeConfig(const LocalTensor<T>&, const LocalTe
 }
 
 }  // namespace AscendC
+
+#include "cube_forms.h"

@@ -80,7 +80,7 @@ struct MatmulBatchParams {
     BatchMode batchMode;
     bool isBiasBatch = true;
     BatchOutMode bmmOutMode = BatchOutMode::SINGLE_BATCH;
-    constexpr void ututil_apply(MatmulConfig&) const {}
+    constexpr void ututil_apply(MatmulConfig& config) const { config.isBiasBatch = isBiasBatch; }
 };
 struct MatmulFuncParams {
     bool intrinsicsLimit, enVecND2NZ, enableDoubleCache, enableL1CacheUB;
@@ -120,6 +120,12 @@ struct MatmulType {
     static constexpr bool isTrans = ISTRANS, ibShare = IBSHARE;
     static constexpr ututil::Type<T> dtype = {};
     UTUTIL_RECORD(MatmulType, pos, format, dtype, isTrans)
+};
+
+template <TPosition POSITION, TPosition INDEX_POSITION, CubeFormat FORMAT, typename TYPE, bool ISTRANS = false,
+          LayoutMode LAYOUT = LayoutMode::NONE, bool IBSHARE = false>
+struct SparseMatmulType : MatmulType<POSITION, FORMAT, TYPE, ISTRANS, LAYOUT, IBSHARE> {
+    static constexpr TPosition indexPosition = INDEX_POSITION;
 };
 
 // The type in which products of T accumulate.

@@ -8,6 +8,7 @@
 #include "offered/constants.h"
 #include "offered/helpers.h"
 #include "offered/scalar_unit.h"
+#include "offered/vector.h"
 #if __NPU_ARCH__ == 3510
 #include "offered/registers.h"
 #endif

@@ -21,6 +21,15 @@ struct TopKInfo {
     int32_t outter = 1, inner, n;
     UTUTIL_RECORD(TopKInfo, outter, inner, n)
 };
+// Only the order changes results: where they need not be sorted, they may be.
+enum class TopKAlgo { RADIX_SELECT, MERGE_SORT };
+enum class TopKOrder { UNSET, LARGEST, SMALLEST };
+struct TopKConfig {
+    TopKAlgo algo = TopKAlgo::MERGE_SORT;
+    TopKOrder order = TopKOrder::UNSET;
+    bool sorted = true;
+};
+constexpr TopKConfig defaultTopKConfig;
 
 #define UTUTIL_SCANS(scratch_parameter, scratch)                                                                              \
     template <typename T, const CumSumConfig& config = defaultCumSumConfig>                                                   \
@@ -30,10 +39,11 @@ struct TopKInfo {
                      ututil::keyword("isLastAxis", config.isLastAxis), ututil::keyword("outputLastRow", config.outputLastRow)); \
     }                                                                                                                         \
     template <typename T, bool isInitIndex = false, bool isHasfinish = false, bool isReuseSrc = false,                        \
-              TopKMode mode = TopKMode::TOPK_NORMAL>                                                                          \
+              TopKMode mode = TopKMode::TOPK_NORMAL, const TopKConfig& config = defaultTopKConfig>                             \
     void TopK(ututil::Local<T> values, ututil::Local<int32_t> indices, ututil::Local<T> src, ututil::Local<int32_t> srcIndex, \
               ututil::Local<bool> finished, UTUTIL_SPREAD scratch_parameter int32_t k, const TopkTiling&, const TopKInfo& info, \
               bool isLargest = true, UTUTIL_SITE) {                                                                           \
+        if (config.order != TopKOrder::UNSET) isLargest = config.order == TopKOrder::LARGEST;                                 \
         ututil::call(site, "TopK", values, indices, src, isInitIndex ? srcIndex : indices,                                    \
                      isHasfinish ? finished : indices.ReinterpretCast<bool>(), k, info, isLargest, UTUTIL_SPREAD scratch      \
                      UTUTIL_OPTION(isInitIndex), UTUTIL_OPTION(isHasfinish), ututil::keyword("isSmall", mode == TopKMode::TOPK_NSMALL)); \

@@ -201,8 +201,17 @@ UTUTIL_OPERATOR(!=, "Compare", "NE")
 UTUTIL_ENUM(RoundMode, CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD, CAST_HYBRID, UNKNOWN)
 
 UTUTIL_LANEWISE(Cast, (typename T, typename U), UnaryRepeatParams, (ututil::Local<T> dst, ututil::Local<U> src, RoundMode mode), (dst, src, mode))
-UTUTIL_LANEWISE(CastDequant, (typename T, typename U), UnaryRepeatParams, (ututil::Local<T> dst, ututil::Local<U> src), (dst, src))
-UTUTIL_LANEWISE(CastDeq, (typename T, typename U), UnaryRepeatParams, (ututil::Local<T> dst, ututil::Local<U> src), (dst, src))
+// isVecDeq and halfBlock count only for a source of int16, which is refused.
+#define UTUTIL_DEQUANTISING(Name)                                                                                      \
+    template <typename T, typename U, bool isVecDeq = true, bool halfBlock = true>                                     \
+    void Name(ututil::Local<T> dst, ututil::Local<U> src, int32_t count, UTUTIL_SITE) { ututil::call(site, #Name, dst, src, count); } \
+    template <typename T, typename U, bool isSetMask = true, bool isVecDeq = true, bool halfBlock = true>              \
+    void Name(ututil::Local<T> dst, ututil::Local<U> src, ututil::Mask mask, ututil::Repeats repeats, const UnaryRepeatParams& params, UTUTIL_SITE) { \
+        ututil::call(site, #Name, dst, src, mask, repeats, params, UTUTIL_OPTION(isSetMask));                          \
+    }
+UTUTIL_DEQUANTISING(CastDequant)
+UTUTIL_DEQUANTISING(CastDeq)
+UTUTIL_API void SetDeqScale(float, int16_t, bool, UTUTIL_SITE) { ututil::call(site, "Refused", "SetDeqScale with an offset"); }
 UTUTIL_API void SetDeqScale(half scale, UTUTIL_SITE) { ututil::call(site, "SetDeqScale", scale); }
 template <typename From, typename To, RoundMode mode> To ScalarCast(From value, UTUTIL_SITE) {
     return ututil::call<To>(site, "ScalarCast", value, ututil::Type<To>{}, mode);

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ututil_simulators.emulator.instructions.copy.copies import copy_effect, copy_pipe
-from ututil_simulators.emulator.instructions.copy.layout import SIDE, Axis, cut, nd, nz, require_space
+from ututil_simulators.emulator.instructions.copy.layout import SIDE, Axis, Layout, cut, nd, nz, require_space
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect
 from ututil_simulators.emulator.machine.memory import BLOCK
@@ -26,6 +26,20 @@ class Nd2NzParams(NamedTuple):
 
 
 @api_type
+class Dn2NzParams(NamedTuple):
+    """As Nd2NzParams, but the source lies column after column, srcDValue elements apart."""
+
+    dnNum: int = 0
+    nValue: int = 0
+    dValue: int = 0
+    srcDnMatrixStride: int = 0
+    srcDValue: int = 0
+    dstNzC0Stride: int = 0
+    dstNzNStride: int = 0
+    dstNzMatrixStride: int = 0
+
+
+@api_type
 class Nz2NdParamsFull(NamedTuple):
     """srcNdMatrixStride counts 256 elements and srcNStride 16; strips are 16 wide in every type."""
 
@@ -40,11 +54,22 @@ class Nz2NdParamsFull(NamedTuple):
 
 @instruction("DataCopy", form=Nd2NzParams, cost="copy")
 def nd_to_nz(core: Core, dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
-    """A row's last block is filled up with zeros."""
     require_space(core, "destination", dst, "L1", "UB")
+    _into_nz(core, dst, src, params, nd(params.nValue, params.dValue, src.dtype.itemsize, params.srcDValue))
+
+
+@instruction("DataCopy", form=Dn2NzParams, cost="copy")
+def dn_to_nz(core: Core, dst: Tensor, src: Tensor, params: Dn2NzParams) -> None:
+    require_space(core, "destination", dst, "L1")
+    stored = nd(params.dValue, params.nValue, src.dtype.itemsize, params.srcDValue)
+    _into_nz(core, dst, src, Nd2NzParams(*params), stored.transposed)
+
+
+def _into_nz(core: Core, dst: Tensor, src: Tensor, params: Nd2NzParams, layout: Layout) -> None:
+    """A row's last block is filled up with zeros."""
     size, rows, columns = src.dtype.itemsize, params.nValue, params.dValue
     matrices = Axis(params.ndNum, params.srcNdMatrixStride * size)
-    source = cut(core, src, matrices, *nd(rows, columns, size, params.srcDValue))
+    source = cut(core, src, matrices, *layout)
     outer = Axis(params.ndNum, params.dstNzMatrixStride * size), Axis(rows, params.dstNzNStride * BLOCK)
     across = nz(rows, columns, size, params.dstNzC0Stride).columns
     effects = [copy_effect(core, cut(core, dst, *outer, across), source)]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.layout import SIDE, cut, require_space, zz
+from ututil_simulators.emulator.instructions.copy.layout import SIDE, Layout, cut, nz, require_space, zz
 from ututil_simulators.emulator.instructions.cube.loads import move
 from ututil_simulators.emulator.instructions.cube.mmad import right_layout
 from ututil_simulators.emulator.machine.core import Core
@@ -42,12 +42,23 @@ class LoadData3DParamsV2(NamedTuple):
     filterSizeH: bool = False
 
 
+@api_type
+class LoadDataRepeatParam(NamedTuple):
+    """The repeats of one load make up one matrix. Their stride counts fractals of the unrolled source."""
+
+    repeatStride: int = 0
+    repeatTime: int = 1
+    repeatMode: int = 0  # 0 goes down the rows, 1 along the columns
+    dstStride: int = 0  # on the 950, the fractals in a strip of the destination
+
+
 @dataclass
 class FeatureMap:
     height: int = 0
     width: int = 0
     padding: Sequence[int] = (0, 0, 0, 0)
     pad_value: Any = 0
+    repeat: LoadDataRepeatParam = LoadDataRepeatParam()  # noqa: RUF009
 
 
 @instruction("SetFmatrix", "Load3DSetFMatrixCal")
@@ -65,6 +76,12 @@ def set_padding_value(core: Core, value: Any) -> None:
     core.state(FeatureMap).pad_value = value
 
 
+@instruction("SetLoadDataRepeat")
+def set_repeat(core: Core, params: LoadDataRepeatParam) -> None:
+    core.state(FeatureMap).repeat = params
+
+
+@instruction("LoadDataWithStride", cost="cube-load")
 @instruction("LoadData", form=LoadData3DParamsV2, cost="cube-load")
 def load_windows(
     core: Core,
@@ -93,45 +110,59 @@ def load_windows(
         and params.channelSize
         and params.mExtension
         and params.kExtension
+        and state.repeat.repeatTime
     ):
         return
-    if (
-        not core.chip.load_3d_emulated
-        or dst.dtype == INT4
-        or params.enSmallK
-        or (params.channelSize % per_block and taps > 1)
-    ):
+    if dst.dtype == INT4 or params.enSmallK or (params.channelSize % per_block and taps > 1):
         raise Fault(
             "unsupported",
-            "LoadData3DParamsV2 is not emulated on the 950, for int4b_t, with enSmallK, "
-            "or with part of a block of channels",
+            "LoadData3DParamsV2 is not emulated for int4b_t, enSmallK, or part of a block of channels",
         )
 
-    m, k = align_up(params.mExtension, SIDE), align_up(params.kExtension, per_block)
-    if dst.memory.space == "L0B":
-        m = align_up(params.mExtension, per_block)
-        layout = right_layout(m, k, size)
-    elif params.enTranspose:
-        layout = zz(k, m, size, m // per_block).transposed
+    repeat, to_right = state.repeat, dst.memory.space == "L0B"
+    rows = params.mStartPt + np.arange(align_up(params.mExtension, per_block if to_right else SIDE))
+    columns = params.kStartPt + np.arange(align_up(params.kExtension, per_block))
+    steps = np.arange(repeat.repeatTime)[:, None] * repeat.repeatStride
+    if repeat.repeatMode:
+        columns = (steps * per_block + columns).ravel()
     else:
-        layout = zz(m, k, size, k // per_block)
+        rows = (steps * SIDE + rows).ravel()
+    layout = _destination(core, params, len(rows), len(columns), size, to_right)
     targets = cut(core, dst, *layout).offsets() - dst.start
-    offsets, inside = _window_offsets(state, params, m, k, size)
+    offsets, inside = _window_offsets(state, params, rows, columns, size)
     effects = [move(dst.picked(targets[inside]), src.picked(offsets[inside]))]
     if not inside.all():
         effects.append(Effect(dst.picked(targets[~inside]), (), lambda value=state.pad_value: value))
     core.execute("MTE1", *effects)
 
 
+def _destination(core: Core, params: LoadData3DParamsV2, m: int, k: int, size: int, to_right: bool) -> Layout:
+    """On its way to L0B the matrix is always transposed."""
+    repeat, per_block = core.state(FeatureMap).repeat, BLOCK // size
+    transposes = to_right or params.enTranspose
+    if core.chip.l0a_by_columns:
+        height = repeat.dstStride
+        if core.call == "LoadData":  # it works out a stride of its own
+            height = -(-(params.kExtension if params.enTranspose else params.mExtension) // SIDE)
+        return nz(k, m, size, height * SIDE).transposed if transposes else nz(m, k, size, height * SIDE)
+    if to_right:
+        return right_layout(m, k, size)
+    if transposes:
+        return zz(k, m, size, m // per_block).transposed
+    if repeat.repeatMode and repeat.repeatTime > 1 and m > SIDE:
+        raise Fault("unsupported", "LoadData of over 16 rows, repeated along K, is not emulated on this chip")
+    return zz(m, k, size, k // per_block)
+
+
 def _window_offsets(
-    state: FeatureMap, params: LoadData3DParamsV2, m: int, k: int, size: int
+    state: FeatureMap, params: LoadData3DParamsV2, rows: np.ndarray, columns: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where each element of the matrix lies in the map, and whether it does rather than in the padding."""
     left, right, top, _ = state.padding
     reach = params.dilationFilterW * (params.filterW - 1) + 1
     across = max((state.width + left + right - reach) // max(params.strideW, 1) + 1, 1)
-    down, along = np.divmod(np.arange(m)[:, None] + params.mStartPt, across)
-    strip, channel = np.divmod(np.arange(k) + params.kStartPt, BLOCK // size)
+    down, along = np.divmod(rows[:, None], across)
+    strip, channel = np.divmod(columns, BLOCK // size)
     plane, tap = np.divmod(strip, params.filterH * params.filterW)
     y = down * params.strideH - top + tap // params.filterW * params.dilationFilterH
     x = along * params.strideW - left + tap % params.filterW * params.dilationFilterW

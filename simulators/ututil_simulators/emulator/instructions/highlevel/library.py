@@ -69,7 +69,7 @@ def _functions(names: str, **rules: Any) -> None:
 
 
 # Those that need no scratch space, or none for float, are known from their sizing functions.
-_functions("Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erf Erfc Fmod GeGLU")
+_functions("Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erf Erfc Digamma Fmod GeGLU")
 _functions("Tanh", overlap="lanes")  # as Sigmoid, it is right in place on devices
 _functions("Sin Cos Lgamma", may_reuse=True)
 _functions("Gelu FasterGelu FasterGeluV2", overlap="lanes")

@@ -60,6 +60,23 @@ for _name, _join in _LOGIC.items():
     _logic(_name, _join)
 
 
+@instruction("LogicalAnds", "LogicalOrs", like=_COUNTED, types={"950": "bool"})
+def logic_with_scalar(
+    core: Core, dst: Tensor, src0: Any, src1: Any, count: int, scalarTensorIndex: int = 1
+) -> None:
+    """Either source is the scalar. Of two tensors, one gives its first element."""
+    index = (
+        scalarTensorIndex
+        if isinstance(src0, Tensor) == isinstance(src1, Tensor)
+        else isinstance(src0, Tensor)
+    )
+    vector, scalar = (src0, src1) if index else (src1, src0)
+    if isinstance(scalar, Tensor):
+        scalar = core.read_addresses(scalar.span(1))[0]
+    join = np.logical_and if core.call == "LogicalAnds" else np.logical_or
+    core.execute("V", Effect(dst.span(count), (vector.span(count),), lambda x: join(x != 0, scalar != 0)))
+
+
 @instruction("Where", like=_COUNTED, types={"950": ANY})
 def where(core: Core, dst: Tensor, a: Any, b: Any, condition: Tensor, count: int) -> None:
     """Either choice may be a scalar."""
