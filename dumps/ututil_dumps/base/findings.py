@@ -13,6 +13,7 @@ Kind = Literal[
     "capacity",
     "pipe-race",
     "core-race",
+    "thread-race",
     "stream-race",
     "host-access",
     "deadlock",
@@ -42,12 +43,14 @@ class Party(msgspec.Struct, frozen=True):
     file: str | None = None
     line: int | None = None
     callers: tuple[Caller, ...] = ()
+    thread: int | None = None
 
 
 class Finding(msgspec.Struct, kw_only=True):
     kind: Kind
     severity: Severity = "error"
     core: int | None = None  # block index of the first core that showed it
+    thread: int | None = None  # in SIMT code: its index in that block
     file: str | None = None
     line: int | None = None
     callers: tuple[Caller, ...] = ()  # how the kernel came to that line, innermost first

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.ascendc import dialect, offers
+from ututil_simulators.ascendc import dialect, offers, simt_text
 from ututil_simulators.ascendc.compile_errors import explain_compile_error
 from ututil_simulators.ascendc.entries import Entry, choose_entry
 from ututil_simulators.ascendc.scan import LANGUAGE_FLAGS, Scan, scan_kernel
@@ -74,7 +74,7 @@ def build_kernel(
     """`struct_values` has, by parameter number, the fields whose layout the library must describe."""
     tiling_struct, declaration = _tiling_struct(kernel, scan, struct_values.get(TILING))
     compiled = _compile(
-        kernel, scan, entry, declaration, _launcher(struct_values, tiling_struct), debug=debug
+        kernel, scan, entry, declaration, _launcher(scan, struct_values, tiling_struct), debug=debug
     )
     try:
         runtime = compile_object(
@@ -110,13 +110,15 @@ def _compile(kernel: Kernel, scan: Scan, entry: Entry, before: str, after: str, 
 
     source += f"// {code_version(dialect.__file__, offers.__file__)}\n"  # a change to these builds it again
     try:
-        return compile_object(source, flags, Header(scan.header, flags), repair)
+        return compile_object(source, [*flags, *_for_threads(scan)], Header(scan.header, flags), repair)
     except CompileError as error:
         # A template that is parsed late also sees what follows it, such as a namespace called ReduceMin.
         if _LATE_TEMPLATES in flags and re.search("reference to '.*' is ambiguous", error.output):
             flags.remove(_LATE_TEMPLATES)
             with contextlib.suppress(CompileError):
-                return compile_object(source, flags, Header(scan.header, flags), repair)
+                return compile_object(
+                    source, [*flags, *_for_threads(scan)], Header(scan.header, flags), repair
+                )
         raise explain_compile_error(error.output, kernel, entry, scan.code) from None
 
 
@@ -141,6 +143,20 @@ def _instrumentation() -> list[str]:
         for check in ("signed-integer-overflow", "shift-exponent", "array-bounds"):
             flags += ["-Xclang", f"{option}={check}"]
     return [*junk, *flags]
+
+
+def _for_threads(scan: Scan) -> list[str]:
+    """Further hooks, which simt/runtime.h has: for volatile accesses, and for each basic block."""
+    if not simt_text.is_included(scan.header):
+        return []
+    in_step = simt_text.WARP_CALLS.search(scan.code) is not None
+    if find_compiler().is_clang:
+        return [
+            "-mllvm",
+            "-tsan-distinguish-volatile",
+            *["-fsanitize-coverage=bb,no-prune,trace-pc"] * in_step,
+        ]
+    return ["--param=tsan-distinguish-volatile=1", *["-fsanitize-coverage=trace-pc"] * in_step]
 
 
 def _leniency() -> list[str]:
@@ -189,7 +205,7 @@ def _find_struct(kernel: Kernel, scan: Scan, fields: Mapping[str, Any] | None) -
     return name, f"struct {name} {structs.declare(fields)};"
 
 
-def _launcher(struct_values: Mapping[int, Mapping[str, Any]], tiling_struct: str | None) -> str:
+def _launcher(scan: Scan, struct_values: Mapping[int, Mapping[str, Any]], tiling_struct: str | None) -> str:
     described = []
     for index, fields in struct_values.items():
         alias = f"UtutilStruct{index + 1}"
@@ -203,11 +219,13 @@ def _launcher(struct_values: Mapping[int, Mapping[str, Any]], tiling_struct: str
             kind = f"ututil::kind_of<std::remove_reference_t<decltype({member})>>()"
             place = f"__builtin_offsetof({alias}, {path}), sizeof({member})"
             described.append(f'tell({index}, "{path}", {kind}, {place});')
+    threads = "if (ututil::simt::enter_with_threads(arguments)) return; " * simt_text.is_included(scan.header)
     return (
         "using UtutilLauncher = ututil::Launcher<std::remove_const_t<decltype(ututil_entry)>>; "
         'extern "C" void ututil_enter_kernel(); '
         'extern "C" void ututil_call_entry(void** arguments) '
-        "{ ututil_enter_kernel(); UtutilLauncher::run(ututil_entry, arguments, UtutilLauncher::indices); } "
+        f"{{ {threads}"
+        "ututil_enter_kernel(); UtutilLauncher::run(ututil_entry, arguments, UtutilLauncher::indices); } "
         'extern "C" __attribute__((visibility("default"))) void ututil_describe(ututil::Describe tell) '
         f"{{ UtutilLauncher::describe(tell); {' '.join(described)} }}"
     )

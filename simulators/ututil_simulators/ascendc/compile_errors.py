@@ -26,11 +26,11 @@ _UNKNOWN_NAME = re.compile(
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^(]*::)?(\w+)(?:<[^(]*)?[(']")
 _ONLY_950 = re.compile(  # names that are declared for that chip alone, as the subject of an error
     r"(?:^|named |name |identifier )'(?:AscendC::)?(?:Reg|MicroAPI|__simd_vf__|__VEC_SCOPE__|NdDmaConfig"
+    r"|Simt|__simt_vf__|__simt_callee__|threadIdx"
     r"|(?:NdDma|MultiCopy)Params)'(?: was not| has not| does not| is not| in namespace|$)"
 )
 # Whole programming models that the emulator lacks, by a word that gives each away.
 _REFUSED = {
-    r"\b(?:Simt|SIMT|simt_api|__simt_\w+__|asc_simt|threadIdx)\b": "SIMT",
     r"\b[Hh]ccl\w*": "HCCL",
     r"\batvoss\b": "the atvoss library",
     r"\bc_api/": "the asc_* C API",

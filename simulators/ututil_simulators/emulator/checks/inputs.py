@@ -51,6 +51,10 @@ class InputCheck(Listener):
                 if effect.dst.memory.role == "input":
                     self._note(event, effect.dst)
 
+    def on_thread_event(self, event: Event) -> None:
+        if event.effects[0].dst.memory.role == "input":
+            self._note(event, event.effects[0].dst)
+
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         if accesses.memory.role == "input":
             for event, operand, written, _ in scalar_groups(core, accesses):

@@ -18,6 +18,8 @@ class LifetimeCheck(Listener):
     def on_batch_offered(self, core: Core, batch: Batch) -> bool:
         return not any(each.buffer and each.buffer.state == "free" for each in (*batch.loaded, *batch.stored))
 
+    on_thread_event = on_instruction
+
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         for event, operand, written, _ in scalar_groups(core, accesses):
             if operand.buffer and operand.buffer.state == "free":
