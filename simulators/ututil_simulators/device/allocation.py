@@ -56,6 +56,8 @@ class WriteTracker(Listener):
                 for dst in repeats.operands(move):
                     dst.store(0, unwritten, UNSIGNED[dst.dtype.itemsize])
 
+    on_thread_event = on_instruction
+
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         unwritten = accesses.memory.unwritten
         if unwritten is not None:

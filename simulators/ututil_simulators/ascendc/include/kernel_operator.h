@@ -25,9 +25,13 @@
 #include "ututil/random.h"
 #include "ututil/intrinsics.h"
 #include "ututil/control.h"
+#include "ututil/ub_variables.h"
 #if __NPU_ARCH__ == 3510
 #include "ututil/ascend950.h"
 #include "ututil/reg.h"
+#ifdef UTUTIL_SIMT
+#include "ututil/simt.h"
+#endif
 #endif
 #ifdef UTUTIL_CUBE
 #include "ututil/cube.h"

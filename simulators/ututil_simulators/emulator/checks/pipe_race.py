@@ -135,6 +135,8 @@ class PipeRaceCheck(Listener):
             else:
                 history.move_on(repeats)
 
+    on_thread_event = on_instruction
+
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         routes = self._cores[core]
         clocks, automatic = routes.clocks, self.machine.launch.auto_sync or core.core_id.unit == "cube"

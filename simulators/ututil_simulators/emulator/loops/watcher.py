@@ -121,6 +121,12 @@ class TurnWatcher(Listener):
             if memory.role != "argument" or traffic.written:
                 core.regular = False
 
+    def on_thread_event(self, event: Event) -> None:
+        (effect,) = event.effects
+        if (memory := effect.dst.memory).space == "GM":
+            traffic = self._traffic(memory)
+            traffic.mapped, traffic.written = False, traffic.written or effect.dst.low < effect.dst.high
+
     def _traffic(self, memory: Memory) -> Traffic:
         return self.traffic.get(memory) or self.traffic.setdefault(memory, Traffic(memory))
 

@@ -68,6 +68,7 @@ class Core:
         self.arguments: tuple[Any, ...] = ()
         self.prepared: PreparedCall  # set by the first call
         self.draft: Plan | None = None  # of the call in progress, until it does what a plan cannot repeat
+        self.running_thread: Callable[[], int | None] = lambda: None  # SIMT threads replace it
         self.reports = 0  # how many findings it and its instructions have made
         # Whoever finds that the values in memory, or another core, had a say in what happened sets this to
         # False. The loop's turn then does not stand for the next ones.
@@ -232,6 +233,7 @@ class Core:
         """Record a finding at the current line and go on. `details` are further fields of the Finding."""
         self.draft = None
         self.reports += 1
+        details.setdefault("thread", self.running_thread())
         self.machine.findings.add(kind, message, self.core_id.block, self.site, severity, **details)
 
     def wait_until(self, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:

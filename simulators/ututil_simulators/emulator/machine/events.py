@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
     from ututil_simulators.emulator.machine.prepared import PreparedCall
     from ututil_simulators.emulator.machine.tensors import Buffer
+    from ututil_simulators.emulator.machine.threads import ThreadBatch
     from ututil_simulators.emulator.machine.turns import Repeats, Turn
 
 # Spelled as in HardEvent: scalar, vector, cube, the three copy engines and fixpipe.
@@ -167,6 +168,14 @@ class Listener:
         """In place of the other hooks, after all its instructions. The machine's tick is the last one's."""
 
     def on_scalars(self, core: "Core", accesses: ScalarAccesses) -> None: ...
+
+    def on_threads(self, core: "Core", batch: "ThreadBatch") -> None:
+        """SIMT threads have done this, and may not have ended yet."""
+
+    def on_thread_event(self, event: Event) -> None:
+        """Each line of such a batch, as an instruction on the vector pipe that has had its effect."""
+
+    def on_threads_end(self, core: "Core") -> None: ...
 
     def on_address(self, core: "Core", operand: Operand) -> None:
         """The call in progress is about to use these elements as offsets, counts or a scalar result."""

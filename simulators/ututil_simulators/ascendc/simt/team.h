@@ -1,0 +1,241 @@
+// Runs the threads of one block, one at a time, each until it ends or must wait.
+//
+// On the chip, lanes that took different paths meet again where the paths join. Here the lanes that stand
+// earliest in the code go first, and a lane waits at the end of each round of a loop, which has the same effect.
+#pragma once
+
+#include "fibers.h"
+
+namespace ututil::simt {
+
+Position position;
+
+namespace {
+
+constexpr uint32_t BUSY_LOADS = 32, IDLE_LOADS = 64, PATIENT_ROUNDS = 8, MOST_FRUITLESS_ROUNDS = 20000, MOST_DEPTH = 16;
+
+enum State : uint8_t { READY, AT_MEETING, AT_LOOP_END, POLLING, AT_BARRIER, CALLING, DONE };
+
+// The basic block that a function in progress entered last.
+struct Progress {
+    const void* frame;
+    uint64_t caller, address;
+};
+
+struct Thread {
+    Fiber* fiber;
+    State state;
+    uint32_t stack;   // where it waits
+    uint32_t needed;  // the lanes that it expects there
+    uint64_t value;   // what it brings
+    uint32_t loads, repeats, depth;
+    uint64_t recent[8];  // the addresses of its last loads
+    Progress progress[MOST_DEPTH];
+};
+
+struct Team {
+    void (*body)(void*);
+    void* context;
+    Position position;
+    uint32_t count, bound, stack;
+    Thread* threads;
+    Thread* running;
+    Meeting meeting;
+    jmp_buf scheduler;
+    int message_words;
+    bool advanced, polls_gm, has_diverged, is_trial;
+    uint64_t absent_lane, accesses, most_accesses;
+};
+Team* team;  // of the core that is running, while it has threads
+
+template <typename... Arguments> uint64_t tell(uint32_t stack, const char* name, const Arguments&... arguments) {
+    if (team && team->is_trial) return 0;
+    begin_message(stack, name);
+    (encode(arguments), ...);
+    return *send();
+}
+
+inline uint32_t index_of(const Thread& thread) { return &thread - team->threads; }
+
+inline void wait(State state, uint32_t stack) {
+    Thread& self = *team->running;
+    self.state = state, self.stack = stack;
+    switch_context(self.fiber->context, team->scheduler);
+}
+
+void flush() {
+    if (!log->count) return;
+    log->settle(), log->sort_into_batch();
+    uint64_t message[MESSAGE_WORDS];  // a thread may be halfway through a printf
+    int length = words;
+    move(message, ututil_message, 8 * length);
+    // The machine knows a stack only as that of a call.
+    static bool known[STACK_WORDS];
+    for (int index = 0; index < log->batch.groups; index++) {
+        uint32_t stack = log->batch.group[index].stack;
+        if (!known[stack]) known[stack] = true, tell(stack, "Simt.Place", stack);
+    }
+    log->count = 0;
+    tell(team->stack, "Simt.Batch");
+    log->clear();
+    move(ututil_message, message, 8 * (words = length));
+}
+
+inline Entry* note(uint64_t pointer, uint32_t stack, uint32_t size, Kind kind, uint32_t thread) {
+    if (team->is_trial) return nullptr;
+    if (log->is_full()) flush();
+    return &log->add(pointer, stack, size, kind, thread);
+}
+
+// A thread that keeps loading the same few addresses, and stores nothing, may be waiting for another.
+__attribute__((noinline)) void watch_for_polling(Thread& self, uint64_t pointer, uint32_t stack) {
+    bool seen = false;
+    for (uint64_t earlier : self.recent) seen |= earlier == pointer;
+    if (!seen) return self.recent[self.loads % 8] = pointer, self.repeats = 0, void(team->advanced = true);
+    if (++self.repeats % IDLE_LOADS) return;
+    for (uint64_t earlier : self.recent) team->polls_gm |= earlier && earlier - reinterpret_cast<uint64_t>(core->ub) >= 1 << 20;
+    wait(POLLING, stack);
+}
+
+inline void access(const volatile void* address, uint32_t stack, uint32_t size, Kind kind) {
+    Thread& self = *team->running;
+    uint64_t pointer = reinterpret_cast<uint64_t>(address);
+    bool stores = kind == STORE || kind == VOLATILE_STORE, changes = stores || kind == UPDATE || kind == EXCHANGE;
+    if (++team->accesses > team->most_accesses) siglongjmp(core->exit, SIGTRAP);
+    if (stores) self.loads = 0, team->advanced = true;
+    else if (++self.loads > BUSY_LOADS) watch_for_polling(self, pointer, stack);
+    if (changes) log->settle();
+    Entry* entry = note(pointer, stack, size, kind, position.index);
+    if (changes) log->keep_overwritten(pointer, stack, size, position.index), log->unsettled = entry;
+}
+
+void run_on_fiber() {
+    Fiber* self = team->running->fiber = made_fibers;
+    core->outermost = self->outermost = __builtin_frame_address(0);
+    while (true) {
+        team->body(team->context);
+        self->next_idle = idle_fibers, idle_fibers = self;
+        team->advanced = true;
+        wait(DONE, 0);
+    }
+}
+
+void resume(Thread& thread) {
+    Team* self = team;
+    const void* outermost = core->outermost;
+    if (!thread.fiber && idle_fibers) thread.fiber = idle_fibers, idle_fibers = idle_fibers->next_idle;
+    do {
+        uint32_t index = index_of(thread), width = self->position.threads.x, height = self->position.threads.y;
+        position.index = log->batch.running = index;
+        position.thread = index < width ? dim3(index, 0, 0) : dim3(index % width, index / width % height, index / width / height);
+        self->running = &thread;
+        bool started = true;
+        if (thread.fiber) core->outermost = thread.fiber->outermost, switch_context(self->scheduler, thread.fiber->context);
+        else started = start_fiber(self->scheduler, run_on_fiber);
+        self->running = nullptr, core->outermost = outermost;
+        if (!started) tell(self->stack, "Refused", "a launch of more threads than the system has memory for");
+        // The machine needs more stack than a fiber has.
+        if (thread.state == CALLING) call_machine(self->message_words);
+    } while (thread.state == CALLING);
+    log->batch.running = -1;
+}
+
+// Whether one stack stands before another in the code. They are compared from the outermost call inwards.
+bool is_earlier(uint32_t first, uint32_t second) {
+    const uint64_t *a = ututil_stacks + first + 2, *b = ututil_stacks + second + 2;
+    int64_t i = ututil_stacks[first] - 1, j = ututil_stacks[second] - 1;
+    while (i > 0 && j > 0 && a[i] == b[j]) i--, j--;
+    return i > 0 && j > 0 ? a[i] < b[j] : i > j;
+}
+
+void hold_meeting(Thread* lanes, uint32_t active) {
+    team->meeting.active = active;
+    for (uint32_t left = active; left; left &= left - 1) {
+        Thread& lane = lanes[__builtin_ctz(left)];
+        team->meeting.values[__builtin_ctz(left)] = lane.value;
+        if (uint32_t missing = lane.needed & ~active; missing && !team->has_diverged) {
+            team->has_diverged = true;
+            tell(lane.stack, "Simt.Diverged", index_of(lane), index_of(lanes[__builtin_ctz(missing)]), __builtin_popcount(missing), true);
+        }
+    }
+    const Thread& first = lanes[__builtin_ctz(active)];
+    note(active, first.stack, 0, MEETING, index_of(first));
+}
+
+// Until each lane has ended, stands at a barrier, polls, or waits for one that polls.
+void run_warp(Thread* lanes, uint32_t count, bool is_patient) {
+    for (uint32_t lane = 0; lane < count; lane++) {
+        if (lanes[lane].state == READY || lanes[lane].state == POLLING) resume(lanes[lane]);
+    }
+    while (true) {
+        const Thread* first = nullptr;
+        for (const Thread* lane = lanes; lane < lanes + count; lane++) {
+            bool counts = lane->state == AT_MEETING || lane->state == AT_LOOP_END || (lane->state == POLLING && is_patient);
+            if (counts && (!first || (lane->stack != first->stack && is_earlier(lane->stack, first->stack)))) first = lane;
+        }
+        if (!first || first->state == POLLING) return;
+        uint32_t active = 0;
+        for (uint32_t lane = 0; lane < count; lane++) active |= uint32_t(lanes[lane].state == first->state && lanes[lane].stack == first->stack) << lane;
+        if (first->state == AT_MEETING) {
+            // A lane may be polling on its way here.
+            for (uint32_t lane = 0; lane < count; lane++) {
+                if (lanes[lane].state == POLLING && is_earlier(lanes[lane].stack, first->stack)) return;
+            }
+            hold_meeting(lanes, active);
+        }
+        for (; active; active &= active - 1) resume(lanes[__builtin_ctz(active)]);
+    }
+}
+
+void release_barrier(const Thread& first) {
+    uint32_t absent = 0;
+    const Thread* example = nullptr;
+    for (Thread* thread = team->threads; thread < team->threads + team->count; thread++) {
+        if (thread->state != AT_BARRIER || thread->stack != first.stack) absent++, example = example ? example : thread;
+    }
+    if (absent && !team->has_diverged) {
+        team->has_diverged = true;
+        if (example->state == AT_BARRIER) tell(example->stack, "Simt.Place", example->stack);
+        tell(first.stack, "Simt.Diverged", index_of(first), index_of(*example), absent, false, example->stack);
+    }
+    note(0, first.stack, 0, BARRIER, 0);
+    for (uint32_t index = 0; index < team->count; index++) {
+        if (team->threads[index].state == AT_BARRIER) team->threads[index].state = READY;
+    }
+}
+
+// Other cores run meanwhile, and use the same log and the same variables.
+void let_other_cores_run(const Thread& poller) {
+    flush();
+    Team* self = team;
+    team = nullptr;
+    tell(poller.stack, "Simt.Pause");
+    team = self, position = self->position, log->stores = MOST_STORES + 1;
+}
+
+void run_threads() {
+    Thread *threads = team->threads, *end = threads + team->count;
+    for (Thread* thread = threads; thread < end; thread++) {
+        thread->fiber = nullptr, thread->state = READY, thread->loads = thread->repeats = thread->depth = 0;
+        for (volatile uint64_t& address : thread->recent) address = 0;
+    }
+    position = team->position;
+    for (uint32_t fruitless = 0;;) {
+        team->advanced = team->polls_gm = false;
+        for (Thread* lanes = threads; lanes < end; lanes += WARP) run_warp(lanes, end - lanes < WARP ? end - lanes : WARP, fruitless < PATIENT_ROUNDS);
+        const Thread *poller = nullptr, *waiter = nullptr;
+        for (const Thread* thread = end; thread-- > threads;) {
+            if (thread->state == POLLING) poller = thread;
+            if (thread->state == AT_BARRIER) waiter = thread;
+        }
+        fruitless = team->advanced || !poller ? 0 : fruitless + 1;
+        if (!poller && !waiter) return;
+        if (!poller) release_barrier(*waiter);
+        else if (team->is_trial) continue;
+        else if (team->polls_gm && fruitless > PATIENT_ROUNDS) let_other_cores_run(*poller);
+        else if (fruitless > MOST_FRUITLESS_ROUNDS) flush(), tell(poller->stack, "Simt.Stuck", index_of(*poller));
+    }
+}
+
+}  // namespace
+}  // namespace ututil::simt

@@ -1,0 +1,1 @@
+"""The checks of SIMT threads that differ from those of instructions."""

@@ -1,0 +1,261 @@
+"""What the SIMT threads of one core did. They run natively, and the machine hears of it in batches."""
+
+import ctypes
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ututil_simulators.emulator.machine.events import Effect, Event, Site
+from ututil_simulators.emulator.machine.memory import BLOCK, Memory
+from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked, Strided
+from ututil_simulators.emulator.machine.tensors import Buffer
+
+if TYPE_CHECKING:
+    from ututil_simulators.emulator.machine.core import Core
+
+WARP = 32
+UB_VARIABLE = "__ubuf__"  # the position of a buffer that is a variable
+# As in ascendc/simt/log.h and trial.h.
+_BATCH, _MOST_GROUPS = 1 << 17, 1 << 10
+IMPOSSIBLE, RAN_WILD = -1, -2
+_STORE = np.dtype([("pointer", "i8"), ("value", "u8"), ("stack", "u4"), ("thread", "u2"), ("size", "u2")])
+_TRIAL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int, ctypes.c_int)
+
+
+class _Log(ctypes.Structure):
+    _fields_ = (
+        ("running", ctypes.c_int64),
+        ("count", ctypes.c_int64),
+        ("groups", ctypes.c_int64),
+        ("trial", _TRIAL),
+        ("changed", ctypes.c_void_p),
+        ("group", ctypes.c_int64 * 5 * _MOST_GROUPS),
+        ("pointer", ctypes.c_int64 * _BATCH),
+        ("value", ctypes.c_uint64 * _BATCH),
+        ("order", ctypes.c_uint32 * _BATCH),
+        ("thread", ctypes.c_uint16 * _BATCH),
+    )
+
+
+class Kind(IntEnum):
+    LOAD = 0
+    STORE = 1
+    VOLATILE_LOAD = 2
+    VOLATILE_STORE = 3
+    UPDATE = 4  # atomic
+    EXCHANGE = 5  # atomic, and replaces the old value
+    # The rest touch no memory.
+    FENCE = 6
+    BLOCK_FENCE = 7
+    BARRIER = 8
+    MEETING = 9  # of lanes of one warp
+    ABSENT_LANE = 10  # a shuffle from a lane that is not active
+
+
+LOADS, STORES = (Kind.LOAD, Kind.VOLATILE_LOAD), (Kind.STORE, Kind.VOLATILE_STORE)
+ATOMICS = (Kind.UPDATE, Kind.EXCHANGE)
+
+
+@dataclass(eq=False, slots=True)
+class ThreadAccesses:
+    """Those of one kind and size that one line made in one tensor or buffer, in order of time."""
+
+    event: Event  # on the vector pipe; its one effect says what is read or written, and is not carried out
+    kind: Kind
+    operand: Operand
+    size: int
+    offsets: np.ndarray
+    threads: np.ndarray
+    orders: np.ndarray  # each one's place among all that the threads did since they started
+    values: np.ndarray | None  # equal where two stores wrote the same bytes
+
+    @property
+    def memory(self) -> Memory:
+        return self.operand.memory
+
+    @property
+    def writes(self) -> bool:
+        return self.kind not in LOADS
+
+    @property
+    def verb(self) -> str:
+        return "atomically updates" if self.kind in ATOMICS else "writes" if self.writes else "reads"
+
+
+class Marks(NamedTuple):
+    """One line's fences, barriers, meetings or shuffles from an absent lane."""
+
+    kind: Kind
+    site: Site
+    threads: np.ndarray
+    orders: np.ndarray
+    lanes: np.ndarray  # of a meeting, a bit for each
+
+
+class ThreadBatch(NamedTuple):
+    accesses: list[ThreadAccesses]
+    marks: list[Marks]
+
+
+class ChangedStores(NamedTuple):
+    site: Site
+    thread: int  # of the first
+    operand: Operand
+
+
+class Places(dict[int, Site]):
+    """The launch's sites, by the runtime's numbers for them."""
+
+
+@dataclass
+class Team:
+    """The threads that a core is running, or ran last."""
+
+    log: _Log = field(default_factory=_Log)
+    shape: tuple[int, int, int] = (0, 0, 0)
+    given: list[Buffer] = field(default_factory=list)  # the buffers that their arguments point into
+    done: int = 0
+
+    def begin(self, core: "Core", log: int, shape: tuple[int, int, int], pointers: list[int]) -> None:
+        self.log, self.shape, self.done = _Log.from_address(log), shape, 0
+        owners = _owners(core)
+        held = {int(owners[at // BLOCK]) for at in pointers if at < core.chip.ub} - {-1}
+        self.given = [core.buffers[index] for index in sorted(held)]
+
+    def running(self) -> int | None:
+        return self.log.running if self.log.running >= 0 else None
+
+    def read_batch(self, core: "Core") -> ThreadBatch:
+        log, places, tick = self.log, core.machine.state(Places), core.machine.next_tick()
+        pointers, values, orders, threads = map(
+            np.ctypeslib.as_array, (log.pointer, log.value, log.order, log.thread)
+        )
+        batch = ThreadBatch([], [])
+        groups = np.ctypeslib.as_array(log.group)[: log.groups].tolist()
+        barriers = [orders[at : at + count] for _, kind, _, at, count in groups if kind == Kind.BARRIER]
+        phase_ends = np.sort(np.concatenate([orders[:0], *barriers])).astype(np.int64) + self.done
+        for stack, number, size, first, count in groups:
+            kind, site, rows = Kind(number), places.get(stack, core.site), slice(first, first + count)
+            at, who, when = pointers[rows], threads[rows].copy(), orders[rows] + np.int64(self.done)
+            if kind >= Kind.FENCE:
+                batch.marks.append(Marks(kind, site, who, when, at.copy()))
+                continue
+            for memory, buffer, some in self._sort_out(core, at, when, phase_ends):
+                offsets = at[some] - memory.pointer
+                operand = operand_at(memory, offsets, size, buffer)
+                event = Event(core, tick, site, "V", _NAMES[kind], (), (_effect(kind, operand),))
+                stored = values[rows][some].copy() if kind in STORES else None
+                batch.accesses.append(
+                    ThreadAccesses(event, kind, operand, size, offsets, who[some], when[some], stored)
+                )
+        self.done += log.count
+        return batch
+
+    def _sort_out(
+        self, core: "Core", pointers: np.ndarray, orders: np.ndarray, phase_ends: np.ndarray
+    ) -> Iterator[tuple[Memory, Buffer | None, np.ndarray | slice]]:
+        for memory, positions in core.machine.gm.arena.sort_out(pointers):
+            some = slice(None) if positions is None else positions
+            if memory.space != "UB" or not core.buffers:
+                yield memory, None, some
+                continue
+            offsets = pointers[some] - memory.pointer
+            homes = self._homes(core, offsets, orders[some], phase_ends)
+            if homes.min() == homes.max():
+                yield memory, core.buffers[homes[0]] if homes[0] >= 0 else None, some
+                continue
+            for index in np.unique(homes).tolist():
+                chosen = np.arange(len(pointers))[some][homes == index]
+                yield memory, core.buffers[index] if index >= 0 else None, chosen
+
+    def _homes(
+        self, core: "Core", offsets: np.ndarray, orders: np.ndarray, phase_ends: np.ndarray
+    ) -> np.ndarray:
+        """The buffer that each of a line's accesses was meant for. A bare pointer does not say.
+
+        It is the one that it lies in, unless the line runs over the edge of one that the threads were given.
+        """
+        owners = _owners(core)
+        homes = owners[np.clip(offsets // BLOCK, -1, len(owners) - 1)]
+        first = homes[0]
+        variables = [each for each in core.buffers if each.position == UB_VARIABLE]
+        given = {each.index: each for each in (*self.given, *variables)}
+        if first in given and (homes == first).all():
+            return homes
+        for index in np.unique(homes).tolist():
+            inside = homes == index
+            low, high = offsets[inside].min(), offsets[inside].max()
+            for buffer in given.values():
+                stop, own = buffer.start + buffer.size, homes == buffer.index
+                follows, precedes = 0 <= low - stop < 2 * BLOCK, 0 < buffer.start - high <= 2 * BLOCK
+                if index not in given:
+                    strays = follows or precedes or (buffer.index == first and index < 0)
+                else:
+                    # Two buffers may be used in turn, but then with a barrier between, or both whole.
+                    last = own & (offsets >= stop - BLOCK)
+                    phases = (np.searchsorted(phase_ends, orders[each]) for each in (inside, last))
+                    whole = high >= given[index].start + given[index].size - BLOCK
+                    strays = follows and not whole and np.isin(*phases).any()
+                if strays and index != buffer.index:
+                    homes[inside] = buffer.index
+                    break
+        return homes
+
+    def trial(self, core: "Core", pointers: np.ndarray, value: int, lane: int) -> list[ChangedStores] | int:
+        """Once they have ended: the stores that differ if these bytes, and absent lanes, had other values.
+
+        IMPOSSIBLE if that cannot be told, and RAN_WILD if the threads then crash or do not end.
+        """
+        pointers = np.ascontiguousarray(pointers, np.int64)
+        count: int = self.log.trial(pointers.ctypes.data, len(pointers), value, lane)
+        if count <= 0:
+            return count or []
+        stores = np.frombuffer(ctypes.string_at(self.log.changed, count * _STORE.itemsize), _STORE)
+        changed, places = [], core.machine.state(Places)
+        for stack, size in np.unique(stores[["stack", "size"]]).tolist():
+            alike = stores[(stores["stack"] == stack) & (stores["size"] == size)]
+            for memory, positions in core.machine.gm.arena.sort_out(alike["pointer"]):
+                some = alike if positions is None else alike[positions]
+                operand = operand_at(memory, some["pointer"] - memory.pointer, size, None)
+                changed.append(ChangedStores(places.get(stack, core.site), int(some["thread"][0]), operand))
+        return changed
+
+
+_NAMES = (
+    dict.fromkeys(LOADS, "a thread's load")
+    | dict.fromkeys(STORES, "a thread's store")
+    | dict.fromkeys(ATOMICS, "a thread's atomic operation")
+)
+
+
+def _effect(kind: Kind, operand: Operand) -> Effect:
+    if kind in LOADS:
+        return Effect(Strided(operand.memory, 0, operand.dtype, (0,)), (operand,), None)
+    return Effect(operand, (operand,) * (kind in ATOMICS), None, atomic=kind in ATOMICS)
+
+
+def operand_at(memory: Memory, offsets: np.ndarray, size: int, buffer: Buffer | None) -> Operand:
+    start, word = int(offsets[0]), UNSIGNED[min(size & -size, 8)]
+    if offsets[-1] - start == size * (len(offsets) - 1) and (offsets[1:] - offsets[:-1] == size).all():
+        return Strided(memory, start, word, (len(offsets), size // word.itemsize), None, buffer)
+    return Picked(memory, start, word, offsets[:, None] + np.arange(0, size, word.itemsize), buffer)
+
+
+class _Owners:
+    counted = 0
+    table: np.ndarray
+
+
+def _owners(core: "Core") -> np.ndarray:
+    """For each data block of UB, the index of the last buffer made there, or -1. The table ends with -1."""
+    owners = core.state(_Owners)
+    if not owners.counted:
+        owners.table = np.full(core.chip.ub // BLOCK + 1, -1)
+    for buffer in core.buffers[owners.counted :]:
+        if buffer.memory.space == "UB":
+            owners.table[buffer.start // BLOCK : -(-(buffer.start + buffer.size) // BLOCK)] = buffer.index
+    owners.counted = len(core.buffers)
+    return owners.table
