@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase, translate
 from pathlib import Path
 
+from ututil.cases.samples.telling import is_sample
 from ututil.limits import MAX_CASE_FILE_BYTES
 from ututil.settings import SETTINGS_NAME, read_settings
 from ututil_dumps.base.errors import InputError
@@ -124,6 +125,22 @@ FORMATS = (
         searched="golden.py",
         named="golden.py",
         has_cases=_registers_golden,
+        is_inferred=True,
+    ),
+    CaseFormat(
+        "sample's CMakeLists.txt",
+        "ututil.cases.from_sample",
+        searched="cmakelists.txt",
+        named="cmakelists.txt",
+        has_cases=is_sample,
+        is_inferred=True,
+    ),
+    CaseFormat(
+        ".asc with a main()",
+        "ututil.cases.from_sample",
+        searched="*.asc",
+        named="*.asc",
+        has_cases=is_sample,
         is_inferred=True,
     ),
     CaseFormat(

@@ -17,7 +17,7 @@ import msgspec
 from ututil.cases.case import Case
 from ututil.cases.direct import CaseTable, Entry, TensorTable, with_tensors
 from ututil.cases.discovery import kernels_in, squash
-from ututil.cases.samples.load import find_sample, sample_case, with_sample
+from ututil.cases.from_sample import find_sample, sample_case, with_sample
 from ututil.cases.script import Script, Written, run_script
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError

@@ -72,7 +72,7 @@ def scan_kernel(kernel: Kernel, chip: Chip, tiling_key: int = 0, unit: str = "ve
     """Raises CompileError."""
     path = Path(os.path.normpath(kernel.path.absolute()))
     text = read_source(kernel.path)
-    defines = _chip_defines(chip, unit) | {"TILING_KEY_VAR": f"{tiling_key}UL"} | dict(kernel.defines)
+    defines = chip_defines(chip, unit) | {"TILING_KEY_VAR": f"{tiling_key}UL"} | dict(kernel.defines)
     folders = (kernel.path.parent, *kernel.include_dirs, *INCLUDE_DIRS, alias_folder())
     flags = [*LANGUAGE_FLAGS, *(f"-D{name}={value}" for name, value in defines.items())]
     flags += [f"-I{folder.absolute()}" for folder in folders]
@@ -82,7 +82,7 @@ def scan_kernel(kernel: Kernel, chip: Chip, tiling_key: int = 0, unit: str = "ve
         own = host_code.without_host_includes(kernel.path, text) if has_host else text
         whole = _surrounded(kernel, f"{line_directive(path)}{own}")
         for cube in ([], ["-DUTUTIL_CUBE"]):
-            output, inputs = _preprocess(whole, [*flags, *cube], scratch)
+            output, inputs = preprocess_supplying(whole, [*flags, *cube], scratch)
             scan = _scan(output, inputs, path, has_host)
             if not scan.names_cube:
                 break
@@ -94,7 +94,7 @@ def scan_kernel(kernel: Kernel, chip: Chip, tiling_key: int = 0, unit: str = "ve
     return remembered_with_inputs([*key, code_version(*_READERS)], make)
 
 
-def _chip_defines(chip: Chip, unit: str) -> dict[str, str]:
+def chip_defines(chip: Chip, unit: str) -> dict[str, str]:
     defines = {"__CCE_AICORE__": str(chip.cce_aicore), "__NPU_ARCH__": str(chip.npu_arch), "__CCE__": "1"}
     defines["UTUTIL_UB_SIZE"] = str(chip.ub)
     return defines | dict.fromkeys(chip.cube_macros if unit == "cube" else chip.vector_macros, "1")
@@ -117,7 +117,8 @@ def _surrounded(kernel: Kernel, text: str) -> str:
     )
 
 
-def _preprocess(text: str, flags: list[str], scratch: Path) -> tuple[str, Inputs]:
+def preprocess_supplying(text: str, flags: list[str], scratch: Path) -> tuple[str, Inputs]:
+    """Preprocess, with a stand-in for each inner header of the library that is missed."""
     supplied = set()
     while True:
         try:

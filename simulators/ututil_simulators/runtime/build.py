@@ -4,26 +4,25 @@ import functools
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import digest
-from ututil_simulators.ascendc import entries
-from ututil_simulators.ascendc.aliases import add_alias, alias_folder
-from ututil_simulators.ascendc.build import _leniency as leniency
+from ututil_simulators.ascendc import entries, offers
+from ututil_simulators.ascendc.aliases import alias_folder
 from ututil_simulators.ascendc.compile_errors import explain_compile_error
 from ututil_simulators.ascendc.entries import Entry
-from ututil_simulators.ascendc.scan import INCLUDE_DIRS
-from ututil_simulators.ascendc.scan import _chip_defines as chip_defines
+from ututil_simulators.ascendc.libraries import with_libraries
+from ututil_simulators.ascendc.scan import INCLUDE_DIRS, chip_defines, preprocess_supplying
 from ututil_simulators.chips import Chip
-from ututil_simulators.host.build import _ROOTS, _aliases
-from ututil_simulators.host.build import INCLUDE as HOST_INCLUDE
+from ututil_simulators.host import headers as host_headers
+from ututil_simulators.host.definers import undefined_symbols
 from ututil_simulators.launch import Kernel, UnsupportedKernel
 from ututil_simulators.runtime import host_half as rewriting
 from ututil_simulators.runtime.host_half import QUALIFIERS, HostHalf, host_half
-from ututil_simulators.toolchain.build import Header, build_key, compile_object, link, preprocess
+from ututil_simulators.toolchain.build import Header, build_key, compile_object, link
 from ututil_simulators.toolchain.cache import (
     Built,
     Inputs,
@@ -35,10 +34,9 @@ from ututil_simulators.toolchain.cache import (
 from ututil_simulators.toolchain.compiler import (
     GENERATED,
     CompileError,
+    find_compiler,
     include_line,
-    is_users,
     line_directive,
-    source_name,
 )
 from ututil_simulators.toolchain.diagnostics import MAX_ERRORS, missing_header, parse_errors
 from ututil_simulators.toolchain.preprocessed import Preprocessed, flattened
@@ -47,6 +45,9 @@ from ututil_simulators.toolchain.source import read_source, without_comments
 _HERE = Path(__file__).parent
 _INCLUDE = _HERE / "include"
 _DEVICE_INCLUDE = INCLUDE_DIRS[0]
+_FLAGS = ("-O0", "-ffunction-sections", "-fdata-sections")
+_HOST_RUNTIME = ("base_library", "basics", "platform", "registry")
+_OFFERED = "ututil/offered.h"
 _BREAK = "ututil_next_part"
 # Headers whose contents are all in acl/acl.h.
 _PARTS_OF_ACL = (
@@ -62,11 +63,6 @@ _UNKNOWN_CANN_NAME = re.compile(
     rf"|(?:undeclared identifier|unknown type name) '({_CANN_NAME})'"
 )
 _CANN_HEADER = re.compile(r"(acl|aclnn|aclnnop|hccl|ge|runtime)/|aclnn_\w+\.h$")
-_UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )(.*?)'?$", re.M)
-
-
-def header_folders() -> list[Path]:
-    return [*_ROOTS, _aliases()]
 
 
 @dataclass(frozen=True)
@@ -79,58 +75,55 @@ class Program:
     defines: Mapping[str, str] = field(default_factory=dict)
     libraries: tuple[Path, ...] = ()
 
-    def kernel(self, source: Path, entry: str | None = None, arguments: tuple[str, ...] = ()) -> Kernel:
-        return Kernel(source, entry, arguments, self.include_dirs, self.defines, libraries=self.libraries)
-
 
 @dataclass(frozen=True)
 class Executable:
     program: Program
     path: Path
-    kernels: Mapping[str, tuple[Path, Entry]]  # by the name that a launch gives
-    sources: tuple[Path, ...]  # the user's files that the compiler read
+    kernels: Mapping[str, tuple[Kernel, Entry]]  # by the name that a launch gives
 
 
 @dataclass(frozen=True)
 class _Unit:
     header: str  # our own headers, preprocessed
     half: HostHalf
-    sources: tuple[Path, ...]
 
 
 def build_program(program: Program) -> Executable:
     """Raises InputError, or UnsupportedKernel for what names parts of CANN that the emulator lacks."""
     sources = [Path(os.path.normpath(source.absolute())) for source in program.sources]
-    units: dict[Path, _Unit] = {}
+    units: list[tuple[Kernel, _Unit]] = []
     # Those with kernels come first, since the others may include their aclrtlaunch_NAME.h.
     for source in sorted(sources, key=lambda source: "__global__" not in read_source(source)):
-        launchers = {name: text for unit in units.values() for name, text in unit.half.launchers.items()}
+        launchers = {name: text for _, unit in units for name, text in unit.half.launchers.items()}
+        given = Kernel(source, None, (), program.include_dirs, program.defines, libraries=program.libraries)
+        kernel = with_libraries(given)
         try:
-            units[source] = _read_unit(program, source, launchers)
+            units.append((kernel, _read_unit(program, kernel, launchers)))
         except CompileError as error:
-            raise _explain(error.output, program.kernel(source)) from None
-    objects = [_compile(program, source, unit) for source, unit in units.items()]
+            raise _explain(error.output, kernel) from None
+    objects = [_compile(kernel, unit) for kernel, unit in units]
     try:
-        linked = link([*objects, *_runtime()], ["-no-pie", "-pthread", "-Wl,--gc-sections"])
+        linked = link([*objects, _runtime()], ["-no-pie", "-pthread", "-Wl,--gc-sections"])
     except CompileError as error:
         raise _explain_link(error.output, sources) from None
     kernels = {
-        f"{_tag(source)} {number}": (source, entry)
-        for source, unit in units.items()
+        f"{_tag(kernel.path)} {number}": (replace(kernel, entry=entry.name), entry)
+        for kernel, unit in units
         for number, entry in enumerate(unit.half.entries)
     }
-    read = tuple(dict.fromkeys(file for unit in units.values() for file in unit.sources))
-    return Executable(program, linked.path, kernels, read)
+    return Executable(program, linked.path, kernels)
 
 
 def _tag(source: Path) -> str:
     return digest(os.fsencode(source))[:16]
 
 
-def _read_unit(program: Program, source: Path, launchers: Mapping[str, str]) -> _Unit:
-    text = read_source(source)
-    folders = [source.parent, *program.include_dirs, _INCLUDE, _stand_ins(program.chip), *header_folders()]
-    folders += [alias_folder(), _launcher_headers(launchers)]
+def _read_unit(program: Program, kernel: Kernel, launchers: Mapping[str, str]) -> _Unit:
+    source, text = kernel.path, read_source(kernel.path)
+    folders = [source.parent, *program.include_dirs, _INCLUDE, _stand_ins(program.chip), *host_headers.ROOTS]
+    folders += [host_headers.alias_folder(), _launcher_headers(launchers), *kernel.include_dirs]
+    folders += [*host_headers.last_folders(), alias_folder()]
     flags = [f"-D{name}={value}" for name, value in program.defines.items()]
     flags += [f"-I{folder.absolute()}" for folder in folders]
 
@@ -138,43 +131,32 @@ def _read_unit(program: Program, source: Path, launchers: Mapping[str, str]) -> 
         is_mixed = source.suffix.lower() == ".asc" or bool(
             re.search(r"__global__|__aicore__|<<<", without_comments(text))
         )
-        output, inputs = _preprocess(_surrounded(source, text, is_mixed), flags, scratch)
+        output, inputs = preprocess_supplying(_surrounded(source, text, is_mixed), flags, scratch)
         if not is_mixed and str(_DEVICE_INCLUDE / "kernel_operator.h") in inputs:
-            output, inputs = _preprocess(_surrounded(source, text, True), flags, scratch)
-        _, header, own = flattened(output).split(_BREAK)
-        read = (source_name(name) for name, aspect in inputs.items() if aspect == "content")
-        users = [Path(name) for name in read if is_users(name) and cache_dir() not in Path(name).parents]
-        return _Unit(header, host_half(Preprocessed(own), _tag(source)), (source, *users)), inputs
+            output, inputs = preprocess_supplying(_surrounded(source, text, True), flags, scratch)
+        _, header, offered, own = flattened(output).split(_BREAK)
+        half = host_half(Preprocessed(own), _tag(source))
+        wanted, _ = offers.choose(offers.read_offers(offered), " ".join(Preprocessed(half.text).code.split()))
+        return _Unit(header, replace(half, text=wanted + half.text)), inputs
 
-    versions = code_version(__file__, rewriting.__file__, entries.__file__)
+    versions = code_version(__file__, rewriting.__file__, entries.__file__, offers.__file__)
     return remembered_with_inputs([*build_key(text, flags), str(source), versions], make)
 
 
 def _surrounded(source: Path, text: str, is_mixed: bool) -> str:
-    """In three parts: what the compiler begins with, our headers, and the source."""
+    """In four parts: what the compiler begins with, our headers, the names on offer, and the source."""
     next_part = f"\n{line_directive(GENERATED)}{_BREAK}\n{line_directive(GENERATED, 100)}"
     lines = [
         next_part,
-        include_line(HOST_INCLUDE / "ututil/host.h"),
+        include_line(host_headers.INCLUDE / "ututil/host.h"),
         include_line(_INCLUDE / "ututil/launching.h"),
     ]
     if is_mixed:
         # The vendor's compiler knows the runtime's types and the language's without any #include.
         lines += [include_line(_INCLUDE / "acl/acl.h"), "#include <kernel_operator.h>\n"]
         lines += [f"#undef {name}\n#define {name} {name}\n" for name in QUALIFIERS]
+    lines += [next_part, f"#include <{_OFFERED}>\n" * is_mixed]
     return "".join([*lines, next_part, line_directive(source), text, "\n"])
-
-
-def _preprocess(text: str, flags: list[str], scratch: Path) -> tuple[str, Inputs]:
-    supplied = set()
-    while True:
-        try:
-            return preprocess(text, flags, scratch)
-        except CompileError as error:
-            name = missing_header(error.output)
-            if not name or name in supplied or not add_alias(name):
-                raise
-            supplied.add(name)
 
 
 def _written_once(kind: str, files: Mapping[str, str]) -> Path:
@@ -189,29 +171,24 @@ def _written_once(kind: str, files: Mapping[str, str]) -> Path:
 
 
 @functools.cache
-def _device_headers() -> list[Path]:
-    return sorted(path for path in _DEVICE_INCLUDE.rglob("*.h") if path.parent.name != "ututil")
+def _device_headers() -> dict[str, Path]:
+    return {str(path.relative_to(_DEVICE_INCLUDE)): path for path in sorted(_DEVICE_INCLUDE.rglob("*.h"))}
 
 
 def _stand_ins(chip: Chip) -> Path:
     """Our device headers choose by the chip's macros, which host code must not see. So each has a wrapper."""
     # The host's headers have a `ututil::call` of their own.
-    macros = chip_defines(chip, "vector") | {"UTUTIL_CUBE": "1", "call": "device_call"}
-    before = "".join(
-        f'#pragma push_macro("{name}")\n#undef {name}\n#define {name} {value}\n'
-        for name, value in macros.items()
-    )
-    # A kernel's printf and assert are macros, which must not replace the host's.
-    before += '#include <cassert>\n#pragma push_macro("printf")\n#pragma push_macro("assert")\n'
-    after = "".join(f'#pragma pop_macro("{name}")\n' for name in (*macros, "printf", "assert"))
-    files = {
-        str(path.relative_to(_DEVICE_INCLUDE)): before + include_line(path) + after
-        for path in _device_headers()
-    }
-    files |= {
-        str(path.relative_to(_DEVICE_INCLUDE)): include_line(path)
-        for path in sorted(_DEVICE_INCLUDE.glob("ututil/*.h"))
-    }
+    macros = chip_defines(chip, "vector") | {"UTUTIL_CUBE": "1", "UTUTIL_SIMT": "1", "call": "device_call"}
+    # These are macros in a kernel, and something else on the host.
+    kept = [
+        "printf",
+        "assert",
+        *re.findall(r"#define ((?:DT|FORMAT)_\w+)", read_source(_DEVICE_INCLUDE / "ututil/tiling.h")),
+    ]
+    before = "#include <cassert>\n" + "".join(f'#pragma push_macro("{name}")\n' for name in (*macros, *kept))
+    before += "".join(f"#undef {name}\n#define {name} {value}\n" for name, value in macros.items())
+    after = "".join(f'#pragma pop_macro("{name}")\n' for name in (*macros, *kept))
+    files = {name: before + include_line(path) + after for name, path in _device_headers().items()}
     return _written_once("program-headers", files | dict.fromkeys(_PARTS_OF_ACL, "#include <acl/acl.h>\n"))
 
 
@@ -223,29 +200,29 @@ def _launcher_headers(launchers: Mapping[str, str]) -> Path:
     return _written_once("program-launchers", files)
 
 
-def _compile(program: Program, source: Path, unit: _Unit) -> Built:
+def _compile(kernel: Kernel, unit: _Unit) -> Built:
+    # The vendor's compiler accepts narrowing.
+    lenient = (
+        ["-Wno-c++11-narrowing", "-ferror-limit=0"]
+        if find_compiler().is_clang
+        else ["-fpermissive", "-Wno-narrowing"]
+    )
     # Unoptimised, so that each call has its own line and frame.
-    flags = ["-O0", "-g1", "-fno-strict-aliasing", "-ffunction-sections", "-fdata-sections", *leniency()]
+    flags = [*_FLAGS, "-g1", "-fno-strict-aliasing", *lenient]
     erased = "".join(f"#define {name}\n" for name in QUALIFIERS)
     try:
         return compile_object(erased + unit.half.text, flags, Header(unit.header, flags))
     except CompileError as error:
         code = " ".join(Preprocessed(unit.half.text).code.split())
-        raise _explain(error.output, program.kernel(source), code) from None
+        raise _explain(error.output, kernel, code) from None
 
 
-def _runtime() -> list[Built]:
+def _runtime() -> Built:
     """The channel, and what the platform and tiling calls of host code need."""
-    flags = [
-        "-O0",
-        "-g0",
-        "-ffunction-sections",
-        "-fdata-sections",
-        *(f"-I{each}" for each in header_folders()),
-    ]
-    parts = [HOST_INCLUDE / "ututil/host.h", _HERE / "client.cpp"]
-    parts += [HOST_INCLUDE.parent / "runtime" / name for name in ("basics.cpp", "registry.cpp")]
-    return [compile_object("".join(map(include_line, parts)), flags)]
+    parts = [host_headers.INCLUDE / "ututil/host.h", _HERE / "client.cpp"]
+    parts += [host_headers.INCLUDE.parent / "runtime" / f"{name}.cpp" for name in _HOST_RUNTIME]
+    flags = [*_FLAGS, "-g0", *(f"-I{each}" for each in (*host_headers.ROOTS, host_headers.alias_folder()))]
+    return compile_object("".join(map(include_line, parts)), flags)
 
 
 def _refusal(
@@ -273,7 +250,7 @@ def _explain(output: str, kernel: Kernel, code: str = "") -> InputError:
 
 
 def _explain_link(output: str, sources: list[Path]) -> InputError:
-    symbols = sorted(set(_UNDEFINED.findall(output)))
+    symbols = undefined_symbols(output)
     names = ", ".join(map(str, sources))
     if lacking := [name for name in symbols if re.fullmatch(_CANN_NAME, name) and "aclrtlaunch_" not in name]:
         return UnsupportedKernel([_refusal(name) for name in lacking])

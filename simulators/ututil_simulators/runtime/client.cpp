@@ -137,6 +137,9 @@ struct Site { const char* file; int line; };
 void begin(Site, const char* name) { fprintf(stderr, "host code calls %s, which only a kernel can\n", name), abort(); }
 void put(uint64_t) {}
 const uint64_t* send() { return nullptr; }
+
+// What tiling code logs.
+void Answer(const char*, const Json& value) { fprintf(stderr, "%s\n", value.text.c_str()); }
 }  // namespace ututil
 
 extern "C" const char* aclrtGetSocName() { return ututil::chip.name; }

@@ -27,9 +27,9 @@ class Given(NamedTuple):
 class Configuration:
     """What stands between the chevrons."""
 
-    grid: tuple[int, ...]
+    grid: tuple[int, int, int]
     stream: int = DEFAULT_STREAM
-    threads: tuple[int, ...] | None = None  # of each block, for a SIMT kernel
+    threads: tuple[int, int, int] | None = None  # of each block, for a SIMT kernel
     dynamic_ub: int = 0
 
     @property
@@ -51,7 +51,7 @@ def read_configuration(words: tuple[int, ...]) -> Configuration:
     """<<<blocks, dynamic UB, stream>>>, or for SIMT <<<grid, threads, dynamic UB, stream>>>."""
     if not words:
         raise DeviceError("invalid-argument", "a kernel is called like a function, without <<<...>>>")
-    parts = [words[start + 1 : start + _PART] for start in range(0, len(words), _PART)]
+    parts = list(zip(words[1::_PART], words[2::_PART], words[3::_PART], strict=True))
     threads = parts.pop(1) if len(parts) == 4 else None
     # Older programs give a pointer in place of the size, which is reserved.
     size = parts[1][0] if parts[1:] and not words[-_PART * (len(parts) - 1)] else 0

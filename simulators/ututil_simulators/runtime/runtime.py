@@ -3,7 +3,7 @@
 import signal
 import struct
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -26,7 +26,7 @@ from ututil_simulators.runtime.process import Ended, HostProcess, Order, Request
 from ututil_simulators.runtime.streams import Streams, Task
 
 # Far from where the system puts anything, so that the program can keep the same addresses unmapped.
-_DEVICE_ADDRESSES = 0x1240_0000_0000
+_DEVICE_ADDRESSES = range(0x1240_0000_0000, 0x4000_0000_0000, ADDRESS_SPACE)
 _BYTE = np.dtype(np.uint8)
 
 
@@ -82,7 +82,7 @@ class Runtime:
         """`launch_options` are fields of every `Launch`."""
         self._executable, self._observer, self._listeners = executable, observer, listeners
         self._deadline, self._launch_options = deadline, launch_options
-        self._device = Device(ADDRESS_SPACE, near=_DEVICE_ADDRESSES)
+        self._device = _new_device()
         self._mistakes, self._streams = Mistakes(), Streams()
         self._exit_stack: Stack = ()
 
@@ -145,7 +145,7 @@ class Runtime:
 
     def _launch(self, request: Request) -> None:
         tag, instance, parts, given = read_request(request.words, request.payload.tobytes())
-        source, entry = self._executable.kernels[tag]
+        kernel, entry = self._executable.kernels[tag]
         # The innermost line is the kernel's own, where its body has become the request.
         stack = self._state.stack = request.stack[1:]
         self._state.name = f"the launch of {entry.short_name}"
@@ -165,7 +165,7 @@ class Runtime:
             for name, block in blocks.items()
         ]
         launch = Launch(
-            program.kernel(source, entry.name, template_arguments(entry, instance)),
+            replace(kernel, template_args=template_arguments(entry, instance)),
             program.chip,
             configuration.blocks,
             [],
@@ -259,6 +259,14 @@ _CAUSES: dict[signal.Signals | None, str] = {
     signal.SIGFPE: "integer division by zero in host code",
     signal.SIGABRT: "host code aborted: a failed assert, an exception that nothing caught, or a damaged heap",
 }
+
+
+def _new_device() -> Device:
+    """An earlier program's device may not have been collected yet."""
+    for start in _DEVICE_ADDRESSES:
+        if (device := Device(ADDRESS_SPACE, start)).addresses.start == start:
+            break
+    return device
 
 
 def _is_workspace(name: str) -> bool:

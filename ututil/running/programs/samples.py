@@ -50,10 +50,10 @@ def run_sample(case: Case, job: Job, settings: Settings) -> CaseResult:
     """A case that can also be inferred from its data script runs that way where the program cannot serve."""
     started = time.perf_counter()
     asked = settings.cann_needed_by or (settings.debugger and f"--{settings.debugger}")
-    asked = asked or next((key for key in ("block_dim", "entry") if getattr(settings, key)), None)
+    if case.prepare and (asked or settings.block_dim or settings.entry):
+        return run_case(case, job, settings)
     if asked:
-        reason = f"this sample's program makes its own launches on the emulator, so {asked} does not apply"
-        return run_case(case, job, settings) if case.prepare else job.result("skipped", reason)
+        return job.result("skipped", f"a sample's own program runs only on the emulator, and without {asked}")
     result, is_built = _run_program(case, job, settings)
     if not is_built and case.prepare:
         inferred = run_case(case, job, settings)

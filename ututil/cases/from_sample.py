@@ -7,6 +7,7 @@ from ututil.cases.case import Case
 from ututil.cases.samples.sample import Sample, read_sample
 from ututil.cases.samples.telling import SOURCE_SUFFIXES, has_main
 from ututil.settings import Settings, stated_chips
+from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import find_chip
 
 
@@ -36,6 +37,8 @@ def sample_case(file: Path, sample: Sample) -> Case:
 def load_cases(path: Path, settings: Settings) -> list[Case]:
     if sample := find_sample(path, path.parent, settings):
         return [sample_case(path, sample)]
+    if path.suffix.lower() in SOURCE_SUFFIXES:
+        raise InputError(f"{path} has no main() that launches a kernel; give a kernel with --kernel")
     reason = (
         f"{path} builds no program with one main() that launches a kernel; `ututil exec` takes its sources"
     )
