@@ -96,6 +96,9 @@ const OpImpl& ReadCall()
 void Infer()
 {
     const OpImpl& impl = ReadCall();
+    // As in a graph, where an input that is not a constant has no data yet.
+    for (size_t i = 0; i < call.inputs.tensor_count; ++i)
+        if (call.inputs.tensors[i].data == device) call.inputs.tensors[i].data = nullptr;
     const size_t count = call.outputs.tensor_count;
     call.shapes_asked_for = new bool[count]();
     ge::graphStatus status = impl.infer_dtype ? impl.infer_dtype(new gert::InferDataTypeContext) : ge::GRAPH_SUCCESS;
