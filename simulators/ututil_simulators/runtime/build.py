@@ -133,10 +133,12 @@ def _read_unit(program: Program, kernel: Kernel, launchers: Mapping[str, str]) -
         )
         output, inputs = preprocess_supplying(_surrounded(source, text, is_mixed), flags, scratch)
         if not is_mixed and str(_DEVICE_INCLUDE / "kernel_operator.h") in inputs:
-            output, inputs = preprocess_supplying(_surrounded(source, text, True), flags, scratch)
+            is_mixed = True
+            output, inputs = preprocess_supplying(_surrounded(source, text, is_mixed), flags, scratch)
         _, header, offered, own = flattened(output).split(_BREAK)
         half = host_half(Preprocessed(own), _tag(source))
-        wanted, _ = offers.choose(offers.read_offers(offered), " ".join(Preprocessed(half.text).code.split()))
+        code = " ".join(Preprocessed(half.text).code.split())
+        wanted = offers.choose(offers.read_offers(offered), code)[0] if is_mixed else ""
         return _Unit(header, replace(half, text=wanted + half.text)), inputs
 
     versions = code_version(__file__, rewriting.__file__, entries.__file__, offers.__file__)
