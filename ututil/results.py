@@ -24,6 +24,7 @@ class Mismatch(msgspec.Struct, kw_only=True):
     line: int | None = None
     position: tuple[int, ...] = ()  # the same index, by dimension
     unit: str = ""
+    thread: int | None = None  # of SIMT code: its index in the block
     source: str = ""  # the text of the line
     callers: tuple[Caller, ...] = ()  # of that line, innermost first
     pc: int | None = None  # of the store; all that a real dump tells of its place

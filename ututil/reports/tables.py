@@ -65,6 +65,7 @@ def first_mismatches(output: OutputResult, with_cores: bool = True) -> Cells:
         "actual": [phrases.value(m.actual, output.dtype) for m in shown],
         "expected": [phrases.value(m.expected, output.dtype) for m in shown],
         "core": [labels.get((m.core, m.unit), "") for m in shown],
+        "thread": ["" if m.thread is None else str(m.thread) for m in shown],
         "stored at": [phrases.stored_at(m).rpartition("/")[2] for m in shown],
     }
     columns = {header: cells for header, cells in columns.items() if any(cells)}

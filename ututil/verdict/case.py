@@ -152,6 +152,7 @@ def _describe(wrong: list[OutputResult], errors: list[Finding]) -> str:
         how = "on" if output.culprit else "first on"
         known = first and first.core is not None and output.attribution != "assumed" and not output.unwritten
         unit = f" ({first.unit})" if first and first.unit and output.attribution == "traced" else ""
+        unit += f", thread {first.thread}" if first and first.thread is not None else ""
         where = f", {how} core {first.core}{unit}{_at(first.file, first.line)}" if first and known else ""
         others = f" (and {count_of(len(wrong) - 1, 'more output')})" if len(wrong) > 1 else ""
         parts.append(f"{output.name}: {output.reasons[0]}{where}{others}")

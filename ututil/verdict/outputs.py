@@ -25,10 +25,14 @@ class Places:
 
     def __init__(self, writes: Writes | None = None, sources: Sequence[SourceLine] = ()) -> None:
         self._pcs = np.zeros(0, np.int64) if writes is None else writes.pc
+        self._writes = writes
         self._lines = {source.pc: source for source in sources}
 
     def pc(self, store: int) -> int | None:
         return None if store == NO_STORE else int(self._pcs[store])
+
+    def thread(self, store: int, address: int) -> int | None:
+        return None if store == NO_STORE or self._writes is None else self._writes.thread_at(store, address)
 
     def line(self, store: int) -> SourceLine | None:
         return None if store == NO_STORE else self._lines.get(int(self._pcs[store]))
@@ -50,6 +54,7 @@ def _mismatch(
         return mismatch
     mismatch.core, mismatch.unit = owners.writers[owners.writer[run]]
     mismatch.pc = places.pc(owners.store[run])
+    mismatch.thread = places.thread(owners.store[run], owners.address + index * actual.dtype.itemsize)
     if line := places.line(owners.store[run]):
         mismatch.file, mismatch.line, mismatch.source = line.file, line.line, line.text
         mismatch.callers = line.callers

@@ -32,9 +32,19 @@ def flag_operands(source_pipe: str, target_pipe: str, flag: int) -> str:
 
 
 def gm_write_line(
-    tick: int, pc: int, block: int, address: int, size: int, count: int, stride: int, atomic: bool
+    tick: int,
+    pc: int,
+    block: int,
+    address: int,
+    size: int,
+    count: int,
+    stride: int,
+    atomic: bool,
+    threads: tuple[int, int] | None = None,
 ) -> str:
-    return gm_write_form(pc, block, size, count, stride, atomic) % (tick, address)
+    """`threads` has the SIMT thread that stored the first piece, and the step to the next piece's."""
+    line = gm_write_form(pc, block, size, count, stride, atomic) % (tick, address)
+    return f"{line[:-1]}, thread:{threads[0]}, step:{threads[1]}\n" if threads else line
 
 
 def gm_write_form(pc: int, block: int, size: int, count: int, stride: int, atomic: bool) -> str:

@@ -88,13 +88,14 @@ def _register_row(line: bytes, names: Names) -> tuple | None:
 _GM_WRITE = re.compile(
     _TICK + rb"\(PC: 0x([0-9a-f]{1,15})\) block:(\d{1,9}), addr:0x([0-9a-f]{1,15}), "
     rb"size:(\d{1,18}), count:(\d{1,18}), stride:(-?\d{1,18}), atomic:([01])"
+    rb"(?:, thread:(\d{1,4}), step:(\d{1,4}))?"
 )
 
 
 def _gm_write_row(line: bytes, _: Names) -> tuple | None:
     if not (match := _GM_WRITE.match(line)):
         return None
-    tick, pc, block, address, size, count, stride, atomic = match.groups()
+    tick, pc, block, address, size, count, stride, atomic, thread, step = match.groups()
     return (
         int(tick),
         int(pc, 16),
@@ -104,6 +105,8 @@ def _gm_write_row(line: bytes, _: Names) -> tuple | None:
         int(count),
         int(stride),
         atomic == b"1",
+        int(thread or -1),
+        int(step or 0),
     )
 
 
@@ -178,7 +181,9 @@ INSTRUCTIONS = Format("instructions", INSTRUCTION, parse_instructions)
 ICACHE = _line_format("icache", "tick:i8 address:u8 name:u4", _icache_row, _CACHE_STEP)
 REGISTERS = _line_format("registers", "tick:i8 value:u8 name:u4", _register_row, _REGISTER_READ)
 GM_WRITES = _line_format(
-    "writes", "tick:i8 pc:i8 block:i8 address:i8 size:i8 count:i8 stride:i8 atomic:?", _gm_write_row
+    "writes",
+    "tick:i8 pc:i8 block:i8 address:i8 size:i8 count:i8 stride:i8 atomic:? thread:i2 step:i2",
+    _gm_write_row,
 )
 MEMORY = Format(
     "memory", _MEMORY, lambda texts, names: [_parse_memory(t, names) for t in texts], _end_of_records

@@ -22,6 +22,7 @@ from ututil_dumps.formats.spool import Segment
 from ututil_dumps.formats.tree import Snapshot, look, matches_listing
 
 WRITE_COLUMNS = ("address", "size", "count", "stride", "block", "core", "pc", "tick", "atomic")
+THREAD_COLUMNS = ("thread", "step")  # only where SIMT threads stored
 _INT64 = (1 << 63) - 1
 _MAX_UNROLLED = 1 << 18  # more pieces than UB has bytes: such operands are not those of a real copy
 
@@ -45,9 +46,18 @@ class Writes:
     tick: np.ndarray
     atomic: np.ndarray
     values: np.ndarray | None = None  # the bytes stored, row after row, where a bus log holds them
+    thread: np.ndarray | None = None  # the SIMT thread that stored a row's first piece, or -1
+    step: np.ndarray | None = None  # from each piece's thread to the next's
 
     def __len__(self) -> int:
         return len(self.address)
+
+    def thread_at(self, row: int, address: int) -> int | None:
+        """The SIMT thread by which a row stored this byte."""
+        if self.thread is None or self.step is None or self.thread[row] < 0:
+            return None
+        piece = max(address - int(self.address[row]), 0) // max(int(self.stride[row]), 1)
+        return int(self.thread[row]) + piece * int(self.step[row])
 
 
 def read_writes(dump_dir: Path) -> Writes:
@@ -104,6 +114,8 @@ def _in_order(
     order = np.argsort(table["tick"], kind="stable")
     columns = {column: table[column][order] for column in WRITE_COLUMNS if column != "core"}
     columns["core"] = np.repeat(np.arange(len(tables)), [len(rows) for rows in tables.values()])[order]
+    if source == "traced" and (table["thread"] >= 0).any():
+        columns |= {column: table[column][order] for column in THREAD_COLUMNS}
     if values is not None:
         starts = (np.cumsum(table["size"]) - table["size"])[order]
         spans = zip(starts.tolist(), columns["size"].tolist(), strict=True)
@@ -150,7 +162,7 @@ def _decode(reader: RunReader, segment: Segment, names: dict[int, bytes], decode
     heads = rows[chosen][["tick", "pc", "name"]].tolist()
     for (tick, pc, name), text in zip(heads, texts_of(rows, operands, chosen), strict=True):
         if (move := decoder.decode(names[name], text)) and move.to_gm:
-            stores += [(tick, pc & _INT64, 0, *piece, False) for piece in _unroll(move)]
+            stores += [(tick, pc & _INT64, 0, *piece, False, -1, 0) for piece in _unroll(move)]
     return np.array(stores, GM_WRITES.dtype)
 
 

@@ -19,7 +19,7 @@ from ututil_dumps.formats.pairing import ABSENT, pair
 from ututil_dumps.formats.parsed import NAME_FIELDS
 from ututil_dumps.formats.reader import RunReader
 from ututil_dumps.formats.tree import Snapshot, run_name
-from ututil_dumps.formats.writes import WRITE_COLUMNS, Writes
+from ututil_dumps.formats.writes import THREAD_COLUMNS, WRITE_COLUMNS, Writes
 from ututil_dumps.store.stored import STORE_FORMAT, CoreSummary, KindSummary, RunSummary
 
 MAX_OUTPUT_BYTES = 16 << 20  # of output tensors in one stored run
@@ -196,8 +196,9 @@ class _Writer:
         codes = np.array([self.core_codes[name] for name in writes.cores], np.uint32)
         for column in WRITE_COLUMNS:
             group[column] = codes[writes.core] if column == "core" else getattr(writes, column)
-        if writes.values is not None:
-            group["values"] = writes.values
+        for column in ("values", *THREAD_COLUMNS):
+            if getattr(writes, column) is not None:
+                group[column] = getattr(writes, column)
 
     def files(self) -> list[KindSummary]:
         files = self.snapshot.files

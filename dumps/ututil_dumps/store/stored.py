@@ -14,7 +14,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.json_text import decode_json
 from ututil_dumps.base.manifest import Manifest
 from ututil_dumps.formats.reader import Problem
-from ututil_dumps.formats.writes import WRITE_COLUMNS, Writes
+from ututil_dumps.formats.writes import THREAD_COLUMNS, WRITE_COLUMNS, Writes
 
 STORE_FORMAT = 2  # format 1 is still read
 _PIECE_ROWS = 1 << 18
@@ -166,7 +166,8 @@ class StoredRun:
 
     def writes(self) -> Writes:
         table = self._file["writes"]
-        columns = {column: table[column][()] for column in (*WRITE_COLUMNS, "values") if column in table}
+        names = (*WRITE_COLUMNS, *THREAD_COLUMNS, "values")
+        columns = {column: table[column][()] for column in names if column in table}
         used, columns["core"] = np.unique(columns["core"], return_inverse=True)
         cores = tuple(self.core_names[code] for code in used)
         return Writes(table.attrs["source"], bool(table.attrs["complete"]), cores, **columns)

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ututil_simulators.ascendc import entries, host_code, offers
+from ututil_simulators.ascendc import entries, host_code, offers, simt_text
 from ututil_simulators.ascendc.aliases import add_alias, alias_folder
 from ututil_simulators.ascendc.entries import Entry, Struct
 from ututil_simulators.chips import Chip
@@ -34,7 +34,7 @@ LANGUAGE_FLAGS = ("-fno-exceptions", "-fno-rtti")  # those that headers can test
 # Our headers define these as nothing. They are kept through preprocessing, for what they tell.
 _QUALIFIERS = (
     "__global__ __aicore__ __host_aicore__ __vector__ __cube__ __mix__(...) __gm__ __ubuf__ __local_mem__ "
-    "__simd_vf__ __simd_callee__"
+    "__simd_vf__ __simd_callee__ __simt_vf__ __simt_callee__ __launch_bounds__(...)"
 )
 # Names from cube.h, which is compiled only for a kernel that has one of them.
 _CUBE_NAMES = re.compile(
@@ -50,6 +50,7 @@ _READERS = (
     host_code.__file__,
     offers.__file__,
     preprocessed.__file__,
+    simt_text.__file__,
     source.__file__,
 )
 
@@ -81,11 +82,14 @@ def scan_kernel(kernel: Kernel, chip: Chip, tiling_key: int = 0, unit: str = "ve
         has_host = host_code.LAUNCHES.search(without_comments(text)) is not None
         own = host_code.without_host_includes(kernel.path, text) if has_host else text
         whole = _surrounded(kernel, f"{line_directive(path)}{own}")
-        for cube in ([], ["-DUTUTIL_CUBE"]):
-            output, inputs = preprocess_supplying(whole, [*flags, *cube], scratch)
+        parts: list[str] = []  # of our headers, which only some kernels need
+        while True:
+            output, inputs = preprocess_supplying(whole, [*flags, *parts], scratch)
             scan = _scan(output, inputs, path, has_host)
-            if not scan.names_cube:
+            needed = ["-DUTUTIL_CUBE"] * scan.names_cube + ["-DUTUTIL_SIMT"] * _has_threads(scan)
+            if set(needed) <= set(parts):
                 break
+            parts = sorted({*parts, *needed})
         # Whether an include was left out as the host's depends on that file too.
         skipped = host_code.local_headers(kernel.path, text) if has_host else []
         return scan, inputs | dict.fromkeys(map(str, skipped), "content")
@@ -139,6 +143,8 @@ def _scan(output: str, inputs: Inputs, path: Path, has_host: bool) -> Scan:
     if has_host or "<<<" in unit.code:
         unit = Preprocessed(host_code.without_host_code(unit, declared, source_name(str(path))))
         declared = list(declarations(unit.code))
+    if (changed := simt_text.rewritten(unit, with_threads=simt_text.is_included(header))) is not unit:
+        unit, declared = changed, list(declarations(changed.code))
     structs = tuple(entries.find_structs(unit.code, declared))
     read = [source_name(name) for name, aspect in inputs.items() if aspect == "content"]
     aliases = cache_dir().resolve() / alias_folder().name
@@ -157,6 +163,11 @@ def _scan(output: str, inputs: Inputs, path: Path, has_host: bool) -> Scan:
         held_back=held_back,
         sources=tuple(dict.fromkeys(sources)),
     )
+
+
+def _has_threads(scan: Scan) -> bool:
+    """Only a chip with vector functions has threads."""
+    return "asc_vf_call" in scan.header and simt_text.names_simt(scan.code)
 
 
 def _macros(file: Path) -> list[str]:

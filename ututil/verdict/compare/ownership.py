@@ -29,6 +29,7 @@ class Ownership:
     writer: np.ndarray  # of each run: an index into `writers`, or one past its end for nobody
     writers: list[Writer]
     atomic: bool = False  # whether cores add into it, so that the last writer is not the only one
+    address: int = 0  # of the output, where stores were traced
 
     @property
     def lengths(self) -> np.ndarray:
@@ -141,4 +142,4 @@ def trace_ownership(writes: Writes, address: int, elements: int, itemsize: int, 
     written = store != NO_STORE
     writer[written] = keys.searchsorted(key_of_row[store[written]])
     atomic = bool(writes.atomic[rows].any())
-    return Ownership(attribution, complete, elements, starts, store, writer, writers, atomic)
+    return Ownership(attribution, complete, elements, starts, store, writer, writers, atomic, address)

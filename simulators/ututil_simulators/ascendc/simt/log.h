@@ -8,7 +8,7 @@
 namespace ututil::simt {
 namespace {
 
-constexpr uint32_t BATCH = 1 << 17, MOST_GROUPS = 1 << 10, GROUP_SLOTS = 1 << 12;
+constexpr uint32_t BATCH = 1 << 16, MOST_GROUPS = 1 << 10, GROUP_SLOTS = 1 << 12;
 constexpr uint64_t MOST_STORES = 1 << 24;
 
 // The accesses of one kind and size from one call stack.

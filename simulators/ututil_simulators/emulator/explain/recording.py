@@ -11,6 +11,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Event, Fault, Listener, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
+from ututil_simulators.emulator.machine.threads import ThreadBatch
 
 MOST_RECORDS = 1_000_000
 PER_TICK = 1 << 16  # a moment is a tick times this, plus a place among the tick's effects or scalar accesses
@@ -105,6 +106,10 @@ class Recording(Listener):
         self.scalars[core].append(record)
         if accesses.written.any():
             self.writes[accesses.memory].records.append(record)
+
+    def on_threads(self, core: Core, batch: ThreadBatch) -> None:
+        for accesses in batch.as_scalars():
+            self.on_scalars(core, accesses)
 
     def _keep_sources(self) -> None:
         if self._open and (self._room > 0 or self._open[-1].run in self._wanted):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.machine.events import Effect, Event, Site
+from ututil_simulators.emulator.machine.events import Effect, Event, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked, Strided
 from ututil_simulators.emulator.machine.tensors import Buffer
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 WARP = 32
 UB_VARIABLE = "__ubuf__"  # the position of a buffer that is a variable
 # As in ascendc/simt/log.h and trial.h.
-_BATCH, _MOST_GROUPS = 1 << 17, 1 << 10
+_BATCH, _MOST_GROUPS = 1 << 16, 1 << 10
 IMPOSSIBLE, RAN_WILD = -1, -2
 _STORE = np.dtype([("pointer", "i8"), ("value", "u8"), ("stack", "u4"), ("thread", "u2"), ("size", "u2")])
 _TRIAL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int, ctypes.c_int)
@@ -98,6 +98,34 @@ class Marks(NamedTuple):
 class ThreadBatch(NamedTuple):
     accesses: list[ThreadAccesses]
     marks: list[Marks]
+
+    def as_scalars(self) -> Iterator[ScalarAccesses]:
+        """For a listener to which it is all one who made the accesses: each memory's, in order of time."""
+        sites, first = (
+            [each.event.site for each in self.accesses],
+            min((each.orders[0] for each in self.accesses), default=0),
+        )
+        for memory in dict.fromkeys(each.memory for each in self.accesses):
+            own = {place: each for place, each in enumerate(self.accesses) if each.memory is memory}
+            orders = np.concatenate([each.orders for each in own.values()])
+            rows = orders.argsort()
+            offsets = np.concatenate([each.offsets for each in own.values()])[rows]
+            facts = np.array([(each.size, each.writes, -1, place) for place, each in own.items()])
+            sizes, written, buffers, places = facts.repeat([len(each.orders) for each in own.values()], 0)[
+                rows
+            ].T
+            tick = self.accesses[0].event.tick
+            yield ScalarAccesses(
+                tick,
+                memory,
+                offsets,
+                sizes,
+                written != 0,
+                buffers,
+                places,
+                sites.__getitem__,
+                orders[rows] - first,
+            )
 
 
 class ChangedStores(NamedTuple):

@@ -16,6 +16,8 @@ from ututil_simulators.emulator.machine.lines import Lines
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Bits, Operand, Strided
 from ututil_simulators.emulator.machine.tensors import Buffer
+from ututil_simulators.emulator.machine.thread_stores import store_rows
+from ututil_simulators.emulator.machine.threads import ThreadBatch
 from ututil_simulators.emulator.machine.turns import Repeats, Turn
 
 if TYPE_CHECKING:
@@ -177,6 +179,16 @@ class TraceWriter(Listener):
                 head = (self.machine.tick, self._pc(accesses.site(place)), core.core_id.block)
                 line = emulated.gm_write_line(*head, memory.address + start, size, count, stride, False)
                 self._logs[core].writes.append(line)
+
+    def on_threads(self, core: Core, batch: ThreadBatch) -> None:
+        for each in batch.accesses:
+            text = _describe_scalars(each.memory, each.offsets, np.array(each.size), each.writes)
+            self._line(core, each.event.site, "V", "SIMT_ST" if each.writes else "SIMT_LD", text)
+        log, block = self._logs[core], core.core_id.block
+        for each, start, count, stride, thread, step in store_rows(batch):
+            head = each.event.tick, self._pc(each.event.site), block, each.memory.address + start
+            atomic = each.event.effects[0].atomic
+            log.writes.append(emulated.gm_write_line(*head, each.size, count, stride, atomic, (thread, step)))
 
     def on_set_flag(self, core: Core, source: str, target: str, flag: int) -> None:
         self._add(core, self._flag_template(core.site, True, source, target, flag))
