@@ -107,12 +107,20 @@ def build_program(program: Program) -> Executable:
         linked = link([*objects, _runtime()], ["-no-pie", "-pthread", "-Wl,--gc-sections"])
     except CompileError as error:
         raise _explain_link(error.output, sources) from None
+    # Device functions that are compiled apart are put before each kernel, in place of linking them.
+    prelude = "".join(include_line(source) for source in sources if _has_only_device_functions(source))
     kernels = {
-        f"{_tag(kernel.path)} {number}": (replace(kernel, entry=entry.name), entry)
+        f"{_tag(kernel.path)} {number}": (replace(kernel, entry=entry.name, prelude=prelude), entry)
         for kernel, unit in units
         for number, entry in enumerate(unit.half.entries)
     }
     return Executable(program, linked.path, kernels)
+
+
+def _has_only_device_functions(source: Path) -> bool:
+    code = without_comments(read_source(source))
+    is_exported = re.search(r"(?m)^(?![^\n]*\b(?:inline|static)\b)[^\n#]*\b__aicore__\b[^;{]*\{", code)
+    return bool(is_exported) and not re.search(r"__global__|<<<|\bmain\s*\(", code)
 
 
 def _tag(source: Path) -> str:

@@ -136,7 +136,7 @@ class HostProcess:
         return None if self._deadline is None else max(self._deadline - time.monotonic(), 1e-3)
 
     def _receive(self) -> Request:
-        depth, count, size, frames, name = _HEAD.unpack(self._take(_HEAD.size))
+        depth, count, size, frames, name = _HEAD.unpack(self._take(_HEAD.size).data)
         words = tuple(self._take(8 * count).view("<u8").tolist())
         request = Request(
             name.rstrip(b"\0").decode(), words, self._take(size), self._stack(frames[: 8 * depth])

@@ -271,7 +271,8 @@ def _generate(expression: str) -> str:
 
 
 def _commands(file: Path) -> Iterator[_Command]:
-    text, tokens, depth, name, line, counted = read_source(file), [], 0, "", 1, 0
+    text, depth, name, line, counted = read_source(file), 0, "", 1, 0
+    tokens: list[str] = []
     for found in _TOKEN.finditer(text):
         token = found[0]
         if token.startswith("#"):

@@ -78,7 +78,7 @@ def read_sample(
         found = [path for path in scripts if pattern.fullmatch(path.name)]
         called = [path for name in steps.scripts for path in found if path.name == name]
         path = next(iter(called or [path for path in found if path.name == usual] or found), None)
-        return path and Step(path, steps.scripts.get(path.name))
+        return Step(path, steps.scripts.get(path.name)) if path else None
 
     macros = (option[2:].partition("=") for option in target.options if option.startswith("-D"))
     defines = {macro: value if equals else "1" for macro, equals, value in macros}

@@ -1,7 +1,6 @@
 """Keeps each launch of a program as a run of its own: its dumps, its tensors and its manifest."""
 
 import contextlib
-import functools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -150,11 +149,13 @@ class ProgramRun:
             kept.part.verdict, kept.part.message = "passed", message
 
     def finish(self) -> list[CaseResult]:
-        digests = functools.cache(lambda _: source_digests(launch.kernel, launch.chip))
+        digests: dict[Path, dict[str, str]] = {}
         results = []
         for kept in self.launches:
             if launch := kept.replay:
-                kept.folder.manifest.replay = describe_launch(launch, digests(launch.kernel.path))
+                path = launch.kernel.path
+                digests[path] = digests.get(path) or source_digests(launch.kernel, launch.chip)
+                kept.folder.manifest.replay = describe_launch(launch, digests[path])
             results.append(kept.folder.finish())
             results[-1].seconds = kept.seconds
         return results
@@ -201,7 +202,7 @@ class ProgramRun:
 
     def _keep_tensors(self, kept: Kept, launched: Launched, device: Device) -> None:
         """Only what the kernel touched, in the dtype in which it did so."""
-        records, inputs, outputs = kept.folder.manifest.tensors, [], []
+        records, inputs, outputs = kept.folder.manifest.tensors, list[Tensor](), list[Tensor]()
         for name, block in launched.blocks.items():
             dtype = launched.dtypes.get(block, _BYTE)
             dtype = dtype if dtype.name in DTYPES and block.size % dtype.itemsize == 0 else _BYTE

@@ -33,7 +33,7 @@ from ututil_simulators.runtime.build import Executable, Program
 # What comparisons print. A count of none ("0 failed", "mismatches: 0") is no failure.
 _FAILURE = re.compile(
     r"(?<![\w/.-])(?<!\b0 )(?<!\bno )"
-    r"(?:fail(?:ed|ure|s)?|mismatch(?:ed)?|not pass(?:ed)?|incorrect|wrong|result error)\b"
+    r"(?:fail(?:ed|ure|s)?|mismatch(?:e[sd])?|not pass(?:ed)?|incorrect|wrong|result error)\b"
     r"(?![\w ]*[:=]\s*0(?![.\d]*[1-9]))|\[\s*error\s*\]|失败|不通过|未通过",
     re.IGNORECASE,
 )
@@ -144,7 +144,7 @@ def _run_and_compare(run: ProgramRun, executable: Executable, sample: Sample, wr
         run.last.part.notes += (
             [_with_output("the program printed:", said)] if said.strip() and not failure else []
         )
-    elif line := _failure_in(said):
+    elif line := failure_in(said):
         failure = _with_output(f"the program exits with status 0, but it printed: {line}", said)
     elif step := sample.comparison:
         progress.note(stage="the comparison script")
@@ -183,11 +183,11 @@ def _compare(step: Step, written: Written, cwd: Path, results: list[Path], golde
     command = shlex.join([step.path.name, *step.arguments])
     if done.returncode:
         return _with_output(f"{command} exited with status {done.returncode}", said)
-    line = _failure_in(said)
+    line = failure_in(said)
     return line and _with_output(f"{command} exits with status 0, but it printed: {line}", said)
 
 
-def _failure_in(said: str) -> str | None:
+def failure_in(said: str) -> str | None:
     return next((line.strip() for line in said.splitlines() if _FAILURE.search(line)), None)
 
 
