@@ -14,14 +14,17 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.cann import NoToolkit, find_toolkit
 from ututil_simulators.cann.toolkit import DEFAULT_FOLDERS, HOME_VARIABLES, Problem
 from ututil_simulators.chips import CHIPS
+from ututil_simulators.host.headers import json_package
 from ututil_simulators.toolchain.cache import cache_dir
 from ututil_simulators.toolchain.compiler import find_compiler
+from ututil_simulators.toolchain.dependencies import environment_folders
 
 
 class CompilerStatus(msgspec.Struct, kw_only=True):
     command: str | None = None
     origin: str | None = None
     cache: Path | None = None
+    json: str | None = None  # where nlohmann json is, which some host code includes; or how to get it
     problems: list[Problem] = []
 
 
@@ -63,7 +66,7 @@ def _compiler() -> CompilerStatus:
     status = CompilerStatus()
     try:
         compiler = find_compiler()
-        status.cache = cache_dir()
+        status.cache, status.json = cache_dir(), _json_headers()
         status.command, status.origin = shlex.join(compiler.command), compiler.origin
         if fault := _trial_fault():
             fix = "set $CXX to a clang++ or g++ that knows C++17, or install ututil's `cxx` extra"
@@ -75,6 +78,14 @@ def _compiler() -> CompilerStatus:
         fix = "set $UTUTIL_CACHE to a folder that you can write to"
         status.problems.append(Problem(f"the compile cache cannot be used: {error}", fix))
     return status
+
+
+def _json_headers() -> str:
+    folders = [json_package(), *environment_folders(), Path("/usr/local/include"), Path("/usr/include")]
+    found = (
+        str(folder / "nlohmann") for folder in folders if folder and (folder / "nlohmann/json.hpp").is_file()
+    )
+    return next(found, "not found; host code that includes it needs `pip install nlohmann-json`")
 
 
 def _trial_fault() -> str | None:

@@ -26,7 +26,6 @@ ONE_OUT = {"z": (np.int32, 1)}
         ("__aicore__ int thread() { return Simt::GetThreadIdx(); }", "SIMT"),
         ("Hccl<> ring;", "HCCL"),
         ('#include "lib/hccl/hccl.h"', "HCCL"),
-        ('#include "atvoss/util/dag.h"', "the atvoss library"),
         ("__simd_vf__ void spin() { Reg::Levitate(); }", "Levitate"),
     ],
 )

@@ -115,7 +115,7 @@ class Case:
     line: int | None = None
 
     inputs: Sequence[Slot] = ()
-    outputs: Sequence[Slot] = ()
+    outputs: Sequence[Slot] = ()  # with none, the operator's host code infers them
     attrs: Mapping[str, Any] | Sequence[Any] = ()
     golden: Golden | None = None  # a case without one never passes
     rule: "Rule | None" = None
@@ -144,6 +144,7 @@ class Case:
     order: Sequence[str] = ()
     null_if_absent: bool = False  # without a tiling, op_ut_run leaves an absent tensor's pointer out
     include_dirs: Sequence[Path] = ()
+    libraries: Sequence[Path] = ()
     defines: Mapping[str, str] = field(default_factory=dict)
     block_dim: int | None = None
     seed: int | None = None  # with a seed of its own, a case keeps its inputs under any name

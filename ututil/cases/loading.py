@@ -47,6 +47,7 @@ def _with_settings(case: Case, folder: Settings) -> Case:
         case,
         **{key: getattr(folder, key) for key in keys},
         include_dirs=(*case.include_dirs, *folder.include_dirs),
+        libraries=(*case.libraries, *folder.libraries),
         defines={**folder.defines, **case.defines},
         sources=[*case.sources, *filter(None, [folder.file])],
     )

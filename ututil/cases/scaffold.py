@@ -66,6 +66,7 @@ def write_scaffold(path: Path, settings: Settings, folder: Path | None = None) -
         find_chip(settings.soc[0]),
         settings.include_dirs,
         settings.defines,
+        settings.libraries,
     )
     if operator is None:
         raise InputError(f"{root} has no op_host/ with an OpDef beside its op_kernel/")

@@ -17,6 +17,7 @@ from ututil.cli.launch_options import (
     IncludeOption,
     JobsOption,
     KernelOption,
+    LibraryOption,
     PathsArgument,
     SocOption,
 )
@@ -83,6 +84,7 @@ def command(
     kernel: KernelOption = None,
     entry: EntryOption = None,
     include: IncludeOption = None,
+    library: LibraryOption = None,
     define: DefineOption = None,
     jobs: JobsOption = None,
     timeout: Annotated[
@@ -119,6 +121,7 @@ def command(
         kernel=kernel,
         entry=entry,
         include_dirs=include or None,
+        libraries=library or None,
         defines=define or None,
         seed=seed,
         timeout=timeout,

@@ -26,6 +26,7 @@ from ututil.cli.launch_options import (
     IncludeOption,
     JobsOption,
     KernelOption,
+    LibraryOption,
     ModeOption,
     SeedOption,
     SimulatorOption,
@@ -76,6 +77,7 @@ def command(
     kernel: KernelOption = None,
     entry: EntryOption = None,
     include: IncludeOption = None,
+    library: LibraryOption = None,
     define: DefineOption = None,
     simulator: SimulatorOption = None,
     toolkit: ToolkitOption = None,
@@ -107,11 +109,21 @@ def command(
         "timeout": timeout,
         "data_dir": data_dir,
     }
-    lists = {"case": case or None, "include": include or None, "define": define or None}
+    lists = {
+        "case": case or None,
+        "include": include or None,
+        "library": library or None,
+        "define": define or None,
+    }
     idle = [name for name, value in (flags | lists).items() if value is not None]
     if idle and not run:
         raise InputError(f"--{idle[0].replace('_', '-')} says how to run cases, so it needs --run PATH")
-    flags |= {"include_dirs": lists["include"], "defines": lists["define"], "strict": strict or None}
+    flags |= {
+        "include_dirs": lists["include"],
+        "libraries": lists["library"],
+        "defines": lists["define"],
+        "strict": strict or None,
+    }
     settings = partial(load_settings, config, model_dir=root, store=store, keep_runs=keep, **flags)
     board = Board(root, make_console(), print_json if as_json else None)
     given = Given(dtype=parse_dtype(dtype) if dtype else None, strict=strict)

@@ -1,6 +1,7 @@
 """Running one case, in this process: inputs, tiling, simulator, golden, files, verdict."""
 
 import time
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -13,6 +14,7 @@ from ututil.cases.ranges import widen_ranges
 from ututil.cases.usercode import seed_globals, user_code
 from ututil.results import CaseResult
 from ututil.running.gradient import backward_case
+from ututil.running.inference import inference_findings, inference_notes, with_outputs
 from ututil.running.job import Job
 from ututil.running.launching import find_target, make_launch
 from ututil.running.overtime import Overtime, timeout_message
@@ -25,7 +27,7 @@ from ututil.workers import progress
 from ututil_dumps.base.errors import InputError, describe_error
 from ututil_dumps.base.manifest import Manifest, TensorRecord
 from ututil_simulators.cann import choose_simulator, run_on_cann
-from ututil_simulators.chips import find_chip
+from ututil_simulators.chips import Chip, find_chip
 from ututil_simulators.device.emulate import emulate
 from ututil_simulators.host import Refusal
 from ututil_simulators.launch import Launch, LaunchResult, flatten
@@ -42,7 +44,9 @@ def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
         with folder.locked():
             remove_dumps(folder.dump_dir)
             try:
-                case = _prepared(case, folder.manifest.seed)
+                if not case.outputs and not case.error:  # inference may be what refuses it
+                    _note_expectation(folder.manifest, case.expect)
+                case = prepared(case, settings, find_chip(job.soc), folder.manifest.seed)
                 if case.gradient:
                     progress.note(stage="the finite differences")
                     case = backward_case(case, folder.manifest.seed, settings, find_chip(job.soc))
@@ -87,13 +91,16 @@ def _note_expectation(manifest: Manifest, expect: Expect) -> None:
     manifest.expected_message = expect.message
 
 
-def _prepared(case: Case, seed: int) -> Case:
+def prepared(case: Case, settings: Settings, chip: Chip, seed: int) -> Case:
+    """With all its tensors. Raises Refusal."""
     if case.error:
         raise InputError(case.error)
+    progress.note(stage="the host code")
+    case = with_outputs(case, settings, chip, seed)
     if case.prepare is None:
         return case
     progress.note(stage="the golden" if case.prepare is widen_ranges else "the data script")
-    return case.prepare(case, seed)
+    return with_outputs(case.prepare(case, seed), settings, chip, seed)  # a script may give the inputs
 
 
 def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
@@ -121,7 +128,13 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
     launch, tiling = make_launch(case, target, inputs, settings, chip)
     manifest.tiling = msgspec.to_builtins(tiling, enc_hook=repr)
     manifest.tiling_key = None if launch.tiling is None else launch.tiling_key
+    disagreeing = []
+    if target.operator:
+        progress.note(stage="InferShape")
+        given = replace(launch, inputs=inputs, outputs=map_slots(as_tensor, case.outputs))
+        disagreeing = inference_findings(target.operator, given)
     ran = _simulate(launch, folder, settings)
+    manifest.findings = [*disagreeing, *manifest.findings]
 
     # Host code either orders the tensors by its OpDef's names, or keeps their order and renames them.
     launched = flatten(launch.outputs)
@@ -161,7 +174,7 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
     notes = review_goldens(case, manifest, folder.dump_dir)
     progress.note(stage="tracing a NaN to its line")
     manifest.origins = find_origins(folder.dump_dir, manifest)
-    return notes
+    return [*notes, *inference_notes(target.operator)]
 
 
 def _simulate(launch: Launch, folder: RunFolder, settings: Settings) -> LaunchResult:

@@ -18,6 +18,7 @@ from ututil.cases.usercode import user_code
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc import kernel_sources
+from ututil_simulators.ascendc.libraries import with_libraries
 from ututil_simulators.chips import Chip
 from ututil_simulators.host import Operator, apply_tiling, find_operator
 from ututil_simulators.host.matmul import with_matmul_tilings
@@ -55,22 +56,29 @@ def locate_kernel(case: Case, settings: Settings) -> Kernel:
         (*first, *second),
         {**settings.defines, **case.defines, **flagged},
         order=tuple(case.order),
+        libraries=(*case.libraries, *settings.libraries),
     )
 
 
 @functools.lru_cache(maxsize=64)
 def known_operator(
-    path: Path, chip: Chip, include_dirs: tuple[Path, ...], defines: tuple[tuple[str, str], ...]
+    path: Path,
+    chip: Chip,
+    include_dirs: tuple[Path, ...],
+    defines: tuple[tuple[str, str], ...],
+    libraries: tuple[Path, ...],
 ) -> Operator | None:
     """Checking the host build takes a third of a small case, so a worker does it once for each plan."""
-    return find_operator(path, chip, include_dirs, dict(defines))
+    return find_operator(path, chip, include_dirs, dict(defines), libraries)
 
 
 def find_target(case: Case, settings: Settings, chip: Chip) -> Target:
     kernel = locate_kernel(case, settings)
     operator = None
     if kernel.path.is_dir() or (case.tiling is None and kernel.path.suffix != ".py"):
-        operator = known_operator(kernel.path, chip, kernel.include_dirs, tuple(kernel.defines.items()))
+        operator = known_operator(
+            kernel.path, chip, kernel.include_dirs, tuple(kernel.defines.items()), kernel.libraries
+        )
     if kernel.path.is_dir():
         if operator is None:
             raise InputError(f"the kernel {kernel.path} is a folder, and not an operator's with an op_host/")
@@ -78,7 +86,9 @@ def find_target(case: Case, settings: Settings, chip: Chip) -> Target:
     suitable = "pdb" if kernel.path.suffix == ".py" else "gdb"
     if settings.debugger not in (None, suitable):
         raise InputError(f"--{settings.debugger} cannot stop in {kernel.path.name}; use --{suitable}")
-    return Target(kernel, operator if case.tiling is None else None)
+    if operator is None or case.tiling is not None:
+        return Target(with_libraries(kernel), None)
+    return Target(kernel, operator)
 
 
 def target_sources(case: Case, settings: Settings, chip: Chip) -> set[Path]:
@@ -93,13 +103,14 @@ def target_sources(case: Case, settings: Settings, chip: Chip) -> set[Path]:
             project.folder,
             *project.ancestors,
         )
+        folders += tuple(each.folder / part for each in project.dependencies for part in ("", "op_host"))
         found.update(filter(Path.is_file, (folder / name for folder in folders for name in _BUILD_FILES)))
         with contextlib.suppress(InputError):
             kernel, operator = find_target(case, settings, chip)
             if operator:
                 found.update(operator.sources)
                 kernel = replace(kernel, include_dirs=(*kernel.include_dirs, *operator.kernel_include_dirs))
-    return found | {kernel.path} | kernel_sources(kernel, chip)
+    return found | {kernel.path} | kernel_sources(with_libraries(kernel), chip)
 
 
 def own_tiling(call: Call, cores: int) -> Mapping[str, Any] | bytes | None:

@@ -60,6 +60,7 @@ def relocate(case: "Case", mirror: Path) -> "Case":
         case,
         kernel=case.kernel and _under(mirror, case.kernel),
         include_dirs=[_under(mirror, folder) for folder in case.include_dirs],
+        libraries=[_under(mirror, folder) for folder in case.libraries],
         inputs=map_slots(moved, case.inputs),
     )
 
@@ -90,7 +91,7 @@ def run_remotely(files: dict[str, bytes], cwd: Path, job: Job, settings: Setting
 
     home = Path(get_worker().local_directory).resolve() / ".ututil"  # hidden from the search for case files
     home.mkdir(exist_ok=True)
-    mirror = _make_mirror(home, files, [cwd, *settings.include_dirs])
+    mirror = _make_mirror(home, files, [cwd, *settings.include_dirs, *settings.libraries])
     job = msgspec.structs.replace(
         job,
         case=msgspec.structs.replace(job.case, file=_under(mirror, job.case.file)),
@@ -106,6 +107,7 @@ def run_remotely(files: dict[str, bytes], cwd: Path, job: Job, settings: Setting
             file=settings.file and _under(mirror, settings.file),
             kernel=settings.kernel and _under(mirror, settings.kernel),
             include_dirs=tuple(_under(mirror, folder) for folder in settings.include_dirs),
+            libraries=tuple(_under(mirror, folder) for folder in settings.libraries),
             model_dir=Path(scratch, "model"),
             data_dir=Path(scratch, "data"),
             store=Path(scratch, "store"),

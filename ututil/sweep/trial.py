@@ -19,7 +19,7 @@ from ututil.cases.golden import NamedGolden
 from ututil.cases.ranges import WIDE_FLOATS, WIDE_INTEGERS
 from ututil.cases.reference import Arrays, input_arrays
 from ututil.results import CaseResult
-from ututil.running.execute import run_case
+from ututil.running.execute import prepared, run_case
 from ututil.running.gradient import backward_case
 from ututil.running.job import Job
 from ututil.running.launching import own_tiling
@@ -40,6 +40,7 @@ from ututil_dumps.base.dtypes import is_floating, is_integer, is_signed, limits_
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.formats.emulated import RETIRE_LOG, parse_operands
 from ututil_simulators.chips import find_chip
+from ututil_simulators.host import Refusal
 
 _prepared: dict[tuple[str, str], Case] = {}
 _TRACE_READ = 1 << 18  # bytes of a core's log that are enough to show its tiles
@@ -62,10 +63,11 @@ def load_prepared(job: Job, settings: Settings) -> Case:
     key = job.generation, job.key
     if key not in _prepared:
         case = load_case(job, settings)
-        if case.error:
-            raise InputError(case.error)
         _prepared.clear()
-        _prepared[key] = case.prepare(case, job.seed(settings)) if case.prepare else case
+        try:
+            _prepared[key] = prepared(case, settings, find_chip(job.soc), job.seed(settings))
+        except Refusal as refusal:
+            raise InputError(str(refusal)) from None
     return _prepared[key]
 
 

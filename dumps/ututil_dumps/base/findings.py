@@ -20,6 +20,7 @@ Kind = Literal[
     "unwritten-output",
     "truncation",
     "invalid-argument",
+    "inference",
     "crash",
     "timeout",
     "unsupported",

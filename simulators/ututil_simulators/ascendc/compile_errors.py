@@ -16,6 +16,7 @@ from ututil_simulators.toolchain.diagnostics import (
     missing_header,
     parse_errors,
 )
+from ututil_simulators.toolchain.libraries import where_to_get
 from ututil_simulators.toolchain.source import code_only
 
 _UNKNOWN_NAME = re.compile(
@@ -32,7 +33,6 @@ _ONLY_950 = re.compile(  # names that are declared for that chip alone, as the s
 # Whole programming models that the emulator lacks, by a word that gives each away.
 _REFUSED = {
     r"\b[Hh]ccl\w*": "HCCL",
-    r"\batvoss\b": "the atvoss library",
     r"\bc_api/": "the asc_* C API",
 }
 # Macros that declare members. The compiler's errors name only those, and come before the macro's own line.
@@ -52,6 +52,8 @@ def explain_compile_error(
     advice = [USE_CLANG] if blames_compiler(output) else []
     if not errors:
         return InputError("\n".join([f"{kernel.path}: the compiler failed:", output.strip()[:2000], *advice]))
+    if library := where_to_get(missing_header(errors[0].text) or ""):
+        return InputError(f"{errors[0].file}:{errors[0].line}: {library}\n    {errors[0].source}")
     if use := next((each for each in errors if _ONLY_950.search(each.text)), None):
         hint = "only the 950 has this API; run with --soc Ascend950"
         return InputError(f"{use.file}:{use.line}: {hint}\n    {use.source}")

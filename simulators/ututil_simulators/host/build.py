@@ -12,7 +12,14 @@ from filelock import FileLock
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import digest
 from ututil_simulators.host.definers import find_definers, undefined_symbols
-from ututil_simulators.host.headers import INCLUDE, ROOTS, alias_folder, core_header, last_folders
+from ututil_simulators.host.headers import (
+    INCLUDE,
+    ROOTS,
+    alias_folder,
+    core_header,
+    first_folder,
+    last_folders,
+)
 from ututil_simulators.host.project import SOURCE_SUFFIXES, Project, is_api_layer
 from ututil_simulators.host.weaken import weakened
 from ututil_simulators.toolchain.build import compile_object, link
@@ -57,7 +64,7 @@ class HostBuild:
         """They depend on where the source lies, so one that many operators share is compiled once."""
         inside = [each for each in self.libraries if source.is_relative_to(each)]
         own = [] if inside else self.project.include_dirs_of(source)
-        search = [*self._include_dirs, *own]
+        search = [*self._include_dirs, first_folder(), *own]
         if source not in self._libraries:
             known = [*search, *ROOTS, alias_folder()]
             self._libraries[source] = find_libraries(

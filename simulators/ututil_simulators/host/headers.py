@@ -26,6 +26,7 @@ _IN_CORE = """
     {exe_graph/runtime,runtime}/{tiling,tiling_parse,infer_shape,infer_shape_range,infer_datatype}_context.h
     {exe_graph/runtime,runtime}/{kernel,kernel_run,extended_kernel,op_execute,exe_res_generation}_context.h
     {utils/tiling/platform,tiling/platform,platform}/platform_ascendc.h
+    runtime/base.h
     platform/{platform_infos_def,platform_info_def,soc_spec}.h
 """
 _CALLS = (
@@ -44,10 +45,10 @@ _PARTS_OF = {
     "base/alog_pub.h": "{toolchain/,}slog.h {toolchain/,base/,}{dlog_pub,log_types}.h",
     "base/err_msg.h": "{,{,common/}util/}error_manager/error_manager.h",
     "op_common/op_host/util/fp16.h": "{,{,op_common/}op_host/}util/bfloat16.h",
-    "op_common/op_host/infershape_util.h": (
-        "{,{,op_common/}op_host/}infershape_{elewise,broadcast,reduce}_util.h"
-    ),
+    "op_common/op_host/infershape_util.h": ("{,{,op_common/}op_host/}infershape_{elewise,broadcast}_util.h"),
 }
+# ops-math has a header of this name too, and its build finds CANN's first.
+_BEFORE_REPOSITORY = {"op_common/op_host/infershape_reduce_util.h": "op_host/infershape_reduce_util.h"}
 _WITHOUT_LIBRARY = {
     "op_common/op_host/without_atvoss.h": "atvoss/{broadcast/broadcast,elewise/elewise}_tiling.h"
 }
@@ -60,6 +61,11 @@ def core_header() -> Header:
         # Host code is written for GCC, which lets these pass.
         flags += ["-Wno-c++11-narrowing", "-fno-strict-return", "-fstandalone-debug"]
     return Header(include_line(INCLUDE / "ututil/host.h"), [*flags, *(f"-I{folder}" for folder in ROOTS)])
+
+
+def first_folder() -> Path:
+    """To be searched before the repository's folders."""
+    return _folder_of(_BEFORE_REPOSITORY)
 
 
 def alias_folder() -> Path:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ututil_dumps.base.dtypes import parse_dtype
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.host.arguments import in_order, match_attrs, match_inputs
+from ututil_simulators.host.arguments import LIKE_ND, in_order, match_attrs, match_inputs
 from ututil_simulators.host.names import from_ge_type
 from ututil_simulators.host.opdef import Operator, Parameter
 from ututil_simulators.host.protocol import Output, encode_call, refusal, run_host
@@ -88,8 +88,10 @@ def disagreements(operator: Operator, launch: Launch) -> list[str]:
                     f"{tensor.name} is {tensor.dtype.name}, but InferDataType gives {inferred.dtype}"
                 )
             shape = tensor.shape if tensor.ori_shape is None else tensor.ori_shape
+            is_comparable = tensor.ori_shape is not None or tensor.format in LIKE_ND
             if (
                 inferred.shape is not None
+                and is_comparable
                 and not parameter.computed_shape
                 and not _fits(shape, inferred.shape)
             ):

@@ -51,7 +51,7 @@ class Header(LaunchKeys, kw_only=True):
     case_name: str
     op: str
     input_desc: list[dict[str, Any]]
-    output_desc: Annotated[list[dict[str, Any]], Meta(min_length=1)]
+    output_desc: list[dict[str, Any]] = []  # noqa: RUF012 - without any, the host code infers them
     attr: list[dict[str, Any]] | None = None
     calc_expect_func_file: str | None = None
     error_threshold: tuple[float, float] | None = None

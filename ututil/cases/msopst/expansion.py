@@ -56,7 +56,7 @@ def expand(inputs: list[dict[str, Any]], outputs: list[dict[str, Any]], folder: 
         [_read_tensor(fields, role, index, taken) for index, fields in enumerate(side)]
         for role, side in (("input", inputs), ("output", outputs))
     ]
-    if not any(sides[1]):
+    if outputs and not any(sides[1]):
         raise InputError("every output is UNDEFINED")
     tensors = [tensor for side in sides for tensor in side if tensor]
     lengths = [_length(axis, tensors) for axis in _Axes._fields]

@@ -126,7 +126,7 @@ def _attributes(items: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
 
 def _name(header: Header, sub: SubCase, number: int, several: bool) -> str:
     """msopst's own names, so that reports and scripts carry over."""
-    outputs = specs(sub.outputs)
+    outputs = specs(sub.outputs or sub.inputs)
     if not outputs:
         raise InputError(f"every output of sub-case {number} is UNDEFINED")
     type_name = outputs[0].declared["dtype"]

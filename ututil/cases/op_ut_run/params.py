@@ -296,7 +296,9 @@ def complete_case(case: Case, table: Mapping[str, Any]) -> Case:
     )
     if fields["expect"] == Expect("refusal"):
         fields["expect"] = Expect("refusal", needs_host=True)
-    if not specs(slots["output"]) and fields["expect"].outcome == "success":
+    # Without any, the host code infers them. A tensor that lacks its param_type is more likely a slip.
+    is_slip = slots["output"] or slots["ignored"] or not slots["input"] or golden is None
+    if is_slip and not specs(slots["output"]) and fields["expect"].outcome == "success":
         raise InputError("no tensor has param_type 'output', so nothing would be compared")
     if (standard := table.get("precision_standard")) is not None and fields["rule"] is None:
         if not isinstance(standard, PrecisionStandard):

@@ -29,7 +29,12 @@ def installed(diagnosis: Diagnosis) -> Table:
     section(
         "C++ compiler",
         _state(compiler.command, compiler.problems),
-        {"command": compiler.command, "found by": compiler.origin, "cache": compiler.cache},
+        {
+            "command": compiler.command,
+            "found by": compiler.origin,
+            "cache": compiler.cache,
+            "nlohmann": compiler.json,
+        },
         compiler.problems,
     )
     rows: dict[str, object] = {

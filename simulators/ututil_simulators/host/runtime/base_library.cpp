@@ -1,4 +1,5 @@
 // The functions of CANN's operator base library. They are weak, since a checkout of it may define them too.
+#include "op_common/op_host/infershape_reduce_util.h"
 #include "op_common/op_host/infershape_util.h"
 #include "op_common/op_host/util/math_util.h"
 
@@ -17,6 +18,12 @@ STOCK std::string ToString(const std::vector<const gert::Shape*>& shapes)
     std::string text;
     for (const gert::Shape* shape : shapes) text += (text.empty() ? "" : ", ") + ToString(*shape);
     return "[" + text + "]";
+}
+
+STOCK const gert::Shape& EnsureNotScalar(const gert::Shape& shape)
+{
+    static const gert::Shape one = {1};
+    return shape.IsScalar() ? one : shape;
 }
 
 STOCK uint32_t MurmurHash(const void* bytes, uint32_t count, uint32_t seed)

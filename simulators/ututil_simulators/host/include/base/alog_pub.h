@@ -4,7 +4,6 @@
 #include "ututil/log_levels.h"
 
 enum { DLOG_TYPE_DEBUG, DLOG_TYPE_RUN };
-enum { OP = 63 };
 #define MSG_LENGTH 1024
 
 inline int AlogCheckDebugLevel(int module, int level) { return level == DLOG_ERROR; }

@@ -22,6 +22,15 @@ struct ScratchQuery {
 }  // namespace ututil
 
 namespace AscendC {
+using TensorShape = ge::Shape;
+using TensorDataType = ge::DataType;
+constexpr uint32_t BLOCK_CUBE = 16, ONE_BLK_SIZE = 32, TWO_TIMES = 2;
+constexpr int32_t CUBE_MAX_SIZE = 256;
+enum class SortType { RADIX_SORT, MERGE_SORT };
+struct SortConfig {
+    SortType type = SortType::RADIX_SORT;
+    bool isDescend = false, hasSrcIndex = false, hasDstIndex = false;
+};
 
 #define UTUTIL_SCRATCH(Call)                                                     \
     template <class... Args> bool Get##Call##MaxMinTmpSize(Args&&... args)       \
@@ -47,10 +56,25 @@ UTUTIL_SCRATCH(Sinh) UTUTIL_SCRATCH(Sort) UTUTIL_SCRATCH(Sum) UTUTIL_SCRATCH(Swi
 UTUTIL_SCRATCH(Tanh) UTUTIL_SCRATCH(Trunc) UTUTIL_SCRATCH(Xor) UTUTIL_SCRATCH(DropOut)
 UTUTIL_SCRATCH(RmsNorm) UTUTIL_SCRATCH(LayerNorm) UTUTIL_SCRATCH(Normalize) UTUTIL_SCRATCH(TopK)
 UTUTIL_SCRATCH(AscendQuant) UTUTIL_SCRATCH(AscendDequant) UTUTIL_SCRATCH(AscendAntiQuant)
+UTUTIL_SCRATCH(Quantize) UTUTIL_SCRATCH(Dequantize) UTUTIL_SCRATCH(AntiQuantize) UTUTIL_SCRATCH(Fma)
+UTUTIL_SCRATCH(BitwiseAnd) UTUTIL_SCRATCH(BitwiseNot) UTUTIL_SCRATCH(BitwiseOr) UTUTIL_SCRATCH(BitwiseXor)
+UTUTIL_SCRATCH(LogicalAnd) UTUTIL_SCRATCH(LogicalAnds) UTUTIL_SCRATCH(LogicalNot) UTUTIL_SCRATCH(LogicalOr)
+UTUTIL_SCRATCH(LogicalOrs) UTUTIL_SCRATCH(LogicalXor) UTUTIL_SCRATCH(IsInf) UTUTIL_SCRATCH(IsNan)
+UTUTIL_SCRATCH(Rint) UTUTIL_SCRATCH(SinCos) UTUTIL_SCRATCH(Where) UTUTIL_SCRATCH(ReduceXorSum)
+UTUTIL_SCRATCH(BatchNorm) UTUTIL_SCRATCH(DeepNorm) UTUTIL_SCRATCH(GroupNorm) UTUTIL_SCRATCH(LayerNormGrad)
+UTUTIL_SCRATCH(LayerNormGradBeta) UTUTIL_SCRATCH(WelfordUpdate) UTUTIL_SCRATCH(WelfordFinalize)
+UTUTIL_SCRATCH(Pad) UTUTIL_SCRATCH(UnPad) UTUTIL_SCRATCH(TransData) UTUTIL_SCRATCH(Transpose)
+UTUTIL_SCRATCH(ConfusionTranspose) UTUTIL_SCRATCH(SoftMaxFlashV3)
 #undef UTUTIL_SCRATCH
 
-inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t) { return ututil::ScratchQuery(shape).Most(); }
-inline uint32_t GetGeluMinTmpSize(const ge::Shape&, uint32_t) { return ututil::ScratchQuery::kLeast; }
+#define UTUTIL_SCRATCH(Call)                                                                                          \
+    template <class... Args> uint32_t Get##Call##MaxTmpSize(const Args&... args) { return ututil::ScratchQuery(args...).Most(); } \
+    template <class... Args> uint32_t Get##Call##MinTmpSize(const Args&...) { return ututil::ScratchQuery::kLeast; }
+UTUTIL_SCRATCH(Gelu) UTUTIL_SCRATCH(DropOut) UTUTIL_SCRATCH(AscendAntiQuant) UTUTIL_SCRATCH(Select) UTUTIL_SCRATCH(SelectWithBytesMask)
+#undef UTUTIL_SCRATCH
+
+inline void GetSiluTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least) { most = least = 0; }
+inline void GetSwishTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least) { most = least = 0; }
 
 // Sorting keeps a score and an index, 8 bytes, for each element.
 inline uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t) { return count * 8; }

@@ -7,6 +7,7 @@
 #define DLOG_ERROR 3
 #define DLOG_NULL 4
 #define DLOG_EVENT 16
+enum { OP = 63 };
 
 extern "C" {
 int32_t CheckLogLevel(int32_t module, int32_t level);

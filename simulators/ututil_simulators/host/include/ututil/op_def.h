@@ -8,6 +8,18 @@ using ShapeFunction = ge::graphStatus (*)(gert::InferShapeContext*);
 using DataTypeFunction = ge::graphStatus (*)(gert::InferDataTypeContext*);
 }
 
+namespace optiling {
+using OP_CHECK_FUNC = ge::graphStatus (*)(const ge::Operator&, ge::AscendString&);
+// Registers a check that only the graph engine calls.
+struct OpCheckFuncHelper {
+    template <class... Args> OpCheckFuncHelper(const Args&...) {}
+};
+}  // namespace optiling
+#define FUNC_CHECK_SUPPORTED "check_supported"
+#define FUNC_OP_SELECT_FORMAT "op_select_format"
+#define FUNC_GET_OP_SUPPORT_INFO "get_op_support_info"
+#define FUNC_GET_SPECIFIC_INFO "get_op_specific_info"
+
 // A setting that matters only to CANN's graph engine, compiler or generated aclnn wrapper.
 #define UTUTIL_IGNORED(Class, Method) \
     template <class... Args> Class& Method(const Args&...) { return *this; }
@@ -115,6 +127,7 @@ public:
     OpAICoreDef& SetTilingParse(ututil::ParseFunction function) { return parse = function, *this; }
     OpAICoreDef& AddConfig(const char* soc, const OpAICoreConfig& config = {});
     OpAICoreDef& LaunchWithZeroEleOutputTensors(bool launch) { return launch_when_empty = launch, *this; }
+    optiling::OP_CHECK_FUNC GetCheckSupport() const { return nullptr; }
     UTUTIL_IGNORED(OpAICoreDef, SetCheckSupport)
     UTUTIL_IGNORED(OpAICoreDef, SetOpSelectFormat)
     UTUTIL_IGNORED(OpAICoreDef, SetOpSupportInfo)

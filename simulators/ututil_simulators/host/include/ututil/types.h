@@ -146,3 +146,7 @@ public:
 
 using UINT32 = uint32_t;
 #define VAR_UNUSED __attribute__((unused))
+#define FMK_FUNC_HOST_VISIBILITY
+#define FMK_FUNC_DEV_VISIBILITY
+#define GE_FUNC_HOST_VISIBILITY
+#define GE_FUNC_DEV_VISIBILITY

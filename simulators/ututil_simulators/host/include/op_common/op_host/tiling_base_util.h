@@ -6,9 +6,5 @@
 namespace Ops::Base {
 inline bool IsRegbaseSocVersion(const void*) { return NpuArch(ututil::chip.npu_arch) == NpuArch::DAV_3510; }
 
-inline const gert::Shape& EnsureNotScalar(const gert::Shape& shape)
-{
-    static const gert::Shape one = {1};
-    return shape.IsScalar() ? one : shape;
-}
+const gert::Shape& EnsureNotScalar(const gert::Shape& shape);  // atvoss defines it too
 }  // namespace Ops::Base
