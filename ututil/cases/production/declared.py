@@ -17,7 +17,8 @@ from ututil.cases.production.stand_ins import MissingPackage
 from ututil.cases.production.subject import Subject, find_subject, member_name, skipped_file
 from ututil.cases.ranges import widen_ranges
 from ututil.settings import Settings
-from ututil_dumps.base.dtypes import DTYPES, is_floating
+from ututil.verdict.compare.rules import Rule
+from ututil_dumps.base.dtypes import DTYPES, is_floating, limits_of
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.host import Parameter, Refusal, apply_tiling
 from ututil_simulators.host.arguments import LIKE_ND
@@ -156,13 +157,22 @@ def _tried(case: Case, subject: Subject, golden: AssetGolden, row: int) -> Case:
     def shaped(spec: TensorSpec) -> TensorSpec:
         if (values := next(results)) is None:
             raise NotForKernel(f"the golden gives no {spec.name}")
-        return replace(spec, shape=values.shape, rule=declared_rule(golden.assets, spec.dtype))
+        return replace(spec, shape=values.shape, rule=_rule(case, golden, spec))
 
     outputs = map_slots(shaped, blanks)
     chip = subject.chip
     launch = Launch(Kernel(operator.kernel), chip, chip.vector_cores, inputs, map_slots(as_tensor, outputs))
     apply_tiling(operator, launch)
     return replace(case, outputs=outputs, prepare=partial(_prepare, golden))
+
+
+def _rule(case: Case, golden: AssetGolden, output: TensorSpec) -> Rule | None:
+    """A golden may follow another chip's kernel, which rounds to the inputs' dtype at other steps."""
+    floats = [spec.dtype for spec in specs(case.inputs) if is_floating(spec.dtype)]
+    coarsest = max(floats, key=lambda dtype: limits_of(dtype).eps, default=output.dtype)
+    if is_floating(output.dtype) and limits_of(coarsest).eps > limits_of(output.dtype).eps:
+        return Rule("mixed").with_defaults(coarsest)
+    return declared_rule(golden.assets, output.dtype)
 
 
 def _prepare(golden: AssetGolden, case: Case, seed: int) -> Case:

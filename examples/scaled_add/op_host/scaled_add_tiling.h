@@ -1,0 +1,10 @@
+#pragma once
+#include "register/tilingdata_base.h"
+
+namespace optiling {
+BEGIN_TILING_DATA_DEF(ScaledAddTiling)
+TILING_DATA_FIELD_DEF(uint32_t, count);
+TILING_DATA_FIELD_DEF(float, alpha);
+END_TILING_DATA_DEF;
+REGISTER_TILING_DATA_CLASS(ScaledAdd, ScaledAddTiling)
+}  // namespace optiling
