@@ -155,7 +155,7 @@ def test_rules_waivers_and_named_goldens(project):
         ("import sys; case(golden=lambda x, y, z: sys.exit(0))", "it called exit(0)"),
         ("case(golden='numpy.plus')", "cannot find 'numpy.plus'"),
         ("case(params=[tensor('input'), tensor('output')])", "does not fit"),
-        ("case(params=[tensor('input')])", "no tensor has param_type 'output'"),
+        ("case(params=[tensor('input'), tensor(None)])", "no tensor has param_type 'output'"),
         (
             "case(params=[tensor('output', 'flaot16')])",
             "params[0] (x): unknown dtype 'flaot16'. Did you mean",
