@@ -7,7 +7,7 @@ from tests.emulator.harness import errors, run_cpp, run_python
 
 def values_of(tmp_path, declarations, expressions, **options):
     source = f"""{declarations}
-        __global__ void k(GM_ADDR z) {{
+        __global__ __aicore__ void k(GM_ADDR z) {{
             int64_t values[] = {{{", ".join(expressions)}}};
             for (int i = 0; i < {len(expressions)}; i++) ((int64_t*)z)[i] = values[i];
         }}"""
@@ -67,7 +67,7 @@ def test_a_later_namespace_does_not_hide_a_call_from_an_earlier_template(tmp_pat
 
 def test_scalar_atomics_of_several_cores_and_limits_that_fill_a_tensor(tmp_path):
     source = """
-        __global__ void k(GM_ADDR counts, GM_ADDR z, GM_ADDR limits) {
+        __global__ __aicore__ void k(GM_ADDR counts, GM_ADDR z, GM_ADDR limits) {
             auto at = (__gm__ uint32_t*)counts, seen = (__gm__ uint32_t*)z + 32 * GetBlockIdx();
             if (!GetBlockIdx()) for (int i = 0; i < 6; i++) WriteGmByPassDCache(at + i, 6);
             SyncAll();

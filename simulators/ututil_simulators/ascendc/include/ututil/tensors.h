@@ -105,6 +105,8 @@ public:
     uint32_t GetLength() const { return address_.dataLen; }
     void SetBufferLen(uint32_t length) { address_.dataLen = length; }
     int32_t GetPosition() const { return address_.logicPos; }
+    void SetUserTag(TTagType tag, UTUTIL_SITE) const { ututil::call(site, "SetUserTag", *this, tag); }
+    TTagType GetUserTag(UTUTIL_SITE) const { return ututil::call<TTagType>(site, "GetUserTag", *this); }
     void SetAddr(const TBuffAddr& address) { address_ = address; }
     template <typename U> void SetAddrWithOffset(const LocalTensor<U>& source, uint32_t offset) { address_ = source[offset].address_; }
     void SetShapeInfo(const ShapeInfo& info) { shape_ = info; }

@@ -99,6 +99,7 @@ UTUTIL_OPAQUE_TYPE(fp8_e5m2_t);
 UTUTIL_OPAQUE_TYPE(fp8_e8m0_t);
 UTUTIL_OPAQUE_TYPE(fp4x2_e1m2_t);
 UTUTIL_OPAQUE_TYPE(fp4x2_e2m1_t);
+namespace AscendC { using ::fp8_e8m0_t; }
 // Kernels for other chips declare these names themselves.
 #if __NPU_ARCH__ == 3510
 using complex32 = AscendC::Complex<half>;

@@ -112,3 +112,33 @@ UTUTIL_OFFER(AscendC, GetICachePreloadStatus)
 inline int64_t GetICachePreloadStatus() { return 0; }  // idle
 UTUTIL_OFFER(AscendC, SetScalarCacheMode)
 template <CacheRwMode, CacheMode> void SetScalarCacheMode() {}
+UTUTIL_OFFER(, icache_preload)
+inline void icache_preload(int64_t) {}
+
+UTUTIL_OFFER(AscendC, SyncAllConfig DEFAULT_SYNC_ALL_CONFIG)
+struct SyncAllConfig { pipe_t triggerPipe, waitPipe; };
+constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG = {PIPE_ALL, PIPE_ALL};
+template <bool isAIVOnly, const SyncAllConfig& config> void SyncAll(UTUTIL_SITE) {
+    if (config.triggerPipe != PIPE_ALL || config.waitPipe != PIPE_ALL) ututil::call(site, "Refused", "SyncAll of single pipes");
+    SyncAll<isAIVOnly>(site);
+}
+UTUTIL_OFFER(AscendC, SetLoadDataBoundary)
+inline void SetLoadDataBoundary(uint32_t bytes, UTUTIL_SITE) {
+    if (bytes) ututil::call(site, "Refused", "SetLoadDataBoundary of other than 0");
+}
+
+#if __NPU_ARCH__ == 3510
+// The compiler's own names for the narrow floating types.
+#define UTUTIL_TYPE_NAME(name, Type) UTUTIL_OFFER(, name) using name = Type;
+UTUTIL_TYPE_NAME(float8_e4m3_t, fp8_e4m3fn_t)
+UTUTIL_TYPE_NAME(float8_e5m2_t, fp8_e5m2_t)
+UTUTIL_TYPE_NAME(float8_e8m0_t, fp8_e8m0_t)
+UTUTIL_TYPE_NAME(float4_e2m1x2_t, fp4x2_e2m1_t)
+UTUTIL_TYPE_NAME(float4_e1m2x2_t, fp4x2_e1m2_t)
+
+// Libraries name these beside their other types and calls. MX products themselves are refused.
+UTUTIL_OFFER(AscendC, mx_fp8_e4m3_t mx_fp8_e5m2_t mx_fp8_e8m0_t)
+UTUTIL_OPAQUE_TYPE(mx_fp8_e4m3_t);
+UTUTIL_OPAQUE_TYPE(mx_fp8_e5m2_t);
+UTUTIL_OPAQUE_TYPE(mx_fp8_e8m0_t);
+#endif
