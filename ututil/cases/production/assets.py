@@ -146,6 +146,14 @@ def _per_tensor(slots: Sequence[Any], values: list[Any]) -> list[Any]:
     return values + [None] * (sum(present) - len(values))
 
 
+def in_shape(results: Sequence[Any], case: Case) -> list[Any]:
+    """The tools compare the elements in order, whatever the shape."""
+    return [
+        each.reshape(spec.shape) if each is not None and each.size == np.prod(spec.shape) else each
+        for each, spec in zip(results, specs(case.outputs), strict=True)
+    ]
+
+
 def _call(function: Callable[..., Any], arrays: list[Any], keywords: dict[str, Any]) -> Any:
     """Without the keywords and the last absent inputs that the function has no place for."""
     takes = inspect.signature(function).parameters.values()
@@ -203,11 +211,7 @@ class AssetGolden:
                 raise InputError("it returned None")
             values = _per_tensor(case.outputs, list(leaves(result)))
             results = [None if value is None else as_array(value) for value in values]
-        # TTK compares the elements in order, whatever the shape.
-        return [
-            each.reshape(spec.shape) if each is not None and each.size == np.prod(spec.shape) else each
-            for each, spec in zip(results, specs(case.outputs), strict=True)
-        ]
+        return in_shape(results, case)
 
     def with_made_inputs(self, case: Case, seed: int) -> Case:
         """The case with the values that the input function makes of its random ones."""

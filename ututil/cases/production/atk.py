@@ -12,7 +12,7 @@ import numpy as np
 
 from ututil.cases.case import Call, Case, NotForKernel, Slot, TensorSpec, map_slots, specs
 from ututil.cases.data import make_inputs
-from ututil.cases.production.assets import Remembered, leaves
+from ututil.cases.production.assets import Remembered, in_shape, leaves
 from ututil.cases.production.calls import Entry, Parameter, parameters_of, parse_entry, read_entries
 from ututil.cases.production.executors import Executors, Named, executor_files
 from ututil.cases.production.layer import Layer, Mapped, find_layer, map_arguments
@@ -23,7 +23,7 @@ from ututil.settings import Settings
 from ututil.verdict.compare.rules import Rule
 from ututil_dumps.base.dtypes import parse_dtype
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.launch import Argument
+from ututil_simulators.launch import Argument, flatten
 
 _EXACT_STANDARDS = ("md5", "equal")
 
@@ -90,7 +90,6 @@ def _row(case: Case, call: _Call) -> Row:
     reason = f"{call.layer.function} may choose another kernel or other shapes"
     case = replace(
         case,
-        inputs=slots,
         rule=Rule("exact") if call.is_exact else None,
         prepare=partial(_prepare, call),
         skip_if_refused=None if call.layer.is_generated else reason,
@@ -120,8 +119,7 @@ class _Golden:
         for place, slot in zip(self.places, call.inputs, strict=True):
             if place is not None:
                 arguments[place] = arguments[place][0], _data(slot)
-        results = list(leaves(self.executors.results(arguments, self.widen)))
-        return (results + [None] * len(specs(call.case.outputs)))[: len(specs(call.case.outputs))]
+        return in_shape(list(leaves(self.executors.results(arguments, self.widen))), call.case)
 
 
 def _is_same(first: Any, second: Any) -> bool:
@@ -131,7 +129,8 @@ def _is_same(first: Any, second: Any) -> bool:
 
 def _prepare(call: _Call, case: Case, seed: int) -> Case:
     executors = Executors(case.file.parent, call.files, call.entry, seed)
-    arguments = call.arguments(list(map(_data, make_inputs(case, seed))))
+    given = make_inputs(replace(case, inputs=[each.tensors for each in call.parameters]), seed)
+    arguments = call.arguments(list(map(_data, given)))
     sent = executors.for_device(arguments)
     mapped = map_arguments(call.layer, call.subject.operator, sent)
     results = executors.results(arguments, widen=not call.is_exact)
@@ -143,14 +142,12 @@ def _prepare(call: _Call, case: Case, seed: int) -> Case:
         for place in mapped.places
     ]
     golden = _Golden(executors, arguments, places, widen=not call.is_exact)
-    return replace(
-        case,
-        inputs=mapped.inputs,
-        outputs=outputs,
-        attrs=mapped.attrs,
-        golden=Remembered(golden, [np.array(spec.source) for spec in specs(mapped.inputs)], expected),
-        prepare=None,
-    )
+    case = replace(case, inputs=mapped.inputs, outputs=outputs, attrs=mapped.attrs, prepare=None)
+    inputs = make_inputs(case, seed)
+    if call.subject.operator.outputs:
+        case = call.subject.with_inferred_shapes(case, inputs)
+    arrays = [np.asarray(each.data) for each in flatten(inputs)]
+    return replace(case, golden=Remembered(golden, arrays, in_shape(expected, case)))
 
 
 def _outputs(call: _Call, mapped: Mapped, results: Any, unwidened: Any) -> tuple[list[Slot], list[Any]]:

@@ -22,7 +22,7 @@ from ututil_dumps.base.dtypes import DTYPES, is_floating, limits_of
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.host import Parameter, Refusal, apply_tiling
 from ututil_simulators.host.arguments import LIKE_ND
-from ututil_simulators.launch import Kernel, Launch
+from ututil_simulators.host.inference import disagreements
 
 Shape = tuple[int, ...]
 
@@ -159,11 +159,12 @@ def _tried(case: Case, subject: Subject, golden: AssetGolden, row: int) -> Case:
             raise NotForKernel(f"the golden gives no {spec.name}")
         return replace(spec, shape=values.shape, rule=_rule(case, golden, spec))
 
-    outputs = map_slots(shaped, blanks)
-    chip = subject.chip
-    launch = Launch(Kernel(operator.kernel), chip, chip.vector_cores, inputs, map_slots(as_tensor, outputs))
+    case = subject.with_inferred_shapes(replace(case, outputs=map_slots(shaped, blanks)), inputs)
+    launch = subject.launch(case, inputs)
+    if differences := disagreements(operator, launch):  # more likely of the guess than of the operator
+        raise NotForKernel(differences[0])
     apply_tiling(operator, launch)
-    return replace(case, outputs=outputs, prepare=partial(_prepare, golden))
+    return replace(case, prepare=partial(_prepare, golden))
 
 
 def _rule(case: Case, golden: AssetGolden, output: TensorSpec) -> Rule | None:

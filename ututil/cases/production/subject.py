@@ -1,15 +1,19 @@
 """The operator that a test file belongs to, and the chips that its cases are for."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ututil.cases.case import Case, NotForKernel
+from ututil.cases.case import Case, NotForKernel, TensorSpec, map_slots
+from ututil.cases.data import as_tensor
 from ututil.settings import Settings, folder_settings, stated_chips
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import CHIPS, DEFAULT_CHIP, Chip, find_chip
-from ututil_simulators.host import Operator, Parameter, find_operator
+from ututil_simulators.host import Operator, Parameter, Refusal, find_operator
+from ututil_simulators.host.inference import infer_outputs
 from ututil_simulators.host.names import arch_folders, is_arch_folder
+from ututil_simulators.launch import Argument, Kernel, Launch
 from ututil_simulators.toolchain.source import read_source
 
 
@@ -32,6 +36,29 @@ class Subject:
             socs=self.socs,
             default_soc=self.chip.name,
         )
+
+    def launch(self, case: Case, inputs: Sequence[Argument]) -> Launch:
+        """For the host code alone."""
+        outputs = map_slots(as_tensor, case.outputs)
+        return Launch(
+            Kernel(self.operator.kernel), self.chip, self.chip.vector_cores, inputs, outputs, case.attrs
+        )
+
+    def with_inferred_shapes(self, case: Case, inputs: Sequence[Argument]) -> Case:
+        """A golden often drops or keeps dimensions of 1. Where only those differ, InferShape decides."""
+        try:
+            inferred = infer_outputs(self.operator, self.launch(case, inputs))
+        except Refusal:  # the run reports it
+            return case
+        shapes = {each.name: each.shape for group in inferred for each in group}
+
+        def shaped(spec: TensorSpec) -> TensorSpec:
+            shape = shapes.get(spec.name)
+            if shape is None or [n for n in shape if n != 1] != [n for n in spec.shape if n != 1]:
+                return spec
+            return replace(spec, shape=tuple(shape))
+
+        return replace(case, outputs=map_slots(shaped, case.outputs))
 
     def output_name(self, parameter: Parameter) -> str:
         is_in_place = any(each.name == parameter.name for each in self.operator.inputs)

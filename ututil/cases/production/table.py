@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ututil.limits import MAX_CASE_FILE_BYTES, MAX_CASES_PER_FILE
 from ututil_dumps.base.errors import InputError, did_you_mean, located
 from ututil_dumps.base.files import reading
 
+_MOST_TITLE_ROWS = 5  # above the names of the columns
 _REQUIRED = ("input_shapes", "input_dtypes", "output_shapes", "output_dtypes")
 # The columns of TTK's earlier releases.
 _EARLIER = {
@@ -102,7 +104,7 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
             if "\0" in head:
                 raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
             file.seek(0)
-            names = next((line for line in head.splitlines() if "_" in line), "")
+            names = next((line for line in head.splitlines() if "dtypes" in line.lower()), "")
             reader = csv.reader(file, delimiter=max(",;\t", key=names.count), skipinitialspace=True)
             number = 1
             try:
@@ -116,7 +118,11 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 def read_table(path: Path) -> list[Line]:
     lines = _lines(path)
-    header = ["_".join(name.lower().split()) for name in next(lines, (0, []))[1]]
+    header: list[str] = []
+    for _, cells in islice(lines, _MOST_TITLE_ROWS + 1):
+        header = ["_".join(name.lower().split()) for name in cells]
+        if {"testcase_name", *_REQUIRED}.intersection(header):
+            break
     header = [name if _EARLIER.get(name) in header else _EARLIER.get(name, name) for name in header]
     if twice := next((name for name in header if name and header.count(name) > 1), None):
         raise InputError(f"{path}: its first row has the column {twice} twice")
