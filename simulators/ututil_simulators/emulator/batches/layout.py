@@ -12,12 +12,11 @@ from ututil_simulators.emulator.batches.steps import Role
 from ututil_simulators.emulator.instructions.reg.masking import copied
 from ututil_simulators.emulator.instructions.reg.registers import VL, RegisterFile, RegisterName
 from ututil_simulators.emulator.instructions.reg.unaligned import Carries
-from ututil_simulators.emulator.machine.batch import Batch, Group, Stream, span_of
+from ututil_simulators.emulator.machine.batch import Batch, Group, Stream, buffer_number, span_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Strided
-from ututil_simulators.emulator.machine.tensors import Buffer
 
 _SCRATCH_BYTES = 32 << 20  # only the pages in use take memory
 
@@ -138,7 +137,7 @@ class Layout:
 
 def _spans(stream: Stream) -> list[list[Operand]]:
     """The loaded and the stored bytes of each buffer."""
-    by_buffer: list[dict[Buffer | None, list[Operand]]] = [{}, {}]
+    by_buffer: list[dict[int, list[Operand]]] = [{}, {}]
     for access in stream.accesses:
-        by_buffer[access.written].setdefault(access.operand.buffer, []).append(access.operand)
+        by_buffer[access.written].setdefault(buffer_number(access.operand), []).append(access.operand)
     return [[span_of(operands) for operands in each.values()] for each in by_buffer]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ututil_simulators.emulator.batches.layout import Layout, Scratch
 from ututil_simulators.emulator.batches.rehearsal import Declined, LoggedCall, StandIn
-from ututil_simulators.emulator.batches.schedule import Schedule, Steps
+from ututil_simulators.emulator.batches.schedule import Places, Schedule, Steps
 from ututil_simulators.emulator.machine.control import Control
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Listener
@@ -16,8 +16,8 @@ from ututil_simulators.emulator.machine.modes import Mode
 
 FEWEST_CALLS = 6
 CALLS_FOR_A_NEW_ONE = 3  # a rehearsal costs about as much as this many calls run one by one
-_REMEMBERED_CALLS = 200_000  # in all layouts
-_REMEMBERED_STEPS = 20_000
+_REMEMBERED_CALLS = 100_000  # in all layouts
+_REMEMBERED_STEPS = 30_000  # and their places
 _LAYOUTS_OF_A_LOG = 4
 _MOST_PIECES = 5  # into which odd calls may cut a log
 
@@ -29,6 +29,7 @@ class Batches:
         self._modes: list[type[Mode]] = [Control]
         self._stand_in = StandIn(core, self._modes)
         self._steps: dict[Hashable, Steps] = defaultdict(Steps)
+        self._places: dict[Hashable, Places] = defaultdict(Places)
         self._layouts: dict[Hashable, list[Layout] | int | None] = {}  # or how the log was declined
         self._remembered = 0
         self._seen: set[int] = set()
@@ -84,7 +85,8 @@ class Batches:
         if len(log) < FEWEST_CALLS:
             return None
         modes = tuple([tuple(vars(core.state(kind)).values()) for kind in self._modes])
-        key = log.tobytes(), closes, modes, _buffers(core)
+        buffers = _buffers(core)
+        key = log.tobytes(), closes, modes, buffers
         known = self._layouts.get(key, [])
         if not isinstance(known, list):
             return known
@@ -99,7 +101,9 @@ class Batches:
         self._make_room(len(log))
         try:
             pairs = zip(map(calls.__getitem__, numbers), addresses, strict=True)
-            schedule = Schedule(core, self._stand_in, self._steps[modes], pairs, closes)
+            schedule = Schedule(
+                core, self._stand_in, self._steps[modes], self._places[buffers], pairs, closes
+            )
             layout = Layout(schedule, core.machine.state(Scratch))
         except Declined as declined:
             self._layouts[key] = declined.position
@@ -112,8 +116,9 @@ class Batches:
         if self._remembered > _REMEMBERED_CALLS:
             self._layouts.clear()
             self._remembered = calls
-        if sum(map(len, self._steps.values())) > _REMEMBERED_STEPS:
+        if sum(map(len, [*self._steps.values(), *self._places.values()])) > _REMEMBERED_STEPS:
             self._steps.clear()
+            self._places.clear()
 
 
 def _knows_batches(listener: Listener) -> bool:

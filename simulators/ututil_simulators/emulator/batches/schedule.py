@@ -21,7 +21,7 @@ from ututil_simulators.emulator.batches.rehearsal import (
 from ututil_simulators.emulator.batches.stacking import stacked
 from ututil_simulators.emulator.batches.steps import Role, Step
 from ututil_simulators.emulator.instructions.reg.registers import VL, RegisterFile, RegisterName
-from ututil_simulators.emulator.machine.batch import Access, Single, Stream
+from ututil_simulators.emulator.machine.batch import Access, Single, Stream, buffer_number
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect
 from ututil_simulators.emulator.machine.memory import BLOCK
@@ -67,7 +67,6 @@ class Placed:
     """A step at one address."""
 
     step: Step
-    shift: int  # from where it was rehearsed
     single: Single
     in_ub: list[Operand]
     likeness: int
@@ -107,12 +106,40 @@ class Steps:
         return step
 
 
+class Places(dict[tuple[Step, int], Placed]):
+    """Steps at their addresses, on cores with the same buffers. The operands are those of any such core."""
+
+    def __init__(self) -> None:
+        self._likenesses: dict[Hashable, int] = {}
+
+    def add(self, core: Core, step: Step, address: int) -> Placed:
+        ub, shift, in_ub = core.memory("UB"), address - step.address, []
+        for operand, _, _ in step.in_ub:
+            if operand.low + shift < 0 or operand.high + shift > ub.size:
+                raise Declined(f"{step.call.name} leaves UB")
+            asked, holder = operand.buffer, core.state(RegisterFile).holder
+            buffer = asked and holder(core, asked.start + shift, asked.start + asked.size + shift)
+            in_ub.append(stacked(operand, ub, buffer, [shift]))
+        effects = step.effects
+        if in_ub:
+            effects = [_with_ub(*each, in_ub) for each in zip(effects, step.roles, strict=True)]
+        if step not in self._likenesses:
+            self._likenesses[step] = self._number(step.likeness)
+        likeness = self._number((self._likenesses[step], *map(buffer_number, in_ub)))
+        placed = self[step, address] = Placed(step, Single(step.site, step.call, effects), in_ub, likeness)
+        return placed
+
+    def _number(self, likeness: Hashable) -> int:
+        return self._likenesses.setdefault(likeness, len(self._likenesses) + 1)
+
+
 class Schedule:
     def __init__(
         self,
         core: Core,
         stand_in: StandIn,
         steps: Steps,
+        places: Places,
         log: Iterable[tuple[LoggedCall, int]],
         closes: bool,
     ) -> None:
@@ -123,8 +150,7 @@ class Schedule:
         self.registers: dict[RegisterKey, Held] = {}  # in the end, as the calls leave them
         self.width = VL  # of the widest register
         self.last: Step
-        self._placed: dict[tuple[Step, int], Placed] = {}
-        self._likenesses: dict[Hashable, int] = {}
+        self._places = places
         stand_in.begin(core)
         work = []
         for position, (call, address) in enumerate(log):
@@ -137,6 +163,7 @@ class Schedule:
         self.carries = bool(stand_in.carries)
         if self.carries and (not closes or any(each.count for each in stand_in.carries.values())):
             raise Declined("an UnalignReg outlives the calls")
+        self.width = max([self.width, *[each.placed.step.width for each in work]])
         self.groups = _grouped(work, self.stream.accesses)
 
     def _follow(
@@ -154,7 +181,7 @@ class Schedule:
             held[number].form = form
         if not step.is_instruction:
             return None
-        placed = self._placed.get((step, address)) or self._place(core, step, address)
+        placed = self._places.get((step, address)) or self._places.add(core, step, address)
         position = len(stream.singles)
         stream.singles.append(placed.single)
         if step.is_barrier:
@@ -184,26 +211,6 @@ class Schedule:
                     held.value.content, self.width = found.fixed, max(self.width, size)
                     self.taken.append((name, held.value))
         return self.registers[name[:3]]
-
-    def _place(self, core: Core, step: Step, address: int) -> Placed:
-        ub, shift, in_ub = core.memory("UB"), address - step.address, []
-        for operand, _, _ in step.in_ub:
-            if operand.low + shift < 0 or operand.high + shift > ub.size:
-                raise Declined(f"{step.call.name} leaves UB")
-            asked, holder = operand.buffer, core.state(RegisterFile).holder
-            buffer = asked and holder(core, asked.start + shift, asked.start + asked.size + shift)
-            in_ub.append(stacked(operand, ub, buffer, [shift]))
-        effects = step.effects
-        if in_ub:
-            effects = [_with_ub(*each, in_ub) for each in zip(effects, step.roles, strict=True)]
-        likeness = self._likenesses.get(step) or self._number(step.likeness)
-        self._likenesses[step], self.width = likeness, max(self.width, step.width)
-        likeness = self._number((likeness, *[each.buffer for each in in_ub]))
-        placed = Placed(step, shift, Single(step.site, step.call, effects), in_ub, likeness)
-        return self._placed.setdefault((step, address), placed)
-
-    def _number(self, likeness: Hashable) -> int:
-        return self._likenesses.setdefault(likeness, len(self._likenesses) + 1)
 
 
 def _with_ub(effect: Effect, roles: list[Role], in_ub: list[Operand]) -> Effect:

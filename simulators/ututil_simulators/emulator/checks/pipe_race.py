@@ -14,7 +14,7 @@ from ututil_simulators.emulator.checks.state.clocks import PIPE, SCALAR, VECTOR,
 from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe, name_of
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
-from ututil_simulators.emulator.machine.batch import Batch, Several, Single, Stream, span_of
+from ututil_simulators.emulator.machine.batch import Batch, Several, Single, Stream, buffer_number, span_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Event, Listener, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.machine import Machine
@@ -216,7 +216,7 @@ def _by_buffer(stream: Stream) -> list[tuple[str, Several]]:
     parts: dict[tuple[str, object], list[tuple[int, Single, Operand]]] = {}
     for position, single, operand, written, _ in stream.accesses:
         part = len(stream.singles) - 1 - position, single, operand if written else _surely_used(operand)
-        parts.setdefault((WRITE if written else READ, operand.buffer), []).append(part)
+        parts.setdefault((WRITE if written else READ, buffer_number(operand)), []).append(part)
     return [(kind, Several(each)) for (kind, _), each in parts.items()]
 
 

@@ -17,7 +17,7 @@ from ututil_simulators.emulator.checks.state.places import bounds_of, describe, 
 from ututil_simulators.emulator.checks.state.scalars import ScalarGroup, plain_moves, scalar_groups
 from ututil_simulators.emulator.checks.state.stores import overtakings
 from ututil_simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
-from ututil_simulators.emulator.machine.batch import Batch, Stream, span_of
+from ututil_simulators.emulator.machine.batch import Batch, Stream, buffer_number, span_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import (
     BOUNDS_FIX,
@@ -357,7 +357,7 @@ def _loads_by_site(stream: Stream) -> list[tuple[Site, Operand]]:
     loads: dict[tuple[Site, object], list[Operand]] = {}
     for _, single, operand, written, _ in stream.accesses:
         if not written:
-            loads.setdefault((single.site, operand.buffer), []).append(operand)
+            loads.setdefault((single.site, buffer_number(operand)), []).append(operand)
     return [(site, span_of(operands)) for (site, _), operands in loads.items()]
 
 

@@ -95,6 +95,11 @@ class Several(Operand):
         return bool(((self._lows < high) & (low < self._highs)).any())
 
 
+def buffer_number(operand: Operand) -> int:
+    """A stream's operands may have been cut on several cores, whose buffers have the same numbers."""
+    return operand.buffer.index if operand.buffer else -1
+
+
 def span_of(operands: Sequence[Operand]) -> Operand:
     """The bytes from the lowest of some operands of one buffer to the highest."""
     low, high = min(each.low for each in operands), max(each.high for each in operands)

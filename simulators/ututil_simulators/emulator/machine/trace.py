@@ -53,6 +53,7 @@ class TraceWriter(Listener):
         self._pcs: dict[Site, int] = {}
         # A tile loop repeats its on-chip operands and whole lines, so their text is remembered.
         self._describe = functools.lru_cache(maxsize=4096)(_describe)
+        self._line_of = functools.lru_cache(maxsize=1 << 15)(self._new_line_of)
         self._head = functools.cache(self._new_head)
         self._flag_template = functools.cache(self._new_flag_template)
 
@@ -94,15 +95,14 @@ class TraceWriter(Listener):
             self._flush(core)
 
     def _lines_of(self, stream: Stream) -> list[str]:
-        @functools.cache
-        def line(single: Single) -> str:
-            parts = []
-            for effect in single.effects:
-                parts += [_describe(effect.dst, True), *[_describe(each, False) for each in effect.sources]]
-            parts += _constants(single.call.arguments)
-            return f"{self._head(single.site, 'V', single.call.name)}{', '.join(parts)}\n"
+        return list(map(self._line_of, stream.singles))
 
-        return list(map(line, stream.singles))
+    def _new_line_of(self, single: Single) -> str:
+        parts = []
+        for effect in single.effects:
+            parts += [_describe(effect.dst, True), *[_describe(each, False) for each in effect.sources]]
+        parts += _constants(single.call.arguments)
+        return f"{self._head(single.site, 'V', single.call.name)}{', '.join(parts)}\n"
 
     def _stores(self, event: Event, effect: Effect) -> Iterator[tuple[str, int]]:
         """Each line, without its tick and address, and that address."""
