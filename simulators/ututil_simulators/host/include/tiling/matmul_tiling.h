@@ -102,7 +102,26 @@ public:
     }
     template <class... Rest> void SetMatmulConfigParams(int32_t type = 1, Rest... rest) { SetMatmulConfigParams({type, rest...}); }
 
+    // These only pass a batch's layout on to the kernel.
+#define UTUTIL_LAYOUT(X, S, D)                                                                          \
+    int32_t Set##X##Layout(int32_t b, int32_t s, int32_t n, int32_t g, int32_t d)                       \
+    {                                                                                                   \
+        if (b <= 0 || s <= 0 || n <= 0 || g <= 0 || d <= 0) return -1;                                  \
+        batch_.X##LayoutInfoB = b, batch_.X##LayoutInfo##S = s, batch_.X##LayoutInfoN = n;              \
+        return batch_.X##LayoutInfoG = g, batch_.X##LayoutInfo##D = d, 0;                               \
+    }
+    UTUTIL_LAYOUT(A, S, D) UTUTIL_LAYOUT(B, S, D) UTUTIL_LAYOUT(C, S1, S2)
+#undef UTUTIL_LAYOUT
+    int32_t SetBatchInfoForNormal(int32_t batchA, int32_t batchB, int32_t m, int32_t n, int32_t k)
+    {
+        return SetALayout(batchA, m, 1, 1, k) | SetBLayout(batchB, n, 1, 1, k) | SetCLayout(batchA > batchB ? batchA : batchB, m, 1, 1, n);
+    }
+    int32_t SetBatchNum(int32_t count) { return count > 0 ? batch_.BatchNum = count, 0 : -1; }
+
     // Nothing in our choice depends on these.
+    int32_t SetSparse(bool = false) { return 0; }
+    int32_t SetScaleAType(TPosition, CubeFormat, bool = false) { return 0; }
+    int32_t SetScaleBType(TPosition, CubeFormat, bool = true) { return 0; }
     int32_t SetBiasType(TPosition, CubeFormat, DataType) { return 0; }
     int32_t SetDequantType(DequantType) { return 0; }
     int32_t SetMadType(MatrixMadType) { return 0; }
@@ -115,6 +134,9 @@ public:
             ututil::LogError("matmul_tiling", 0, "GetTiling failed: %s", obstacle);
             return -1;
         }
+#define UTUTIL_FIELD(name) if (batch_.name) chosen_.name = batch_.name;
+        UTUTIL_CUBE_TILING_FIELDS(UTUTIL_FIELD)
+#undef UTUTIL_FIELD
         return tiling = chosen_, 0;
     }
     int64_t GetTiling(optiling::TCubeTiling& tiling)
@@ -137,12 +159,23 @@ protected:
     }
 
     ututil::matmul::Request request_;
-    AscendC::tiling::TCubeTiling chosen_;
+    AscendC::tiling::TCubeTiling chosen_, batch_;
 };
 
 class MatmulApiTiling : public MatmulApiTilingBase {
 public:
     using MatmulApiTilingBase::MatmulApiTilingBase;
+};
+
+class BatchMatmulTiling : public MatmulApiTilingBase {
+public:
+    using MatmulApiTilingBase::MatmulApiTilingBase;
+
+    // One core takes each product whole.
+    int32_t GetCoreNum(int32_t& cores, int32_t& down, int32_t& across, int32_t& batchesDown, int32_t& batchesAcross) const
+    {
+        return cores = down = across = batchesDown = batchesAcross = 1, chosen_.usedCoreNum ? 0 : -1;
+    }
 };
 
 class MultiCoreMatmulTiling : public MatmulApiTilingBase {
@@ -159,6 +192,7 @@ public:
     // These allow K to be split, and we never choose to.
     void EnableMultiCoreSplitK(bool) {}
     void SetSplitK(bool) {}
+    bool EnableL1BankConflictOptimise() { return false; }
 
     int32_t GetSingleShape(int32_t& m, int32_t& n, int32_t& k) const
     {
@@ -185,3 +219,5 @@ inline int32_t MatmulGetTmpBufSizeV2(AscendC::tiling::TCubeTiling& tiling, matmu
 }
 constexpr auto MultiCoreMatmulGetTmpBufSize = MatmulGetTmpBufSize;
 constexpr auto MultiCoreMatmulGetTmpBufSizeV2 = MatmulGetTmpBufSizeV2;
+constexpr auto BatchMatmulGetTmpBufSize = MatmulGetTmpBufSize;
+constexpr auto BatchMatmulGetTmpBufSizeV2 = MatmulGetTmpBufSizeV2;
