@@ -4,13 +4,15 @@ import time
 from collections.abc import Callable
 
 
-def best_of(work: Callable[[], object], repeats: int = 3) -> float:
-    """The least wall time in seconds, which is the one least disturbed by the rest of the machine."""
+def best_of(
+    work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """The least time in seconds, which is the one least disturbed by the rest of the machine."""
     times = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = clock()
         work()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return min(times)
 
 
