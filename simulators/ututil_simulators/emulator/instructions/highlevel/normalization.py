@@ -116,6 +116,37 @@ def layer_norm(
     )
 
 
+@instruction("DeepNorm", like=LIBRARY, scratch=DATA_BLOCK_OR_STACK)
+def deep_norm(
+    core: Core,
+    dst: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    src: Tensor,
+    gx: Tensor,
+    beta: Tensor,
+    gamma: Tensor,
+    alpha: Any,
+    epsilon: Any,
+    para: LayerNormPara,
+    scratch: Tensor | None = None,
+    *,
+    isReuseSource: bool = False,
+) -> None:
+    """The documents call its third output rstd, but the vendor's code and sample give the variance."""
+    rows = _rows(core, src, para)
+    sources = rows.source(src), rows.source(gx)
+    weights, apply = _affine(gamma, beta, para.rLength)
+
+    def normalized(x: np.ndarray, g: np.ndarray, *rest: np.ndarray) -> np.ndarray:
+        x = np.float32(alpha) * x + g
+        return apply((x - _mean(x)) * _rstd(_variance(x), epsilon), *rest)
+
+    rows.set_statistic(mean, lambda x, g: _mean(np.float32(alpha) * x + g), *sources)
+    rows.set_statistic(variance, lambda x, g: _variance(np.float32(alpha) * x + g), *sources)
+    rows.finish(dst, normalized, *sources, *weights, reuse=sources[0] if isReuseSource else None)
+
+
 @instruction(
     "Normalize",
     like=LIBRARY,

@@ -1,4 +1,4 @@
-// The host side of RmsNorm, LayerNorm and TopK. Only the shapes are filled in; the other fields stay zero.
+// The host side of the calls on rows. Only the shapes are filled in; the other fields stay zero.
 #pragma once
 
 #include "kernel_tiling/row_tilings.h"
@@ -31,6 +31,26 @@ bool GetRmsNormTilingInfo(const ge::Shape& padded, const ge::Shape& original, ui
     if (padded.GetDimNum() != 3) return false;
     ututil::FillNormTiling(tiling, padded.GetDim(0), padded.GetDim(1), padded.GetDim(2), ututil::LastAxis(original));
     return true;
+}
+
+template <class Tiling>
+bool GetDeepNormTilingInfo(const ge::Shape& padded, const ge::Shape& original, uint32_t, uint32_t, bool, bool, Tiling& tiling)
+{
+    return GetRmsNormTilingInfo(padded, original, 0, 0, tiling);
+}
+
+template <class Tiling> void UnPadTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, Tiling& tiling)
+{
+    if constexpr (std::is_base_of_v<optiling::TilingDef, Tiling>)
+        tiling.set_srcHeight(shape.GetDim(0)), tiling.set_srcWidth(shape.GetDim(1));
+    else
+        tiling.srcHeight = shape.GetDim(0), tiling.srcWidth = shape.GetDim(1);
+}
+template <class Tiling> void PadTilingFunc(const ge::Shape& shape, const ge::Shape& original, uint32_t, uint32_t, Tiling& tiling)
+{
+    UnPadTilingFunc(shape, 0, 0, tiling);
+    if constexpr (std::is_base_of_v<optiling::TilingDef, Tiling>) tiling.set_srcOriWidth(original.GetDim(1));
+    else tiling.srcOriWidth = original.GetDim(1);
 }
 
 // The shape is B, S, the padded H, and H.

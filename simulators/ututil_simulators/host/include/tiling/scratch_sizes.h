@@ -24,13 +24,19 @@ struct ScratchQuery {
 namespace AscendC {
 using TensorShape = ge::Shape;
 using TensorDataType = ge::DataType;
-constexpr uint32_t BLOCK_CUBE = 16, ONE_BLK_SIZE = 32, TWO_TIMES = 2;
+constexpr uint32_t TWO_TIMES = 2;
+// A file that holds both a kernel and its host code has these from kernel_operator.h.
+#ifndef UTUTIL_API
+constexpr uint32_t BLOCK_CUBE = 16, ONE_BLK_SIZE = 32;
 constexpr int32_t CUBE_MAX_SIZE = 256;
+#endif
+#ifndef UTUTIL_ALGORITHMS
 enum class SortType { RADIX_SORT, MERGE_SORT };
 struct SortConfig {
     SortType type = SortType::RADIX_SORT;
     bool isDescend = false, hasSrcIndex = false, hasDstIndex = false;
 };
+#endif
 
 #define UTUTIL_SCRATCH(Call)                                                     \
     template <class... Args> bool Get##Call##MaxMinTmpSize(Args&&... args)       \

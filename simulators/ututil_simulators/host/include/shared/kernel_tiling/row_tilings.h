@@ -1,4 +1,4 @@
-// The tilings of RmsNorm, LayerNorm and TopK. The emulator reads only a shape from them, or nothing.
+// The tilings of the calls on rows. The emulator reads only a shape from them, or nothing.
 #pragma once
 
 #include <stdint.h>
@@ -15,6 +15,12 @@
     STRUCT(LayerNormSeparateTiling,                                                                                       \
            U(aLength) U(rLength) U(halfAddRepeatTimes) U(rHeadLength) F(k2Rec) F(k2RRec) U(inputXSize) U(meanVarSize)     \
            U(numberOfTmpBuf) UTUTIL_LAYER_NORM_STEPS(U) U(arCurLength) U(aCurLength) F(rValueBack))                       \
+    STRUCT(DeepNormTiling,                                                                                                \
+           U(bLength) U(sLength) U(hLength) U(originalHLength) U(inputXSize) U(meanVarSize) U(numberOfTmpBuf)             \
+           U(meanTmpTensorPos) U(meanTmpTensorSize) UTUTIL_LAYER_NORM_STEPS(U) U(bshCurLength) U(bsCurLength)             \
+           F(lastDimValueBack))                                                                                           \
+    STRUCT(PadTiling, U(srcHeight) U(srcWidth) U(srcOriWidth) U(reserved))                                                \
+    STRUCT(UnPadTiling, U(srcHeight) U(srcWidth))                                                                         \
     STRUCT(TopkTiling,                                                                                                    \
            I(tmpLocalSize) I(allDataSize) I(innerDataSize) U(sortRepeat) I(mrgSortRepeat) I(kAlignFourBytes)              \
            I(kAlignTwoBytes) I(maskOffset) I(maskVreducev2FourBytes) I(maskVreducev2TwoBytes) I(mrgSortSrc1offset)        \
