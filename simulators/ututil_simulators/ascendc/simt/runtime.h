@@ -18,6 +18,11 @@ uint32_t stack_in_thread(Frame frame) {
     return stack;
 }
 
+Meeting& come_to_meeting(uint32_t stack, uint64_t value, uint32_t needed) {
+    team->running->value = value, team->running->needed = needed;
+    return wait(AT_MEETING, stack), team->meeting;
+}
+
 // Out of line, so that its threads take no room on the stack of a kernel that has none.
 __attribute__((noinline)) void run_team(dim3 shape, void (*body)(void*), void* context, List<uint64_t> words, uint32_t stack) {
     if (team) tell(stack, "Simt.Misuse", "nested", 0);
@@ -37,7 +42,7 @@ __attribute__((noinline)) void run_team(dim3 shape, void (*body)(void*), void* c
     Team self;
     self.body = body, self.context = context, self.threads = threads, self.running = nullptr, self.stack = stack;
     self.position = {{}, shape, {grid.block[0], grid.block[1], grid.block[2]}, {grid.blocks[0], grid.blocks[1], grid.blocks[2]}};
-    self.count = shape.x * shape.y * shape.z, self.bound = 0, self.has_diverged = self.is_trial = false;
+    self.count = shape.x * shape.y * shape.z, self.bound = 0, self.has_diverged = self.is_trial = self.is_indivisible = false;
     self.absent_lane = self.most_accesses = UINT64_MAX, self.accesses = log->stores = 0;
 
     // A thread that dies has logged the access that killed it, which tells more than the signal does.
@@ -82,10 +87,28 @@ void fence(Kind kind) { note(0, stack_in_thread(THIS_FRAME), 0, kind, position.i
 void misuse(const char* what, int64_t value) { tell(stack_in_thread(THIS_FRAME), "Simt.Misuse", what, value); }
 uint64_t absent_lane() { return note(0, stack_in_thread(THIS_FRAME), 0, ABSENT_LANE, position.index), team->absent_lane; }
 
-const Meeting& meet(uint64_t value, uint32_t needed) {
-    uint32_t stack = stack_in_thread(THIS_FRAME);
-    team->running->value = value, team->running->needed = needed;
-    return wait(AT_MEETING, stack), team->meeting;
+const Meeting& meet(uint64_t value, uint32_t needed) { return come_to_meeting(stack_in_thread(THIS_FRAME), value, needed); }
+
+uint32_t ballot(bool holds, uint32_t needed) {
+    const Meeting& met = come_to_meeting(stack_in_thread(THIS_FRAME), holds, needed);
+    uint32_t votes = 0;
+    for (uint32_t left = met.active; left; left &= left - 1) votes |= met.values[__builtin_ctz(left)] << __builtin_ctz(left);
+    return votes;
+}
+
+// Neighbours first, then pairs of them, as on the chip: floating sums depend on the order. The first lane does it all.
+uint64_t reduce_words(uint64_t value, uint64_t (*combine)(uint64_t, uint64_t)) {
+    Meeting& met = come_to_meeting(stack_in_thread(THIS_FRAME), value, 0);
+    team->is_indivisible = true;
+    for (uint32_t step = 1; met.active & (met.active - 1); step *= 2) {
+        for (uint32_t at = 0; at < WARP; at += 2 * step) {
+            if (!(met.active >> (at + step) & 1)) continue;
+            met.values[at] = met.active >> at & 1 ? combine(met.values[at], met.values[at + step]) : met.values[at + step];
+            met.active = (met.active | 1u << at) & ~(1u << (at + step));
+        }
+    }
+    team->is_indivisible = false;
+    return met.values[__builtin_ctz(met.active)];
 }
 
 void begin_atomic(const volatile void* address, uint32_t size, Kind kind) {
@@ -93,7 +116,9 @@ void begin_atomic(const volatile void* address, uint32_t size, Kind kind) {
     stop_if_interrupted(stack);
     if (is_shared(const_cast<const void*>(address))) access(address, stack, size, kind);
     else tell(stack, "Simt.Misuse", "atomic", 0);
+    team->is_indivisible = true;
 }
+void end_atomic() { team->is_indivisible = false; }
 
 void copy_unseen(volatile void* to, const volatile void* from, uint32_t size) { move(const_cast<void*>(to), const_cast<const void*>(from), size); }
 
@@ -112,6 +137,7 @@ inline bool call_for_thread(int length) {
     if (!team->running) return false;
     const char* name = reinterpret_cast<const char*>(ututil_message[1]);
     if (!__builtin_strcmp(name, "GetBlockIdx")) return ututil_reply[0] = position.block.x, true;  // each thread may ask
+    if (!__builtin_strcmp(name, "GetSystemCycle")) return ututil_reply[0] = ++team->accesses, true;
     if (team->is_trial && __builtin_strstr(name, "Ub")) _exit(0);  // a variable that the real run never came to
     if (!team->is_trial) team->message_words = length, wait(CALLING, 0);
     return true;
@@ -139,7 +165,7 @@ VOLATILE_HOOKS(1) VOLATILE_HOOKS(2) VOLATILE_HOOKS(4) VOLATILE_HOOKS(8) VOLATILE
 // Called for each basic block of a kernel whose lanes work together. A step backwards ends a round of a loop.
 void __sanitizer_cov_trace_pc() {
     using namespace ututil::simt;
-    if (!team || !team->running) return;
+    if (!team || !team->running || team->is_indivisible) return;
     Thread& self = *team->running;
     Progress now = {THIS_FRAME.outer, THIS_FRAME.outer->return_address, THIS_FRAME.return_address};
     while (self.depth && self.progress[self.depth - 1].frame < now.frame) self.depth--;

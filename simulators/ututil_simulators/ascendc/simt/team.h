@@ -44,6 +44,7 @@ struct Team {
     jmp_buf scheduler;
     int message_words;
     bool advanced, polls_gm, has_diverged, is_trial;
+    bool is_indivisible;  // the running thread is inside an atomic operation or a reduction, and must not wait
     uint64_t absent_lane, accesses, most_accesses;
 };
 Team* team;  // of the core that is running, while it has threads

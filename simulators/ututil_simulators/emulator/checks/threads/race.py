@@ -95,6 +95,17 @@ class _Run:
         return ordered
 
 
+def _numbered(cells: list[np.ndarray]) -> tuple[list[np.ndarray], int]:
+    """Small numbers for the cells, and how many there are: a block often touches little of a large tensor."""
+    low, high = min(map(np.min, cells)), max(map(np.max, cells))
+    if high - low < 8 * sum(map(len, cells)):
+        return [each - low for each in cells], high - low + 1
+    joined = np.concatenate(cells)
+    order, numbers = joined.argsort(kind="stable"), np.empty_like(joined)
+    numbers[order] = np.cumsum(np.diff(joined[order], prepend=low) != 0)
+    return np.split(numbers, np.cumsum([len(each) for each in cells[:-1]], dtype=int)), len(joined)
+
+
 class _Cells:
     """One memory's accesses, cut into equal cells, with a row for each. Only contested cells are kept."""
 
@@ -111,13 +122,13 @@ class _Cells:
         ]
         threads = [each.threads.repeat(width) for each, width in zip(accesses, widths, strict=True)]
         # Most cells have one writer, who is also their only reader.
-        length = (max(each.operand.high for each in accesses) >> shift) + 1
-        writer, contested = np.zeros(length, np.uint16), np.zeros(length, bool)
-        for each, where, who in zip(accesses, cells, threads, strict=True):
+        slots, count = _numbered(cells)
+        writer, contested = np.zeros(count, np.uint16), np.zeros(count, bool)
+        for each, where, who in zip(accesses, slots, threads, strict=True):
             if each.writes:
                 writer[where] = who + 1
         self.any = False
-        for where, who in zip(cells, threads, strict=True):
+        for where, who in zip(slots, threads, strict=True):
             other = writer[where]
             if len(shared := where[(other != who + 1) & (other != 0)]):
                 contested[shared] = self.any = True
@@ -127,14 +138,16 @@ class _Cells:
         for number, (each, width) in enumerate(zip(accesses, widths, strict=True)):
             low, high = bounds_of(each.operand)
             where = cells[number]
-            rows = np.flatnonzero(contested[where] & (where >= low >> shift) & (where < high >> shift))
+            rows = np.flatnonzero(
+                contested[slots[number]] & (where >= low >> shift) & (where < high >> shift)
+            )
             index = rows // width
             values = np.zeros(len(rows), np.uint64) if each.values is None else each.values[index]
             source = np.full(len(rows), number)
             columns.append((where[rows], each.threads[index], each.orders[index], source, values))
         cell, thread, order, source, value = map(np.concatenate, zip(*columns, strict=True))
         by_time = np.argsort(order, kind="stable")
-        place = np.searchsorted(barriers, order[by_time]) * length + cell[by_time]
+        place = np.searchsorted(barriers, order[by_time]) * (cell.max(initial=0) + 1) + cell[by_time]
         by_place = np.argsort(place, kind="stable")
         rows = by_time[by_place]
         self.place = place[by_place]  # equal for one cell between the same two barriers

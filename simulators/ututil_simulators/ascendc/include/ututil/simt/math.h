@@ -163,7 +163,7 @@ inline unsigned __usad(unsigned x, unsigned y, unsigned z) { return (x < y ? y -
 template <typename T> int __popc(T x) { return __builtin_popcountll(std::make_unsigned_t<T>(x)); }
 template <typename T> int __ffs(T x) { return __builtin_ffsll(x); }
 template <typename T> int __clz(T x) { return 8 * sizeof(T) - (x ? 64 - __builtin_clzll(std::make_unsigned_t<T>(x)) : 0); }
-template <typename T> T __brev(T x) {
+template <typename T> std::make_unsigned_t<T> __brev(T x) {
     uint64_t reversed = 0;
     for (unsigned bit = 0; bit < 8 * sizeof(T); bit++) reversed = reversed << 1 | (x >> bit & 1);
     return reversed;
@@ -216,6 +216,16 @@ template <typename T> ututil::Pair<T> __hfmax2_relu(ututil::Pair<T> a, ututil::P
 template <typename T> ututil::Pair<T> __hcmadd(ututil::Pair<T> a, ututil::Pair<T> b, ututil::Pair<T> c) {
     return {__hfma(T(-a.y), b.y, __hfma(a.x, b.x, c.x)), __hfma(a.y, b.x, __hfma(a.x, b.y, c.y))};
 }
+
+namespace AscendC {
+// For UintDiv: Granlund and Montgomery's multiplier, without its top bit.
+template <typename T> void GetUintDivMagicAndShift(T& magic, T& shift, T divisor) {
+    static_assert(std::is_unsigned_v<T> && sizeof(T) >= 4, "GetUintDivMagicAndShift takes uint32_t or uint64_t");
+    shift = divisor > 1 ? 64 - __builtin_clzll(divisor - 1) : 0;
+    unsigned __int128 excess = (static_cast<unsigned __int128>(1) << shift) - divisor;
+    magic = divisor ? (excess << 8 * sizeof(T)) / divisor + 1 : 0;  // an empty axis has 0, and divides nothing
+}
+}  // namespace AscendC
 
 namespace AscendC::Simt {
 

@@ -32,9 +32,12 @@ void barrier();
 void fence(Kind kind);
 // Returns once the lanes that take this path have all come. `needed` names lanes that must be among them.
 const Meeting& meet(uint64_t value, uint32_t needed = 0);
+uint32_t ballot(bool holds, uint32_t needed = 0);
+uint64_t reduce_words(uint64_t value, uint64_t (*combine)(uint64_t, uint64_t));
 uint64_t absent_lane();  // the arbitrary value that a shuffle reads from a lane that is not active
 void misuse(const char* what, int64_t value);
 void begin_atomic(const volatile void* address, uint32_t size, Kind kind);
+void end_atomic();
 void copy_unseen(volatile void* to, const volatile void* from, uint32_t size);
 
 }  // namespace ututil::simt

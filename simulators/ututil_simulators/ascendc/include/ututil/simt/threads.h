@@ -60,7 +60,7 @@ template <typename T, typename Change> T atomic(volatile T* address, Change chan
     begin_atomic(address, sizeof(T), kind);
     copy_unseen(&old, address, sizeof(T));
     T changed = change(old);
-    return copy_unseen(address, &changed, sizeof(T)), old;
+    return copy_unseen(address, &changed, sizeof(T)), end_atomic(), old;
 }
 
 // A NaN loses to any number, and -0 is less than +0.
@@ -85,27 +85,14 @@ inline uint32_t first_of_group(int32_t& width) {
     if (width < 1 || width > int(WARP) || width & (width - 1)) misuse("width", width), width = WARP;
     return lane() & -width;
 }
-inline uint32_t ballot(bool holds, uint32_t needed = 0) {
-    const Meeting& met = meet(holds, needed);
-    uint32_t votes = 0;
-    for (uint32_t left = met.active; left; left &= left - 1) votes |= met.values[__builtin_ctz(left)] << __builtin_ctz(left);
-    return votes;
-}
 
-// Neighbours first, then pairs of them, as on the chip: floating sums depend on the order.
-template <typename T, typename Combine> T reduce(T value, Combine combine) {
-    Meeting& met = const_cast<Meeting&>(meet(to_word(value)));
-    uint32_t active = met.active;
-    for (uint32_t step = 1; step < WARP && active & (active - 1); step *= 2) {
-        for (uint32_t at = 0; at < WARP; at += 2 * step) {
-            if (!(active >> (at + step) & 1)) continue;
-            uint64_t &left = met.values[at], right = met.values[at + step];
-            left = active >> at & 1 ? to_word(T(combine(from_word<T>(left), from_word<T>(right)))) : right;
-            active = (active | 1u << at) & ~(1u << (at + step));
-        }
-    }
-    met.active = active;  // the other lanes find the work done
-    return from_word<T>(met.values[__builtin_ctz(active)]);
+template <typename T, T (*combine)(T, T)> T reduce(T value) {
+    auto on_words = [](uint64_t a, uint64_t b) { return to_word(combine(from_word<T>(a), from_word<T>(b))); };
+    return from_word<T>(reduce_words(to_word(value), on_words));
+}
+template <typename T> T sum(T a, T b) {
+    if constexpr (std::is_integral_v<T>) return uint64_t(a) + uint64_t(b);
+    else return a + b;
 }
 
 }  // namespace ututil::simt
@@ -137,6 +124,7 @@ inline void asc_dcci_entire(const volatile void*) {}
 inline void asc_dcci_single(const volatile void*) {}
 inline void __builtin_cce_dcci(const volatile void*, uint64_t, uint64_t = 0) {}
 template <typename... None> void asc_nop(None...) {}
+template <typename... None> uint64_t clock(None...) { return AscendC::GetSystemCycle(); }
 
 inline unsigned __isUbuf(const void* pointer) { return reinterpret_cast<uint64_t>(pointer) - reinterpret_cast<uint64_t>(ututil::ub_base()) < UTUTIL_UB_SIZE; }
 inline unsigned __isLocal(const void* pointer) { return reinterpret_cast<uint64_t>(pointer) - reinterpret_cast<uint64_t>(__builtin_frame_address(0)) < 1 << 16; }
@@ -202,9 +190,9 @@ template <typename T> T asc_shfl_xor(T value, int32_t mask, int32_t width = warp
     uint32_t lane = laneid(), first = ututil::simt::first_of_group(width), source = lane ^ mask;
     return ututil::simt::read_lane(value, source < first + width ? source : lane);
 }
-template <typename T> T asc_reduce_add(T value) { return ututil::simt::reduce(value, [](T a, T b) { return a + b; }); }
-template <typename T> T asc_reduce_max(T value) { return ututil::simt::reduce(value, [](T a, T b) { return ututil::simt::larger(a, b); }); }
-template <typename T> T asc_reduce_min(T value) { return ututil::simt::reduce(value, [](T a, T b) { return ututil::simt::smaller(a, b); }); }
+template <typename T> T asc_reduce_add(T value) { return ututil::simt::reduce<T, ututil::simt::sum<T>>(value); }
+template <typename T> T asc_reduce_max(T value) { return ututil::simt::reduce<T, ututil::simt::larger<T>>(value); }
+template <typename T> T asc_reduce_min(T value) { return ututil::simt::reduce<T, ututil::simt::smaller<T>>(value); }
 
 namespace AscendC::Simt {
 

@@ -9,10 +9,21 @@ struct dim3 {
 };
 namespace cce { using ::dim3; }
 
+// Arithmetic works lane by lane, with a vector or a number on either side.
+#define UTUTIL_LANES(V, T, op, ...)                                                             \
+    friend constexpr V operator op(V a, V b) { return {__VA_ARGS__}; }                          \
+    friend constexpr V operator op(V a, T number) { return a op ututil_all(number); }           \
+    friend constexpr V operator op(T number, V b) { return ututil_all(number) op b; }           \
+    template <typename Other> constexpr V& operator op##=(Other b) { return *this = *this op b; }
+#define UTUTIL_TWO(V, T, op) UTUTIL_LANES(V, T, op, static_cast<T>(a.x op b.x), static_cast<T>(a.y op b.y))
+#define UTUTIL_FOUR(V, T, op) UTUTIL_LANES(V, T, op, static_cast<T>(a.x op b.x), static_cast<T>(a.y op b.y), static_cast<T>(a.z op b.z), static_cast<T>(a.w op b.w))
+#define UTUTIL_ARITHMETIC_OF(lanes, V, T, ...)                      \
+    static constexpr V ututil_all(T n) { return {__VA_ARGS__}; }    \
+    lanes(V, T, +) lanes(V, T, -) lanes(V, T, *) lanes(V, T, /)
 #define UTUTIL_VECTORS(name, T)                                                  \
-    struct alignas(2 * sizeof(T)) name##2 { T x, y; };                           \
+    struct alignas(2 * sizeof(T)) name##2 { T x, y; UTUTIL_ARITHMETIC_OF(UTUTIL_TWO, name##2, T, n, n) }; \
     struct name##3 { T x, y, z; };                                               \
-    struct alignas(4 * sizeof(T)) name##4 { T x, y, z, w; };                     \
+    struct alignas(4 * sizeof(T)) name##4 { T x, y, z, w; UTUTIL_ARITHMETIC_OF(UTUTIL_FOUR, name##4, T, n, n, n, n) }; \
     constexpr name##2 make_##name##2(T x, T y) { return {x, y}; }                \
     constexpr name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }        \
     constexpr name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
