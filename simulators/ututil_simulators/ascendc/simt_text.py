@@ -75,7 +75,7 @@ def _bounds(code: str) -> Iterator[Edit]:
     """The bound may depend on template parameters, so the function itself tells it to the runtime."""
     for start, body in _thread_functions(code):
         is_entry = _is_whole_simt(code[start:body])
-        if is_entry and re.search(r"\b(?:asc_vf_call|VF_CALL)\b", code):
+        if is_entry and (re.search(r"\b(?:asc_vf_call|VF_CALL)\b", code) or not _SIMT_NAMES.search(code)):
             continue
         if is_entry or "__simt_vf__" in code[start:body]:
             bound = str(DEFAULT_BOUND)

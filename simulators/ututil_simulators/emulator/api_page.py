@@ -51,7 +51,7 @@ def _calls() -> str:
     by_module = defaultdict(list)
     for name, instruction in sorted(all_instructions().items()):
         function = instruction.function
-        if name not in _INTERNAL and not function.__module__.endswith(".reports"):
+        if name not in _INTERNAL and not function.__module__.endswith((".reports", ".simt")):
             by_module[function.__module__].append(name)
     rows = [
         [

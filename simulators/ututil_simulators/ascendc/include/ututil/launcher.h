@@ -22,7 +22,7 @@ template <typename... Parameters>
 struct Launcher<void (*)(Parameters...)> {
     template <int index, typename First, typename... Rest> struct Nth : Nth<index - 1, Rest...> {};
     template <typename First, typename... Rest> struct Nth<0, First, Rest...> { using type = std::decay_t<First>; };
-    template <int index> using Parameter = typename Nth<index, Parameters...>::type;
+    template <int index> using Parameter = typename Nth<index, Parameters..., void>::type;
 
     static void describe(Describe tell) {
         int index = 0;
