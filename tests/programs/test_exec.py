@@ -123,8 +123,9 @@ def test_a_program_that_launches_nothing_does_not_pass_and_leaves_no_earlier_lau
 KERNEL = """\
 #include "kernel_operator.h"
 #include "split.h"
-extern "C" __global__ __aicore__ void put(GM_ADDR y, float value, Split split) {
-    ((__gm__ float*)y)[split.at] = value;
+extern __aicore__ float twice(float value);
+extern "C" __global__ __aicore__ void put(float value, Split split, GM_ADDR workspace) {
+    ((__gm__ float*)AscendC::GetUserWorkspace(workspace))[split.at] = twice(value);
 }
 """
 MAIN = """\
@@ -136,21 +137,22 @@ int main() {
     void* y;
     float got;
     Split split{1};
-    aclrtMalloc(&y, 64, ACL_MEM_MALLOC_HUGE_FIRST);
+    aclrtMalloc(&y, (16 << 20) + 64, ACL_MEM_MALLOC_HUGE_FIRST);
     int cores = platform_ascendc::PlatformAscendCManager::GetInstance()->GetCoreNumAiv();
-    ACLRT_LAUNCH_KERNEL(put)(1, nullptr, y, cores, &split);
+    ACLRT_LAUNCH_KERNEL(put)(1, nullptr, cores, &split, y);
     aclrtSynchronizeDevice();
-    aclrtMemcpy(&got, 4, (char*)y + 4, 4, ACL_MEMCPY_DEVICE_TO_HOST);
-    return got != 48;
+    aclrtMemcpy(&got, 4, (char*)y + (16 << 20) + 4, 4, ACL_MEMCPY_DEVICE_TO_HOST);
+    return got != 96;
 }
 """
 
 
 def test_launch_kernel_across_sources_and_a_call_that_we_lack(run, tmp_path):
     files = {"main.cpp": MAIN, "put.cpp": KERNEL, "split.h": "struct Split { int at; };"}
+    files["twice.asc"] = "__aicore__ float twice(float value) { return 2 * value; }"
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    sources = [tmp_path / "main.cpp", tmp_path / "put.cpp"]
+    sources = [tmp_path / "main.cpp", tmp_path / "put.cpp", tmp_path / "twice.asc"]
     status, (result,) = run(sources)
     assert (status, result.status, result.findings) == (0, "passed", [])
 

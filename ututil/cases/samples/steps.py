@@ -72,6 +72,7 @@ def _commands(file: Path) -> Iterator[list[str]]:
     for line in text.replace("\\\n", " ").split("\n"):
         lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|<>")
         lexer.whitespace_split = True
+        lexer.whitespace += "\u00a0\u3000"  # as pasted from a page, or typed in Chinese
         with contextlib.suppress(ValueError):  # prose, or a quotation over several lines
             words: list[str] = []
             for word in [*lexer, ";"]:

@@ -13,6 +13,7 @@ from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import GlobalTensor, Tensor
+from ututil_simulators.launch import Pointer
 
 MAX_PRINTS = 10_000  # for each core
 MAX_DUMPED = 16_384  # elements; DumpTensor shows the ends of a longer tensor
@@ -48,7 +49,13 @@ def get_system_cycle(core: Core) -> int:
 @instruction("GetUserWorkspace")
 def get_user_workspace(core: Core, workspace: Any = None) -> GlobalTensor:
     """The kernel's workspace pointer is already past the system's share, so the argument is ignored."""
-    memory = core.machine.gm.workspace
+    launch, gm = core.machine.launch, core.machine.gm
+    for given in launch.arguments or ():
+        # A program allocates both shares together.
+        if isinstance(given, Pointer) and "workspace" in given.tensor.lower():
+            memory, start = gm.tensors[given.tensor], given.offset + launch.chip.system_workspace
+            return GlobalTensor(memory, start, np.dtype(np.uint8), max(memory.size - start, 0))
+    memory = gm.workspace
     return GlobalTensor(memory, 0, np.dtype(np.uint8), memory.size)
 
 
