@@ -34,13 +34,13 @@ class CaseFormat:
         return fnmatchcase(path.name.lower(), self.named)
 
 
-def _content(path: Path) -> bytes:
+def _content(path: Path, most: int = MAX_CASE_FILE_BYTES) -> bytes:
     try:
         if not path.is_file():  # reading a pipe would never end
             return b""
         with path.open("rb") as file:
             # Without the zeros, a file saved as UTF-16 is still found, and then told to be UTF-8.
-            return file.read(min(path.stat().st_size, MAX_CASE_FILE_BYTES)).replace(b"\0", b"")
+            return file.read(min(path.stat().st_size, most)).replace(b"\0", b"")
     except OSError:
         return b""
 
@@ -88,7 +88,7 @@ def _makes_ut_case(path: Path) -> bool:
 @_until_saved
 def _is_ttk(path: Path) -> bool:
     """By its name or its first row. The tool's own results repeat the columns, and add their status."""
-    head = _content(path)[:4096].lower()
+    head = _content(path, 4096).lower()
     has_columns = re.search(rb"input[_ ]shapes|stc_inputs|tensor_view_shapes", head) and b"testcase" in head
     return bool(has_columns or path.name.lower().startswith("ttk_")) and b"precision_status" not in head
 

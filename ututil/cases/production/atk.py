@@ -14,11 +14,12 @@ from ututil.cases.case import Call, Case, NotForKernel, Slot, TensorSpec, map_sl
 from ututil.cases.data import make_inputs
 from ututil.cases.production.assets import Remembered, in_shape, leaves
 from ututil.cases.production.calls import Entry, Parameter, parameters_of, parse_entry, read_entries
-from ututil.cases.production.executors import Executors, Named, executor_files
+from ututil.cases.production.executors import Executors, Named, executor_files, removed_names
 from ututil.cases.production.layer import Layer, Mapped, find_layer, map_arguments
 from ututil.cases.production.selection import Row, select
 from ututil.cases.production.subject import Subject, find_subject, member_name, skipped_file
 from ututil.cases.production.values import is_varied
+from ututil.limits import MAX_DIMENSIONS
 from ututil.settings import Settings
 from ututil.verdict.compare.rules import Rule
 from ututil_dumps.base.dtypes import parse_dtype
@@ -53,6 +54,7 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
     except NotForKernel as reason:
         return skipped_file(path, reason)
     files = executor_files(path.parent)
+    removed = removed_names(files)
     stem = path.stem.removeprefix("atk_")
     rows = []
     for number, fields in enumerate(entries):
@@ -67,7 +69,7 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
                 except NotForKernel as reason:
                     return skipped_file(path, reason)
             parameters = parameters_of(entry, random.Random(f"{settings.seed} {case.name}"))
-            rows.append(_row(case, _Call(subject, layers[function], entry, parameters, files)))
+            rows.append(_row(case, _Call(subject, layers[function], entry, parameters, files), removed))
         except NotForKernel as reason:
             rows.append(Row(replace(case, skip=str(reason))))
         except InputError as error:
@@ -75,18 +77,19 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
     return select(rows, settings.seed)
 
 
-def _row(case: Case, call: _Call) -> Row:
+def _row(case: Case, call: _Call, removed: frozenset[str]) -> Row:
     if call.entry.expected_error_msg:
         raise NotForKernel(f"it expects an error of {call.layer.function}, which needs the aclnn layer")
     slots = [each.tensors for each in call.parameters]
     tensors = specs(slots)
 
     def blank(spec: TensorSpec) -> np.ndarray:
-        return np.empty([min(size, 1) for size in spec.shape[:32]], spec.dtype)
+        return np.empty([min(size, 1) for size in spec.shape[:MAX_DIMENSIONS]], spec.dtype)
 
     # A trial without data, so that the selection has only cases that can run.
     blanks = map_slots(blank, slots)
-    map_arguments(call.layer, call.subject.operator, call.arguments(blanks))
+    sent = [(name, value) for name, value in call.arguments(blanks) if name not in removed]
+    map_arguments(call.layer, call.subject.operator, sent)
     reason = f"{call.layer.function} may choose another kernel or other shapes"
     case = replace(
         case,

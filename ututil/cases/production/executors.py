@@ -1,6 +1,7 @@
 """The golden of an ATK case: an executor beside its file, or the torch function that it names."""
 
 import contextlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,12 @@ Named = Sequence[tuple[str, Any]]  # a call's arguments in order, with arrays fo
 
 def executor_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*.py") if path.is_file() and b"atk." in path.read_bytes())
+
+
+def removed_names(files: Sequence[Path]) -> frozenset[str]:
+    """The arguments that executors take out before the aclnn call, as far as their text tells."""
+    pattern = rb"""(?:\bdel +\w+\.kwargs\[|\.kwargs\.pop\()["'](\w+)"""
+    return frozenset(name.decode() for path in files for name in re.findall(pattern, path.read_bytes()))
 
 
 def map_arrays(function: Callable[[Any], Any], value: Any) -> Any:

@@ -68,7 +68,7 @@ def find_layer(subject: Subject, name: str) -> Layer:
 
 
 def _key(name: str) -> str:
-    key = re.sub(r"(?<=.)(optional|ref)$", "", squash(name))
+    key = re.sub(r"(?<=.)(optional|ref|int|double)$", "", squash(name))
     return _OTHER_NAMES.get(key, key)
 
 
