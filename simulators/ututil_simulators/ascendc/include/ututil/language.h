@@ -72,12 +72,25 @@ private:
     }
     static constexpr float decode(uint16_t bits) {
         int field = (bits & 0x7FFF) >> fraction, rest = bits & ((1 << fraction) - 1);
+#if __has_builtin(__builtin_bit_cast)  // far quicker, for the usual numbers
+        if (field && (bits & infinity) != infinity) {
+            return __builtin_bit_cast(float, uint32_t(bits >> 15) << 31 | (field - bias + 127) << 23 | rest << (23 - fraction));
+        }
+#endif
         float size = (bits & infinity) == infinity ? (rest ? __builtin_nanf("") : __builtin_inff())
                      : field ? (rest + (1 << fraction)) * power_of_two(field - bias - fraction)
                              : rest * power_of_two(1 - bias - fraction);
         return bits >> 15 ? -size : size;
     }
     static constexpr uint16_t encode(double value) {
+#if __has_builtin(__builtin_bit_cast)
+        constexpr int dropped = 52 - fraction;
+        uint64_t all = __builtin_bit_cast(uint64_t, value), own = (all << 1 >> 1) - (uint64_t(1023 - bias) << 52);
+        if (own >> 52 && own >> dropped < infinity) {
+            return all >> 63 << 15 | (own + (1ULL << (dropped - 1)) - 1 + (own >> dropped & 1)) >> dropped;
+        }
+        if (value == 0) return all >> 48;
+#endif
         if (value != value) return 0x7FFF;
         int sign = __builtin_copysign(1.0, value) < 0 ? 0x8000 : 0, field = 1;
         double size = sign ? -value : value;

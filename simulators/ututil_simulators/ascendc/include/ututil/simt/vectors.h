@@ -7,6 +7,10 @@ struct dim3 {
     uint32_t x, y, z;
     constexpr dim3(uint32_t x = 1, uint32_t y = 1, uint32_t z = 1) : x(x), y(y), z(z) {}
 };
+using uchar = unsigned char;
+using ushort = unsigned short;
+using uint = unsigned;
+using ulong = unsigned long;
 namespace cce { using ::dim3; }
 
 // Arithmetic works lane by lane, with a vector or a number on either side.
