@@ -13,7 +13,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc.entries import Entry, find_entries, find_structs
 from ututil_simulators.toolchain.compiler import GENERATED, line_directive
 from ututil_simulators.toolchain.preprocessed import Preprocessed
-from ututil_simulators.toolchain.source import DIRECTIVE, blank, closing, declarations, split_list
+from ututil_simulators.toolchain.source import DIRECTIVE, closing, declarations, split_list
 
 # Kept through preprocessing, because they tell device code from host code.
 QUALIFIERS = (
@@ -170,7 +170,8 @@ def _edited(text: str, edits: list[_Edit]) -> str:
     for start, stop, replacement in edits:
         if start >= done:  # and not inside a body that has gone
             lines = text[start:stop].split("\n")
-            rest = [line if DIRECTIVE.match(line) else blank(line).strip() for line in lines[1:]]
+            # A `#pragma unroll` goes with its loop.
+            rest = [line if DIRECTIVE.match(line) and "pragma" not in line else "" for line in lines[1:]]
             parts += [text[done:start], "\n".join([replacement, *rest])]
             done = stop
     return "".join([*parts, text[done:]])
