@@ -104,6 +104,7 @@ class Launch:
     workspace: int | None = None  # bytes for the kernel, not counting the system's share
     tiling: bytes | Mapping[str, Any] | None = None  # the struct's bytes, or its fields by name
     tiling_key: int = 0
+    starts_together: bool = True  # False where a tiling function has not asked for all cores at once
     auto_sync: bool = True  # the compiler orders vector after vector, and scalar against the rest
     saturate_half: bool = False  # half arithmetic overflows to the largest value instead of to Inf
     checks: bool = True  # off only to measure what the checks cost

@@ -40,7 +40,7 @@ class Library:
             raise InputError(
                 f"{kernel}: the kernel uses {symbol}, which is declared but defined nowhere"
             ) from None
-        self._strings, self._stacks = Strings(), Stacks(self._dll, path)
+        self._strings, self.stacks = Strings(), Stacks(self._dll, path)
         self._interruptions = 0
         self._registers = RegisterLog(self._dll)
         self._message = self._export("ututil_message", 8 * _MESSAGE_WORDS)
@@ -147,7 +147,7 @@ class Library:
             signal.pthread_kill(thread, signal.SIGTRAP)
 
     def _site(self, core: Core, stack: int) -> Site:
-        return self._stacks.site(stack, core.machine.launch.kernel) or core.site
+        return self.stacks.site(stack, core.machine.launch.kernel) or core.site
 
     def _announce(self, core: Core, accesses: bytes) -> None:
         """Hand the scalar accesses since the last call to the listeners, one memory at a time."""

@@ -11,7 +11,8 @@ from ututil_simulators.ascendc.build import TILING, build_kernel, read_kernel, t
 from ututil_simulators.ascendc.kernel_type import KernelType
 from ututil_simulators.ascendc.library import Library
 from ututil_simulators.ascendc.scan import Scan
-from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY
+from ututil_simulators.ascendc.variables import Variables
+from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY, Qualifiers
 from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Site
 from ututil_simulators.launch import Launch, Pointer
@@ -53,9 +54,11 @@ class CppProgram:
             )
 
         self._chip = launch.chip
+        self._vector_only = launch.chip.split_cores and "__vector__" in entry.head
         self._core_mix = kernel_type.core_mix(build) if launch.chip.split_cores else VECTOR_ONLY
         built = {core_id.unit: build(core_id.unit) for core_id in self.core_ids(0)}
         self._libraries = {unit: Library(library, path) for unit, library in built.items()}
+        self._variables = {unit: Variables(each.stacks, scan(unit)) for unit, each in self._libraries.items()}
         slots = next(iter(self._libraries.values())).describe()
         kinds = [slots[index][""].kind == "pointer" for index in sorted(slots.keys() - {TILING})]
         if kinds != [parameter.is_pointer for parameter in entry.parameters]:
@@ -89,7 +92,9 @@ class CppProgram:
 
     def run(self, core: Core) -> None:
         arguments = [self._argument(core, index, bound) for index, bound in enumerate(self._bound)]
-        self._libraries[core.core_id.unit].run(core, arguments)
+        core.state(Qualifiers).vector_only = self._vector_only
+        with self._variables[core.core_id.unit].lent_to(core):
+            self._libraries[core.core_id.unit].run(core, arguments)
 
     def _argument(self, core: Core, index: int, bound: Bound) -> bytes:
         if isinstance(bound, ByValue):

@@ -330,6 +330,10 @@ void __ubsan_handle_out_of_bounds(Undefined* where, uint64_t index) {
     put_number(where->column);
     ututil::send();
 }
+void __ubsan_handle_missing_return(Undefined* where) {
+    begin_message(stack_of(place_of({where->file, static_cast<int>(where->line)}), THIS_FRAME), "EndedWithoutReturn");
+    ututil::send();
+}
 void __tsan_init() {}
 void __tsan_func_entry(void*) {}
 void __tsan_func_exit() {}

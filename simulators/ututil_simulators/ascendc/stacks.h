@@ -10,11 +10,14 @@ constexpr uint32_t STACK_WORDS = 1 << 22;
 // the place of the call (see `place_of`), and return addresses from the innermost outwards.
 extern "C" {
 __attribute__((visibility("default"))) uint64_t ututil_stacks[STACK_WORDS];
+// The most bytes that a stack's frames have taken, and its number.
+__attribute__((visibility("default"))) uint64_t ututil_deepest[2];
 }
 
 namespace {
 
 constexpr uint32_t STACK_BUCKET_BITS = 12, MOST_FRAMES = 128;
+constexpr uint64_t ONE_STACK = 8 << 20;  // frames further apart belong to different threads
 constexpr uint64_t GOLDEN_RATIO = 0x9E3779B97F4A7C15;  // spreads addresses over a table
 // Only recursion makes this many. Stacks are then cut short, so that each line can still have a number.
 constexpr uint32_t CROWDED = STACK_WORDS / 8;
@@ -59,8 +62,16 @@ __attribute__((noinline)) uint32_t intern_frames(uint64_t place, Frame innermost
     uint32_t length = 0;
     words[length++] = place, words[length++] = innermost.return_address;
     const Frame* frame = checked(innermost.outer, low, high);
-    for (; frame && length < MOST_FRAMES; frame = checked(frame->outer, frame, high)) words[length++] = frame->return_address;
-    return intern_words(words, length);
+    const Frame *first = frame, *last = frame;
+    for (; frame && length < MOST_FRAMES; frame = checked(frame->outer, frame, high)) {
+        words[length++] = frame->return_address, last = frame;
+    }
+    uint32_t number = intern_words(words, length);
+    // The variables of the innermost function lie below its frame, down to ours.
+    uint64_t near = reinterpret_cast<uint64_t>(first) - reinterpret_cast<uint64_t>(low) < ONE_STACK;
+    uint64_t bytes = reinterpret_cast<uint64_t>(last) - reinterpret_cast<uint64_t>(near ? low : first);
+    if (first && bytes > ututil_deepest[0]) ututil_deepest[0] = bytes, ututil_deepest[1] = number;
+    return number;
 }
 
 // A loop comes to a place by the same calls every time, so the place's last stack is tried first.

@@ -22,6 +22,7 @@ class Stacks:
         table = ctypes.c_uint64.in_dll(dll, "ututil_stacks")
         self._words = ctypes.cast(ctypes.addressof(table), ctypes.POINTER(ctypes.c_uint64))
         self._run_address = ctypes.cast(dll.ututil_run, ctypes.c_void_p).value or 0
+        self._deepest = (ctypes.c_uint64 * 2).in_dll(dll, "ututil_deepest")
         self._sites: dict[int, Site | None] = {0: None}
         self._file = functools.cache(_file_at)
         self._caller = functools.cache(self._line_before)
@@ -29,6 +30,14 @@ class Stacks:
     @functools.cached_property
     def _lines(self) -> LineTable:
         return LineTable(self._library)
+
+    def variables(self) -> list[tuple[str, int, int]]:
+        """The symbol, address and size of each global that can be written."""
+        return self._lines.variables(self._run_address)
+
+    def deepest(self) -> tuple[int, int]:
+        """The bytes and the number of the largest stack so far."""
+        return self._deepest[0], self._deepest[1]
 
     def _line_before(self, return_address: int) -> Caller | None:
         return self._lines.find(return_address - 1, self._run_address)

@@ -63,6 +63,7 @@ class Answers(msgspec.Struct, forbid_unknown_fields=True):
     # To "tile".
     data: str = ""  # the tiling, in hexadecimal
     block_dim: int = 0
+    schedule_mode: int = 0
     key: int = 0
     workspace: int = 0
     need_atomic: bool = False

@@ -77,6 +77,7 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
         workspace=max(answers.workspace - launch.chip.system_workspace, 0),
         tiling=data,
         tiling_key=answers.key,
+        starts_together=answers.schedule_mode == 1,
         auto_sync=launch.auto_sync and operator.auto_sync,
     )
     return Tiled(completed, read_values(layout, data) if layout else {})

@@ -14,8 +14,10 @@ from ututil_dumps.base.findings import Caller
 from ututil_simulators.toolchain.cache import code_version, remembered
 from ututil_simulators.toolchain.compiler import is_users, source_name
 
-_SYMBOL = struct.Struct("<IBxxxQQ")  # name, type, address and size, in 64-bit ELF
-_FUNCTION = 2
+_SYMBOL = struct.Struct("<IBxHQQ")  # name, type, section, address and size, in 64-bit ELF
+_OBJECT, _FUNCTION, _FILE = 1, 2, 4
+_WRITABLE = (".data", ".bss")
+_IN_RUNTIME = "_GLOBAL__N_113stack_buckets"  # a private variable of stacks.h
 # Generated code, which bears the entry's line so that the compiler's errors point there.
 _LAUNCHER = b"ututil_call_entry\0"
 
@@ -28,15 +30,20 @@ class _Rows(msgspec.Struct):
     addresses: bytes
     files: bytes
     lines: bytes  # 0 where the code is not the user's
+    variables: list[tuple[str, int, int]]  # the symbol, address and size of each that can be written
 
 
 class LineTable:
     def __init__(self, library: Path) -> None:
         rows = remembered(["lines", str(library), code_version(__file__)], lambda: _read_rows(library))
         self._anchor, self._names = rows.anchor, rows.names
+        self._variables = rows.variables
         self._addresses, self._files, self._lines = (
             memoryview(column).cast("Q") for column in (rows.addresses, rows.files, rows.lines)
         )
+
+    def variables(self, run_address: int) -> list[tuple[str, int, int]]:
+        return [(name, at + run_address - self._anchor, size) for name, at, size in self._variables]
 
     def find(self, address: int, run_address: int) -> Caller | None:
         """`run_address` is where `ututil_run` was loaded, which tells where everything else was."""
@@ -54,6 +61,7 @@ def _read_rows(library: Path) -> _Rows:
     with library.open("rb") as file:
         elf = ELFFile(file)
         functions, anchor, launcher = _read_symbols(elf)
+        variables = _read_variables(elf)
         dwarf = elf.get_dwarf_info()
         code = dwarf.debug_line_sec.stream.getvalue()
         for unit in dwarf.iter_CUs():
@@ -68,15 +76,15 @@ def _read_rows(library: Path) -> _Rows:
                     # Our own code counts as the user's line only where it is inlined into it.
                     rows.append((address, 0, 0))
     rows.sort(key=lambda row: (row[0], row[2] > 0))
-    columns = (array("Q", [row[column] for row in rows]).tobytes() for column in range(3))
-    return _Rows(anchor, list(map(os.fsencode, names)), *columns)
+    addresses, numbers, lines = (array("Q", [row[column] for row in rows]).tobytes() for column in range(3))
+    return _Rows(anchor, list(map(os.fsencode, names)), addresses, numbers, lines, variables)
 
 
 def _read_symbols(elf: Any) -> tuple[set[int], int, range]:
     """Where functions start, where `ututil_run` does, and the launcher's addresses."""
     names = elf.get_section_by_name(".strtab").data()
     functions, anchor, launcher = set(), 0, range(0)
-    for name, kind, address, size in _SYMBOL.iter_unpack(elf.get_section_by_name(".symtab").data()):
+    for name, kind, _, address, size in _SYMBOL.iter_unpack(elf.get_section_by_name(".symtab").data()):
         if kind & 0xF == _FUNCTION:
             functions.add(address)
             if names.startswith(b"ututil_run\0", name):
@@ -84,6 +92,22 @@ def _read_symbols(elf: Any) -> tuple[set[int], int, range]:
             elif names.startswith(_LAUNCHER, name):
                 launcher = range(address, address + size)
     return functions, anchor, launcher
+
+
+def _read_variables(elf: Any) -> list[tuple[str, int, int]]:
+    """Without those that are private to our own runtime."""
+    names = elf.get_section_by_name(".strtab").data()
+    sections = {elf.get_section_index(name) for name in _WRITABLE}
+    files: list[list[tuple[str, int, int]]] = [
+        []
+    ]  # the public ones, then the private ones of each object file
+    for at, kind, section, address, size in _SYMBOL.iter_unpack(elf.get_section_by_name(".symtab").data()):
+        if kind & 0xF == _FILE:
+            files.append([])
+        elif kind & 0xF == _OBJECT and section in sections and size:
+            name = names[at : names.index(b"\0", at)].decode(errors="replace")
+            files[0 if kind >> 4 else -1].append((name, address, size))
+    return [each for file in files if not any(_IN_RUNTIME in name for name, *_ in file) for each in file]
 
 
 def _run_line_program(steps: bytes, header: Any) -> Iterator[tuple[int, int | None, int]]:

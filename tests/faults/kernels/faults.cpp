@@ -61,6 +61,7 @@ constexpr int FIRST = __COUNTER__ + 1;
 #include "queues.h"
 #include "phases.h"
 #include "polling.h"
+#include "variables.h"
 #include "widths.h"
 
 extern "C" __global__ __aicore__ void faults(GM_ADDR x, GM_ADDR z, GM_ADDR workspace, int32_t length, int32_t number, bool faulty) {

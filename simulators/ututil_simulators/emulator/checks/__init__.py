@@ -13,11 +13,13 @@ from ututil_simulators.emulator.checks.overlap import OverlapCheck
 from ututil_simulators.emulator.checks.pipe_race import PipeRaceCheck
 from ututil_simulators.emulator.checks.queues import QueueCheck
 from ututil_simulators.emulator.checks.ranges import RangeCheck
+from ututil_simulators.emulator.checks.raw_pointers import RawPointerCheck
 from ututil_simulators.emulator.checks.register_order import RegisterOrderCheck
 from ututil_simulators.emulator.checks.scalar_cache import ScalarCacheCheck
 from ututil_simulators.emulator.checks.state.clocks import Ordering
 from ututil_simulators.emulator.checks.tails import TailCheck
 from ututil_simulators.emulator.checks.uninitialized import UninitializedCheck
+from ututil_simulators.emulator.checks.unset import UnsetCheck
 from ututil_simulators.emulator.checks.wraps import WrapCheck
 from ututil_simulators.emulator.machine.events import Listener
 
@@ -29,6 +31,8 @@ CHECKS: tuple[type[Listener], ...] = (
     AlignmentCheck,
     BoundsCheck,
     WrapCheck,
+    UnsetCheck,
+    RawPointerCheck,
     OverlapCheck,
     QueueCheck,
     LifetimeCheck,

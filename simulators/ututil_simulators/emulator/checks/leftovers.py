@@ -1,4 +1,4 @@
-"""What spoils not this launch but the next: an atomic mode or a cross-core flag left set."""
+"""What harms not this launch but the next: a mode or a cross-core flag left set."""
 
 from weakref import WeakKeyDictionary
 
@@ -6,7 +6,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.cross_flags import Flags
 from ututil_simulators.emulator.machine.events import Event, Listener, Signal, Site
 from ututil_simulators.emulator.machine.machine import Machine
-from ututil_simulators.emulator.machine.modes import CopyState
+from ututil_simulators.emulator.machine.modes import COUNTER_MODE, CopyState, Lasting, MaskRegister
 
 
 class LeftoverCheck(Listener):
@@ -33,6 +33,14 @@ class LeftoverCheck(Listener):
             self.machine.findings.add(
                 "invalid-argument", message, core.core_id.block, site, "warning", fix=fix
             )
+        for name, (site, undone_by) in core.state(Lasting).modes.items():
+            # Many calls leave counter mode, so the register itself is asked.
+            if name != COUNTER_MODE or core.state(MaskRegister).counter:
+                message = f"{name} is still on when the kernel ends, and may reach the next one on this core"
+                fix = f"After its last use, call {undone_by}."
+                self.machine.findings.add(
+                    "invalid-argument", message, core.core_id.block, site, "warning", fix=fix
+                )
 
     def on_finish(self, completed: bool) -> None:
         for counter, count in self.machine.state(Flags).counts.items():

@@ -72,6 +72,15 @@ def indexed_past(core: Core, tensor: Tensor, index: int) -> None:
         core.report("out-of-bounds", message, pipe="S", buffer=buffer.name, fix=fix)
 
 
+@instruction("EndedWithoutReturn")
+def ended_without_return(core: Core) -> None:
+    raise Fault(
+        "crash",
+        "this function ends without returning its value, so on the chip it runs on into other code",
+        fix="Return a value on every path, or declare the function void.",
+    )
+
+
 @instruction("Refused")
 def refused(core: Core, what: str) -> None:
     raise Fault("unsupported", f"{what} is not emulated")

@@ -37,6 +37,13 @@ KERNEL_TYPES = {
 }
 
 
+@dataclass
+class Qualifiers:
+    """What a core's entry is declared with."""
+
+    vector_only: bool = False  # __vector__, for which the chip does not schedule cores together
+
+
 def mix_with_cube(code: str) -> CoreMix:
     """For a kernel that multiplies and declares no type: vector cores too, if its code has work for them."""
     drives_from_vector = "REGIST_MATMUL_OBJ" in code and "ASCENDC_CUBE_ONLY" not in code

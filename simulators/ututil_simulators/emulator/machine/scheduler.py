@@ -7,6 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,6 +28,13 @@ class Interruption:
     """How to stop a running core. Past the deadline, this is called with its thread until it has stopped."""
 
     attempt: Callable[[int], None] = lambda thread: None
+
+
+@dataclass
+class Suspension:
+    """What a core's program must do around each time that other cores run."""
+
+    around: Callable[[], AbstractContextManager[None]] = nullcontext
 
 
 def time_is_up() -> Fault:
@@ -95,10 +103,11 @@ class Scheduler:
     def block(self, core: Core, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
         task = self._tasks[core]
         task.ready, task.waiting_for = ready, waiting_for
-        self._yielded.release()
-        task.turn.acquire()
-        if self._stopping:
-            raise Stopped
+        with core.state(Suspension).around():
+            self._yielded.release()
+            task.turn.acquire()
+            if self._stopping:
+                raise Stopped
 
     def _time_left(self) -> float:
         """As a lock's timeout, where -1 is for ever."""

@@ -135,6 +135,7 @@ void Tile()
     }
     Answer("data", hex);
     Answer("block_dim", call.block_dim);
+    Answer("schedule_mode", call.schedule_mode);
     Answer("key", call.key);
     Answer("workspace", call.workspaces[0]);
     Answer("need_atomic", call.need_atomic);

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ututil_simulators.emulator.instructions.declarations import SYNC
+from ututil_simulators.emulator.machine.block_cores import Qualifiers
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.event_ids import EventIds
 from ututil_simulators.emulator.machine.events import PIPES, Effect, Fault, Signal
@@ -114,6 +115,8 @@ def sync_all(
             "SyncAll<false> waits forever: the launch has no cube cores",
             fix="Call SyncAll(), or declare the entry __mix__(1, 2).",
         )
+    if machine.launch.block_dim > 1:
+        _check_scheduling(core, in_hardware=gm is None)
     per_block = sum(core_id.unit == "vector" or not isAIVOnly for core_id in machine.core_ids)
     expected = used_cores or machine.launch.block_dim * per_block
     meetings, key = machine.state(Meetings).open, (isAIVOnly, expected)
@@ -135,6 +138,18 @@ def sync_all(
     core.receive_signals("ALL", list(arrived.values()))
     if gm is not None and ub is not None:
         _poll(core, gm, ub, 0, expected)
+
+
+def _check_scheduling(core: Core, *, in_hardware: bool) -> None:
+    """Warnings: the documents ask for both, but the vendor's own operators and samples do without."""
+    if not core.machine.launch.starts_together:
+        message = (
+            "SyncAll can hang when other streams hold some of the cores, since all need not start together"
+        )
+        core.report("deadlock", message, "warning", fix="Call SetScheduleMode(1) in the tiling function.")
+    if in_hardware and core.state(Qualifiers).vector_only:
+        message = "SyncAll is not documented to work in an entry that is declared __vector__"
+        core.report("invalid-argument", message, "warning", fix="Declare the entry __mix__(0, 1).")
 
 
 def _poll(core: Core, gm: Tensor, ub: Tensor, first: int, slots: int) -> None:
