@@ -104,6 +104,9 @@ class Launch:
     workspace: int | None = None  # bytes for the kernel, not counting the system's share
     tiling: bytes | Mapping[str, Any] | None = None  # the struct's bytes, or its fields by name
     tiling_key: int = 0
+    threads: tuple[int, int, int] | None = None  # of each block, if the entry itself is a SIMT kernel
+    grid: tuple[int, int, int] | None = None  # how its `block_dim` blocks are arranged, if not in a row
+    dynamic_ub: int | None = None  # bytes behind `extern __ubuf__` arrays; by default, all that is free
     starts_together: bool = True  # False where a tiling function has not asked for all cores at once
     auto_sync: bool = True  # the compiler orders vector after vector, and scalar against the rest
     saturate_half: bool = False  # half arithmetic overflows to the largest value instead of to Inf
@@ -123,6 +126,11 @@ class Launch:
                 f"`order` is {', '.join(order)}, but must name each of {', '.join(by_name)} once"
             )
         return [by_name[name] for name in order]
+
+
+def three_axes(extents: Sequence[int]) -> tuple[int, int, int]:
+    x, y, z = (*extents, 1, 1)[:3]
+    return x, y, z
 
 
 @dataclass

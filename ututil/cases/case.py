@@ -147,6 +147,8 @@ class Case:
     libraries: Sequence[Path] = ()
     defines: Mapping[str, str] = field(default_factory=dict)
     block_dim: int | None = None
+    threads: Sequence[int] | None = None  # of a block along x, y and z, if the entry is a SIMT kernel
+    dynamic_ub: int | None = None
     seed: int | None = None  # with a seed of its own, a case keeps its inputs under any name
     timeout: float | None = None
     kernel_args: Mapping[str, Any] | Sequence[Any] = ()

@@ -53,6 +53,9 @@ class RandomKeys(msgspec.Struct, kw_only=True):
         return Random(self.distribution or "uniform", self.value_range)
 
 
+_Extent = Annotated[int, Meta(ge=1, le=65535)]
+
+
 class LaunchKeys(msgspec.Struct, kw_only=True):
     kernel: str | None = None
     entry: str | None = None
@@ -61,6 +64,8 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
     include_dirs: str | list[str] = []
     defines: Defines = {}
     block_dim: BlockDim | None = None
+    threads: _Extent | Annotated[list[_Extent], Meta(min_length=1, max_length=3)] | None = None
+    dynamic_ub: ByteCount | None = None
     kernel_args: dict[str, Any] | list[Any] = []
     workspace: ByteCount | None = None
     tiling_key: Annotated[int, Meta(ge=0)] | None = None
@@ -88,6 +93,8 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
             "include_dirs": tuple(resolve_path(folder, text) for text in as_list(self.include_dirs)),
             "defines": parse_defines(self.defines),
             "block_dim": self.block_dim,
+            "threads": [self.threads] if isinstance(self.threads, int) else self.threads,
+            "dynamic_ub": self.dynamic_ub,
             "kernel_args": self.kernel_args,
             "workspace": self.workspace,
             "tiling_key": self.tiling_key,

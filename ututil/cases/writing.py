@@ -117,7 +117,8 @@ class CaseWriter:
             keys["expect_message"] = case.expect.message or ""
         names = "entry template_args defines kernel_args workspace tiling_key auto_sync saturate_half"
         keys |= {
-            name: plain(getattr(case, name)) for name in f"{names} strict timeout block_dim seed".split()
+            name: plain(getattr(case, name))
+            for name in f"{names} strict timeout block_dim threads dynamic_ub seed".split()
         }
         return _present(keys)
 

@@ -23,7 +23,7 @@ from ututil_simulators.chips import Chip
 from ututil_simulators.host import Operator, apply_tiling, find_operator
 from ututil_simulators.host.matmul import with_matmul_tilings
 from ututil_simulators.host.project import find_project
-from ututil_simulators.launch import Argument, Kernel, Launch, flatten
+from ututil_simulators.launch import Argument, Kernel, Launch, flatten, three_axes
 
 _BUILD_FILES = ("CMakeLists.txt", "scripts/kernel/binary_config/ascendc_config.json")
 
@@ -155,6 +155,8 @@ def make_launch(
         workspace=case.workspace,
         tiling=with_matmul_tilings(own_tiling(Call(case, inputs, outputs), cores), chip.name),
         tiling_key=case.tiling_key or 0,
+        threads=three_axes(case.threads) if case.threads else None,
+        dynamic_ub=case.dynamic_ub,
         auto_sync=settings.pick("auto_sync", case.auto_sync),
         saturate_half=settings.pick("saturate_half", case.saturate_half),
         debugger=settings.debugger,

@@ -146,17 +146,9 @@ def _instrumentation() -> list[str]:
 
 
 def _for_threads(scan: Scan) -> list[str]:
-    """Further hooks, which simt/runtime.h has: for volatile accesses, and for each basic block."""
     if not simt_text.is_included(scan.header):
         return []
-    in_step = simt_text.WARP_CALLS.search(scan.code) is not None
-    if find_compiler().is_clang:
-        return [
-            "-mllvm",
-            "-tsan-distinguish-volatile",
-            *["-fsanitize-coverage=bb,no-prune,trace-pc"] * in_step,
-        ]
-    return ["--param=tsan-distinguish-volatile=1", *["-fsanitize-coverage=trace-pc"] * in_step]
+    return simt_text.instrumentation(scan.code, is_clang=find_compiler().is_clang)
 
 
 def _leniency() -> list[str]:

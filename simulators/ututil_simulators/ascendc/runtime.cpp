@@ -63,7 +63,13 @@ void stop_if_interrupted(uint32_t stack) {
     siglongjmp(core->exit, SIGTRAP);
 }
 
+// While a core has SIMT threads, its calls and accesses are theirs. simt/runtime.h defines these.
+inline bool has_threads();
+inline bool call_for_thread(int length);
+inline void record_for_thread(const void* pointer, uint32_t stack, uint32_t size, bool written);
+
 void call_machine(int length) {
+    if (has_threads() && call_for_thread(length)) return;
     int logged = accesses;
     accesses = 0;
     Core* self = core;
@@ -102,6 +108,7 @@ inline bool is_shared(const void* pointer) { return reinterpret_cast<uint64_t>(p
 inline void record(const void* pointer, uint32_t stack, uint32_t size, int buffer, bool written) {
     if (!is_shared(pointer) || !size) return;
     stop_if_interrupted(stack);
+    if (has_threads()) return record_for_thread(pointer, stack, size, written);
     if (machine_is_behind()) call_machine(CATCH_UP);
     hand_over_registers();
     if (accesses == LOG_ENTRIES) call_machine(0);
@@ -340,3 +347,5 @@ void __tsan_func_exit() {}
 void __tsan_vptr_update(void*, void*) {}
 void __tsan_vptr_read(void*) {}
 }
+
+#include "simt/runtime.h"

@@ -17,10 +17,12 @@ _SIMT_NAMES = re.compile(
     r"|__launch_bounds__|LAUNCH_BOUND\b|asc_syncthreads|asc_atomic_)"
 )
 # Calls for which the lanes of a warp must keep in step.
-WARP_CALLS = re.compile(
+_WARP_CALLS = re.compile(
     r"\b(?:asc_(?:shfl\w*|ballot|a(?:ll|ny)|activemask|reduce_\w+)|Warp\w+(?:Sync|Mask)|Uni)\s*[(<]"
     r"|\bcooperative_groups\b"
 )
+# Types whose alignment cannot be told from the size of an access.
+_WIDE_TYPES = re.compile(r"\b(?:u?(?:short|int|long|longlong)[24]|float[24]|alignas|__align__)\b")
 _CORE_QUALIFIER = re.compile(r"\b__(?:aicore|vector|cube|mix)__\b")
 _THREAD_FUNCTION = re.compile(r"\b__(?:simt_vf|global)__\b")
 _BOUND = re.compile(r"\b__launch_bounds__\s*\(")
@@ -39,6 +41,17 @@ def names_simt(code: str) -> bool:
 
 def is_included(header: str) -> bool:
     return "enter_with_threads" in header
+
+
+def instrumentation(code: str, *, is_clang: bool) -> list[str]:
+    """Flags for the hooks of simt/runtime.h: volatile accesses, basic blocks and misaligned pointers."""
+    in_step, wide = bool(_WARP_CALLS.search(code)), bool(_WIDE_TYPES.search(code))
+    if not is_clang:
+        hooks = ["-fsanitize-coverage=trace-pc"] * in_step + ["-fsanitize=alignment"] * wide
+        return ["--param=tsan-distinguish-volatile=1", *hooks]
+    hooks = ["-fsanitize-coverage=bb,no-prune,trace-pc"] * in_step
+    hooks += ["-Xclang", "-fsanitize=alignment", "-Xclang", "-fsanitize-recover=alignment"] * wide
+    return ["-mllvm", "-tsan-distinguish-volatile", *hooks]
 
 
 def _is_whole_simt(head: str) -> bool:

@@ -15,7 +15,7 @@ from ututil_simulators.device.allocation import DeviceError
 from ututil_simulators.device.device import ADDRESS_SPACE, Device
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.machine import Machine
-from ututil_simulators.launch import Launch, LaunchResult, Pointer, Tensor
+from ututil_simulators.launch import Launch, LaunchResult, Pointer, Tensor, three_axes
 from ututil_simulators.runtime.build import Executable
 from ututil_simulators.runtime.calls import CALLS, INVALID_ARGUMENT, State
 from ututil_simulators.runtime.host_half import template_arguments
@@ -171,6 +171,11 @@ class Runtime:
             [],
             tensors,
             arguments=arguments,
+            threads=three_axes(configuration.threads) if configuration.threads else None,
+            grid=three_axes(configuration.grid) if configuration.threads else None,
+            dynamic_ub=configuration.dynamic_ub
+            if configuration.threads
+            else configuration.dynamic_ub or None,
             **self._launch_options,
         )
         before = {

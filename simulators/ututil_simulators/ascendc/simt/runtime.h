@@ -162,6 +162,15 @@ inline void record_volatile(const void* pointer, const Frame& frame, uint32_t si
 extern "C" {
 VOLATILE_HOOKS(1) VOLATILE_HOOKS(2) VOLATILE_HOOKS(4) VOLATILE_HOOKS(8) VOLATILE_HOOKS(16)
 
+// The log shows what is misaligned for a word. Only the compiler knows that a type needs more.
+void __ubsan_handle_type_mismatch_v1(Undefined* where, const void* pointer) {
+    uint32_t alignment = 1u << *reinterpret_cast<const uint8_t*>(&where->second_type);
+    if (!has_threads() || !is_shared(pointer) || alignment <= 4 || !begin_report(where, THIS_FRAME, "Simt.Misaligned")) return;
+    ututil::encode(static_cast<const char*>(where->type->name)), ututil::encode(alignment);
+    ututil::send();
+}
+void __ubsan_handle_alignment_assumption() {}
+
 // Called for each basic block of a kernel whose lanes work together. A step backwards ends a round of a loop.
 void __sanitizer_cov_trace_pc() {
     using namespace ututil::simt;

@@ -18,6 +18,10 @@ from ututil_simulators.emulator.checks.register_order import RegisterOrderCheck
 from ututil_simulators.emulator.checks.scalar_cache import ScalarCacheCheck
 from ututil_simulators.emulator.checks.state.clocks import Ordering
 from ututil_simulators.emulator.checks.tails import TailCheck
+from ututil_simulators.emulator.checks.threads.addresses import ThreadAddressCheck
+from ututil_simulators.emulator.checks.threads.cores import ThreadCoreCheck
+from ututil_simulators.emulator.checks.threads.race import ThreadRaceCheck
+from ututil_simulators.emulator.checks.threads.values import ThreadValueCheck
 from ututil_simulators.emulator.checks.uninitialized import UninitializedCheck
 from ututil_simulators.emulator.checks.unset import UnsetCheck
 from ututil_simulators.emulator.checks.wraps import WrapCheck
@@ -39,6 +43,10 @@ CHECKS: tuple[type[Listener], ...] = (
     FlagCheck,
     PipeRaceCheck,
     CoreRaceCheck,
+    ThreadAddressCheck,
+    ThreadRaceCheck,
+    ThreadCoreCheck,
+    ThreadValueCheck,
     ScalarCacheCheck,
     UninitializedCheck,
     TailCheck,

@@ -105,6 +105,8 @@ class ScalarCacheCheck(Listener):
             if effect.dst.memory in self._caches and effect.dst.low < effect.dst.high:
                 self._write(event, effect.dst, None)
 
+    on_thread_event = on_instruction
+
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         memory = accesses.memory
         if memory.space != "GM":

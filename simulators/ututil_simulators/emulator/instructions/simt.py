@@ -185,6 +185,15 @@ def diverged(core: Core, thread: int, absent: int, count: int, in_warp: bool, el
     )
 
 
+@instruction("Simt.Misaligned")
+def misaligned(core: Core, type_name: str, alignment: int) -> None:
+    core.report(
+        "misaligned",
+        f"thread {core.running_thread()} uses a {type_name} at an address that is no multiple of {alignment}",
+        fix="Align the address to the type, or use a narrower type for the first and last elements.",
+    )
+
+
 @instruction("Simt.Misuse")
 def misuse(core: Core, what: str, value: int) -> None:
     if what == "width":
