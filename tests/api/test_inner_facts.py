@@ -180,3 +180,15 @@ def test_the_cache_of_a_copy_in_dimensions_goes_stale(tmp_path, emptied, warning
     """
     result = run_python(tmp_path, source, {}, {"z": (F32, (8,))}, soc="Ascend950")
     assert [each.kind for each in result.findings] == warnings
+
+
+@pytest.mark.parametrize(("soc", "severity"), [("Ascend910B1", "error"), ("Ascend950", "warning")])
+def test_a_second_free_harms_only_a_queue_that_uses_events(soc, severity):
+    def calls(t):
+        queue = ac.TQue("VECIN", 1)
+        ac.GetTPipePtr().InitBuffer(queue, 1, 32)
+        tensor = queue.AllocTensor(F32)
+        queue.FreeTensor(tensor)
+        queue.FreeTensor(tensor)
+
+    assert [each.severity for each in run(calls, soc=soc, x=full(F32, 8)).findings] == [severity]

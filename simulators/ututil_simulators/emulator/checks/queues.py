@@ -20,7 +20,12 @@ class QueueCheck(Listener):
         call = core.call
         if buffer.state in _STATES:
             message = f"{call} is given a tensor that {_STATES[buffer.state]}"
-            core.report("queue-misuse", message, buffer=buffer.name, fix=_CYCLE)
+            # With locks it only unlocks again, as shipped operators do; with events it leaves a flag set.
+            by_lock = core.chip.queues_by_mutex and core.core_id.unit == "vector"
+            harmless = by_lock and buffer.state == "free" and not enqueued
+            core.report(
+                "queue-misuse", message, "warning" if harmless else "error", buffer=buffer.name, fix=_CYCLE
+            )
         elif buffer not in queue.buffers:
             message = f"{call} is given a tensor of another queue, from the {buffer.name}"
             core.report("queue-misuse", message, buffer=buffer.name, fix=_CYCLE)
