@@ -114,6 +114,55 @@ def test_an_odd_call_leaves_the_others_in_batches(run):
     assert sum(instructions > 80 for instructions, _ in batches) == 2
 
 
+def test_a_mask_from_data_chooses_lanes_and_drops_the_garbage_of_the_others(run):
+    steps = [
+        Step("BEFORE", "FILL", dst=1),
+        Step("PIECE", "FILL", dst=2, a=1),
+        Step("PIECE", "LOAD"),
+        Step("PIECE", "COMPARE", b=1, mask=ALL),  # past the data too
+        Step("PIECE", "BOTH"),
+        Step("PIECE", "KEEP_MAX", dst=2, b=1, mask=COMPARED),
+        Step("PIECE", "ADD", dst=3, a=2, b=2, mask=COMPARED),
+        Step("PIECE", "ADD", dst=2, a=2, b=3, mask=ALL),
+        Step("PIECE", "STORE", a=2, mask=ALL, buffer=OUT),
+    ]
+    x, result, batches = run(steps, rows=1, columns=100, pitch=112, slip="SHORT_COPY")
+    assert result.findings == []
+    assert len(batches) == 6
+    x = np.pad(x[:, :100], ((0, 0), (0, 28)))
+    np.testing.assert_array_equal(result.outputs["y"][:, :128], np.where(x > 0, x + (x + x), 0.5))
+
+
+def test_a_store_does_not_overtake_the_last_turns_load(run):
+    steps = [
+        Step("PIECE", "LOAD"),
+        Step("PIECE", "STORE", buffer=WORK),
+        Step("PIECE", "BARRIER"),
+        Step("PIECE", "LOAD_PAIR", dst=1, buffer=WORK),
+        Step("PIECE", "STORE", a=1, buffer=OUT),
+    ]
+    x, result, batches = run(steps, rows=1, columns=128, tiles=1)
+    assert len(batches) == 2
+    np.testing.assert_array_equal(result.outputs["y"][:, :64], np.c_[x[:, :64:2], np.ones((2, 32))])
+
+
+def test_of_two_causes_the_later_is_blamed_though_its_group_runs_first(run):
+    steps = [
+        Step("PIECE", "FILL"),
+        Step("PIECE", "STORE_FIRST", buffer=WORK),
+        Step("PIECE", "BARRIER"),
+        Step("PIECE", "LOAD", buffer=WORK),
+        Step("PIECE", "LOAD_PAIR", dst=1),
+        Step("PIECE", "ADD", b=1, mask=ALL),
+        Step("PIECE", "STORE", mask=ALL, buffer=OUT),
+    ]
+    _, result, batches = run(steps, rows=1, columns=7, pitch=16, tiles=1, slip="SHORT_COPY", clears=False)
+    assert len(batches) == 2
+    spoilt = {"DINTLV" in each.source: each.message for each in result.findings}
+    assert "y[1] and 5 more" in spoilt[False]
+    assert "y[4] and 119 more" in spoilt[True]
+
+
 def random_steps(chance):
     rare = {"PEEK": 0.15, "FORGET": 0.1, "LOAD": 5, "STORE": 4, "ADD": 3, "BARRIER": 2}
     weights = [rare.get(name, 1) for name in OPERATIONS]

@@ -1,1 +1,1 @@
-"""Runs the logged calls of a vector function as whole arrays. docs/regbase.md describes the design."""
+"""Runs the logged calls of a vector function as whole arrays. docs/architecture.md describes the design."""

@@ -17,6 +17,7 @@ from ututil_simulators.emulator.machine.modes import Mode
 FEWEST_CALLS = 6
 CALLS_FOR_A_NEW_ONE = 3  # a rehearsal costs about as much as this many calls run one by one
 _REMEMBERED_CALLS = 100_000  # in all layouts
+_CALLS_FOR_A_GROUP = 3  # which takes about as much memory as this many
 _REMEMBERED_STEPS = 30_000  # and their places
 _LAYOUTS_OF_A_LOG = 4
 _MOST_PIECES = 5  # into which odd calls may cut a log
@@ -108,6 +109,7 @@ class Batches:
         except Declined as declined:
             self._layouts[key] = declined.position
             return declined.position
+        self._remembered += _CALLS_FOR_A_GROUP * len(schedule.groups)
         self._layouts[key] = [layout, *known][:_LAYOUTS_OF_A_LOG]
         return layout if layout.fits(core) else None
 
