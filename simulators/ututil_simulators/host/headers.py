@@ -43,6 +43,8 @@ _PARTS_OF = {
     "{adv_api,lib,tiling}/{sort/sort_tiling_intf,matmul/matmul_tiling_base,matmul/matmul_tilingdata}.h",
     "ascendc/host_api/tiling/template_argument.h": "{utils/,}tiling/template_argument.h",
     "base/alog_pub.h": "{toolchain/,}slog.h {toolchain/,base/,}{dlog_pub,log_types}.h",
+    "opdev/platform.h": "aclnn/opdev/platform.h",
+    "op_common/log/log.h": "{aclnn/,}opdev/op_log.h",
     "base/err_msg.h": "{,{,common/}util/}error_manager/error_manager.h",
     "op_common/op_host/util/fp16.h": "{,{,op_common/}op_host/}util/bfloat16.h",
     "op_common/op_host/infershape_util.h": ("{,{,op_common/}op_host/}infershape_{elewise,broadcast}_util.h"),

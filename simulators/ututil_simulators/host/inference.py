@@ -14,6 +14,7 @@ from ututil_simulators.host.protocol import Output, encode_call, refusal, run_ho
 from ututil_simulators.launch import Argument, Launch, Tensor, flatten
 
 _COUNT_ATTRIBUTES = ("num_split", "num", "N")  # those that say how long a list of outputs is
+_UNWANTED = Tensor("unwanted", parse_dtype("float32"), ())
 
 
 class Inferred(NamedTuple):
@@ -32,6 +33,7 @@ def infer_outputs(operator: Operator, launch: Launch) -> list[list[Inferred]]:
     """
     inputs, rows = match_inputs(operator, launch.inputs)
     attrs = match_attrs(operator, launch.attrs)
+    groups = []
     if flatten(launch.outputs):
         groups = [flatten([each]) for each in in_order(operator, "output", launch.outputs)]
         names = [[tensor.name for tensor in group] for group in groups]
@@ -44,7 +46,14 @@ def infer_outputs(operator: Operator, launch: Launch) -> list[list[Inferred]]:
     ]
     said = []
     if operator.infers:
-        call = encode_call(operator, replace(launch, inputs=inputs), attrs, blank_outputs=counts)
+        # Some functions keep the dtype that an output already has.
+        typed: list[Argument] = [
+            [Tensor(each.name, each.dtype, ()) for each in group] or [_UNWANTED] * count
+            for group, count in zip(groups, counts, strict=False)
+        ]
+        call = encode_call(
+            operator, replace(launch, inputs=inputs, outputs=typed), attrs, None if typed else counts
+        )
         answers = run_host(operator.library, "infer", call)
         if answers.status:
             raise refusal(answers, "inference")

@@ -33,7 +33,9 @@ def host_sources(build: HostBuild, kernel: Path | None) -> list[Path]:
             continue  # an old x.cc beside the x.cpp that is built
         text = read_source(path)
         arch = re.search(r"_(arch\d+)$", path.stem)
-        if (arch and arch[1] not in project.arch_folders) or is_api_layer(path):
+        if (arch and arch[1] not in project.arch_folders) or (
+            is_api_layer(path) and not _OP_NAME.search(text)
+        ):
             continue
         # Compiling settles whether a registration in the text is live. One in a macro or header is not seen.
         if _REGISTERS.search(code := code_only(text)) or _header_registers_struct(path):

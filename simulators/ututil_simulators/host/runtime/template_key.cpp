@@ -52,8 +52,9 @@ bool IsSelected(const std::vector<uint64_t>& values)
 }
 }  // namespace
 
-KeyParameter::KeyParameter(const char* name, Kind kind, int bits, KeyValues given) : name(name), kind(kind), bits(bits)
+KeyParameter::KeyParameter(const Written& written) : name(written.name), kind(written.kind), bits(written.bits)
 {
+    const KeyValues given = written.given;
     const KeyValue* next = given.begin();
     if (kind == UINT && (next++)->value != ASCENDC_TPL_UI_LIST)
         for (uint64_t ranges = (next++)->value; ranges > 0 && next + 1 < given.end(); --ranges, next += 2)
@@ -62,14 +63,14 @@ KeyParameter::KeyParameter(const char* name, Kind kind, int bits, KeyValues give
 }
 
 KeyScheme::KeyScheme(const char* file, KeyParameters declared, const KeySelection* selected)
-    : file(file), parameters(declared), selected(selected)
+    : file(file), parameters(declared.begin(), declared.end()), selected(selected)
 {
     if (!scheme) scheme = this;
 }
 
 bool Select(KeySelection& selected, std::initializer_list<KeyParameters> combinations)
 {
-    for (KeyParameters combination : combinations) selected.emplace_back(combination);
+    for (KeyParameters combination : combinations) selected.emplace_back(combination.begin(), combination.end());
     return true;
 }
 

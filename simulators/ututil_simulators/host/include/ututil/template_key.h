@@ -4,7 +4,7 @@
 namespace ututil {
 // Any integer or enumerator, without the narrowing errors of a braced list.
 struct KeyValue {
-    template <class T> KeyValue(const T& given) : value(static_cast<uint64_t>(given)) {}
+    template <class T> constexpr KeyValue(const T& given) : value(static_cast<uint64_t>(given)) {}
     uint64_t value;
 };
 using KeyValues = std::initializer_list<KeyValue>;
@@ -14,13 +14,20 @@ constexpr uint64_t kAnyKeyValue = ~0ULL;
 
 struct KeyParameter {
     enum Kind { NUMBER, DATA_TYPE, UINT, KERNEL_TYPE, NOT_IN_KEY, TILING_STRUCT };
-    KeyParameter(const char* name, Kind kind, int bits, KeyValues given);
+    // Without a destructor, or a list of thousands of these takes minutes to compile.
+    struct Written {
+        const char* name;
+        Kind kind;
+        int bits;
+        KeyValues given;
+    };
+    KeyParameter(const Written& written);
     const char* name;
     Kind kind;
     int bits;
     std::vector<uint64_t> values;
 };
-using KeyParameters = std::initializer_list<KeyParameter>;
+using KeyParameters = std::initializer_list<KeyParameter::Written>;
 
 using KeySelection = std::vector<std::vector<KeyParameter>>;
 bool Select(KeySelection& selected, std::initializer_list<KeyParameters> combinations);
@@ -39,7 +46,7 @@ constexpr uint64_t INVALID_TILING_KEY = ~0ULL;
 static ::ututil::KeySelection ututil_key_selection;
 
 #define UTUTIL_KEY(name, kind, bits, ...) \
-    ::ututil::KeyParameter(name, ::ututil::KeyParameter::kind, bits, {__VA_ARGS__})
+    ::ututil::KeyParameter::Written{name, ::ututil::KeyParameter::kind, bits, {__VA_ARGS__}}
 #define ASCENDC_TPL_INPUT(index) ::ututil::kAnyKeyValue
 #define ASCENDC_TPL_OUTPUT(index) ::ututil::kAnyKeyValue
 
