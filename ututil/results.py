@@ -129,6 +129,7 @@ class CaseResult(msgspec.Struct, kw_only=True):
     status: Status
     simulator: str = ""
     block_dim: int = 0  # blocks launched
+    only_blocks: tuple[int, ...] | None = None  # those that ran, if the verdict is partial
     active_cores: int | None = None  # the cores and sub-cores that ran anything, in a run with no manifest
     dump_dir: str | None = None
     message: str = ""

@@ -111,6 +111,7 @@ class Launch:
     auto_sync: bool = True  # the compiler orders vector after vector, and scalar against the rest
     saturate_half: bool = False  # half arithmetic overflows to the largest value instead of to Inf
     checks: bool = True  # off only to measure what the checks cost
+    only_blocks: tuple[int, ...] | None = None  # the emulator runs no others
     skip_repeats: bool = True  # off only to show that skipping a loop's repeated turns changes nothing
     debugger: Literal["pdb", "gdb"] | None = None
 

@@ -16,7 +16,7 @@ from ututil_simulators.chips import MIB, find_chip
 from ututil_simulators.device.allocation import DeviceError
 from ututil_simulators.device.device import Device
 from ututil_simulators.device.emulate import emulate
-from ututil_simulators.emulator.machine import scheduler, trace
+from ututil_simulators.emulator.machine import core_log, scheduler, trace
 from ututil_simulators.emulator.machine.arena import Arena
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.launch import Kernel, Launch, Tensor
@@ -214,7 +214,7 @@ def test_an_endless_loop_is_stopped_at_its_line(twice, monkeypatch, file, way, l
 
 def test_dumps_stop_growing_but_keep_the_last_stores(twice, tmp_path, monkeypatch):
     monkeypatch.setattr(trace, "MAX_DUMP_BYTES", 20_000)
-    monkeypatch.setattr(trace, "_LINES_PER_WRITE", 10)
+    monkeypatch.setattr(core_log, "_LINES_PER_WRITE", 10)
     launch = twice(Tensor("x", F4, (64,), RAMP), Tensor("y", F4, (64,)), tiles=500)
     result = emulate(launch, tmp_path)
     assert result.outputs["y"].tolist() == (2 * RAMP).tolist() and 0 < result.traced_until < 200

@@ -4,9 +4,10 @@
 using namespace AscendC;
 
 enum Code { ALLOC, ENQUE, DEQUE, FREE, LOAD, STORE, ADD, MULS, FILL, SUM, GET, SET, GET_GM, SET_GM, SELECT, FLAG, BARRIER,
-            MASK, MASKED_ADD, ATOMIC, MEET, PRINT, DIVIDE };
+            MASK, MASKED_ADD, ATOMIC, MEET, PRINT, DIVIDE, ESTIMATE, LAST_SUM };
 
-// It runs in the turns from `first` to before `last` that are multiples of `every`, on one core or on all (-1).
+// It runs in the turns from `first` to before `last` that are multiples of `every`, on one core, on all (-1), or on all
+// but core -2 - `core`.
 struct Op { int32_t code, first, last, every, core, a, b, c, count, shift; };
 struct Head { int32_t ops, turns, buffers, tile, turnStep, coreStep; };
 
@@ -71,6 +72,8 @@ struct Machine {
             case ATOMIC: return op.a ? SetAtomicAdd<float>() : SetAtomicNone();
             case MEET: return SyncAll();
             case PRINT: printf("turn %d\n", turn); return;
+            case ESTIMATE: return Reciprocal(t[op.a], t[op.b], op.count);
+            case LAST_SUM: scalar = GetAccVal<float>(); return;
             case DIVIDE: scalar = turn / op.a; return;
         }
     }
@@ -88,7 +91,7 @@ extern "C" __global__ __aicore__ void interpret(GM_ADDR x, GM_ADDR y, GM_ADDR ta
     const int32_t core = GetBlockIdx();
     for (int32_t turn = 0; turn < head.turns; turn++) {
         for (const Op* op = ops; op < ops + head.ops; op++) {
-            if (turn < op->first || turn >= op->last || turn % op->every || (op->core >= 0 && op->core != core)) continue;
+            if (turn < op->first || turn >= op->last || turn % op->every || (op->core >= 0 ? op->core != core : op->core == -2 - core)) continue;
             m.Run(*op, turn, core * head.coreStep + turn * head.turnStep + op->shift);
         }
     }

@@ -12,7 +12,7 @@ from tests.emulator.harness import launch_of
 Code = IntEnum(
     "Code",
     "ALLOC ENQUE DEQUE FREE LOAD STORE ADD MULS FILL SUM GET SET GET_GM SET_GM SELECT FLAG BARRIER "
-    "MASK MASKED_ADD ATOMIC MEET PRINT DIVIDE",
+    "MASK MASKED_ADD ATOMIC MEET PRINT DIVIDE ESTIMATE LAST_SUM",
     start=0,
 )
 X, Y, Z, WORKSPACE = range(4)
@@ -73,6 +73,8 @@ _PIECES = [
     [Op(Code.SELECT, OUT, IN, SCRATCH), _V],  # arbitrary values, which few lanes pick
     [Op(Code.ADD, OUT, OUT, IN, every=3), _V],
     [Op(Code.BARRIER, 1)],
+    [Op(Code.ESTIMATE, OUT, OUT), _V],  # a warning in every turn
+    [Op(Code.SUM, RESULT, OUT, SCRATCH, 40), Op(Code.LAST_SUM, core=2).only_in(TURNS - 2), *_SCALE],
     [Op(Code.FLAG, 4, first=1), Op(Code.FLAG, 3, last=TURNS - 1)],
     [Op(Code.ALLOC, SECOND), Op(Code.LOAD, SECOND, Y), Op(Code.ENQUE, SECOND), Op(Code.DEQUE, SECOND),
      Op(Code.ADD, OUT, OUT, SECOND), _V, Op(Code.FREE, SECOND)],
@@ -92,7 +94,7 @@ def _sound(rng):
 
 
 def _spoil(rng, ops, step, cores):
-    """Change one late turn, or all from one on, on one core."""
+    """Change one late turn, or all from one on."""
     turn, index = rng.choice([rng.randrange(20, TURNS), TURNS - 1]), rng.randrange(len(ops))
     near = rng.choice([0, -1, -1, -2, -3, -7, -15, 1, 2]) * step + rng.choice([0, 0, 0, 8, -64, 64])
     kind = rng.choice(["drop", "count", "shift", "shift", "extra", "extra", "extra"])
@@ -118,6 +120,9 @@ def _spoil(rng, ops, step, cores):
     changed = {"count": [op._replace(count=rng.choice([8, 40, 72, 136]))], "shift": [op._replace(shift=far)]}
     parts = [(op, 0, turn), *[(each, turn, end) for each in changed.get(kind, [])], (op, end, TURNS)]
     spoilt = [each._replace(first=max(op.first, low), last=min(op.last, high)) for each, low, high in parts]
+    if rng.random() < 0.5:  # the other cores do as before
+        odd = rng.randrange(cores)
+        spoilt = [each._replace(core=odd) for each in spoilt] + [op._replace(core=-2 - odd)]
     return [*ops[:index], *spoilt, *ops[index + 1 :]]
 
 
@@ -132,7 +137,7 @@ def launch_for(ops, *, cores=1, buffers=2, interleaved=False, turns=TURNS, **opt
 
 def random_launch(seed):
     rng = random.Random(seed)
-    cores, interleaved = rng.choice([1, 2, 2]), rng.random() < 0.5
+    cores, interleaved = rng.choice([1, 2, 3, 4]), rng.random() < 0.5
     step = 64 * cores if interleaved else 64
     ops = [op._replace(shift=-TURNS // 2 * step) if op.shift is None else op for op in _sound(rng)]
     for _ in range(rng.choice([0, 1, 1, 1, 2])):

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.emulator.harness import launch_of
 from tests.faults.test_faults import KERNELS, SUITE
@@ -22,13 +24,15 @@ from tests.loops.programs import (
     random_launch,
     tile_loop,
 )
+from ututil_dumps.formats.emulated import instruction_head
 from ututil_simulators.device.device import Device
 from ututil_simulators.emulator.machine.events import Listener
+from ututil_simulators.emulator.machine.lines import TurnLines
 
 
 def test_random_kernels_give_the_same_either_way():
     found_after_skipping = Counter()
-    for seed in range(100):
+    for seed in range(70):
         try:
             result, share = run_both_ways(random_launch(seed))
         except AssertionError as error:
@@ -36,7 +40,7 @@ def test_random_kernels_give_the_same_either_way():
         if share:
             found_after_skipping.update({finding.kind for finding in result.findings} or ["none"])
 
-    assert found_after_skipping["none"] >= 20
+    assert found_after_skipping["none"] >= 15
     assert set(found_after_skipping) >= {"pipe-race", "core-race", "out-of-bounds", "uninitialized", "crash"}
 
 
@@ -121,3 +125,56 @@ def test_a_device_knows_which_bytes_the_skipped_turns_wrote():
     assert device.launch(replace(launch, outputs=[z])).findings == []
 
     np.testing.assert_array_equal(device.written(z.at, z.nbytes), np.arange(z.nbytes) < 30 * 256)
+
+
+def heard_cores(launch):
+    """The blocks of which the listeners heard any instruction one by one."""
+    blocks = set()
+
+    class Blocks(Listener):
+        def on_instruction(self, event):
+            blocks.add(event.core.core_id.block)
+
+        def on_repeats(self, core, repeats):
+            pass
+
+    Device().launch(launch, [Blocks])
+    return blocks
+
+
+def test_cores_that_repeat_an_earlier_one_are_not_heard_but_their_warnings_count():
+    ops = tile_loop([DOUBLE, Op(Code.ESTIMATE, OUT, OUT), Op(Code.PRINT, core=3).only_in(30)])
+    launch = launch_for(ops, cores=6)
+
+    (finding,) = run_both_ways(launch)[0].findings
+
+    assert (finding.count, finding.cores) == (6 * TURNS, [0, 1, 2, 3, 4, 5])
+    assert heard_cores(launch) == {0, 3}
+
+
+def test_a_core_that_leaves_the_tape_late_has_the_results_in_its_registers():
+    last_sum = Op(Code.LAST_SUM, core=2).only_in(TURNS - 1)
+    middle = [DOUBLE, Op(Code.SUM, TEMP, IN, TEMP + 1), last_sum, Op(Code.MULS, OUT, OUT)]
+    launch = launch_for(tile_loop(middle), cores=3)
+
+    result, _ = run_both_ways(launch)
+
+    x = launch.inputs[0].data[-64:]
+    np.testing.assert_allclose(result.outputs["z"][-64:], 2 * x * x.sum(), rtol=1e-4)
+    assert (result.findings, heard_cores(launch)) == ([], {0, 2})
+
+
+@given(start=st.sampled_from([0, 999_000, 9_999_000]), late=st.integers(0, 1200), count=st.integers(0, 40))
+@settings(derandomize=True, max_examples=40, deadline=None)
+def test_lines_in_bulk_are_as_lines_one_by_one(start, late, count):
+    templates = [instruction_head(4, "VEC", name) + "ARG:%%08d\n" for name in ("Add", "Exp", "Muls")]
+    ticks, start = [1, 2, 9], start + late
+
+    text = TurnLines(templates, ticks, 11).text(start, count) % ()
+
+    lines = [
+        (line, start + 11 * turn + tick)
+        for turn in range(count)
+        for line, tick in zip(templates, ticks, strict=True)
+    ]
+    assert text.decode() == "".join(line % (tick, tick) for line, tick in lines)

@@ -46,7 +46,11 @@ from ututil_dumps.base.errors import InputError
 
 if TYPE_CHECKING:
     from ututil.results import CaseResult
+    from ututil.running.job import Job
+    from ututil.running.schedule import CoreProgress
     from ututil.running.session import Session
+
+_SECONDS_BETWEEN_LINES = 10
 
 
 def _vendor(*names: str) -> Any:
@@ -71,6 +75,10 @@ def command(
     mode: ModeOption = None,
     soc: SocOption = None,
     block_dim: BlockDimOption = None,
+    only_blocks: Annotated[
+        str | None,
+        option(_LAUNCH, "--only-blocks", metavar="0,47", help="Run and judge only these; -1 is the last."),
+    ] = None,
     kernel: KernelOption = None,
     entry: EntryOption = None,
     include: IncludeOption = None,
@@ -164,12 +172,13 @@ def command(
         soc=soc or soc_version or None,
         mode=mode or simulator_mode or None,
         block_dim=vendor_block_dim if block_dim is None else block_dim,
+        only_blocks=None if only_blocks is None else _parse_blocks(only_blocks),
         kernel=kernel or ascendc_op_path,
         entry=entry,
         include_dirs=include or None,
         libraries=library or None,
         defines=define or None,
-        simulator="emulator" if pdb or gdb else simulator,
+        simulator="emulator" if pdb or gdb or (only_blocks and simulator in (None, "auto")) else simulator,
         toolkit=toolkit,
         simulator_lib_path=simulator_lib_path,
         seed=seed,
@@ -184,6 +193,10 @@ def command(
         error_threshold=_parse_threshold(error_threshold) if error_threshold else None,
         debugger="pdb" if pdb else "gdb" if gdb else None,
     )
+    if settings.only_blocks and settings.cann_needed_by:
+        raise InputError(
+            f"--only-blocks works on the emulator only, and so not with {settings.cann_needed_by}"
+        )
     asked = {"--junit": junit, "--html": html, "--st-report": st_report or (out and out / "st_report.json")}
     reports = {flag: path for flag, path in asked.items() if path}
     if len({path.resolve() for path in reports.values()}) < len(reports):
@@ -223,6 +236,15 @@ def command(
     elif status == 2:
         print_error("nothing to run: every case was skipped")
     raise typer.Exit(128 + session.interrupted_by if session.interrupted_by else status)
+
+
+def _parse_blocks(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, text.replace("\N{FULLWIDTH COMMA}", ",").split(",")))
+    except ValueError:
+        raise InputError(
+            f"--only-blocks takes numbers of blocks, such as 0,47 or 0,-1, not {text!r}"
+        ) from None
 
 
 def _parse_threshold(text: str) -> tuple[float, float]:
@@ -267,12 +289,49 @@ def _run_in_view(session: "Session", verbose: bool, started: float) -> "list[Cas
 @contextlib.contextmanager
 def _progress_bar(session: "Session", console: Any) -> Iterator[Callable[[], None]]:
     if not console.is_terminal or session.settings.debugger:
+        session.on_progress = _lines_now_and_then()
         yield lambda: None
         return
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        SpinnerColumn,
+        TextColumn,
+        TimeElapsedColumn,
+    )
 
-    columns = (SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    columns = (
+        SpinnerColumn(),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
     with Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("", total=None)
         session.on_start = lambda total: bar.update(task, total=total)
+        rows = {}  # of the cases that take long
+
+        def show(job: "Job", progress: "CoreProgress | None") -> None:
+            if progress:
+                if job.key not in rows:
+                    rows[job.key] = bar.add_task("", total=progress.cores)
+                bar.update(rows[job.key], completed=progress.done, description=f"{job.name}: {progress}")
+            elif job.key in rows:
+                bar.remove_task(rows.pop(job.key))
+
+        session.on_progress = show
         yield lambda: bar.advance(task)
+
+
+def _lines_now_and_then() -> "Callable[[Job, CoreProgress | None], None]":
+    """For a log, which cannot redraw a line."""
+    shown: dict[str, float] = {}
+
+    def show(job: "Job", progress: "CoreProgress | None") -> None:
+        if progress and time.monotonic() >= shown.get(job.key, 0):
+            shown[job.key] = time.monotonic() + _SECONDS_BETWEEN_LINES
+            print(f"{job.name}: {progress}", file=sys.stderr, flush=True)
+
+    return show

@@ -177,8 +177,21 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
     return [*notes, *inference_notes(target.operator)]
 
 
+def _chosen_blocks(asked: tuple[int, ...], block_dim: int) -> tuple[int, ...] | None:
+    """None if that is all of them."""
+    if missing := [block for block in asked if not -block_dim <= block < block_dim]:
+        raise InputError(
+            f"--only-blocks names block {missing[0]}, but this launch has blocks 0 to {block_dim - 1}"
+        )
+    blocks = sorted({block % block_dim for block in asked})
+    return tuple(blocks) if len(blocks) < block_dim else None
+
+
 def _simulate(launch: Launch, folder: RunFolder, settings: Settings) -> LaunchResult:
     manifest = folder.manifest
+    if settings.only_blocks and launch.block_dim:
+        manifest.only_blocks = _chosen_blocks(settings.only_blocks, launch.block_dim)
+        launch = replace(launch, only_blocks=manifest.only_blocks)
     choice = choose_simulator(
         settings.simulator, launch, manifest.mode, settings.toolkit, settings.simulator_lib_path
     )

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 
@@ -31,12 +31,37 @@ def ran_wild(result: CaseResult) -> bool:
     return any(finding.kind in ("crash", "timeout") for finding in result.findings)
 
 
-async def run_job(pool: Pool, job: Job, settings: Settings) -> CaseResult:
+class CoreProgress(NamedTuple):
+    """How far an emulated kernel has come."""
+
+    done: int
+    cores: int
+    running: str
+    instructions: int
+
+    def __str__(self) -> str:
+        cores = f"{self.done} of {self.cores} cores done, {self.running} running"
+        return f"{cores}, {self.instructions:,} instructions"
+
+
+async def run_job(
+    pool: Pool,
+    job: Job,
+    settings: Settings,
+    on_progress: Callable[[Job, CoreProgress | None], None] | None = None,
+) -> CaseResult:
     """Run one job to its verdict, whatever becomes of the worker."""
     started = time.perf_counter()
+
+    def on_note(note: dict[str, Any]) -> None:
+        if on_progress:
+            on_progress(job, CoreProgress(*note["progress"]) if note.get("progress") else None)
+
     try:
         task = partial(tasks.run, job, settings)
-        return await pool.call(task, timeout=job.timeout(settings), spoils=ran_wild)
+        return await pool.call(
+            task, timeout=job.timeout(settings), spoils=ran_wild, on_note=on_progress and on_note
+        )
     except WorkerLost as lost:
         message = f"{lost.note.get('stage', 'the case')} {lost}"
         message += "; --timeout allows more" if lost.timed_out else ""

@@ -12,7 +12,7 @@ from ututil.results import CaseResult
 from ututil.running import PRELOAD, last_failed
 from ututil.running.job import Job
 from ututil.running.plan import make_plan
-from ututil.running.schedule import run_job, run_jobs
+from ututil.running.schedule import CoreProgress, run_job, run_jobs
 from ututil.running.stale import remove_outdated_runs
 from ututil.settings import Settings
 from ututil.workers.pool import Loop, Pool, work_over
@@ -28,6 +28,8 @@ class Session:
     only_failed: bool = False
     on_start: Callable[[int], None] = lambda total: None
     on_result: Callable[[CaseResult], None] = lambda result: None
+    # For a kernel that has run for some seconds, and with None when its case is over.
+    on_progress: Callable[[Job, CoreProgress | None], None] = lambda job, progress: None
     loop: Loop = anyio.run  # the command line's stops on a signal
     while_debugging: Callable[[], AbstractContextManager[None]] = nullcontext
 
@@ -57,6 +59,7 @@ class Session:
 
     def _finish(self, job: Job, result: CaseResult) -> None:
         self._finished[job.key] = result
+        self.on_progress(job, None)
         self.on_result(result)
 
     async def _run(self, pool: Pool) -> None:
@@ -92,5 +95,5 @@ class Session:
             async with open_cluster(pool, settings) as cluster:
                 await run_jobs(self._jobs, cluster.run_job, cluster.width, self._finish, self.fail_fast)
         else:
-            run = partial(run_job, pool, settings=settings)
+            run = partial(run_job, pool, settings=settings, on_progress=self.on_progress)
             await run_jobs(self._jobs, run, pool.size, self._finish, self.fail_fast)

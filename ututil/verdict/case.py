@@ -5,6 +5,7 @@ from pathlib import Path, PurePath
 from ututil.results import CaseResult, OutputResult, Status
 from ututil.verdict.origins import with_origin
 from ututil.verdict.outputs import Places, judge_output, unwritten_finding
+from ututil.verdict.partial import describe_share, judge_share, why_not_judged
 from ututil.verdict.records import Given, Run
 from ututil.verdict.runs import open_run, ownership_of
 from ututil.verdict.waivers import unused_waivers, with_waiver
@@ -33,11 +34,17 @@ def _judge_run(run: Run, *, strict: bool) -> CaseResult:
     manifest = run.manifest
     places = Places(run.writes, manifest.sources)
     findings = [with_waiver(manifest.waivers, finding) for finding in manifest.findings]
-    outputs = []
+    outputs, left_out = [], []
     for output in run.outputs:
         if output.expected is None:
             continue
         owners = ownership_of(run, output)
+        if manifest.only_blocks:
+            if why := why_not_judged(owners):
+                left_out.append(f"{output.name} is not compared: {why}")
+            else:
+                outputs.append(judge_share(output, output.expected, owners, places))
+            continue
         if gap := unwritten_finding(output.name, owners, places):
             findings.append(gap := with_waiver(manifest.waivers, gap))
         waived = bool(gap and gap.waived)
@@ -45,6 +52,7 @@ def _judge_run(run: Run, *, strict: bool) -> CaseResult:
         outputs.append(judge_output(*tensors, output.rule, owners, places, unwritten_waived=waived))
         outputs[-1].patterns = with_origin(outputs[-1], manifest.origins)
     result = describe_run(run)
+    result.notes += left_out
     if program := manifest.program:
         launched = [
             f"launch {program.launch}: {program.kernel}{_at(at.file, at.line)}" for at in program.callers[:1]
@@ -52,12 +60,14 @@ def _judge_run(run: Run, *, strict: bool) -> CaseResult:
         result.notes += [*launched, *program.notes]
     if ignored := [output.name for output in run.outputs if output.expected is None and output.ignored]:
         result.notes.append(f"not compared, as the case asks: {', '.join(ignored)}")
-    if outputs and manifest.simulator == "emulator":
+    if outputs and manifest.simulator == "emulator" and not manifest.only_blocks:
         result.notes += unused_waivers(manifest.waivers, findings)
     result.status, result.message = _outcome(run, outputs, findings)
     warnings = [finding for finding in findings if finding.severity == "warning" and not finding.waived]
     if result.status in ("passed", "not compared") and warnings and (strict or manifest.strict):
         result.status, result.message = "failed", _describe_strictly(warnings)
+    if manifest.only_blocks and result.status != "error":
+        result.message = "; ".join(filter(None, [describe_share(manifest, outputs), result.message]))
     result.outputs, result.findings, result.printed = outputs, findings, manifest.printed
     return result
 
@@ -71,6 +81,7 @@ def describe_run(run: Run) -> CaseResult:
         simulator=manifest.simulator,
         simulator_reason=manifest.simulator_reason,
         block_dim=manifest.block_dim,
+        only_blocks=manifest.only_blocks,
         active_cores=run.active_cores,
         dump_dir=str(run.dump_dir),
         op_type=manifest.op_type,
@@ -116,6 +127,8 @@ def _outcome(run: Run, outputs: list[OutputResult], findings: list[Finding]) -> 
         return ("passed", "") if is_ours else (program.verdict, program.message)
     if not outputs:
         why = "the case gives no expected output" if run.outputs else "the run left no output"
+        if manifest.only_blocks and any(output.expected is not None for output in run.outputs):
+            why = "no output can be judged from these blocks alone"
         return "error", f"nothing was compared: {why}"
     if left_out := [output.name for output in run.outputs if output.expected is None and not output.ignored]:
         names = ", ".join(left_out)

@@ -19,6 +19,8 @@ from ututil_dumps.base.errors import InputError, first_error
 _Result = TypeVar("_Result")
 # Runs work in an event loop, and returns the signal that cancelled it, if one did.
 Loop = Callable[[Callable[[], Awaitable[None]]], signal.Signals | None]
+OnNote = Callable[[dict[str, Any]], None]
+_SECONDS_BETWEEN_NOTES = 0.5
 
 
 class WorkerLost(Exception):
@@ -76,12 +78,20 @@ class _Worker:
     async def receive(self) -> Any:
         return pickle.loads(await self._read(*LENGTH.unpack(await self._read(LENGTH.size))))
 
-    async def await_reply(self, timeout: float | None) -> None:
+    async def _readable(self, on_note: OnNote | None) -> None:
+        while on_note:
+            with anyio.move_on_after(_SECONDS_BETWEEN_NOTES):
+                await anyio.wait_readable(self.connection)
+                return
+            on_note(progress.read(self.note))
+        await anyio.wait_readable(self.connection)
+
+    async def await_reply(self, timeout: float | None, on_note: OnNote | None) -> None:
         """Raises TimeoutError. A task that ends itself on time has the grace that its note asks for."""
         granted = 0
         while True:
             with anyio.move_on_after(timeout):
-                return await anyio.wait_readable(self.connection)
+                return await self._readable(on_note)
             asked = progress.read(self.note).get("grace", 0)
             if asked <= granted:
                 raise TimeoutError
@@ -147,10 +157,12 @@ class Pool:
         task: Callable[[], _Result],
         timeout: float | None = None,
         spoils: Callable[[_Result], bool] | None = None,
+        on_note: OnNote | None = None,
     ) -> _Result:
         """Run a picklable task in a worker. Raises InputError or WorkerLost. Cancelling kills the worker.
 
-        The worker is replaced afterwards if `spoils` says so of the result.
+        The worker is replaced afterwards if `spoils` says so of the result. `on_note` is given its note now
+        and then.
         """
         async with self._slots:
             worker = self._take()
@@ -159,7 +171,7 @@ class Pool:
                     await worker.receive()  # its start-up does not count against the timeout
                     worker.ready = True
                 await worker.send((task, timeout))
-                await worker.await_reply(timeout)
+                await worker.await_reply(timeout, on_note)
                 reply = await worker.receive()
             except TimeoutError:
                 raise WorkerLost(f"timed out after {timeout:g} s", True, worker.stop()[1]) from None

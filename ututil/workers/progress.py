@@ -1,4 +1,4 @@
-"""A worker's note of what it is doing, which the parent reads only if the worker dies or its time is up."""
+"""A worker's note of what it is doing, which the parent reads while it waits, and if the worker dies."""
 
 import json
 import os
@@ -19,7 +19,7 @@ def write_to(descriptor: int) -> None:
     _descriptor = descriptor
 
 
-def note(**facts: str | int) -> None:
+def note(**facts: object) -> None:
     _facts.update(facts)
     if _descriptor is not None:
         os.pwrite(_descriptor, json.dumps(_facts).encode() + b"\n", 0)
@@ -44,4 +44,7 @@ def deadline() -> float | None:
 
 def read(descriptor: int) -> dict[str, Any]:
     line, complete, _ = os.pread(descriptor, _SIZE, 0).partition(b"\n")
-    return json.loads(line) if complete else {}
+    try:
+        return json.loads(line) if complete else {}
+    except ValueError:  # the worker is writing it just now
+        return {}

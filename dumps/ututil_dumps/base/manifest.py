@@ -98,6 +98,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     simulator: Literal["emulator", "cann"]
     simulator_reason: str = ""
     block_dim: int  # blocks launched
+    only_blocks: tuple[int, ...] | None = None  # those that ran, if not all did
     seed: int
     started: float = 0.0  # Unix time
     case_file: str | None = None

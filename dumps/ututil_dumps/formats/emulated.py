@@ -43,14 +43,14 @@ def gm_write_line(
     threads: tuple[int, int] | None = None,
 ) -> str:
     """`threads` has the SIMT thread that stored the first piece, and the step to the next piece's."""
-    line = gm_write_form(pc, block, size, count, stride, atomic) % (tick, address)
+    line = gm_write_form(pc, size, count, stride, atomic) % (tick, block, address)
     return f"{line[:-1]}, thread:{threads[0]}, step:{threads[1]}\n" if threads else line
 
 
-def gm_write_form(pc: int, block: int, size: int, count: int, stride: int, atomic: bool) -> str:
-    """A line with gaps for its tick and its address."""
+def gm_write_form(pc: int, size: int, count: int, stride: int, atomic: bool) -> str:
+    """A line with gaps for its tick, its block and its address."""
     return (
-        f"[info] [%08d] (PC: 0x{pc:08x}) block:{block}, addr:%#x, size:{size}, "
+        f"[info] [%08d] (PC: 0x{pc:08x}) block:%d, addr:%#x, size:{size}, "
         f"count:{count}, stride:{stride}, atomic:{atomic:d}\n"
     )
 

@@ -26,6 +26,7 @@ _SAMPLES, _SAMPLE_BYTES = 16, 4096
 _VERIFIED_BYTES = 4 << 20  # a file up to this size that was read in several goes is hashed whole at the end
 _SHOWN_BYTES = 200
 _SPOOL_SLACK = 16 << 20
+_REMEMBERED_TEXTS = 1024
 
 
 class Problem(msgspec.Struct, frozen=True, kw_only=True):
@@ -66,20 +67,31 @@ class Content:
     unread: int = 0
     first_unread: tuple[int, bytes] | None = None
 
-    def add(self, parsed: Parsed, lines: int, spool: Spool) -> None:
+    @classmethod
+    def of(cls, parsed: Parsed, lines: int, spool: Spool) -> Self:
+        content = cls(rows=len(parsed.rows), lines=lines)
         if len(parsed.rows):
-            self.segments.append(spool.put(parsed.rows, parsed.blob))
+            content.segments.append(spool.put(parsed.rows, parsed.blob))
             for column in NAME_FIELDS:
                 if column in (parsed.rows.dtype.names or ()):
-                    self.names.update(np.bincount(parsed.rows[column]).nonzero()[0].tolist())
+                    content.names.update(np.bincount(parsed.rows[column]).nonzero()[0].tolist())
         for number, line in parsed.others:
             if footer := parse_footer(line):
-                self.footers.append(footer)
+                content.footers.append(footer)
             else:
-                self.unread += 1
-                self.first_unread = self.first_unread or (self.lines + number, line[:_SHOWN_BYTES])
-        self.rows += len(parsed.rows)
-        self.lines += lines
+                content.unread += 1
+                content.first_unread = content.first_unread or (number, line[:_SHOWN_BYTES])
+        return content
+
+    def extend(self, more: "Content") -> None:
+        self.segments += more.segments
+        self.footers += more.footers
+        self.names |= more.names
+        if more.first_unread and not self.first_unread:
+            self.first_unread = self.lines + more.first_unread[0], more.first_unread[1]
+        self.unread += more.unread
+        self.rows += more.rows
+        self.lines += more.lines
 
 
 @dataclass
@@ -147,6 +159,7 @@ class RunReader:
         self._logs: dict[tuple[Core, str], list[Log]] = {}  # oldest part first
         self._batch: list[tuple[Format, Content, bytes]] = []
         self._batch_bytes = 0
+        self._parsed: dict[tuple[Format, bytes], Content] = {}  # by the digest of their text
 
     def __enter__(self) -> Self:
         return self
@@ -216,7 +229,7 @@ class RunReader:
     def _follow(self, files: list[DumpFile]) -> None:
         """Match files to logs by inode, and forget those that are gone."""
         known, self._logs = self._logs, {}
-        for file in sorted(files, key=lambda file: -file.meaning.part):
+        for file in sorted(files, key=lambda file: (-file.meaning.part, file.name)):
             core, kind, _ = file.meaning
             wanted = self._kinds is None or kind in self._kinds
             if not (file.size and core and wanted and (its_format := format_of(kind))):
@@ -242,6 +255,7 @@ class RunReader:
             for content, dtype in contents:
                 content.segments = [self._spool.put(*old.get(segment, dtype)) for segment in content.segments]
             old.close()
+            self._parsed.clear()
 
     def _read(self, log: Log, to_end: bool, stop: int | None) -> bool:
         all_read = log.size == log.file.size and (log.refused or log.tail or log.offset == log.size)
@@ -275,15 +289,25 @@ class RunReader:
             log.refused, log.retry = f"cannot be read: {error.strerror}", True
 
     def _parse_batch(self) -> None:
-        by_format: dict[Format, list[tuple[Content, bytes]]] = defaultdict(list)
-        for its_format, content, text in self._batch:
-            by_format[its_format].append((content, text))
+        """The emulator's issue and retire logs are the same text, which is parsed and kept once."""
+        batch = [
+            (content, (its_format, xxhash.xxh3_128_digest(text)), text)
+            for its_format, content, text in self._batch
+        ]
         self._batch, self._batch_bytes = [], 0
-        for its_format, items in by_format.items():
-            results = its_format.parse([text for _, text in items], self.names)
-            for (content, text), parsed in zip(items, results, strict=True):
+        if len(self._parsed) > _REMEMBERED_TEXTS:
+            self._parsed.clear()
+        new: dict[Format, dict[tuple[Format, bytes], bytes]] = defaultdict(dict)
+        for _, key, text in batch:
+            if key not in self._parsed:
+                new[key[0]][key] = text
+        for its_format, texts in new.items():
+            results = its_format.parse(list(texts.values()), self.names)
+            for (key, text), parsed in zip(texts.items(), results, strict=True):
                 lines = np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))
-                content.add(parsed, int(lines), self._spool)
+                self._parsed[key] = Content.of(parsed, int(lines), self._spool)
+        for content, key, _ in batch:
+            content.extend(self._parsed[key])
 
 
 def _chunks(log: Log, descriptor: int, to_end: bool) -> Iterator[tuple[Content, bytes]]:

@@ -10,8 +10,10 @@ import numpy as np
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc.register_log import REGISTER_CALLS, RegisterLog
+from ututil_simulators.ascendc.skipping.models import Models
+from ututil_simulators.ascendc.skipping.recorder import Recorder
+from ututil_simulators.ascendc.skipping.tape import TapeHead
 from ututil_simulators.ascendc.stacks import Stacks
-from ututil_simulators.ascendc.tape import Tape, TapeHead
 from ututil_simulators.ascendc.wire import Decoder, Strings
 from ututil_simulators.emulator.loops.watcher import watcher_of
 from ututil_simulators.emulator.machine.core import Core
@@ -47,6 +49,7 @@ class Library:
         self._reply = self._export("ututil_reply", 32)
         self._crash = self._export("ututil_crash", 24).cast("q")
         self._log = self._export("ututil_log", 8 * _ACCESS_WORDS * _LOG_ENTRIES)
+        self._models = Models()
         self._tape_head = TapeHead.in_dll(self._dll, "ututil_tape")
         self._dll.ututil_run.argtypes = [
             _MACHINE,
@@ -94,23 +97,23 @@ class Library:
                 serve_plainly(b"", request)
 
         watcher = watcher_of(core.machine)
-        tape = watcher and Tape(core, self._tape_head, watcher, decoder, serve_plainly)
+        recorder = watcher and Recorder(core, self._tape_head, watcher, self._models, decoder, serve_plainly)
 
         def serve(words: int, count: int) -> int:
             try:
-                if tape and tape.playing:
+                if recorder and recorder.tape:
                     if words == _CATCH_UP:
-                        tape.catch_up()
+                        recorder.catch_up()
                         return 0
-                    tape.stop()
+                    recorder.stop()
                 request = message[: 8 * words].tobytes() if words > 0 else b""
                 accesses = log[: 8 * _ACCESS_WORDS * count].tobytes() if count else b""
                 if answer := serve_plainly(accesses, request):
                     reply[:] = answer
                 if words == REGISTER_CALLS:
                     run_registers()
-                if tape:
-                    tape.note(accesses, request, answer)
+                if recorder:
+                    recorder.note(accesses, request, answer)
             except BaseException as error:  # it cannot cross the kernel's frames, so it is raised again below
                 failures.append(error)
                 return 1
@@ -124,11 +127,11 @@ class Library:
             _MACHINE(serve), table, core.memory("UB").pointer, arena.pointer, arena.size
         )
         if failures:
-            self._tape_head.next = self._tape_head.logged = self._tape_head.done = 0
+            self._tape_head.lift()
             raise failures[0]
         address, stack, count = self._crash
-        if tape and tape.playing:
-            tape.stop()
+        if recorder:
+            recorder.finish(returned=not outcome and not count and not self._registers.is_waiting)
         if count:
             self._announce(core, log[: 8 * _ACCESS_WORDS * count].tobytes())
         run_registers()

@@ -40,6 +40,10 @@ class RegisterLog:
         self._calls = _Calls()
         self._pieces: dict[int, tuple[bytes, bytes | None]] = {}
 
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._words[_COUNT])
+
     def take(self, core: Core, decoder: Decoder) -> Iterator[bytes]:
         """Run the logged calls in batches, and give the messages of the others for the caller to serve."""
         count, closes, generation = self._words[:_CALLS].tolist()

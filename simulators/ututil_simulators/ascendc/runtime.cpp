@@ -10,7 +10,7 @@
 #include "include/ututil/bridge.h"
 #include "stacks.h"
 #include "register_log.h"
-#include "tape.h"
+#include "skipping/tape.h"
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -224,7 +224,7 @@ const uint64_t* send() {
     hand_over_registers();
     if (ututil_tape.next) {
         if (ututil_tape.logged == ututil_tape.limit) call_machine(CATCH_UP);
-        auto* logged = reinterpret_cast<const uint64_t*>(ututil_log);
+        auto* logged = reinterpret_cast<uint64_t*>(ututil_log);
         if (const uint64_t* reply = play(ututil_message, words, logged, accesses * sizeof(Access) / 8)) return accesses = 0, reply;
     }
     return call_machine(words), ututil_reply;

@@ -57,12 +57,32 @@ def _enumerators(declarations: list[str]) -> dict[int, str]:
     return {value: name for name, value in reversed(values.items())}
 
 
+def integer_at(message: bytes, begin: int) -> int:
+    """The argument at this byte, whose tag is the word before."""
+    tag, word = struct.unpack_from("2q", message, begin - 8)
+    return (word, word & _WORD, bool(word))[tag]
+
+
+def encode_value(result: Any) -> bytes:
+    if type(result) is LocalTensor:
+        buffer = result.buffer.index if result.buffer else -1
+        return _REPLY.pack(_POSITION_VALUES[result.position], result.start, result.length, buffer)
+    if result is True:
+        return _TRUE
+    if isinstance(result, GlobalTensor):
+        result = result.memory.pointer + result.start
+    if isinstance(result, np.generic | np.ndarray):
+        return result.tobytes().ljust(_REPLY.size, b"\0")
+    return (result & _WORD).to_bytes(_REPLY.size, "little")
+
+
 class Decoder:
     """One core's end of the bridge."""
 
     def __init__(self, core: Core, strings: Strings, locate: Callable[[int], Site]) -> None:
         self._core, self._strings, self._locate = core, strings, locate
         self.handles: list[Handle | None] = [None]
+        self.result: Any = None  # the last that was encoded
         self._locals: dict[tuple[int, ...], LocalTensor] = {}
         # A tile loop sends the same few messages over and over, but for one GM offset or one scalar.
         self.known: dict[bytes, Call] = {}
@@ -105,7 +125,7 @@ class Decoder:
             elif isinstance(first, np.generic):
                 given[number] = np.frombuffer(message, first.dtype, 1, begin)[0]
             else:
-                given[number] = self.integer(message, begin)
+                given[number] = integer_at(message, begin)
             return site, prepared, tuple(given)
         if len(self.known) > REMEMBERED_CALLS:
             self.known.clear()
@@ -113,10 +133,6 @@ class Decoder:
             self._spot_of.clear()
         call = self.known[message] = self._parse(message)
         return call
-
-    def integer(self, message: bytes, begin: int) -> Any:
-        """The one at this byte, whose tag is the word before."""
-        return self._value(iter(memoryview(message)[begin - 8 : begin + 8].cast("q")))
 
     def spot_of(self, call: PreparedCall) -> tuple[int, int]:
         """The bytes of its messages that hold the varying argument."""
@@ -147,19 +163,11 @@ class Decoder:
         return call
 
     def encode(self, result: Any) -> bytes:
-        if type(result) is LocalTensor:
-            buffer = result.buffer.index if result.buffer else -1
-            return _REPLY.pack(_POSITION_VALUES[result.position], result.start, result.length, buffer)
-        if result is True:
-            return _TRUE
-        if isinstance(result, GlobalTensor):
-            result = result.memory.pointer + result.start
-        elif isinstance(result, Handle):
+        self.result = result
+        if isinstance(result, Handle):
             self.handles.append(result)
             result = len(self.handles) - 1
-        if isinstance(result, np.generic | np.ndarray):
-            return result.tobytes().ljust(_REPLY.size, b"\0")
-        return (result & _WORD).to_bytes(_REPLY.size, "little")
+        return encode_value(result)
 
     def _value(self, words: Iterator[int]) -> Any:
         return self._readers[next(words)](words)

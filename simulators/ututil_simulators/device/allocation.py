@@ -53,7 +53,7 @@ class WriteTracker(Listener):
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
         for move in repeats.turn.moves:
             if move.written and (unwritten := move.operand.memory.unwritten) is not None:
-                for dst in repeats.operands(move):
+                for dst in repeats.bytes_of(move):
                     dst.store(0, unwritten, UNSIGNED[dst.dtype.itemsize])
 
     on_thread_event = on_instruction

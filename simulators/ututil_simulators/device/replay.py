@@ -42,6 +42,7 @@ class _Replay(msgspec.Struct):
     auto_sync: bool
     saturate_half: bool
     arguments: list[bytes | Pointer] | None = None
+    only_blocks: tuple[int, ...] | None = None
 
 
 def source_digests(kernel: Kernel, chip: Chip) -> dict[str, str]:
@@ -72,6 +73,7 @@ def describe_launch(launch: Launch, sources: dict[str, str] | None = None) -> di
             launch.auto_sync,
             launch.saturate_half,
             None if launch.arguments is None else list(launch.arguments),
+            launch.only_blocks,
         )
     )
 
@@ -133,6 +135,7 @@ def rebuild_launch(dump_dir: Path, manifest: Manifest) -> Launch:
         tiling_key=replay.tiling_key,
         auto_sync=replay.auto_sync,
         saturate_half=replay.saturate_half,
+        only_blocks=replay.only_blocks,
     )
 
 

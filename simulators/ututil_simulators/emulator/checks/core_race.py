@@ -1,6 +1,7 @@
 """Two cores touch the same bytes of GM, at least one of them writing, and nothing orders them."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.polling import Polls, Waiting
-from ututil_simulators.emulator.machine.turns import Move, Repeats, Turn
+from ututil_simulators.emulator.machine.turns import Move, Repeats
 
 _FLAG_BYTES = 64  # the most that a write may have to count as a flag
 _POLLED_BYTES = 128 * _FLAG_BYTES  # a flag for each core
@@ -85,20 +86,23 @@ class CoreRaceCheck(Listener):
             if effect.dst.memory.space == "GM":
                 _access(event, effect, effect.dst, UPDATE if effect.atomic else WRITE)
 
-    def allows_repeats(self, core: Core, turn: Turn) -> bool:
+    def allows_moves(self, core: Core, moves: Sequence[Move]) -> bool:
+        """Not the reads of a loop that may be waiting for another core."""
         return self._alone or not any(
-            operand.high - operand.low <= _POLLED_BYTES and not written and _polls(event, event.effects[0])
-            for event, operand, written in turn.moves
+            (loop := self.machine.state(Polls).loop_around(move.event.site))
+            and (move.event.pipe == "S" or "GetValue" in loop.text)
+            for move in moves
+            if not move.written and move.operand.high - move.operand.low <= _POLLED_BYTES
         )
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
         moves = [] if self._alone else [move for move in repeats.turn.moves if move.event.pipe != "V"]
         for memory, written in {(move.operand.memory, move.written) for move in moves}:
             alike = [move for move in moves if move.operand.memory is memory and move.written == written]
-            shared_traffic(memory).own[WRITE if written else READ].add_repeats(repeats, alike)
+            shared_traffic(memory).own[WRITE if written else READ].add_repeats(core, repeats, alike)
         for move in moves:
             if move.written and move.operand.high - move.operand.low <= _FLAG_BYTES:
-                _publish_repeats(repeats, move)
+                _publish_repeats(core, repeats, move)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         if self._alone or accesses.memory.space != "GM":
@@ -145,17 +149,16 @@ def _publish(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
     writes[event.core.core_id.label, operand.low] = operand.high, event.tick, stamp
 
 
-def _publish_repeats(repeats: Repeats, move: Move) -> None:
+def _publish_repeats(core: Core, repeats: Repeats, move: Move) -> None:
     """Each is stamped as the heard one was, so many ticks later."""
     event, first, flags = move.event, move.operand, shared_traffic(move.operand.memory).flags
-    label, still = event.core.core_id.label, event.core.state(Clocks).still
-    _, _, (known, remote) = flags[first.low // _FLAG_BYTES][label, first.low]
-    moves_on = np.array([still < tick < ALWAYS for tick in known])
-    ticks = repeats.ticks_of(event.tick)
-    stamps = (np.array(known) + np.outer(ticks - event.tick, moves_on)).tolist()
-    for shift, tick, stamp in zip(repeats.shifts[event].tolist(), ticks.tolist(), stamps, strict=True):
-        low = first.low + shift
-        flags.setdefault(low // _FLAG_BYTES, {})[label, low] = first.high + shift, tick, (stamp, remote)
+    _, _, (known, remote) = flags[first.low // _FLAG_BYTES][event.core.core_id.label, first.low]
+    known = [tick + repeats.core_offset if 0 < tick < ALWAYS else tick for tick in known]
+    still, heard_at = repeats.turn.still + repeats.core_offset, event.tick + repeats.core_offset
+    for shift, tick in zip(repeats.shifts[move], repeats.ticks_of(move), strict=True):
+        stamp = [each + tick - heard_at if still < each < ALWAYS else each for each in known]
+        writes = flags.setdefault((first.low + shift) // _FLAG_BYTES, {})
+        writes[core.core_id.label, first.low + shift] = first.high + shift, tick, (stamp, remote)
 
 
 def _learn(event: Event, operand: Operand, traffic: SharedTraffic) -> None:

@@ -124,14 +124,16 @@ class PipeRaceCheck(Listener):
             routes[core.memory("UB"), VECTOR, kind].own.add(event, accesses)
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
+        if repeats.core_offset:
+            return
         routes = self._cores[core]
         in_gm: dict[History, list[Move]] = {}
-        for move in repeats.turn.moves:
+        for move in (each for each in repeats.turn.moves if not each.scalar):  # a load is over at once
             route = routes[move.operand.memory, PIPE[move.event.pipe], WRITE if move.written else READ]
             in_gm.setdefault(route.own, []).append(move)
         for (memory, _, _), (history, _) in routes.items():
             if memory.space == "GM":
-                history.add_repeats(repeats, in_gm.get(history, ()))
+                history.add_repeats(core, repeats, in_gm.get(history, ()))
             else:
                 history.move_on(repeats)
 

@@ -29,7 +29,7 @@ from ututil_simulators.emulator.machine.events import (
 )
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked
-from ututil_simulators.emulator.machine.turns import Repeats, Turn
+from ututil_simulators.emulator.machine.turns import Move, Repeats
 from ututil_simulators.launch import flatten
 
 _FILL_FIRST = "Write every element before using it: copy with padding, or fill the buffer with Duplicate."
@@ -139,19 +139,19 @@ class UninitializedCheck(Listener):
             for each in overtaking.get(position, ()):
                 each.cause(event)
 
-    def allows_repeats(self, core: Core, turn: Turn) -> bool:
-        """Wherever the next turns read, it must be clean."""
-        return all(taint_of(each.memory).is_all_clean for _, each, written in turn.moves if not written)
+    def allows_moves(self, core: Core, moves: Sequence[Move]) -> bool:
+        """Wherever they read, it must be clean."""
+        return all(taint_of(move.operand.memory).is_all_clean for move in moves if not move.written)
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
         stores = [move for move in repeats.turn.moves if move.written]
         for memory in {move.operand.memory for move in stores}:
             taint, moves = taint_of(memory), [move for move in stores if move.operand.memory is memory]
             for move in moves if taint.ever_tainted else ():
-                for dst in repeats.operands(move):
+                for dst in repeats.bytes_of(move):
                     taint.clear(dst)
             if taint.written:
-                taint.written.add_repeats(repeats, moves)
+                taint.written.add_repeats(core, repeats, moves)
 
     def on_address(self, core: Core, operand: Operand) -> None:
         event = Event(core, self.machine.tick, core.site, "S", core.call, (), ())

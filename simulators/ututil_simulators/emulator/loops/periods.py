@@ -35,7 +35,7 @@ class Periods:
         if symbol is None:
             if len(self._symbols) == _MOST_SYMBOLS:
                 self._symbols.clear()
-                self._text, self._recent = "", []
+                self.forget()
             symbol = self._symbols[call] = chr(len(self._symbols))
         return symbol
 
@@ -43,6 +43,11 @@ class Periods:
         """True when it is time for a guess."""
         self._recent.append(symbol)
         return len(self._recent) >= self._wait
+
+    def forget(self) -> None:
+        """A call has come that no tape can repeat, so no turn reaches back past it."""
+        self._position += len(self._recent) + 1
+        self._text, self._recent = "", []
 
     def guess(self) -> str | None:
         """The calls of the turn that seems to begin now."""

@@ -41,14 +41,15 @@ _VALUES = (
 _FIXED = (Chip, Core, CoreId, Machine, Memory, Operand, PreparedCall, Rules, Site, Tensor)
 _LARGEST_ARRAY = 1 << 20  # bytes
 
-_Parts = Callable[[Any, Core], Iterable[Any]]
+_Parts = Callable[[Any, Core | None], Iterable[Any]]
 
 
-def snapshot(core: Core, roots: Iterable[object]) -> list[Any]:
+def snapshot(core: Core | None, roots: Iterable[object]) -> list[Any]:
     """Two are equal only if nothing that can be reached from the roots has changed."""
     flat: list[Any] = []
     seen: dict[int, tuple[int, object]] = {}  # each is kept alive, so that no other takes its id
-    pending = list(roots)
+    states = (root.steady_state() if hasattr(type(root), "steady_state") else root for root in roots)  # type: ignore[attr-defined]
+    pending = [state for state in states if state is not None]
     while pending:
         value = pending.pop()
         parts = _parts_of(type(value))  # type: ignore[arg-type]
@@ -89,6 +90,6 @@ def _parts_of(kind: type) -> _Parts | None:
     ]
 
 
-def _items(mapping: Mapping[Any, Any], core: Core) -> list[Any]:
+def _items(mapping: Mapping[Any, Any], core: Core | None) -> list[Any]:
     """Without what is kept about other cores, which are asleep."""
     return [part for item in mapping.items() if type(item[0]) is not Core or item[0] is core for part in item]

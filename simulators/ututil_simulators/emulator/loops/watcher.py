@@ -1,8 +1,11 @@
-"""Watches one turn of a loop, and decides whether the listeners need hear the turns that repeat it."""
+"""Decides whether the listeners need hear calls again that repeat ones which they have heard."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from ututil_simulators.emulator.loops.snapshot import snapshot
 from ututil_simulators.emulator.loops.traffic import Traffic
@@ -10,9 +13,9 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
-from ututil_simulators.emulator.machine.turns import Turn
+from ututil_simulators.emulator.machine.turns import Move, Turn
 
-# Hooks that tell only of a core's own state. A turn in which any other is heard is not repeated.
+# Hooks that tell only of a core's own state. Calls in which any other is heard are not repeated.
 _OWN_STATE = {
     "on_alloc",
     "on_barrier",
@@ -23,90 +26,132 @@ _OWN_STATE = {
     "on_set_flag",
     "on_wait_flag",
 }
-# Hooks that a skipped turn would not have called.
-_ONCE = {
+# A skipped turn would not have called these; a skipped core would have, or have had more to show at its end.
+_ONCE_A_CORE = {"on_core_end", "on_new_call", "on_new_effects"}
+_NOT_OF_CALLS = {
     "on_core_start",
-    "on_core_end",
     "on_finish",
-    "on_new_call",
-    "on_new_effects",
     "on_unreachable",
     "on_batch_offered",
+    "on_turn",
+    "on_turn_end",
+    "on_repeats",
 }
-_ABOUT_TURNS = {"on_turn", "on_repeats"}
-_EVERY_TURN = {name for name in vars(Listener) if name.startswith("on_")} - _ONCE - _ABOUT_TURNS
+_EVERY_TURN = {name for name in vars(Listener) if name.startswith("on_")} - _ONCE_A_CORE - _NOT_OF_CALLS
+_MOST_LOADS = 256  # of GM in one batch
+
+
+@dataclass(slots=True)
+class Heard:
+    """What a core has done since someone last emptied this."""
+
+    events: list[Event] = field(default_factory=list)
+    loads: list[ScalarAccesses] = field(default_factory=list)  # from inputs
 
 
 class TurnWatcher(Listener):
-    """The launch's last listener, if its loops may be skipped."""
+    """The launch's last listener, if repeated calls may be skipped."""
 
     ignores_registers = True
 
     def __init__(self, machine: Machine, checks: Sequence[type[Listener]]) -> None:
-        """`checks` need not say that they can do without repeated turns; other listeners must."""
+        """`checks` need not say that they can do without repeated calls; other listeners must."""
         super().__init__(machine)
         self._checks = tuple(checks)
         self.traffic: dict[Memory, Traffic] = {}
-        # For the cores that are being watched: their latest instructions, and how the turn found things.
-        self._events: dict[Core, list[Event]] = {}
-        self._before: dict[Core, list[Any]] = {}
+        self.heard: dict[Core, Heard] = {}
+        self._model: tuple[Core, list[Any]] | None = None  # a core, and how it found the launch
+        # If that core has ended and left the launch as it was: the findings of its end.
+        self.ended: tuple[Core, list[Hashable]] | None = None
 
     @functools.cached_property
-    def can_skip(self) -> bool:
-        return all(
-            each is self or isinstance(each, self._checks) or not _hears_every_turn(each)
-            for each in self.machine.listeners
-        )
+    def skips_turns(self) -> bool:
+        return not any(_overrides(type(each), frozenset(_EVERY_TURN)) for each in self._strangers)
 
-    def begin(self, core: Core, handles: Iterable[object]) -> Turn:
+    @functools.cached_property
+    def skips_cores(self) -> bool:
+        return not any(_overrides(type(each), frozenset(_ONCE_A_CORE)) for each in self._strangers)
+
+    @property
+    def _strangers(self) -> list[Listener]:
+        """The listeners that know nothing of skipping."""
+        return [
+            each
+            for each in self.machine.listeners[:-1]
+            if not isinstance(each, self._checks) and not _overrides(type(each), frozenset(["on_repeats"]))
+        ]
+
+    @functools.cached_property
+    def _hearing(self) -> list[Listener]:
+        hooks = frozenset(_EVERY_TURN | _ONCE_A_CORE)
+        return [each for each in self.machine.listeners[:-1] if _overrides(type(each), hooks)]
+
+    def begin_turn(self, core: Core, handles: Iterable[object]) -> Turn:
         """`handles` are the objects that the kernel holds, such as its queues."""
         turn = Turn(self.machine.tick)
         for hook in core.hooks.on_turn:
             hook(core, turn)
-        self._events[core], self._before[core], core.regular = [], self._snapshot(core, handles), True
+        turn.notes[TurnWatcher] = self._snapshot(core, handles)
         return turn
 
-    def take_events(self, core: Core) -> list[Event]:
-        events, self._events[core] = self._events[core], []
-        return events
+    def is_steady(self, core: Core, turn: Turn, handles: Iterable[object]) -> bool:
+        """Whether a loop's turn has left all as it found it, so that the next would be heard as it was."""
+        before = turn.notes.pop(TurnWatcher)
+        return (
+            self.allows(core, turn.moves)
+            and self.end_turn(core, turn)
+            and self._snapshot(core, handles) == before
+        )
 
-    def forget(self, core: Core) -> None:
-        self._events.pop(core, None)
-        self._before.pop(core, None)
+    def end_turn(self, core: Core, turn: Turn) -> bool:
+        turn.ticks = self.machine.tick - turn.start
+        for hook in core.hooks.on_turn_end:
+            hook(core, turn)
+        return turn.steady
+
+    def allows(self, core: Core, moves: Sequence[Move]) -> bool:
+        """Whether they are harmless wherever they stay in bounds and write untouched bytes."""
+        written = {move.operand.memory for move in moves if move.written}
+        read = {move.operand.memory for move in moves if not move.written}
+        return (
+            all(move.operand.low >= 0 and move.operand.high <= move.operand.memory.size for move in moves)
+            and all(self.traffic[memory].mapped for memory in written)
+            and not any(self.traffic[memory].written or memory in written for memory in read)
+            and all(each.allows_moves(core, moves) for each in self._hearing)
+        )
+
+    def begin_model(self, core: Core) -> None:
+        """Later cores may repeat this one, if it changes nothing that they would see."""
+        self._model = core, self._snapshot(None, ())
+
+    def drop_model(self, core: Core) -> None:
+        if self._model and self._model[0] is core:
+            self._model = None
 
     def on_core_end(self, core: Core) -> None:
-        self.forget(core)
+        self.heard.pop(core, None)
+        findings = self.machine.findings.take_journal()
+        if self._model and self._model[0] is core:
+            if core.regular and self._snapshot(None, ()) == self._model[1]:
+                self.ended = core, findings
+            self._model = None
 
-    def end(self, core: Core, turn: Turn, handles: Iterable[object]) -> bool:
-        """Whether the turn has left all as it found it, so that the next would be heard just as it was."""
-        turn.ticks = self.machine.tick - turn.start
-        written = {move.operand.memory for move in turn.moves if move.written}
-        for move in turn.moves:
-            memory = move.operand.memory
-            traffic = self.traffic[memory]
-            if move.written:
-                if not traffic.mapped:
-                    return False
-            elif traffic.written or memory in written:
-                return False
-        return (
-            core.regular
-            and all(each.allows_repeats(core, turn) for each in self.machine.listeners)
-            and self._snapshot(core, handles) == self._before[core]
-        )
-
-    def _snapshot(self, core: Core, handles: Iterable[object]) -> list[Any]:
+    def _snapshot(self, core: Core | None, handles: Iterable[object]) -> list[Any]:
+        """Without a core, of what all cores share."""
         machine = self.machine
-        others = [each for each in machine.listeners if each is not self and _hears_any_turn(each)]
-        notes = [memory.notes for memory in (*core.memories(), *self.traffic) if memory.notes]
-        counts = machine.findings.added, len(machine.printed[core.core_id.label])
-        return snapshot(
-            core, [counts, core.states(), core.buffers, machine.states(), *handles, *others, *notes]
-        )
+        memories = [*self.traffic, *(core.memories() if core else ())]
+        roots = [
+            *machine.states(),
+            *self._hearing,
+            *(note for each in memories for note in each.notes.values()),
+        ]
+        if core:
+            roots += *core.states(), core.buffers, len(machine.printed[core.core_id.label]), *handles
+        return snapshot(core, roots)
 
     def on_instruction(self, event: Event) -> None:
-        if event.core in self._events:
-            self._events[event.core].append(event)
+        if heard := self.heard.get(event.core):
+            heard.events.append(event)
         if event.pipe != "V":
             for effect in event.effects:
                 for operand in (effect.dst, *effect.sources):
@@ -115,11 +160,17 @@ class TurnWatcher(Listener):
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         memory = accesses.memory
-        if memory.space == "GM":
-            traffic = self._traffic(memory)
-            traffic.mapped, traffic.written = False, traffic.written or bool(accesses.written.any())
-            if memory.role != "argument" or traffic.written:
-                core.regular = False
+        if memory.space != "GM":
+            return
+        traffic = self._traffic(memory)
+        traffic.mapped = False
+        traffic.written = traffic.written or bool(np.count_nonzero(accesses.written))
+        if traffic.written or (memory.role != "argument" and len(accesses.offsets) > _MOST_LOADS):
+            core.regular = False
+        elif memory.role == "input" and (heard := self.heard.get(core)):
+            heard.loads.append(accesses)
+        elif memory.role != "argument":
+            core.regular = False
 
     def on_thread_event(self, event: Event) -> None:
         (effect,) = event.effects
@@ -132,9 +183,9 @@ class TurnWatcher(Listener):
 
 
 def watcher_of(machine: Machine) -> TurnWatcher | None:
-    """None if every turn must be heard."""
+    """None if every call must be heard."""
     last = machine.listeners[-1] if machine.listeners else None
-    return last if isinstance(last, TurnWatcher) and last.can_skip else None
+    return last if isinstance(last, TurnWatcher) and last.skips_turns else None
 
 
 def _irregular(self: TurnWatcher, core: Core, *_: Any) -> None:
@@ -145,13 +196,6 @@ for _name in _EVERY_TURN - _OWN_STATE - {"on_effect", *vars(TurnWatcher)}:
     setattr(TurnWatcher, _name, _irregular)
 
 
-def _overrides(listener: Listener, name: str) -> bool:
-    return getattr(type(listener), name) is not getattr(Listener, name)
-
-
-def _hears_any_turn(listener: Listener) -> bool:
-    return any(_overrides(listener, name) for name in _EVERY_TURN)
-
-
-def _hears_every_turn(listener: Listener) -> bool:
-    return _hears_any_turn(listener) and not _overrides(listener, "on_repeats")
+@functools.lru_cache(maxsize=256)
+def _overrides(kind: type[Listener], names: frozenset[str]) -> bool:
+    return any(getattr(kind, name) is not getattr(Listener, name) for name in names)

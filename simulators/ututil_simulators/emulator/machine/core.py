@@ -1,5 +1,6 @@
 """One core: its on-chip state, and the one way in which instructions touch memory."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -23,7 +24,7 @@ from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.prepared import Plan, PreparedCall, PythonCalls
 from ututil_simulators.emulator.machine.python_stacks import PythonStacks
 from ututil_simulators.emulator.machine.tensors import Buffer
-from ututil_simulators.emulator.machine.turns import Observation
+from ututil_simulators.emulator.machine.turns import Observation, Unheard
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
@@ -73,9 +74,11 @@ class Core:
         # Whoever finds that the values in memory, or another core, had a say in what happened sets this to
         # False. The loop's turn then does not stand for the next ones.
         self.regular = True
-        self.carries_out = True  # False while the listeners hear of effects that have already happened
+        # While the listeners hear of effects that have already happened: the answers of `observe` then.
+        self.recalled: list[bool] | None = None
         self.observed: list[Observation] | None = None  # in the call in progress, if anyone asks
         self.gives_way_at: int | None = None  # a tick from which its next wait lets the other cores run
+        self.in_effect: Literal["heard", "unheard"] | None = None  # while an effect computes
         self._python_calls = PythonCalls(self.chip)
         self._memories = {"UB": ub} if ub else {}
         self._states: dict[type, Any] = {}
@@ -104,12 +107,20 @@ class Core:
         state: Any = self._states.get(kind)
         if state is None:
             state = self._states[kind] = kind()
+        if self.in_effect and not hasattr(kind, "steady_state"):
+            self._need_hearing()
         if self.draft:
             if isinstance(state, Mode):
                 self.draft.note(state)
             else:
                 self.draft = None
         return state
+
+    def _need_hearing(self) -> None:
+        """An effect looks at the core, whose state stands still while calls go unheard."""
+        self.regular = False
+        if self.in_effect == "unheard":
+            raise Unheard
 
     def operand(self, name: str) -> Any:
         """Of the call in progress."""
@@ -134,7 +145,8 @@ class Core:
             call.sound = self.reports == reports and any(each.dst.low < each.dst.high for each in effects)
         for hook in self.hooks.on_new_effects:
             hook(event, call)
-        draft = draft if self.reports == reports else None
+        if draft and self.reports != reports:
+            draft.reports = True
         self._carry_out(event)
         if draft:
             draft.steps.append((pipe, effects))
@@ -154,14 +166,16 @@ class Core:
     def _carry_out(self, event: Event) -> None:
         for hook in self.hooks.on_instruction:
             hook(event)
-        for effect in event.effects if self.carries_out else ():
+        for effect in event.effects if self.recalled is None else ():
             dst, sources, compute = effect.dst, effect.sources, effect.compute
+            self.in_effect = "heard"
             if compute is None:
                 dst.store(np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0])
             elif len(sources) == 1:  # most are copies, and a list costs as much as a small one
                 dst.store(compute(sources[0].load()))
             else:
                 dst.store(compute(*[source.load() for source in sources]))
+            self.in_effect = None
             for hook in self.hooks.on_effect:
                 hook(event, effect)
 
@@ -170,10 +184,13 @@ class Core:
         skipped only if the answer is the same again."""
         if self.observed is None:
             return look()
-        if self.carries_out:
-            self.observed.append(Observation(look, look()))
-            return self.observed[-1].answer
-        return self.observed.pop(0).answer
+        answer = look() if self.recalled is None else self.recalled.pop(0)
+        self.observed.append(Observation(look, answer))
+        return answer
+
+    def lend_effects_to(self, other: "Core") -> None:
+        """This core has ended, and the other carries its effects out again, in the same bytes of UB."""
+        self._states, self.in_effect = other._states, "unheard"  # they leave results among the states
 
     def is_unit(self, unit: str | None) -> bool:
         """Whether the current call, which needs this unit, runs here. The other kind of core skips it."""
@@ -200,6 +217,12 @@ class Core:
     def read_addresses(self, operand: Operand) -> np.ndarray:
         """Load elements that steer the call, as a gather's offsets do, rather than flow through it."""
         self.draft = None
+        if operand.memory.space == "UB" and operand.memory is not self.memory("UB"):  # of a lent effect
+            operand = copy.copy(operand)
+            operand.memory, operand.buffer = (
+                self.memory("UB"),
+                operand.buffer and self.buffers[operand.buffer.index],
+            )
         self._require_reachable(operand, written=False)
         for hook in self.hooks.on_address:
             hook(self, operand)
@@ -231,7 +254,10 @@ class Core:
 
     def report(self, kind: Kind, message: str, severity: Severity = "error", **details: Any) -> None:
         """Record a finding at the current line and go on. `details` are further fields of the Finding."""
-        self.draft = None
+        if self.in_effect:
+            self._need_hearing()
+        if self.draft:
+            self.draft.reports = True
         self.reports += 1
         details.setdefault("thread", self.running_thread())
         self.machine.findings.add(kind, message, self.core_id.block, self.site, severity, **details)

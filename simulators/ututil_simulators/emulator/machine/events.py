@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.prepared import PreparedCall
     from ututil_simulators.emulator.machine.tensors import Buffer
     from ututil_simulators.emulator.machine.threads import ThreadBatch
-    from ututil_simulators.emulator.machine.turns import Repeats, Turn
+    from ututil_simulators.emulator.machine.turns import Move, Repeats, Turn
 
 # Spelled as in HardEvent: scalar, vector, cube, the three copy engines and fixpipe.
 PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
@@ -138,14 +138,17 @@ class Listener:
     def on_turn(self, core: "Core", turn: "Turn") -> None:
         """A turn of a loop begins, which may come to stand for later ones."""
 
-    def allows_repeats(self, core: "Core", turn: "Turn") -> bool:
-        """That turn is over. False if this listener must hear the next one too."""
+    def on_turn_end(self, core: "Core", turn: "Turn") -> None:
+        """That turn is over, or else a stretch of calls that other cores may repeat."""
+
+    def allows_moves(self, core: "Core", moves: "Sequence[Move]") -> bool:
+        """False if it must hear such accesses even where they are as harmless as `Repeats` describes."""
         return True
 
     def on_repeats(self, core: "Core", repeats: "Repeats") -> None:
-        """In place of all other hooks, for turns that repeated it.
+        """In place of all other hooks, for calls that repeated a turn.
 
-        No turn is skipped while a listener that is not one of the checks lacks this and would have heard it.
+        Nothing is skipped that a listener would have heard which lacks this and is not one of the checks.
         """
 
     def on_new_call(self, event: Event, call: "PreparedCall") -> None:

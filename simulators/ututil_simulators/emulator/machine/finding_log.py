@@ -1,6 +1,7 @@
 """Collects findings, merging the repeats that tiles and cores produce."""
 
 import functools
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ class FindingLog:
     def __init__(self) -> None:
         self._findings: dict[tuple[Any, ...], Finding] = {}
         self._cores: dict[tuple[Any, ...], set[int]] = {}
-        self.added = 0  # repeats included
+        self.journal: list[Hashable] | None = None  # what was added, if anyone wants to repeat it
         self._lines = functools.cache(_read_lines)
 
     def add(
@@ -27,9 +28,10 @@ class FindingLog:
         **details: Any,
     ) -> None:
         """Findings are one if kind, severity, buffer and the call stacks of both parties agree."""
-        self.added += 1
         other = details.get("other")
         key = (kind, severity, site, details.get("buffer"), other and (other.file, other.line, other.callers))
+        if self.journal is not None:
+            self.journal.append(key)
         if finding := self._findings.get(key):
             finding.count += 1
         elif severity == "error" or len(self._findings) < MAX_FINDINGS:
@@ -47,6 +49,17 @@ class FindingLog:
             )
         if finding and block is not None:
             self._cores.setdefault(key, set()).add(block)
+
+    def take_journal(self) -> list[Hashable]:
+        taken, self.journal = self.journal, None if self.journal is None else []
+        return taken or []
+
+    def repeat(self, entries: Iterable[Any], times: int, block: int) -> None:
+        """Add these entries of the journal again."""
+        for key in entries:
+            if finding := self._findings.get(key):
+                finding.count += times
+                self._cores.setdefault(key, set()).add(block)
 
     def source_text(self, site: Site) -> str:
         lines = self._lines(site.file)

@@ -21,7 +21,7 @@ def room_for(launch: Launch) -> int:
 
 
 class GlobalMemory:
-    def __init__(self, launch: Launch, tiling: bytes, ub_count: int, arena: Arena) -> None:
+    def __init__(self, launch: Launch, tiling: bytes, arena: Arena) -> None:
         lists = [argument for argument in (*launch.inputs, *launch.outputs) if isinstance(argument, list)]
         chip, workspace = launch.chip, launch.workspace or 0
         self.arena = arena
@@ -43,8 +43,8 @@ class GlobalMemory:
         self.workspace = self.arena.carve("GM", "workspace", "workspace", workspace)
         self.workspace.data[:] = POISON
         self.tiling = self._holding("tiling", tiling)
-        # Raw pointers reach UB too, so it lies in the arena, after GM.
-        self._ubs = [arena.carve("UB", "UB", "local", chip.ub) for _ in range(ub_count)]
+        self._ub_size = chip.ub
+        self.spare_ubs: list[Memory] = []  # of cores that have ended
 
     def _place(self, tensor: Tensor, role: Role) -> None:
         name, source = tensor.name, tensor.in_place_of
@@ -60,9 +60,12 @@ class GlobalMemory:
         if tensor.data is not None and tensor.at is None and not source:
             self.read(tensor)[...] = tensor.data
 
-    def fresh_ub(self, index: int) -> Memory:
-        """For the next block, to which listeners must not carry the last one's state."""
-        ub = self.arena.renew(self._ubs[index])
+    def fresh_ub(self) -> Memory:
+        """Raw pointers reach UB too, so it lies in the arena. Listeners know nothing of a used one's past."""
+        if self.spare_ubs:
+            ub = self.arena.renew(self.spare_ubs.pop())
+        else:
+            ub = self.arena.carve("UB", "UB", "local", self._ub_size)
         ub.data[:] = POISON
         return ub
 

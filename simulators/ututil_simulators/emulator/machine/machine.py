@@ -50,11 +50,12 @@ class Machine:
     def __init__(self, launch: Launch, program: Program, arena: Arena) -> None:
         self.launch, self.program, self.entry_site = launch, program, program.entry_site
         self.core_ids = program.core_ids(0)
+        self.blocks = launch.only_blocks or range(launch.block_dim)
         uses_cube = any(core_id.unit == "cube" for core_id in self.core_ids)
         self.blocks_at_once = min(
             launch.block_dim, launch.chip.cube_cores if uses_cube else launch.chip.vector_cores
         )
-        self.gm = GlobalMemory(launch, program.tiling, self.blocks_at_once * len(self.core_ids), arena)
+        self.gm = GlobalMemory(launch, program.tiling, arena)
         self.listeners: list[Listener] = []
         self.hooks: Any = Hooks()
         self.findings = FindingLog()
@@ -103,7 +104,7 @@ class Machine:
         self.listeners = [make(self) for make in listeners]
         self.hooks.listen(self.listeners)
         try:
-            self.scheduler.run(self.launch.block_dim, self.blocks_at_once, self._start_block)
+            self.scheduler.run(self.blocks, self.blocks_at_once, self._start_block)
             completed = True
         except Fault:
             completed = False
@@ -111,10 +112,10 @@ class Machine:
             hook(completed)
         return completed
 
-    def _start_block(self, block: int, slot: int) -> list[Core]:
+    def _start_block(self, block: int) -> list[Core]:
         cores = []
-        for index, core_id in enumerate(self.program.core_ids(block), slot * len(self.core_ids)):
-            cores.append(Core(self, core_id, self.gm.fresh_ub(index)))
+        for core_id in self.program.core_ids(block):
+            cores.append(Core(self, core_id, self.gm.fresh_ub()))
             self.printed[core_id.label] = []
         return cores
 
@@ -123,5 +124,7 @@ class Machine:
             hook(core)
         self.program.run(core)
         self.finished.add(core.core_id)
+        self.findings.take_journal()  # the program's own, which it makes for a skipped core too
         for hook in self.hooks.on_core_end:
             hook(core)
+        self.gm.spare_ubs.append(core.memory("UB"))

@@ -48,6 +48,9 @@ class Polls:
         self._loops_of = functools.cache(_read_loops)
         self.loop_around = functools.cache(self._loop_around)
 
+    def steady_state(self) -> None:
+        """It only saves work."""
+
     def _loop_around(self, site: Site) -> Loop | None:
         """Of the loops around the line and around its callers, the innermost that may poll."""
         for file, line in [(each.file, each.line) for each in (Caller(site.file, site.line), *site.callers)]:

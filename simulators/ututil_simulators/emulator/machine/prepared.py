@@ -37,6 +37,7 @@ class Plan:
     # The live fields of each mode that the call looked at, and a copy of them as it found them.
     found: list[tuple[_Fields, _Fields]] = field(default_factory=list)
     left: list[tuple[_Fields, _Fields]] = field(default_factory=list)  # likewise, those that it changed
+    reports: bool = False  # then it is not kept, so that the finding is counted each time
 
     def note(self, mode: Mode) -> None:
         if not any(fields is vars(mode) for fields, _ in self.found):
@@ -58,6 +59,7 @@ class PreparedCall:
         self.name, self.rules = instruction.name, instruction.rules
         self.sound = False  # the checks of its operands have run, and found nothing
         self.plan: Plan | None = None
+        self.repeatable = False  # its last run followed from its operands and the core's modes alone
         rules, function = self.rules, instruction.function
         self._function = functools.partial(function, **options) if options else function
         self.run: Callable[..., Any] = self._function
@@ -142,7 +144,8 @@ class PreparedCall:
             result = self._function(core, *arguments)
         finally:
             plan, core.draft = core.draft, None
-        if plan and result is None:
+        self.repeatable = plan is not None and result is None
+        if plan and self.repeatable and not plan.reports:
             plan.left = [(fields, dict(fields)) for fields, before in plan.found if fields != before]
             self.plan = plan
         return result

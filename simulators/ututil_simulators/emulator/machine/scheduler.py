@@ -6,7 +6,7 @@ Each core has a thread, because a C++ kernel cannot be suspended any other way; 
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
@@ -17,6 +17,7 @@ from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.registry import set_running_core
 
 _RETRY = 0.001  # seconds between two tries to interrupt a core
+_PULSE = 0.5
 
 
 class Stopped(BaseException):
@@ -65,24 +66,26 @@ class Scheduler:
     def __init__(self, run_kernel: Callable[[Core], None]) -> None:
         self._run_kernel = run_kernel
         self.deadline: float | None = None  # by time.monotonic
+        self.on_pulse: Callable[[Core], None] = lambda running: None  # twice a second, in the caller's thread
+        self._next_pulse = time.monotonic() + _PULSE
         self._tasks: dict[Core, _Task] = {}
         self._yielded = _held_lock()
         self._stopping = False
         self._failure: tuple[Core, BaseException] | None = None
 
-    def run(self, blocks: int, at_once: int, start_block: Callable[[int, int], Iterable[Core]]) -> None:
-        """Run every block, `at_once` of them alive together as on the chip.
+    def run(self, blocks: Sequence[int], at_once: int, start_block: Callable[[int], Iterable[Core]]) -> None:
+        """Run the blocks, `at_once` of them alive together as on the chip.
 
-        `start_block(block, slot)` makes a block's cores. The first Fault is reported and raised.
+        `start_block(block)` makes a block's cores. The first Fault is reported and raised.
         """
-        waiting = deque(range(blocks))
-        slots: list[list[_Task]] = [[] for _ in range(min(blocks, at_once))]
+        waiting = deque(blocks)
+        slots: list[list[_Task]] = [[] for _ in range(min(len(blocks), at_once))]
         try:
             while waiting or self._tasks:
                 progressed = False
-                for slot, tasks in enumerate(slots):
+                for tasks in slots:
                     if waiting and all(task.done for task in tasks):
-                        tasks[:] = [_Task(core) for core in start_block(waiting.popleft(), slot)]
+                        tasks[:] = [_Task(core) for core in start_block(waiting.popleft())]
                         self._tasks |= {task.core: task for task in tasks}
                     for task in tasks:
                         if not task.done and task.ready():
@@ -115,6 +118,13 @@ class Scheduler:
             return -1
         return min(max(self.deadline - time.monotonic(), 0), threading.TIMEOUT_MAX)
 
+    def _pulse(self, task: _Task) -> float:
+        """Returns how long to wait for the core."""
+        if (now := time.monotonic()) >= self._next_pulse:
+            self._next_pulse = now + _PULSE
+            self.on_pulse(task.core)
+        return _PULSE if self.deadline is None else min(self._time_left(), _PULSE)
+
     def _resume(self, task: _Task) -> None:
         if task.thread is None:
             thread = threading.Thread(target=self._live, args=(task,), daemon=True)
@@ -125,7 +135,7 @@ class Scheduler:
             task.thread = thread
         else:
             task.turn.release()
-        while not self._yielded.acquire(timeout=-1 if self._stopping else self._time_left() or _RETRY):
+        while not self._yielded.acquire(timeout=-1 if self._stopping else self._pulse(task) or _RETRY):
             if not self._time_left():
                 task.core.state(Interruption).attempt(task.thread.ident or 0)
         if task.done:
@@ -162,6 +172,9 @@ class Scheduler:
             f"{name_some(cores)} {'waits' if len(cores) == 1 else 'wait'} {what}"
             for what, cores in groups.items()
         ]
+        if next(iter(self._tasks)).machine.launch.only_blocks:
+            message = f"not all blocks run, and {'; '.join(waits)}"
+            return Fault("unsupported", message, fix="Run it without --only-blocks.")
         if unstarted:
             fix = (
                 f"The chip runs {at_once} blocks at a time, so launch no more when cores wait for each other."

@@ -1,9 +1,10 @@
 """The listener that writes the dump files."""
 
 import functools
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,15 @@ from ututil_dumps.base.manifest import SourceLine, digest
 from ututil_dumps.formats import emulated
 from ututil_simulators.emulator.machine.batch import Batch, Single, Stream
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Effect, Event, Listener, ScalarAccesses, Site
-from ututil_simulators.emulator.machine.lines import Lines
+from ututil_simulators.emulator.machine.core_log import CoreLog
+from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Site
+from ututil_simulators.emulator.machine.lines import TurnLines, filled
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Bits, Operand, Strided
 from ututil_simulators.emulator.machine.tensors import Buffer
 from ututil_simulators.emulator.machine.thread_stores import store_rows
 from ututil_simulators.emulator.machine.threads import ThreadBatch
-from ututil_simulators.emulator.machine.turns import Repeats, Turn
+from ututil_simulators.emulator.machine.turns import Move, Repeats, Turn
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
@@ -26,30 +28,27 @@ if TYPE_CHECKING:
 _PIPE_NAMES = {"S": "SCALAR", "V": "VEC", "M": "CUBE", "FIX": "FIXP"}
 _FIRST_PC = 0x1000_0000
 _QUEUE_FLAGS = 8  # flags that queues set are numbered past the ones a kernel can name
-_LINES_PER_WRITE = 20_000
 MAX_DUMP_BYTES = 512 << 20  # of one launch; an endless loop would otherwise fill the disk
 _CONSTANTS = (int, float, str, np.generic)
 
 
-class _CoreLog:
-    def __init__(self) -> None:
-        self.templates: list[str] = []
-        self.ticks: list[int] = []
-        self.writes: list[str] = []
-        self.turn: Turn | None = None
-        self.first_of_turn = 0
+class _Pattern(NamedTuple):
+    """A turn's lines, and what fills the gaps in them: a move's address, or an instruction's scalar."""
+
+    instructions: TurnLines
+    gaps: list[Move | Event]
+    stores: bytes
+    stored: list[tuple[Move, int]]  # for each of those lines, with its address
 
 
 class TraceWriter(Listener):
     def __init__(self, machine: "Machine", dump_dir: Path) -> None:
         super().__init__(machine)
         self._dump_dir = dump_dir
-        self._logs: dict[Core, _CoreLog] = {}
+        self._logs: dict[Core, CoreLog] = {}
         self._room = MAX_DUMP_BYTES
         # From this tick on, instructions are left out, and of a core's equal stores only the last is kept.
         self.cut_at: int | None = None
-        self._last_stores: dict[Core, dict[str, str]] = {}
-        self._turns: dict[Core, dict[int, str]] = {}  # the templates of the turn that repeats, by tick
         self._pcs: dict[Site, int] = {}
         # A tile loop repeats its on-chip operands and whole lines, so their text is remembered.
         self._describe = functools.lru_cache(maxsize=4096)(_describe)
@@ -64,13 +63,12 @@ class TraceWriter(Listener):
         ]
 
     def on_core_start(self, core: Core) -> None:
-        self._logs[core] = _CoreLog()
+        self._logs[core] = CoreLog(self._dump_dir, core.core_id.label)
 
     def on_core_end(self, core: Core) -> None:
         self._line(core, self.machine.entry_site, "FLOWCTRL", "END", "")
         self._flush(core, last=True)
         del self._logs[core]
-        self._turns.pop(core, None)
 
     def on_finish(self, completed: bool) -> None:
         for core in self._logs:
@@ -80,10 +78,11 @@ class TraceWriter(Listener):
         log = self._logs[event.core]
         for effect in event.effects:
             if effect.dst.memory.space == "GM":
-                log.writes += [line % (event.tick, address) for line, address in self._stores(event, effect)]
+                for line, address in self._stores(event, effect.dst, atomic=effect.atomic):
+                    log.writes.append(line % (event.tick, event.core.core_id.block, address))
         log.templates.append(self._template(event, _describe))
         log.ticks.append(event.tick)
-        if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
+        if log.is_full:
             self._flush(event.core)
 
     def on_batch(self, core: Core, batch: Batch) -> None:
@@ -91,7 +90,7 @@ class TraceWriter(Listener):
         lines = batch.stream.note(self._lines_of)
         log.templates += lines
         log.ticks += range(end - len(lines), end)
-        if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
+        if log.is_full:
             self._flush(core)
 
     def _lines_of(self, stream: Stream) -> list[str]:
@@ -104,12 +103,11 @@ class TraceWriter(Listener):
         parts += _constants(single.call.arguments)
         return f"{self._head(single.site, 'V', single.call.name)}{', '.join(parts)}\n"
 
-    def _stores(self, event: Event, effect: Effect) -> Iterator[tuple[str, int]]:
-        """Each line, without its tick and address, and that address."""
-        pc, block = self._pc(event.site), event.core.core_id.block
-        for start, size, count, stride in pieces(effect.dst):
-            form = emulated.gm_write_form(pc, block, size, count, stride, effect.atomic)
-            yield form, effect.dst.memory.address + start
+    def _stores(self, event: Event, dst: Operand, *, atomic: bool) -> Iterator[tuple[str, int]]:
+        """Each line, without its tick, block and address, and that address."""
+        pc = self._pc(event.site)
+        for start, size, count, stride in pieces(dst):
+            yield emulated.gm_write_form(pc, size, count, stride, atomic), dst.memory.address + start
 
     def _template(self, event: Event, in_gm: Callable[[Operand, bool], str], gap: int = -1) -> str:
         """The line without its tick, and with `%s` for the argument at the gap."""
@@ -127,38 +125,53 @@ class TraceWriter(Listener):
     def steady_state(self) -> None:
         """What it writes has no bearing on the run."""
 
-    def on_turn(self, core: Core, turn: Turn) -> None:
-        log = self._logs[core]
-        log.turn, log.first_of_turn = turn, len(log.ticks)
-
-    def allows_repeats(self, core: Core, turn: Turn) -> bool:
-        log = self._logs[core]
-        if log.turn is not turn:  # some of its lines have been written out
-            return False
-        first = log.first_of_turn
-        self._turns[core] = dict(zip(log.ticks[first:], log.templates[first:], strict=True))
-        return len(self._turns[core]) == len(log.ticks) - first
+    def on_turn_end(self, core: Core, turn: Turn) -> None:
+        turn.notes[TraceWriter] = lines = self._logs[core].since(turn.start)
+        turn.steady &= lines is not None
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
-        turn, instructions, stores = repeats.turn, Lines(repeats.count), Lines(repeats.count)
-        varied = {event.tick: event for event in (*repeats.shifts, *repeats.scalars)}
-        for tick, template in self._turns[core].items():
-            ticks, event = repeats.ticks_of(tick), varied.get(tick)
-            if event is None:
-                instructions.add(template, ticks, ticks)
-            elif event in repeats.scalars:
-                scalars = [f"{scalar}".encode() for scalar in repeats.scalars[event]]
-                instructions.add(self._template(event, _describe, turn.scalars[event]), ticks, ticks, scalars)
-            else:
-                shifts = repeats.shifts[event]
-                addresses = [shifts + _address(each.operand) for each in turn.moves if each.event is event]
-                instructions.add(self._template(event, _form), ticks, ticks, *addresses)
-                for effect in event.effects:
-                    for line, address in (
-                        self._stores(event, effect) if effect.dst.memory.space == "GM" else ()
-                    ):
-                        stores.add(line, ticks, shifts + address)
-        self._flush(core, instructions.text(), stores.text())
+        turn, count, log = repeats.turn, repeats.count, self._logs[core]
+        pattern = turn.notes.get(_Pattern) or turn.notes.setdefault(_Pattern, self._pattern(turn))
+        columns: list[Sequence[object]] = [
+            _addresses(repeats.shifts[gap], _address(gap.operand))
+            if isinstance(gap, Move)
+            else [f"{scalar}".encode() for scalar in repeats.scalars[gap]]
+            for gap in pattern.gaps
+        ]
+        stored: list[Sequence[object]] = []
+        for move, address in pattern.stored:
+            stored += (
+                repeats.ticks_of(move),
+                [core.core_id.block] * count,
+                _addresses(repeats.shifts[move], address),
+            )
+        instructions = filled(pattern.instructions.text(repeats.start, count), columns, count)
+        log.add_text(instructions, filled(pattern.stores * count, stored, count))
+        if log.is_full:
+            self._flush(core)
+
+    def _pattern(self, turn: Turn) -> _Pattern:
+        templates, ticks = turn.notes[TraceWriter]
+        gaps: dict[int, list[Move | Event]] = {}  # by line
+        stores, stored = [], []
+        for event, number in turn.scalars.items():
+            line = bisect_left(ticks, event.tick)
+            templates[line], gaps[line] = self._template(event, _describe, number), [event]
+        for move in turn.moves:
+            line = bisect_left(ticks, move.event.tick)
+            if not move.scalar:
+                templates[line] = self._template(move.event, _form)
+                gaps.setdefault(line, []).append(move)
+            elif (line := _line_of_load(move, templates, ticks, line)) >= 0:
+                templates[line] = templates[line].replace(f"={_address(move.operand):#x}/", "=%#x/")
+                gaps[line] = [move]
+            for form, address in self._stores(move.event, move.operand, atomic=False) if move.written else ():
+                stores.append(form)
+                stored.append((move, address))
+        lines = TurnLines(templates, [tick - turn.start for tick in ticks], turn.ticks)
+        return _Pattern(
+            lines, [gap for line in sorted(gaps) for gap in gaps[line]], "".join(stores).encode(), stored
+        )
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         memory, written = accesses.memory, accesses.written
@@ -232,41 +245,29 @@ class TraceWriter(Listener):
         log = self._logs[core]
         log.templates.append(template)
         log.ticks.append(self.machine.next_tick())
-        if len(log.ticks) + len(log.writes) >= _LINES_PER_WRITE:
+        if log.is_full:
             self._flush(core)
 
-    def _flush(
-        self, core: Core, repeated: bytes = b"", repeated_stores: bytes = b"", *, last: bool = False
-    ) -> None:
-        """Write the log, and then the lines of skipped turns."""
-        log, label = self._logs[core], core.core_id.label
-        if self.cut_at is not None:
-            log.writes += repeated_stores.decode().splitlines(keepends=True)
-            repeated = repeated_stores = b""
-            self._thin_out(core, log, last=last)
-        stem = f"{label}." if "." in label else f"{label}_"
-        twice = log.ticks * 2
-        twice[::2] = twice[1::2] = log.ticks
-        instructions = "".join(log.templates).encode() % tuple(twice), repeated
-        contents = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
-        contents[emulated.GM_WRITE_LOG] = "".join(log.writes).encode(), repeated_stores
-        for kind, texts in contents.items():
-            with open(f"{self._dump_dir}/{stem}{kind}.dump", "ab") as file:  # noqa: PTH123
-                self._room -= sum(map(file.write, texts))
-        self._logs[core] = _CoreLog()
+    def _flush(self, core: Core, *, last: bool = False) -> None:
+        self._room -= self._logs[core].write(thinned=self.cut_at is not None, last=last)
         if self._room < 0 and self.cut_at is None:
             self.cut_at = self.machine.tick
 
-    def _thin_out(self, core: Core, log: _CoreLog, *, last: bool) -> None:
-        """The verdict needs to know who wrote each byte last, and where the core ended."""
-        stores = self._last_stores.setdefault(core, {})
-        for line in log.writes:
-            store = line[line.index("(PC") :]
-            stores.pop(store, None)  # so that they stay in the order of their ticks
-            stores[store] = line
-        log.writes = list(self._last_stores.pop(core).values()) if last else []
-        kept = slice(-1, None) if last else slice(0)
-        log.templates, log.ticks = log.templates[kept], log.ticks[kept]
+
+def _addresses(shifts: Sequence[int], first: int) -> Sequence[int]:
+    if isinstance(shifts, range):
+        return range(first + shifts.start, first + shifts.stop, shifts.step)
+    return [first + shift for shift in shifts]
+
+
+def _line_of_load(load: Move, templates: Sequence[str], ticks: Sequence[int], first: int) -> int:
+    """Among a batch's lines, the one that tells of this load alone; -1 if it shares one with others."""
+    for line in range(first, len(templates)):
+        if ticks[line] - load.event.tick > line - first + 1:  # the next batch has begun
+            break
+        if f") LD  SRC:GM={_address(load.operand):#x}/uint8/1/" in templates[line]:
+            return line
+    return -1
 
 
 def _constants(arguments: Sequence[object]) -> list[str]:

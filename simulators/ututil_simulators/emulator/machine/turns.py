@@ -1,23 +1,30 @@
-"""A loop's turns, as listeners hear of those that are skipped. `emulator/loops/` does the skipping."""
+"""Calls that repeat ones which the listeners have heard: the turns of a loop, or the whole of another core.
 
-from collections.abc import Callable, Iterator, Sequence
+These records tell listeners of them in bulk. `emulator/loops/` decides what may be skipped.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
-from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Strided
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.events import Event
 
 
-class Move(NamedTuple):
-    """An operand in GM, which lies elsewhere in each turn."""
+@dataclass(eq=False, slots=True)
+class Move:
+    """An operand in GM, which may lie elsewhere each time."""
 
     event: "Event"
     operand: Operand
     written: bool
+    scalar: bool = False  # it is a scalar load, and no instruction
+
+
+class Unheard(Exception):
+    """An effect cannot be carried out without the listeners."""
 
 
 class Observation(NamedTuple):
@@ -29,41 +36,51 @@ class Observation(NamedTuple):
 
 @dataclass(eq=False)
 class Turn:
-    """The turn that every listener heard last, and that the skipped ones repeat."""
+    """Calls that every listener has heard."""
 
-    start: int  # the tick before its first
+    start: int  # the tick before their first
     ticks: int = 0
     moves: list[Move] = field(default_factory=list)
-    # The instructions whose scalar may differ from turn to turn, with its number among their arguments.
+    # The instructions whose scalar may be another each time, with its number among their arguments.
     scalars: "dict[Event, int]" = field(default_factory=dict)
+    findings: list[Hashable] = field(default_factory=list)
+    steady: bool = True  # a listener sets it to False if it must hear the calls again
+    still: int = 0  # in a loop: ticks up to this one are from before it, and do not move on with its turns
+    notes: dict[type, Any] = field(default_factory=dict)  # what each listener keeps about it
 
 
 @dataclass(eq=False)
 class Repeats:
-    """Whole turns that were carried out unheard.
+    """A turn, carried out again so many times without being heard.
 
-    On chip they touched what `turn` did. In GM they stayed in bounds, read only bytes that nothing in the
-    launch had written, and wrote only bytes that nothing had touched.
+    On chip it touched the same bytes. In GM it stayed in bounds, read only bytes that nothing in the launch
+    had written, and wrote only bytes that nothing had touched.
     """
 
     turn: Turn
-    start: int  # the tick before their first
+    start: int  # the tick before the first
     count: int
-    shifts: "dict[Event, np.ndarray]"  # in each turn, how many bytes later the event's moves lay
-    scalars: "dict[Event, Sequence[Any]]"
+    # If it is part of a core that repeats another to its end: how many ticks later that core began.
+    # What is on its chip then concerns nobody.
+    core_offset: int = 0
+    shifts: dict[Move, Sequence[int]] = field(default_factory=dict)  # how many bytes later it lay each time
+    scalars: "dict[Event, Sequence[Any]]" = field(default_factory=dict)
 
     @property
     def ticks(self) -> int:
         return self.count * self.turn.ticks
 
-    def ticks_of(self, tick: int) -> np.ndarray:
-        """When that tick of the heard turn came again."""
-        return np.arange(self.start, self.start + self.ticks, self.turn.ticks) + (tick - self.turn.start)
+    def ticks_of(self, move: Move) -> range:
+        first = move.event.tick + self.start - self.turn.start
+        return range(first, first + self.ticks, self.turn.ticks)
 
-    def operands(self, move: Move) -> Iterator[Operand]:
-        """What a move touched in each turn."""
-        operand, shifts = move.operand, self.shifts[move.event]
-        return map(operand.moved, shifts.tolist())
+    def bytes_of(self, move: Move) -> Iterator[Operand]:
+        """All that it touched, in as few operands as is easy."""
+        operand, shifts = move.operand, self.shifts[move]
+        if operand.contiguous and isinstance(shifts, range) and shifts.step == operand.high - operand.low:
+            yield Strided(operand.memory, operand.low + shifts[0], UNSIGNED[1], (shifts.step * len(shifts),))
+        else:
+            yield from map(operand.moved, shifts)
 
 
 def attributes_but(owner: object, *names: str) -> list[Any]:

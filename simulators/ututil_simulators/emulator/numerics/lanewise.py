@@ -18,7 +18,7 @@ HALF_MAX = 65504.0
 
 def precisely(function: Compute) -> Compute:
     """Compute in float64, so that storing rounds once and every machine gets the same bits."""
-    return lambda *values: function(*(np.asarray(value, np.float64) for value in values))
+    return lambda *values: function(*[np.asarray(value, np.float64) for value in values])
 
 
 def on_bits(function: Compute) -> Compute:
@@ -173,9 +173,12 @@ def tree_sum(values: np.ndarray, add: Compute = np.add) -> np.ndarray:
         padded = np.zeros((*values.shape[:-1], 1 << length.bit_length()), values.dtype)
         padded[..., :length] = values
         values = padded
-    while values.shape[-1] > 1:
-        values = add(values[..., 0::2], values[..., 1::2])
-    return values
+    if values.shape[-1] <= 1:
+        return values
+    flat = values.reshape(-1)  # no pair spans two rows, and NumPy is quicker with one axis
+    for _ in range(values.shape[-1].bit_length() - 1):
+        flat = add(flat[0::2], flat[1::2])
+    return flat.reshape(*values.shape[:-1], 1)
 
 
 def index_bits(index: Any, dtype: np.dtype) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Conversions between element types under the chip's rounding modes."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -47,6 +48,23 @@ def convert(values: np.ndarray, dtype: np.dtype, mode: str = "CAST_NONE", wrap: 
     ):
         return values.astype(dtype)
     return _to_floating(_exact(values), dtype, mode)
+
+
+@functools.lru_cache(maxsize=64)
+def converter(source: np.dtype, dtype: np.dtype, mode: str, wrap: bool) -> Callable[[np.ndarray], np.ndarray]:
+    """`convert` for many calls. A type of 16 bits has so few values that a table soon pays."""
+    table, converted = None, 0
+
+    def by_table(values: np.ndarray) -> np.ndarray:
+        nonlocal table, converted
+        if table is None:
+            converted += max(values.size, 1024)
+            if converted < 1 << 16:
+                return convert(values, dtype, mode, wrap)
+            table = convert(np.arange(1 << 16, dtype=np.uint16).view(source), dtype, mode, wrap)
+        return table.take(values.view(np.uint16))
+
+    return by_table if source.itemsize == 2 else lambda values: convert(values, dtype, mode, wrap)
 
 
 def _exact(values: np.ndarray) -> np.ndarray:

@@ -33,12 +33,11 @@ class Clocks:
         self.local = [[0] * len(PIPES) for _ in PIPES]
         self.remote: list[np.ndarray | None] = [None] * len(PIPES)
         self.rows: dict[str, int] = {}  # each core's row in `remote`, by label
-        self.still = 0  # the latest of its ticks that a loop's repeated turn does not move on
         self.polled: set[int] = set()  # the ticks of other cores' writes that it has waited for by polling
 
     def steady_state(self) -> object:
         """`Ordering.allows_repeats` compares the rest."""
-        return attributes_but(self, "local", "remote", "rows", "still")
+        return attributes_but(self, "local", "remote", "rows")
 
     def stamp(self, pipe: int, now: int) -> Stamp:
         ticks = self.local[pipe].copy()
@@ -89,11 +88,10 @@ class _Pending:
         self.stamps: dict[Buffer, Stamp] = {}
         self.flags: dict[object, deque[Stamp]] = {}
         self.awaited: set[object] = set()  # flags whose wait was issued before their set
-        self.at_turn: list[Stamp] = []  # all stamps and clocks, when a loop's turn began
 
     def steady_state(self) -> object:
         waiting = {flag: len(stamps) for flag, stamps in self.flags.items()}
-        return list(self.stamps), waiting, attributes_but(self, "stamps", "flags", "at_turn")
+        return list(self.stamps), waiting, attributes_but(self, "stamps", "flags")
 
 
 class Ordering(Listener):
@@ -121,15 +119,19 @@ class Ordering(Listener):
         return attributes_but(self, "_rows", "_signals", "_last_meeting")
 
     def on_turn(self, core: Core, turn: Turn) -> None:
-        self._cores[core][1].at_turn = self._all_stamps(core)
+        turn.notes[Ordering] = self._all_stamps(core)
 
-    def allows_repeats(self, core: Core, turn: Turn) -> bool:
-        """Only if each tick has moved on by one turn, or is so old that it orders nothing in the loop."""
-        (clocks, pending), now = self._cores[core], self._all_stamps(core)
-        if len(now) != len(pending.at_turn):
+    def on_turn_end(self, core: Core, turn: Turn) -> None:
+        if before := turn.notes.pop(Ordering, None):
+            turn.steady &= self._have_moved_on(before, self._all_stamps(core), turn)
+
+    @staticmethod
+    def _have_moved_on(before: list[Stamp], now: list[Stamp], turn: Turn) -> bool:
+        """Whether each tick has moved on by one turn, or is so old that it orders nothing in the loop."""
+        if len(now) != len(before):
             return False
         still, moving = 0, ALWAYS
-        for (earlier, earlier_remote), (later, remote) in zip(pending.at_turn, now, strict=True):
+        for (earlier, earlier_remote), (later, remote) in zip(before, now, strict=True):
             if remote is not earlier_remote:
                 return False
             for old, new in zip(earlier, later, strict=True):
@@ -139,14 +141,16 @@ class Ordering(Listener):
                     return False
                 elif new != ALWAYS:
                     still = max(still, new)
-        clocks.still = still
+        turn.still = still
         return still <= min(moving, turn.start - turn.ticks)
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
-        clocks, pending = self._cores[core]
+        if repeats.core_offset:
+            return
+        (clocks, pending), still = self._cores[core], repeats.turn.still
 
         def later(ticks: list[int]) -> list[int]:
-            return [tick + repeats.ticks if clocks.still < tick < ALWAYS else tick for tick in ticks]
+            return [tick + repeats.ticks if still < tick < ALWAYS else tick for tick in ticks]
 
         clocks.local[:] = map(later, clocks.local)
         pending.stamps = {key: (later(ticks), remote) for key, (ticks, remote) in pending.stamps.items()}

@@ -8,7 +8,6 @@ long, or when a question needs an exact answer.
 import sys
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import repeat
 from operator import itemgetter
 from typing import NamedTuple
@@ -18,7 +17,7 @@ import numpy as np
 from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.checks.state.places import bounds_of
 from ututil_simulators.emulator.machine.batch import Several
-from ututil_simulators.emulator.machine.core import CoreId
+from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Effect, Event, Site
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 from ututil_simulators.emulator.machine.operands import Operand, Strided
@@ -55,34 +54,29 @@ _Entry = tuple[int, int, int, CoreId, str, Site, str]  # tick, low, high and the
 class _Repeated(Operand):
     """Stands in a history's list for the accesses to GM of many turns of a loop."""
 
-    __slots__ = ("_series",)
+    __slots__ = ("_series", "tick")
 
     def __init__(self, repeats: Repeats, moves: Sequence[Move]) -> None:
         self.memory, self.buffer, self.contiguous = moves[0].operand.memory, None, False
-        self._series = []
-        for move in moves:
-            # Of the accesses to one place, only the last counts.
-            shifts, backwards = np.unique(repeats.shifts[move.event][::-1], return_index=True)
-            order = np.argsort(-backwards)
-            self._series.append(
-                (move, shifts[order], repeats.ticks_of(move.event.tick)[::-1][backwards[order]])
-            )
-        self.low = min(move.operand.low + int(shifts.min()) for move, shifts, _ in self._series)
-        self.high = max(move.operand.high + int(shifts.max()) for move, shifts, _ in self._series)
-
-    @property
-    def tick(self) -> int:
-        return max(int(ticks[-1]) for _, _, ticks in self._series)
+        self._series = [(move, repeats.shifts[move], repeats.ticks_of(move)) for move in moves]
+        self.low, self.high, self.tick = sys.maxsize, 0, 0
+        for move, shifts, ticks in self._series:
+            ends = (shifts[0], shifts[-1]) if type(shifts) is range else shifts
+            self.low = min(self.low, move.operand.low + min(ends))
+            self.high = max(self.high, move.operand.high + max(ends))
+            self.tick = max(self.tick, ticks[-1])
 
     def near_since(self, low: int, high: int, known: int) -> bool:
         return any(
-            ((ticks > known) & (shifts < high - move.operand.low) & (shifts > low - move.operand.high)).any()
+            low - move.operand.high < shift < high - move.operand.low
             for move, shifts, ticks in self._series
+            for shift in shifts[bisect_right(ticks, known) :]
         )
 
     def accesses(self) -> Iterator[tuple[int, Operand, Event]]:
         for move, shifts, ticks in self._series:
-            yield from zip(ticks.tolist(), map(move.operand.moved, shifts.tolist()), repeat(move.event))
+            last = dict(zip(shifts, ticks, strict=True))  # of the accesses to one place, only that counts
+            yield from zip(last.values(), map(move.operand.moved, last), repeat(move.event))
 
 
 class History:
@@ -124,11 +118,11 @@ class History:
                 listed = self._listed
         listed[operand] = tick, low, high, core_id, event.pipe, event.site, event.name
 
-    def add_repeats(self, repeats: Repeats, moves: Sequence[Move]) -> None:
+    def add_repeats(self, core: Core, repeats: Repeats, moves: Sequence[Move]) -> None:
         """The skipped turns' accesses to GM."""
         if moves:
             repeated = _Repeated(repeats, moves)
-            self.add(replace(moves[0].event, tick=repeated.tick), repeated)
+            self.add(Event(core, repeated.tick, core.site, "", "", (), ()), repeated)
 
     def move_on(self, repeats: Repeats) -> None:
         """On chip, the last turn's accesses have been made again."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ututil_dumps.base.findings import Kind, Party
+from ututil_dumps.base.manifest import digest
 from ututil_simulators.emulator.checks.state.history import History
 from ututil_simulators.emulator.machine.events import Event, Site
 from ututil_simulators.emulator.machine.memory import Memory
@@ -41,6 +42,9 @@ class Causes:
     def __init__(self) -> None:
         self._causes: list[Cause] = []
         self._numbers: dict[object, int] = {}
+
+    def steady_state(self) -> None:
+        """A repeated call finds its cause numbered already."""
 
     def number(self, cause: Cause) -> int:
         key = cause.kind, cause.site, cause.buffer, cause.store and (cause.store.file, cause.store.line)
@@ -91,7 +95,7 @@ class Taint:
 
     def steady_state(self) -> object:
         """In GM, a loop's turns are skipped only while they read and write clean bytes."""
-        return (self.bits.tobytes(), self.causes.tobytes()) if self._on_chip else None
+        return (digest(self.bits), digest(self.causes)) if self._on_chip else None
 
     @property
     def is_all_clean(self) -> bool:

@@ -24,7 +24,7 @@ from ututil_simulators.emulator.machine.modes import Mode
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import HALF, INT4, Compute, relu, with_overflow_mode
-from ututil_simulators.emulator.numerics.rounding import ROUNDINGS, convert
+from ututil_simulators.emulator.numerics.rounding import ROUNDINGS, convert, converter
 
 api_enum("RoundMode", " ".join(ROUNDINGS))
 
@@ -104,9 +104,7 @@ def cast(core: Core, dst: Tensor, src: Tensor, mode: str, *extent: Any, isSetMas
         return
     target, source = lane_operands(core, (dst, src), extent, isSetMask)
     scaled = src.dtype == np.int32 and dst.dtype == HALF
-    compute = (
-        _dequantise(core) if scaled else lambda values: convert(values, dst.dtype, mode, wraps_integers(core))
-    )
+    compute = _dequantise(core) if scaled else converter(src.dtype, dst.dtype, mode, wraps_integers(core))
     run_lanewise(core, with_overflow_mode(core, dst.dtype, compute), target, [source])
 
 

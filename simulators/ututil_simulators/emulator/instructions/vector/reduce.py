@@ -28,7 +28,7 @@ from ututil_simulators.emulator.machine.lanes import (
 )
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.modes import MaskRegister
-from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
 from ututil_simulators.emulator.machine.rules import Rules, Scratch, Wait
@@ -44,7 +44,7 @@ from ututil_simulators.emulator.numerics.lanewise import (
 
 api_enum("ReduceType", "SUM MAX MIN")
 api_enum("ReduceOrder", "ORDER_VALUE_INDEX ORDER_INDEX_VALUE ORDER_ONLY_VALUE ORDER_ONLY_INDEX")
-_FIND = {"MAX": np.argmax, "MIN": np.argmin}  # both take the lowest index of a tie, and any NaN
+_FIND = {"MAX": np.ndarray.argmax, "MIN": np.ndarray.argmin}  # the lowest index of a tie, and any NaN
 
 
 def _known_order(call: PreparedCall) -> tuple[str, str] | None:
@@ -334,10 +334,13 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
     add = with_overflow_mode(core, dst.dtype, np.add)
 
     def compute(values: np.ndarray) -> np.ndarray:
-        rows = np.zeros((lanes.repeats, lanes.width), dst.dtype)
-        if lanes.total is None:
+        if lanes.total == lanes.repeats * lanes.width:
+            rows = values.astype(dst.dtype).reshape(lanes.repeats, lanes.width)
+        elif lanes.total is None:
+            rows = np.zeros((lanes.repeats, lanes.width), dst.dtype)
             rows[lanes.indices()] = values
         else:
+            rows = np.zeros((lanes.repeats, lanes.width), dst.dtype)
             rows.reshape(-1)[: lanes.total] = values
         if lanes_first:
             total = tree_sum(functools.reduce(add, rows), add)
@@ -382,6 +385,7 @@ def reduce_extreme(
     # The index counts elements of the tensor, those between its repeats too.
     spaced = len(extent) > 1 and not core.chip.library_in_registers
     pitch = extent[2] * BLOCK // src.dtype.itemsize if spaced else lanes.width
+    word, last_word = UNSIGNED[dst.dtype.itemsize], (1 << 8 * dst.dtype.itemsize) - 1
     target = dst.strided((1 + bool(calIndex), *(1,) * len(source.shape)))
 
     def compute(values: np.ndarray) -> np.ndarray:
@@ -389,7 +393,8 @@ def reduce_extreme(
         if lanes.total is None:
             repeat, lane = lanes.indices()
             index = (repeat * pitch + lane).flat[at]
-        result = np.array([settle(values.flat[at]), index_bits(index, dst.dtype)], dst.dtype)
+        result = np.empty(2, dst.dtype)
+        result[0], result.view(word)[1] = settle(values.flat[at]), int(index) & last_word
         core.state(Accumulators).extreme = _Held(result, target)
         return result[: target.shape[0]].reshape(target.shape)
 

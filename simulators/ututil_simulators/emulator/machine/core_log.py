@@ -1,0 +1,71 @@
+"""One core's dump lines, on their way to its files."""
+
+from bisect import bisect_right
+from pathlib import Path
+
+from ututil_dumps.formats import emulated
+
+_LINES_PER_WRITE = 20_000
+_BYTES_PER_WRITE = 1 << 20
+
+
+class CoreLog:
+    """Lines are kept as two columns, and turned into text in bulk."""
+
+    def __init__(self, dump_dir: Path, label: str) -> None:
+        self._stem = f"{dump_dir}/{label}." if "." in label else f"{dump_dir}/{label}_"
+        self.templates: list[str] = []  # with two gaps for the tick
+        self.ticks: list[int] = []
+        self.writes: list[str] = []  # lines of the log of GM stores
+        self._made = 0  # the lines before this one are text already, and kept in case they are repeated
+        self._forgotten = 0  # the last tick that is no longer kept
+        self._instructions: list[bytes] = []
+        self._stores: list[bytes] = []
+        self._size = 0
+        self._last_stores: dict[bytes, bytes] = {}
+
+    @property
+    def is_full(self) -> bool:
+        waiting = len(self.ticks) - self._made + len(self.writes)
+        return waiting >= _LINES_PER_WRITE or self._size >= _BYTES_PER_WRITE
+
+    def since(self, tick: int) -> tuple[list[str], list[int]] | None:
+        """The templates and ticks after this one, if they are still kept."""
+        first = bisect_right(self.ticks, tick)
+        return (self.templates[first:], self.ticks[first:]) if tick >= self._forgotten else None
+
+    def add_text(self, instructions: bytes, stores: bytes) -> None:
+        self._make_text()
+        self._instructions.append(instructions)
+        self._stores.append(stores)
+        self._size += len(instructions) + len(stores)
+
+    def _make_text(self) -> None:
+        ticks = self.ticks[self._made :]
+        twice = ticks * 2
+        twice[::2] = twice[1::2] = ticks
+        self._instructions.append("".join(self.templates[self._made :]).encode() % tuple(twice))
+        self._stores.append("".join(self.writes).encode())
+        self._size += len(self._instructions[-1])
+        if (old := len(self.ticks) - _LINES_PER_WRITE) > 0:
+            self._forgotten = self.ticks[old - 1]
+            del self.ticks[:old], self.templates[:old]
+        self._made, self.writes = len(self.ticks), []
+
+    def write(self, *, thinned: bool, last: bool) -> int:
+        """Returns the bytes written."""
+        self._make_text()
+        instructions, stores = b"".join(self._instructions), b"".join(self._stores)
+        self._instructions, self._stores, self._size = [], [], 0
+        if thinned:  # the verdict needs to know who wrote each byte last, and where the core ended
+            for line in stores.splitlines(keepends=True):
+                store = line[line.index(b"(PC") :]
+                self._last_stores.pop(store, None)  # so that they stay in the order of their ticks
+                self._last_stores[store] = line
+            stores = b"".join(self._last_stores.values()) if last else b""
+            instructions = instructions[instructions.rfind(b"\n", 0, -1) + 1 :] if last else b""
+        texts = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
+        for kind, text in (texts | {emulated.GM_WRITE_LOG: stores}).items():
+            with open(f"{self._stem}{kind}.dump", "ab") as file:  # noqa: PTH123 (a Path costs as much again)
+                file.write(text)
+        return 2 * len(instructions) + len(stores)
