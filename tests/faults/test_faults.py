@@ -85,6 +85,7 @@ def test_the_suite_covers_every_kind_that_the_emulator_finds():
         "host-access",
         "stream-race",
         "thread-race",
+        "inference",
     }
 
 

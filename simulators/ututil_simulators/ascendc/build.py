@@ -136,13 +136,13 @@ def _instrumentation() -> list[str]:
     junk = ["-ftrivial-auto-var-init=pattern"] if compiler.major_version >= 12 else []
     if not compiler.is_clang:
         # Without "strict", it leaves out an array that is the last member of a class.
-        return [*junk, "-fsanitize=thread,signed-integer-overflow,shift-exponent,bounds-strict"]
+        return [*junk, "-fsanitize=thread,signed-integer-overflow,shift-exponent,bounds-strict,return"]
     # The cxx extra turns on all of "undefined" or none of it, so these checks go past its driver.
     flags = ["-fsanitize=thread", "-fno-sanitize=undefined", "-mllvm", "-tsan-instrument-read-before-write"]
     for option in ("-fsanitize", "-fsanitize-recover"):
         for check in ("signed-integer-overflow", "shift-exponent", "array-bounds"):
             flags += ["-Xclang", f"{option}={check}"]
-    return [*junk, *flags]
+    return [*junk, *flags, "-Xclang", "-fsanitize=return"]
 
 
 def _for_threads(scan: Scan) -> list[str]:

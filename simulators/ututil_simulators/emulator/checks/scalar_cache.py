@@ -72,7 +72,7 @@ class _Cache:
         """Whether it has stored more than the cache keeps, and all in whole lines but for a few ends."""
         lines = self.dirty.reshape(-1, _LINE)[self.low // _LINE : self.high // _LINE]
         whole = np.count_nonzero(lines.all(axis=1))
-        return whole >= _KEPT_LINES * max(1, int(np.count_nonzero(lines.any(axis=1)) - whole) // 2)
+        return bool(whole >= _KEPT_LINES * max(1, int(np.count_nonzero(lines.any(axis=1)) - whole) // 2))
 
     def storer(self, offset: int) -> Actor:
         return list(self.storers)[self.stored_by[offset // _LINE] - 1]
