@@ -4,6 +4,7 @@
 import numpy as np
 import pytest
 
+from tests.emulator.harness import run_cpp
 from tests.regbase.bench import Bench, holds, then_zeros
 
 F2, F4, I4, U2, U4 = np.float16, np.float32, np.int32, np.uint16, np.uint32
@@ -123,3 +124,20 @@ def test_post_update_moves_the_pointer_and_the_count(run):
 
 def test_a_barrier_orders_a_load_after_a_store(run):
     holds(run("stored_then_loaded", X, W), X[:1], W[1:])
+
+
+def test_a_register_call_is_found_by_its_arguments(tmp_path):
+    source = """
+        __global__ __aicore__ void k(GM_ADDR z) {
+            LocalTensor<int32_t> local(TPosition::VECCALC, 0, 64);
+            __VEC_SCOPE__ {
+                Reg::RegTensor<int32_t> r;
+                Reg::MaskReg all = Reg::CreateMask<int32_t>();
+                Reg::Arange(r, 0);
+                StoreAlign<int32_t, Reg::StoreDist::DIST_NORM>((int32_t*)local.GetPhyAddr(), r, all);
+            }
+            PipeBarrier<PIPE_ALL>();
+            DataCopy(ututil::global_as<int32_t>(z), local, 64);
+        }
+    """
+    assert run_cpp(tmp_path, source, {}, {"z": ("int32", 64)}, soc="950").outputs["z"].tolist() == [*LANE]

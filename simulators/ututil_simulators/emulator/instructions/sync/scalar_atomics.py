@@ -27,9 +27,13 @@ def _atomic(name: str, update: Callable[..., np.ndarray], types: str, operands: 
         return before[0]
 
 
+def _swap_if_equal(old: np.ndarray, expected: np.generic, new: np.generic) -> np.ndarray:
+    return np.where(old == expected, new, old)
+
+
 _NUMBERS, _WORDS = f"i32 u32 f32 {LONG}", "u32 u64"
 _atomic("AtomicAdd", np.add, _NUMBERS)
 _atomic("AtomicMax", np.maximum, _NUMBERS)
 _atomic("AtomicMin", np.minimum, _NUMBERS)
 _atomic("AtomicExch", np.full_like, _WORDS)
-_atomic("AtomicCas", lambda old, wanted, new: np.where(old == wanted, new, old), _WORDS, "expected value")
+_atomic("AtomicCas", _swap_if_equal, _WORDS, "expected value")
