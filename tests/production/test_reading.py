@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ututil.cases.case import Case
+from ututil.cases.case import Case, TensorSpec
 from ututil.cases.data import random_values
 from ututil.cases.inferred import load_cases as inferred_cases
 from ututil.cases.msopst.functions import split_reference
@@ -16,6 +16,7 @@ from ututil.cases.production.cells import parse_cell
 from ututil.cases.production.selection import USUAL_COUNT, Row, select
 from ututil.cases.production.table import read_table, spread
 from ututil.cases.production.values import source_of
+from ututil.running.reported_shapes import reported_shape_findings
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.emulator.python.sources import is_installed
@@ -123,3 +124,17 @@ def test_a_package_in_a_target_folder_counts_as_installed(tmp_path, monkeypatch)
     monkeypatch.syspath_prepend(tmp_path)
     assert is_installed(f"{tmp_path}/big/part.py")
     assert not is_installed(f"{tmp_path}/golden.py")
+
+
+@pytest.mark.parametrize(("rank", "word"), [(2, "uint32"), (2, "uint64"), (2 + 2**31, "uint64")])
+def test_a_reported_shape_must_hold_the_goldens_elements(rank, word):
+    output = TensorSpec("y", np.dtype("int32"), (2, 5), declared={"shape_is_open": True})
+    case = Case(name="", short_name="", op_type="", file=Path(), outputs=[output])
+
+    def findings(*sizes):
+        words = np.zeros(9, np.uint64)
+        words.view(word)[:3] = rank, *sizes
+        return reported_shape_findings(case, {"output shapes": words})
+
+    assert not findings(2, 5)
+    assert [each.kind for each in findings(2, 6)] == ["inference"]

@@ -19,6 +19,7 @@ from ututil.running.job import Job
 from ututil.running.launching import find_target, make_launch
 from ututil.running.overtime import Overtime, timeout_message
 from ututil.running.removal import remove_dumps
+from ututil.running.reported_shapes import reported_shape_findings
 from ututil.running.review import review_goldens
 from ututil.running.tree import RunFolder
 from ututil.settings import Settings
@@ -134,7 +135,7 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
         given = replace(launch, inputs=inputs, outputs=map_slots(as_tensor, case.outputs))
         disagreeing = inference_findings(target.operator, given)
     ran = _simulate(launch, folder, settings)
-    manifest.findings = [*disagreeing, *manifest.findings]
+    manifest.findings = [*disagreeing, *manifest.findings, *reported_shape_findings(case, ran.outputs)]
 
     # Host code either orders the tensors by its OpDef's names, or keeps their order and renames them.
     launched = flatten(launch.outputs)

@@ -126,7 +126,8 @@ def _chips(line: Line, subject: Subject) -> tuple[str, ...]:
     raise NotForKernel(f"soc_series is {text}; choose a chip with --soc")
 
 
-def _tensors(line: Line, side: str, shapes: Shapes, names: Sequence[str]) -> list[Slot]:
+def _tensors(line: Line, side: str, shapes: Shapes, parameters: Mapping[str, Parameter]) -> list[Slot]:
+    names = list(parameters)
     if len(shapes) > len(names) and any(each is not None for each in shapes[len(names) :]):
         raise InputError(f"{side}_shapes has {len(shapes)} items, but the OpDef's are {', '.join(names)}")
 
@@ -148,6 +149,10 @@ def _tensors(line: Line, side: str, shapes: Shapes, names: Sequence[str]) -> lis
         ori_format = str(ori_formats[slot][index] or layout).upper()
         if side == "input" and original and ori_format != layout and math.prod(original) != math.prod(shape):
             raise NotForKernel(f"an input in {layout} has padding, which ututil does not make")
+        # TTK asks no OpDef, so rows name any order of axes for an operator that takes only ND.
+        declared = parameters[names[slot]].formats
+        if "ND" in declared and layout not in declared and set(layout) <= set("NCDHWL"):
+            layout = "ND"
         return TensorSpec(name, dtype, shape, format=layout, ori_shape=original, ori_format=ori_format)
 
     slots: list[Slot] = []
@@ -210,7 +215,7 @@ def _constant(value: Any, spec: TensorSpec) -> np.ndarray:
 def _inputs(line: Line, subject: Subject, given: Mapping[str, Any], folder: Path) -> list[Slot]:
     parameters = subject.operator.inputs
     shapes = _grouped(line.shapes("input_shapes"), parameters)
-    slots = _tensors(line, "input", shapes, [each.name for each in parameters])
+    slots = _tensors(line, "input", shapes, {each.name: each for each in parameters})
     slots += [None] * (len(parameters) - len(slots))
     for index, each in enumerate(parameters):  # earlier releases list no shape for a constant
         if (
@@ -274,7 +279,7 @@ def _outputs(line: Line, subject: Subject, inputs: Sequence[Slot], assets: Asset
             raise InputError(f"output_shapes is {_LIKE_INPUTS}, but the inputs do not broadcast") from None
     else:
         shapes = _grouped(line.shapes("output_shapes"), parameters)
-    slots = _tensors(line, "output", shapes, [subject.output_name(each) for each in parameters])
+    slots = _tensors(line, "output", shapes, {subject.output_name(each): each for each in parameters})
     pairs = _for_each(line.value("precision_tolerances"), slots, depth=1)
     absolutes = _for_each(line.value("absolute_precision"), slots, depth=0)
     open_shapes = _indexes(line, "output_shape_unknown_indexes")
