@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _PIPE_NAMES = {"S": "SCALAR", "V": "VEC", "M": "CUBE", "FIX": "FIXP"}
 _FIRST_PC = 0x1000_0000
 _QUEUE_FLAGS = 8  # flags that queues set are numbered past the ones a kernel can name
+_WORTH_DIGITS = 64  # lines in a batch, from which putting in digits is faster than formatting
 MAX_DUMP_BYTES = 512 << 20  # of one launch; an endless loop would otherwise fill the disk
 _CONSTANTS = (int, float, str, np.generic)
 
@@ -86,15 +87,21 @@ class TraceWriter(Listener):
             self._flush(event.core)
 
     def on_batch(self, core: Core, batch: Batch) -> None:
-        log, end = self._logs[core], self.machine.tick + 1
-        lines = batch.stream.note(self._lines_of)
-        log.templates += lines
-        log.ticks += range(end - len(lines), end)
+        log, count = self._logs[core], len(batch.stream.singles)
+        start = self.machine.tick - count
+        if count >= _WORTH_DIGITS:
+            log.add_text(batch.stream.note(self._turn_of).text(start, 1), b"")
+        else:
+            log.templates += batch.stream.note(self._lines_of)
+            log.ticks += range(start + 1, start + count + 1)
         if log.is_full:
             self._flush(core)
 
     def _lines_of(self, stream: Stream) -> list[str]:
         return list(map(self._line_of, stream.singles))
+
+    def _turn_of(self, stream: Stream) -> TurnLines:
+        return TurnLines(self._lines_of(stream), range(1, len(stream.singles) + 1), len(stream.singles))
 
     def _new_line_of(self, single: Single) -> str:
         parts = []

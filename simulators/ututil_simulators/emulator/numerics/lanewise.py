@@ -161,7 +161,10 @@ def without_subnormals(compute: Compute, dtype: np.dtype) -> Compute:
     smallest = dtype.type(limits_of(dtype).smallest_normal)
 
     def flushed(values: np.ndarray) -> np.ndarray:
-        return np.where(np.abs(values) < smallest, np.copysign(dtype.type(0), values), values)
+        tiny = np.abs(values) < smallest
+        return (
+            np.where(tiny, np.copysign(dtype.type(0), values), values) if np.count_nonzero(tiny) else values
+        )
 
     return lambda *values: flushed(compute(*map(flushed, values)).astype(dtype))
 
