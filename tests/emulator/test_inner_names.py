@@ -101,3 +101,19 @@ def test_scalar_atomics_have_their_chip_and_types(tmp_path):
     for soc, dtype in (("910B1", np.uint32), ("950", np.float32)):
         result = run_python(tmp_path, source, {"x": np.ones(8, dtype)}, {}, soc=soc)
         assert ("invalid-argument", "ac.AtomicExch(x, 1)") in errors(result)
+
+
+def test_every_turn_of_every_core_draws_its_own_ticket(tmp_path):
+    source = """
+        __global__ __aicore__ void k(GM_ADDR next, GM_ADDR sums) {
+            if (!GetBlockIdx()) WriteGmByPassDCache((int64_t*)next, 0);
+            SyncAll();
+            int64_t sum = 0;
+            for (int i = 0; i < 100; i++) sum += AtomicAdd((int64_t*)next, 1);
+            WriteGmByPassDCache((int64_t*)sums + GetBlockIdx(), sum);
+        }
+    """
+    result = run_cpp(
+        tmp_path, source, {}, {"next": ("int64", 1), "sums": ("int64", 6)}, soc="950", block_dim=6
+    )
+    assert (result.outputs["next"][0], result.outputs["sums"].sum()) == (600, sum(range(600)))

@@ -16,6 +16,7 @@ def _atomic(name: str, update: Callable[..., np.ndarray], types: str, operands: 
     @instruction(name, rest=operands, types={"950": types})
     def run(core: Core, dst: Tensor, *values: Any) -> np.generic:
         """Returns what the element held before."""
+        core.regular = False  # the answer differs from one turn or core to the next
         before = np.zeros(1, dst.dtype)
 
         def compute(old: np.ndarray) -> np.ndarray:
