@@ -94,3 +94,11 @@ KERNEL(long_shares_meet_in_a_line, cores=2, length=8448) {
         job.z.SetValue(i, 2 * job.x.GetValue(i));  // warning: core-race
     }
 }
+
+KERNEL(every_core_builds_the_same_table_and_reads_it, cores=2) {
+    GlobalTensor<float> table = job.workspace[faulty ? 0 : 16 * job.core];
+    for (int32_t i = 0; i < 16; i++) table.SetValue(i, i + 1);  // warning: core-race
+    Flush(job);
+    volatile float entry = table.GetValue(3);
+    if (job.core == 0) DoAll(job);
+}

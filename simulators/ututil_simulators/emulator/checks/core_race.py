@@ -179,8 +179,11 @@ def _report(
         f"which {earlier.core_id.label} {'also ' * (kind == other_kind)}{other_kind}; nothing orders the two"
     )
     both_write = kind == other_kind == WRITE
-    if both_write and effect is None:
-        stored = shared_traffic(memory).stored[clash.offsets]
+    traffic = shared_traffic(memory)
+    # Each core builds the same table and reads it back. A read before the first store has its own finding.
+    stores_again = effect is None and (kind, other_kind) == (WRITE, READ) and traffic.writes.covers(operand)
+    if stores_again or (both_write and effect is None):
+        stored = traffic.stored[clash.offsets]
         harmless = earlier.pipe == "S" and np.array_equal(stored, memory.data[clash.offsets])
     else:
         harmless = both_write and effect is not None and rewrites_same(effect, clash)
