@@ -163,3 +163,36 @@ def test_launch_kernel_across_sources_and_a_call_that_we_lack(run, tmp_path):
     status, (result,) = run(sources)
     assert (status, result.status) == (None, "error")
     assert result.message == "unsupported at main.cpp:12: aclrtProcessReport is not emulated"
+
+
+LONG = """\
+#include "acl/acl.h"
+#include "kernel_operator.h"
+__global__ void by_threads(int* y) { y[blockIdx.x * blockDim.x + threadIdx.x] = 1; }
+__global__ __vector__ void by_tiles(__gm__ int* y) {
+    AscendC::GlobalTensor<int> all;
+    all.SetGlobalBuffer(y);
+    AscendC::LocalTensor<int> tile(AscendC::TPosition::VECCALC, 0, 8);
+    AscendC::Duplicate(tile, 1, 8), AscendC::PipeBarrier<PIPE_ALL>();
+    for (int i = 0; i < 256; i++) AscendC::DataCopy(all[8 * i], tile, 8);
+}
+int main() {
+    int *y, last;
+    aclrtMalloc((void**)&y, 8192, ACL_MEM_MALLOC_HUGE_FIRST);
+    by_threads<<<dim3(2), 1024, 0, nullptr>>>(y);
+    aclrtMemcpy(&last, 4, y + 2047, 4, ACL_MEMCPY_DEVICE_TO_HOST);
+    by_tiles<<<1, 0, nullptr>>>(y);
+    aclrtSynchronizeDevice();
+    by_tiles<<<1, 0, nullptr>>>(y);
+    aclrtMemcpy(&last, 4, y + 2047, 4, ACL_MEMCPY_DEVICE_TO_HOST);
+}
+"""
+
+
+def test_the_last_thread_and_the_last_turn_of_a_loop_count_as_uses(ututil, tmp_path):
+    (tmp_path / "long.asc").write_text(LONG)
+    cases = json.loads(ututil("exec", "long.asc", "--soc", "950", "--json").stdout)["cases"]
+    found = [[(each["kind"], each["line"]) for each in case["findings"]] for case in cases]
+    assert found == [[("stream-race", 15)], [], [("stream-race", 19)]], cases[-1]["message"]
+    done = ututil("diff", "model", "--case", "001_by_threads", "--explain", "y[2047]")
+    assert "y[2047] is 1" in done.stdout, done.stderr

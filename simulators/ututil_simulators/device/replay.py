@@ -42,6 +42,9 @@ class _Replay(msgspec.Struct):
     auto_sync: bool
     saturate_half: bool
     arguments: list[bytes | Pointer] | None = None
+    threads: tuple[int, int, int] | None = None
+    grid: tuple[int, int, int] | None = None
+    dynamic_ub: int | None = None
     only_blocks: tuple[int, ...] | None = None
 
 
@@ -73,6 +76,9 @@ def describe_launch(launch: Launch, sources: dict[str, str] | None = None) -> di
             launch.auto_sync,
             launch.saturate_half,
             None if launch.arguments is None else list(launch.arguments),
+            launch.threads,
+            launch.grid,
+            launch.dynamic_ub,
             launch.only_blocks,
         )
     )
@@ -130,6 +136,9 @@ def rebuild_launch(dump_dir: Path, manifest: Manifest) -> Launch:
         _rebuild(replay.outputs, {}),
         kernel_args=kernel_args,
         arguments=replay.arguments,
+        threads=replay.threads,
+        grid=replay.grid,
+        dynamic_ub=replay.dynamic_ub,
         workspace=replay.workspace,
         tiling=tiling,
         tiling_key=replay.tiling_key,

@@ -62,7 +62,7 @@ _UNKNOWN_CANN_NAME = re.compile(
     rf"'({_CANN_NAME})' (?:was not declared|has not been declared|does not name)"
     rf"|(?:undeclared identifier|unknown type name) '({_CANN_NAME})'"
 )
-_CANN_HEADER = re.compile(r"(acl|aclnn|aclnnop|hccl|ge|runtime)/|aclnn_\w+\.h$")
+_CANN_HEADER = re.compile(r"(acl|aclnn|aclnnop|hccl|ge|runtime|tensor_api|utils/debug)/|aclnn_\w+\.h$")
 
 
 @dataclass(frozen=True)

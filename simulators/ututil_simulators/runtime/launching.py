@@ -11,6 +11,8 @@ from ututil_simulators.device.device import MAX_BLOCKS
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.turns import Repeats
 from ututil_simulators.runtime.streams import DEFAULT_STREAM, Use
 
 _PART = 4  # words for each part of <<<...>>>, as in launching.h
@@ -83,13 +85,17 @@ class Footprint(Listener):
 
     def on_instruction(self, event: Event) -> None:
         if event.pipe != "V":
-            for effect in event.effects:
-                for operand in (effect.dst, *effect.sources):
-                    if operand.memory.space == "GM" and operand.low < operand.high:
-                        pointer = operand.memory.pointer
-                        size = math.prod(operand.shape) * operand.dtype.itemsize
-                        self._widen(pointer, operand is effect.dst, operand.low, operand.high, size)
-                        self.dtypes.setdefault(pointer, operand.dtype)
+            self.on_thread_event(event)
+
+    def on_thread_event(self, event: Event) -> None:
+        for effect in event.effects:
+            for operand in (effect.dst, *effect.sources):
+                self._note(operand, operand is effect.dst)
+
+    def on_repeats(self, core: Core, repeats: Repeats) -> None:
+        for move in repeats.turn.moves:
+            shifts = repeats.shifts[move.event]
+            self._note(move.operand, move.written, int(shifts.min()), int(shifts.max()), repeats.count)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         if accesses.memory.space == "GM":
@@ -98,6 +104,13 @@ class Footprint(Listener):
                     starts, sizes = accesses.offsets[chosen], accesses.sizes[chosen]
                     span = int(starts.min()), int((starts + sizes).max()), int(sizes.sum())
                     self._widen(accesses.memory.pointer, written, *span)
+
+    def _note(self, operand: Operand, written: bool, least: int = 0, most: int = 0, times: int = 1) -> None:
+        """In the turns of a loop, the operand lies from `least` to `most` bytes further on."""
+        if operand.memory.space == "GM" and operand.low < operand.high:
+            pointer, size = operand.memory.pointer, times * math.prod(operand.shape) * operand.dtype.itemsize
+            self._widen(pointer, written, operand.low + least, operand.high + most, size)
+            self.dtypes.setdefault(pointer, operand.dtype)
 
     def _widen(self, pointer: int, written: bool, low: int, high: int, size: int) -> None:
         span = self._spans.setdefault((pointer, written), [low, high, 0])
