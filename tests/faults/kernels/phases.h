@@ -164,3 +164,14 @@ KERNEL(racing_copy_brings_the_same_data) {
     DataCopy(tile, job.x, 256);  // warning: pipe-race
     Store(job.z, result, 256);
 }
+
+KERNEL(output_tensor_read_after_free) {
+    Output queue;
+    job.pipe.InitBuffer(queue, 1, 1024);
+    LocalTensor<float> copy = queue.AllocTensor<float>(), result = job.Buffer(256);
+    Adds(copy, Load(job, 0, 256), 0.0f, 256);
+    if (faulty) queue.FreeTensor(copy);  // other
+    Add(result, copy, copy, 256);  // warning: use-after-free
+    if (!faulty) queue.FreeTensor(copy);
+    Store(job.z, result, 256);
+}

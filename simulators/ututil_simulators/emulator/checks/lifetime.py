@@ -27,9 +27,12 @@ class LifetimeCheck(Listener):
 
     def _report(self, event: Event, buffer: Buffer, *, written: bool) -> None:
         freed = buffer.handed_on or buffer.site
+        # The vector pipe itself refills such a buffer, so that cannot overtake its read.
+        in_order = buffer.position == "VECOUT" and event.pipe == "V" and not written
         event.report(
             "use-after-free",
             f"{event.name} {'writes' if written else 'reads'} a tensor of the {buffer.name} after FreeTensor",
+            "warning" if in_order else "error",
             buffer=buffer.name,
             other=Party("FreeTensor gives it back", event.core.core_id.block, None, *freed),
             fix="Move FreeTensor after the last use: from there on the queue may refill the buffer.",
