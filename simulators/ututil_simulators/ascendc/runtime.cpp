@@ -199,6 +199,12 @@ bool begin_report(Undefined* where, Frame frame, const char* name) {
     begin_message(stack, name);
     return true;
 }
+template <typename... Words> inline void put_all(Words... each) {
+    if (words + sizeof...(each) > MESSAGE_WORDS) return;
+    uint64_t* next = ututil_message + words;
+    words += sizeof...(each);
+    ((*next++ = (uint64_t)each), ...);
+}
 void put_number(int64_t number) { ututil::put(ututil::SIGNED), ututil::put(number); }
 void put_operand(uint64_t operand, const Type* type) {
     int spare = type->bits() < 64 ? 64 - type->bits() : 0;
@@ -236,14 +242,13 @@ void post() {
 }
 void close_registers() { ututil_registers.closes = ututil_registers.count != 0; }
 void put_register(const char* kind, int line, int number, int part, bool is_new, const char* dtype, int width) {
-    put(RECORD), put_text("RegisterName"), put_text("kind, line, number, part, is_new, dtype, width");
-    put(TEXT), put_text(kind), put_number(line), put_number(number), put_number(part);
-    put(BOOLEAN), put(is_new), put(DTYPE), put_text(dtype), put_number(width);
+    put_all(RECORD, &"RegisterName", &"kind, line, number, part, is_new, dtype, width", TEXT, kind, SIGNED, line, SIGNED, number,
+            SIGNED, part, BOOLEAN, is_new, DTYPE, dtype, SIGNED, width);
 }
 void put_pointer(uint64_t address, const char* dtype) {
-    put(RECORD), put_text("UbPointer"), put_text("address, dtype"), put(UNSIGNED);
+    put_all(RECORD, &"UbPointer", &"address, dtype", UNSIGNED);
     address_word = address_word ? address_word : words;
-    put(address), put(DTYPE), put_text(dtype);
+    put_all(address, DTYPE, dtype);
 }
 uint8_t* ub_base() { return core->ub; }
 

@@ -10,7 +10,7 @@ from ututil_simulators.emulator.batches.schedule import Found, Schedule, Value, 
 from ututil_simulators.emulator.batches.stacking import rebound, stacked
 from ututil_simulators.emulator.batches.steps import Role
 from ututil_simulators.emulator.instructions.reg.masking import copied
-from ututil_simulators.emulator.instructions.reg.registers import VL, RegisterFile, RegisterName
+from ututil_simulators.emulator.instructions.reg.registers import VL, RegisterFile, RegisterName, Storage
 from ututil_simulators.emulator.instructions.reg.unaligned import Carries
 from ututil_simulators.emulator.machine.batch import Batch, Group, Stream, buffer_number, span_of
 from ututil_simulators.emulator.machine.core import Core
@@ -62,6 +62,8 @@ class Layout:
                 raise Declined("a register is left set in part")
             self._flags.append((held.name, held.form.stale or not whole, held.form.fixed))
         self._bound: tuple[Core, Batch] | None = None
+        self._storages: list[Storage] = []
+        self._memories: list[Memory] = []
 
     def _row(self, value: Value, size: int) -> Operand:
         return Strided(self._scratch.whole, value.row * self._width, UNSIGNED[1], (size,))
@@ -96,16 +98,18 @@ class Layout:
     def on(self, core: Core) -> Batch:
         if self._bound is None or self._bound[0] is not core:
             self._bound = core, self._bind(core)
-        batch, find = self._bound[1], core.state(RegisterFile).find
-        # A register gets a new memory whenever it is read before it is set.
-        batch.taken = [copied(row, find(name).storage.bytes(row.shape[0])) for name, row in self._taken]
-        batch.left = [copied(find(name).storage.bytes(row.shape[0]), row) for name, row in self._left]
+            self._storages = [core.state(RegisterFile).find(name).storage for name, _, _ in self._flags]
+            self._memories = []
+        batch, memories = self._bound[1], [storage.memory for storage in self._storages]
+        if memories != self._memories:  # a register gets a new one whenever it is read before it is set
+            self._memories, find = memories, core.state(RegisterFile).find
+            batch.taken = [copied(row, find(name).storage.bytes(row.shape[0])) for name, row in self._taken]
+            batch.left = [copied(find(name).storage.bytes(row.shape[0]), row) for name, row in self._left]
         return batch
 
-    def leave_flags(self, core: Core) -> None:
-        find = core.state(RegisterFile).find
-        for name, stale, fixed in self._flags:
-            storage = find(name).storage
+    def leave_flags(self) -> None:
+        """On the core that it was last put on."""
+        for storage, (_, stale, fixed) in zip(self._storages, self._flags, strict=True):
             storage.stale, storage.fixed = stale, fixed
 
     def _bind(self, core: Core) -> Batch:

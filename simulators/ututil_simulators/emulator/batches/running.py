@@ -71,7 +71,7 @@ class Batches:
             _carry_out(group.kept)
             _carry_out(group.effects)
         _carry_out(batch.left)
-        layout.leave_flags(core)
+        layout.leave_flags()
         core.machine.tick += len(batch.stream.singles)
         for hook in core.hooks.on_batch:
             hook(core, batch)
