@@ -6,9 +6,11 @@ import pytest
 
 from tests.host.projects import CHIP, EMPTY_KERNEL, launch, op_def, tiling, write
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc.libraries import with_libraries
 from ututil_simulators.chips import find_chip
 from ututil_simulators.host import apply_tiling, find_operator
 from ututil_simulators.host.project import auto_sync, find_entry_file, find_project
+from ututil_simulators.launch import Kernel
 from ututil_simulators.toolchain.libraries import find_libraries
 
 LIBRARY = {
@@ -69,6 +71,13 @@ def test_a_library_is_found_by_itself_and_only_if_needed(tmp_path, place):
     found = find_libraries([scale / "op_kernel/scale.cpp"], [], [], scale)
     assert (found.checkouts, found.include_dirs) == ((library,), (library / "include",))
     assert not find_libraries([scale / "op_kernel/scale.cpp"], [library / "include"], [], scale).checkouts
+
+
+def test_a_librarys_header_never_stands_in_for_one_of_canns(tmp_path):
+    library = write(tmp_path / "flat", {"inner/kernel_utils.h": "", "deep/er/own.h": ""})
+    write(tmp_path, {"repo/k.cpp": '#include "kernel_utils.h"\n#include "own.h"\n'})
+    kernel = with_libraries(Kernel(tmp_path / "repo/k.cpp", libraries=(library,)))
+    assert kernel.include_dirs == (library / "deep/er",)
 
 
 def test_a_missing_public_library_is_named(ututil, tmp_path):

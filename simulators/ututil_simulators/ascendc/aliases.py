@@ -23,9 +23,13 @@ def alias_folder() -> Path:
     return cache_dir() / "aliases"
 
 
+def is_inner_header(name: str) -> bool:
+    return _INNER_HEADER.fullmatch(name) is not None
+
+
 def add_alias(name: str) -> bool:
     """Supply a header that the compiler missed, if it is one of these."""
-    if not _INNER_HEADER.fullmatch(name):
+    if not is_inner_header(name):
         return False
     (alias_folder() / name).parent.mkdir(parents=True, exist_ok=True)
     write_whole(alias_folder() / name, f'#include "{_stand_in(name)}"\n')

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ututil_simulators.ascendc.aliases import is_inner_header
 from ututil_simulators.ascendc.scan import INCLUDE_DIRS
 from ututil_simulators.launch import Kernel
 from ututil_simulators.toolchain.libraries import find_libraries
@@ -14,7 +15,7 @@ def with_libraries(kernel: Kernel) -> Kernel:
     folder = kernel.path.resolve().parent
     project = next((up.parent for up in (folder, *folder.parents) if up.name == "op_kernel"), folder)
     search = (folder, *kernel.include_dirs, *INCLUDE_DIRS)
-    found = find_libraries([kernel.path], search, kernel.libraries, project)
+    found = find_libraries([kernel.path], search, kernel.libraries, project, is_inner_header)
     # A kernel inside a library, as its examples are, is still the user's code.
     others = [each for each in found.checkouts if not folder.is_relative_to(each)]
     others += [

@@ -50,7 +50,7 @@ class HostBuild:
         """`named` are the libraries that the user has named."""
         self.project = project
         self._include_dirs = [folder.absolute() for folder in include_dirs]
-        self._macros = [f"-D{name}={value}" for name, value in defines.items()]
+        self._macros = [f"-D{name}={value}" for name, value in {**project.host_defines(), **defines}.items()]
         self._named = named
         self._libraries: dict[Path, Libraries] = {}  # by source
 

@@ -91,6 +91,11 @@ class Project:
         others = [path for each in self.dependencies for path in (each.folder / "op_host", *each.ancestors)]
         return _folders([*own, *self.hints.host_include_dirs, *shared, *self.ancestors[::-1], *others])
 
+    def host_defines(self) -> dict[str, str]:
+        """With this, ops-nn looks for CANN's closed tiling libraries as it runs, and does without them."""
+        is_nn = any((root / "common/src/legacy_common_manager.cpp").is_file() for root in self.ancestors)
+        return {"NN_ENABLE_DLOPEN_LEGACY": "1"} if is_nn else {}
+
     def kernel_include_dirs(self) -> list[Path]:
         shared = [ancestor / name for ancestor in self.ancestors for name in _SHARED_KERNEL_INCLUDES]
         return _folders([self.folder / "op_kernel", *self.hints.kernel_include_dirs, *shared])

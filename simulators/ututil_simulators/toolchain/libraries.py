@@ -7,7 +7,7 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,23 +45,31 @@ def repository(folder: Path) -> tuple[Path, ...]:
 
 
 def find_libraries(
-    files: Iterable[Path], search: Sequence[Path], named: Sequence[Path], near: Path | None
+    files: Iterable[Path],
+    search: Sequence[Path],
+    named: Sequence[Path],
+    near: Path,
+    is_supplied: Callable[[str], bool] = lambda name: False,
 ) -> Libraries:
-    """The `named` checkouts, and those around the folder `near` that have a header which `files` lack."""
+    """The `named` checkouts, and those around the folder `near` that have a header which `files` lack.
+
+    `is_supplied` tells of a header that ututil makes when the compiler misses it.
+    """
     named = [path.resolve() for path in named]
     checkouts, folders = list(named), [root for each in named for root in _roots(each)]
-    trusted, others = _candidates(near) if near else ([], [])
+    trusted, others = _candidates(near)
     if not (named or trusted or others):
         return Libraries()
     search = [*search, *environment_folders()]
     pending = [path.resolve() for path in files]
+    look_for = functools.cache(lambda name: _look_for(name, [*named, *trusted], others))
     seen, is_file = set(pending), functools.cache(os.path.isfile)
     while pending:
         file = pending.pop()
         for name in included_names(file):
             places = (f"{folder}/{name}" for folder in (file.parent, *search, *folders))
             header = next(filter(is_file, places), None)
-            if header is None and (found := _look_for(name, [*named, *trusted], others)):
+            if header is None and not is_supplied(name) and (found := look_for(name)):
                 checkouts.append(found[0])
                 folders += [*_roots(found[0]), found[1]]
                 header = f"{found[1]}/{name}"
@@ -129,16 +137,8 @@ def _look_for(name: str, trusted: Sequence[Path], others: Sequence[Path]) -> tup
         if folder := next((each for each in (*roots, *below) if (each / name).is_file()), None):
             return checkout, folder
     for checkout in trusted:
-        # Its own folder's name may be part of the header's.
-        if paths := [path for path in _headers(checkout) if path.endswith(f"/{name}")]:
+        # Where it has an include folder, the headers outside that are private.
+        public = (path for top in _roots(checkout) or [checkout] for path in library_files(top))
+        if paths := [path for path in public if path.endswith(f"/{name}")]:
             return checkout, Path(min(paths, key=len).removesuffix(name))
     return None
-
-
-def _headers(checkout: Path) -> list[str]:
-    return _listing(checkout, checkout.stat().st_mtime_ns)
-
-
-@functools.lru_cache(maxsize=16)
-def _listing(checkout: Path, _changed: int) -> list[str]:
-    return list(library_files(checkout))

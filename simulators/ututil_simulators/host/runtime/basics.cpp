@@ -163,3 +163,25 @@ void DlogRecord(int32_t, int32_t level, const char* format, ...)
     if (level == DLOG_ERROR) ututil::LogFormatted("log", 0, format, arguments);
     va_end(arguments);
 }
+
+// ops-nn declares these, and registers with them for CANN's store of tuned tilings. There is no such store here.
+namespace tuningtiling {
+class TuningTilingDef;
+struct TuningTilingClassFactory {
+    static void RegisterTilingData(const ge::AscendString&, std::shared_ptr<TuningTilingDef> (*)());
+};
+void TuningTilingClassFactory::RegisterTilingData(const ge::AscendString&, std::shared_ptr<TuningTilingDef> (*)()) {}
+
+using Convert = std::function<bool(const gert::TilingContext*, std::shared_ptr<void>&, size_t&)>;
+using Parse = std::function<bool(const std::shared_ptr<void>&, size_t, ge::AscendString&)>;
+using Load = std::function<bool(std::shared_ptr<void>&, size_t&, const ge::AscendString&)>;
+#define REGISTRY(Name)                                            \
+    struct Name {                                                 \
+        Name(const ge::AscendString&, const Convert&);            \
+        Name(const ge::AscendString&, const Parse&, const Load&); \
+    };                                                            \
+    Name::Name(const ge::AscendString&, const Convert&) {}        \
+    Name::Name(const ge::AscendString&, const Parse&, const Load&) {}
+REGISTRY(OpBankKeyFuncRegistry) REGISTRY(OpBankKeyFuncRegistryV2)
+#undef REGISTRY
+}  // namespace tuningtiling
