@@ -1,5 +1,6 @@
 """Skipping a loop's repeated turns must change nothing but the time."""
 
+import os
 from collections import Counter
 from dataclasses import replace
 
@@ -32,7 +33,7 @@ from ututil_simulators.emulator.machine.lines import TurnLines
 
 def test_random_kernels_give_the_same_either_way():
     found_after_skipping = Counter()
-    for seed in range(70):
+    for seed in range(int(os.environ.get("UTUTIL_TEST_SEEDS", "70"))):
         try:
             result, share = run_both_ways(random_launch(seed))
         except AssertionError as error:

@@ -174,15 +174,15 @@ class Recorder:
         head = self._head
         if head.logged == len(tape.steps) and not self._model:
             head.logged = head.done = 0
-            self._announce_turns(tape, tape.stretches[0].count)
-            if tape.stretches[0].count > self._turns_left():
+            self._announce_turns(tape, tape.stretches[0].times)
+            if tape.stretches[0].times > self._turns_left():
                 self._leave(tape, 0, 0)
                 return
         tape.go_on(head)
 
     def _announce_turns(self, tape: Tape, count: int) -> None:
         if count:
-            tape.announce(self._core, self._loop._replace(count=count))
+            tape.announce(self._core, self._loop._replace(times=count))
             self._skipped += count
 
     def stop(self) -> None:
@@ -201,13 +201,13 @@ class Recorder:
             place, offset = 0, core.machine.tick - model.start
             for stretch in tape.stretches:
                 tape.announce(core, stretch, place, offset)
-                place += stretch.count * len(stretch.steps)
+                place += stretch.times * len(stretch.steps)
             self._findings.repeat(model.last_findings or (), 1, core.core_id.block)
             return
         if self.tape:
             self.stop()
         if self._stretches and returned and self._is_model(self._stretches):
-            model = Model(core, [each for each in self._stretches if each.steps and each.count])
+            model = Model(core, [each for each in self._stretches if each.steps and each.times])
             if model.answers_by_core_alone():
                 self._models.latest = model
                 return
@@ -236,7 +236,7 @@ class Recorder:
             self._end_loop()
             if self._stretches:
                 self._stretches += (
-                    self._loop._replace(count=self._skipped),
+                    self._loop._replace(times=self._skipped),
                     Stretch(Turn(self._core.machine.tick), [], 1),
                 )
         for place in range(first, logged):
@@ -258,7 +258,7 @@ class Recorder:
         head.logged = head.done = head.logged + 1
         if head.logged == len(loop.steps):
             head.logged = head.done = 0
-            self._announce_turns(loop, loop.stretches[0].count)
+            self._announce_turns(loop, loop.stretches[0].times)
         return True
 
     def _serve_again(self, tape: Tape, place: int, *, has_effects: bool, may_guess: bool) -> None:

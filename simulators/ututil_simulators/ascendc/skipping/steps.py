@@ -151,4 +151,4 @@ class Stretch(NamedTuple):
 
     turn: Turn
     steps: list[Step]
-    count: int
+    times: int

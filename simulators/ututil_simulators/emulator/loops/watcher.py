@@ -66,11 +66,11 @@ class TurnWatcher(Listener):
 
     @functools.cached_property
     def skips_turns(self) -> bool:
-        return not any(_overrides(type(each), frozenset(_EVERY_TURN)) for each in self._strangers)
+        return not any(_overrides(each, _EVERY_TURN) for each in self._strangers)
 
     @functools.cached_property
     def skips_cores(self) -> bool:
-        return not any(_overrides(type(each), frozenset(_ONCE_A_CORE)) for each in self._strangers)
+        return not any(_overrides(each, _ONCE_A_CORE) for each in self._strangers)
 
     @property
     def _strangers(self) -> list[Listener]:
@@ -78,13 +78,13 @@ class TurnWatcher(Listener):
         return [
             each
             for each in self.machine.listeners[:-1]
-            if not isinstance(each, self._checks) and not _overrides(type(each), frozenset(["on_repeats"]))
+            if not isinstance(each, self._checks) and not _overrides(each, {"on_repeats"})
         ]
 
     @functools.cached_property
     def _hearing(self) -> list[Listener]:
-        hooks = frozenset(_EVERY_TURN | _ONCE_A_CORE)
-        return [each for each in self.machine.listeners[:-1] if _overrides(type(each), hooks)]
+        hooks = _EVERY_TURN | _ONCE_A_CORE
+        return [each for each in self.machine.listeners[:-1] if _overrides(each, hooks)]
 
     def begin_turn(self, core: Core, handles: Iterable[object]) -> Turn:
         """`handles` are the objects that the kernel holds, such as its queues."""
@@ -196,6 +196,6 @@ for _name in _EVERY_TURN - _OWN_STATE - {"on_effect", *vars(TurnWatcher)}:
     setattr(TurnWatcher, _name, _irregular)
 
 
-@functools.lru_cache(maxsize=256)
-def _overrides(kind: type[Listener], names: frozenset[str]) -> bool:
-    return any(getattr(kind, name) is not getattr(Listener, name) for name in names)
+def _overrides(listener: Listener, names: set[str]) -> bool:
+    kinds = type(listener).__mro__
+    return any(not names.isdisjoint(vars(kind)) for kind in kinds if kind is not Listener)
