@@ -16,10 +16,10 @@ _SIMT_NAMES = re.compile(
     r"\b(?:Simt\s*::|namespace\s+(?:AscendC\s*::\s*)?Simt\b|__simt_\w+|threadIdx\b|dim3\b|cooperative_groups\b"
     r"|__launch_bounds__|LAUNCH_BOUND\b|asc_syncthreads|asc_atomic_)"
 )
-# Calls for which the lanes of a warp must keep in step.
+# Code for which the lanes of a warp must keep in step.
 _WARP_CALLS = re.compile(
     r"\b(?:asc_(?:shfl\w*|ballot|a(?:ll|ny)|activemask|reduce_\w+)|Warp\w+(?:Sync|Mask)|Uni)\s*[(<]"
-    r"|\bcooperative_groups\b"
+    r"|\bcooperative_groups\b|\bvolatile (?:__ubuf__|__local_mem__)|(?:__ubuf__|__local_mem__) volatile\b"
 )
 # Types whose alignment cannot be told from the size of an access.
 _WIDE_TYPES = re.compile(r"\b(?:u?(?:short|int|long|longlong)[24]|float[24]|alignas|__align__)\b")

@@ -32,7 +32,7 @@ __attribute__((noinline)) void run_team(dim3 shape, void (*body)(void*), void* c
     uint64_t offsets[128];
     int given = 0;
     for (int index = 0; index < words.count; index++) {
-        if (uint64_t offset = words.items[index] - reinterpret_cast<uint64_t>(core->ub); offset < 1 << 20) offsets[given++] = offset;
+        if (uint64_t offset = words.items[index] - reinterpret_cast<uint64_t>(core->ub); offset < UB_REACH) offsets[given++] = offset;
     }
     tell(stack, "Simt.Begin", reinterpret_cast<uint64_t>(log), shape.x, shape.y, shape.z, list(offsets, given));
     Grid grid;
@@ -148,6 +148,8 @@ inline void record_volatile(const void* pointer, const Frame& frame, uint32_t si
     if (!team || !is_shared(pointer)) return record_raw(pointer, frame, size, written);
     uint32_t stack = stack_of(0, frame);
     stop_if_interrupted(stack);
+    // Code that relies on a warp's lanes running in step makes its UB volatile.
+    if (reinterpret_cast<uint64_t>(pointer) - reinterpret_cast<uint64_t>(core->ub) < UB_REACH) wait(AT_LOOP_END, stack);
     access(pointer, stack, size, written ? VOLATILE_STORE : VOLATILE_LOAD);
 }
 

@@ -14,6 +14,8 @@ namespace {
 
 constexpr uint32_t BUSY_LOADS = 32, IDLE_LOADS = 64, PATIENT_ROUNDS = 8, MOST_FRUITLESS_ROUNDS = 20000, MOST_DEPTH = 16;
 
+constexpr uint64_t UB_REACH = 1 << 20;  // nothing else lies this near to the start of UB
+
 enum State : uint8_t { READY, AT_MEETING, AT_LOOP_END, POLLING, AT_BARRIER, CALLING, DONE };
 
 // The basic block that a function in progress entered last.
@@ -94,7 +96,7 @@ __attribute__((noinline)) void watch_for_polling(Thread& self, uint64_t pointer,
     for (uint64_t earlier : self.recent) seen |= earlier == pointer;
     if (!seen) return self.recent[self.loads % 8] = pointer, self.repeats = 0, void(team->advanced = true);
     if (++self.repeats % IDLE_LOADS) return;
-    for (uint64_t earlier : self.recent) team->polls_gm |= earlier && earlier - reinterpret_cast<uint64_t>(core->ub) >= 1 << 20;
+    for (uint64_t earlier : self.recent) team->polls_gm |= earlier && earlier - reinterpret_cast<uint64_t>(core->ub) >= UB_REACH;
     wait(POLLING, stack);
 }
 

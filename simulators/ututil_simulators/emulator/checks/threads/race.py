@@ -30,6 +30,11 @@ from ututil_simulators.emulator.machine.threads import (
 MOST_KEPT = 8 << 20  # accesses; more are judged in parts
 _LATE = 1 << 40  # later than any access
 _SAME_BYTES = "Give each thread its own elements, or combine their values with an atomic operation."
+_EXCUSES = (
+    "",
+    "; both write the same values here",
+    "; they are lanes of one warp, which the chip runs in step unless they branch apart",
+)
 
 
 class _Times:
@@ -160,20 +165,24 @@ class _Cells:
         loads, stores, atomics = (
             np.flatnonzero(np.isin(self.kind, each)) for each in (LOADS, STORES, ATOMICS)
         )
-        yield self._nearest(stores, stores, -1)
-        for rows, others in ((loads, stores), (atomics, stores), (loads, atomics)):
-            yield self._nearest(rows, others, -1)
-            yield self._nearest(rows, others, 1)[::-1]
+        yield self._nearest(self.thread, stores, stores, -1)
+        # A neighbour in the same warp must not hide a thread of another.
+        for owners in (self.thread // WARP, self.thread):
+            for rows, others in ((loads, stores), (atomics, stores), (loads, atomics)):
+                yield self._nearest(owners, rows, others, -1)
+                yield self._nearest(owners, rows, others, 1)[::-1]
 
-    def _nearest(self, rows: np.ndarray, others: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
-        """The nearest of `others` before or after each row that is another thread's, and those rows."""
+    def _nearest(
+        self, owners: np.ndarray, rows: np.ndarray, others: np.ndarray, step: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The nearest of `others` before or after each row that has another owner, and those rows."""
         if not len(rows) or not len(others):
             return rows[:0], rows[:0]
         others = np.concatenate([[-1], others, [len(self.thread)]])
-        threads = np.concatenate([[-1], self.thread[others[1:-1]], [-1]])
+        threads = np.concatenate([[-1], owners[others[1:-1]], [-1]])
         at = np.searchsorted(others, rows, "left" if step < 0 else "right") - (step < 0)
         changes = np.flatnonzero(threads[1:] != threads[:-1])
-        own = threads[at] == self.thread[rows]
+        own = threads[at] == owners[rows]
         following = np.searchsorted(changes, at[own])
         at[own] = changes[following - 1] if step < 0 else changes[following] + 1
         found = threads[at] >= 0
@@ -232,13 +241,15 @@ def _judge(run: _Run, accesses: list[ThreadAccesses]) -> None:
         if any(each.kind in (Kind.FENCE, Kind.BLOCK_FENCE) for each in run.marks):
             racing &= ~flags
         same = ~atomic & ~loads[0] & ~loads[1] & (cells.value[early] == cells.value[late])
-        keys = (cells.source[early] * len(accesses) + cells.source[late]) * 2 + same
+        in_step = (cells.thread[early] // WARP == cells.thread[late] // WARP) & (atomic | loads[0] | loads[1])
+        excuses = same + 2 * in_step
+        keys = (cells.source[early] * len(accesses) + cells.source[late]) * len(_EXCUSES) + excuses
         racing = np.flatnonzero(racing)
         for row in racing[np.unique(keys[racing], return_index=True)[1]].tolist():
-            _report(cells, accesses, early[row], late[row], same=bool(same[row]))
+            _report(cells, accesses, early[row], late[row], _EXCUSES[excuses[row]])
 
 
-def _report(cells: _Cells, accesses: list[ThreadAccesses], early: int, late: int, *, same: bool) -> None:
+def _report(cells: _Cells, accesses: list[ThreadAccesses], early: int, late: int, excuse: str) -> None:
     # The finding stands at the load, whichever ran first.
     here, there = (late, early) if accesses[cells.source[early]].writes else (early, late)
     own, other = accesses[cells.source[here]], accesses[cells.source[there]]
@@ -247,14 +258,12 @@ def _report(cells: _Cells, accesses: list[ThreadAccesses], early: int, late: int
         int(cells.thread[there]),
         int(cells.cell[here]) * cells.size,
     )
-    severity: Severity = "warning" if same else "error"
+    severity: Severity = "warning" if excuse else "error"
     own.event.report(
         "thread-race",
         f"thread {thread} {own.verb} {describe(own.operand, start, start + cells.size)}, "
         f"which thread {rival} "
-        f"{'also ' * (own.verb == other.verb)}{other.verb}; no barrier lies between the two"
-        + "; both write the same values here"
-        * same,
+        f"{'also ' * (own.verb == other.verb)}{other.verb}; no barrier lies between the two{excuse}",
         severity,
         buffer=name_of(own.operand),
         thread=thread,

@@ -110,11 +110,13 @@ UTUTIL_FUNCTION long lrintf(float x, None...) { return __float2ll_rn(x); }
 UTUTIL_FUNCTION long lroundf(float x, None...) { return __float2ll_rna(x); }
 UTUTIL_FUNCTION long long llrintf(float x, None...) { return __float2ll_rn(x); }
 UTUTIL_FUNCTION long long llroundf(float x, None...) { return __float2ll_rna(x); }
-// Second results are stored here and not by the C library, so that the checks see the store.
-UTUTIL_FUNCTION float modff(float x, float* whole, None...) { float part, rest = __builtin_modff(x, &part); return *whole = part, rest; }
-UTUTIL_FUNCTION float frexpf(float x, int* exponent, None...) { int part; float rest = __builtin_frexpf(x, &part); return *exponent = part, rest; }
-UTUTIL_FUNCTION float remquof(float x, float y, int* quotient, None...) { int part = 0; float rest = __builtin_remquof(x, y, &part); return *quotient = part, rest; }
-UTUTIL_FUNCTION void sincosf(float x, float* sine, float* cosine, None...) { *sine = sinf(x), *cosine = cosf(x); }
+// These take the place of the C library's even where that is declared, so that the checks see their stores.
+extern "C" {
+inline float modff(float x, float* whole) noexcept { double part, rest = __builtin_modf(x, &part); return *whole = part, rest; }
+inline float frexpf(float x, int* exponent) noexcept { int part; double rest = __builtin_frexp(x, &part); return *exponent = part, rest; }
+inline float remquof(float x, float y, int* quotient) noexcept { int part = 0; double rest = __builtin_remquo(x, y, &part); return *quotient = part, rest; }
+inline void sincosf(float x, float* sine, float* cosine) noexcept { *sine = sinf(x), *cosine = cosf(x); }
+}
 UTUTIL_FUNCTION void sincospif(float x, float* sine, float* cosine, None...) { *sine = sinpif(x), *cosine = cospif(x); }
 UTUTIL_FUNCTION float norm3df(float a, float b, float c, None...) { return ututil::simt::length(a, b, c); }
 UTUTIL_FUNCTION float rnorm3df(float a, float b, float c, None...) { return 1 / ututil::simt::length(a, b, c); }
@@ -249,10 +251,10 @@ template <typename T> bool IsFinite(T x) { return __builtin_isfinite(float(x)); 
 template <typename T> bool IsNan(T x) { return float(x) != float(x); }
 template <typename T> bool IsInf(T x) { return __builtin_isinf(float(x)); }
 template <typename T> int Ilogb(T x) { return ilogbf<>(x); }
-template <typename T, typename U> T RemQuo(T x, T y, U* quotient) { return remquof<>(x, y, quotient); }
+template <typename T, typename U> T RemQuo(T x, T y, U* quotient) { return remquof(x, y, quotient); }
 template <typename T, typename U> T ScaLbn(T x, U exponent) { return scalblnf<>(x, exponent); }
 template <typename T, typename U> T Ldexp(T x, U exponent) { return ldexpf<>(x, exponent); }
-template <typename T, typename U> T Frexp(T x, U& exponent) { return frexpf<>(x, &exponent); }
+template <typename T, typename U> T Frexp(T x, U& exponent) { return frexpf(x, &exponent); }
 template <typename T> void Sincos(T x, T& sine, T& cosine) { sine = Sin(x), cosine = Cos(x); }
 template <typename T> void Sincospi(T x, T& sine, T& cosine) { sine = Sinpi(x), cosine = Cospi(x); }
 template <typename T> T Norm3d(T a, T b, T c) { return norm3df(a, b, c); }
