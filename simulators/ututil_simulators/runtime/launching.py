@@ -94,8 +94,8 @@ class Footprint(Listener):
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
         for move in repeats.turn.moves:
-            shifts = repeats.shifts[move.event]
-            self._note(move.operand, move.written, int(shifts.min()), int(shifts.max()), repeats.count)
+            shifts = repeats.shifts[move]
+            self._note(move.operand, move.written, int(min(shifts)), int(max(shifts)), repeats.count)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         if accesses.memory.space == "GM":

@@ -43,7 +43,7 @@ def pad(
     if not height or not 0 < kept < pitch or left + kept + right > pitch or (left and pitch == width):
         message = f"Pad cannot put {left} and {right} elements around {kept}, in {height} rows of {pitch}"
         raise Fault("invalid-argument", message)
-    strides, filler = (pitch * size, size), WithScalar(unchanged, np.array(value).astype(dst.dtype)[()])
+    strides, filler = (pitch * size, size), WithScalar(unchanged, np.array([value]).astype(dst.dtype)[0])
     source = src.strided((height, kept), (width * size, size))
     effects = [Effect(dst.strided((height, kept), strides, left * size), (source,), unchanged, "bits")]
     rest = left + kept + right
