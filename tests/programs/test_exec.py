@@ -87,6 +87,7 @@ def test_the_example_passes_unless_it_forgets_to_wait(ututil):
         ("twice", "use-after-free", "twice", "has been freed"),
         ("no-blocks", "invalid-argument", "launch", "0 blocks"),
         ("crash", "crash", "crash", "segmentation fault in host code"),
+        ("kernel-assert", "crash", "kernel-assert", "assertion failed"),
         ("assert", "crash", "assert", "aborted"),
     ],
 )

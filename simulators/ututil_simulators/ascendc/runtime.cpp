@@ -346,6 +346,12 @@ void __ubsan_handle_missing_return(Undefined* where) {
     begin_message(stack_of(place_of({where->file, static_cast<int>(where->line)}), THIS_FRAME), "EndedWithoutReturn");
     ututil::send();
 }
+// A kernel that includes <cassert> gets the C library's assert, which would end the whole process.
+void __assert_fail(const char* condition, const char* file, unsigned line, const char*) {
+    begin_message(stack_of(place_of({file, static_cast<int>(line)}), THIS_FRAME), "ascendc_assert");
+    ututil::put(ututil::BOOLEAN), ututil::put(false), ututil::put(ututil::TEXT), ututil::put_text(condition);
+    ututil::send();
+}
 void __tsan_init() {}
 void __tsan_func_entry(void*) {}
 void __tsan_func_exit() {}
