@@ -24,10 +24,9 @@ def is_question(step: Step) -> bool:
     )
 
 
-def _answer(call: PreparedCall, core: Core) -> bytes | None:
-    """What a core is told that has done nothing yet."""
+def _answer(call: PreparedCall, twin: Core) -> bytes | None:
     try:
-        return encode_value(call.run(Core(core.machine, core.core_id, core.memory("UB")), *call.arguments))
+        return encode_value(call.run(twin, *call.arguments))
     except Fault:
         return None
 
@@ -41,15 +40,15 @@ class Model:
         self.tape: Tape | None = None
         self._questions: dict[PreparedCall, np.ndarray] = {}  # each with the words of its answers
 
-    def answers_by_core_alone(self) -> bool:
-        """And not by the time, or by what the core has done so far."""
+    def answers_by_core_alone(self, twin: Core) -> bool:
+        """And not by the time, or by what the core has done so far. The twin is of its start."""
         asked = {
             (step.call, step.reply) for each in self.stretches for step in each.steps if is_question(step)
         }
         self.core.machine.tick += 1
         try:
             return all(
-                call.rules.cost == "scalar" and not call.rules.waits and _answer(call, self.core) == reply
+                call.rules.cost == "scalar" and not call.rules.waits and _answer(call, twin) == reply
                 for call, reply in asked
             )
         finally:
@@ -66,8 +65,9 @@ class Model:
         if self.tape is None:
             self.tape = Tape(watcher, self.stretches, endless=False)
             self._questions = self._find_questions()
+        twin = core.twin()
         for call, words in self._questions.items():
-            if (reply := _answer(call, core)) is None:
+            if (reply := _answer(call, twin)) is None:
                 return None
             self.tape.words[words] = np.frombuffer(reply, np.uint64)
         self.core.lend_effects_to(core)

@@ -62,6 +62,7 @@ class Recorder:
             self._models.proven.tape = None  # this core may make the map of GM finer
         if self._shares and core.core_id.block != core.machine.blocks[-1]:
             self._stretches = [Stretch(Turn(core.machine.tick), [], 1)]
+            self._twin = core.twin()
             self._watcher.begin_model(core)
 
     def _drop_model(self) -> None:
@@ -208,7 +209,7 @@ class Recorder:
             self.stop()
         if self._stretches and returned and self._is_model(self._stretches):
             model = Model(core, [each for each in self._stretches if each.steps and each.times])
-            if model.answers_by_core_alone():
+            if model.answers_by_core_alone(self._twin):
                 self._models.latest = model
                 return
         self._drop_model()

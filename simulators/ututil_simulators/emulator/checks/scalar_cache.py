@@ -7,6 +7,7 @@ The machine has no such cache, so its values come out right where the chip's wou
 
 import functools
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAcc
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked, Strided
-from ututil_simulators.emulator.machine.turns import Turn, attributes_but
+from ututil_simulators.emulator.machine.turns import Move, attributes_but
 
 _LINE = 64
 _KEPT_LINES = 256  # a load of a line is taken to miss once this many others have been used since
@@ -92,8 +93,8 @@ class ScalarCacheCheck(Listener):
     def steady_state(self) -> object:
         return attributes_but(self, "_caches", "_carried")
 
-    def allows_repeats(self, core: Core, turn: Turn) -> bool:
-        return not any(move.operand.memory in self._caches for move in turn.moves)
+    def allows_moves(self, core: Core, moves: Sequence[Move]) -> bool:
+        return not any(move.operand.memory in self._caches for move in moves)
 
     def on_instruction(self, event: Event) -> None:
         if not self._caches:

@@ -188,6 +188,12 @@ class Core:
         self.observed.append(Observation(look, answer))
         return answer
 
+    def twin(self) -> "Core":
+        """Of a core that has not begun. It can be asked things without harm."""
+        twin = Core(self.machine, self.core_id, self.memory("UB"))
+        twin._states = {kind: copy.copy(state) for kind, state in self._states.items()}
+        return twin
+
     def lend_effects_to(self, other: "Core") -> None:
         """This core has ended, and the other carries its effects out again, in the same bytes of UB."""
         self._states, self.in_effect = other._states, "unheard"  # they leave results among the states

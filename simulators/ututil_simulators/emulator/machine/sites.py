@@ -1,5 +1,6 @@
 """Where in the kernel something happens: a line, and the calls that led to it."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -49,12 +50,15 @@ def site_of(stack: Sequence[Caller], kernel: Kernel) -> Site:
 
 
 def _in_library(file: str, kernel: Kernel) -> bool:
-    if not kernel.libraries:
-        return False
-    path, own = Path(file).resolve(), kernel.path.resolve()
+    return bool(kernel.libraries) and _lies_in(file, kernel.path.absolute(), tuple(kernel.libraries))
+
+
+@functools.lru_cache(maxsize=4096)
+def _lies_in(file: str, kernel: Path, libraries: tuple[Path, ...]) -> bool:
+    path, own = Path(file).resolve(), kernel.resolve()
     return path != own and any(
         path.is_relative_to(library)
         # An operator may lie within its library's checkout, as the library's examples do.
         and not (library in own.parent.parents and path.is_relative_to(own.parent))
-        for library in map(Path.resolve, kernel.libraries)
+        for library in map(Path.resolve, libraries)
     )

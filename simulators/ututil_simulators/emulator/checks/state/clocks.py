@@ -36,7 +36,7 @@ class Clocks:
         self.polled: set[int] = set()  # the ticks of other cores' writes that it has waited for by polling
 
     def steady_state(self) -> object:
-        """`Ordering.allows_repeats` compares the rest."""
+        """`Ordering.on_turn_end` compares the rest."""
         return attributes_but(self, "local", "remote", "rows")
 
     def stamp(self, pipe: int, now: int) -> Stamp:
@@ -47,6 +47,7 @@ class Clocks:
     def join(self, pipe: int, stamp: Stamp) -> None:
         """The scalar pipe issues all instructions, so whatever it waits for, every pipe waits for."""
         (a, b, c, d, e, f, g), remote = stamp
+        before, joined = None, remote
         for each in _EVERY_PIPE if pipe == SCALAR else (pipe,):
             # Spelled out: this runs for every DeQue and AllocTensor, and map(max) is four times slower.
             h, i, j, k, m, n, o = self.local[each]
@@ -55,7 +56,9 @@ class Clocks:
                 e if e > m else m, f if f > n else n, g if g > o else o,
             ]  # fmt: skip
             if remote is not None:
-                self.remote[each] = _joined(self.remote[each], remote)
+                if self.remote[each] is not before:  # most pipes share one array
+                    before, joined = self.remote[each], _joined(self.remote[each], remote)
+                self.remote[each] = joined
 
     def learn(self, pipe: int, label: str, stamp: Stamp) -> None:
         """The pipe has seen a write that another core made with this stamp."""
