@@ -55,7 +55,7 @@ class CoreLog:
     def write(self, *, thinned: bool, last: bool) -> int:
         """Returns the bytes written."""
         self._make_text()
-        instructions, stores = b"".join(self._instructions), b"".join(self._stores)
+        instructions, stores = self._instructions, b"".join(self._stores)  # the first are too long to join
         self._instructions, self._stores, self._size = [], [], 0
         if thinned:  # the verdict needs to know who wrote each byte last, and where the core ended
             for line in stores.splitlines(keepends=True):
@@ -63,9 +63,10 @@ class CoreLog:
                 self._last_stores.pop(store, None)  # so that they stay in the order of their ticks
                 self._last_stores[store] = line
             stores = b"".join(self._last_stores.values()) if last else b""
-            instructions = instructions[instructions.rfind(b"\n", 0, -1) + 1 :] if last else b""
+            whole = b"".join(instructions) if last else b""
+            instructions = [whole[whole.rfind(b"\n", 0, -1) + 1 :]]
         texts = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
-        for kind, text in (texts | {emulated.GM_WRITE_LOG: stores}).items():
+        for kind, text in (texts | {emulated.GM_WRITE_LOG: [stores]}).items():
             with open(f"{self._stem}{kind}.dump", "ab") as file:  # noqa: PTH123 (a Path costs as much again)
-                file.write(text)
-        return 2 * len(instructions) + len(stores)
+                file.writelines(text)
+        return 2 * sum(map(len, instructions)) + len(stores)

@@ -46,14 +46,19 @@ class TurnLines:
         if not count or not self._templates:
             return b""
         row, tick_places, id_places = self._forms.get(width) or self._form(width)
-        text, turns, four_digits = bytearray(row) * count, np.arange(count)[:, None], _four_digits()
+        text, four_digits = bytearray(row * count), _four_digits()
         at_every_byte = np.ndarray((len(text) - 3,), np.uint32, memoryview(text), 0, (1,))
-        ticks, rows = self._ticks + (start + turns * self._period), turns * len(row)
-        low = four_digits[ticks % 10_000]
-        at_every_byte[rows + tick_places] = four_digits[ticks // 10_000]
-        at_every_byte[rows + (tick_places + 4)] = low
-        at_every_byte[rows + id_places] = four_digits[ticks // 10 ** (width - 4)]
-        at_every_byte[rows + (id_places + width - 4)] = low
+        ticks = self._ticks + start
+        if count > 1:
+            turns = np.arange(count)[:, None]
+            ticks, rows = ticks + turns * self._period, turns * len(row)
+            tick_places, id_places = rows + tick_places, rows + id_places
+        high = ticks // 10_000
+        low = four_digits[ticks - high * 10_000]
+        at_every_byte[tick_places] = four_digits[high]
+        at_every_byte[4:][tick_places] = low
+        at_every_byte[id_places] = four_digits[ticks // 10 ** (width - 4)]
+        at_every_byte[width - 4 :][id_places] = low
         return bytes(text)
 
     def _form(self, width: int) -> tuple[bytes, np.ndarray, np.ndarray]:
