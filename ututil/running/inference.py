@@ -39,7 +39,8 @@ def with_outputs(case: Case, settings: Settings, chip: Chip, seed: int) -> Case:
     return replace(
         case,
         outputs=[
-            list(map(spec, each)) if isinstance(each, list) else each and spec(each) for each in outputs
+            list(map(spec, each)) if isinstance(each, list) else None if each is None else spec(each)
+            for each in outputs
         ],
     )
 
