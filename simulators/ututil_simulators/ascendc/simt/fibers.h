@@ -11,6 +11,8 @@ namespace ututil::simt {
 namespace {
 
 constexpr uint64_t FIBER_BYTES = 256 << 10, GUARD_BYTES = 64 << 10;
+// Each guard splits a mapping, of which a process may have about 65,000. Only cores that wait for others need more stacks.
+constexpr uint32_t MOST_GUARDS = 4096;
 
 // It lies at the top of its own stack.
 struct Fiber {
@@ -29,7 +31,8 @@ __attribute__((noinline)) void switch_context(jmp_buf from, jmp_buf to) {
 __attribute__((noinline)) bool start_fiber(jmp_buf from, void (*start)()) {
     char* pages = reserve<char>(FIBER_BYTES);
     if (!pages) return false;
-    mprotect(pages, GUARD_BYTES, PROT_NONE);
+    static uint32_t made;
+    if (made++ < MOST_GUARDS) mprotect(pages, GUARD_BYTES, PROT_NONE);
     Fiber* fiber = reinterpret_cast<Fiber*>(pages + FIBER_BYTES) - 1;
     fiber->next_made = made_fibers, made_fibers = fiber;
     ucontext_t context;

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ututil_dumps.base.findings import Party
 from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.machine.buffers import Allocator
 from ututil_simulators.emulator.machine.core import Core
@@ -12,7 +11,7 @@ from ututil_simulators.emulator.machine.events import BOUNDS_FIX, Fault
 from ututil_simulators.emulator.machine.memory import align_up
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.tensors import Buffer
-from ututil_simulators.emulator.machine.threads import UB_VARIABLE, Places, Team
+from ututil_simulators.emulator.machine.threads import UB_VARIABLE, Places, Team, thread_party
 
 MOST_THREADS, MOST_BLOCKS = 2048, 65535
 _DATA_CACHE = 32 * KIB  # the least that threads need of UB for their cache
@@ -173,7 +172,7 @@ def diverged(core: Core, thread: int, absent: int, count: int, in_warp: bool, el
     other = None
     if elsewhere:
         site = core.machine.state(Places)[elsewhere]
-        other = Party(f"thread {absent} waits at this one", core.core_id.block, "V", *site, thread=absent)
+        other = thread_party(core, site, absent, "waits at this one")
     core.report(
         "deadlock",
         f"thread {thread} waits {'for its group' if in_warp else 'at a barrier'}, which {others} "

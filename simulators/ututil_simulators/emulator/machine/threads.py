@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.machine.events import Effect, Event, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked, Strided
@@ -263,6 +264,11 @@ def _effect(kind: Kind, operand: Operand) -> Effect:
     if kind in LOADS:
         return Effect(Strided(operand.memory, 0, operand.dtype, (0,)), (operand,), None)
     return Effect(operand, (operand,) * (kind in ATOMICS), None, atomic=kind in ATOMICS)
+
+
+def thread_party(core: "Core", site: Site, thread: int, does: str) -> Party:
+    what = f"thread {thread} {does}"
+    return Party(what, core.core_id.block, "V", site.file, site.line, site.callers, thread)
 
 
 def operand_at(memory: Memory, offsets: np.ndarray, size: int, buffer: Buffer | None) -> Operand:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ututil_dumps.base.findings import Party, Severity
+from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Listener
@@ -25,6 +25,7 @@ from ututil_simulators.emulator.machine.threads import (
     Marks,
     ThreadAccesses,
     ThreadBatch,
+    thread_party,
 )
 
 MOST_KEPT = 8 << 20  # accesses; more are judged in parts
@@ -267,12 +268,6 @@ def _report(cells: _Cells, accesses: list[ThreadAccesses], early: int, late: int
         severity,
         buffer=name_of(own.operand),
         thread=thread,
-        other=Party(
-            f"thread {rival} {other.verb} them",
-            own.event.core.core_id.block,
-            "V",
-            *other.event.site,
-            thread=rival,
-        ),
+        other=thread_party(own.event.core, other.event.site, rival, f"{other.verb} them"),
         fix=_SAME_BYTES if own.event.site is other.event.site else "Put asc_syncthreads() between the two.",
     )

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from ututil_dumps.base.findings import Party, Severity
+from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.checks.state.places import bounds_of, name_of, titled
 from ututil_simulators.emulator.checks.state.taint import Cause, Causes, taint_of
 from ututil_simulators.emulator.machine.core import Core
@@ -23,6 +23,7 @@ from ututil_simulators.emulator.machine.threads import (
     Team,
     ThreadAccesses,
     ThreadBatch,
+    thread_party,
 )
 
 # Zero, and large numbers of both signs in every floating type: a test, a maximum or a minimum sees one.
@@ -94,6 +95,12 @@ class ThreadValueCheck(Listener):
             if self._proofs[cause.site, cause.buffer] < _ENOUGH:
                 self._try_other_values(core, cause, np.concatenate(parts))
 
+    def on_finish(self, completed: bool) -> None:
+        """Threads that never ended cannot be run again, but such a load is the likely reason."""
+        for core, loaded in self._loaded.items():
+            for number in loaded:
+                self._report(core, self._causes[number], "and the threads never came to their end", "warning")
+
     def _try_other_values(self, core: Core, cause: Cause, pointers: np.ndarray) -> None:
         for value in _OTHER_VALUES:
             changed = core.state(Team).trial(core, pointers, value, POISON if len(pointers) else value)
@@ -107,8 +114,7 @@ class ThreadValueCheck(Listener):
             for site, thread, operand in changed if isinstance(changed, list) else ():
                 stored = cause
                 if operand.memory.role in ("input", "output"):
-                    what = f"thread {thread} stores them"
-                    stored = cause._replace(store=Party(what, core.core_id.block, "V", *site, thread=thread))
+                    stored = cause._replace(store=thread_party(core, site, thread, "stores them"))
                     self._proofs[cause.site, cause.buffer] += 1
                 taint_of(operand.memory).mark(operand, self._causes.number(stored))
             if changed:
