@@ -7,7 +7,8 @@ from ututil_simulators.emulator.machine.registry import instruction
 
 @instruction("VF", cost="sync")
 def vector_function(core: Core, bound: str) -> None:
-    core.execute("V")
+    if core.is_unit("vector"):
+        core.repeat("V", ())  # there are no operands to check
     for hook in core.hooks.on_vector_function:
         hook(core, "end" if bound == "END" else "begin")
     if bound == "END":
