@@ -179,3 +179,25 @@ def test_lines_in_bulk_are_as_lines_one_by_one(start, late, count):
         for line, tick in zip(templates, ticks, strict=True)
     ]
     assert text.decode() == "".join(line % (tick, tick) for line, tick in lines)
+
+
+def test_a_sum_is_read_from_its_register_anew_in_each_skipped_turn():
+    middle = [Op(Code.SUM, TEMP, IN, TEMP + 1), Op(Code.LAST_SUM), Op(Code.MULS, OUT, IN)]
+    launch = launch_for(tile_loop(middle), cores=3)
+
+    result, share = run_both_ways(launch)
+
+    x = launch.inputs[0].data.reshape(-1, 64)
+    np.testing.assert_allclose(result.outputs["z"].reshape(x.shape), x * x.sum(1)[:, None], atol=1e-5)
+    assert share > 0.9
+
+
+def test_an_endless_loop_on_a_tape_meets_the_limit_at_the_same_line(monkeypatch):
+    monkeypatch.setattr("ututil_simulators.emulator.machine.machine.MAX_INSTRUCTIONS", 20_000)
+    ops = [op._replace(last=1 << 30) for op in tile_loop([DOUBLE]) if op.code not in (Code.LOAD, Code.STORE)]
+    launch = launch_for(ops)
+    launch.inputs[2].data[1] = 1 << 30  # the turns
+
+    result, share = run_both_ways(launch)
+
+    assert (result.findings[0].kind, share > 0.9) == ("unsupported", True)

@@ -37,6 +37,7 @@ struct Core {
     bool in_kernel;
 };
 thread_local Core* core;
+Core* awake;  // the same, for every access: finding a library's thread-local variable takes a call
 
 struct sigaction earlier[NSIG];
 int words, accesses;
@@ -75,7 +76,7 @@ void call_machine(int length) {
     Core* self = core;
     self->in_kernel = false;
     if (self->machine(length, logged)) siglongjmp(self->exit, -1);
-    self->in_kernel = true;
+    self->in_kernel = true, awake = self;
 }
 
 // The machine catches up before any other call, and before the kernel can see memory.
@@ -89,7 +90,7 @@ inline uint64_t place_of(ututil::Site site) {
 }
 
 inline uint32_t stack_of(uint64_t place, Frame frame) {
-    return core ? intern_stack(place, frame, &frame, core->outermost) : 0;  // a global's constructor has no core
+    return awake ? intern_stack(place, frame, &frame, awake->outermost) : 0;  // a global's constructor has no core
 }
 
 inline void begin_message(uint32_t stack, const char* name) {
@@ -99,7 +100,7 @@ inline void begin_message(uint32_t stack, const char* name) {
 
 // Without the frames of GetValue and of its call, so that `b.SetValue(j, a.GetValue(i))` has one stack.
 inline uint32_t stack_of_access(ututil::Site site, Frame frame) {
-    const Frame* accessor = core ? checked(frame.outer, &frame, core->outermost) : nullptr;
+    const Frame* accessor = awake ? checked(frame.outer, &frame, awake->outermost) : nullptr;
     return stack_of(place_of(site), accessor && site.line ? Frame{accessor->outer, 0} : frame);
 }
 
@@ -250,7 +251,7 @@ void put_pointer(uint64_t address, const char* dtype) {
     address_word = address_word ? address_word : words;
     put_all(address, DTYPE, dtype);
 }
-uint8_t* ub_base() { return core->ub; }
+uint8_t* ub_base() { return awake->ub; }
 
 void load(void* to, const void* from, int size, int buffer, Site site) {
     uint32_t stack = stack_of_access(site, THIS_FRAME);
@@ -290,14 +291,14 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
     sigaltstack(&stack, &earlier_stack);
     arena_start = start, arena_size = size, current_stack = 0, interrupted = false;
     Core self = {machine, ub, __builtin_frame_address(0)};
-    core = &self;
+    core = awake = &self;
     int outcome = sigsetjmp(self.exit, 1);
     if (outcome == 0) {
         self.in_kernel = true;
         ututil_call_entry(arguments);
     }
     ututil_crash[2] = accesses, accesses = 0;
-    core = nullptr;
+    core = awake = nullptr;
     sigaltstack(&earlier_stack, nullptr);
     return outcome;
 }

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from ututil_simulators.ascendc.skipping.steps import REPLY_WORD, Step, Stretch
-from ututil_simulators.ascendc.skipping.tape import Tape
+from ututil_simulators.ascendc.skipping.tape import Tape, TapeHead
 from ututil_simulators.ascendc.wire import encode_value
 from ututil_simulators.emulator.loops.watcher import TurnWatcher
 from ututil_simulators.emulator.machine.core import Core
@@ -54,7 +54,7 @@ class Model:
         finally:
             self.core.machine.tick -= 1
 
-    def tape_for(self, core: Core, watcher: TurnWatcher) -> Tape | None:
+    def tape_for(self, core: Core, head: TapeHead, watcher: TurnWatcher) -> Tape | None:
         """None unless the core starts as this one did."""
         if (
             core.memory("UB").data is not self.core.memory("UB").data
@@ -63,7 +63,7 @@ class Model:
         ):
             return None
         if self.tape is None:
-            self.tape = Tape(watcher, self.stretches, endless=False)
+            self.tape = Tape(head, watcher, self.stretches, endless=False)
             self._questions = self._find_questions()
         twin = core.twin()
         for call, words in self._questions.items():

@@ -50,9 +50,9 @@ class Recorder:
         machine = core.machine
         self._shares = len(machine.core_ids) == 1 and watcher.skips_cores
         model = models.best(watcher) if self._shares else None
-        if model and (tape := model.tape_for(core, watcher)):
+        if model and (tape := model.tape_for(core, head, watcher)):
             self._model, self.tape = model, tape
-            tape.play(head)
+            tape.play()
         else:
             self._begin_model()
 
@@ -80,6 +80,8 @@ class Recorder:
         )
         call: Hashable = core.prepared if message else None
         regular = call and core.regular and (core.prepared.repeatable or not events)
+        if reads_result := core.looked_at_ub:
+            core.looked_at_ub, reply, regular = False, b"", regular and reply and not events
         if loads:
             heard.loads, accesses = [], without_free_loads(accesses, loads)
         if observed:
@@ -96,6 +98,7 @@ class Recorder:
         if self._guess or self._stretches:
             result = self._decoder.result if reply else None
             step = Step(accesses, message, core.prepared, result, reply, events or (), observed, findings)
+            step.reader = core if reads_result else None
             if not step.complete(core, self._decoder, loads):
                 self._break_off()
                 return
@@ -141,8 +144,8 @@ class Recorder:
         ):
             if self._stretches and not self._watcher.end_turn(self._core, self._stretches[-1].turn):
                 self._drop_model()
-            self.tape = Tape(self._watcher, [Stretch(turn, steps, count)], endless=True)
-            self.tape.play(self._head)
+            self.tape = Tape(self._head, self._watcher, [Stretch(turn, steps, count)], endless=True)
+            self.tape.play()
             return False
         self._end_loop()
         return True
@@ -179,7 +182,7 @@ class Recorder:
             if tape.stretches[0].times > self._turns_left():
                 self._leave(tape, 0, 0)
                 return
-        tape.go_on(head)
+        tape.go_on()
 
     def _announce_turns(self, tape: Tape, count: int) -> None:
         if count:
@@ -270,6 +273,7 @@ class Recorder:
             reply = self._serve(accesses, message)
         finally:
             core.recalled = None
+        self._head.set_answer(reply)  # the kernel may be waiting for it
         self._may_guess = may_guess
         self.note(accesses, message, reply)
         self._may_guess = True

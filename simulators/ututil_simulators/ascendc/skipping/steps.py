@@ -12,6 +12,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, ScalarAccesses, WithScalar
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Strided
 from ututil_simulators.emulator.machine.prepared import PreparedCall
+from ututil_simulators.emulator.machine.registry import Handle
 from ututil_simulators.emulator.machine.tensors import GlobalTensor, Tensor
 from ututil_simulators.emulator.machine.turns import Move, Observation, Turn
 
@@ -20,7 +21,7 @@ SPOT_WORDS, FREE_LOADS = 3, 5
 LOGGED_WORDS = SPOT_WORDS + FREE_LOADS
 ACCESS_BYTES = 24
 REPLY_WORD = 6  # of an encoded step
-_HEAD = struct.Struct(f"6Q32s{1 + FREE_LOADS}Q")
+_HEAD = struct.Struct(f"6Q32s{2 + FREE_LOADS}Q")
 _ANY = (1 << 64) - 1
 
 
@@ -57,6 +58,7 @@ class Step:
     moves: Sequence[Move] = ()  # of that argument
     fixed_loads: Sequence[Move] = ()
     loads: list[tuple[Move, int]] = field(default_factory=list)  # the free ones, with their `_place_of`
+    reader: Core | None = None  # of a result in a register, such as GetAccVal's, which is read anew each time
     _encoded: bytes = b""
 
     def complete(self, core: Core, decoder: Decoder, loads: Sequence[ScalarAccesses]) -> bool:
@@ -72,6 +74,8 @@ class Step:
         cost = self.call.rules.cost
         if self.events or cost not in ("scalar", "sync"):
             return False
+        if self.reader:
+            return not self.findings and not any(isinstance(each, Tensor | Handle) for each in core.arguments)
         answers = cost != "sync" and self.result is not None and not isinstance(self.result, Tensor)
         return not answers or not any(isinstance(each, Tensor) for each in core.arguments)  # not from memory
 
@@ -124,7 +128,7 @@ class Step:
                 lowest, span = self.varying.memory.pointer, self.varying.memory.size
             sizes = len(self.message) // 8, len(self.accesses) // 8, begin // 8, (end - begin) // 8
             places = [*(place // 8 for _, place in self.loads), *[0] * FREE_LOADS][:FREE_LOADS]
-            head = _HEAD.pack(*sizes, lowest, span, self.reply, len(self.loads), *places)
+            head = _HEAD.pack(*sizes, lowest, span, self.reply, bool(self.reader), len(self.loads), *places)
             self._encoded = head + self.message + self.accesses
         return self._encoded
 

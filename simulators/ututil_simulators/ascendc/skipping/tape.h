@@ -13,7 +13,7 @@ struct TapeStep {
     uint64_t words, access_words;
     uint64_t spot, spot_words;    // where in the message the words lie that may vary
     uint64_t lowest, span;        // what the first of them may be
-    uint64_t reply[4];
+    uint64_t reply[4], asks;      // if it asks, the machine gives the reply
     uint64_t loads, load_words[FREE_LOADS];  // which words of the accesses are pointers that may vary
 };
 
@@ -21,6 +21,7 @@ struct Tape {
     const uint64_t *next, *first, *end;  // `next` is null while no tape plays
     uint64_t* log;                       // for each call, its spot and its loads' pointers
     uint64_t logged, done, limit;        // calls
+    uint64_t answer[4];
 };
 
 extern "C" {
@@ -30,6 +31,8 @@ __attribute__((visibility("default"))) Tape ututil_tape;
 namespace {
 
 constexpr int CATCH_UP = -1;  // in place of a message's length
+
+void call_machine(int length);
 
 inline bool machine_is_behind() { return ututil_tape.logged != ututil_tape.done; }
 
@@ -67,7 +70,9 @@ inline const uint64_t* play(const uint64_t* message, uint64_t words, uint64_t* a
     if (step->spot_words > 1) entry[1] = spot[1], entry[2] = spot[2];
     tape.next = expected + words + access_words;
     if (tape.next == tape.end) tape.next = tape.first;
-    return step->reply;
+    if (!step->asks) return step->reply;
+    call_machine(CATCH_UP);
+    return tape.answer;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ututil_simulators.ascendc.skipping.steps import LOGGED_WORDS, SPOT_WORDS, Step, Stretch
-from ututil_simulators.ascendc.wire import integer_at
+from ututil_simulators.ascendc.wire import encode_value, integer_at
 from ututil_simulators.emulator.loops.watcher import TurnWatcher
 from ututil_simulators.emulator.loops.work import work_of
 from ututil_simulators.emulator.machine.core import Core
@@ -25,9 +25,13 @@ _Task = Callable[[int], bool | None]
 class TapeHead(ctypes.Structure):
     """As `Tape` in tape.h."""
 
-    _fields_ = tuple(
-        (name, ctypes.c_uint64) for name in ("next", "first", "end", "log", "logged", "done", "limit")
+    _fields_ = (
+        *((name, ctypes.c_uint64) for name in ("next", "first", "end", "log", "logged", "done", "limit")),
+        ("answer", ctypes.c_uint8 * 32),
     )
+
+    def set_answer(self, reply: bytes) -> None:
+        ctypes.memmove(self.answer, reply, len(reply))
 
     def lift(self) -> None:
         self.next = self.logged = self.done = 0
@@ -36,9 +40,11 @@ class TapeHead(ctypes.Structure):
 class Tape:
     """The log has a place for each step of each turn of each stretch."""
 
-    def __init__(self, watcher: TurnWatcher, stretches: Sequence[Stretch], *, endless: bool) -> None:
+    def __init__(
+        self, head: TapeHead, watcher: TurnWatcher, stretches: Sequence[Stretch], *, endless: bool
+    ) -> None:
         """An endless tape has one stretch, and starts again when its log is full."""
-        self._traffic, self.stretches = watcher.traffic, stretches
+        self._head, self._traffic, self.stretches = head, watcher.traffic, stretches
         self.steps = [step for _, steps, count in stretches for step in steps * count]
         self.log = np.empty((len(self.steps), LOGGED_WORDS), np.int64)
         for move in (move for each in stretches for move in each.turn.moves if move.written):
@@ -50,14 +56,15 @@ class Tape:
             encoded.append(b"".join([step.encoded() for step in steps]) * (1 if endless else count))
         self.words = np.frombuffer(bytearray().join([*encoded, b"" if endless else _END]), np.uint64)
 
-    def play(self, head: TapeHead) -> None:
+    def play(self) -> None:
+        head = self._head
         head.next = head.first = self.words.ctypes.data
         head.end, head.log = head.first + self.words.nbytes, self.log.ctypes.data
         head.logged = head.done = 0
-        self.go_on(head)
+        self.go_on()
 
-    def go_on(self, head: TapeHead) -> None:
-        head.limit = min(head.logged + _CALLS_AHEAD, len(self.steps))
+    def go_on(self) -> None:
+        self._head.limit = min(self._head.logged + _CALLS_AHEAD, len(self.steps))
 
     def carry_out(self, first: int, last: int) -> int:
         """Returns the place of the first call that it has not carried out."""
@@ -102,6 +109,8 @@ class Tape:
 
     def _task(self, step: Step) -> _Task | None:
         task = self._effects_task(step) if step.events else None
+        if reader := step.reader:
+            task = lambda _: self._head.set_answer(encode_value(step.call.ask(reader)))  # noqa: E731
         for look, answer in step.observed:
             task = _unless(lambda _, look=look, answer=answer: look() != answer, task)  # type: ignore[misc]
         for number, (move, _) in enumerate(step.loads, SPOT_WORDS):

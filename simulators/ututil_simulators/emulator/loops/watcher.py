@@ -17,6 +17,7 @@ from ututil_simulators.emulator.machine.turns import Move, Turn
 
 # Hooks that tell only of a core's own state. Calls in which any other is heard are not repeated.
 _OWN_STATE = {
+    "on_address",  # the core notes it itself
     "on_alloc",
     "on_barrier",
     "on_buffer_set",

@@ -74,6 +74,7 @@ class Core:
         # Whoever finds that the values in memory, or another core, had a say in what happened sets this to
         # False. The loop's turn then does not stand for the next ones.
         self.regular = True
+        self.looked_at_ub = False  # a call has used `read_addresses`, since someone last cleared this
         # While the listeners hear of effects that have already happened: the answers of `observe` then.
         self.recalled: list[bool] | None = None
         self.observed: list[Observation] | None = None  # in the call in progress, if anyone asks
@@ -230,8 +231,10 @@ class Core:
                 operand.buffer and self.buffers[operand.buffer.index],
             )
         self._require_reachable(operand, written=False)
-        for hook in self.hooks.on_address:
-            hook(self, operand)
+        if self.in_effect != "unheard":
+            self.looked_at_ub, self.regular = True, self.regular and operand.memory.space == "UB"
+            for hook in self.hooks.on_address if self.recalled is None else ():
+                hook(self, operand)
         return operand.load()
 
     def imply_wait(self, source: str, target: str) -> None:

@@ -123,6 +123,10 @@ class PreparedCall:
                 used = scratch.picked(outside - scratch.start)
         return (Effect(used, (), None),) if used.high > used.low else ()
 
+    def ask(self, core: "Core") -> Any:
+        """Its result alone, without its waits."""
+        return self._function(core, *self.arguments)
+
     def _run(self, core: "Core", *arguments: Any) -> Any:
         for wait in self._first:
             _wait(core, wait)
