@@ -137,7 +137,7 @@ class StandIn(Core):
     def __init__(self, core: Core, modes: list[type[Mode]]) -> None:
         """Adds to `modes` the kinds that calls look at."""
         machine = copy.copy(core.machine)
-        machine.findings, machine.hooks = _NoFindings(), _Hooks()
+        machine.findings, machine.hooks = _NoFindings(), _Hooks()  # type: ignore[assignment]
         super().__init__(machine, core.core_id, Watched(core.memory("UB")))
         self._modes, self._registers = modes, _Registers()
         self._made: list[Sequence[Effect]] = []
@@ -161,7 +161,7 @@ class StandIn(Core):
             state = self._copies.setdefault(kind, copy.copy(self._real.state(kind)))
         else:
             raise Declined(f"a call needs {kind.__name__}")
-        return state  # type: ignore[no-any-return]
+        return state
 
     def execute(self, pipe: str, *effects: Effect) -> None:
         call, hooks = self.prepared, self._real.hooks

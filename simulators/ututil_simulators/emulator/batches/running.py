@@ -118,7 +118,7 @@ class Batches:
         if self._remembered > _REMEMBERED_CALLS:
             self._layouts.clear()
             self._remembered = calls
-        if sum(map(len, [*self._steps.values(), *self._places.values()])) > _REMEMBERED_STEPS:
+        if sum(map(len, self._steps.values())) + sum(map(len, self._places.values())) > _REMEMBERED_STEPS:
             self._steps.clear()
             self._places.clear()
 
