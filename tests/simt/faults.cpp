@@ -153,7 +153,7 @@ THREADS(flag_that_nobody_sets) {
 }
 THREADS(reads_past_the_input) {
     OWN(g);
-    z[i] = 2 * x[i] + 0 * (t < 16 ? x[i + (faulty ? N : 0)] > 0 : 0);  // error: out-of-bounds
+    z[i] = 2 * x[i] + 0 * fabsf(t < 16 && x[i + (faulty ? N : 0)] > 0);  // error: out-of-bounds
 }
 THREADS(negative_index) {
     OWN(g);
@@ -185,7 +185,7 @@ THREADS(runs_past_its_own_array) {
 THREADS(misaligned_load) {
     OWN(g);
     auto shifted = reinterpret_cast<__gm__ int*>(reinterpret_cast<__gm__ char*>(x) + 2 * faulty);
-    z[i] = 2 * x[i] + 0 * shifted[0];  // error: misaligned
+    z[i] = 2 * x[i] + 0 * fabsf(shifted[0]);  // error: misaligned
 }
 THREADS(misaligned_vector) {
     OWN(g);
@@ -244,7 +244,7 @@ THREADS(overwrites_the_input) {
 THREADS(index_overflows) {
     OWN(g);
     int rows = faulty ? 1 << 16 : 1;
-    z[i] = 2 * x[i] + 0 * (int(t) * rows * rows);  // error: truncation
+    z[i] = 2 * x[i] + 0 * fabsf(int(t) * rows * rows);  // error: truncation
 }
 THREADS(more_threads_than_its_bound) {  // error: invalid-argument
     OWN(g);

@@ -201,7 +201,7 @@ class Device:
             hearing += listeners
             if any(memory.unwritten is not None for memory in self._live.values()):
                 hearing.append(WriteTracker)
-            if launch.skip_repeats:
+            if launch.skip_repeats and not launch.threads:  # threads are never skipped
                 hearing.append(partial(TurnWatcher, checks=CHECKS))
             trace = None
             if dump_dir:
