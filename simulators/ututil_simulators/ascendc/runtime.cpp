@@ -139,10 +139,22 @@ inline void move(void* to, const void* from, size_t size) {
     auto* target = static_cast<volatile uint8_t*>(to);
     auto* source = static_cast<const volatile uint8_t*>(from);
     if (target <= source) {
-        for (size_t i = 0; i < size; i++) target[i] = source[i];
+        size_t i = 0;  // a word at a time, since every copy of a tensor object comes here
+        for (; i + 8 <= size; i += 8) move_word<uint64_t>(static_cast<uint8_t*>(to) + i, static_cast<const uint8_t*>(from) + i);
+        for (; i < size; i++) target[i] = source[i];
     } else {
+        for (; size >= 8; size -= 8) {
+            move_word<uint64_t>(static_cast<uint8_t*>(to) + size - 8, static_cast<const uint8_t*>(from) + size - 8);
+        }
         while (size--) target[size] = source[size];
     }
+}
+
+inline void fill(void* to, uint8_t value, size_t size) {
+    const uint64_t word = value * 0x0101010101010101ULL;
+    size_t i = 0;
+    for (; i + 8 <= size; i += 8) move_word<uint64_t>(static_cast<uint8_t*>(to) + i, &word);
+    for (; i < size; i++) static_cast<volatile uint8_t*>(to)[i] = value;
 }
 
 // Stacks hold return addresses, so the program counter is given as one past its instruction.
@@ -316,7 +328,7 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
 #define FILL_HOOK(name)                                                              \
     void* name(void* to, int value, size_t size) {                                   \
         record_raw(to, THIS_FRAME, size, true);                                          \
-        for (size_t i = 0; i < size; i++) static_cast<volatile uint8_t*>(to)[i] = value; \
+        fill(to, value, size);                                                       \
         return to;                                                                   \
     }
 

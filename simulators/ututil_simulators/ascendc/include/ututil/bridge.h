@@ -6,6 +6,12 @@
 #include "language.h"
 
 #define UTUTIL_API inline
+// For what runs at every scalar access and logs that access itself. It is faster without the compiler's hooks.
+#ifdef __clang__
+#define UTUTIL_BARE __attribute__((disable_sanitizer_instrumentation))
+#else
+#define UTUTIL_BARE __attribute__((no_sanitize("thread")))
+#endif
 // As a default argument this is evaluated where the kernel makes the call.
 #define UTUTIL_SITE ::ututil::Site site = ::ututil::Site::here()
 
@@ -14,7 +20,7 @@ namespace ututil {
 struct Site {
     const char* file;
     int line;
-    static constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) { return {file, line}; }
+    UTUTIL_BARE static constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) { return {file, line}; }
 };
 
 // Defined in runtime.cpp.

@@ -53,12 +53,12 @@ public:
     ShapeInfo GetShapeInfo() const { return shape_; }
     template <CacheRwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode) {}  // changes speed only
 
-    T GetValue(uint64_t index, UTUTIL_SITE) const {
+    UTUTIL_BARE T GetValue(uint64_t index, UTUTIL_SITE) const {
         std::remove_cv_t<T> value;
         ututil::load(&value, address_ + index, sizeof(T), -1, site);
         return value;
     }
-    void SetValue(uint64_t index, T value, UTUTIL_SITE) const { ututil::store(address_ + index, &value, sizeof(T), -1, site); }
+    UTUTIL_BARE void SetValue(uint64_t index, T value, UTUTIL_SITE) const { ututil::store(address_ + index, &value, sizeof(T), -1, site); }
     T& operator()(uint64_t index) const { return address_[index]; }
     GlobalTensor operator[](uint64_t offset) const {
         GlobalTensor part = *this;
@@ -112,7 +112,7 @@ public:
     void SetShapeInfo(const ShapeInfo& info) { shape_ = info; }
     ShapeInfo GetShapeInfo() const { return shape_; }
 
-    T GetValue(uint32_t index, UTUTIL_SITE) const {
+    UTUTIL_BARE T GetValue(uint32_t index, UTUTIL_SITE) const {
         T value;
         ututil::load(&value, scalar(index, site), sizeof(T), address_.buffer, site);
         return value;
@@ -128,8 +128,7 @@ public:
     }
     LocalTensor operator[](uint32_t offset) const {
         LocalTensor part = *this;
-        // On-chip addresses have 32 bits, so a negative offset wraps back into place.
-        int32_t skip = static_cast<int32_t>(offset * static_cast<uint32_t>(sizeof(T))) / ututil_per_byte<T>;
+        int32_t skip = bytes_to(offset);
         part.address_.bufferAddr += skip;
         part.address_.dataLen = address_.dataLen > skip ? address_.dataLen - skip : 0;
         return part;
@@ -146,8 +145,10 @@ public:
     ShapeInfo shape_;
 
 private:
-    T* at(uint32_t index) const { return reinterpret_cast<T*>(ututil::ub_base() + (*this)[index].address_.bufferAddr); }
-    T* scalar(uint32_t index, ututil::Site site) const {
+    // On-chip addresses have 32 bits, so a negative offset wraps back into place.
+    UTUTIL_BARE static int32_t bytes_to(uint32_t index) { return static_cast<int32_t>(index * static_cast<uint32_t>(sizeof(T))) / ututil_per_byte<T>; }
+    UTUTIL_BARE T* at(uint32_t index) const { return reinterpret_cast<T*>(ututil::ub_base() + address_.bufferAddr + bytes_to(index)); }
+    UTUTIL_BARE T* scalar(uint32_t index, ututil::Site site) const {
         auto position = static_cast<TPosition>(address_.logicPos);
         bool in_ub = position >= TPosition::CO2 && position <= TPosition::VECCALC;
         if (!in_ub) ututil::call(site, "ScalarOutsideUb", *this);
