@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.conftest import ROOT
-from tests.emulator.harness import CPP_HEADER, errors, launch_of, run_cpp, run_file
+from tests.emulator.harness import CPP_HEADER, launch_of, run_cpp, run_file
 from ututil_dumps.base.dtypes import BFLOAT16
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.formats.writes import read_writes
@@ -292,12 +292,6 @@ def test_a_buffer_pool_of_the_kernels_own_is_refused_by_name(tmp_path):
     (finding,) = run_cpp(tmp_path, source, {}, ONE_OUT).findings
     assert (finding.kind, finding.line) == ("unsupported", 7)
     assert finding.message == "EXTERN_IMPL_BUFPOOL is not emulated"
-
-
-def test_simt_is_refused_by_name(tmp_path):
-    result = run_cpp(tmp_path, '#include "simt_api/asc_simt.h"\n__global__ void k(GM_ADDR z) {}', {}, ONE_OUT)
-    assert errors(result) == [("unsupported", '#include "simt_api/asc_simt.h"')]
-    assert result.findings[0].message == "SIMT is not emulated"
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,6 @@ ONE_OUT = {"z": (np.int32, 1)}
 @pytest.mark.parametrize(
     ("use", "name"),
     [
-        ("__simt_vf__ inline void each() {}", "SIMT"),
-        ("__aicore__ int thread() { return Simt::GetThreadIdx(); }", "SIMT"),
         ("Hccl<> ring;", "HCCL"),
         ('#include "lib/hccl/hccl.h"', "HCCL"),
         ("__simd_vf__ void spin() { Reg::Levitate(); }", "Levitate"),

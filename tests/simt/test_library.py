@@ -133,6 +133,7 @@ EXACT = dict(cast_rows()) | {
     "updated(half(1), [](auto at) { Simt::AtomicAdd(at, 2); })": LANES * 0 + 129,
     "updated(0, [=](auto at) { asc_atomic_xor(at, t * t); })": LANES * 0 + np.bitwise_xor.reduce(LANES**2),
     "updated(0, [](auto at) { add_by_swapping(at, 3); })": (LANES * 0 + 3 * THREADS),
+    "through_volatile<half>(t) + through_volatile<bfloat16_t>(t)": 2 * LANES + 2,
     "reversed_in_dynamic_ub(t)": LANES[::-1],
 }
 
@@ -169,6 +170,14 @@ __aicore__ float cosine_stored_in_ub(float x, int t) {
     __ubuf__ float sines[64], cosines[64];
     sincosf(x, sines + t, cosines + t);
     return cosines[t];
+}
+template <typename T> __aicore__ float through_volatile(int t) {
+    T given = T(t), copy;
+    volatile T kept;
+    kept = given;
+    kept += T(1);
+    copy = kept;
+    return float(copy) + float(kept) - static_cast<float>(T(kept));
 }
 __aicore__ int reversed_in_dynamic_ub(int t) {
     dynamic[63 - t] = t;

@@ -50,11 +50,18 @@ struct Float16 {
     UTUTIL_INLINE constexpr Float16(T value) : bits(encode(static_cast<double>(value))) {}
     UTUTIL_INLINE constexpr operator float() const { return decode(bits); }
 
+    // Through a volatile pointer. Templates, so that the type stays trivial to copy.
+    template <typename T, typename = std::enable_if_t<std::is_same<const T, const volatile Float16>::value>, typename = void>
+    UTUTIL_INLINE Float16(T& other) : bits(other.bits) {}
+    template <typename = void> UTUTIL_INLINE void operator=(Float16 other) volatile { bits = other.bits; }
+    UTUTIL_INLINE operator float() const volatile { return decode(bits); }
+
     UTUTIL_INLINE constexpr Float16 operator-() const { return -decode(bits); }
 #define UTUTIL_OPERATOR(op)                                                                        \
     template <typename T, typename = std::enable_if_t<std::is_same<T, Float16>::value>>            \
     UTUTIL_INLINE constexpr Float16 operator op(T other) const { return decode(bits) op decode(other.bits); } \
-    UTUTIL_INLINE constexpr Float16& operator op##=(float other) { return *this = decode(bits) op other; }
+    UTUTIL_INLINE constexpr Float16& operator op##=(float other) { return *this = decode(bits) op other; } \
+    UTUTIL_INLINE void operator op##=(float other) volatile { bits = encode(decode(bits) op other); }
     UTUTIL_OPERATOR(+) UTUTIL_OPERATOR(-) UTUTIL_OPERATOR(*) UTUTIL_OPERATOR(/)
 #undef UTUTIL_OPERATOR
 
