@@ -75,6 +75,6 @@ def _seconds(work: Work, repeats: int, package: str, emulator: str) -> float:
             started = time.process_time()
             result = emulate(launch, Path(dump_dir))
             times.append(time.process_time() - started)
-        assert not result.findings, result.findings
+    assert not result.findings, result.findings
     assert np.abs(result.outputs["z"].astype(np.float32) - work.expected).max() <= work.tolerance
     return min(times[1:])

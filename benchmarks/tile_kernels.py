@@ -21,6 +21,12 @@ def uniform(shape, dtype):
     return np.random.default_rng(0).uniform(-1, 1, shape).astype(dtype)
 
 
+def add(count, dtype, tile, blocks=8):
+    x, y = uniform((2, count), dtype)
+    entry = f"add<{'half' if dtype == np.float16 else 'float'}>"
+    return Work(HERE / "kernels.cpp", entry, blocks, [x, y], x + y, [count, tile], [0, tile])
+
+
 def softmax_of(x):
     powers = np.exp(x - x.max(-1, keepdims=True))
     return powers / powers.sum(-1, keepdims=True)
@@ -76,7 +82,15 @@ def softmax_rows():
     row(title, f"{ours:.2f} s, {ours / theirs:.1f}×", baseline, "within 5×", ours <= 5 * theirs)
 
 
+def large_add():
+    work = add(1 << 24, np.float16, 8192)
+    ours, theirs = seconds_here(work), best_of(lambda: np.add(*work.inputs), 5, clock=time.process_time)
+    measured, baseline = f"{ours:.3f} s, {ours / theirs:.1f}×", f"`np.add`, {theirs:.3f} s"
+    row("add, 16M float16, tiles of 8,192", measured, baseline, "within 2×", ours <= 2 * theirs)
+
+
 BENCHMARKS = {
+    "add": large_add,
     "softmax": softmax_rows,
     "rms_norm": lambda: against_release(
         "RMSNorm with quantisation, 8192 × 1024 float16, 48 cores", rms_norm_quant()
