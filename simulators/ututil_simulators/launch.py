@@ -10,7 +10,7 @@ import numpy as np
 
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
-from ututil_dumps.base.manifest import Printed, SourceLine
+from ututil_dumps.base.manifest import MemoryUse, Printed, SourceLine
 from ututil_simulators.chips import Chip
 
 
@@ -142,6 +142,7 @@ class LaunchResult:
     findings: list[Finding] = field(default_factory=list)
     printed: list[Printed] = field(default_factory=list)
     sources: list[SourceLine] = field(default_factory=list)
+    memory_use: MemoryUse = field(default_factory=MemoryUse)
     replay: dict[str, Any] | None = None  # for the manifest
     completed: bool = True  # False if a finding stopped the kernel
     traced_until: int | None = None  # the tick at which the instruction logs reached their largest size

@@ -203,7 +203,7 @@ def _simulate(launch: Launch, folder: RunFolder, settings: Settings) -> LaunchRe
     else:
         ran = emulate(launch, folder.dump_dir, [Overtime], progress.deadline())
         manifest.error = timeout_message(ran.findings)
-        manifest.traced_until = ran.traced_until
+        manifest.traced_until, manifest.memory_use = ran.traced_until, ran.memory_use
     manifest.block_dim = ran.block_dim
     manifest.findings = ran.findings
     manifest.printed = ran.printed

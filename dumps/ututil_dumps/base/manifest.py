@@ -47,6 +47,24 @@ class SourceLine(msgspec.Struct, frozen=True):
     callers: tuple[Caller, ...] = ()  # innermost first
 
 
+class Reserved(msgspec.Struct, frozen=True):
+    """One buffer that InitBuffer handed out."""
+
+    space: str  # UB or L1
+    position: str
+    index: int  # among its core's buffers
+    start: int
+    size: int
+    file: str
+    line: int
+    callers: tuple[Caller, ...] = ()
+
+
+class MemoryUse(msgspec.Struct, frozen=True):
+    buffers: tuple[Reserved, ...] = ()  # for each memory, those of the core that fills it most
+    uncached: tuple[tuple[int, int], ...] = ()  # starts and ends in GM, where SetL2CacheHint turned L2 off
+
+
 class Printed(msgspec.Struct, frozen=True):
     """What one core wrote with printf or DumpTensor."""
 
@@ -118,6 +136,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     tiling: dict[str, Any] = {}  # field values, for the report
     tiling_key: int | None = None
     sources: list[SourceLine] = []
+    memory_use: MemoryUse = MemoryUse()
     replay: dict[str, Any] | None = None  # lets the emulator run this launch again
     traced_until: int | None = None  # the tick after which the instruction logs were too large to go on
     origins: list[Origin] = []

@@ -7,9 +7,12 @@ Ticks count instructions across all cores, so they give order and not time. Oper
 
 that is memory, byte address, dtype, shape and, unless the elements are contiguous, byte strides (or
 `~low-high-hash` for a masked or gathered pattern). Flags are spelled as in real dumps.
+A wait for other cores names their signals, as in `FROM:core1#0+core2#0`: each core numbers its own from 0.
+Both ends of a mutex read `LOCK:3`.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 ISSUE_LOG = "instr_popped_log"
@@ -29,6 +32,14 @@ def instruction_line(tick: int, pc: int, pipe: str, name: str, operands: str) ->
 
 def flag_operands(source_pipe: str, target_pipe: str, flag: int) -> str:
     return f"PIPE:{source_pipe}, TRIGGER PIPE:{target_pipe}, FLAG ID:{flag}"
+
+
+def sender_operands(signals: Iterable[tuple[str, int]]) -> str:
+    return "FROM:" + "+".join(f"{core}#{number}" for core, number in signals)
+
+
+def parse_senders(operands: str) -> list[tuple[str, int]]:
+    return [(core, int(number)) for core, number in re.findall(r"([\w.]+)#(\d+)", operands)]
 
 
 def gm_write_line(

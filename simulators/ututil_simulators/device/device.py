@@ -12,7 +12,7 @@ import numpy as np
 
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
-from ututil_dumps.base.manifest import Printed
+from ututil_dumps.base.manifest import MemoryUse, Printed
 from ututil_simulators.device.allocation import Allocation, DeviceError, WriteTracker, forget_if_full
 from ututil_simulators.emulator.checks import CHECKS
 from ututil_simulators.emulator.loops.watcher import TurnWatcher
@@ -21,6 +21,7 @@ from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.garbage import collected_afterwards
 from ututil_simulators.emulator.machine.machine import Machine, Program
 from ututil_simulators.emulator.machine.memory import POISON, Memory
+from ututil_simulators.emulator.machine.memory_use import MemoryUseListener
 from ututil_simulators.emulator.machine.trace import TraceWriter
 from ututil_simulators.launch import Launch, LaunchResult, Tensor, UnsupportedKernel, flatten
 
@@ -203,11 +204,11 @@ class Device:
                 hearing.append(WriteTracker)
             if launch.skip_repeats and not launch.threads:  # threads are never skipped
                 hearing.append(partial(TurnWatcher, checks=CHECKS))
-            trace = None
+            trace, memory_use = None, MemoryUseListener(machine)
             if dump_dir:
                 dump_dir.mkdir(parents=True, exist_ok=True)
                 trace = writer = TraceWriter(machine, dump_dir)
-                hearing.insert(0, lambda _: writer)
+                hearing[:0] = [lambda _: writer, lambda _: memory_use]
             completed, gm = machine.run(hearing, deadline), machine.gm
             outputs = {tensor.name: gm.read(tensor) for tensor in returned if completed}
             return LaunchResult(
@@ -221,6 +222,7 @@ class Device:
                 findings=_blaming_frees(machine.findings.all()),
                 printed=[Printed(core, "".join(parts)) for core, parts in machine.printed.items() if parts],
                 sources=trace.sources() if trace else [],
+                memory_use=memory_use.result() if trace else MemoryUse(),
                 completed=completed,
                 traced_until=trace.cut_at if trace else None,
             )

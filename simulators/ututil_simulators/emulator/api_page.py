@@ -10,7 +10,7 @@ from ututil_simulators.emulator.machine.registry import all_instructions
 
 FAMILIES = tuple(dict.fromkeys(chip.family for chip in CHIPS.values()))
 # Steps that our headers ask of the machine, which no kernel can name.
-_INTERNAL = ("ExpSeries", "Matmul.Serve", "VF", "Reg::TooManyRegisters")
+_INTERNAL = ("BypassL2", "ExpSeries", "Matmul.Serve", "VF", "Reg::TooManyRegisters")
 _HEAD = """\
 # Supported calls
 

@@ -174,6 +174,7 @@ class ProgramRun:
             result.sources,
         )
         manifest.findings += result.findings
+        manifest.memory_use = result.memory_use
         manifest.error, manifest.traced_until = (
             launched.error or timeout_message(result.findings),
             result.traced_until,

@@ -37,7 +37,7 @@ def emulated_operands(text: str) -> tuple[tuple[Located, ...], str]:
         Located(_access(found.written, found.dtype, found.shape, found.layout), found.memory, found.address)
         for found in parse_operands(text)
     )
-    return operands, re.sub(r"(?:DST|SRC):\S+ ?|ARG:", "", text).strip(" ,")
+    return operands, re.sub(r"(?:DST|SRC|FROM|LOCK):\S+ ?|ARG:", "", text).strip(" ,")
 
 
 _COUNTER = re.compile(r"\b(?:instr[ _])?id(?: is)?: ?\d+|\bexe_time: ?\w+|\bx[dnmt]:\w+,", re.IGNORECASE)

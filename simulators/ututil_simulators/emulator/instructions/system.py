@@ -10,6 +10,7 @@ from ututil_simulators.emulator.instructions.declarations import FRESH_STATE, FU
 from ututil_simulators.emulator.machine.buffers import Allocator
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
+from ututil_simulators.emulator.machine.memory_use import Uncached
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import GlobalTensor, Tensor
@@ -23,6 +24,13 @@ _CONVERSION = re.compile(r"%([-+ #0]*\d*(?:\.\d+)?)(?:hh|h|ll|l|z|j|t|L)?([diuxX
 @instruction("GetBlockIdx")
 def get_block_index(core: Core) -> int:
     return core.core_id.block * core.core_id.ratio + core.core_id.sub_block
+
+
+@instruction("BypassL2", shown_as="SetL2CacheHint")
+def bypass_l2(core: Core, pointer: int) -> None:
+    """It changes only the estimate of time."""
+    if memory := core.machine.gm.arena.nearest(pointer):
+        core.machine.state(Uncached).add((memory.address, memory.address + memory.size))
 
 
 @instruction("GetBlockNum")

@@ -51,7 +51,9 @@ public:
     uint64_t GetSize() const { return size_; }
     void SetShapeInfo(const ShapeInfo& info) { shape_ = info; }
     ShapeInfo GetShapeInfo() const { return shape_; }
-    template <CacheRwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode) {}  // changes speed only
+    template <CacheRwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode mode, UTUTIL_SITE) {
+        if (mode == CacheMode::CACHE_MODE_DISABLE) ututil::call(site, "BypassL2", reinterpret_cast<uint64_t>(origin_));
+    }
 
     UTUTIL_BARE T GetValue(uint64_t index, UTUTIL_SITE) const {
         std::remove_cv_t<T> value;
