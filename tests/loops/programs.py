@@ -73,6 +73,7 @@ _PIECES = [
     [Op(Code.SELECT, OUT, IN, SCRATCH), _V],  # arbitrary values, which few lanes pick
     [Op(Code.ADD, OUT, OUT, IN, every=3), _V],
     [Op(Code.BARRIER, 1)],
+    [Op(Code.ADD, OUT, OUT, OUT, 72), _V],  # more lanes than were loaded, or are stored
     [Op(Code.SUM, RESULT, OUT, SCRATCH, 40), Op(Code.LAST_SUM), *_SCALE],
     [Op(Code.ESTIMATE, OUT, OUT), _V],  # a warning in every turn
     [Op(Code.SUM, RESULT, OUT, SCRATCH, 40), Op(Code.LAST_SUM, core=2).only_in(TURNS - 2), *_SCALE],

@@ -4,6 +4,7 @@ When the kernel leaves a tape, the calls since the last whole turn are served ag
 that the machine stands where it would have stood without a tape.
 """
 
+import functools
 from collections.abc import Callable, Hashable
 
 from ututil_simulators.ascendc.skipping.models import Model, Models
@@ -45,6 +46,7 @@ class Recorder:
         self._may_guess = True
         self._stretches: list[Stretch] | None = None  # all calls so far, while this core may become a model
         self._recorded = 0
+        self._are_alike = functools.cache(Step.is_like)
         self._model: Model | None = None  # the one that plays
 
         machine = core.machine
@@ -256,7 +258,7 @@ class Recorder:
     def _take(self, loop: Tape, left: Tape, place: int) -> bool:
         """Play a loop's tape as the kernel would, with a call that has had its effects from another tape."""
         head = self._head
-        if not loop.steps[head.logged].is_like(left.steps[place]):
+        if not self._are_alike(loop.steps[head.logged], left.steps[place]):
             return False
         loop.log[head.logged] = left.log[place]
         head.logged = head.done = head.logged + 1

@@ -12,8 +12,9 @@ from ututil_simulators.ascendc.wire import encode_value, integer_at
 from ututil_simulators.emulator.loops.watcher import TurnWatcher
 from ututil_simulators.emulator.loops.work import work_of
 from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.tensors import GlobalTensor
-from ututil_simulators.emulator.machine.turns import Move, Repeats
+from ututil_simulators.emulator.machine.turns import Move, Repeats, Unheard
 
 _CALLS_AHEAD = 512  # of the machine, which notices a deadline only between two catch-ups
 _END = b"\xff" * 8  # a step that no call matches
@@ -74,7 +75,7 @@ class Tape:
                 task = tasks[place]
                 if task and task(place):
                     return place
-        except Exception:  # the plain path meets it again, and knows the line
+        except (Fault, Unheard):  # the plain path meets it again, and knows the line
             return place
         return last
 

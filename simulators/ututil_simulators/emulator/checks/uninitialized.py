@@ -246,9 +246,10 @@ class UninitializedCheck(Listener):
 
     def _propagate(self, event: Event, effect: Effect, taint: Taint) -> None:
         dst, sources = effect.dst, effect.sources
-        if dst.memory.space == "GM":  # the next turn of a loop would leave its marks elsewhere
-            event.core.regular = False
+        # In GM, the next turn of a loop would leave its marks elsewhere.
+        regular = dst.memory.space != "GM"
         if effect.compute is None:
+            event.core.regular &= regular
             message = f"{event.name} leaves arbitrary values in its padding or scratch space in {titled(dst)}"
             fix = "Do not use these elements, or set them: DataCopyPad pads with a value when isPad is true."
             if dst in event.effects[0].sources:
@@ -263,6 +264,7 @@ class UninitializedCheck(Listener):
                 taint.clear(dst)
             return
         causes, bits = spread
+        event.core.regular &= regular
         if dst.memory.role in ("input", "output"):
             causes = self._stored_by(event, causes)
         taint.mark(dst, causes, bits)

@@ -30,6 +30,8 @@ def _work(effect: Effect, takes_scalar: bool) -> Work:
     operands = (dst, *sources)
     if compute is None:
         poison = np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0]
+        if dst.contiguous and dst.memory.space != "GM":
+            return _poison(dst)
         sources, compute, takes_scalar = (), lambda: poison, False
     if any(operand.memory.space == "GM" for operand in operands):
         return _move(dst, sources, compute)
@@ -43,7 +45,10 @@ def _work(effect: Effect, takes_scalar: bool) -> Work:
     def assign(_: None) -> None:
         target[...] = compute(*views)
 
-    return assign
+    def in_place(_: None) -> None:
+        compute(*views, target)
+
+    return in_place if _writes_in_place(compute, dst, sources) else assign
 
 
 def _with_scalar(dst: Operand, sources: Sequence[Operand], compute: WithScalar) -> Work:
@@ -55,7 +60,28 @@ def _with_scalar(dst: Operand, sources: Sequence[Operand], compute: WithScalar) 
     def assign(scalar: Any) -> None:
         target[...] = function(*views, scalar if type(scalar) is kind else compute.given(scalar).scalar)
 
-    return assign
+    def in_place(scalar: Any) -> None:
+        function(*views, scalar if type(scalar) is kind else compute.given(scalar).scalar, target)
+
+    return in_place if kind is dst.dtype.type and _writes_in_place(function, dst, sources) else assign
+
+
+def _writes_in_place(function: object, dst: Operand, sources: Sequence[Operand]) -> bool:
+    """Whether NumPy can be given the destination, which saves a copy."""
+    return (
+        function in (np.add, np.subtract, np.multiply)
+        and dst.contiguous
+        and all(source.dtype == dst.dtype and source.shape == dst.shape for source in sources)
+    )
+
+
+def _poison(dst: Operand) -> Work:
+    target, poison = dst.memory.data.data[dst.low : dst.high], bytes([POISON]) * (dst.high - dst.low)
+
+    def fill(_: Any) -> None:
+        target[:] = poison
+
+    return fill
 
 
 def _move(dst: Operand, sources: Sequence[Operand], compute: Callable[..., Any]) -> Work:

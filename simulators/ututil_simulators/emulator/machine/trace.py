@@ -4,7 +4,7 @@ import functools
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -142,7 +142,7 @@ class TraceWriter(Listener):
         columns: list[Sequence[object]] = [
             _addresses(repeats.shifts[gap], _address(gap.operand))
             if isinstance(gap, Move)
-            else [f"{scalar}".encode() for scalar in repeats.scalars[gap]]
+            else _texts(repeats.scalars[gap])
             for gap in pattern.gaps
         ]
         stored: list[Sequence[object]] = []
@@ -259,6 +259,12 @@ class TraceWriter(Listener):
         self._room -= self._logs[core].write(thinned=self.cut_at is not None, last=last)
         if self._room < 0 and self.cut_at is None:
             self.cut_at = self.machine.tick
+
+
+def _texts(scalars: Sequence[Any]) -> list[bytes]:
+    if type(scalars[0]) in (np.float16, np.float32):  # they are shown as Python's are, but slowly
+        return [b"%r" % float(scalar) for scalar in scalars]
+    return [f"{scalar}".encode() for scalar in scalars]
 
 
 def _addresses(shifts: Sequence[int], first: int) -> Sequence[int]:

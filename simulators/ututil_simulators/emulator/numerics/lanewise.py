@@ -14,6 +14,7 @@ Compute = Callable[..., np.ndarray]
 HALF = np.dtype(np.float16)
 INT4 = np.dtype(ml_dtypes.int4)
 HALF_MAX = 65504.0
+_EVEN, _ODD = slice(0, None, 2), slice(1, None, 2)
 
 
 def precisely(function: Compute) -> Compute:
@@ -180,7 +181,7 @@ def tree_sum(values: np.ndarray, add: Compute = np.add) -> np.ndarray:
         return values
     flat = values.reshape(-1)  # no pair spans two rows, and NumPy is quicker with one axis
     for _ in range(values.shape[-1].bit_length() - 1):
-        flat = add(flat[0::2], flat[1::2])
+        flat = add(flat[_EVEN], flat[_ODD])
     return flat.reshape(*values.shape[:-1], 1)
 
 

@@ -64,6 +64,8 @@ def converter(source: np.dtype, dtype: np.dtype, mode: str, wrap: bool) -> Calla
             table = convert(np.arange(1 << 16, dtype=np.uint16).view(source), dtype, mode, wrap)
         return table.take(values.view(np.uint16))
 
+    if source == np.float32 and dtype == np.float16 and ROUNDINGS[mode] is np.rint:
+        return lambda values: values.astype(dtype)  # as `convert` would, without its questions
     return by_table if source.itemsize == 2 else lambda values: convert(values, dtype, mode, wrap)
 
 

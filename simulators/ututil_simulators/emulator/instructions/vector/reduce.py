@@ -335,7 +335,7 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
 
     def compute(values: np.ndarray) -> np.ndarray:
         if lanes.total == lanes.repeats * lanes.width:
-            rows = values.astype(dst.dtype).reshape(lanes.repeats, lanes.width)
+            rows = values.astype(dst.dtype, copy=False).reshape(lanes.repeats, lanes.width)
         elif lanes.total is None:
             rows = np.zeros((lanes.repeats, lanes.width), dst.dtype)
             rows[lanes.indices()] = values
