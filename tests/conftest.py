@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).parent.parent
+collect_ignore_glob = ["*.asc"]  # the tests' own programs, which ututil's plugin would take for samples
 
 settings.register_profile(
     "quick",

@@ -12,12 +12,11 @@ import msgspec
 from msgspec import Meta
 
 from ututil.limits import MAX_BLOCK_DIM, MAX_TIMEOUT, MAX_WORKERS
-from ututil.words import odd_character
+from ututil.words import SETTINGS_NAME, odd_character
 from ututil_dumps.base.errors import InputError, did_you_mean, located
 from ututil_dumps.base.files import reading
 from ututil_simulators.chips import DEFAULT_CHIP, find_chip
 
-SETTINGS_NAME = "ututil.toml"
 MODES = ("pv", "ca")
 SIMULATORS = ("auto", "cann", "emulator")
 # The settings that a case may give for itself, besides include folders and macros.

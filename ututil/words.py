@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+SETTINGS_NAME = "ututil.toml"
+
 # Control characters could move the cursor or recolour the terminal, and direction marks reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

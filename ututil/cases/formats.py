@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ututil.cases.samples.telling import is_sample
 from ututil.limits import MAX_CASE_FILE_BYTES
-from ututil.settings import SETTINGS_NAME, read_settings
+from ututil.words import SETTINGS_NAME
 from ututil_dumps.base.errors import InputError
 
 
@@ -68,6 +68,8 @@ def _is_msopst(path: Path) -> bool:
 
 
 def _is_more_than_settings(path: Path) -> bool:
+    from ututil.settings import read_settings  # every pytest run imports this module
+
     try:
         return read_settings(path)[0].has_cases
     except InputError:

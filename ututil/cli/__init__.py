@@ -25,6 +25,7 @@ COMMANDS = (
     "report",
     "init",
     "doctor",
+    "schema",
 )
 
 
@@ -102,7 +103,7 @@ def _tell_programs(arguments: list[str], message: str) -> None:
     """Put the error where a script or a CI server looks for the results."""
     from ututil.cli.common import print_json_error
 
-    if "--json" in takewhile(lambda word: word != "--", arguments):
+    if {"--json", "--brief"} & set(takewhile(lambda word: word != "--", arguments)):
         print_json_error(message)
     if arguments[:1] == ["run"]:
         from ututil.reports.files import report_failure

@@ -13,6 +13,8 @@ from ututil_dumps.base.json_text import encode_json
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from ututil.results import CaseResult
+
 DEFAULT_STORE = Path(".ututil/store")
 
 Words = list[str] | None
@@ -50,6 +52,7 @@ def rule_names() -> list[str]:
 
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+BriefOption = Annotated[bool, typer.Option("--brief", help="Print JSON of a few kB, with the causes first.")]
 StoreOption = Annotated[Path, typer.Option("--store", metavar="DIR", help="Folder of the HDF5 runs.")]
 KeepOption = Annotated[
     int | None,
@@ -71,6 +74,12 @@ def print_json(document: Any) -> None:
     _has_printed_json = True
     sys.stdout.buffer.write(encode_json(document) + b"\n")
     sys.stdout.buffer.flush()
+
+
+def print_brief(results: "list[CaseResult]") -> None:
+    from ututil.reports.brief import brief
+
+    print_json(brief(results))
 
 
 def print_json_error(message: str) -> None:

@@ -9,6 +9,7 @@ import typer
 
 from ututil.cli.common import (
     DEFAULT_STORE,
+    BriefOption,
     JsonOption,
     RootArgument,
     RunsOption,
@@ -16,6 +17,7 @@ from ututil.cli.common import (
     dtype_names,
     make_console,
     option,
+    print_brief,
     print_json,
     rule_names,
 )
@@ -90,6 +92,7 @@ def command(
     ] = None,
     store: StoreOption = DEFAULT_STORE,
     as_json: JsonOption = False,
+    as_brief: BriefOption = False,
 ) -> None:
     """Compare the outputs of runs with what was expected, or with other runs, core by core."""
     from ututil.verdict.case import judge
@@ -140,7 +143,9 @@ def command(
         from ututil.verdict.explaining import explain_element
 
         results = [explain_element(results, explain)]
-    if as_json:
+    if as_brief:
+        print_brief(results)
+    elif as_json:
         print_json({"cases": results})
     else:
         _show(results, show_all or len(results) <= _MOST_IN_FULL)

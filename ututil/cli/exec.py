@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ututil.cli.common import JsonOption, chip_names, make_console, option, print_json
+from ututil.cli.common import (
+    BriefOption,
+    JsonOption,
+    chip_names,
+    make_console,
+    option,
+    print_brief,
+    print_json,
+)
 from ututil.cli.launch_options import (
     ConfigOption,
     DataDirOption,
@@ -49,6 +57,7 @@ def command(
     ] = None,
     data_dir: DataDirOption = None,
     as_json: JsonOption = False,
+    as_brief: BriefOption = False,
 ) -> None:
     """Build a program with its own main() against the emulator, and run it with every check."""
     started = time.perf_counter()
@@ -73,9 +82,11 @@ def command(
     if not sources:
         raise typer.BadParameter("name the program's sources before --")
     executed, signal = execute(
-        sources, arguments, settings, (0, 2 if as_json else 1, 2), run_until_interrupted
+        sources, arguments, settings, (0, 2 if as_json or as_brief else 1, 2), run_until_interrupted
     )
-    if as_json:
+    if as_brief:
+        print_brief(executed.cases)
+    elif as_json:
         print_json(executed)
     elif not signal:
         _show(executed.cases, time.perf_counter() - started)

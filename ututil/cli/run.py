@@ -12,11 +12,13 @@ import typer
 
 from ututil.cli.common import (
     DEFAULT_STORE,
+    BriefOption,
     JsonOption,
     StoreOption,
     Words,
     make_console,
     option,
+    print_brief,
     print_error,
     print_json,
 )
@@ -115,6 +117,7 @@ def command(
     data_dir: DataDirOption = None,
     store: StoreOption = DEFAULT_STORE,
     as_json: JsonOption = False,
+    as_brief: BriefOption = False,
     case_files: Annotated[Words, _vendor("--case_files", "-i", "--input")] = None,
     case_name: Annotated[Words, _vendor("--case_name")] = None,
     soc_version: Annotated[Words, _vendor("--soc_version", "-soc")] = None,
@@ -216,7 +219,10 @@ def command(
         loop=run_until_interrupted,
         while_debugging=ctrl_c_for_debugger,
     )
-    if as_json:
+    if as_brief:
+        results = session.run()
+        print_brief(results + session.cut_short)
+    elif as_json:
         results = session.run()
         print_json({"cases": results})
     else:

@@ -31,3 +31,14 @@ def reported_shape_findings(case: Case, results: Mapping[str, np.ndarray]) -> li
             message = f"the kernel reports {spec.name} as {shapes[0]}, but the golden has {list(spec.shape)}"
             findings.append(Finding(kind="inference", message=message))
     return findings
+
+
+def reported_shapes(results: Mapping[str, np.ndarray]) -> list[tuple[int, ...]]:
+    """With no golden to tell, words that do not say that they are wide are so if they look it."""
+    words = results.get("output shapes")
+    if words is None:
+        return []
+    count = words.size // _WORDS
+    if not int(words[0]) & _IS_WIDE and int(words[0]) >> 32:
+        words = words.view(np.uint32)
+    return [tuple(_shape(words, index)) for index in range(count)]

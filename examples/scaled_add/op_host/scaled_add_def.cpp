@@ -16,6 +16,11 @@ static ge::graphStatus Tile(gert::TilingContext* context) {
 }  // namespace optiling
 
 namespace ops {
+static ge::graphStatus InferShape(gert::InferShapeContext* context) {
+    *context->GetOutputShape(0) = *context->GetInputShape(0);
+    return ge::GRAPH_SUCCESS;
+}
+
 class ScaledAdd : public OpDef {
 public:
     explicit ScaledAdd(const char* name) : OpDef(name) {
@@ -23,6 +28,7 @@ public:
         Input("x2").ParamType(REQUIRED).DataType({ge::DT_FLOAT, ge::DT_FLOAT16}).FormatList({ge::FORMAT_ND});
         Output("y").ParamType(REQUIRED).DataType({ge::DT_FLOAT, ge::DT_FLOAT16}).FormatList({ge::FORMAT_ND});
         Attr("alpha").AttrType(OPTIONAL).Float(1.0);
+        SetInferShape(InferShape);
         AICore().SetTiling(optiling::Tile);
         AICore().AddConfig("ascend910b");
         AICore().AddConfig("ascend950");

@@ -12,6 +12,7 @@ from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED
 from ututil_simulators.emulator.machine.turns import Repeats
+from ututil_simulators.launch import flatten
 
 
 @dataclass(frozen=True)
@@ -43,23 +44,27 @@ class WriteTracker(Listener):
         super().__init__(machine)
         self._touched: set[Memory] = set()
 
+    def unwritten(self, memory: Memory) -> np.ndarray | None:
+        """The marks that a store clears, if this memory has any."""
+        return memory.unwritten
+
     def on_instruction(self, event: Event) -> None:
         for effect in event.effects:
             dst = effect.dst
-            if dst.memory.unwritten is not None and dst.low < dst.high:
-                dst.store(0, dst.memory.unwritten, UNSIGNED[dst.dtype.itemsize])
+            if (unwritten := self.unwritten(dst.memory)) is not None and dst.low < dst.high:
+                dst.store(0, unwritten, UNSIGNED[dst.dtype.itemsize])
                 self._touched.add(dst.memory)
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
         for move in repeats.turn.moves:
-            if move.written and (unwritten := move.operand.memory.unwritten) is not None:
+            if move.written and (unwritten := self.unwritten(move.operand.memory)) is not None:
                 for dst in repeats.bytes_of(move):
                     dst.store(0, unwritten, UNSIGNED[dst.dtype.itemsize])
 
     on_thread_event = on_instruction
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
-        unwritten = accesses.memory.unwritten
+        unwritten = self.unwritten(accesses.memory)
         if unwritten is not None:
             offsets, sizes = accesses.offsets[accesses.written], accesses.sizes[accesses.written]
             for size in set(sizes.tolist()):
@@ -69,3 +74,24 @@ class WriteTracker(Listener):
     def on_finish(self, completed: bool) -> None:
         for memory in self._touched:
             forget_if_full(memory)
+
+
+class OutputTracker(WriteTracker):
+    """Which elements of its outputs one launch stored, without the cost of dumps."""
+
+    def __init__(self, machine: Machine, written: dict[str, np.ndarray]) -> None:
+        """At the end, `written` has a flat mask for each output, by name."""
+        super().__init__(machine)
+        self._written = written
+        self._outputs = flatten(machine.launch.outputs)
+        memories = [machine.gm.tensors[tensor.name] for tensor in self._outputs]
+        self._marks = {memory: np.full(len(memory.data), 0xFF, np.uint8) for memory in memories}
+
+    def unwritten(self, memory: Memory) -> np.ndarray | None:
+        return self._marks.get(memory)
+
+    def on_finish(self, completed: bool) -> None:
+        gm = self.machine.gm
+        for tensor in self._outputs:
+            marks = self._marks[gm.tensors[tensor.name]][gm.offsets[tensor.name] :][: tensor.nbytes]
+            self._written[tensor.name] = np.asarray(~marks.reshape(-1, tensor.dtype.itemsize).any(axis=1))

@@ -52,7 +52,7 @@ def full(result: CaseResult) -> RenderableType:
     for output in result.outputs:
         blocks += ["", output_detail(output)]
     for finding in phrases.by_severity(result.findings):
-        blocks += ["", _finding(finding)]
+        blocks += ["", finding_detail(finding)]
     if result.against:
         from ututil.reports.terminal import against  # which needs tables
 
@@ -123,7 +123,7 @@ def _mismatches(output: OutputResult, by_core: bool) -> Iterator[RenderableType]
         yield from (labelled(label, text(at), width=6) for label, at in phrases.caller_rows(callers))
 
 
-def _finding(finding: Finding) -> RenderableType:
+def finding_detail(finding: Finding) -> RenderableType:
     level = phrases.severity(finding)
     where = place(finding.file, finding.line)
     title = text((f"{level}: {finding.kind}", _SEVERITY_STYLES[level]), f"  {where}" if where else "")

@@ -1,0 +1,1 @@
+"""Builds a PyTorch extension that was written for torch_npu against CPU torch."""
