@@ -100,11 +100,17 @@ class Device:
                 memory.name.removesuffix(FREED), memory.pointer, memory.size, memory.role == "freed"
             )
 
-    def copy_in(self, pointer: int, values: np.ndarray | bytes) -> None:
+    def copy_in(self, pointer: int, values: np.ndarray | bytes, written: np.ndarray | None = None) -> None:
+        """The bytes for which `written` is False count as never written."""
         if isinstance(values, bytes):
             values = np.frombuffer(values, np.uint8)
         with self._lock:
             self._store(pointer, np.ascontiguousarray(values).reshape(-1).view(np.uint8))
+            if written is not None and not written.all():
+                memory, span = self._locate(pointer, len(written))
+                if memory.unwritten is None:
+                    memory.unwritten = np.zeros(len(memory.data), np.uint8)
+                memory.unwritten[span][~written] = 0xFF
 
     def copy_out(self, pointer: int, size: int) -> np.ndarray:
         """The bytes, in an array of their own."""
@@ -115,13 +121,7 @@ class Device:
     def copy(self, target: int, source: int, size: int) -> None:
         """Within the device. Copies of bytes that were never written count as never written."""
         with self._lock:
-            unwritten = ~self.written(source, size)
-            self._store(target, self.copy_out(source, size))
-            if unwritten.any():
-                memory, span = self._locate(target, size)
-                if memory.unwritten is None:
-                    memory.unwritten = np.zeros(len(memory.data), np.uint8)
-                memory.unwritten[span][unwritten] = 0xFF
+            self.copy_in(target, self.copy_out(source, size), self.written(source, size))
 
     def fill(self, pointer: int, size: int, byte: int) -> None:
         with self._lock:
