@@ -150,7 +150,8 @@ def _attribute(name: str, noted: Noted) -> Attribute:
     if default is not None and kind.endswith("float"):
         # The shortest decimal that is the same float32: 0.1, not 0.10000000149.
         default = np.array(default, np.float32).astype(str).astype(float).tolist()
-    return Attribute(name, kind, noted.get("required", True) and default is None, default)
+    is_required = noted.get("required", True) and default is None
+    return Attribute(name, kind, is_required, default, noted.get("version", 0))
 
 
 def _parameters(noted: Noted, config: Noted) -> tuple[tuple[Parameter, ...], tuple[Parameter, ...]]:
@@ -173,6 +174,11 @@ def _parameters(noted: Noted, config: Noted) -> tuple[tuple[Parameter, ...], tup
             bool(each.get("value_depend") or by_registration),
             tuple(each.get("initial", ())),
             each.get("computed_shape", False),
+            each.get("given_as", "array" if each.get("value_depend") else "tensor"),
+            each.get("takes_strides", False),
+            from_ge_type(each.get("to_dtype", "")),
+            each.get("to_input", ""),
+            each.get("version", 0),
         )
 
     inputs, outputs = (

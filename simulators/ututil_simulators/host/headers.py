@@ -67,17 +67,17 @@ def core_header() -> Header:
 
 def first_folder() -> Path:
     """To be searched before the repository's folders."""
-    return _folder_of(_BEFORE_REPOSITORY)
+    return folder_of(_BEFORE_REPOSITORY)
 
 
 def alias_folder() -> Path:
     """To be searched after ROOTS."""
-    return _folder_of({"": _IN_CORE, **_PARTS_OF})
+    return folder_of({"": _IN_CORE, **_PARTS_OF})
 
 
 def last_folders() -> list[Path]:
     """To be searched after the libraries too."""
-    return [_folder_of(_WITHOUT_LIBRARY), *filter(None, [json_package()])]
+    return [folder_of(_WITHOUT_LIBRARY), *filter(None, [json_package()])]
 
 
 def json_package() -> Path | None:
@@ -86,7 +86,8 @@ def json_package() -> Path | None:
     return Path(spec.origin).parent / "include" if spec and spec.origin else None
 
 
-def _folder_of(aliases: dict[str, str]) -> Path:
+def folder_of(aliases: dict[str, str]) -> Path:
+    """`aliases` has, for a header, the other names under which it is included."""
     folder = cache_dir() / f"host-headers-{digest(repr(aliases).encode())}"
     if not (folder / "complete").exists():
         for target, patterns in aliases.items():

@@ -40,6 +40,12 @@ class Parameter:
     value_depend: bool = False  # the tiling function may read its values
     initial: tuple[float, ...] = ()  # an output's InitValue: one, or one for each combination
     computed_shape: bool = False  # an output whose shape the kernel reports, through one more argument
+    # How a generated aclnn function takes it.
+    given_as: Literal["tensor", "array", "scalar", "scalar_list"] = "tensor"
+    takes_strides: bool = False  # AutoContiguous or IgnoreContiguous
+    to_dtype: str = ""  # what a scalar is converted to
+    to_input: str = ""  # or the input whose dtype it takes
+    version: int = 0  # of the first function that has it
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ class Attribute:
     type: str
     required: bool
     default: Any = None
+    version: int = 0
 
 
 @dataclass(frozen=True)

@@ -21,15 +21,16 @@ from ututil_simulators.host import headers as host_headers
 from ututil_simulators.host.definers import undefined_symbols
 from ututil_simulators.launch import Kernel, UnsupportedKernel
 from ututil_simulators.runtime import host_half as rewriting
+from ututil_simulators.runtime.aclnn.build import Layer, uses_aclnn
+from ututil_simulators.runtime.aclnn.places import Places
 from ututil_simulators.runtime.host_half import QUALIFIERS, HostHalf, host_half
 from ututil_simulators.toolchain.build import Header, build_key, compile_object, link
 from ututil_simulators.toolchain.cache import (
     Built,
     Inputs,
-    cache_dir,
     code_version,
     remembered_with_inputs,
-    write_whole,
+    written_once,
 )
 from ututil_simulators.toolchain.compiler import (
     GENERATED,
@@ -74,6 +75,7 @@ class Program:
     include_dirs: tuple[Path, ...] = ()
     defines: Mapping[str, str] = field(default_factory=dict)
     libraries: tuple[Path, ...] = ()
+    operators: tuple[Path, ...] = ()  # the folders of those whose aclnn functions it calls
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Executable:
     program: Program
     path: Path
     kernels: Mapping[str, tuple[Kernel, Entry]]  # by the name that a launch gives
+    aclnn: Layer | None = None
 
 
 @dataclass(frozen=True)
@@ -93,18 +96,24 @@ def build_program(program: Program) -> Executable:
     """Raises InputError, or UnsupportedKernel for what names parts of CANN that the emulator lacks."""
     sources = [Path(os.path.normpath(source.absolute())) for source in program.sources]
     units: list[tuple[Kernel, _Unit]] = []
+    aclnn = None
+    if uses_aclnn(sources):
+        aclnn = Layer(
+            Places(program.operators, program.chip, program.include_dirs, program.defines, program.libraries)
+        )
     # Those with kernels come first, since the others may include their aclrtlaunch_NAME.h.
     for source in sorted(sources, key=lambda source: "__global__" not in read_source(source)):
         launchers = {name: text for _, unit in units for name, text in unit.half.launchers.items()}
         given = Kernel(source, None, (), program.include_dirs, program.defines, libraries=program.libraries)
         kernel = with_libraries(given)
         try:
-            units.append((kernel, _read_unit(program, kernel, launchers)))
+            units.append((kernel, _read_unit(program, kernel, launchers, aclnn)))
         except CompileError as error:
             raise _explain(error.output, kernel) from None
     objects = [_compile(kernel, unit) for kernel, unit in units]
     try:
-        linked = link([*objects, _runtime()], ["-no-pie", "-pthread", "-Wl,--gc-sections"])
+        flags = ["-no-pie", "-pthread", "-Wl,--gc-sections"]
+        linked = (aclnn.link if aclnn else link)([*objects, _runtime()], flags)
     except CompileError as error:
         raise _explain_link(error.output, sources) from None
     # Device functions that are compiled apart are put before each kernel, in place of linking them.
@@ -114,7 +123,7 @@ def build_program(program: Program) -> Executable:
         for kernel, unit in units
         for number, entry in enumerate(unit.half.entries)
     }
-    return Executable(program, linked.path, kernels)
+    return Executable(program, linked.path, kernels, aclnn)
 
 
 def _has_only_device_functions(source: Path) -> bool:
@@ -127,10 +136,16 @@ def _tag(source: Path) -> str:
     return digest(os.fsencode(source))[:16]
 
 
-def _read_unit(program: Program, kernel: Kernel, launchers: Mapping[str, str]) -> _Unit:
+def _read_unit(program: Program, kernel: Kernel, launchers: Mapping[str, str], aclnn: Layer | None) -> _Unit:
     source, text = kernel.path, read_source(kernel.path)
-    folders = [source.parent, *program.include_dirs, _INCLUDE, _stand_ins(program.chip), *host_headers.ROOTS]
-    folders += [host_headers.alias_folder(), _launcher_headers(launchers), *kernel.include_dirs]
+    folders = [source.parent, *program.include_dirs, _INCLUDE, _stand_ins(program.chip)]
+    folders += aclnn.search_path(source) if aclnn else []
+    folders += [
+        *host_headers.ROOTS,
+        host_headers.alias_folder(),
+        _launcher_headers(launchers),
+        *kernel.include_dirs,
+    ]
     folders += [*host_headers.last_folders(), alias_folder()]
     flags = [f"-D{name}={value}" for name, value in program.defines.items()]
     flags += [f"-I{folder.absolute()}" for folder in folders]
@@ -169,17 +184,6 @@ def _surrounded(source: Path, text: str, is_mixed: bool) -> str:
     return "".join([*lines, next_part, line_directive(source), text, "\n"])
 
 
-def _written_once(kind: str, files: Mapping[str, str]) -> Path:
-    folder = cache_dir() / f"{kind}-{digest(repr(files).encode())}"
-    if not (folder / "complete").exists():
-        for name, text in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_whole(folder / name, text)
-        folder.mkdir(exist_ok=True)
-        (folder / "complete").touch()
-    return folder
-
-
 @functools.cache
 def _device_headers() -> dict[str, Path]:
     return {str(path.relative_to(_DEVICE_INCLUDE)): path for path in sorted(_DEVICE_INCLUDE.rglob("*.h"))}
@@ -199,7 +203,7 @@ def _stand_ins(chip: Chip) -> Path:
     before += "".join(f"#undef {name}\n#define {name} {value}\n" for name, value in macros.items())
     after = "".join(f'#pragma pop_macro("{name}")\n' for name in (*macros, *kept))
     files = {name: before + include_line(path) + after for name, path in _device_headers().items()}
-    return _written_once("program-headers", files | dict.fromkeys(_PARTS_OF_ACL, "#include <acl/acl.h>\n"))
+    return written_once("program-headers", files | dict.fromkeys(_PARTS_OF_ACL, "#include <acl/acl.h>\n"))
 
 
 def _launcher_headers(launchers: Mapping[str, str]) -> Path:
@@ -207,7 +211,7 @@ def _launcher_headers(launchers: Mapping[str, str]) -> Path:
         f"aclrtlaunch_{name}.h": f'#include <acl/acl.h>\nextern "C" {declaration};\n'
         for name, declaration in launchers.items()
     }
-    return _written_once("program-launchers", files)
+    return written_once("program-launchers", files)
 
 
 def _compile(kernel: Kernel, unit: _Unit) -> Built:

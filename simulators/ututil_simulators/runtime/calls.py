@@ -123,6 +123,12 @@ def _get_resource(state: State, is_vector: int, at: int) -> None:
     state.give(at, "<I", state.chip.vector_cores if is_vector else state.chip.cube_cores)
 
 
+@serves("aclrtGetSysParamOpt aclrtCtxGetSysParamOpt")
+def _get_option(state: State, option: int, at: int) -> None:
+    """All are off, and nothing can set one."""
+    state.give(at, "<q", 0)
+
+
 @serves("aclrtPeekAtLastError")
 def _peek_at_error(state: State) -> int:
     return state.error

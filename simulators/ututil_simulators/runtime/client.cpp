@@ -149,6 +149,11 @@ extern "C" const char* aclGetRecentErrMsg() {
     return ututil::channel::ask("aclGetRecentErrMsg", text, sizeof text) ? text : nullptr;
 }
 
+extern "C" size_t aclDataTypeSize(aclDataType type) {
+    int size = ge::GetSizeByDataType(ge::DataType(type));
+    return size < 0 ? 0 : size > ge::kDataTypeSizeBitOffset ? 1 : size;
+}
+
 extern "C" float aclFloat16ToFloat(aclFloat16 value) {
     int exponent = value >> 10 & 31, fraction = value & 1023;
     float size = exponent == 31 ? (fraction ? NAN : INFINITY)

@@ -167,6 +167,18 @@ class Memory:
             )
         self._streams.note(task, block.pointer, use)
 
+    def reach(
+        self, task: Task, pointer: int, size: int, what: str, *, written: bool, is_exact: bool = True
+    ) -> None:
+        """A task of the runtime's own uses device memory. Raises DeviceError if it is not there."""
+        block = self.find(pointer)
+        if block is None or not block.on_device:
+            raise DeviceError("invalid-argument", f"{what} is not in device memory")
+        self._check(block, pointer, size)
+        start = pointer - block.pointer
+        self.use(task, block, Use(start, start + size, written), is_exact=is_exact)
+        block.is_filled |= written
+
     def release_awaited(self) -> None:
         """After the host has waited."""
         if any(self._streams.has_ended(task) for task, _, _ in self._awaited):

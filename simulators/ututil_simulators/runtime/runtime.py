@@ -1,5 +1,6 @@
 """Serves one program from its start to its end."""
 
+import contextlib
 import signal
 import struct
 from collections.abc import Callable, Sequence
@@ -15,7 +16,8 @@ from ututil_simulators.device.allocation import DeviceError
 from ututil_simulators.device.device import ADDRESS_SPACE, Device
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.machine import Machine
-from ututil_simulators.launch import Launch, LaunchResult, Pointer, Tensor, three_axes
+from ututil_simulators.launch import Launch, LaunchResult, Pointer, Tensor, flatten, three_axes
+from ututil_simulators.runtime.aclnn import serving
 from ututil_simulators.runtime.build import Executable
 from ututil_simulators.runtime.calls import CALLS, INVALID_ARGUMENT, State
 from ututil_simulators.runtime.host_half import template_arguments
@@ -34,7 +36,7 @@ _BYTE = np.dtype(np.uint8)
 class Launched:
     """One launch of a program."""
 
-    launch: Launch  # its outputs are the allocations that it was given
+    launch: Launch  # with `arguments`, its outputs are the allocations that it was given
     stack: Stack
     blocks: dict[str, Block]  # by the tensor's name
     before: dict[str, np.ndarray]  # what those held that something had filled
@@ -94,6 +96,8 @@ class Runtime:
         self._memory = Memory(self._device, self._host, self._streams, self._mistakes)
         self._memory.on_copy_back = self._observer.on_copy_back
         self._state = State(self._executable.program.chip, self._host, self._memory, self._streams)
+        if layer := self._executable.aclnn:
+            self._executors = serving.Executors(layer, self._state, self._device, self._launch_operator)
         try:
             while True:
                 self._host.order(Order.RETURN, self._serve(self._host.receive()))
@@ -115,6 +119,8 @@ class Runtime:
                 self._exit_stack = request.stack
             elif request.name == "launch":
                 self._launch(request)
+            elif request.name.startswith(serving.PREFIX):
+                return self._executors.serve(request)
             else:
                 result = CALLS[request.name](state, *request.words)
                 self._memory.release_awaited()
@@ -125,7 +131,7 @@ class Runtime:
                 details = {"buffer": error.block.name, "other": error.block.freed_by}
             state.fail(f"{state.name}: {error}")
             self._mistakes.add(error.kind, state.message, state.stack, **details)
-            if error.kind == "unsupported":
+            if error.kind in ("unsupported", "crash"):
                 raise _Stopped from None
             return INVALID_ARGUMENT
         return 0
@@ -183,14 +189,34 @@ class Runtime:
             for name, block in blocks.items()
             if block.is_filled and block.freed_at is None
         }
+        self._carry_out(entry.short_name, launch, blocks, before, task)
+
+    def _launch_operator(
+        self, name: str, launch: Launch, blocks: dict[str, Block], task: Task
+    ) -> LaunchResult:
+        """A step of an aclnn function. Its tensors have their own dtypes and shapes."""
+        options: dict[str, Any] = self._launch_options | {
+            "auto_sync": launch.auto_sync and self._launch_options.get("auto_sync", True)
+        }
+        before = {}
+        for tensor in flatten(launch.inputs):
+            with contextlib.suppress(DeviceError):  # the kernel gets a finding if it reads what is not there
+                before[tensor.name] = (
+                    tensor.data if tensor.data is not None else self._device.download(tensor)
+                )
+        return self._carry_out(name, replace(launch, **options), blocks, before, task)
+
+    def _carry_out(
+        self, name: str, launch: Launch, blocks: dict[str, Block], before: dict[str, np.ndarray], task: Task
+    ) -> LaunchResult:
         self._observer.on_mistakes(self._mistakes.take())
-        launched = Launched(
-            launch, stack, blocks, before, LaunchResult({}, launch.block_dim, completed=False)
-        )
-        self._run(launched, task, self._observer.dump_dir(entry.short_name))
+        result = LaunchResult({}, launch.block_dim, completed=False)
+        launched = Launched(launch, task.stack, blocks, before, result)
+        self._run(launched, task, self._observer.dump_dir(name))
         self._observer.on_launch(launched, self._device)
         if not launched.result.completed:
             raise _Stopped
+        return launched.result
 
     def _argument(self, name: str, given: Given, blocks: dict[str, Block]) -> bytes | Pointer:
         pointer = int.from_bytes(given.data, "little") if given.is_pointer else 0

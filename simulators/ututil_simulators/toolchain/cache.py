@@ -13,7 +13,7 @@ import pickle
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -160,3 +160,15 @@ def _clean_up() -> None:
                     pass
             elif _CACHED_NAME.fullmatch(entry.name) and entry.stat().st_mtime < time.time() - _KEEP_SECONDS:
                 Path(entry).unlink()
+
+
+def written_once(kind: str, files: Mapping[str, str]) -> Path:
+    """A folder with these files, given by name and text."""
+    folder = cache_dir() / f"{kind}-{digest(repr(files).encode())}"
+    if not (folder / "complete").exists():
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_whole(folder / name, text)
+        folder.mkdir(exist_ok=True)
+        (folder / "complete").touch()
+    return folder

@@ -86,13 +86,13 @@ def operator_folder(path: Path) -> Path:
     return folder
 
 
-def _chips_of(path: Path, folder: Path) -> tuple[list[Chip], str]:
+def chips_of(path: Path, folder: Path) -> tuple[list[Chip], str]:
     """The chips that a file can be for, and why.
 
     The host code builds only for a chip that it knows, so this reads the OpDef's text.
     """
     chips = sorted(CHIPS.values(), key=lambda chip: chip.name != DEFAULT_CHIP)
-    if arch := next(filter(is_arch_folder, path.relative_to(folder).parts), None):
+    if arch := next(filter(is_arch_folder, path.parts[len(folder.parts) :]), None):
         return [chip for chip in chips if arch in arch_folders(chip)], f"it lies in {arch}/"
     texts = (read_source(file) for file in (folder / "op_host").rglob("*.cpp"))
     declared = {
@@ -109,7 +109,7 @@ def _chips_of(path: Path, folder: Path) -> tuple[list[Chip], str]:
 def find_subject(path: Path, settings: Settings) -> Subject:
     """Builds the host code. Raises NotForKernel where the file is not for this run."""
     folder = operator_folder(path)
-    possible, reason = _chips_of(path, folder)
+    possible, reason = chips_of(path, folder)
     stated = stated_chips(path, settings)
     chips = [chip for chip in map(find_chip, stated) if chip in possible] if stated else possible[:1]
     if not chips:

@@ -45,10 +45,20 @@ def _checked(sources: Sequence[Path]) -> list[Path]:
 
 
 def execute(
-    sources: Sequence[Path], arguments: Sequence[str], settings: Settings, streams: Sequence[int], loop: Loop
+    sources: Sequence[Path],
+    arguments: Sequence[str],
+    settings: Settings,
+    streams: Sequence[int],
+    loop: Loop,
+    operators: Sequence[Path] = (),
 ) -> tuple[Executed, int | None]:
     """The outcome, and the signal that cut it short. `streams` are the program's input, output and errors."""
     sources, executed = _checked(sources), Executed()
+    for folder in operators:
+        if not (folder / "op_host").is_dir() and not (folder / "op_api").is_dir():
+            raise InputError(
+                f"--op {folder} is not an operator's folder, which has an op_host/ or an op_api/"
+            )
     if len(settings.soc) > 1:
         raise InputError(f"a program runs on one chip; choose one of {', '.join(settings.soc)} with --soc")
 
@@ -64,7 +74,14 @@ def execute(
         ):
             listener.bind(f"{folder}/streams")
             listener.listen()
-            task = partial(exec_task.execute, sources, arguments, settings, listener.getsockname())
+            task = partial(
+                exec_task.execute,
+                sources,
+                [each.resolve() for each in operators],
+                arguments,
+                settings,
+                listener.getsockname(),
+            )
             async with anyio.create_task_group() as group:
                 group.start_soon(hand_over, listener)
                 try:

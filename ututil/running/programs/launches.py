@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -29,10 +29,11 @@ from ututil_dumps.base.manifest import (
     digest,
     read_manifest,
 )
+from ututil_simulators.device.allocation import DeviceError
 from ututil_simulators.device.device import Device
 from ututil_simulators.device.replay import describe_launch, source_digests
 from ututil_simulators.emulator.machine.memory import POISON
-from ututil_simulators.launch import Launch, Tensor, UnsupportedKernel
+from ututil_simulators.launch import Launch, Tensor, UnsupportedKernel, flatten
 from ututil_simulators.runtime.build import Executable, Program, build_program
 from ututil_simulators.runtime.memory import Block
 from ututil_simulators.runtime.runtime import Ending, Launched, Runtime
@@ -179,7 +180,9 @@ class ProgramRun:
             launched.error or timeout_message(result.findings),
             result.traced_until,
         )
-        if result.completed:
+        if result.completed and launched.launch.arguments is None:
+            self._keep_operands(kept, launched, device)
+        elif result.completed:
             self._keep_tensors(kept, launched, device)
 
     def on_copy_back(self, block: Block, start: int, size: int) -> None:
@@ -226,8 +229,29 @@ class ProgramRun:
         records += kept.outputs.values()
         kept.replay = replace(launched.launch, inputs=inputs, outputs=outputs)
 
+    def _keep_operands(self, kept: Kept, launched: Launched, device: Device) -> None:
+        """Of an operator's launch, as its OpDef names them."""
+        launch, manifest = launched.launch, kept.folder.manifest
+        manifest.tiling_key = launch.tiling_key
+        results = {}
+        for tensor in flatten(launch.outputs):
+            with contextlib.suppress(DeviceError):  # it is not all in its allocation
+                results[tensor.name] = device.download(tensor)
+        sides: dict[Literal["input", "output"], dict[str, np.ndarray]] = {
+            "input": launched.before,
+            "output": results,
+        }
+        for role, tensors in sides.items():
+            for index, (name, values) in enumerate(tensors.items()):
+                file = self._save(kept, f"{role}{index}", values)
+                address, is_output = launched.result.addresses[name], role == "output"
+                manifest.tensors.append(
+                    TensorRecord(name=name, role=role, file=file, address=address, prefilled=is_output)
+                )
+        kept.replay = launch
+
     def _save(self, kept: Kept, label: str, values: np.ndarray) -> TensorFile:
-        known = digest(values.view(np.uint8))
+        known = digest(values.reshape(-1).view(np.uint8))
         if known not in self._saved:
             self._saved[known] = kept.folder.save(label, values).path
         return TensorFile(self._saved[known], values.dtype.name, values.shape, known)

@@ -55,6 +55,14 @@ OpParamDef& OpParamDef::DataTypeList(const std::vector<ge::DataType>& types) { N
 OpParamDef& OpParamDef::Format(const std::vector<ge::Format>& formats) { NOTE("formats", Names(formats)); }
 OpParamDef& OpParamDef::FormatList(const std::vector<ge::Format>& formats) { NOTE("format_list", Names(formats)); }
 OpParamDef& OpParamDef::ValueDepend(Option, DependScope) { NOTE("value_depend", true); }
+OpParamDef& OpParamDef::AutoContiguous() { NOTE("takes_strides", true); }
+OpParamDef& OpParamDef::IgnoreContiguous() { NOTE("takes_strides", true); }
+OpParamDef& OpParamDef::Scalar() { NOTE("given_as", "scalar"); }
+OpParamDef& OpParamDef::ScalarList() { NOTE("given_as", "scalar_list"); }
+OpParamDef& OpParamDef::To(ge::DataType type) { NOTE("to_dtype", ge::TypeUtils::DataTypeToSerialString(type)); }
+OpParamDef& OpParamDef::To(const char* input) { NOTE("to_input", input); }
+OpParamDef& OpParamDef::Version(uint32_t version) { NOTE("version", version); }
+OpAttrDef& OpAttrDef::Version(uint32_t version) { NOTE("version", version); }
 OpParamDef& OpParamDef::OutputShapeDependOnCompute() { NOTE("computed_shape", true); }
 OpParamDef& OpParamDef::InitValue(uint64_t value) { NOTE("initial", Json::List().Add(value)); }
 OpParamDef& OpParamDef::InitValue(const ScalarVar& value) { NOTE("initial", Json::List().Add(value.value)); }

@@ -20,7 +20,7 @@ struct OpCheckFuncHelper {
 #define FUNC_GET_OP_SUPPORT_INFO "get_op_support_info"
 #define FUNC_GET_SPECIFIC_INFO "get_op_specific_info"
 
-// A setting that matters only to CANN's graph engine, compiler or generated aclnn wrapper.
+// A setting that matters only to CANN's graph engine or compiler.
 #define UTUTIL_IGNORED(Class, Method) \
     template <class... Args> Class& Method(const Args&...) { return *this; }
 
@@ -55,12 +55,13 @@ public:
     OpParamDef& UnknownShapeFormat(const std::vector<ge::Format>&) { return *this; }
     OpParamDef& FormatForBinQuery(const std::vector<ge::Format>&) { return *this; }
     OpParamDef& DataTypeForBinQuery(const std::vector<ge::DataType>&) { return *this; }
-    UTUTIL_IGNORED(OpParamDef, AutoContiguous)
-    UTUTIL_IGNORED(OpParamDef, IgnoreContiguous)
-    UTUTIL_IGNORED(OpParamDef, Scalar)
-    UTUTIL_IGNORED(OpParamDef, ScalarList)
-    UTUTIL_IGNORED(OpParamDef, To)
-    UTUTIL_IGNORED(OpParamDef, Version)
+    OpParamDef& AutoContiguous();
+    OpParamDef& IgnoreContiguous();
+    OpParamDef& Scalar();
+    OpParamDef& ScalarList();
+    OpParamDef& To(ge::DataType type);
+    OpParamDef& To(const char* input);
+    OpParamDef& Version(uint32_t version);
     UTUTIL_IGNORED(OpParamDef, Comment)
     ututil::Json noted;
 };
@@ -84,7 +85,7 @@ public:
     OpAttrDef& ListInt(std::vector<int64_t> value);
     OpAttrDef& ListListInt();
     OpAttrDef& ListListInt(std::vector<std::vector<int64_t>> value);
-    UTUTIL_IGNORED(OpAttrDef, Version)
+    OpAttrDef& Version(uint32_t version);
     UTUTIL_IGNORED(OpAttrDef, Comment)
     ututil::Json noted;
 };

@@ -11,7 +11,8 @@ typedef uint16_t aclFloat16;
 typedef void *aclrtStream, *aclrtEvent, *aclrtContext;
 
 static const int ACL_SUCCESS = 0, ACL_ERROR_NONE = 0, ACL_ERROR_INVALID_PARAM = 100000, ACL_ERROR_UNINITIALIZE = 100001,
-                 ACL_ERROR_REPEAT_INITIALIZE = 100002, ACL_ERROR_BAD_ALLOC = 200000, ACL_ERROR_FAILURE = 500001;
+                 ACL_ERROR_REPEAT_INITIALIZE = 100002, ACL_ERROR_BAD_ALLOC = 200000, ACL_ERROR_INTERNAL_ERROR = 500000,
+                 ACL_ERROR_FAILURE = 500001;
 #define ACL_ERROR_RT_PARAM_INVALID 107000
 #define ACL_EVENT_SYNC 0x1u
 #define ACL_EVENT_CAPTURE_STREAM_PROGRESS 0x2u
@@ -29,7 +30,7 @@ typedef enum {
     ACL_FORMAT_UNDEFINED = -1, ACL_FORMAT_NCHW, ACL_FORMAT_NHWC, ACL_FORMAT_ND, ACL_FORMAT_NC1HWC0,
     ACL_FORMAT_FRACTAL_Z, ACL_FORMAT_NC1HWC0_C04 = 12, ACL_FORMAT_HWCN = 16, ACL_FORMAT_NDHWC = 27,
     ACL_FORMAT_FRACTAL_NZ = 29, ACL_FORMAT_NCDHW, ACL_FORMAT_NDC1HWC0 = 32, ACL_FRACTAL_Z_3D, ACL_FORMAT_NC = 35,
-    ACL_FORMAT_NCL = 47
+    ACL_FORMAT_NCL = 47, ACL_FORMAT_FRACTAL_NZ_C0_16 = 50, ACL_FORMAT_FRACTAL_NZ_C0_32
 } aclFormat;
 typedef enum aclrtMemMallocPolicy {
     ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEM_MALLOC_HUGE_ONLY, ACL_MEM_MALLOC_NORMAL_ONLY, ACL_MEM_MALLOC_HUGE_FIRST_P2P,
@@ -50,11 +51,13 @@ typedef enum {
 } aclrtDevAttr;
 typedef enum { ACL_DEVICE_INFO_AI_CORE_NUM, ACL_DEVICE_INFO_VECTOR_CORE_NUM } aclDeviceInfo;
 typedef enum { ACL_RT_DEV_RES_CUBE_CORE, ACL_RT_DEV_RES_VECTOR_CORE } aclrtDevResLimitType;
+typedef enum { ACL_OPT_DETERMINISTIC, ACL_OPT_ENABLE_DEBUG_KERNEL, ACL_OPT_STRONG_CONSISTENCY } aclSysParamOpt;
 
 // These are answered in client.cpp.
 extern "C" {
 const char* aclGetRecentErrMsg();
 const char* aclrtGetSocName();
+size_t aclDataTypeSize(aclDataType type);
 float aclFloat16ToFloat(aclFloat16 value);
 aclFloat16 aclFloatToFloat16(float value);
 }
@@ -74,6 +77,8 @@ UTUTIL_ACL(aclrtGetRunMode, (aclrtRunMode* mode), mode)
 UTUTIL_ACL(aclrtGetDeviceInfo, (uint32_t, aclrtDevAttr attribute, int64_t* value), attribute, value)
 UTUTIL_ACL(aclGetDeviceCapability, (uint32_t, aclDeviceInfo info, int64_t* value), info, value)
 UTUTIL_ACL(aclrtGetResInCurrentThread, (aclrtDevResLimitType type, uint32_t* value), type, value)
+UTUTIL_ACL(aclrtGetSysParamOpt, (aclSysParamOpt option, int64_t* value), option, value)
+UTUTIL_ACL(aclrtCtxGetSysParamOpt, (aclSysParamOpt option, int64_t* value), option, value)
 UTUTIL_ACL(aclrtGetLastError, (aclrtLastErrLevel))
 UTUTIL_ACL(aclrtPeekAtLastError, (aclrtLastErrLevel))
 UTUTIL_ACL(aclrtCreateContext, (aclrtContext* context, int32_t device), context, device)
