@@ -33,7 +33,8 @@ class CannStatus(msgspec.Struct, kw_only=True):
     origin: str | None = None
     op_ut_run: Path | None = None
     set_env: Path | None = None  # the script that ututil applies, where the user has not
-    ccec: str | None = None
+    ccec: str | None = None  # the compiler, which is bisheng where there is no op_ut_run
+    msprof: str | None = None  # where it runs the simulator
     chips: dict[str, list[str]] = {}  # with their modes
     problems: list[Problem] = []
 
@@ -51,6 +52,9 @@ class Diagnosis(msgspec.Struct, kw_only=True):
 def diagnose(settings: Settings) -> Diagnosis:
     compiler, cann = _compiler(), _cann(settings)
     on_cann = not cann.problems and settings.simulator != "emulator"
+    ready = not cann.problems if settings.cann_needed_by else on_cann or not compiler.problems
+    if cann.msprof and compiler.problems:  # that route reads the kernel with our compiler first
+        ready = False
     return Diagnosis(
         version=importlib.metadata.version("ututil"),
         python=platform.python_version(),
@@ -58,7 +62,7 @@ def diagnose(settings: Settings) -> Diagnosis:
         emulator_chips=list(CHIPS),
         compiler=compiler,
         cann=cann,
-        ready=not cann.problems if settings.cann_needed_by else on_cann or not compiler.problems,
+        ready=ready,
     )
 
 
@@ -105,13 +109,16 @@ def _cann(settings: Settings) -> CannStatus:
         )
         return CannStatus(problems=[Problem(str(error), fix)])
     fix = "choose one of its chips with --soc"
-    lacks = (toolkit.lacks(chip, mode) for chip in settings.soc for mode in settings.mode)
+    # Without op_ut_run, pv mode is left to the emulator.
+    modes = settings.mode if toolkit.op_ut_run or settings.simulator == "cann" else ("ca",)
+    lacks = (toolkit.lacks(chip, mode) for chip in settings.soc for mode in modes)
     return CannStatus(
         home=toolkit.home,
         origin=toolkit.origin,
         op_ut_run=toolkit.op_ut_run,
         set_env=toolkit.script,
-        ccec=toolkit.ccec,
+        ccec=toolkit.program(toolkit.compiler_name),
+        msprof=None if toolkit.op_ut_run else toolkit.program("msprof"),
         chips=toolkit.chips,
         problems=toolkit.problems or [Problem(lack, fix) for lack in dict.fromkeys(lacks) if lack],
     )

@@ -1,4 +1,5 @@
 import shutil
+import sys
 from dataclasses import replace
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from tests.cann import standin
 from tests.cann.launches import ENTRY, X, add_launch, tensor
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.cann import NoToolkit, choose_simulator, find_toolkit
+from ututil_simulators.cann import NoToolkit, choose_simulator, find_toolkit, run_on_cann
 from ututil_simulators.chips import find_chip
 from ututil_simulators.launch import Kernel, Tensor
 
@@ -119,3 +120,25 @@ def test_auto_keeps_pv_from_a_chip_on_which_a_vector_kernel_would_do_nothing(hom
     asked = [("auto", "pv"), ("auto", "ca"), ("cann", "pv")]
     chosen = [choose_simulator(wanted, launch, mode, home).simulator for wanted, mode in asked]
     assert chosen == ["emulator", "cann", "cann"]
+
+
+def test_numpy_2_in_the_tools_python_is_named_and_never_downgraded_in_ours(home):
+    (home / "python/site-packages/tbe/__init__.py").write_text("import numpy\nnumpy.float_\n")
+    (problem,) = find_toolkit(home).problems
+    assert "NumPy 2" in problem.what
+    assert "cann_python" in problem.fix and sys.executable not in problem.fix
+
+
+def test_the_tools_run_in_the_python_that_the_settings_name(home, tmp_path):
+    python = tmp_path / "own/python"
+    python.parent.mkdir()
+    python.write_text(f'#!/bin/sh\necho "$1" >> "$0.calls"\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    toolkit = find_toolkit(home, python=python)
+    run_on_cann(toolkit, add_launch(tmp_path), "pv", tmp_path / "dumps")
+    assert (tmp_path / "own/python.calls").read_text() == f"{toolkit.op_ut_run}\n"
+
+
+def test_a_simulator_that_exits_255_has_crashed(toolkit, tmp_path):
+    result = run_on_cann(toolkit, add_launch(tmp_path, "StandInExit();"), "pv", tmp_path / "dumps")
+    assert [finding.kind for finding in result.findings] == ["crash"]

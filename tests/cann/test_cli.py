@@ -120,7 +120,7 @@ def test_doctor(ututil, home):
     shutil.rmtree(home / "python/site-packages/absl")
     cann = json.loads(ututil("doctor", "--toolkit", home, "--json").stdout)["cann"]
     assert (cann["home"], cann["chips"]["Ascend910A"]) == (str(home), ["pv", "ca"])
-    assert cann["problems"][0]["fix"].endswith("-m pip install absl-py")
+    assert "pip install 'numpy<2' absl-py" in cann["problems"][0]["fix"]
     done = ututil("doctor", "--toolkit", "[red]x", env={"CXX": "no-such-compiler", "COLUMNS": "400"})
     assert done.returncode == 1
     assert "[red]x is not a CANN toolkit" in done.stdout and "no-such-compiler" in done.stdout

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ututil_dumps.base.manifest import MANIFEST_NAME
-from ututil_dumps.base.names import CANN_LOG_NAME, is_simulator_name
+from ututil_dumps.base.names import MSPROF_LOG_NAME, OP_UT_RUN_LOG_NAME, is_simulator_name
 
 
 def remove_dumps(dump_dir: Path) -> None:
@@ -13,5 +13,6 @@ def remove_dumps(dump_dir: Path) -> None:
     """
     (dump_dir / MANIFEST_NAME).unlink(missing_ok=True)
     for path in dump_dir.iterdir():
-        if (path.name == CANN_LOG_NAME or is_simulator_name(path.name)) and not path.is_dir():
+        is_log = path.name in (OP_UT_RUN_LOG_NAME, MSPROF_LOG_NAME)
+        if (is_log or is_simulator_name(path.name)) and not path.is_dir():
             path.unlink()

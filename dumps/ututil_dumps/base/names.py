@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-CANN_LOG_NAME = "op_ut_run.log"
+OP_UT_RUN_LOG_NAME = "op_ut_run.log"
+MSPROF_LOG_NAME = "msprof.log"
 
 _NAME = re.compile(
     r"(?:core(?P<number>\d{1,6})(?:\.(?P<unit>(?:vec|cube)core\d))?[._])?"

@@ -56,7 +56,7 @@ def typed_entry(kernel: Kernel, scan: Scan, tiling: object = None) -> Entry:
         "const char* ututil_probe() { return ututil_kinds(decltype(ututil_entry)()); }"
     )
     reads = isinstance(tiling, Mapping) and "ututil::read_tiling" in scan.code
-    _, declaration = _tiling_struct(kernel, scan, tiling if reads else None)
+    _, declaration = declared_tiling(kernel, scan, tiling if reads else None)
     compiled = _compile(kernel, scan, entry, declaration, probe, debug=False)
     kinds = _KINDS.findall(compiled.path.read_bytes())[0].decode()
     pairs = zip(entry.parameters, kinds, strict=False)
@@ -72,7 +72,7 @@ def build_kernel(
     debug: bool = False,
 ) -> Built:
     """`struct_values` has, by parameter number, the fields whose layout the library must describe."""
-    tiling_struct, declaration = _tiling_struct(kernel, scan, struct_values.get(TILING))
+    tiling_struct, declaration = declared_tiling(kernel, scan, struct_values.get(TILING))
     compiled = _compile(
         kernel, scan, entry, declaration, _launcher(scan, struct_values, tiling_struct), debug=debug
     )
@@ -169,7 +169,7 @@ def _no_libraries() -> list[str]:
     return ["-nostdlib", *([] if find_compiler().is_extra else ["-lgcc"])]
 
 
-def _tiling_struct(kernel: Kernel, scan: Scan, fields: Any) -> tuple[str | None, str]:
+def declared_tiling(kernel: Kernel, scan: Scan, fields: Any) -> tuple[str | None, str]:
     """The name of the tiling's struct where one is needed, and what must stand before the kernel for it."""
     name, declaration = _find_struct(kernel, scan, fields)
     # GET_TILING_DATA fills this type, unless the kernel registers one of its own.

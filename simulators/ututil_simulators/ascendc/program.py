@@ -70,7 +70,7 @@ class CppProgram:
             if isinstance(tiling, bytes)
             else structs.pack("tiling", tiling, slots[TILING][""], slots[TILING])
         )
-        self._values = {
+        self.packed_values = {
             index: structs.pack(
                 f"{entry.file}:{entry.line}: {entry.parameters[index].name}",
                 value,
@@ -98,7 +98,7 @@ class CppProgram:
 
     def _argument(self, core: Core, index: int, bound: Bound) -> bytes:
         if isinstance(bound, ByValue):
-            return self._values[index]
+            return self.packed_values[index]
         gm = core.machine.gm
         if isinstance(bound, str):
             pointer = (gm.workspace if bound == "workspace" else gm.tiling).pointer

@@ -1,4 +1,4 @@
-"""CANN's pv and ca simulators, driven through op_ut_run."""
+"""CANN's pv and ca simulators, driven through op_ut_run or msprof."""
 
 from ututil_simulators.cann.choice import Choice, choose_simulator
 from ututil_simulators.cann.run import run_on_cann

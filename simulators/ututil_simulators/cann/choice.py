@@ -18,12 +18,24 @@ class Choice(NamedTuple):
         return "cann" if self.toolkit else "emulator"
 
 
+def _check_fit(toolkit: Toolkit, launch: Launch, mode: str) -> None:
+    if toolkit.op_ut_run:
+        check_fit(launch)
+        return
+    if mode != "ca":
+        raise Misfit(f"the toolkit at {toolkit.home} has no op_ut_run, and msprof has only ca mode")
+    from ututil_simulators.cann.direct_launch import check_direct_fit
+
+    check_direct_fit(launch)
+
+
 def choose_simulator(
     wanted: str,
     launch: Launch,
     mode: str,
     toolkit_folder: Path | None = None,
     simulator_lib_path: Path | None = None,
+    python: Path | None = None,
 ) -> Choice:
     """`wanted` is auto, cann or emulator. Raises InputError if nothing allowed can run the launch."""
     if wanted == "emulator":
@@ -31,12 +43,12 @@ def choose_simulator(
             raise InputError(f"{mode} mode needs CANN: the emulator is functional (pv) and counts no cycles")
         return Choice(None, "asked for")
     try:
-        toolkit = find_toolkit(toolkit_folder, simulator_lib_path)
-        check_fit(launch)
+        toolkit = find_toolkit(toolkit_folder, simulator_lib_path, python)
+        _check_fit(toolkit, launch, mode)
     except (NoToolkit, Misfit) as error:
         obstacle = str(error)
     else:
-        # Our idea of a sound installation may be out of date, so a user who insists gets op_ut_run's answer.
+        # Our idea of a sound installation may be out of date, so a user who insists gets CANN's answer.
         if wanted == "cann":
             return Choice(toolkit, "asked for")
         lack = toolkit.lacks(launch.chip.name, mode)

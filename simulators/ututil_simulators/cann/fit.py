@@ -13,7 +13,7 @@ _FIRST_DECLARED = re.compile(r'^[ \t]*extern "C"[^(]*\(', re.MULTILINE)
 
 
 class Misfit(InputError):
-    """op_ut_run cannot make this launch. The message is a clause that says why."""
+    """CANN's tools cannot make this launch. The message is a clause that says why."""
 
 
 class Entry(NamedTuple):

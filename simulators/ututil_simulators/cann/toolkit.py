@@ -23,17 +23,36 @@ PROBE_SECONDS = 30
 _HOMES = (".", "latest", "ascend-toolkit/latest", "cann")
 # Relative to the toolkit.
 _PROGRAMS = ("python/site-packages/bin/op_ut_run", "bin/op_ut_run")
+_PROFILERS = ("bin/msprof", "tools/profiler/bin/msprof")
 _SIMULATORS = ("toolkit/tools/simulator", "tools/simulator")
 _SCRIPTS = ("set_env.sh", "../set_env.sh", "bin/setenv.bash")
 
 # What op_ut_run imports, with the name that pip knows it by.
-_MODULES = {"numpy": "numpy", "absl": "absl-py", "coverage": "coverage", "jinja2": "jinja2"}
+_MODULES = {"numpy": "numpy<2", "absl": "absl-py", "coverage": "coverage", "jinja2": "jinja2"}
 _CANN_MODULES = ("op_test_frame", "tbe", "impl")
-_LIST_MISSING = "import importlib.util as u, sys; print(*[m for m in sys.argv[1:] if not u.find_spec(m)])"
+# Prints the modules that are missing, or else _TOO_NEW if tbe trips over a name that NumPy 2 removed.
+_TOO_NEW = "numpy-2"
+_PROBE = f"""
+import importlib.util, sys
+missing = [name for name in sys.argv[1:] if not importlib.util.find_spec(name)]
+if not missing:
+    import numpy
+    if not hasattr(numpy, "float_"):
+        try:
+            import tbe
+        except Exception as error:
+            missing = [{_TOO_NEW!r}] * ("numpy" in str(error).lower())
+print(*missing)
+"""
+_OWN_PYTHON = (
+    "give CANN a Python of its own, since ututil needs NumPy 2: `python3 -m venv ~/cann-python`, "
+    f"`~/cann-python/bin/pip install {shlex.join(_MODULES.values())}`, "
+    'and `cann_python = "~/cann-python/bin/python"` in ututil.toml'
+)
 
 
 class NoToolkit(InputError):
-    """No CANN toolkit with an op_ut_run is where it was looked for."""
+    """No CANN toolkit with op_ut_run or msprof is where it was looked for."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +65,18 @@ class Problem:
 class Toolkit:
     home: Path
     origin: str  # how it was found
-    op_ut_run: Path
+    op_ut_run: Path | None  # CANN 8.5 and later have none, and are driven through msprof
     simulators: Path  # op_ut_run's --simulator_lib_path
     env: Mapping[str, str]  # to run it in
     script: Path | None  # the set_env.sh that we applied; None if the user had, or there is none
+    python: Path | None  # for its tools, where the settings name one
+
+    def program(self, name: str) -> str | None:
+        return shutil.which(name, path=self.env.get("PATH"))
 
     @property
-    def ccec(self) -> str | None:
-        return shutil.which("ccec", path=self.env.get("PATH"))
+    def compiler_name(self) -> str:
+        return "ccec" if self.op_ut_run else "bisheng"
 
     @property
     def platform_config(self) -> Path:
@@ -62,6 +85,8 @@ class Toolkit:
     @functools.cached_property
     def chips(self) -> dict[str, list[str]]:
         """The modes of each chip that has both a platform file and a simulator."""
+        if not self.op_ut_run:
+            return {lib.parent.name: ["ca"] for lib in sorted(self.simulators.glob("Ascend*/lib"))}
         found = {}
         for config in sorted(self.simulators.glob("*/conf/release_config.json")):
             chip = config.parent.parent.name
@@ -94,48 +119,65 @@ class Toolkit:
         """What would stop every case."""
         reinstall = "reinstall the toolkit, or source the set_env.sh that belongs to it"
         found = []
-        if not self.ccec:
-            found.append(Problem("its compiler, ccec, is not on PATH", reinstall))
+        if not self.program(self.compiler_name):
+            found.append(Problem(f"its compiler, {self.compiler_name}, is not on PATH", reinstall))
+        if not self.op_ut_run and not self.program("msprof"):
+            found.append(Problem("its msprof is not on PATH", reinstall))
         if not self.simulators.is_dir():
-            fix = "pass --simulator_lib_path <toolkit>/toolkit/tools/simulator"
+            fix = "pass --simulator_lib_path with the toolkit's tools/simulator folder"
             found.append(Problem(f"its simulator folder {self.simulators} does not exist", fix))
-        elif not self.platform_config.is_dir():
+        elif self.op_ut_run and not self.platform_config.is_dir():
             fix = "use the simulator folder inside the toolkit, not a copy: op_ut_run reads files beside it"
             found.append(Problem(f"{self.platform_config} does not exist", fix))
-        python = _interpreter(self.op_ut_run)
+        if not self.op_ut_run:
+            return found
+        python = [str(self.python)] if self.python else _interpreter(self.op_ut_run)
         if not python:
             return found
         try:
-            missing = _output([*python, "-c", _LIST_MISSING, *_MODULES, *_CANN_MODULES], self.env).split()
+            missing = _output([*python, "-c", _PROBE, *_MODULES, *_CANN_MODULES], self.env).split()
         except InputError as error:
-            fix = f"install the Python that the first line of {self.op_ut_run} names"
+            fix = "correct `cann_python` in ututil.toml" if self.python else _OWN_PYTHON
             return [*found, Problem(f"op_ut_run's Python does not start: {error}", fix)]
         if packages := [_MODULES[name] for name in missing if name in _MODULES]:
-            fix = shlex.join([*python, "-m", "pip", "install", *packages])
-            found.append(Problem(f"op_ut_run's Python lacks {', '.join(packages)}", fix))
+            what = f"op_ut_run's Python lacks {', '.join(packages)}"
+            found.append(Problem(what, self._install(packages)))
+        if _TOO_NEW in missing:
+            what = "op_ut_run's Python has NumPy 2, which CANN's tbe cannot use"
+            found.append(Problem(what, self._install([_MODULES["numpy"]])))
         if own := [name for name in missing if name in _CANN_MODULES]:
             found.append(Problem(f"op_ut_run cannot import CANN's {', '.join(own)}", reinstall))
         return found
 
+    def _install(self, packages: list[str]) -> str:
+        # The Python that op_ut_run names may be ours, which an older NumPy would break.
+        if not self.python:
+            return _OWN_PYTHON
+        return shlex.join([str(self.python), "-m", "pip", "install", *packages])
 
-def find_toolkit(folder: Path | None = None, simulator_lib_path: Path | None = None) -> Toolkit:
+
+def find_toolkit(
+    folder: Path | None = None, simulator_lib_path: Path | None = None, python: Path | None = None
+) -> Toolkit:
     """The toolkit in `folder` if one is given, else the first found. Raises NoToolkit."""
     paths = [path and path.expanduser().absolute() for path in (folder, simulator_lib_path)]
-    return _find_toolkit(paths[0], paths[1], json.dumps(dict(os.environ)))
+    return _find_toolkit(paths[0], paths[1], python, json.dumps(dict(os.environ)))
 
 
 @functools.cache  # sourcing a script and probing Python for every case would cost more than small cases do
-def _find_toolkit(folder: Path | None, simulators: Path | None, environment: str) -> Toolkit:
+def _find_toolkit(
+    folder: Path | None, simulators: Path | None, python: Path | None, environment: str
+) -> Toolkit:
     env = json.loads(environment)
     for origin, place in _places(folder, simulators, env):
         for home in (place / name for name in _HOMES):
-            if program := _first(home, _PROGRAMS):
-                return _prepare(home, origin, program, simulators, env)
+            if (program := _first(home, _PROGRAMS)) or _first(home, _PROFILERS):
+                return _prepare(home, origin, program, simulators, python, env)
     if folder:
-        raise NoToolkit(f"{folder} is not a CANN toolkit: it has no {_PROGRAMS[0]}")
+        raise NoToolkit(f"{folder} is not a CANN toolkit: it has no {_PROGRAMS[0]} or {_PROFILERS[0]}")
     if on_path := shutil.which("op_ut_run", path=env.get("PATH")):
         program = Path(on_path).absolute()
-        return _prepare(program.parent.parent, "PATH", program, simulators, env)
+        return _prepare(program.parent.parent, "PATH", program, simulators, python, env)
     if simulators:
         raise NoToolkit(f"no CANN toolkit was found, and none holds {simulators}")
     raise NoToolkit("no CANN toolkit was found")
@@ -157,10 +199,19 @@ def _places(
     if program := shutil.which("op_ut_run", path=env.get("PATH")):
         yield from (("PATH", parent) for parent in Path(program).absolute().parents[3:4])
     else:
+        if program := shutil.which("msprof", path=env.get("PATH")):
+            yield from (("PATH", parent) for parent in Path(program).absolute().parents[1:4])
         yield from (("a default folder", Path(name).expanduser()) for name in DEFAULT_FOLDERS)
 
 
-def _prepare(home: Path, origin: str, program: Path, simulators: Path | None, env: dict[str, str]) -> Toolkit:
+def _prepare(
+    home: Path,
+    origin: str,
+    program: Path | None,
+    simulators: Path | None,
+    python: Path | None,
+    env: dict[str, str],
+) -> Toolkit:
     script = None if _is_set_up(home, env) else _first(home, _SCRIPTS)
     if script:
         # The script's own output is dropped; `env -0` keeps values with line breaks whole.
@@ -169,7 +220,9 @@ def _prepare(home: Path, origin: str, program: Path, simulators: Path | None, en
     if not simulators and env.get("SIMULATOR_PATH"):
         simulators = Path(env["SIMULATOR_PATH"]).absolute()
     simulators = simulators or _first(home, _SIMULATORS) or home / _SIMULATORS[0]
-    return Toolkit(home, origin, program, simulators, env, script)
+    if python:  # CANN's tools start further ones as plain `python3`
+        env["PATH"] = os.pathsep.join(filter(None, [str(python.parent), env.get("PATH")]))
+    return Toolkit(home, origin, program, simulators, env, script, python)
 
 
 def _is_set_up(home: Path, env: Mapping[str, str]) -> bool:
@@ -177,7 +230,7 @@ def _is_set_up(home: Path, env: Mapping[str, str]) -> bool:
     return (
         all(name in env for name in ("ASCEND_HOME_PATH", "PYTHONPATH", "LD_LIBRARY_PATH"))
         and Path(env["ASCEND_HOME_PATH"]).resolve() == home.resolve()
-        and shutil.which("ccec", path=env.get("PATH")) is not None
+        and any(shutil.which(name, path=env.get("PATH")) for name in ("ccec", "bisheng"))
     )
 
 

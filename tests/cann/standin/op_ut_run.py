@@ -95,6 +95,8 @@ def run_kernel(case, soc, code, inputs, outputs):
     if "StandInHang" in code:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         time.sleep(600)
+    if "StandInExit" in code:
+        os._exit(255)
     if "StandInDie" in code:
         os.kill(os.getpid(), signal.SIGKILL)
     for param in outputs:

@@ -42,7 +42,8 @@ def installed(diagnosis: Diagnosis) -> Table:
         "found by": cann.origin,
         "op_ut_run": cann.op_ut_run,
         "set_env.sh": cann.set_env and f"{cann.set_env} (applied by ututil)",
-        "ccec": cann.ccec,
+        "msprof": cann.msprof,
+        "compiler": cann.ccec,
         "chips": ", ".join(f"{chip} ({' '.join(modes)})" for chip, modes in cann.chips.items()),
     }
     section("CANN", _state(cann.home, cann.problems), rows, cann.problems)
