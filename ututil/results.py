@@ -111,7 +111,9 @@ class Against(msgspec.Struct, kw_only=True):
     other: str  # its dump folder or stored file
     other_facts: str = ""
     cores: list[CoreWork] = []
-    measure: Literal["cycles", "instructions"] | None = None  # of the slowdown, on each run's busiest core
+    measure: Literal["cycles", "estimate", "instructions"] | None = None  # of the slowdown
+    estimated_microseconds: tuple[float, float] | None = None  # of this run and the other
+    why_no_estimate: str = ""  # of two emulated runs
     slowdown: float | None = None  # in percent; negative if this run is the faster
     structure: StructureResult | None = None
 

@@ -87,6 +87,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     # These come from flags alone.
     all_cases: bool = False  # also those outside a large file's selection
     only_blocks: tuple[int, ...] | None = None  # the others do not run; -1 is the last
+    tiling_changes: dict[str, int] = {}  # tiling fields or kernel arguments that `tune` overwrites
     model_dir: Path = Path("model")
     data_dir: Path = Path("data")
     store: Path = Path(".ututil/store")

@@ -19,6 +19,7 @@ COMMANDS = (
     "diff",
     "watch",
     "sweep",
+    "tune",
     "compare",
     "ingest",
     "profile",

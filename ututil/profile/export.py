@@ -8,11 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
 import numpy as np
 
+from ututil.profile.estimates import timed_launch
 from ututil.profile.flags import link_flags
 from ututil.profile.records import RunProfile
 from ututil.words import printable
@@ -21,6 +22,9 @@ from ututil_dumps.base.files import check_replaceable, replacing, writing
 from ututil_dumps.base.json_text import encode_json
 from ututil_dumps.formats.pairing import ABSENT
 from ututil_dumps.store.stored import Instructions, StoredRun
+
+if TYPE_CHECKING:
+    from ututil_simulators.emulator.estimate.launch import TimedLaunch
 
 MAX_TRACE_INSTRUCTIONS = 10_000_000  # about 2 GB of JSON
 _TRACE_START = '{"otherData":{"generator":"ututil"},"traceEvents":[\n'
@@ -84,7 +88,7 @@ def _cell(value: Any, column: str = "") -> Any:
 def write_trace(path: Path, profiles: dict[Path, RunProfile]) -> None:
     """The profiled cores of those stored runs: a process for each, with a track for each pipe.
 
-    One tick is drawn as one microsecond.
+    One tick is drawn as one microsecond. An estimate is drawn in its own microseconds.
     """
     total = sum(core.instructions for profile in profiles.values() for core in profile.cores)
     if total > MAX_TRACE_INSTRUCTIONS:
@@ -97,13 +101,54 @@ def write_trace(path: Path, profiles: dict[Path, RunProfile]) -> None:
         file.write(_TRACE_START)
         for stored, profile in profiles.items():
             with StoredRun(stored) as run:
+                launch = timed_launch(run) if profile.estimate else ""
                 for core, pid in zip(profile.cores, pids, strict=False):
                     title = f"{printable(profile.dump_dir)}: " * (len(profiles) > 1) + core.core
-                    title += " (emulated: order, not time)" * run.summary.emulated
-                    for event in _events(run, run.instructions(core.core), title, arrows):
+                    if isinstance(launch, str):
+                        title += " (emulated: order, not time)" * run.summary.emulated
+                        events = _events(run, run.instructions(core.core), title, arrows)
+                    else:
+                        events = _estimated_events(launch, core.core, f"{title} (estimate)", arrows)
+                    for event in events:
                         file.write(separator + encode_json(event | {"pid": pid}).decode())
                         separator = ",\n"
         file.write("\n]}\n")
+
+
+def _estimated_events(
+    launch: "TimedLaunch", name: str, title: str, arrows: Iterator[int]
+) -> Iterator[dict[str, Any]]:
+    yield {"ph": "M", "name": "process_name", "args": {"name": title}}
+    core = next(each for each in launch.work.cores if each.name == name)
+    scale, bars = launch.timing.cycles_per_microsecond, {bar.step: bar for bar in launch.bars(core)}
+    tids = {pipe: tid for tid, pipe in enumerate(sorted({bar.pipe for bar in bars.values()}), 1)}
+    for pipe, tid in tids.items():
+        yield {"ph": "M", "name": "thread_name", "tid": tid, "args": {"name": pipe}}
+    for bar in bars.values():
+        # Viewers keep whole nanoseconds, and misdraw slices that rounding makes overlap.
+        start, end = round(bar.start / scale, 3), round(bar.end / scale, 3)
+        source, tid = launch.source(bar.pc), tids[bar.pipe]
+        yield {
+            "ph": "X",
+            "name": bar.name,
+            "cat": bar.pipe,
+            "tid": tid,
+            "ts": start,
+            "dur": round(end - start, 3),
+            "args": {
+                "source": f"{source.file}:{source.line}",
+                "estimated cycles": round(bar.end - bar.start),
+            },
+        }
+        if bar.is_wait and (awaited := bars.get(launch.times.causes[bar.step])) and awaited.pipe != bar.pipe:
+            arrow = {
+                "name": "flag",
+                "cat": "flag",
+                "id": next(arrows),
+                "ts": max(round(end - 0.001, 3), start),
+            }
+            yield arrow | {"ph": "s", "tid": tids[awaited.pipe]}
+            yield arrow | {"ph": "f", "bp": "e", "tid": tid}
 
 
 def _lanes(pipes: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

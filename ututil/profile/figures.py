@@ -7,6 +7,7 @@ from pathlib import PurePath
 import numpy as np
 
 from ututil.profile import traffic
+from ututil.profile.estimates import timed_launch
 from ututil.profile.flags import SYNCHRONISES, WAITS, named, parse_flag
 from ututil.profile.records import CoreProfile, FlagWait, HotPc, PipeProfile, RunProfile
 from ututil_dumps.base.errors import InputError
@@ -43,7 +44,7 @@ def profile_run(run: StoredRun, dump_dir: str, cores: Sequence[str] = (), top: i
     emulated = run.summary.emulated
     loads = {core.core: (core.instructions if emulated else core.cycles or 0) for core in profiles}
     total = sum(loads.values())
-    return RunProfile(
+    profile = RunProfile(
         dump_dir=dump_dir,
         name=run.summary.name,
         ticks="order" if emulated else "cycles",
@@ -55,17 +56,26 @@ def profile_run(run: StoredRun, dump_dir: str, cores: Sequence[str] = (), top: i
         problems=run.summary.problems,
         notes=_notes(run, chosen),
     )
+    if emulated:
+        _add_estimate(profile, run, top)
+    return profile
+
+
+def _add_estimate(profile: RunProfile, run: StoredRun, top: int) -> None:
+    from ututil_simulators.emulator.estimate.advice import advise
+
+    launch = timed_launch(run)
+    if isinstance(launch, str):
+        profile.notes.insert(0, f"The emulator's ticks give order, not time. There is no estimate: {launch}.")
+    else:
+        profile.estimate, profile.advice = launch.estimate(top), advise(launch)
 
 
 def _notes(run: StoredRun, cores: list[CoreSummary]) -> list[str]:
     if run.summary.emulated:
         until = run.manifest and run.manifest.traced_until
-        cut = (
-            [f"The logs reached their size limit, so nothing after tick {until:,} is counted."]
-            if until
-            else []
-        )
-        return ["The emulator is functional: its ticks give order, not time, so there are no cycles.", *cut]
+        cut = f"The logs reached their size limit, so nothing after tick {until or 0:,} is counted."
+        return [cut] if until else []
     notes = []
     if (run.manifest.mode if run.manifest else PurePath(run.summary.dump_dir).parent.parent.name) == "pv":
         notes.append("This is a pv run, whose ticks may not be cycles. Use --mode ca for timing.")

@@ -6,6 +6,7 @@ import msgspec
 
 from ututil_dumps.base.findings import Caller
 from ututil_dumps.formats.reader import Problem
+from ututil_simulators.emulator.estimate.records import Advice, Estimate
 
 
 class PipeProfile(msgspec.Struct, kw_only=True):
@@ -58,6 +59,8 @@ class RunProfile(msgspec.Struct, kw_only=True):
     cores: list[CoreProfile]
     slowest_core: str | None = None  # by cycles or, in an emulated run, by instructions
     imbalance: float | None = None  # the slowest core over the mean of all
+    estimate: Estimate | None = None  # of an emulated run, on a chip for which there are figures
+    advice: list[Advice] = []
     hot_pcs: list[HotPc] = []
     flag_waits: list[FlagWait] = []
     problems: list[Problem] = []

@@ -86,3 +86,10 @@ def plain(renderable: RenderableType, width: int = 110) -> str:
         renderable
     )
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
+
+
+def size_text(size: int | None) -> str:
+    if size is None:
+        return ""
+    power = min((max(size, 1).bit_length() - 1) // 10, 3)
+    return f"{size / 1024**power:.1f} {'KMG'[power - 1]}iB" if power else f"{size} B"

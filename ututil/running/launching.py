@@ -138,6 +138,17 @@ def _one_by_one(case: Case, arguments: list[Argument]) -> list[Argument]:
     return [tensor for each in arguments for tensor in (absent if each is None else flatten([each]))]
 
 
+def _with_changes(launch: Launch, changes: Mapping[str, int]) -> Launch:
+    for name, value in changes.items():
+        if isinstance(launch.tiling, Mapping) and name in launch.tiling:
+            launch = replace(launch, tiling={**launch.tiling, name: value})
+        elif isinstance(launch.kernel_args, Mapping) and name in launch.kernel_args:
+            launch = replace(launch, kernel_args={**launch.kernel_args, name: value})
+        else:
+            raise InputError(f"--tiling: neither the case's `tiling` nor its `kernel_args` names {name}")
+    return launch
+
+
 def make_launch(
     case: Case, target: Target, inputs: list[Argument], settings: Settings, chip: Chip
 ) -> tuple[Launch, dict[str, Any]]:
@@ -162,11 +173,12 @@ def make_launch(
         debugger=settings.debugger,
     )
     if target.operator:
-        launch, values = apply_tiling(target.operator, launch)
+        launch, values = apply_tiling(target.operator, launch, settings.tiling_changes)
         overrides: dict[str, Any] = {"workspace": case.workspace, "tiling_key": case.tiling_key}
         return replace(
             launch, **{key: value for key, value in overrides.items() if value is not None}
         ), values
+    launch = _with_changes(launch, settings.tiling_changes)
     if launch.tiling is None:
         launch = replace(launch, inputs=_one_by_one(case, inputs), outputs=_one_by_one(case, outputs))
     return launch, dict(launch.tiling) if isinstance(launch.tiling, Mapping) else {}

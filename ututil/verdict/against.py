@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ututil.profile.estimates import timed_launch
 from ututil.results import Against, CaseResult, CoreWork
 from ututil.verdict.case import describe_run
 from ututil.verdict.outputs import Places, judge_output
@@ -61,7 +62,10 @@ def _compare(this: Side, other: Side, checks: Checks) -> CaseResult:
             raise InputError("--max-slowdown needs instructions in both runs, and both from one simulator")
         if against.slowdown > checks.max_slowdown:
             limit = f"--max-slowdown is {checks.max_slowdown:g}%"
-            faults.append(f"the busiest core takes {against.slowdown:.1f}% more {against.measure}; {limit}")
+            slower = f"the busiest core takes {against.slowdown:.1f}% more {against.measure}"
+            if against.measure == "estimate":
+                slower = f"the estimated time is {against.slowdown:.1f}% longer"
+            faults.append(f"{slower}; {limit}")
     own = this.run.manifest
     if errors := sum(with_waiver(own.waivers, finding).fails_case for finding in own.findings):
         result.notes.append(
@@ -143,6 +147,13 @@ def _work(side: Side) -> tuple[dict[str, tuple[int, int | None]], bool]:
     }, summary.emulated
 
 
+def _estimate(side: Side) -> float | str:
+    """In microseconds, or why there is none."""
+    with StoredRun(side.stored) as stored:
+        launch = timed_launch(stored)
+    return launch if isinstance(launch, str) else launch.microseconds(launch.cycles)
+
+
 def _compare_work(this: Side, other: Side, against: Against) -> None:
     (ours, emulated), (theirs, other_emulated) = _work(this), _work(other)
     if any("." in name for name in ours) != any("." in name for name in theirs):
@@ -155,6 +166,13 @@ def _compare_work(this: Side, other: Side, against: Against) -> None:
         )
     if emulated != other_emulated:
         return  # The emulator counts calls of the API, and a real simulator counts machine instructions.
+    if emulated:
+        times = _estimate(this), _estimate(other)
+        if isinstance(times[0], float) and isinstance(times[1], float):
+            against.measure, against.estimated_microseconds = "estimate", (times[0], times[1])
+            against.slowdown = 100 * (times[0] - times[1]) / times[1]
+            return
+        against.why_no_estimate = next(each for each in times if isinstance(each, str))
     cycles = [max((core.cycles[side] or 0 for core in against.cores), default=0) for side in (0, 1)]
     counts = [max((core.instructions[side] for core in against.cores), default=0) for side in (0, 1)]
     now, before = cycles if all(cycles) else counts

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_simulators.toolchain.structs import cpp_type
 
 _OURS = str(Path(__file__).parent)
@@ -40,6 +41,22 @@ def read_values(layout: Layout, data: bytes) -> dict[str, Any]:
             items = [_value(field.type, data[start : start + size]) for start in starts]
             values[field.name] = np.array(items, object).reshape(field.shape).tolist() if items else []
     return values
+
+
+def with_value(layout: Layout | None, data: bytes, path: str, value: int) -> bytes:
+    """`path` names a field that is one number; that of a nested struct is `outer.inner`."""
+    kind: Layout | str = layout or ""
+    offset = 0
+    for name in path.split("."):
+        fields = (
+            {each.name: each for each in kind.fields if not each.shape} if isinstance(kind, Layout) else {}
+        )
+        if name not in fields:
+            raise InputError(f"the tiling data has no field {path}.{did_you_mean(name, fields)}")
+        kind, offset = fields[name].type, offset + fields[name].offset
+    if isinstance(kind, Layout) or (number := np.array(value).astype(kind)) != value:
+        raise InputError(f"the tiling field {path} cannot hold {value}")
+    return data[:offset] + number.tobytes() + data[offset + number.nbytes :]
 
 
 def _value(kind: str | Layout, data: bytes) -> Any:

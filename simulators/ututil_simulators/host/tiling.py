@@ -1,6 +1,7 @@
 """Completes a launch by calling the operator's tiling function."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import Chip
 from ututil_simulators.host.arguments import match_attrs, match_tensors
 from ututil_simulators.host.describe import wrong_chip
-from ututil_simulators.host.layout import Layout, declare, read_values
+from ututil_simulators.host.layout import Layout, declare, read_values, with_value
 from ututil_simulators.host.names import from_ge_type, ge_enumerator
 from ututil_simulators.host.opdef import Operator, Parameter
 from ututil_simulators.host.plain_structs import plain_layout
@@ -24,10 +25,11 @@ class Tiled(NamedTuple):
     values: dict[str, Any]  # the tiling struct's fields, for the report
 
 
-def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
+def apply_tiling(operator: Operator, launch: Launch, changes: Mapping[str, int] | None = None) -> Tiled:
     """`launch.block_dim` is the core count that the tiling function is told. Raises Refusal.
 
     The result has 0 blocks where CANN would not start the kernel, because every output is empty.
+    `changes` overwrite fields that the function has set.
     """
     require_tiling(operator, launch.chip)
     updated = [] if operator.outputs else _updated_inputs(operator, launch)
@@ -64,6 +66,8 @@ def apply_tiling(operator: Operator, launch: Launch) -> Tiled:
     layout = _registered_struct(operator, answers.key)
     if answers.plain_struct:
         layout = plain_layout(operator.library, answers.plain_struct)
+    for name, value in (changes or {}).items():
+        data = with_value(layout, data, name, value)
     kernel = with_tiling_structs(
         operator, configure_kernel(operator, launch.kernel, combination), answers.key, answers.selected_struct
     )

@@ -190,6 +190,7 @@ function barAt(lane, tick, slack) {
 function describeBar(data, lane, bar) {
   const issue = lane.starts[bar] - lane.leads[bar], cycles = lane.cycles[bar], length = lane.lengths[bar];
   const when = !data.is_timed ? `instruction ${figure(issue)}`
+    : data.estimate ? `estimated cycles ${figure(issue)} to ${figure(issue + cycles)}`
     : cycles === NO_RETIRE ? `issued at tick ${figure(issue)}, with no retire line`
     : cycles === NO_ISSUE ? `retired at tick ${figure(issue)}, with no issue line`
     : `ticks ${figure(issue)} to ${figure(issue + cycles)}: ${figure(cycles)} cycle${cycles === 1 ? "" : "s"}`;
@@ -216,7 +217,7 @@ function timeline(holder, data) {
   // A stop at the very end needs room to be seen.
   high = Math.max(high, ...data.stops.map((stop) => stop.at + Math.ceil((high - low) / 6)));
   holder.querySelector("small").textContent =
-    (data.is_timed ? "in the simulator's ticks" : "instructions in order on each core; the emulator has no time") +
+    (data.estimate || (data.is_timed ? "in the simulator's ticks" : "instructions in order on each core, not in time")) +
     (data.merged ? "; neighbours are merged" : "") +
     (data.cores_left_out ? `; ${figure(data.cores_left_out)} more cores are not shown` : "");
   let from = low, to = high;

@@ -1,10 +1,13 @@
 """A run's instructions by core and pipe, as bars that never overlap, so that a point has one meaning."""
 
+from collections import defaultdict
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
+from ututil.profile.estimates import timed_launch
 from ututil.profile.flags import SYNCHRONISES, named
 from ututil.reports.html.hangs import emulated_hang, unended_wait
 from ututil.verdict.compare.ownership import NO_STORE, paint
@@ -12,7 +15,11 @@ from ututil.words import count_of
 from ututil_dumps.formats.pairing import ABSENT
 from ututil_dumps.store.stored import CoreSummary, Instructions, StoredRun
 
+if TYPE_CHECKING:
+    from ututil_simulators.emulator.estimate.launch import Bar, TimedLaunch
+
 _MOST_CORES = 128
+_MOST_ESTIMATED = 200_000  # instructions; more would make the page slow to write
 # As data flows; any other pipe comes after these.
 _PIPE_RANKS = {
     pipe: rank for rank, pipe in enumerate(("SCALAR", "MTE2", "MTE1", "CUBE", "FIXP", "VEC", "MTE3"))
@@ -51,6 +58,7 @@ class Timeline(msgspec.Struct):
     stops: list[Stop]
     labels: list[str]
     waits: list[bool]  # by label: whether it synchronises instead of working
+    estimate: str = ""  # the caption, if the times are an estimate
 
 
 def _bars(start: np.ndarray, stop: np.ndarray, layer: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -75,16 +83,16 @@ class _Builder:
         self.run, self.bars_per_instruction = run, bars_per_instruction
         sources = run.manifest.sources if run.manifest else []
         self.lines = {line.pc: f"{PurePath(line.file).name}:{line.line}" for line in sources}
-        self.labels: dict[tuple[int, int], int] = {}
+        self.labels: dict[tuple[str, int], int] = {}
         self.lanes: list[Lane] = []
         self.stops: list[Stop] = []
         self.merged = False
 
-    def label(self, name: int, pc: int) -> str:
-        return f"{self.run.names[name]} at {self.lines.get(pc) or f'PC {pc:#x}'}"
+    def label(self, name: str, pc: int) -> str:
+        return f"{name} at {self.lines.get(pc) or f'PC {pc:#x}'}"
 
     def label_of(self, rows: Instructions, row: int) -> str:
-        return self.label(int(rows.name[row]), int(rows.pc[row]))
+        return self.label(rows.names[rows.name[row]], int(rows.pc[row]))
 
     def add_core(self, core: CoreSummary) -> None:
         rows, names = self.run.instructions(core.core), self.run.names
@@ -101,12 +109,23 @@ class _Builder:
         codes = np.unique(pipes).tolist()
         for code in sorted(codes, key=lambda code: (_PIPE_RANKS.get(names[code], 99), names[code])):
             own = np.flatnonzero(pipes == code)
-            self.add_lane(core.core, rows, own, start[own], cycles[own], layer[own])
+            called = np.array(names, object)[rows.name[own]]
+            self.add_lane(core.core, names[code], called, rows.pc[own], start[own], cycles[own], layer[own])
             # With no retire log at all, nothing tells which waits ended.
             if core.instructions and (hung := unended_wait(rows, own)) is not None:
                 tip = f"{self.label_of(rows, hung)} never ended\n{core.core} {names[code]}"
                 tip += f", waiting from tick {start[hung]:,} until the log stops"
                 self.stops.append(Stop(core.core, names[code], int(start[hung]), "never ended", tip))
+
+    def add_estimate(self, launch: "TimedLaunch") -> None:
+        for core in launch.work.cores[:_MOST_CORES]:
+            by_pipe: dict[str, list[Bar]] = defaultdict(list)
+            for bar in launch.bars(core):
+                by_pipe[bar.pipe].append(bar)
+            for pipe in sorted(by_pipe, key=lambda pipe: _PIPE_RANKS.get(pipe, 99)):
+                _, _, names, pcs, starts, ends, waits = map(np.array, zip(*by_pipe[pipe], strict=True))
+                start, end = starts.round().astype(np.int64), ends.round().astype(np.int64)
+                self.add_lane(core.name, pipe, names, pcs, start, end - start, np.where(waits, 0, 1))
 
     def emulated_reach(self, core: CoreSummary, rows: Instructions) -> int:
         """How many of the core's instructions to draw. It notes the stop of a core that did not finish."""
@@ -124,22 +143,23 @@ class _Builder:
     def add_lane(
         self,
         core: str,
-        rows: Instructions,
-        own: np.ndarray,
+        pipe: str,
+        names: np.ndarray,
+        pcs: np.ndarray,
         start: np.ndarray,
         cycles: np.ndarray,
         layer: np.ndarray,
     ) -> None:
         stop = start + np.maximum(cycles, 1)
         begin, end, owner = _bars(start, stop, layer)
-        if len(begin) > (most := max(int(len(own) * self.bars_per_instruction), 8)):
+        if len(begin) > (most := max(int(len(start) * self.bars_per_instruction), 8)):
             begin, end, owner = _merge(begin, end, owner, most)
             self.merged = True
         endings = np.bincount(begin.searchsorted(stop) - 1, minlength=len(begin))
-        kinds = zip(rows.name[own[owner]].tolist(), rows.pc[own[owner]].tolist(), strict=True)
+        kinds = zip(names[owner].tolist(), pcs[owner].tolist(), strict=True)
         lane = Lane(
             core,
-            self.run.names[rows.pipe[own[0]]],
+            pipe,
             gaps=(begin - np.append(0, end[:-1])).tolist(),
             lengths=(end - begin).tolist(),
             labels=[self.labels.setdefault(kind, len(self.labels)) for kind in kinds],
@@ -157,14 +177,23 @@ def timeline(run: StoredRun, most_bars: int) -> Timeline | None:
         return None
     # An instruction that splits another's bar makes two bars at most, so a run that fits is never merged.
     builder = _Builder(run, 2 if total <= most_bars else most_bars / total)
-    for core in cores:
-        builder.add_core(core)
+    launch, caption = timed_launch(run, _MOST_ESTIMATED) if run.summary.emulated else "", ""
+    if isinstance(launch, str):
+        for core in cores:
+            builder.add_core(core)
+    else:
+        builder.add_estimate(launch)
+        estimate = launch.estimate()
+        caption = f"an estimate, in cycles: about {estimate.microseconds:,.1f} µs, bound by {estimate.bound}"
+    if not builder.lanes:
+        return None
     return Timeline(
-        is_timed=not run.summary.emulated,
+        is_timed=bool(caption) or not run.summary.emulated,
+        estimate=caption,
         merged=builder.merged,
         cores_left_out=len(run.summary.cores) - len(cores),
         lanes=builder.lanes,
         stops=builder.stops,
         labels=[builder.label(*kind) for kind in builder.labels],
-        waits=[bool(SYNCHRONISES.fullmatch(run.names[name])) for name, _ in builder.labels],
+        waits=[bool(SYNCHRONISES.fullmatch(name)) for name, _ in builder.labels],
     )

@@ -30,11 +30,16 @@ def work(against: Against) -> RenderableType:
     if against.slowdown is None:
         remark = "The counts are not of one kind: the emulator's instructions are calls of the API."
         remark *= all(any(core.instructions[side] for core in against.cores) for side in (0, 1))
+    elif against.estimated_microseconds:
+        now, before = against.estimated_microseconds
+        remark = f"The estimated time is {now:,.2f} µs, against {before:,.2f} µs: {against.slowdown:+.1f}%."
     elif against.slowdown:
         more = "more" if against.slowdown > 0 else "fewer"
         remark = f"The busiest core now takes {abs(against.slowdown):.1f}% {more} {against.measure}."
     else:
         remark = f"The busiest core takes as many {against.measure} as in the other run."
+    if against.why_no_estimate:
+        remark += f" There is no estimate of time: {against.why_no_estimate}."
     return Group(
         text(("work", "bold")),
         Hanging(2, Columns(headers, rows, left=["core"], spare=["change"]), text(remark)),

@@ -2,8 +2,8 @@
 
 from rich.console import Group, RenderableType
 
-from ututil.reports.layout import Hanging, labelled, place, text
-from ututil.reports.terminal.profile import known_columns, problem_lines, size_text
+from ututil.reports.layout import Hanging, labelled, place, size_text, text
+from ututil.reports.terminal.profile import known_columns, problem_lines
 from ututil.words import count_of
 from ututil_dumps.store.folders import Ingested
 

@@ -6,21 +6,15 @@ from pathlib import PurePath
 from rich.console import Group, RenderableType
 
 from ututil.profile.records import CoreProfile, RunProfile
-from ututil.reports.layout import Columns, Hanging, place, text
+from ututil.reports.layout import Columns, Hanging, place, size_text, text
 from ututil.reports.phrases import caller_chain
+from ututil.reports.terminal.estimate import estimated
 from ututil.words import count_of
 from ututil_dumps.formats.reader import Problem
 
 _MOST_PROBLEMS = 10
 _BAR_WIDTH = 16
 _SPARE_COLUMNS = ("", "from", "icache misses", "called from")  # left out in this order when short of room
-
-
-def size_text(size: int | None) -> str:
-    if size is None:
-        return ""
-    power = min((max(size, 1).bit_length() - 1) // 10, 3)
-    return f"{size / 1024**power:.1f} {'KMG'[power - 1]}iB" if power else f"{size} B"
 
 
 def _number(value: int | None) -> str:
@@ -48,10 +42,12 @@ def profiled(run: RunProfile, every_core: bool) -> RenderableType:
     """Pipes are shown for the slowest core, or for `every_core`."""
     timed = run.ticks == "cycles"
     body: list[RenderableType] = [*(text((note, "dim")) for note in run.notes), *problem_lines(run.problems)]
+    if run.estimate:
+        body += estimated(run.estimate, run.advice)
     if not run.cores:
         body.append(text("No core ran an instruction."))
     else:
-        body += ["", _cores(run.cores)]
+        body += ["", _cores(run)]
     if len(run.cores) > 1 and run.imbalance:
         worst, measure = ("slowest", "cycles") if timed else ("busiest", "instructions")
         body += [
@@ -61,7 +57,7 @@ def profiled(run: RunProfile, every_core: bool) -> RenderableType:
     for core in run.cores:
         if core.pipes and (every_core or core.core == run.slowest_core):
             hint = "  (--core shows others)" * (len(run.cores) > 1 and not every_core)
-            body += ["", text((f"pipes of {core.core}", "bold"), (hint, "dim")), _pipes(core)]
+            body += ["", text((f"pipes of {core.core}", "bold"), (hint, "dim")), _pipes(core, run)]
     if run.hot_pcs:
         body += ["", text((f"hot {'PCs' if timed else 'lines'}", "bold")), _hot_pcs(run)]
     if run.flag_waits:
@@ -69,11 +65,14 @@ def profiled(run: RunProfile, every_core: bool) -> RenderableType:
     return Group(text((run.dump_dir, "bold")), Hanging(2, *body), "")
 
 
-def _cores(cores: list[CoreProfile]) -> RenderableType:
+def _cores(run: RunProfile) -> RenderableType:
+    cores = run.cores
+    estimates = {each.core: each.cycles for each in run.estimate.cores} if run.estimate else {}
     columns = {
         "core": [core.core for core in cores],
         "instrs": [_number(core.instructions) for core in cores],
         "cycles": [_number(core.cycles) for core in cores],
+        "cycles (estimate)": [_number(estimates.get(core.core)) for core in cores],
         "GM read": [size_text(core.gm_bytes_read) for core in cores],
         "GM written": [size_text(core.gm_bytes_written) for core in cores],
         "icache misses": [_number(core.icache_misses) for core in cores],
@@ -81,13 +80,16 @@ def _cores(cores: list[CoreProfile]) -> RenderableType:
     return known_columns(columns, ["core"])
 
 
-def _pipes(core: CoreProfile) -> RenderableType:
+def _pipes(core: CoreProfile, run: RunProfile) -> RenderableType:
     pipes = dict(sorted(core.pipes.items(), key=lambda item: (-(item[1].busy or 0), -item[1].instructions)))
     shares = [pipe.utilisation for pipe in pipes.values()]
+    estimates = run.estimate.cores if run.estimate else []
+    guess = next((each.busy for each in estimates if each.core == core.core), {})
     columns = {
         "pipe": list(pipes),
         "instrs": [_number(pipe.instructions) for pipe in pipes.values()],
         "busy": [_number(pipe.busy) for pipe in pipes.values()],
+        "busy (estimate)": [f"{guess[pipe]:.1%}" if pipe in guess else "" for pipe in pipes],
         "utilisation": ["" if share is None else f"{share:.1%}" for share in shares],
         "": ["#" * round((share or 0) * _BAR_WIDTH) for share in shares],
     }

@@ -2,9 +2,11 @@
 
 import functools
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from ututil_dumps.formats import emulated
 from ututil_simulators.emulator.machine.batch import Batch, Single, Stream
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.core_log import CoreLog
-from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Site
+from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Signal, Site
 from ututil_simulators.emulator.machine.lines import TurnLines, filled
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Bits, Operand, Strided
@@ -25,9 +27,9 @@ from ututil_simulators.emulator.machine.turns import Move, Repeats, Turn
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
 
-_PIPE_NAMES = {"S": "SCALAR", "V": "VEC", "M": "CUBE", "FIX": "FIXP"}
+PIPE_NAMES = {"S": "SCALAR", "V": "VEC", "M": "CUBE", "FIX": "FIXP"}
 _FIRST_PC = 0x1000_0000
-_QUEUE_FLAGS = 8  # flags that queues set are numbered past the ones a kernel can name
+QUEUE_FLAGS = 8  # flags that queues set are numbered past the ones a kernel can name
 _WORTH_DIGITS = 64  # lines in a batch, from which putting in digits is faster than formatting
 MAX_DUMP_BYTES = 512 << 20  # of one launch; an endless loop would otherwise fill the disk
 _CONSTANTS = (int, float, str, np.generic)
@@ -51,6 +53,8 @@ class TraceWriter(Listener):
         # From this tick on, instructions are left out, and of a core's equal stores only the last is kept.
         self.cut_at: int | None = None
         self._pcs: dict[Site, int] = {}
+        self._signals: WeakKeyDictionary[Signal, tuple[str, int]] = WeakKeyDictionary()  # sender and number
+        self._sent: Counter[str] = Counter()
         # A tile loop repeats its on-chip operands and whole lines, so their text is remembered.
         self._describe = functools.lru_cache(maxsize=4096)(_describe)
         self._line_of = functools.lru_cache(maxsize=1 << 15)(self._new_line_of)
@@ -187,7 +191,7 @@ class TraceWriter(Listener):
         if stored < len(written):
             loads = np.flatnonzero(~written) if mixed else slice(None)
             text = _describe_scalars(memory, accesses.offsets[loads], accesses.sizes[loads], False)
-            self._line(core, core.site, "S", "LD", text)
+            self._line(core, accesses.site(int(accesses.places[loads][0])), "S", "LD", text)
         if not stored:
             return
         stores = np.flatnonzero(written) if mixed else slice(None)
@@ -217,30 +221,35 @@ class TraceWriter(Listener):
         self._add(core, self._flag_template(core.site, False, source, target, flag))
 
     def on_buffer_set(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
-        self._add(core, self._flag_template(core.site, True, source, target, _QUEUE_FLAGS + buffer.index))
+        self._add(core, self._flag_template(core.site, True, source, target, QUEUE_FLAGS + buffer.index))
 
     def on_buffer_wait(self, core: Core, buffer: Buffer, source: str, target: str) -> None:
-        self._add(core, self._flag_template(core.site, False, source, target, _QUEUE_FLAGS + buffer.index))
+        self._add(core, self._flag_template(core.site, False, source, target, QUEUE_FLAGS + buffer.index))
 
     def on_barrier(self, core: Core, pipe: str) -> None:
-        self._line(core, core.site, pipe, "BAR", f"PIPE:{_PIPE_NAMES.get(pipe, pipe)}")
+        self._line(core, core.site, pipe, "BAR", f"PIPE:{PIPE_NAMES.get(pipe, pipe)}")
 
-    def on_cross_set(self, core: Core, pipe: str, signal: object) -> None:
-        self._line(core, core.site, pipe, "SET_CROSS_CORE", "")
+    def on_cross_set(self, core: Core, pipe: str, signal: Signal) -> None:
+        if not (lock := _lock_of(core)):
+            label = core.core_id.label
+            self._signals[signal] = label, self._sent[label]
+            self._sent[label] += 1
+        self._line(core, core.site, pipe, "SET_CROSS_CORE", lock)
 
-    def on_cross_wait(self, core: Core, pipe: str, signals: Sequence[object]) -> None:
-        self._line(core, core.site, pipe, "WAIT_FLAG_DEV", "")
+    def on_cross_wait(self, core: Core, pipe: str, signals: Sequence[Signal]) -> None:
+        awaited = _lock_of(core) or emulated.sender_operands(self._signals[each] for each in signals)
+        self._line(core, core.site, pipe, "WAIT_FLAG_DEV", awaited)
 
     def _pc(self, site: Site) -> int:
         return self._pcs.get(site) or self._pcs.setdefault(site, _FIRST_PC + 4 * len(self._pcs))
 
     def _new_head(self, site: Site, pipe: str, name: str) -> str:
         name = name.replace("::", "_")  # a dump's instruction names are single words
-        return emulated.instruction_head(self._pc(site), _PIPE_NAMES.get(pipe, pipe), name)
+        return emulated.instruction_head(self._pc(site), PIPE_NAMES.get(pipe, pipe), name)
 
     def _new_flag_template(self, site: Site, sets: bool, source: str, target: str, flag: int) -> str:
         operands = emulated.flag_operands(
-            _PIPE_NAMES.get(source, source), _PIPE_NAMES.get(target, target), flag
+            PIPE_NAMES.get(source, source), PIPE_NAMES.get(target, target), flag
         )
         head = self._head(site, source, "SET_FLAG") if sets else self._head(site, target, "WAIT_FLAG")
         return f"{head}{operands}\n"
@@ -265,6 +274,11 @@ def _texts(scalars: Sequence[Any]) -> list[bytes]:
     if type(scalars[0]) in (np.float16, np.float32):  # they are shown as Python's are, but slowly
         return [b"%r" % float(scalar) for scalar in scalars]
     return [f"{scalar}".encode() for scalar in scalars]
+
+
+def _lock_of(core: Core) -> str:
+    """Empty unless the call in progress is a mutex's."""
+    return f"LOCK:{core.arguments[1]}" if core.call.startswith("Mutex.") else ""
 
 
 def _addresses(shifts: Sequence[int], first: int) -> Sequence[int]:
