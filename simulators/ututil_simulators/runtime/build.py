@@ -87,7 +87,7 @@ class Executable:
 
 
 @dataclass(frozen=True)
-class _Unit:
+class Unit:
     header: str  # our own headers, preprocessed
     half: HostHalf
 
@@ -95,7 +95,7 @@ class _Unit:
 def build_program(program: Program) -> Executable:
     """Raises InputError, or UnsupportedKernel for what names parts of CANN that the emulator lacks."""
     sources = [Path(os.path.normpath(source.absolute())) for source in program.sources]
-    units: list[tuple[Kernel, _Unit]] = []
+    units: list[tuple[Kernel, Unit]] = []
     aclnn = None
     if uses_aclnn(sources):
         aclnn = Layer(
@@ -107,10 +107,10 @@ def build_program(program: Program) -> Executable:
         given = Kernel(source, None, (), program.include_dirs, program.defines, libraries=program.libraries)
         kernel = with_libraries(given)
         try:
-            units.append((kernel, _read_unit(program, kernel, launchers, aclnn)))
+            units.append((kernel, read_unit(program, kernel, launchers, aclnn)))
         except CompileError as error:
             raise _explain(error.output, kernel) from None
-    objects = [_compile(kernel, unit) for kernel, unit in units]
+    objects = [compile_unit(kernel, unit) for kernel, unit in units]
     try:
         flags = ["-no-pie", "-pthread", "-Wl,--gc-sections"]
         linked = (aclnn.link if aclnn else link)([*objects, _runtime()], flags)
@@ -118,12 +118,15 @@ def build_program(program: Program) -> Executable:
         raise _explain_link(error.output, sources) from None
     # Device functions that are compiled apart are put before each kernel, in place of linking them.
     prelude = "".join(include_line(source) for source in sources if _has_only_device_functions(source))
-    kernels = {
+    kernels = {name: each for pair in units for name, each in kernels_of(*pair, prelude).items()}
+    return Executable(program, linked.path, kernels, aclnn)
+
+
+def kernels_of(kernel: Kernel, unit: Unit, prelude: str = "") -> dict[str, tuple[Kernel, Entry]]:
+    return {
         f"{_tag(kernel.path)} {number}": (replace(kernel, entry=entry.name, prelude=prelude), entry)
-        for kernel, unit in units
         for number, entry in enumerate(unit.half.entries)
     }
-    return Executable(program, linked.path, kernels, aclnn)
 
 
 def _has_only_device_functions(source: Path) -> bool:
@@ -136,21 +139,21 @@ def _tag(source: Path) -> str:
     return digest(os.fsencode(source))[:16]
 
 
-def _read_unit(program: Program, kernel: Kernel, launchers: Mapping[str, str], aclnn: Layer | None) -> _Unit:
+def read_unit(program: Program, kernel: Kernel, launchers: Mapping[str, str], aclnn: Layer | None) -> Unit:
     source, text = kernel.path, read_source(kernel.path)
     folders = [source.parent, *program.include_dirs, _INCLUDE, _stand_ins(program.chip)]
     folders += aclnn.search_path(source) if aclnn else []
     folders += [
         *host_headers.ROOTS,
         host_headers.alias_folder(),
-        _launcher_headers(launchers),
+        launcher_headers(launchers),
         *kernel.include_dirs,
     ]
     folders += [*host_headers.last_folders(), alias_folder()]
     flags = [f"-D{name}={value}" for name, value in program.defines.items()]
     flags += [f"-I{folder.absolute()}" for folder in folders]
 
-    def make(scratch: Path) -> tuple[_Unit, Inputs]:
+    def make(scratch: Path) -> tuple[Unit, Inputs]:
         is_mixed = source.suffix.lower() == ".asc" or bool(
             re.search(r"__global__|__aicore__|<<<", without_comments(text))
         )
@@ -162,7 +165,7 @@ def _read_unit(program: Program, kernel: Kernel, launchers: Mapping[str, str], a
         half = host_half(Preprocessed(own), _tag(source))
         code = " ".join(Preprocessed(half.text).code.split())
         wanted = offers.choose(offers.read_offers(offered), code)[0] if is_mixed else ""
-        return _Unit(header, replace(half, text=wanted + half.text)), inputs
+        return Unit(header, replace(half, text=wanted + half.text)), inputs
 
     versions = code_version(__file__, rewriting.__file__, entries.__file__, offers.__file__)
     return remembered_with_inputs([*build_key(text, flags), str(source), versions], make)
@@ -206,7 +209,7 @@ def _stand_ins(chip: Chip) -> Path:
     return written_once("program-headers", files | dict.fromkeys(_PARTS_OF_ACL, "#include <acl/acl.h>\n"))
 
 
-def _launcher_headers(launchers: Mapping[str, str]) -> Path:
+def launcher_headers(launchers: Mapping[str, str]) -> Path:
     files = {
         f"aclrtlaunch_{name}.h": f'#include <acl/acl.h>\nextern "C" {declaration};\n'
         for name, declaration in launchers.items()
@@ -214,7 +217,7 @@ def _launcher_headers(launchers: Mapping[str, str]) -> Path:
     return written_once("program-launchers", files)
 
 
-def _compile(kernel: Kernel, unit: _Unit) -> Built:
+def compile_unit(kernel: Kernel, unit: Unit) -> Built:
     # The vendor's compiler accepts narrowing.
     lenient = (
         ["-Wno-c++11-narrowing", "-ferror-limit=0"]

@@ -66,7 +66,7 @@ def run_sample(case: Case, job: Job, settings: Settings) -> CaseResult:
 
 
 def _run_program(case: Case, job: Job, settings: Settings) -> tuple[CaseResult, bool]:
-    """The first launch that did not pass, or else the last that was compared; and whether it was built."""
+    """The result, and whether the program was built."""
     assert case.sample
     chip, given = find_chip(job.soc), {**settings.defines, **case.defines}
     sample = read_sample(case.sample.folder, given, chip, case.sample.only) or case.sample
@@ -84,6 +84,11 @@ def _run_program(case: Case, job: Job, settings: Settings) -> tuple[CaseResult, 
                 _run_and_compare(run, executable, sample, written)
         except InputError as error:
             run.last.folder.manifest.error = str(error)
+    return summed_up(run, job, settings), executable is not None
+
+
+def summed_up(run: ProgramRun, job: Job, settings: Settings) -> CaseResult:
+    """The first launch that did not pass, or else the last that was compared."""
     results = run.finish()
     worst = min(_URGENCY.index(result.status) for result in results)
     alike = [result for result in results if result.status == _URGENCY[worst]]
@@ -95,7 +100,7 @@ def _run_program(case: Case, job: Job, settings: Settings) -> tuple[CaseResult, 
         result.findings += {(each.kind, each.file, each.line): each for each in others}.values()
         result.notes.append(f"the program has {len(results):,} launches, each with a dump folder of its own")
     result.name = job.name
-    return result, executable is not None
+    return result
 
 
 def _own_files(sample: Sample, settings: Settings) -> list[Path]:
