@@ -101,7 +101,7 @@ def _trial_fault() -> str | None:
 
 def _cann(settings: Settings) -> CannStatus:
     try:
-        toolkit = find_toolkit(settings.toolkit, settings.simulator_lib_path)
+        toolkit = find_toolkit(settings.toolkit, settings.simulator_lib_path, settings.cann_python)
     except NoToolkit as error:
         fix = (
             f"only ca mode needs CANN. Install its toolkit in {' or '.join(DEFAULT_FOLDERS)}, or name its "

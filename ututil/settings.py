@@ -39,6 +39,7 @@ class _Keys(msgspec.Struct, forbid_unknown_fields=True):
     mode: str | list[str] | None = None
     simulator: str | None = None
     toolkit: str | None = None
+    cann_python: str | None = None
     block_dim: BlockDim | None = None
     seed: Seed | None = None
     timeout: Seconds | None = None
@@ -67,6 +68,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     mode: tuple[str, ...] = ("pv",)
     simulator: Literal["auto", "cann", "emulator"] = "auto"
     toolkit: Path | None = None
+    cann_python: Path | None = None  # for CANN's own tools
     block_dim: int | None = None  # None: one core, or all of the chip's for a host tiling function
     seed: int = 0
     timeout: float | None = None  # None: by mode
@@ -183,6 +185,8 @@ def _parse(key: str, value: Any, folder: Path) -> Any:
             return _existing(resolve_path(folder, value))
         case "toolkit":
             return resolve_path(folder, value)
+        case "cann_python":  # a link must stay one, since a venv's Python is known by its place
+            return (folder / Path(value).expanduser()).absolute()
         case "defines":
             return parse_defines(value)
     return value

@@ -124,3 +124,10 @@ def test_doctor(ututil, home):
     done = ututil("doctor", "--toolkit", "[red]x", env={"CXX": "no-such-compiler", "COLUMNS": "400"})
     assert done.returncode == 1
     assert "[red]x is not a CANN toolkit" in done.stdout and "no-such-compiler" in done.stdout
+
+
+def test_cann_python_is_used_by_run_and_doctor(ututil, run, home, tmp_path):
+    (tmp_path / "ututil.toml").write_text('cann_python = "absent/python"\n')
+    (problem,) = json.loads(ututil("doctor", "--toolkit", home, "--json").stdout)["cann"]["problems"]
+    assert "absent/python" in problem["what"] and "cann_python" in problem["fix"]
+    assert "absent/python" in ututil("run", "--toolkit", home, "--soc", "910A", "--mode", "ca").stdout

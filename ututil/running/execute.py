@@ -194,7 +194,12 @@ def _simulate(launch: Launch, folder: RunFolder, settings: Settings) -> LaunchRe
         manifest.only_blocks = _chosen_blocks(settings.only_blocks, launch.block_dim)
         launch = replace(launch, only_blocks=manifest.only_blocks)
     choice = choose_simulator(
-        settings.simulator, launch, manifest.mode, settings.toolkit, settings.simulator_lib_path
+        settings.simulator,
+        launch,
+        manifest.mode,
+        settings.toolkit,
+        settings.simulator_lib_path,
+        settings.cann_python,
     )
     manifest.simulator, manifest.simulator_reason = choice.simulator, choice.reason
     progress.note(stage=progress.KERNEL, simulator=choice.simulator, block_dim=launch.block_dim)
