@@ -127,6 +127,7 @@ def test_doctor(ututil, home):
 
 
 def test_cann_python_is_used_by_run_and_doctor(ututil, run, home, tmp_path):
+    add_launch(tmp_path)
     (tmp_path / "ututil.toml").write_text('cann_python = "absent/python"\n')
     (problem,) = json.loads(ututil("doctor", "--toolkit", home, "--json").stdout)["cann"]["problems"]
     assert "absent/python" in problem["what"] and "cann_python" in problem["fix"]
