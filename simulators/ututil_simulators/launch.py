@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import stored_size
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import MemoryUse, Printed, SourceLine
@@ -31,7 +32,7 @@ class Tensor:
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
+        return stored_size(self.dtype, math.prod(self.shape))
 
     @property
     def prefilled(self) -> bool:

@@ -15,8 +15,10 @@ from ututil_simulators.chips import Chip, find_chip
 
 SOURCE = Path(ututil_simulators.__file__).parent
 
+WITHOUT_INFO = ("bool", "complex32", "hifloat8", "float4_e1m2")  # in ml_dtypes
 
-@pytest.mark.parametrize("name", [name for name in ELEMENT_TYPES if name not in ("bool", "complex32")])
+
+@pytest.mark.parametrize("name", [name for name in ELEMENT_TYPES if name not in WITHOUT_INFO])
 def test_limits_are_numpys(name):
     record, dtype = ELEMENT_TYPES[name], np.dtype(name)
     limits, whole = record.limits, "int" in name
@@ -26,7 +28,7 @@ def test_limits_are_numpys(name):
         assert (limits.min, limits.max, record.bits) == (info.min, info.max, info.bits)
         return
     info = ml_dtypes.finfo(dtype)
-    assert record.bits == 8 * dtype.itemsize
+    assert record.bits == (4 if "float4" in name else 8 * dtype.itemsize)
     for figure in ("min", "max", "eps", "smallest_normal", "smallest_subnormal"):
         assert getattr(limits, figure) == float(getattr(info, figure)), figure
 

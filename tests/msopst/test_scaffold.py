@@ -13,7 +13,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.host import Attribute, Operator, Parameter
 
 FORMATS = ("ND", "ND", "ND", "NCHW", "ND")
-TYPES = ("float16", "float32", "float32", "float16", "int4")
+TYPES = ("float16", "float32", "float32", "float16", "complex32")
 OPERATOR = Operator(
     "ScaleV2",
     inputs=(
@@ -44,7 +44,7 @@ def test_cases_are_exactly_the_opdefs_combinations(tmp_path):
     ]
     assert cases[0].attrs == {"lambda": 0.5, "dims": [[1]], "mode": 'a": [\n],'}
     assert (scaffold.sub_cases, len(json.loads(scaffold.case_file.read_text()))) == (4, 2)
-    assert all(word in " ".join(scaffold.todo) for word in ("dims", "bias", "int4"))
+    assert all(word in " ".join(scaffold.todo) for word in ("dims", "bias", "complex32"))
     with pytest.raises(InputError, match="NotImplementedError: write the golden of ScaleV2"):
         call_golden(cases[0])
 
@@ -58,8 +58,8 @@ def test_nothing_is_overwritten_or_half_written(tmp_path, name):
 
 
 def test_an_operator_of_unknown_types_only(tmp_path):
-    packed = (Parameter("x", "required", ("int4",), ("ND",)),)
-    with pytest.raises(InputError, match="int4"):
+    packed = (Parameter("x", "required", ("complex32",), ("ND",)),)
+    with pytest.raises(InputError, match="complex32"):
         write_files(replace(OPERATOR, inputs=packed, outputs=packed), tmp_path)
 
 

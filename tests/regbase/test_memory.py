@@ -83,7 +83,6 @@ BENCH = Bench(
     wrong_type="AS(bfloat16_t) LoadAlign(p, a); Exp(r, p, all);",
     wrong_cast="AS(int8_t) LoadAlign(p, a); RegTensor<float> f; Cast(f, p, all);",
     other_bit="SetCtrlSpr<53, 53>(1);",
-    hifloat="RegTensor<hifloat8_t> p; LoadAlign(p, (hifloat8_t*)A);",
 )  # fmt: skip
 
 
@@ -172,7 +171,6 @@ def test_an_ordered_round_trip_through_ub(run, name):
         ("wrong_type", "invalid-argument", "Exp(", "has no Reg::Exp of bfloat16"),
         ("wrong_cast", "invalid-argument", "Cast(", "from int8 to float32"),
         ("other_bit", "unsupported", "SetCtrlSpr", "bit 53"),
-        ("hifloat", "unsupported", "LoadAlign", "hifloat8"),
     ],
 )
 def test_faults_are_found_at_their_line(run, name, kind, line, words):

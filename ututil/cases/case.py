@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import numpy as np
 
 from ututil.cases.sweep_keys import SweepKeys
+from ututil_dumps.base.dtypes import stored_size
 from ututil_simulators.launch import Argument
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class TensorSpec:
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
+        return stored_size(self.dtype, math.prod(self.shape))
 
 
 # One operator input or output: a tensor, a dynamic list of them, or an absent optional one.

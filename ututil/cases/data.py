@@ -9,7 +9,17 @@ from numpy.random import Generator
 
 from ututil.cases.case import Case, DataFile, Random, TensorSpec, map_slots, specs
 from ututil.limits import MAX_CASE_BYTES, MAX_DIMENSIONS, MAX_TENSOR_BYTES
-from ututil_dumps.base.dtypes import is_bool, is_complex, is_integer, limits_of
+from ututil_dumps.base.dtypes import (
+    as_dtype,
+    from_stored,
+    is_bool,
+    is_complex,
+    is_integer,
+    is_small_float,
+    limits_of,
+    stored_size,
+    under_our_name,
+)
 from ututil_dumps.base.element_types import Limits
 from ututil_dumps.base.errors import InputError, did_you_mean, located
 from ututil_dumps.base.files import reading
@@ -84,13 +94,16 @@ def check_distribution(name: str) -> None:
 
 
 def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Integers truncate, and stop at their limits, where a plain cast would be undefined."""
+    """Integers truncate. They and small floats stop at their limits, where a plain cast gives nonsense."""
+    if is_small_float(dtype) and values.dtype != dtype:
+        limits, values = limits_of(dtype), values.astype(np.float64)
+        values = np.where(np.isinf(values), values, np.clip(values, limits.min, limits.max))
     if is_integer(dtype) and values.dtype != dtype:
         limits = limits_of(dtype)
         values = np.clip(
             values.astype(np.float64, copy=False), limits.min, np.nextafter(float(limits.max + 1), 0)
         )
-    return values.astype(dtype)
+    return as_dtype(values, dtype)
 
 
 def random_values(source: Random, dtype: np.dtype, shape: tuple[int, ...], rng: Generator) -> np.ndarray:
@@ -116,20 +129,19 @@ def random_values(source: Random, dtype: np.dtype, shape: tuple[int, ...], rng: 
 
 
 def read_data_file(source: DataFile, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
-    count = math.prod(shape)
-    needed = count * dtype.itemsize
+    needed = stored_size(dtype, math.prod(shape))
     with reading(source.path):
         size = source.path.stat().st_size
         if size < needed or (source.exact and size > needed):
             raise InputError(f"{source.path} has {size} bytes, but {dtype} {list(shape)} takes {needed}")
-        return np.fromfile(source.path, dtype, count).reshape(shape)
+        return from_stored(np.fromfile(source.path, np.uint8, needed), dtype, shape)
 
 
 def _given_values(values: np.ndarray, spec: TensorSpec) -> np.ndarray:
     if values.size != math.prod(spec.shape):
         raise InputError(f"its value has shape {list(values.shape)}, but it is declared {list(spec.shape)}")
     # A copy, because a golden may change its inputs and other cases may share this array.
-    return values.astype(spec.dtype, order="C").reshape(spec.shape)
+    return as_dtype(under_our_name(values), spec.dtype).reshape(spec.shape)
 
 
 def check_size(case: Case) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from ututil.cases.case import Call, specs
 from ututil.cases.usercode import load_function, user_code
 from ututil.settings import resolve_path
-from ututil_dumps.base.dtypes import DTYPES, is_complex, is_floating
+from ututil_dumps.base.dtypes import DTYPES, is_complex, is_floating, under_our_name
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.launch import Tensor, flatten
 
@@ -70,8 +70,8 @@ def as_array(value: Any) -> np.ndarray:
     """A golden's result, which may be a PyTorch or TensorFlow tensor, in a dtype that can be stored."""
     if hasattr(value, "detach"):
         value = value.detach().cpu()
-        value = value.float() if "bfloat16" in str(value.dtype) else value
-    array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)
+        value = value.float() if "bfloat16" in str(value.dtype) or "float8" in str(value.dtype) else value
+    array = under_our_name(np.asarray(value.numpy() if hasattr(value, "numpy") else value))
     if array.dtype.name in DTYPES:
         return array.astype(DTYPES[array.dtype.name], copy=False)  # in this machine's byte order
     if is_floating(array.dtype):

@@ -21,7 +21,7 @@ from ututil.cases.op_ut_run import suite_of
 from ututil.cases.op_ut_run.params import ParamsGolden, ParamsTiling, declared_now
 from ututil.cases.usercode import load_module
 from ututil.verdict.compare.rules import Rule
-from ututil_dumps.base.dtypes import is_complex, is_floating
+from ututil_dumps.base.dtypes import is_complex, is_floating, to_stored
 from ututil_dumps.base.manifest import digest
 
 _MOST_VALUES = 64  # more go to a file
@@ -155,7 +155,7 @@ class CaseWriter:
         values = spec.source.reshape(-1)
         pattern = _period(values)
         if pattern is None:
-            return param | {"data_path": self._save(values.tobytes())}
+            return param | {"data_path": self._save(to_stored(values).tobytes())}
         text, times = _python(_numbers(pattern)), -(-values.size // max(pattern.size, 1))
         text = text if times <= 1 else f"{text} * {times}"
         return param | {
@@ -169,12 +169,12 @@ class CaseWriter:
         table |= {"in_place_of": spec.in_place_of} if spec.in_place_of else {}
         if spec.initial is not None:
             table["initial"] = (
-                self._save(spec.initial.tobytes()) if spec.initial.ndim else _numbers(spec.initial)
+                self._save(to_stored(spec.initial).tobytes()) if spec.initial.ndim else _numbers(spec.initial)
             )
         if not isinstance(source, np.ndarray):
             return table | _random_keys(source, "distribution")
         if source.size > _MOST_VALUES or is_complex(source.dtype):
-            return table | {"file": self._save(source.tobytes())}
+            return table | {"file": self._save(to_stored(source).tobytes())}
         return table | {"value": _numbers(source.reshape(-1))}
 
     def _desc(self, slot: Slot, is_input: bool) -> dict[str, Any]:
@@ -194,7 +194,7 @@ class CaseWriter:
         if not isinstance(slot.source, np.ndarray):
             return desc | _random_keys(slot.source, "data_distribute")
         if slot.source.size > _MOST_VALUES or is_complex(slot.dtype):
-            return desc | {"value": self._save(slot.source.tobytes())}
+            return desc | {"value": self._save(to_stored(slot.source).tobytes())}
         return desc | {"value": _numbers(slot.source)}
 
 

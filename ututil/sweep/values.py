@@ -46,9 +46,11 @@ def special_values(kind: ValueKind, dtype: np.dtype) -> np.ndarray:
         "ties": [0.5, 1.5, 2.5, 0.5 - eps / 4, 1 - eps / 2, 1.0, eps / 2, 1 / eps - 0.5, 1 / eps + 1],
         "tiny": [0.3, 0.03, eps**0.5 * 1.3, eps * 2.7, eps / 3, normal**0.5],
     }[kind]
-    return np.array(positive if kind == "nan" else [sign * v for v in positive for sign in (1, -1)]).astype(
-        dtype
-    )
+    wanted = np.array(positive if kind == "nan" else [sign * v for v in positive for sign in (1, -1)])
+    values = wanted.astype(dtype)
+    # Some small floats have no Inf, NaN, zero or sign.
+    held = values.astype(np.float64)
+    return values[(np.isnan(held) == np.isnan(wanted)) & (np.isinf(held) == np.isinf(wanted))]
 
 
 def _allowed(kind: ValueKind, tensor: Planned, subject: Subject) -> np.ndarray:

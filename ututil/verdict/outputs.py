@@ -11,7 +11,7 @@ from ututil.verdict.compare.rules import Rule
 from ututil.verdict.compare.tensors import Comparison, compare
 from ututil.verdict.compare.vendor import vendor_note
 from ututil.words import count_of
-from ututil_dumps.base.dtypes import is_bool
+from ututil_dumps.base.dtypes import is_bool, stored_size
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import SourceLine
 from ututil_dumps.formats.writes import Writes
@@ -54,7 +54,10 @@ def _mismatch(
         return mismatch
     mismatch.core, mismatch.unit = owners.writers[owners.writer[run]]
     mismatch.pc = places.pc(owners.store[run])
-    mismatch.thread = places.thread(owners.store[run], owners.address + index * actual.dtype.itemsize)
+    mismatch.thread = places.thread(
+        owners.store[run],
+        owners.address + stored_size(actual.dtype, index + 1) - stored_size(actual.dtype, 1),
+    )
     if line := places.line(owners.store[run]):
         mismatch.file, mismatch.line, mismatch.source = line.file, line.line, line.text
         mismatch.callers = line.callers

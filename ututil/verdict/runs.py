@@ -1,5 +1,6 @@
 """Opening a run: its manifest, its tensors, checked against their hashes, and its stores."""
 
+import dataclasses
 import os
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from ututil.verdict.compare.rules import parse_rule
 from ututil.verdict.locate import locate
 from ututil.verdict.records import Given, Output, Run
 from ututil.verdict.vendor_runs import check_count, open_foreign
-from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.dtypes import is_packed, parse_dtype
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import Manifest, TensorFile, digest, read_manifest
 from ututil_dumps.formats.emulated import GM_WRITE_LOG
@@ -116,4 +117,7 @@ def ownership_of(run: Run, output: Output) -> Ownership:
     if output.address is None or run.writes.source == "none":
         return even_split(actual.size, run.manifest.block_dim)
     complete = run.complete and not output.prefilled
+    if is_packed(actual.dtype):
+        by_byte = trace_ownership(run.writes, output.address, (actual.size + 1) // 2, 1, complete)
+        return dataclasses.replace(by_byte, elements=actual.size, starts=2 * by_byte.starts)
     return trace_ownership(run.writes, output.address, actual.size, actual.itemsize, complete)

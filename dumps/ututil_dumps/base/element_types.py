@@ -51,6 +51,10 @@ class ElementType(NamedTuple):
     limits: Limits
     tolerances: Tolerances | None  # None if cases cannot hold it
 
+    @property
+    def is_small_float(self) -> bool:
+        return self.category == "float" and self.bits <= 8
+
 
 def _signed(bits: int) -> Limits:
     return Limits(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1, 0, 0)
@@ -77,10 +81,16 @@ _OF_HALF = Tolerances(2.0**-10, 0.1, (0.001, 0.001, 0.1), True)
 # Both vendors' defaults are too tight for its 8 bits, and op_ut_run cannot load it at all.
 _OF_BFLOAT = Tolerances(2.0**-7, 0.1, (0.001, 0.001, 0.1), False)
 
+
+def _coarse(fraction_bits: int) -> Tolerances:
+    """Of a float of 8 bits or fewer. One step is so large that its default rule counts steps instead."""
+    return Tolerances(2.0**-fraction_bits, 0.1, (0.001, 0.001, 0.1), False)
+
+
 # fmt: off
 ELEMENT_TYPES = {each.name: each for each in (
     ElementType("bool", (), "bool", "bool", "DT_BOOL", 12, "bool", 8, _unsigned(1), _USUAL),
-    ElementType("int4", (), "i4", "int4b_t", "DT_INT4", 29, "signed", 4, _signed(4), None),
+    ElementType("int4", (), "i4", "int4b_t", "DT_INT4", 29, "signed", 4, _signed(4), _OF_BYTES),
     ElementType("int8", (), "i8", "int8_t", "DT_INT8", 2, "signed", 8, _signed(8), _OF_BYTES),
     ElementType("uint8", (), "u8", "uint8_t", "DT_UINT8", 4, "unsigned", 8, _unsigned(8), _OF_BYTES),
     ElementType("int16", (), "i16", "int16_t", "DT_INT16", 6, "signed", 16, _signed(16), _USUAL),
@@ -99,9 +109,19 @@ ELEMENT_TYPES = {each.name: each for each in (
     ElementType("complex128", (), "c128", "complex128_t", "DT_COMPLEX128", 17, "complex", 128, _DOUBLE,
                 _USUAL),
     ElementType("bfloat16", ("bf16",), "bf16", "bfloat16_t", "DT_BF16", 27, "float", 16, _BFLOAT, _OF_BFLOAT),
-    ElementType("float8_e5m2", (), "e5m2", "fp8_e5m2_t", "DT_FLOAT8_E5M2", 35, "float", 8,
-                _real(57344.0, 2, -14), None),
-    ElementType("float8_e4m3fn", (), "e4m3", "fp8_e4m3fn_t", "DT_FLOAT8_E4M3FN", 36, "float", 8,
-                _real(448.0, 3, -6), None),
+    ElementType("float8_e5m2", ("fp8_e5m2",), "e5m2", "fp8_e5m2_t", "DT_FLOAT8_E5M2", 35, "float", 8,
+                _real(57344.0, 2, -14), _coarse(2)),
+    ElementType("float8_e4m3fn", ("float8_e4m3", "fp8_e4m3fn", "fp8_e4m3"), "e4m3", "fp8_e4m3fn_t",
+                "DT_FLOAT8_E4M3FN", 36, "float", 8, _real(448.0, 3, -6), _coarse(3)),
+    # Powers of two, with no sign and no zero.
+    ElementType("float8_e8m0fnu", ("float8_e8m0", "fp8_e8m0"), "e8m0", "fp8_e8m0_t", "DT_FLOAT8_E8M0", 37,
+                "float", 8, Limits(2.0**-127, 2.0**127, 0, -127), _coarse(3)),
+    # It has 3 fraction bits near 1, and fewer further out.
+    ElementType("hifloat8", ("hif8",), "hif8", "hifloat8_t", "DT_HIFLOAT8", 34, "float", 8,
+                _real(32768.0, 3, -15), _coarse(3)),
+    ElementType("float4_e2m1fn", ("float4_e2m1", "fp4_e2m1"), "e2m1", "fp4x2_e2m1_t", "DT_FLOAT4_E2M1", 40,
+                "float", 4, _real(6.0, 1, 0), _coarse(3)),
+    ElementType("float4_e1m2", ("fp4_e1m2",), "e1m2", "fp4x2_e1m2_t", "DT_FLOAT4_E1M2", 41, "float", 4,
+                _real(1.75, 2, 0), _coarse(3)),
 )}
 # fmt: on

@@ -10,7 +10,7 @@ _INNER_HEADER = re.compile(
     r"|(utils/)?std/(algorithm|cmath|tuple|type_traits|utility)\.h|(\w+/)*tiling/template_argument\.h"
     r"|(lib|adv_api)/(math|activation|reduce|sort|pad|quantization|normalization|index|matmul|matrix"
     r"|filter|select|transpose|utils|std)/[\w/]+\.h"
-    r"|simt_api/[\w/]+\.h|utils/debug/asc_(printf|assert|time)\.h"
+    r"|(simt|c)_api/[\w/]+\.h|utils/debug/asc_(printf|assert|time)\.h"
     # A tiling header that both sides share may name the host's headers, and use nothing of them here.
     r"|acl/acl\.h|graph/c_types\.h|register/(op_impl_registry|op_def_registry|tilingdata_base)\.h"
     r"|platform/platform_infos?(_def)?\.h|tiling/(tiling_api|platform/platform_ascendc)\.h",

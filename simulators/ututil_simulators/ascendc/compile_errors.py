@@ -33,7 +33,6 @@ _ONLY_950 = re.compile(  # names that are declared for that chip alone, as the s
 # Whole programming models that the emulator lacks, by a word that gives each away.
 _REFUSED = {
     r"\b[Hh]ccl\w*": "HCCL",
-    r"\bc_api/": "the asc_* C API",
 }
 # Macros that declare members. The compiler's errors name only those, and come before the macro's own line.
 _REFUSED_MACRO = re.compile(r"\bEXTERN_IMPL_BUFPOOL\b")

@@ -87,6 +87,9 @@ def scan_kernel(kernel: Kernel, chip: Chip, tiling_key: int = 0, unit: str = "ve
             output, inputs = preprocess_supplying(whole, [*flags, *parts], scratch)
             scan = _scan(output, inputs, path, has_host)
             needed = ["-DUTUTIL_CUBE"] * scan.names_cube + ["-DUTUTIL_SIMT"] * _has_threads(scan)
+            needed += ["-DUTUTIL_C_API"] * any(
+                "/c_api/" in name and "/offered/" not in name for name in inputs
+            )
             if set(needed) <= set(parts):
                 break
             parts = sorted({*parts, *needed})

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from operator import length_hint
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (teaches NumPy the name "bfloat16")
 import numpy as np
 
+from ututil_dumps.base.dtypes import NEEDS_EN_DTYPES
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault, Site
 from ututil_simulators.emulator.machine.memory import Memory
@@ -44,6 +44,8 @@ def _dtype(name: str) -> np.dtype:
     try:
         return np.dtype(name)
     except TypeError:
+        if "float" in name:
+            raise Fault("unsupported", f"{name} {NEEDS_EN_DTYPES}") from None
         raise Fault("unsupported", f"tensors of {name} are not emulated") from None
 
 

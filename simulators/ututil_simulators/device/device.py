@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import from_stored, stored_size, to_stored
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import MemoryUse, Printed
@@ -105,7 +106,7 @@ class Device:
         if isinstance(values, bytes):
             values = np.frombuffer(values, np.uint8)
         with self._lock:
-            self._store(pointer, np.ascontiguousarray(values).reshape(-1).view(np.uint8))
+            self._store(pointer, to_stored(values))
             if written is not None and not written.all():
                 memory, span = self._locate(pointer, len(written))
                 if memory.unwritten is None:
@@ -136,15 +137,15 @@ class Device:
 
     def empty(self, name: str, dtype: np.dtype, shape: tuple[int, ...]) -> Tensor:
         """A tensor in an allocation of its own."""
-        return Tensor(name, dtype, shape, at=self.allocate(math.prod(shape) * dtype.itemsize, name))
+        return Tensor(name, dtype, shape, at=self.allocate(stored_size(dtype, math.prod(shape)), name))
 
     def upload(self, name: str, values: np.ndarray) -> Tensor:
-        pointer = self.allocate(values.nbytes, name)
+        pointer = self.allocate(stored_size(values.dtype, values.size), name)
         self.copy_in(pointer, values)
         return Tensor(name, values.dtype, values.shape, at=pointer)
 
     def download(self, tensor: Tensor) -> np.ndarray:
-        return self.copy_out(tensor.at or 0, tensor.nbytes).view(tensor.dtype).reshape(tensor.shape)
+        return from_stored(self.copy_out(tensor.at or 0, tensor.nbytes), tensor.dtype, tensor.shape)
 
     @contextmanager
     def machine(self, launch: Launch) -> Iterator[Machine]:

@@ -35,6 +35,8 @@ def to_torch(values: np.ndarray, *_: object, **__: object) -> Any:
     values = np.array(values, order="C")
     if values.dtype == BFLOAT16:
         return torch.from_numpy(values.view(np.int16)).view(torch.bfloat16)
+    if values.dtype.name.startswith("float8"):  # PyTorch has the same names
+        return torch.from_numpy(values.view(np.uint8)).view(getattr(torch, values.dtype.name))
     return torch.from_numpy(values)
 
 
@@ -44,6 +46,8 @@ def from_torch(tensor: Any) -> np.ndarray:
     tensor = tensor.detach().contiguous()
     if tensor.dtype == torch.bfloat16:
         return tensor.view(torch.int16).numpy().view(BFLOAT16)
+    if (name := str(tensor.dtype).removeprefix("torch.")).startswith("float8"):
+        return tensor.view(torch.uint8).numpy().view(name)
     return tensor.resolve_conj().numpy()
 
 

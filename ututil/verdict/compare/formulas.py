@@ -8,7 +8,7 @@ import numpy as np
 from ututil.verdict.compare.numbers import Gaps, is_integral, spacing
 from ututil.verdict.compare.rules import Rule
 from ututil.verdict.compare.sizes import Sizes
-from ututil_dumps.base.dtypes import is_bool
+from ututil_dumps.base.dtypes import is_bool, is_small_float
 
 ST_CAP = 0.1
 MIXED_CAP_ULPS = 32
@@ -24,8 +24,11 @@ class Marks(NamedTuple):
 
 def effective_rule(rule: Rule, dtype: np.dtype) -> Rule:
     """The rule with its defaults filled in. Integers and bools are exact unless it says otherwise."""
-    if is_integral(dtype) and not rule.is_precision_standard:
+    if is_integral(dtype) and not rule.is_precision_standard and rule.name != "requant":
         return Rule("exact", int_tolerance=rule.int_tolerance)
+    if is_small_float(dtype) and rule.name in ("mixed", "st", "ut") and rule.atol is rule.threshold is None:
+        # A tolerance of one step would pass an output that is rounded the wrong way throughout.
+        rule = Rule("requant", outliers=rule.outliers)
     return rule.with_defaults(dtype)
 
 
@@ -40,6 +43,8 @@ def describe_cap(rule: Rule) -> str | None:
         return f"max_atol, a relative error of {rule.max_atol:.3g}"
     if rule.name == "st":
         return f"a relative error of {ST_CAP}"
+    if rule.name == "requant":
+        return f"{rule.ulps} ULP"
     if rule.name == "mere":
         return "a relative error of 10 times the threshold"
     return None
@@ -86,6 +91,7 @@ _FORMULAS: dict[str, Callable[[Any, Gaps, np.dtype], Marks]] = {
     "allclose": _close,
     "ulp": lambda rule, gaps, dtype: Marks(gaps.ulps > rule.ulps),
     "nulp": _nulp,
+    "requant": lambda rule, gaps, dtype: Marks(gaps.distance > 0, gaps.ulps > rule.ulps),
     "decimal": lambda rule, gaps, dtype: Marks(gaps.distance >= 1.5 * 10.0**-rule.decimal),
     "exact": lambda rule, gaps, dtype: Marks(gaps.distance > 0),
 }

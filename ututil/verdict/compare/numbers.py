@@ -1,12 +1,21 @@
 """Differences between values of any tensor dtype, computed without overflow."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ututil.results import Value
-from ututil_dumps.base.dtypes import is_bool, is_complex, is_floating, is_integer, limits_of
+from ututil_dumps.base.dtypes import (
+    as_dtype,
+    is_bool,
+    is_complex,
+    is_floating,
+    is_integer,
+    is_small_float,
+    limits_of,
+)
 
 # Elements handled at a time: few enough to stay in the processor's cache, and to need no memory to speak of.
 CHUNK = 1 << 16
@@ -45,7 +54,7 @@ def round_golden(expected: np.ndarray, dtype: np.dtype) -> np.ndarray:
         return expected
     with np.errstate(over="ignore", invalid="ignore"):
         if not is_integral(dtype):
-            return expected.astype(dtype)
+            return as_dtype(expected, dtype)
         return np.rint(widen(expected).astype(np.longdouble if dtype.itemsize == 8 else np.float64))
 
 
@@ -81,10 +90,19 @@ def _ordered(values: np.ndarray) -> np.ndarray:
     return ((signed & limits_of(signed.dtype).max) ^ negative) - negative
 
 
+@functools.cache
+def _ranks(dtype: np.dtype) -> np.ndarray:
+    """Each code's place among a small float's values. Not all of these types keep their codes in order."""
+    values = np.arange(256, dtype=np.uint8).view(dtype).astype(np.float32)
+    return np.sort(np.array(list(set(values[~np.isnan(values)].tolist())))).searchsorted(values)
+
+
 def ulp_distance(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """How many representable values apart two floating arrays of one dtype are."""
     if is_complex(actual.dtype):
         return np.maximum(ulp_distance(actual.real, expected.real), ulp_distance(actual.imag, expected.imag))
+    if is_small_float(actual.dtype):
+        return np.abs(_ranks(actual.dtype)[bits(actual)] - _ranks(actual.dtype)[bits(expected)])
     first, second = actual.view(f"i{actual.itemsize}"), expected.view(f"i{actual.itemsize}")
     if (first ^ second).min(initial=0) >= 0:  # no pair differs in sign, which is usual
         return np.abs(first - second).view(f"u{actual.itemsize}")

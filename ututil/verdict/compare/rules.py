@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from ututil_dumps.base.element_types import ELEMENT_TYPES, Tolerances
 from ututil_dumps.base.errors import InputError, did_you_mean
 
-RuleName = Literal["ut", "st", "mixed", "mere", "allclose", "ulp", "nulp", "decimal", "exact"]
+RuleName = Literal["ut", "st", "mixed", "mere", "allclose", "ulp", "nulp", "requant", "decimal", "exact"]
 RULE_NAMES: tuple[str, ...] = get_args(RuleName)
 
 
@@ -32,6 +32,7 @@ def _defaults(name: str, dtype: str) -> dict[str, Any]:
         "allclose": {"rtol": 1e-7, "atol": 1e-7, "outliers": 0.0},
         "ulp": {"ulps": 1, "outliers": 0.0},
         "nulp": {"ulps": 1, "outliers": 0.0},
+        "requant": {"ulps": 1, "outliers": 0.01},
         "decimal": {"decimal": 6, "outliers": 0.0},
         "exact": {},
     }
@@ -130,6 +131,8 @@ def precision_standard(rtol: float, atol: float, max_atol: float | None = None) 
 
 def default_rule(kind: Literal["ut", "st", "mixed"], dtype: object) -> Rule:
     """The rule of an output whose case declares none, by the case's format and the output's dtype."""
+    if str(dtype) in ELEMENT_TYPES and ELEMENT_TYPES[str(dtype)].is_small_float:
+        return Rule("requant")
     if not _tolerances(dtype).vendor_rules_fit:
         # Both vendors' defaults are too tight for bfloat16's 8 bits, and op_ut_run cannot load it at all.
         return Rule("mixed", vendor="st" if kind == "st" else None)

@@ -24,6 +24,7 @@ from ututil.verdict.compare.numbers import (
 from ututil.verdict.compare.rules import Rule
 from ututil.verdict.compare.sizes import Sizes, measure_sizes
 from ututil.words import count_of
+from ututil_dumps.base.dtypes import is_small_float
 
 # Rounding scatters its outliers. So many among so few neighbours are a wrong tail, row or core.
 _CLUSTER, _NEIGHBOURS = 8, 16
@@ -186,7 +187,11 @@ class _Tally:
 
 def compare(actual: np.ndarray, expected: np.ndarray, rule: Rule, groups: Groups = WHOLE) -> Comparison:
     """Judge an output by its values. Beyond the arrays this needs one byte for each element that is wrong."""
-    golden = expected if rule.follows_size and not is_integral(actual.dtype) else None
+    golden = (
+        expected
+        if rule.follows_size and not (is_integral(actual.dtype) or is_small_float(actual.dtype))
+        else None
+    )
     rule = formulas.effective_rule(rule, actual.dtype)
     if actual.shape != expected.shape:
         reason = f"its shape is {list(actual.shape)}, but the expected shape is {list(expected.shape)}"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import element_type, is_floating
 from ututil_dumps.base.explanation import Explanation, Step, Value
 from ututil_simulators.emulator.explain.recording import PER_TICK, Assignment, Recording, Scalars
 from ututil_simulators.emulator.machine.core import Core
@@ -67,7 +67,8 @@ class Tracer:
     def trace(self, output: Tensor, index: int) -> Explanation:
         gm = self._machine.gm
         value, end = gm.read(output).flat[index], (self._machine.tick + 1) * PER_TICK
-        root = Element(gm.tensors[output.name], None, index * output.dtype.itemsize, output.dtype, end, value)
+        offset = index * element_type(output.dtype).bits // 8
+        root = Element(gm.tensors[output.name], None, offset, output.dtype, end, value)
         explanation = Explanation(output=output.name, index=index, value=_text(value))
         self._follow(root, explanation)
         nonfinite = root if root.is_nonfinite else None

@@ -21,7 +21,7 @@ NUMBERS = f"{INTEGERS} f16 bf16 f32"
 B16, B32 = "i16 u16 f16 bf16", "i32 u32 f32"
 WORDS = f"{B16} {B32}"
 NARROW = f"bool i8 u8 {WORDS}"
-ANY = f"{NARROW} {LONG} f64 c64"
+ANY = f"{NARROW} {LONG} f64 c64 e4m3 e5m2 e8m0 hif8 e2m1 e1m2"
 
 EXTENT = "count | mask repeats params"
 FULL_MASK = Leaves(MaskRegister, {"bits": ALL_LANES, "counter": False})

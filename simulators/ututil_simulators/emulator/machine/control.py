@@ -6,6 +6,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.modes import Mode
 
 FLOATS_OVERFLOW, INTEGERS_WRAP, ONE_MODE_FOR_ALL = 1 << 48, 1 << 59, 1 << 60
+FP8_KEEPS_NAN = 1 << 50
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import from_stored, is_packed, to_stored
 from ututil_simulators.chips import MIB
 from ututil_simulators.emulator.machine.arena import GUARD, Arena, footprint
 from ututil_simulators.emulator.machine.memory import POISON, Memory, Role
@@ -58,7 +59,11 @@ class GlobalMemory:
         if memory.role != "freed":
             memory.role = role
         if tensor.data is not None and tensor.at is None and not source:
-            self.read(tensor)[...] = tensor.data
+            if is_packed(tensor.dtype):
+                values = np.broadcast_to(tensor.data, tensor.shape).astype(tensor.dtype)
+                self.bytes_of(tensor)[:] = to_stored(values)
+            else:
+                self.read(tensor)[...] = tensor.data
 
     def fresh_ub(self) -> Memory:
         """Raw pointers reach UB too, so it lies in the arena. Listeners know nothing of a used one's past."""
@@ -87,7 +92,7 @@ class GlobalMemory:
 
     def read(self, tensor: Tensor) -> np.ndarray:
         data = self.tensors[tensor.name].data[self.offsets[tensor.name] :]
-        return data[: tensor.nbytes].view(tensor.dtype).reshape(tensor.shape)
+        return from_stored(data[: tensor.nbytes], tensor.dtype, tensor.shape)
 
 
 def _allocation(tensor: Tensor) -> int:

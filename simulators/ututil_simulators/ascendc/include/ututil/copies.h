@@ -66,7 +66,13 @@ UTUTIL_ENUM(PaddingMode, Normal, Compact)
     UTUTIL_COPY(LocalTensor, GlobalTensor, Extent) \
     UTUTIL_COPY(GlobalTensor, LocalTensor, Extent) \
     UTUTIL_COPY(LocalTensor, LocalTensor, Extent)
-UTUTIL_COPIES(uint32_t)
+#define UTUTIL_COUNTED_COPY(Dst, Src)                                                                        \
+    template <typename T> void DataCopy(const Dst<T>& dst, const Src<T>& src, uint32_t count, UTUTIL_SITE) { \
+        ututil::call(site, "DataCopy", dst, src, count >> ututil::is_fp4<T>);                                \
+    }
+UTUTIL_COUNTED_COPY(LocalTensor, GlobalTensor)
+UTUTIL_COUNTED_COPY(GlobalTensor, LocalTensor)
+UTUTIL_COUNTED_COPY(LocalTensor, LocalTensor)
 UTUTIL_COPIES(const DataCopyParams&)
 
 struct SliceInfo {

@@ -13,3 +13,12 @@
 #if __NPU_ARCH__ == 3510
 #include "offered/registers.h"
 #endif
+#include "offered/c_api/types.h"
+#ifdef UTUTIL_C_API
+#include "offered/c_api/common.h"
+#if __NPU_ARCH__ == 3510
+#include "offered/c_api/registers.h"
+#else
+#include "offered/c_api/vector.h"
+#endif
+#endif

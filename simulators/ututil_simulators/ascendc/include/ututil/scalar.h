@@ -48,6 +48,7 @@ template <typename T> float ToFloat(const T& value) { return static_cast<float>(
 inline bfloat16_t ToBfloat16(const float& value) { return value; }
 inline bfloat16_t Cast(const float& value) { return value; }
 inline float Cast(const bfloat16_t& value) { return value; }
+template <typename T, typename U = float, typename = typename T::Format> U Cast(const T& value) { return value; }
 
 template <int bit> int64_t GetBitCount(uint64_t value) { return __builtin_popcountll(bit ? value : ~value); }
 template <int bit> int64_t GetSFFValue(uint64_t value) { return __builtin_ffsll(bit ? value : ~value) - 1; }

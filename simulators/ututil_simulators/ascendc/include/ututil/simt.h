@@ -4,3 +4,4 @@
 #include "simt/constants.h"
 #include "simt/groups.h"
 #include "simt/math.h"
+#include "simt/small_floats.h"

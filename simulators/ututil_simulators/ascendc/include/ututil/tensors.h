@@ -1,7 +1,7 @@
 // GlobalTensor and LocalTensor. Scalar access goes straight to the memory, which NumPy shares.
 #pragma once
 
-#include "bridge.h"
+#include "small_floats.h"
 
 namespace ututil { template <typename T> struct Expression; }
 
@@ -17,7 +17,7 @@ enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC };
 
 template <typename T> using PrimT = T;
 struct int4b_t;
-template <typename T> constexpr int ututil_per_byte = std::is_same_v<T, int4b_t> ? 2 : 1;
+template <typename T> constexpr int ututil_per_byte = std::is_same_v<T, int4b_t> || ututil::is_fp4<T> ? 2 : 1;
 using TTagType = int32_t;
 
 constexpr int K_MAX_DIM = 8;
@@ -47,7 +47,7 @@ public:
     using PrimType = T;
 
     void SetGlobalBuffer(const T* buffer, uint64_t size = 0) { origin_ = address_ = const_cast<T*>(buffer), size_ = size; }
-    T* GetPhyAddr(uint64_t offset = 0) const { return address_ + offset; }
+    T* GetPhyAddr(uint64_t offset = 0) const { return address_ + offset / ututil_per_byte<T>; }
     uint64_t GetSize() const { return size_; }
     void SetShapeInfo(const ShapeInfo& info) { shape_ = info; }
     ShapeInfo GetShapeInfo() const { return shape_; }
@@ -96,14 +96,14 @@ public:
     LocalTensor() = default;
     LocalTensor(const TBuffAddr& address) : address_(address) {}
     LocalTensor(TPosition position, uint32_t address, uint32_t count)
-        : address_{static_cast<int64_t>(position), address, static_cast<int64_t>(count * sizeof(T))} {}
+        : address_{static_cast<int64_t>(position), address, static_cast<int64_t>(count * sizeof(T) / ututil_per_byte<T>)} {}
 
     // `dst = a + b` computes into the memory that `dst` already has.
     template <typename U> void operator=(const ututil::Expression<U>& result) const { result.ututil_assign(*this); }
 
     uint64_t GetPhyAddr(uint32_t offset = 0) const { return reinterpret_cast<uint64_t>(at(offset)); }
-    uint32_t GetSize() const { return address_.dataLen / sizeof(T); }
-    void SetSize(uint32_t count) { address_.dataLen = count * sizeof(T); }
+    uint32_t GetSize() const { return address_.dataLen * ututil_per_byte<T> / sizeof(T); }
+    void SetSize(uint32_t count) { address_.dataLen = count * sizeof(T) / ututil_per_byte<T>; }
     uint32_t GetLength() const { return address_.dataLen; }
     void SetBufferLen(uint32_t length) { address_.dataLen = length; }
     int32_t GetPosition() const { return address_.logicPos; }
@@ -117,10 +117,12 @@ public:
     UTUTIL_BARE T GetValue(uint32_t index, UTUTIL_SITE) const {
         T value;
         ututil::load(&value, scalar(index, site), sizeof(T), address_.buffer, site);
+        if constexpr (ututil_per_byte<T> == 2) value.bits = value.bits >> index % 2 * 4 & 15;
         return value;
     }
     template <typename U> void SetValue(uint32_t index, const U& given, UTUTIL_SITE) const {
         T value = static_cast<T>(given);
+        if constexpr (ututil_per_byte<T> == 2) value.bits = (value.bits & 15) << index % 2 * 4 | GetValue(index ^ 1, site).bits << (index ^ 1) % 2 * 4;
         ututil::store(scalar(index, site), &value, sizeof(T), address_.buffer, site);
     }
     T& operator()(uint32_t index) const {

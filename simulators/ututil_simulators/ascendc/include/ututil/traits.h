@@ -85,20 +85,11 @@ struct Complex {
     }
 };
 
-// Types that kernels name in branches for other dtypes. Using a tensor of one is refused by name.
-#define UTUTIL_OPAQUE_TYPE(Name) \
-    struct Name { uint8_t bits; static constexpr const char* ututil_dtype = #Name; }
 struct int4b_t { uint8_t bits; static constexpr const char* ututil_dtype = "int4"; };  // two to a byte
 
 }  // namespace AscendC
 
-UTUTIL_OPAQUE_TYPE(int4x2_t);
-UTUTIL_OPAQUE_TYPE(hifloat8_t);
-UTUTIL_OPAQUE_TYPE(fp8_e4m3fn_t);
-UTUTIL_OPAQUE_TYPE(fp8_e5m2_t);
-UTUTIL_OPAQUE_TYPE(fp8_e8m0_t);
-UTUTIL_OPAQUE_TYPE(fp4x2_e1m2_t);
-UTUTIL_OPAQUE_TYPE(fp4x2_e2m1_t);
+struct int4x2_t { uint8_t bits; static constexpr const char* ututil_dtype = "int4"; };  // the same, counted in bytes
 namespace AscendC { using ::fp8_e8m0_t; }
 // Kernels for other chips declare these names themselves.
 #if __NPU_ARCH__ == 3510

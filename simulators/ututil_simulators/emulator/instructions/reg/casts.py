@@ -1,18 +1,21 @@
 """Conversions between registers. The wider type decides the lanes, and a layout places the narrower."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import is_floating, is_integer, limits_of
+from ututil_dumps.base.dtypes import is_floating, is_integer, is_packed, is_small_float, limits_of
 from ututil_simulators.emulator.instructions.reg.masking import (
     computed_lanes,
     destination,
     every_nth,
     masked,
     rest_zeroed,
+    spared,
 )
 from ututil_simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
+from ututil_simulators.emulator.instructions.vector.casts import require_rounding, small_float_cast
 from ututil_simulators.emulator.machine.control import (
     ONE_MODE_FOR_ALL,
     control_bits,
@@ -21,6 +24,8 @@ from ututil_simulators.emulator.machine.control import (
 )
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.operands import UNSIGNED
+from ututil_simulators.emulator.numerics import small_floats
 from ututil_simulators.emulator.numerics.lanewise import (
     HALF,
     Compute,
@@ -28,7 +33,7 @@ from ututil_simulators.emulator.numerics.lanewise import (
     with_overflow_mode,
     without_subnormals,
 )
-from ututil_simulators.emulator.numerics.rounding import ROUNDINGS, convert
+from ututil_simulators.emulator.numerics.rounding import convert
 
 _LAYOUTS = {"UNKNOWN": 0, "ZERO": 0, "ONE": 1, "TWO": 2, "THREE": 3}
 
@@ -60,6 +65,28 @@ def _run(
     core.execute("V", *effects)
 
 
+def _run_packed(
+    core: Core, dst: Register, mask: Register, src: Register, placing: str, rounding: str, saturates: bool
+) -> None:
+    """Each lane has four bytes: two wide values on one side, and on the other a byte that holds both."""
+    lanes, layout, byte = VL // 4, _LAYOUTS[placing], UNSIGNED[1]
+    if is_packed(dst.dtype):
+        active = computed_lanes(core, dst, mask, lanes)
+        pairs = [every_nth(src.read(), 2, half)[active.on] for half in (0, 1)]
+        target = dst.write(byte)
+        compute = partial(small_floats.pack, dtype=dst.dtype, mode=rounding, saturates=saturates)
+        effects = masked(active, every_nth(target, 4, layout), pairs, compute)
+        effects += rest_zeroed(target, range(layout, VL, 4))
+    else:
+        (src,), effects = spared(core, [src], dst)
+        active = computed_lanes(core, dst, mask, lanes, layout)
+        stored, target = every_nth(src.read(byte), 4, layout)[active.on], dst.write()
+        for half in (0, 1):
+            compute = partial(small_floats.unpack, half=half, source=src.dtype, dtype=dst.dtype)
+            effects += masked(active, every_nth(target, 2, half), [stored], compute)
+    core.execute("V", *effects)
+
+
 def _saturates(core: Core, dtype: np.dtype, asked: str) -> bool:
     """The trait counts only once the kernel has cleared bit 60 of CTRL."""
     if not control_bits(core) & ONE_MODE_FOR_ALL:
@@ -70,14 +97,26 @@ def _saturates(core: Core, dtype: np.dtype, asked: str) -> bool:
 _TARGETS = {
     "i8": "i16 i32 f16",
     "u8": "u16 u32 f16",
-    "i16": "u8 i32 u32 f16 f32",
+    "i16": "i4 u8 i32 u32 f16 f32",
     "u16": "u8 u32",
     "i32": "u8 i16 u16 i64 f32",
     "u32": "u8 i16 u16",
     "i64": "i32 f32",
-    "f16": "i8 u8 i16 i32 bf16 f32",
-    "bf16": "i32 f16 f32",
-    "f32": "i16 i32 i64 f16 bf16",
+    "f16": "i4 i8 u8 i16 i32 hif8 bf16 f32",
+    "bf16": "i32 e2m1 e1m2 e8m0 f16 f32",
+    "f32": "i16 i32 i64 hif8 e4m3 e5m2 f16 bf16",
+    "i4": "i16 f16 bf16",
+    "e2m1": "bf16",
+    "e1m2": "bf16",
+    "e8m0": "bf16",
+    "e4m3": "f32",
+    "e5m2": "f32",
+    "hif8": "f16 f32",
+}
+_ONLY_ROUNDINGS = {
+    "float8_e4m3fn": ["CAST_RINT"],
+    "float8_e5m2": ["CAST_RINT"],
+    "hifloat8": ["CAST_ROUND", "CAST_HYBRID"],
 }
 _PAIRS = " ".join(f"{source}>{each}" for source, targets in _TARGETS.items() for each in targets.split())
 
@@ -94,12 +133,18 @@ def cast(
     rounding: str,
 ) -> None:
     rounding = "CAST_NONE" if rounding == "UNKNOWN" else rounding
-    if rounding not in ROUNDINGS or "int4" in (dst.dtype.name, src.dtype.name):
-        raise Fault(
-            "unsupported", f"{core.call} from {src.dtype} to {dst.dtype} with {rounding} is not emulated"
-        )
+    require_rounding(core, dst.dtype, rounding)
     dtype, widens = dst.dtype, dst.dtype.itemsize > src.dtype.itemsize
     saturates = _saturates(core, dtype, saturation) or (widens and is_integer(src.dtype))
+    if is_packed(dtype) or is_packed(src.dtype):
+        _run_packed(core, dst, mask, src, layout, rounding, saturates)
+        return
+    if is_small_float(dtype) or is_small_float(src.dtype):
+        if rounding != "CAST_NONE" and rounding not in _ONLY_ROUNDINGS.get(dtype.name, [rounding]):
+            message = f"{core.chip.name} has no {core.call} to {dtype} with {rounding}"
+            core.report("invalid-argument", message, fix=f"It has {', '.join(_ONLY_ROUNDINGS[dtype.name])}.")
+        _run(core, dst, mask, mode, [src], layout, small_float_cast(core, dtype, rounding, saturates))
+        return
 
     def compute(values: np.ndarray) -> np.ndarray:
         result = convert(values, dtype, rounding, wrap=not saturates)

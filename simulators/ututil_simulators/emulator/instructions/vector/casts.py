@@ -6,10 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import is_complex, is_signed
+from ututil_dumps.base.dtypes import is_complex, is_packed, is_signed, is_small_float
 from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.instructions.declarations import FROM_310P, VECTOR
-from ututil_simulators.emulator.machine.control import wraps_integers
+from ututil_simulators.emulator.machine.control import (
+    FP8_KEEPS_NAN,
+    ONE_MODE_FOR_ALL,
+    control_bits,
+    saturates_floats,
+    wraps_integers,
+)
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.lanes import (
@@ -23,10 +29,11 @@ from ututil_simulators.emulator.machine.lanes import (
 from ututil_simulators.emulator.machine.modes import Mode
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
-from ututil_simulators.emulator.numerics.lanewise import HALF, INT4, Compute, relu, with_overflow_mode
+from ututil_simulators.emulator.numerics import small_floats
+from ututil_simulators.emulator.numerics.lanewise import HALF, Compute, relu, with_overflow_mode
 from ututil_simulators.emulator.numerics.rounding import ROUNDINGS, convert, converter
 
-api_enum("RoundMode", " ".join(ROUNDINGS))
+api_enum("RoundMode", " ".join([*ROUNDINGS, "CAST_HYBRID"]))
 
 _FIVE = "RINT FLOOR CEIL ROUND TRUNC"
 _FIRST_CASTS = {
@@ -55,6 +62,10 @@ _CAST_ROWS = {
         "i32>u8 i32>u16 u32>u8 u32>i16 u32>u16": "NONE",
         "f16>bf16 bf16>f16 i64>f64 f64>bf16 f64>f32": _FIVE,
         "f64>i32 f64>i64": "TRUNC",
+        "e4m3>f32 e5m2>f32 hif8>f16 hif8>f32 e2m1>bf16 e1m2>bf16": "NONE",
+        "f32>e4m3 f32>e5m2": "RINT",
+        "f16>hif8 f32>hif8": "ROUND HYBRID",
+        "bf16>e2m1 bf16>e1m2": _FIVE,
     },
 }
 # By chip family and pair of types, Cast's rounding modes.
@@ -88,6 +99,19 @@ def _dequantise(core: Core) -> Compute:
     return lambda values: (values.astype(np.float64) * (1.0 if scale is None else scale)).astype(HALF)
 
 
+def require_rounding(core: Core, dtype: np.dtype, mode: str) -> None:
+    if mode not in ROUNDINGS and (mode, dtype.name) != ("CAST_HYBRID", "hifloat8"):
+        raise Fault("unsupported", f"{core.call} to {dtype} with {mode} is not emulated")
+
+
+def small_float_cast(core: Core, dtype: np.dtype, mode: str, saturates: bool) -> Compute:
+    """To or from a float of 8 bits."""
+    if not is_small_float(dtype):
+        return lambda values: small_floats.widen(values, dtype)
+    keeps_nan = bool(control_bits(core) & FP8_KEEPS_NAN)
+    return lambda values: small_floats.narrow(values, dtype, mode, saturates, keeps_nan)
+
+
 @instruction(
     "Cast",
     like=_CAST,
@@ -95,22 +119,26 @@ def _dequantise(core: Core) -> Compute:
     roundings=_ROUNDINGS,
 )
 def cast(core: Core, dst: Tensor, src: Tensor, mode: str, *extent: Any, isSetMask: bool = True) -> None:
-    if mode not in ROUNDINGS:
-        raise Fault("unsupported", f"Cast with {mode} is not emulated")
+    require_rounding(core, dst.dtype, mode)
     if is_complex(dst.dtype) or is_complex(src.dtype):
         raise Fault("unsupported", "Cast of complex numbers is not emulated")
-    if INT4 in (dst.dtype, src.dtype):
+    if is_packed(dst.dtype) or is_packed(src.dtype):
         _cast_nibbles(core, dst, src, mode, extent, isSetMask)
         return
     target, source = lane_operands(core, (dst, src), extent, isSetMask)
+    if is_small_float(dst.dtype) or is_small_float(src.dtype):
+        # The library asks for saturation, which counts once the global mode is off.
+        saturates = saturates_floats(core) or not control_bits(core) & ONE_MODE_FOR_ALL
+        run_lanewise(core, small_float_cast(core, dst.dtype, mode, saturates), target, [source])
+        return
     scaled = src.dtype == np.int32 and dst.dtype == HALF
     compute = _dequantise(core) if scaled else converter(src.dtype, dst.dtype, mode, wraps_integers(core))
     run_lanewise(core, with_overflow_mode(core, dst.dtype, compute), target, [source])
 
 
 def _cast_nibbles(core: Core, dst: Tensor, src: Tensor, mode: str, extent: Any, set_mask: bool) -> None:
-    """A byte holds two int4 values, the first in its low half."""
-    packing = dst.dtype == INT4
+    """A byte holds two values, the first in its low half."""
+    packing = is_packed(dst.dtype)
     packed, plain = (dst, src) if packing else (src, dst)
     packed, size = packed.ReinterpretCast(np.uint8), plain.dtype.itemsize
     width = REPEAT_BYTES // size
@@ -130,11 +158,12 @@ def _cast_nibbles(core: Core, dst: Tensor, src: Tensor, mode: str, extent: Any, 
     bytes_ = packed.picked(halved.of(packed, *packed_strides).offsets()[..., None] - packed.start)
 
     def pack(values: np.ndarray) -> np.ndarray:
-        nibbles = np.clip(convert(values, np.dtype(np.int8), mode), -8, 7).view(np.uint8) & 15
-        return nibbles[..., :1] | nibbles[..., 1:] << 4
+        return small_floats.pack(values[..., :1], values[..., 1:], dst.dtype, mode, saturates=True)
 
     def unpack(values: np.ndarray) -> np.ndarray:
-        return np.concatenate([values << 4, values], -1).view(np.int8) >> 4
+        return np.concatenate(
+            [small_floats.unpack(values, half, src.dtype, dst.dtype) for half in (0, 1)], -1
+        )
 
     core.execute("V", Effect(bytes_, (pairs,), pack) if packing else Effect(pairs, (bytes_,), unpack))
 

@@ -2,6 +2,7 @@
 
 from ututil_simulators.emulator.machine.control import (
     FLOATS_OVERFLOW,
+    FP8_KEEPS_NAN,
     INTEGERS_WRAP,
     ONE_MODE_FOR_ALL,
     Control,
@@ -12,8 +13,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.registry import instruction
 
-_FP8_KEEPS_NAN = 1 << 50  # harmless: the types that it concerns are refused
-_EMULATED = FLOATS_OVERFLOW | INTEGERS_WRAP | ONE_MODE_FOR_ALL | _FP8_KEEPS_NAN
+_EMULATED = FLOATS_OVERFLOW | INTEGERS_WRAP | ONE_MODE_FOR_ALL | FP8_KEEPS_NAN
 
 
 def _field(first: int, last: int) -> int:

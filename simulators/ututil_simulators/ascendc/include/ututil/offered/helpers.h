@@ -136,9 +136,9 @@ UTUTIL_TYPE_NAME(float8_e8m0_t, fp8_e8m0_t)
 UTUTIL_TYPE_NAME(float4_e2m1x2_t, fp4x2_e2m1_t)
 UTUTIL_TYPE_NAME(float4_e1m2x2_t, fp4x2_e1m2_t)
 
-// Libraries name these beside their other types and calls. MX products themselves are refused.
+// In L0A and L0B, these mark a matrix that has MX scales.
 UTUTIL_OFFER(AscendC, mx_fp8_e4m3_t mx_fp8_e5m2_t mx_fp8_e8m0_t)
-UTUTIL_OPAQUE_TYPE(mx_fp8_e4m3_t);
-UTUTIL_OPAQUE_TYPE(mx_fp8_e5m2_t);
-UTUTIL_OPAQUE_TYPE(mx_fp8_e8m0_t);
+struct mx_fp8_e4m3_t : fp8_e4m3fn_t { static constexpr bool ututil_is_scaled = true; };
+struct mx_fp8_e5m2_t : fp8_e5m2_t { static constexpr bool ututil_is_scaled = true; };
+struct mx_fp8_e8m0_t : fp8_e8m0_t {};
 #endif
