@@ -9,11 +9,11 @@ struct Tiles {
     TQue<TPosition::VECIN, 1> in;
     TQue<TPosition::VECOUT, 1> out;
 
-    Tiles(GM_ADDR input, GM_ADDR output, int32_t tile) {
+    __aicore__ Tiles(GM_ADDR input, GM_ADDR output, int32_t tile) {
         x.SetGlobalBuffer((__gm__ float*)input), z.SetGlobalBuffer((__gm__ float*)output);
         pipe.InitBuffer(in, 2, tile * sizeof(float)), pipe.InitBuffer(out, 2, tile * sizeof(float));
     }
-    template <typename Compute> void Step(int32_t offset, DataCopyExtParams from, DataCopyExtParams to, Compute compute) {
+    template <typename Compute> __aicore__ void Step(int32_t offset, DataCopyExtParams from, DataCopyExtParams to, Compute compute) {
         LocalTensor<float> source = in.AllocTensor<float>(), result = out.AllocTensor<float>();
         DataCopyPad(source, x[offset], from, {});
         in.EnQue(source), source = in.DeQue<float>();

@@ -496,7 +496,7 @@ template <typename T> L<T> room(TPipe& pipe, int count) {{
     pipe.InitBuffer(buffer, count * sizeof(T));
     return buffer.Get<T>();
 }}
-template <typename T> void fill(L<T>& tensor, GM_ADDR from) {{
+template <typename T> __aicore__ void fill(L<T>& tensor, GM_ADDR from) {{
     GlobalTensor<T> source;
     source.SetGlobalBuffer(reinterpret_cast<T*>(from));
     tensor.SetSize(256);
@@ -508,7 +508,7 @@ extern "C" __global__ __aicore__ void kernel({parameters}, GM_ADDR out) {{
     auto result = room<uint8_t>(pipe, {room}), tmp = room<uint8_t>(pipe, 4096);
     auto work = room<float>(pipe, 1024);
     GlobalTensor<float> g;
-    g.SetGlobalBuffer(reinterpret_cast<float*>(a_gm));
+    g.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(a_gm));
     uint64_t every[2] = {{~0ULL, ~0ULL}};
     uint32_t shape[2] = {{2, 8}};
     {views}

@@ -17,8 +17,8 @@ extern "C" __global__ __aicore__ void kernel(GM_ADDR x, GM_ADDR y) {
     pipe.InitBuffer(buffer, 256);
     auto tile = buffer.Get<float>();
     GlobalTensor<float> from, to;
-    from.SetGlobalBuffer(reinterpret_cast<float*>(x));
-    to.SetGlobalBuffer(reinterpret_cast<float*>(y));
+    from.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(x));
+    to.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(y));
     for (int i = 0; i < 4; i++) {
         DataCopy(tile, from[64 * (3 - i)], 64);
         PipeBarrier<PIPE_ALL>();

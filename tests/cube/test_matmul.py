@@ -172,7 +172,7 @@ def test_cpp_int4_with_a_tiling_read_from_gm(tmp_path):
         GlobalTensor<int4b_t> left, right;
         GlobalTensor<int32_t> result;
         left.SetGlobalBuffer((int4b_t*)a), right.SetGlobalBuffer((int4b_t*)b);
-        result.SetGlobalBuffer((int32_t*)c);
+        result.SetGlobalBuffer((__gm__ int32_t*)c);
         mm.SetTensorA(left[GetBlockIdx() * cube.singleCoreM * cube.Ka]);
         mm.SetTensorB(right);
         mm.IterateAll(result[GetBlockIdx() * cube.singleCoreM * cube.N]);
@@ -235,7 +235,9 @@ def test_cpp_batches_repeat_the_side_that_has_fewer(tmp_path):
     #include "lib/matmul_intf.h"
     template <typename T>
     using Batch = MatmulType<TPosition::GM, CubeFormat::ND, T, false, LayoutMode::NORMAL>;
-    template <typename T> GlobalTensor<T> at(GM_ADDR address) { return ututil::global_as<T>(address); }
+    template <typename T> __aicore__ GlobalTensor<T> at(GM_ADDR address) {
+        return ututil::global_as<T>(address);
+    }
     __global__ __cube__ void kernel(GM_ADDR a, GM_ADDR b, GM_ADDR bias, GM_ADDR c, TCubeTiling tiling) {
         MatmulImpl<Batch<half>, Batch<half>, Batch<float>, Batch<float>, CFG_NORM, MatmulCallBackFunc<>,
                    Impl::Detail::MatmulPolicy> mm;

@@ -326,7 +326,7 @@ def test_fields_that_are_not_emulated_are_refused_by_name(tmp_path):
     __global__ __cube__ void kernel(GM_ADDR c, int which) {
         LocalTensor<float> l1(TPosition::A1, 0, 256), l0a(TPosition::A2, 0, 256), l0c(TPosition::CO1, 0, 256);
         GlobalTensor<float> result;
-        result.SetGlobalBuffer((float*)c);
+        result.SetGlobalBuffer((__gm__ float*)c);
         LoadData3DParamsV2<float> windows;
         FixpipeParamsArch3510<CO2Layout::COLUMN_MAJOR> columns;
         DataCopyEnhancedParams enhanced;

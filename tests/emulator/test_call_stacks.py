@@ -12,11 +12,11 @@ from ututil_simulators.toolchain.compiler import find_compiler
 
 LIBRARY = """\
 #pragma once
-template <typename T> __attribute__((always_inline)) inline void Inner(AscendC::LocalTensor<T> t) {
+template <typename T> __attribute__((always_inline)) __aicore__ inline void Inner(AscendC::LocalTensor<T> t) {
     AscendC::Duplicate(t[1], T(0), 8);  // @inner
 }
 template <typename T> struct Block {
-    void operator()(AscendC::LocalTensor<T> t) { Inner(t); }  // @block
+    __aicore__ void operator()(AscendC::LocalTensor<T> t) { Inner(t); }  // @block
 };
 """
 KERNEL = """\
@@ -24,17 +24,17 @@ KERNEL = """\
 #include "library/block.h"
 using namespace AscendC;
 using Local = LocalTensor<float>;
-void shifted(Local t) { Duplicate(t[2], 0.f, 8); }  // @shifted
-[[gnu::always_inline]] inline void middle(Local t) {
+__aicore__ void shifted(Local t) { Duplicate(t[2], 0.f, 8); }  // @shifted
+[[gnu::always_inline]] __aicore__ inline void middle(Local t) {
     shifted(t);  // @middle
 }
-float peek(Local t) { return t.GetValue(70); }  // @peek
-void poke(__gm__ float* y) { y[9] = 1; }  // @poke
-int square(int n) { return n * n; }  // @square
-int divide(int n) { return 7 / n; }  // @divide
-void fill(Local t, GlobalTensor<float> x) { DataCopy(t, x, 8); }  // @fill
-void twice(Local t) { Muls(t, t, 2.f, 8); }  // @twice
-void descend(Local t, int depth) {
+__aicore__ float peek(Local t) { return t.GetValue(70); }  // @peek
+__aicore__ void poke(__gm__ float* y) { y[9] = 1; }  // @poke
+__aicore__ int square(int n) { return n * n; }  // @square
+__aicore__ int divide(int n) { return 7 / n; }  // @divide
+__aicore__ void fill(Local t, GlobalTensor<float> x) { DataCopy(t, x, 8); }  // @fill
+__aicore__ void twice(Local t) { Muls(t, t, 2.f, 8); }  // @twice
+__aicore__ void descend(Local t, int depth) {
     if (!depth) return Duplicate(t[3], 0.f, 8);  // @bottom
     descend(t, depth - 1), descend(t, depth - 1);  // @descend
 }

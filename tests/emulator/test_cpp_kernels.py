@@ -105,7 +105,7 @@ def test_a_kernel_as_people_save_it(tmp_path, encoding):
     text = f"""{CPP_HEADER}#include "value.h"
         #include "acl/acl.h"
         // 核函数
-        __global__ __aicore__ void k(GM_ADDR z) {{ *(int*)z = VALUE; }}
+        __global__ __aicore__ void k(GM_ADDR z) {{ *(__gm__ int*)z = VALUE; }}
         int main() {{ aclInit(nullptr); k<<<1, nullptr, stream>>>(z); }}
     """
     (folder / "K.ASC").write_text(text, encoding=encoding, newline="\r\n")
@@ -115,7 +115,7 @@ def test_a_kernel_as_people_save_it(tmp_path, encoding):
 
 
 def test_an_edited_header_is_rebuilt_and_globals_start_fresh(tmp_path):
-    source = '#include "v.h"\nint calls = 0;\n__global__ void k(GM_ADDR z) { *(int*)z = V + calls++; }'
+    source = '#include "v.h"\nint calls = 0;\n__global__ void k(GM_ADDR z) { *(__gm__ int*)z = V + calls++; }'
     for value in (1, 1, 2):
         (tmp_path / "v.h").write_text(f"#define V {value}\n")
         assert run_cpp(tmp_path, source, {}, {"z": ("int32", 1)}).outputs["z"].tolist() == [value]
@@ -124,7 +124,7 @@ def test_an_edited_header_is_rebuilt_and_globals_start_fresh(tmp_path):
 CRASHES = """
     __aicore__ int deep(int n) { return deep(n + 1) + 1; }
     __global__ __aicore__ void k(GM_ADDR z, int fault) {
-        int* raw = (int*)z;
+        int* raw = (__gm__ int*)z;
         GlobalTensor<int> unset;
         LocalTensor<int> nowhere;
         if (fault == 0) raw[3000000] = 1;
@@ -152,7 +152,7 @@ CRASHES = """
 )
 def test_a_crash_is_a_finding_at_its_line(tmp_path, fault, kind, words):
     result = run_cpp(tmp_path, CRASHES, {}, ONE_OUT, kernel_args=[fault])
-    (finding,) = result.findings
+    (finding,) = (each for each in result.findings if each.kind != "device-compiler")  # the recursion
     assert (finding.kind, result.outputs) == (kind, {})
     assert words in finding.message
     assert fault == 6 or finding.source.startswith(f"if (fault == {fault})")
@@ -162,7 +162,8 @@ def test_a_crash_is_a_finding_at_its_line(tmp_path, fault, kind, words):
 def test_16_bit_scalars_round_like_numpy(tmp_path, dtype):
     source = """
         template <typename T> __global__ void k(GM_ADDR x, GM_ADDR narrow, GM_ADDR wide, int count) {
-            for (int i = 0; i < count; i++) ((float*)wide)[i] = ((T*)narrow)[i] = ((float*)x)[i];
+            for (int i = 0; i < count; i++)
+                ((__gm__ float*)wide)[i] = ((T*)narrow)[i] = ((__gm__ float*)x)[i];
         }
     """
     patterns = np.random.default_rng(1).integers(0, 2**32, 4000, np.uint32)
@@ -192,9 +193,9 @@ def test_tensor_lists_absent_inputs_and_scalar_helpers(tmp_path):
                 absent == nullptr, GetSFFValue<1>(0x1000000000000100), CountLeadingZero(0x0100000000000020),
                 CountBitsCntSameAsSignBit(0x0100000000000020), AlignUp(33, 32),
                 min(3, 2L), (int)sqrt(81.0f)}};
-            for (int i = 0; i < 10; i++) ((int64_t*)z)[i] = values[i];
+            for (int i = 0; i < 10; i++) ((__gm__ int64_t*)z)[i] = values[i];
             GlobalTensor<int64_t> zGm;
-            zGm.SetGlobalBuffer((int64_t*)z);
+            zGm.SetGlobalBuffer((__gm__ int64_t*)z);
             DumpTensor(zGm, 77, 3);
         }}""")
     xs = [
@@ -215,7 +216,7 @@ def test_names_that_the_library_has_and_that_it_leaves_to_the_kernel(tmp_path):
         __global__ void k(GM_ADDR z) {
             Barrier();
             int32_t values[] = {TMP_UB_OFFSET, TMP_UB_SIZE, C_DT_BF16, sizeof(complex64)};
-            for (int i = 0; i < 4; i++) ((int32_t*)z)[i] = values[i];
+            for (int i = 0; i < 4; i++) ((__gm__ int32_t*)z)[i] = values[i];
         }
     """
     result = run_cpp(tmp_path, source, {}, {"z": ("int32", 4)})
@@ -226,8 +227,8 @@ def test_names_that_the_library_has_and_that_it_leaves_to_the_kernel(tmp_path):
 def test_a_list_of_tiling_keys_is_a_condition(tmp_path, key, branch):
     source = """
         __global__ void k(GM_ADDR z) {
-            if (TILING_KEY_LIST(1, 2)) *(int*)z = 10;
-            else if (TILING_KEY_LIST(3, 4)) *(int*)z = 20;
+            if (TILING_KEY_LIST(1, 2)) *(__gm__ int*)z = 10;
+            else if (TILING_KEY_LIST(3, 4)) *(__gm__ int*)z = 20;
         }
     """
     assert run_cpp(tmp_path, source, {}, {"z": ("int32", 1)}, tiling_key=key).outputs["z"].tolist() == [
@@ -253,7 +254,9 @@ def test_a_syntax_error_is_not_blamed_on_the_emulator(tmp_path):
 
 
 def test_an_entry_named_like_a_library_function(tmp_path):
-    source = '#include <math.h>\nextern "C" __global__ void sqrt(GM_ADDR z) { *(int*)z = sqrt(49.0f); }'
+    source = (
+        '#include <math.h>\nextern "C" __global__ void sqrt(GM_ADDR z) { *(__gm__ int*)z = sqrt(49.0f); }'
+    )
     assert run_cpp(tmp_path, source, {}, {"z": ("int32", 1)}).outputs["z"].tolist() == [7]
 
 

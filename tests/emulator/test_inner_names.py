@@ -9,7 +9,7 @@ def values_of(tmp_path, declarations, expressions, **options):
     source = f"""{declarations}
         __global__ __aicore__ void k(GM_ADDR z) {{
             int64_t values[] = {{{", ".join(expressions)}}};
-            for (int i = 0; i < {len(expressions)}; i++) ((int64_t*)z)[i] = values[i];
+            for (int i = 0; i < {len(expressions)}; i++) ((__gm__ int64_t*)z)[i] = values[i];
         }}"""
     result = run_cpp(tmp_path, source, {}, {"z": ("int64", len(expressions))}, **options)
     assert result.findings == []
@@ -24,7 +24,9 @@ def test_inner_names_and_a_kernels_own_of_the_same_spelling(tmp_path):
         enum { HALF_FACTOR = 98 };
         struct Mine { static int CeilDiv(int a) { return 97; } };
         inline [host, aicore] int Older() { int aicore = 1, table[] = {0, 96}; return table[aicore]; }
-        template <typename T> int Copy(const LocalTensor<T>&, const LocalTensor<T>&, uint32_t) { return 95; }
+        template <typename T> __aicore__ int Copy(const LocalTensor<T>&, const LocalTensor<T>&, uint32_t) {
+            return 95;
+        }
         DataCopyPadExtParams pad = {false, 0, 0, 1.0};
     """
     expected = {
@@ -59,7 +61,7 @@ def test_inner_names_and_a_kernels_own_of_the_same_spelling(tmp_path):
 
 def test_a_later_namespace_does_not_hide_a_call_from_an_earlier_template(tmp_path):
     declarations = """
-        template <typename T> int64_t Bits(T value) { return CountLeadingZero(value); }
+        template <typename T> __aicore__ int64_t Bits(T value) { return CountLeadingZero(value); }
         namespace CountLeadingZero {}
     """
     assert values_of(tmp_path, declarations, ["Bits(1)"]) == {"Bits(1)": 63}
@@ -106,11 +108,11 @@ def test_scalar_atomics_have_their_chip_and_types(tmp_path):
 def test_every_turn_of_every_core_draws_its_own_ticket(tmp_path):
     source = """
         __global__ __aicore__ void k(GM_ADDR next, GM_ADDR sums) {
-            if (!GetBlockIdx()) WriteGmByPassDCache((int64_t*)next, 0);
+            if (!GetBlockIdx()) WriteGmByPassDCache((__gm__ int64_t*)next, 0);
             SyncAll();
             int64_t sum = 0;
-            for (int i = 0; i < 100; i++) sum += AtomicAdd((int64_t*)next, 1);
-            WriteGmByPassDCache((int64_t*)sums + GetBlockIdx(), sum);
+            for (int i = 0; i < 100; i++) sum += AtomicAdd((__gm__ int64_t*)next, 1);
+            WriteGmByPassDCache((__gm__ int64_t*)sums + GetBlockIdx(), sum);
         }
     """
     result = run_cpp(

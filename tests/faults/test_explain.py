@@ -134,12 +134,13 @@ def test_select_follows_only_the_side_it_took(tmp_path):
 
 def test_a_scalar_store_shows_what_was_loaded_just_before(tmp_path):
     source = """extern "C" __global__ __aicore__ void kernel(GM_ADDR x, GM_ADDR z, float scale) {
-        for (int i = 0; i < 32; i++) ((float*)z)[i] = ((float*)x)[i] + scale * ((float*)x)[63 - i];
+        auto *to = (__gm__ float*)z, *in = (__gm__ float*)x;
+        for (int i = 0; i < 32; i++) to[i] = in[i] + scale * in[63 - i];
     }"""
 
     explanation = explain(tmp_path, run(tmp_path, "kernel.cpp", CPP_HEADER + source, np.inf), "z", 7)
 
-    assert [(step.line, step.guessed, step.result.value) for step in explanation.steps] == [(4, True, "inf")]
+    assert [(step.line, step.guessed, step.result.value) for step in explanation.steps] == [(5, True, "inf")]
     assert leaves(explanation) == {("input", "x", 7, "8.0"), ("input", "x", 56, "57.0")}
     assert explanation.first_nonfinite == 0
 

@@ -86,6 +86,7 @@ def test_the_suite_covers_every_kind_that_the_emulator_finds():
         "stream-race",
         "thread-race",
         "inference",
+        "device-compiler",
     }
 
 

@@ -12,12 +12,12 @@ constexpr SoftmaxConfig FIRST_FOUR = {true, 1, 4};
 
 __global__ __aicore__ void kernel(GM_ADDR z) {
     Unset fields;
-    ((float*)z)[0] = fields.count, ((float*)z)[1] = fields.sum;
+    ((__gm__ float*)z)[0] = fields.count, ((__gm__ float*)z)[1] = fields.sum;
 
     LocalTensor<float> row(TPosition::VECCALC, 0, 8);
     Duplicate(row, 1.0f, 8);
     SoftMax<float, false, false, FIRST_FOUR>(row, row, SoftMaxTiling{}, {1, 8, 1, 8});
-    ((float*)z)[2] = row.GetValue(0);
+    ((__gm__ float*)z)[2] = row.GetValue(0);
 }
 """
 

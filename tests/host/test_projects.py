@@ -96,7 +96,9 @@ def test_shared_code_elsewhere_in_the_repository(tmp_path):
         "src/math/scale/op_host/scale.cpp": op_def(),
         "src/math/scale/op_host/scale.cc": BROKEN,
         "src/math/scale/op_kernel/scale.cpp": '#include "gain.h"\n#include "../other/offset.h"\n'
-        + EMPTY_KERNEL.replace("{}", "{ for (int i = 0; i < 8; ++i) ((float*)y)[i] = kGain + kOffset; }"),
+        + EMPTY_KERNEL.replace(
+            "{}", "{ for (int i = 0; i < 8; ++i) ((__gm__ float*)y)[i] = kGain + kOffset; }"
+        ),
     }
     operator = find_operator(write(tmp_path, files) / "src/math/scale", CHIP)
     completed, _ = apply_tiling(operator, launch(operator))

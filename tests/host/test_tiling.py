@@ -195,7 +195,9 @@ def test_plain_struct_values_lists_and_attributes(probe):
 
 def test_an_operator_without_outputs_is_judged_by_its_inputs(tmp_path):
     kernel = """#include "kernel_operator.h"
-    __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR workspace, GM_ADDR tiling) { ((float*)x)[2] *= 5; }
+    __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR workspace, GM_ADDR tiling) {
+        ((__gm__ float*)x)[2] *= 5;
+    }
     """
     host = tiling("") + op_def('Input("x").DataType({ge::DT_FLOAT});')
     operator = find_operator(

@@ -11,7 +11,7 @@ enum Code { ALLOC, ENQUE, DEQUE, FREE, LOAD, STORE, ADD, MULS, FILL, SUM, GET, S
 struct Op { int32_t code, first, last, every, core, a, b, c, count, shift; };
 struct Head { int32_t ops, turns, buffers, tile, turnStep, coreStep; };
 
-template <HardEvent event> void Sync() { SetFlag<event>(3), WaitFlag<event>(3); }
+template <HardEvent event> __aicore__ void Sync() { SetFlag<event>(3), WaitFlag<event>(3); }
 
 struct Machine {
     TPipe pipe;
@@ -22,7 +22,7 @@ struct Machine {
     float* gm[4];
     float scalar = 1;
 
-    template <typename Queue> void OnQueue(Queue& queue, const Op& op) {
+    template <typename Queue> __aicore__ void OnQueue(Queue& queue, const Op& op) {
         if (op.code == ALLOC) t[op.a] = queue.template AllocTensor<float>();
         if (op.code == ENQUE) queue.EnQue(t[op.a]);
         if (op.code == DEQUE) t[op.a] = queue.template DeQue<float>();
@@ -30,7 +30,7 @@ struct Machine {
     }
 
     // `c` tells the form: a count, bytes, two pieces with a gap, or a count from a tensor that is set anew.
-    template <bool loads> void Move(const Op& op, int64_t offset) {
+    template <bool loads> __aicore__ void Move(const Op& op, int64_t offset) {
         GlobalTensor<float> far;
         far.SetGlobalBuffer(gm[op.b] + (op.c == 3 ? offset : 0));
         far = far[op.c == 3 ? 0 : offset];
@@ -41,7 +41,7 @@ struct Machine {
         else DataCopyPad(far, t[op.a], op.c == 1 ? whole : halves);
     }
 
-    void Run(const Op& op, int32_t turn, int64_t offset) {
+    __aicore__ void Run(const Op& op, int32_t turn, int64_t offset) {
         GlobalTensor<float> far;
         far.SetGlobalBuffer(gm[op.b & 3]);
         switch (op.code) {
@@ -84,7 +84,7 @@ extern "C" __global__ __aicore__ void interpret(GM_ADDR x, GM_ADDR y, GM_ADDR ta
     Op ops[64];
     for (int i = 0; i < head.ops; i++) ops[i] = ((__gm__ Op*)(table + sizeof head))[i];
     Machine m;
-    m.gm[0] = (float*)x, m.gm[1] = (float*)y, m.gm[2] = (float*)z, m.gm[3] = (float*)workspace;
+    m.gm[0] = (__gm__ float*)x, m.gm[1] = (__gm__ float*)y, m.gm[2] = (__gm__ float*)z, m.gm[3] = (__gm__ float*)workspace;
     for (auto& queue : m.in) m.pipe.InitBuffer(queue, head.buffers, 512);
     m.pipe.InitBuffer(m.out, head.buffers, 512);
     for (int i = 0; i < 4; i++) m.pipe.InitBuffer(m.plain[i], 512), m.t[3 + i] = m.plain[i].Get<float>();

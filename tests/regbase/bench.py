@@ -12,7 +12,7 @@ UNTOUCHED = 0xEE
 _HEAD = """
 using namespace AscendC::Reg;
 #define AS(T) using E = T; auto a = (T*)A, b = (T*)B, y = (T*)Y; RegTensor<T> p, q, r; MaskReg all = CreateMask<T>();
-template <typename T> MaskReg first(uint32_t count) { return UpdateMask<T>(count); }
+template <typename T> __aicore__ MaskReg first(uint32_t count) { return UpdateMask<T>(count); }
 template <RegLayout layout, SatMode sat, RoundMode mode> constexpr CastTrait how = {layout, sat, MaskMergeMode::ZEROING, mode};
 """  # noqa: E501
 _ENTRY = """

@@ -96,8 +96,8 @@ extern "C" __global__ __aicore__ void programs(GM_ADDR table, GM_ADDR x, GM_ADDR
 {
     const Program program = *(Program*)table;
     GlobalTensor<float> xGm, yGm;
-    xGm.SetGlobalBuffer((float*)x + GetBlockIdx() * program.tiles * TILE);
-    yGm.SetGlobalBuffer((float*)y + GetBlockIdx() * program.tiles * TILE);
+    xGm.SetGlobalBuffer((__gm__ float*)x + GetBlockIdx() * program.tiles * TILE);
+    yGm.SetGlobalBuffer((__gm__ float*)y + GetBlockIdx() * program.tiles * TILE);
     TPipe pipe;
     TQue<TPosition::VECIN, 2> inQueue;
     TQue<TPosition::VECOUT, 2> outQueue;

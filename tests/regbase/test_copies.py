@@ -22,7 +22,7 @@ KERNEL = f"""
 constexpr NdDmaConfig nearest = {{true, 1, 2}};
 __global__ __aicore__ void copy(GM_ADDR from, GM_ADDR to, int which, uint32_t bytes) {{
     GlobalTensor<int> x, y;
-    x.SetGlobalBuffer((int*)from), y.SetGlobalBuffer((int*)to);
+    x.SetGlobalBuffer((__gm__ int*)from), y.SetGlobalBuffer((__gm__ int*)to);
     LocalTensor<int> ub(TPosition::VECIN, 0, 256);
     switch (which) {{
     {CASES}
@@ -64,7 +64,7 @@ def test_other_chips_refuse_the_950s_names(run):
 LOCKED = """
 __global__ __aicore__ void copy(GM_ADDR from, GM_ADDR to, bool same_lock) {
     GlobalTensor<int> x, y;
-    x.SetGlobalBuffer((int*)from), y.SetGlobalBuffer((int*)to);
+    x.SetGlobalBuffer((__gm__ int*)from), y.SetGlobalBuffer((__gm__ int*)to);
     LocalTensor<int> ub(TPosition::VECIN, 0, 24);
     MutexID first = AllocMutexID(), second = same_lock ? first : AllocMutexID();
     Mutex::Lock<PIPE_MTE2>(first), DataCopy(ub, x, 24), Mutex::Unlock<PIPE_MTE2>(first);

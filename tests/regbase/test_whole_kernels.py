@@ -38,7 +38,9 @@ def test_kernels_have_the_base_librarys_arithmetic(tmp_path):
     source = """
         #include "op_kernel/math_util.h"
         #include "op_kernel/platform_util.h"
-        __global__ void k(GM_ADDR z) { *(int*)z = Ops::Base::CeilAlign(300U, Ops::Base::GetVRegSize()); }
+        __global__ void k(GM_ADDR z) {
+            *(__gm__ int*)z = Ops::Base::CeilAlign(300U, Ops::Base::GetVRegSize());
+        }
     """
     assert run_cpp(tmp_path, source, {}, ONE_OUT, soc="Ascend950").outputs["z"] == 512
 
@@ -53,7 +55,7 @@ __global__ __aicore__ void count(GM_ADDR z, bool asks) {
         Reg::Squeeze<int, Reg::GatherMaskMode::STORE_REG>(lanes, lanes, some);
         Reg::StoreAlign((int*)ub.GetPhyAddr(), lanes, Reg::CreateMask<int>());
     }
-    *(int*)z = ub.GetValue((asks ? GetSpr<SpecialPurposeReg::AR>() / sizeof(int) : 22) - 1);
+    *(__gm__ int*)z = ub.GetValue((asks ? GetSpr<SpecialPurposeReg::AR>() / sizeof(int) : 22) - 1);
 }
 """
 
@@ -66,7 +68,7 @@ def test_reading_the_count_of_a_squeeze_waits_for_it(tmp_path, asks, kinds):
 
 
 def test_a_tensor_may_be_named_like_a_tiling_if_the_case_orders_it(tmp_path):
-    source = "__global__ void k(GM_ADDR z, GM_ADDR tiling_gm) { *(int*)z = *(int*)tiling_gm; }"
+    source = "__global__ void k(GM_ADDR z, GM_ADDR tiling_gm) { *(__gm__ int*)z = *(__gm__ int*)tiling_gm; }"
     result = run_cpp(tmp_path, source, {"p": np.int32([7])}, ONE_OUT, kernel={"order": ("z", "p")})
     assert result.outputs["z"] == 7
 

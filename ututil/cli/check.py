@@ -73,6 +73,9 @@ def _show(result: Checked) -> None:
     lines = [f"{verdict} {os.path.relpath(result.path)}  ({', '.join(notes)})"]
     if result.stage:
         lines.append(f"  The {'host code' if result.stage == 'host' else 'kernel'} does not build:")
-    found = [f"{each.file}:{each.line}: {each.message}" for each in result.findings]
+    found = []
+    for each in result.findings:
+        found.append(f"{each.file}:{each.line}: {'warning: ' * (each.severity == 'warning')}{each.message}")
+        found += [f"    {detail}" for detail in (each.source, each.fix) if detail]
     lines += [f"    {line}" for line in found or (result.error or "").splitlines()]
     print("\n".join(map(printable, lines)), flush=True)

@@ -47,7 +47,9 @@ def _check_one(path: Path, chip: Chip, settings: Settings) -> Checked:
             kernel = with_libraries(kernel)
         result.kernel, result.template_args = kernel.path, kernel.template_args
         result.libraries = kernel.libraries
-        build_whole(kernel, chip, result.tiling_key)
+        result.findings = build_whole(kernel, chip, result.tiling_key)
+        if any(each.fails_case for each in result.findings):
+            raise UnsupportedKernel(result.findings)
     except InputError as error:
         result.error = str(error)
         result.findings = error.findings if isinstance(error, UnsupportedKernel) else []

@@ -21,6 +21,7 @@ Kind = Literal[
     "truncation",
     "invalid-argument",
     "inference",
+    "device-compiler",
     "crash",
     "timeout",
     "unsupported",

@@ -2,14 +2,15 @@
 
 import contextlib
 import ctypes
+import pickle
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.ascendc import dialect, offers, simt_text
+from ututil_simulators.ascendc import device_rules, dialect, offers, simt_text
 from ututil_simulators.ascendc.compile_errors import explain_compile_error
 from ututil_simulators.ascendc.entries import Entry, choose_entry
 from ututil_simulators.ascendc.scan import LANGUAGE_FLAGS, Scan, scan_kernel
@@ -17,7 +18,7 @@ from ututil_simulators.chips import Chip
 from ututil_simulators.emulator.machine.registry import is_instruction
 from ututil_simulators.launch import Kernel
 from ututil_simulators.toolchain import structs
-from ututil_simulators.toolchain.build import Header, compile_object, link
+from ututil_simulators.toolchain.build import Header, compile_object, link, notes_in
 from ututil_simulators.toolchain.cache import Built, code_version
 from ututil_simulators.toolchain.compiler import (
     GENERATED,
@@ -26,6 +27,7 @@ from ututil_simulators.toolchain.compiler import (
     include_line,
     line_directive,
 )
+from ututil_simulators.toolchain.listing import Listing
 
 TILING = -1  # stands for the tiling where parameters are numbered
 _HERE = Path(__file__).parent
@@ -34,6 +36,12 @@ _FLAGS = (*LANGUAGE_FLAGS, "-fno-threadsafe-statics", "-fvisibility=hidden", "-f
 _RUNTIME_FLAGS = (*_FLAGS, "-O2", "-g0", "-fno-builtin", "-U_FORTIFY_SOURCE")
 _LATE_TEMPLATES = "-fdelayed-template-parsing"
 _KINDS = re.compile(rb"ututil kinds: ([pv]*)\.")
+
+
+@dataclass(frozen=True)
+class BuiltKernel:
+    path: Path
+    review: device_rules.Review
 
 
 def read_kernel(kernel: Kernel, chip: Chip, tiling_key: int = 0, unit: str = "vector") -> Scan:
@@ -70,7 +78,7 @@ def build_kernel(
     *,
     struct_values: Mapping[int, Mapping[str, Any]],
     debug: bool = False,
-) -> Built:
+) -> BuiltKernel:
     """`struct_values` has, by parameter number, the fields whose layout the library must describe."""
     tiling_struct, declaration = declared_tiling(kernel, scan, struct_values.get(TILING))
     compiled = _compile(
@@ -81,8 +89,10 @@ def build_kernel(
             include_line(_HERE / "runtime.cpp") + include_line(_HERE / "half.cpp"), _RUNTIME_FLAGS
         )
         # Host code that came in through one of the kernel's headers is never run, but must still link.
-        streams = re.search(b"ios_base|fstream", compiled.path.read_bytes())
-        return link([compiled, runtime], ["-shared", "-Wl,-Bsymbolic", *([] if streams else _no_libraries())])
+        content = compiled.path.read_bytes()
+        libraries = [] if re.search(b"ios_base|fstream", content) else _no_libraries()
+        linked = link([compiled, runtime], ["-shared", "-Wl,-Bsymbolic", *libraries])
+        return BuiltKernel(linked.path, pickle.loads(notes_in(content)))
     except CompileError as error:
         raise explain_compile_error(error.output, kernel, entry, scan.code) from None
 
@@ -108,17 +118,23 @@ def _compile(kernel: Kernel, scan: Scan, entry: Entry, before: str, after: str, 
             return refused.replace(offers.END, more + offers.END, 1)
         return dialect.repair(scan.header, refused, complaints)
 
-    source += f"// {code_version(dialect.__file__, offers.__file__)}\n"  # a change to these builds it again
+    def annotate(accepted: str, listing: Listing) -> bytes:
+        return pickle.dumps(device_rules.review(scan, accepted, listing))
+
+    def attempt() -> Built:
+        header = Header(scan.header, flags)
+        return compile_object(source, [*flags, *_for_threads(scan)], header, repair, annotate=annotate)
+
+    # A change to these builds it again.
+    source += f"// {code_version(dialect.__file__, offers.__file__, *device_rules.READERS)}\n"
     try:
-        return compile_object(source, [*flags, *_for_threads(scan)], Header(scan.header, flags), repair)
+        return attempt()
     except CompileError as error:
         # A template that is parsed late also sees what follows it, such as a namespace called ReduceMin.
         if _LATE_TEMPLATES in flags and re.search("reference to '.*' is ambiguous", error.output):
             flags.remove(_LATE_TEMPLATES)
             with contextlib.suppress(CompileError):
-                return compile_object(
-                    source, [*flags, *_for_threads(scan)], Header(scan.header, flags), repair
-                )
+                return attempt()
         raise explain_compile_error(error.output, kernel, entry, scan.code) from None
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc.register_log import REGISTER_CALLS, RegisterLog
 from ututil_simulators.ascendc.skipping.models import Models
 from ututil_simulators.ascendc.skipping.recorder import Recorder
@@ -33,15 +32,16 @@ _DESCRIBE = ctypes.CFUNCTYPE(
 )
 
 
+class UndefinedSymbol(Exception):
+    """The library cannot be loaded. The argument is the symbol."""
+
+
 class Library:
-    def __init__(self, path: Path, kernel: Path) -> None:
+    def __init__(self, path: Path) -> None:
         try:
             self._dll = ctypes.CDLL(str(path))
         except OSError as error:
-            symbol = str(error).rpartition(": ")[2]
-            raise InputError(
-                f"{kernel}: the kernel uses {symbol}, which is declared but defined nowhere"
-            ) from None
+            raise UndefinedSymbol(str(error).rpartition(": ")[2]) from None
         self._strings, self.stacks = Strings(), Stacks(self._dll, path)
         self._interruptions = 0
         self._registers = RegisterLog(self._dll)

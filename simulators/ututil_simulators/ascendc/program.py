@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc.binding import Bound, ByValue, bind
-from ututil_simulators.ascendc.build import TILING, build_kernel, read_kernel, typed_entry
+from ututil_simulators.ascendc.build import TILING, BuiltKernel, build_kernel, read_kernel, typed_entry
+from ututil_simulators.ascendc.device_rules import findings_of
 from ututil_simulators.ascendc.kernel_type import KernelType
-from ututil_simulators.ascendc.library import Library
+from ututil_simulators.ascendc.loading import load
 from ututil_simulators.ascendc.scan import Scan
 from ututil_simulators.ascendc.variables import Variables
 from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY, Qualifiers
@@ -47,17 +47,21 @@ class CppProgram:
         mappings = {index: value for index, value in values.items() if isinstance(value, Mapping)}
         debug = launch.debugger == "gdb"
 
-        def build(unit: str) -> Path:
+        def build(unit: str) -> BuiltKernel:
             return once(
                 (unit, repr(entry), repr(mappings), debug),
-                lambda: build_kernel(kernel, scan(unit), entry, struct_values=mappings, debug=debug).path,
+                lambda: build_kernel(kernel, scan(unit), entry, struct_values=mappings, debug=debug),
             )
 
         self._chip = launch.chip
         self._vector_only = launch.chip.split_cores and "__vector__" in entry.head
-        self._core_mix = kernel_type.core_mix(build) if launch.chip.split_cores else VECTOR_ONLY
+        self._core_mix = (
+            kernel_type.core_mix(lambda unit: build(unit).path) if launch.chip.split_cores else VECTOR_ONLY
+        )
         built = {core_id.unit: build(core_id.unit) for core_id in self.core_ids(0)}
-        self._libraries = {unit: Library(library, path) for unit, library in built.items()}
+        self._libraries = {unit: load(each, kernel, launch.chip) for unit, each in built.items()}
+        reviews = [each.review for each in built.values()] if launch.checks else []
+        self._refused = findings_of(reviews, launch.chip)
         self._variables = {unit: Variables(each.stacks, scan(unit)) for unit, each in self._libraries.items()}
         slots = next(iter(self._libraries.values())).describe()
         kinds = [slots[index][""].kind == "pointer" for index in sorted(slots.keys() - {TILING})]
@@ -91,6 +95,11 @@ class CppProgram:
         return self._core_mix.core_ids(block, self._chip)
 
     def run(self, core: Core) -> None:
+        # The kernel still runs, so that its values are compared and its other faults are found.
+        while self._refused:
+            each = self._refused.pop(0)
+            site = Site(each.file or "", each.line or 0)
+            core.machine.findings.add(each.kind, each.message, None, site, each.severity, fix=each.fix)
         arguments = [self._argument(core, index, bound) for index, bound in enumerate(self._bound)]
         core.state(Qualifiers).vector_only = self._vector_only
         with self._variables[core.core_id.unit].lent_to(core):

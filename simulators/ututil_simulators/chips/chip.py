@@ -18,6 +18,7 @@ class Chip:
     npu_arch: int  # the value of __NPU_ARCH__
     vector_macros: tuple[str, ...]  # what the device compiler defines for a core that runs vector code
     cube_macros: tuple[str, ...]
+    casts_unsigned_to_float: bool  # the device compiler takes such a cast of a scalar, and the reverse
 
     # Cores, and memories in bytes
     cube_cores: int

@@ -12,12 +12,15 @@ from ututil_dumps.base.manifest import digest
 from ututil_simulators.toolchain.cache import Built, Inputs, cached
 from ututil_simulators.toolchain.compiler import CompileError, Compiler, find_compiler
 from ututil_simulators.toolchain.dependencies import compile_inputs, environment_folders
+from ututil_simulators.toolchain.listing import Listing, read_gcc, read_llvm
 
 # The cxx extra switches the undefined-behaviour sanitizer on unless told not to.
 _COMMON_FLAGS = ("-std=c++17", "-fPIC", "-w", "-fno-sanitize=undefined")
 
 # Given a source and the compiler's complaints about it: another source to try, or the same.
 Repair = Callable[[str, str], str]
+# Given a source and what the compiler made of it: notes to keep with the object file.
+Annotate = Callable[[str, Listing], bytes]
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ def compile_object(
     header: Header | None = None,
     repair: Repair | None = None,
     compiler: Compiler | None = None,
+    annotate: Annotate | None = None,
 ) -> Built:
     """Compile generated C++ text, unless it and all that it includes are unchanged since last time."""
     compiler = compiler or find_compiler()
@@ -62,7 +66,10 @@ def compile_object(
         text = source
         while True:
             try:
-                own = _translate(text, [*first, *flags, "-c"], output, compiler)
+                if annotate:
+                    own = _compile_annotated(text, first, flags, output, compiler, annotate)
+                else:
+                    own = _translate(text, [*first, *flags, "-c"], output, compiler)
             except CompileError as error:
                 if repair is None or text == (text := repair(text, error.output)):
                     raise
@@ -71,6 +78,36 @@ def compile_object(
 
     before = build_key(header.source, header.flags, compiler) if header else []
     return cached([*build_key(source, flags, compiler), *before], ".o", make)
+
+
+def notes_in(compiled: bytes) -> bytes:
+    """What `annotate` gave for this object file."""
+    return compiled[-8 - int.from_bytes(compiled[-8:], "little") : -8]
+
+
+def _compile_annotated(
+    source: str,
+    first: Sequence[str],
+    flags: Sequence[str],
+    output: Path,
+    compiler: Compiler,
+    annotate: Annotate,
+) -> Inputs:
+    """The listing comes from the same compile, so nothing is parsed twice."""
+    listed = output.with_name("unit.ll")
+    if compiler.is_clang:
+        front = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]
+        inputs = _translate(source, [*first, *flags, *front], listed, compiler)
+        compiler.run([*_COMMON_FLAGS, *flags, "-c", str(listed), "-o", str(output)], output.parent)
+    else:
+        dump = f"-fdump-tree-ssa-lineno-asmname={listed}"
+        inputs = _translate(source, [*first, *flags, dump, "-c"], output, compiler)
+    read = read_llvm if compiler.is_clang else read_gcc
+    notes = annotate(source, read(os.fsdecode(listed.read_bytes())))
+    # A linker ignores what follows the last section. So the two are cached as one, and cannot part.
+    with output.open("ab") as file:
+        file.write(notes + len(notes).to_bytes(8, "little"))
+    return inputs
 
 
 def link(

@@ -1,6 +1,8 @@
 """Reads a compiler's output into errors that stand at the user's own lines."""
 
 import re
+import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +57,13 @@ def parse_errors(output: str) -> list[Diagnostic]:
         elif errors and not is_users(errors[-1].file) and re.search("expan|requested here", place.text):
             errors[-1] = Diagnostic(place.file, place.line, errors[-1].text)
     return list(dict.fromkeys(errors))
+
+
+def demangled(symbol: str) -> str:
+    """As it is, on a machine without binutils."""
+    if not shutil.which("c++filt"):
+        return symbol
+    return subprocess.run(["c++filt"], input=symbol, capture_output=True, text=True).stdout.strip() or symbol
 
 
 def missing_header(output: str) -> str | None:
