@@ -26,13 +26,14 @@ def work_of(effects: Sequence[Effect], *, takes_scalar: bool) -> Work:
 
 
 def _work(effect: Effect, takes_scalar: bool) -> Work:
-    dst, sources, compute = effect.dst, effect.sources, effect.compute
+    dst, sources = effect.dst, effect.sources
+    compute: Callable[..., Any] | None = effect.compute
     operands = (dst, *sources)
     if compute is None:
         poison = np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0]
         if dst.contiguous and dst.memory.space != "GM":
             return _poison(dst)
-        sources, compute, takes_scalar = (), lambda: poison, False
+        sources, compute, takes_scalar = (), lambda *_: poison, False
     if any(operand.memory.space == "GM" for operand in operands):
         return _move(dst, sources, compute)
     if takes_scalar:

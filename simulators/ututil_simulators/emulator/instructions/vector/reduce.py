@@ -347,7 +347,9 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
         elif in_turn:
             sums = tree_sum(rows, add)
             total = (
-                np.add.accumulate(sums, dtype=dst.dtype)[-1] if add is np.add else functools.reduce(add, sums)
+                np.add.accumulate(sums[:, 0], 0, dst.dtype)[-1:]
+                if add is np.add
+                else functools.reduce(add, sums)
             )
         else:
             total = tree_sum(rows.reshape(-1), add)
@@ -396,7 +398,7 @@ def reduce_extreme(
         result = np.empty(2, dst.dtype)
         result[0], result.view(word)[1] = settle(values.flat[at]), int(index) & last_word
         core.state(Accumulators).extreme = _Held(result, target)
-        return result[: target.shape[0]].reshape(target.shape)
+        return result.reshape(target.shape) if calIndex else result[0]
 
     core.execute("V", Effect(target, (source,), compute))
 
