@@ -111,6 +111,15 @@ def _registers_golden(path: Path) -> bool:
     return path.parent.name == "assets" and bool(re.search(pattern, _content(path)))
 
 
+@_until_saved
+def _is_torch_task(path: Path) -> bool:
+    text = _content(path)
+    parts = (rb"class\s+Model\b", rb"def\s+get_inputs\b", rb"def\s+get_init_inputs\b")
+    return b"get_init_inputs" in text and all(
+        re.search(rb"(?m)^(\xef\xbb\xbf)?" + each, text) for each in parts
+    )
+
+
 # The first that fits a file is its format.
 FORMATS = (
     CaseFormat(
@@ -151,6 +160,9 @@ FORMATS = (
         searched="test_*_impl.py",
         named="*.py",
         resembles=_makes_ut_case,
+    ),
+    CaseFormat(
+        "KernelBench task", "ututil.cases.torch_task", searched="*.py", named="*.py", has_cases=_is_torch_task
     ),
     CaseFormat(
         "msopst .json", "ututil.cases.msopst", searched="*.json", named="*.json", has_cases=_is_msopst

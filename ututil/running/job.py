@@ -43,6 +43,7 @@ class Listed(msgspec.Struct, frozen=True, kw_only=True):
     skip: str | None = None
     is_extra: bool = False
     compares: bool = True  # False if it expects to fail, or is a test function
+    spoils_worker: bool = False  # it leaves something loaded that no other case may meet
     seed: int | None = None
     timeout: float | None = None
     kernel: Path | None = None  # a file or an operator's folder; None if it cannot be found

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ututil.cases.case import Case, DataFile, specs
 from ututil.cases.discovery import find_kernel
+from ututil.cases.torch_task import TaskCase
 from ututil.running.job import Listed
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
@@ -42,6 +43,7 @@ def as_listed(path: Path, cases: Sequence[Case], settings: Settings) -> list[Lis
             skip=case.skip,
             is_extra=case.is_extra,
             compares=case.expect.outcome == "success" and case.custom_test is None,
+            spoils_worker=isinstance(case, TaskCase),
             seed=case.seed,
             timeout=case.timeout,
             kernel=kernel_of(settings.pick("kernel", case.kernel), case.op_type),

@@ -60,7 +60,10 @@ async def run_job(
     try:
         task = partial(tasks.run, job, settings)
         return await pool.call(
-            task, timeout=job.timeout(settings), spoils=ran_wild, on_note=on_progress and on_note
+            task,
+            timeout=job.timeout(settings),
+            spoils=lambda result: job.case.spoils_worker or ran_wild(result),
+            on_note=on_progress and on_note,
         )
     except WorkerLost as lost:
         message = f"{lost.note.get('stage', 'the case')} {lost}"

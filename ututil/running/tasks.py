@@ -10,6 +10,7 @@ import msgspec
 from ututil.cases import usercode
 from ututil.cases.case import Case, DataFile, specs
 from ututil.cases.loading import load_cases
+from ututil.cases.torch_task import TaskCase
 from ututil.results import CaseResult
 from ututil.running.execute import run_case
 from ututil.running.gradient import backward_launch
@@ -57,6 +58,10 @@ def list_cases(path: Path, settings: Settings, generation: str) -> list[Listed]:
 
 def run(job: Job, settings: Settings) -> CaseResult:
     case = load_case(job, settings)
+    if isinstance(case, TaskCase):
+        from ututil.running.torch_tasks.task import run_task
+
+        return run_task(case, job, settings)
     if case.sample:
         from ututil.running.programs.samples import run_sample
 

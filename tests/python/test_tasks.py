@@ -1,0 +1,94 @@
+"""KernelBench-style tasks."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from tests.conftest import ROOT
+
+TASK = """import torch
+batch_size, width = 4096, 1 << 20
+class Model(torch.nn.Module):
+    def __init__(self, alpha):
+        super().__init__()
+        self.alpha, self.x2 = alpha, torch.nn.Parameter(torch.randn(batch_size, width))
+    def forward(self, x):
+        return x + self.alpha * self.x2
+def get_inputs():
+    return [torch.randn(batch_size, width)]
+def get_init_inputs():
+    return [0.5]
+"""
+EXTENSION = """#include <torch/library.h>
+#include "pytorch_npu_helper.hpp"
+at::Tensor add(const at::Tensor& a, const at::Tensor& b, double alpha, int64_t mistake) {
+    at::Tensor y = at::empty_like(a);
+    if (mistake == 1) EXEC_NPU_CMD(aclnnScaledAdd, b, a, alpha, y);
+    else if (mistake == 2) EXEC_NPU_CMD(aclnnScaledAdd, a, b, float(alpha), y);
+    else EXEC_NPU_CMD(aclnnScaledAdd, a, b, alpha, y);
+    return y;
+}
+TORCH_LIBRARY(mine, m) { m.def("add(Tensor a, Tensor b, float alpha, int mistake) -> Tensor"); }
+TORCH_LIBRARY_IMPL(mine, PrivateUse1, m) { m.impl("add", &add); }
+"""
+CANDIDATE = """import torch_npu
+class ModelNew(Model):
+    def forward(self, x):
+        return {}
+"""
+# Torch's headers take most of a minute to compile the first time.
+slow = pytest.mark.skipif(not os.environ.get("UTUTIL_TEST_EXTENSIONS"), reason="set UTUTIL_TEST_EXTENSIONS=1")
+
+
+@pytest.fixture
+def operator(tmp_path):
+    pytest.importorskip("torch")
+    for part in ("op_host", "op_kernel"):
+        shutil.copytree(ROOT / "examples/scaled_add" / part, tmp_path / part)
+
+
+def cases(ututil, *paths):
+    done = ututil("run", *paths, "--json", "-j", 1, timeout=900)
+    return {case["name"]: case for case in json.loads(done.stdout)["cases"]}
+
+
+def test_a_task_with_nothing_beside_it_is_skipped_without_running(ututil, tmp_path):
+    (tmp_path / "lonely.py").write_bytes(b"\xef\xbb\xbf" + f"{TASK}1 / 0\n".replace("\n", "\r\n").encode())
+    case = cases(ututil)["lonely"]
+    assert case["status"] == "skipped" and "neither an operator" in case["message"]
+
+
+def test_an_operator_is_judged_against_the_model(ututil, tmp_path, operator):
+    (tmp_path / "right.py").write_text(TASK)
+    (tmp_path / "wrong.py").write_text(TASK.replace("x + self", "x - self"))
+    found = cases(ututil)
+    assert found["right"]["status"] == "passed"
+    assert "batch_size = 8 (of 4096), width = 16384 (of 1048576)" in found["right"]["notes"][-1]
+    assert found["wrong"]["outputs"][0]["first_mismatch"]["line"] == 37
+
+
+@slow
+def test_an_extension_has_bugs_of_its_own(ututil, tmp_path, operator):
+    (tmp_path / "binding.cpp").write_text(EXTENSION)
+    call = "torch.ops.mine.add(x.to('npu'), self.x2, self.alpha, {})"
+    bodies = {"right": call.format(0), "swapped": call.format(1), "single": call.format(2)}
+    bodies |= {"after": f"-{call.format(0)}", "idle": "super().forward(x)"}
+    for name, body in bodies.items():
+        (tmp_path / f"{name}.py").write_text(TASK + CANDIDATE.format(body))
+    found = cases(ututil)
+    assert [found[name]["status"] for name in bodies] == ["passed", "failed", "failed", "failed", "error"]
+    assert found["swapped"]["outputs"][0]["first_mismatch"]["line"] == 37
+    assert (found["single"]["findings"][0]["line"], found["single"]["findings"][0]["kind"]) == (
+        6,
+        "invalid-argument",
+    )
+    assert "launched no kernel" in found["idle"]["message"]
+
+
+@slow
+def test_a_direct_launch(ututil):
+    pytest.importorskip("torch")
+    case = cases(ututil, ROOT / "examples/torch_task")["scale"]
+    assert (case["status"], len(case["outputs"][0]["cores"])) == ("passed", 8)

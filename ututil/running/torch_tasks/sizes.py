@@ -1,0 +1,122 @@
+"""Tasks are sized for a chip, often at gigabytes. This finds smaller values for the file's own constants."""
+
+import ast
+import contextlib
+import copy
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from ututil_dumps.base.files import reading
+
+SMALL = 1 << 18  # elements of inputs and weights that a task is reduced to
+_BATCH = re.compile(r"(?i)batch.*|bs|b|n")
+_LEAST_BATCH, _LEAST = 8, 16
+
+Key = tuple[int, int | None]  # a statement's number, and a place in its tuple
+
+
+@dataclass(frozen=True)
+class Size:
+    values: dict[Key, int]
+    elements: int | None  # None where they cannot be counted without making them
+    changes: tuple[str, ...] = ()
+
+
+def tensors_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, torch.Tensor):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from tensors_in(each)
+
+
+def _number(node: ast.expr) -> int | None:
+    """Of `4096` or `16 * 1024`."""
+    if all(isinstance(each, ast.Constant | ast.BinOp | ast.operator) for each in ast.walk(node)):
+        value = eval(compile(ast.Expression(node), "", "eval"))
+        return value if type(value) is int else None
+    return None
+
+
+def execute(path: Path, tree: ast.Module) -> ModuleType:
+    module = sys.modules[f"<{path.stem}>"] = ModuleType(f"<{path.stem}>")
+    module.__file__ = str(path)
+    exec(compile(tree, str(path), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def parse(path: Path) -> ast.Module:
+    with reading(path):
+        return ast.parse(path.read_bytes(), str(path))
+
+
+class TaskFile:
+    """Its methods run the user's code."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._tree = path, parse(path)
+        self._written: dict[Key, int] = {}
+        self._names: dict[Key, str] = {}
+        for number, statement in enumerate(self._tree.body):
+            if not isinstance(statement, ast.Assign):
+                continue
+            target, value = statement.targets[0], statement.value
+            items = dict(enumerate(value.elts)) if isinstance(value, ast.Tuple | ast.List) else {None: value}
+            for place, item in items.items():
+                if found := _number(item):
+                    name = ast.unparse(target) + f"[{place}]" * (place is not None)
+                    if isinstance(target, ast.Tuple) and place is not None and place < len(target.elts):
+                        name = ast.unparse(target.elts[place])
+                    self._written[number, place], self._names[number, place] = found, name
+
+    def load(self, values: dict[Key, int]) -> ModuleType:
+        """What is worked out from a constant follows it."""
+        tree = ast.Module(list(self._tree.body), [])
+        for (number, place), value in values.items():
+            statement: Any = copy.deepcopy(tree.body[number])
+            if place is None:
+                statement.value = ast.Constant(value)
+            else:
+                statement.value.elts[place] = ast.Constant(value)
+            tree.body[number] = ast.fix_missing_locations(statement)
+        return execute(self._path, tree)
+
+    def _size(self, values: dict[Key, int]) -> Size:
+        elements = None
+        with contextlib.suppress(Exception), torch.device("meta"):
+            task = self.load(values)
+            weights = task.Model(*task.get_init_inputs()).state_dict()
+            elements = sum(each.numel() for each in tensors_in([task.get_inputs(), weights]))
+        changes = [f"{self._names[key]} = {value} (of {self._written[key]})" for key, value in values.items()]
+        return Size(values, elements, tuple(changes))
+
+    def _halved(self, size: Size, is_chosen: Callable[[Key], bool], least: int) -> Size:
+        """The largest first. Halving keeps a size as divisible as it can stay."""
+        keys = set(filter(is_chosen, self._written))
+        while keys and (size.elements or 0) > SMALL:
+            now = self._written | size.values
+            key = max(sorted(keys, key=repr), key=now.__getitem__)
+            smaller = self._size(size.values | {key: now[key] // 2}) if now[key] // 2 >= least else size
+            if smaller.elements and smaller.elements < (size.elements or 0):
+                size = smaller
+            else:
+                keys.remove(key)
+        return size
+
+    def sizes(self) -> list[Size]:
+        """From the smallest: with all reduced, with only the batch reduced, and as written."""
+
+        def is_batch(key: Key) -> bool:
+            return _BATCH.fullmatch(self._names[key]) is not None
+
+        full = self._size({})
+        batch = self._halved(full, is_batch, _LEAST_BATCH)
+        small = self._halved(self._halved(batch, lambda key: not is_batch(key), _LEAST), is_batch, 2)
+        return list({size.changes: size for size in (small, batch, full)}.values())

@@ -1,0 +1,260 @@
+"""Runs a task's candidate, and judges what it returns against `Model`."""
+
+import ast
+import copy
+import importlib.util
+import inspect
+import re
+import time
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+
+from ututil.cases.discovery import squash
+from ututil.cases.tensors import from_torch
+from ututil.cases.torch_task import TaskCase
+from ututil.cases.usercode import seed_globals, user_code
+from ututil.limits import MAX_CASE_BYTES
+from ututil.results import CaseResult
+from ututil.running.job import Job
+from ututil.running.programs.launches import ProgramRun
+from ututil.running.programs.samples import summed_up
+from ututil.running.torch_tasks.npu import Npu, Stopped
+from ututil.running.torch_tasks.sizes import Size, TaskFile, execute, parse, tensors_in
+from ututil.settings import LAUNCH_KEYS, Settings
+from ututil.verdict.origins import find_origins
+from ututil.workers import progress
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.manifest import TensorRecord
+from ututil_simulators.chips import find_chip
+from ututil_simulators.host import Refusal
+from ututil_simulators.pytorch import stand_in
+from ututil_simulators.pytorch.build import build_extension
+from ututil_simulators.runtime.build import Program
+from ututil_simulators.toolchain.source import read_source
+
+# Code is often written for its task's own sizes. So the next larger size is tried, up to so many elements,
+# after the code has turned one down, and after it has failed at one.
+_AFTER_REFUSAL, _AFTER_FAILURE = 1 << 26, 1 << 22
+
+
+def run_task(case: TaskCase, job: Job, settings: Settings) -> CaseResult:
+    """The worker must be replaced afterwards."""
+    started = time.perf_counter()
+    if asked := settings.cann_needed_by or (settings.debugger and f"--{settings.debugger}"):
+        return job.result("skipped", f"a task runs only on the emulator, and without {asked}")
+    task = _Task(case, job, settings)
+    result = task.run()
+    result.seconds = time.perf_counter() - started
+    return result
+
+
+class _Task:
+    def __init__(self, case: TaskCase, job: Job, settings: Settings) -> None:
+        self._path, self._parts, self._job, self._stored = case.file, case, job, settings
+        self._settings = msgspec.structs.replace(
+            settings,
+            **{key: settings.pick(key, getattr(case, key)) for key in LAUNCH_KEYS if key != "kernel"},
+            soc=(job.soc,),
+            kernel=None,
+            keep_runs=0,
+            include_dirs=(*settings.include_dirs, *case.include_dirs),
+            libraries=(*case.libraries, *settings.libraries),
+            defines={**case.defines, **settings.defines},
+        )
+        self._npu = Npu(self._new_run(), self._settings, self._parts.operators)
+        self._extension: ModuleType | None = None
+
+    def _new_run(self) -> ProgramRun:
+        name = self._job.name
+        return ProgramRun(self._job, self._settings, lambda n, _: name if n == 1 else f"{name}_launch{n}")
+
+    def run(self) -> CaseResult:
+        stand_in.install(self._npu)
+        if self._parts.extension:
+            self._load_extension()
+        progress.note(stage=f"loading {self._path.name}")
+        with user_code(self._path.parent, f"cannot load {self._path.name}"):
+            file = TaskFile(self._path)
+            sizes = file.sizes()[-1:] if self._settings.all_cases else file.sizes()
+        if (sizes[0].elements or 0) * 4 > MAX_CASE_BYTES:
+            raise InputError(
+                f"the task has {sizes[0].elements:,} elements; the limit is {MAX_CASE_BYTES // 4:,}"
+            )
+        notes: list[str] = []
+        while True:
+            size = sizes.pop(0)
+            result, is_refused = self._attempt(file, size, notes)
+            most = _AFTER_REFUSAL if is_refused else _AFTER_FAILURE * (result.status == "failed")
+            if not sizes or (sizes[0].elements or 0) > most:
+                return result
+            notes.append(f"with {', '.join(size.changes)}, it did not pass: {result.message.splitlines()[0]}")
+            self._npu.run, self._npu.outputs, self._npu.problem = self._new_run(), [], None
+
+    def _load_extension(self) -> None:
+        progress.note(stage="building the torch extension")
+        settings, folder = self._settings, self._path.parent
+        options = settings.include_dirs, settings.defines, settings.libraries
+        built = build_extension(Program(self._parts.extension, find_chip(self._job.soc), *options))
+        self._npu.kernels = built.kernels
+        # Its setup.py would name it. An import that nothing else satisfies must mean it.
+        with user_code(folder, f"cannot load {self._path.name}"):
+            nodes = [
+                node for path in {self._path, self._parts.candidate} if path for node in ast.walk(parse(path))
+            ]
+            names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+            names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
+            tops = {name.partition(".")[0] for name in names}
+            missing = [name for name in tops if _is_absent_or_built(name)]
+        progress.note(stage="loading the torch extension")
+        self._extension = stand_in.import_extension(built, missing)
+
+    def _seeded(self, make: Callable[[], Any]) -> Any:
+        seed_globals(self._settings.seed)
+        torch.manual_seed(self._settings.seed)
+        return make()
+
+    def _attempt(self, file: TaskFile, size: Size, notes: list[str]) -> tuple[CaseResult, bool]:
+        """The result, and whether the code turned the size down."""
+        npu, folder, is_refused = self._npu, self._path.parent, False
+        try:
+            with torch.no_grad(), stand_in.OnCpu():
+                progress.note(stage="the task's Model")
+                with user_code(folder, "the task's Model failed"):
+                    task = file.load(size.values)
+                    arguments = self._seeded(task.get_init_inputs)
+                    inputs = task.get_inputs()
+                    # Both models draw their weights from the same seed, as in KernelBench.
+                    model = self._seeded(lambda: task.Model(*copy.deepcopy(arguments)))
+                    expected = list(tensors_in(model(*copy.deepcopy(inputs))))
+                progress.note(stage="the task's own code")
+                actual = self._candidate(task, model, arguments, inputs, expected)
+            progress.note(stage="judging", grace=60)
+            self._compare(actual, expected)
+        except (InputError, Refusal, Stopped) as error:
+            problem = npu.problem or error
+            is_refused = isinstance(problem, Refusal) or (npu.problem is None and not npu.run.launches)
+            manifest = npu.run.last.folder.manifest
+            if isinstance(problem, Refusal) and not size.changes:
+                manifest.refusal, manifest.refused_by = str(problem), problem.by
+            elif isinstance(problem, InputError | Refusal):
+                manifest.error = str(problem)
+            elif not isinstance(problem, Stopped):
+                raise problem from None
+        if size.changes:
+            notes = [
+                *notes,
+                f"reduced to {', '.join(size.changes)}; --all runs the task at its full size",
+            ]
+        for kept in npu.run.launches:
+            kept.part.notes += notes
+        return summed_up(npu.run, self._job, self._stored), is_refused
+
+    def _candidate(
+        self, task: ModuleType, model: Any, arguments: list[Any], inputs: list[Any], expected: list[Any]
+    ) -> list[Any]:
+        folder, candidate = self._path.parent, self._parts.candidate
+        if self._extension is None:
+            return self._call_operator(model, arguments, inputs, expected)
+        if candidate is None:
+            function = self._only_function()
+            with user_code(folder, "the extension failed"):
+                return list(tensors_in(function(*inputs, *model.parameters())))
+        with user_code(folder, "ModelNew failed"):
+            module = task if candidate == self._path else execute(candidate, parse(candidate))
+            return list(tensors_in(self._seeded(lambda: module.ModelNew(*arguments))(*inputs)))
+
+    def _only_function(self) -> Callable[..., Any]:
+        functions = [each for each in vars(self._extension).values() if inspect.isbuiltin(each)]
+        if not functions:
+            code = "\n".join(map(read_source, self._parts.extension))
+            spaces = re.findall(r"TORCH_LIBRARY(?:_FRAGMENT)?\s*\(\s*(\w+)", code)
+            names = re.findall(r'\.def\s*\(\s*"(\w+)', code)
+            functions = [getattr(getattr(torch.ops, space), name) for space in set(spaces) for name in names]
+        if len(functions) != 1:
+            raise InputError(
+                f"the extension has {len(functions)} functions; write a ModelNew that calls them"
+            )
+        return functions[0]
+
+    def _call_operator(
+        self, model: Any, arguments: list[Any], inputs: list[Any], expected: list[Any]
+    ) -> list[Any]:
+        """With no extension to say how, tensors and attributes go by their names, and the rest in order."""
+        callee = self._npu.callee(None) or self._npu.callee(self._path.stem)
+        if callee is None or (operator := callee.operator) is None:
+            raise InputError(
+                f"no operator beside {self._path.name} is named like it; choose one with --kernel"
+            )
+        given = dict(inspect.signature(model.forward).bind(*inputs).arguments)
+        initial = inspect.signature(type(model)).bind(*arguments)
+        initial.apply_defaults()
+        weights = {name: each for name, each in model.state_dict().items() if "num_batches" not in name}
+        tensors = {name: each for name, each in given.items() if list(tensors_in(each))} | weights
+        numbers = {name: each for name, each in (initial.arguments | given).items() if name not in tensors}
+        chosen = _matched([each.name for each in operator.inputs], tensors, is_ordered=True)
+        attrs = _matched([each.name for each in operator.attrs], numbers, len(numbers) == len(operator.attrs))
+        if len(chosen) < len(tensors) or len(expected) != len(operator.outputs):
+            raise InputError(
+                f"{operator.name} has {len(operator.inputs)} inputs and {len(operator.outputs)} outputs, "
+                "but Model "
+                f"takes ({', '.join(tensors)}) and returns {len(expected)}; a torch extension can map them"
+            )
+        outputs = [torch.zeros(each.shape, dtype=each.dtype) for each in expected]
+        self._npu.call(callee, [chosen.get(each.name) for each in operator.inputs], attrs, outputs, None)
+        return outputs
+
+    def _compare(self, actual: list[Any], expected: list[Any]) -> None:
+        run = self._npu.run
+        if not run.launches:
+            run.last.folder.manifest.error = "the task launched no kernel, so nothing was tested"
+        elif not expected:
+            run.last.folder.manifest.error = "nothing was compared: Model returns no tensor"
+        elif len(actual) != len(expected):
+            run.fail(f"Model returns {len(expected)} tensors, but the candidate returns {len(actual)}")
+        else:
+            for number, pair in enumerate(zip(actual, expected, strict=True)):
+                self._attach(f"result{number}", *map(from_torch, pair))
+
+    def _attach(self, name: str, values: np.ndarray, golden: np.ndarray) -> None:
+        """To the launch that wrote these values, so that a wrong one has its core and line."""
+        content, outputs = values.tobytes(), self._npu.outputs
+        source = next((each for each in reversed(outputs) if each.values.tobytes() == content), None)
+        folder = (source.kept if source else self._npu.run.last).folder
+        if source:
+            record, file = source.record, source.record.file
+            outputs.remove(source)
+            if file.dtype == values.dtype.name and values.shape == golden.shape:
+                golden = golden.reshape(file.shape)
+            else:  # the launch knew it as something else, and cannot be replayed as this
+                record.file = msgspec.structs.replace(file, dtype=values.dtype.name, shape=values.shape)
+                folder.manifest.replay = None
+        else:
+            record = TensorRecord(name=name, role="output", file=folder.save(name, values))
+            folder.manifest.tensors.append(record)
+        record.expected = folder.save(f"expect_{name}", golden)
+        if source and folder.manifest.replay:
+            folder.manifest.origins = find_origins(folder.dump_dir, folder.manifest)
+
+
+def _is_absent_or_built(name: str) -> bool:
+    """A copy that was built for the chip cannot be loaded here."""
+    spec = importlib.util.find_spec(name)
+    return spec is None or ((spec.origin or "").endswith(".so") and "lib-dynload" not in (spec.origin or ""))
+
+
+def _matched(names: list[str], values: dict[str, Any], is_ordered: bool) -> dict[str, Any]:
+    """`conv.weight` answers to `weight` and to `conv_weight`."""
+    rest, found = dict(values), {}
+    for name in names:
+        keys = [
+            key for key in rest if squash(name) in (squash(key.replace(".", "")), squash(key.split(".")[-1]))
+        ]
+        if keys:
+            found[name] = rest.pop(keys[0])
+    unnamed = [name for name in names if name not in found and is_ordered]
+    return found | dict(zip(unnamed, rest.values(), strict=False))
