@@ -53,7 +53,7 @@ def _candidate(path: Path) -> Path | None:
     found = [each for each in sorted(path.parent.glob("*.py")) if _MODEL_NEW.search(_read(each))]
     if path in found:
         return path
-    found = [each for each in found if b"def get_init_inputs" not in _read(each) or not found[1:]]
+    found = [each for each in found if b"def get_init_inputs" not in _read(each)]
     found = [each for each in found if path.stem in each.stem] or found
     return found[0] if len(found) == 1 else None
 

@@ -34,7 +34,7 @@ def _format_of(path: Path) -> CaseFormat | None:
         return None
     if path.suffix.lower() != ".py":
         return found
-    if path.name.lower().startswith("test_"):
+    if found.searched.startswith("test_"):
         return found if re.search(rb"op_test_frame|\but_case\b", path.read_bytes()) else None
     return found if _is_near_kernel(path) else None
 

@@ -41,6 +41,7 @@ class Brief(msgspec.Struct, kw_only=True):
     causes: list[Cause]  # the likeliest first, and warnings last
     more_causes: int  # those left out for room
     counts: dict[Status, int]  # of cases
+    notes: list[str]  # the first few, such as that a task ran at a reduced size
 
 
 def _cut(text: str | None, most: int = _FIELD_BYTES) -> str:
@@ -112,10 +113,12 @@ def brief(results: Sequence[CaseResult]) -> Brief:
             cause = merged.setdefault(key, own[key])[1]
             cause.case_count += 1
             cause.cases += [_cut(result.name, _NAME_BYTES)] * (len(cause.cases) < _MOST_LISTED)
+    notes = dict.fromkeys(note for result in results for note in reversed(result.notes))
     shown = Brief(
         status=("passed", "failed", "nothing ran")[exit_status(list(results))],
         causes=[],
         more_causes=len(merged),
+        notes=[_cut(note) for note in list(notes)[:_MOST_LISTED]],
         counts=dict(Counter(result.status for result in results)),
     )
     for _, cause in sorted(merged.values(), key=lambda pair: pair[0]):

@@ -137,7 +137,9 @@ class _Task:
             self._compare(actual, expected)
         except (InputError, Refusal, Stopped) as error:
             problem = npu.problem or error
-            is_refused = isinstance(problem, Refusal) or (npu.problem is None and not npu.run.launches)
+            is_refused = isinstance(problem, Refusal) or (
+                npu.problem is None and isinstance(error, InputError)
+            )
             manifest = npu.run.last.folder.manifest
             if isinstance(problem, Refusal) and not size.changes:
                 manifest.refusal, manifest.refused_by = str(problem), problem.by
