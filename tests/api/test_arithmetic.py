@@ -176,7 +176,7 @@ FUNCTIONS |= {
 def test_functions_of_one_tensor(name):
     x = random("f4", 16, low=0.1, high=0.9)
     result = clean(lambda t: getattr(ac, name)(t.y, t.x, 15), x=x, y=full("f4", 16))
-    np.testing.assert_allclose(result.y, [*map(FUNCTIONS[name], x[:15].tolist()), 77], rtol=1e-6)
+    np.testing.assert_allclose(result.y, [*map(FUNCTIONS[name], x[:15].tolist()), 77], rtol=2e-6)
 
 
 def test_faster_gelu_v2_gives_the_documented_values():
@@ -217,11 +217,11 @@ def test_power_in_its_three_forms(dtype):
 
 def test_scratch_space_is_spoilt_and_no_count_means_the_whole_tensor():
     result = clean(
-        lambda t: ac.Tanh(t.y, t.x, t.scratch), x=full("f4", 16, 0), y=full("f4", 16), scratch=full("u1", 96)
+        lambda t: ac.Tanh(t.y, t.x, t.scratch), x=full("f4", 16, 0), y=full("f4", 16), scratch=full("u1", 160)
     )
     same(result.y, [0] * 16)
-    assert (result.scratch[:64] != 77).all()
-    assert (result.scratch[64:] == 77).all()
+    assert (result.scratch[:128] != 77).all()
+    assert (result.scratch[128:] == 77).all()
 
 
 def test_a_library_call_in_place_is_warned_of_and_one_without_room_for_scratch_fails():

@@ -20,7 +20,7 @@ CALLS = {
     "LogicalOrs(truths, w, x, 32);": X != 0,
     "LogicalAnds<first>(truths, w, x, 32);": X == 0,
     "CompareScalar(y.ReinterpretCast<uint8_t>(), 0.5f, w, CMPMODE::LT, 64);": np.packbits(W > 0.5, bitorder="little"),
-    "TopK<float, false, false, false, TopKMode::TOPK_NORMAL, least>(y, order, x, order, {}, 8, {}, {1, 32, 32}, true);": np.sort(X)[:8],
+    "TopK<float, false, false, false, TopKMode::TOPK_NORMAL, least>(y, order, x, order, {}, 8, {1}, {1, 32, 32}, true);": np.sort(X)[:8],
     "SetSaturationStrategy<OverrideStrategy::USE_API>(); Duplicate(y, GetCtrlSpr<60, 60>() + 2 * int(GetSaturationStrategy()) + 5, 1);": np.float32([5]),
     "ResetMask(), vaddrelu(Y, at(x), at(w), 1, 1, 1, 1, 8, 8, 8);": np.maximum(X + W, 0),
     "vsubrelu(Y, at(x), at(w), 1, 1, 1, 1, 8, 8, 8);": np.maximum(X - W, 0),

@@ -10,7 +10,10 @@ from ututil_simulators.emulator.machine.events import Event, Listener
 from ututil_simulators.emulator.machine.lanes import REPEAT_BYTES
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Strided
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.tensors import Buffer
+
+_LEAVE_ROOM = "Leave more of UB free, or pass a sharedTmpBuffer."
 
 
 class CapacityCheck(Listener):
@@ -34,6 +37,15 @@ class CapacityCheck(Listener):
                 fix="Free tensors sooner, or put several into one buffer.",
             )
 
+    def on_new_effects(self, event: Event, call: PreparedCall) -> None:
+        scratch, tensor = call.rules.scratch, call["scratch"]
+        if scratch and scratch.least and tensor and (least := scratch.least(call)) > tensor.length:
+            message = (
+                f"{event.name} needs at least {least} bytes of scratch space, and is given {tensor.length}"
+            )
+            fix = "Make sharedTmpBuffer as large as the minimum from the call's Get...TmpSize on the host."
+            event.report("capacity", message, buffer="UB", fix=fix)
+
     def on_instruction(self, event: Event) -> None:
         """It depends on what InitBuffer has handed out by now, so a call that passed once may fail later."""
         call = event.core.prepared
@@ -43,8 +55,10 @@ class CapacityCheck(Listener):
             left = call.chip.ub - event.core.state(Allocator).used.get("UB", 0)
             if left <= REPEAT_BYTES and call.scratch_used(event.effects[0]):
                 message = f"{event.name} needs scratch space, but InitBuffer has taken all of UB"
-                fix = "Leave some of UB free, or pass a sharedTmpBuffer."
-                event.report("capacity", message, buffer="UB", fix=fix)
+                event.report("capacity", message, buffer="UB", fix=_LEAVE_ROOM)
+            elif call.rules.scratch.least and (least := call.rules.scratch.least(call)) > left:
+                message = f"{event.name} needs at least {least} bytes of scratch space, and {left} are free"
+                event.report("capacity", message, buffer="UB", fix=_LEAVE_ROOM)
 
     def _check_top(self, event: Event, size: int) -> None:
         ub = event.core.memory("UB")

@@ -33,7 +33,9 @@ SYNC = Rules("sync")
 COPY = Rules("copy", reusable=True)
 VECTOR = Rules("vector", rest=EXTENT, reusable=True)
 REARRANGE = Rules("rearrange", reusable=True)
-LIBRARY = Rules("library", types={LIBRARY_CHIPS: FLOATS}, leaves=(FULL_MASK,), reusable=True)
+# A library that works in registers sets no mask.
+_RESETS_MASK = FULL_MASK._replace(when=lambda call: not call.chip.library_in_registers)
+LIBRARY = Rules("library", types={LIBRARY_CHIPS: FLOATS}, leaves=(_RESETS_MASK,), reusable=True)
 
 
 def one_element(size: int) -> int:

@@ -86,6 +86,12 @@ def refused(core: Core, what: str) -> None:
     raise Fault("unsupported", f"{what} is not emulated")
 
 
+@instruction("UnfilledTiling")
+def unfilled_tiling(core: Core, name: str) -> None:
+    fix = "Fill it in with the call's tiling function on the host, and pass it in the tiling data."
+    core.report("invalid-argument", f"{name} works by its tiling, which is all zeros", fix=fix)
+
+
 @instruction("ScalarOutsideUb")
 def scalar_outside_ub(core: Core, tensor: Tensor) -> None:
     raise Fault("invalid-argument", f"GetValue and SetValue cannot reach a tensor at {tensor.position}")

@@ -108,6 +108,9 @@ class PreparedCall:
         if scratch is None or self.chip.library_in_registers:
             return 0
         size = scratch.size(self, first)
+        if scratch.least:
+            least = scratch.least(self)
+            size = max(size, min(least, tensor.length) if tensor else least)
         return min(size, tensor.length) if tensor and scratch.shrinks else size
 
     def scratch_effects(self, effects: Sequence[Effect]) -> tuple[Effect, ...]:

@@ -69,6 +69,7 @@ class Scratch(NamedTuple):
     shrinks: bool = True  # it makes do with a smaller tensor
     from_stack: bool = False  # without the operand, it takes what TPipe has not handed out
     apart: bool = False  # it must not lie on another operand
+    least: Callable[["PreparedCall"], int] | None = None  # bytes, without which the call breaks
 
 
 class Limit(NamedTuple):

@@ -1,7 +1,7 @@
 """The library's elementwise functions, as mathematics.
 
 The chip builds them from series and several instructions. These are the functions that it aims at, so a
-result here is rounded once and can be a little closer to the truth than the chip's.
+result here is rounded once. Those in formulas.py take their place where the chip's way is known.
 """
 
 import math

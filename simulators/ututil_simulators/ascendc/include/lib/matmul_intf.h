@@ -23,7 +23,8 @@ struct MatmulTiling : TCubeTiling {
 #undef UTUTIL_FIELD
         if (constants.cfg.iterateOrder != IterateOrder::UNDEF && !given) iterateOrder = static_cast<int>(constants.cfg.iterateOrder);
     }
-    UTUTIL_RECORD(TCubeTiling, M, N, Ka, Kb, singleCoreM, singleCoreN, singleCoreK, baseM, baseN, baseK, isBias, iterateOrder)
+    UTUTIL_RECORD(TCubeTiling, M, N, Ka, Kb, singleCoreM, singleCoreN, singleCoreK, baseM, baseN, baseK, isBias, iterateOrder,
+                  depthA1, depthB1, singleBatchN)
 };
 
 template <bool direct, typename A, typename B, typename C, typename Bias, const auto& CFG, typename Callbacks, bool plain_policy>
@@ -64,8 +65,8 @@ public:
     void SetHF32(bool enabled = false, int32_t rounding = 0, UTUTIL_SITE) { send(site, "Matmul.SetHF32", enabled, rounding); }
     template <typename T> void SetWorkspace(const Global<T>& workspace, UTUTIL_SITE) { send(site, "Matmul.SetWorkspace", workspace); }
     template <typename T> void SetWorkspace(const T* workspace, int, UTUTIL_SITE) { send(site, "Matmul.SetWorkspace", workspace); }
-    // The library's scratch space and message channels, which the machine does without.
-    void SetLocalWorkspace(const Local<uint8_t>&) {}
+    void SetLocalWorkspace(const Local<uint8_t>& scratch, UTUTIL_SITE) { send(site, "Matmul.SetLocalWorkspace", scratch); }
+    // The library's message channels, which the machine does without.
     void SetSubBlockIdx(uint8_t) {}
     void SetNBatchOutNum(int32_t) {}
     // Only callbacks and policies read these.

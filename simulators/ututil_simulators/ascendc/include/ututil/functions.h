@@ -6,8 +6,9 @@
 #define UTUTIL_FUNCTION_FORM(Name, parameters, arguments)                              \
     template <typename T, bool isReuseSource = false, const auto&... config>           \
     void Name(ututil::Local<T> dst, UTUTIL_SPREAD parameters, UTUTIL_SITE) {           \
-        ututil::call(site, #Name, dst, UTUTIL_SPREAD arguments, UTUTIL_OPTION(isReuseSource)); \
+        ututil::call(site, #Name, dst, UTUTIL_SPREAD arguments, UTUTIL_FUNCTION_OPTIONS); \
     }
+#define UTUTIL_FUNCTION_OPTIONS UTUTIL_OPTION(isReuseSource)
 #define UTUTIL_FUNCTION(Name, parameters, arguments)                                                                      \
     UTUTIL_FUNCTION_FORM(Name, parameters, arguments)                                                                     \
     UTUTIL_FUNCTION_FORM(Name, (UTUTIL_SPREAD parameters, uint32_t count), (UTUTIL_SPREAD arguments, count))              \
@@ -29,11 +30,9 @@ UTUTIL_FUNCTION1(Acos)
 UTUTIL_FUNCTION1(Atan)
 UTUTIL_FUNCTION1(Sinh)
 UTUTIL_FUNCTION1(Cosh)
-UTUTIL_FUNCTION1(Tanh)
 UTUTIL_FUNCTION1(Asinh)
 UTUTIL_FUNCTION1(Acosh)
 UTUTIL_FUNCTION1(Atanh)
-UTUTIL_FUNCTION1(Erf)
 UTUTIL_FUNCTION1(Erfc)
 UTUTIL_FUNCTION1(Lgamma)
 UTUTIL_FUNCTION1(Sign)
@@ -59,6 +58,14 @@ UTUTIL_FUNCTION_FORM(Swish, (ututil::Local<T> src, uint32_t count, ututil::Plain
     UTUTIL_FUNCTION_FORM(Name, (ututil::Local<T> src, ututil::Scratch scratch, ututil::Plain<T> bound, uint32_t count), (src, scratch, bound, count))
 UTUTIL_CLAMP(ClampMax)
 UTUTIL_CLAMP(ClampMin)
+
+// On the 950 these two may be given a config that picks a more exact algorithm than the first.
+#undef UTUTIL_FUNCTION_OPTIONS
+#define UTUTIL_FUNCTION_OPTIONS ututil::keyword("exact", (false || ... || static_cast<bool>(config.algo)))
+UTUTIL_FUNCTION1(Tanh)
+UTUTIL_FUNCTION1(Erf)
+#undef UTUTIL_FUNCTION_OPTIONS
+#define UTUTIL_FUNCTION_OPTIONS UTUTIL_OPTION(isReuseSource)
 
 #define UTUTIL_GELU_FORM(Name, parameters, ...)                                            \
     template <typename T, bool highPrecision = false, bool highPerformance = false>        \

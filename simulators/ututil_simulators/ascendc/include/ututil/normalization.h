@@ -41,8 +41,9 @@ constexpr NormalizeConfig NLCFG_NORM;
     template <typename U, typename T, bool isReuseSource = false, const LayerNormConfig& config = LNCFG_NORM>                 \
     void LayerNorm(ututil::Local<T> dst, ututil::Local<float> mean, ututil::Local<float> rstd, ututil::Local<T> src,          \
                    ututil::Local<U> gamma, ututil::Local<U> beta, float epsilon, UTUTIL_SPREAD scratch_parameter              \
-                   const LayerNormPara& para, const LayerNormSeparateTiling&, UTUTIL_SITE) {                                  \
+                   const LayerNormPara& para, const LayerNormSeparateTiling& tiling, UTUTIL_SITE) {                           \
         static_assert(!config.isOnlyOutput, "LayerNorm does not take isOnlyOutput");                                          \
+        UTUTIL_REQUIRE_TILING("LayerNorm", tiling);                                                                           \
         ututil::call(site, "LayerNorm", dst, mean, rstd, src, config.isNoGamma ? src.template ReinterpretCast<U>() : gamma,   \
                      config.isNoBeta ? src.template ReinterpretCast<U>() : beta, epsilon, para,                               \
                      UTUTIL_SPREAD scratch UTUTIL_AFFINE(config), ututil::keyword("isOutputRstd", config.isOutputRstd));      \

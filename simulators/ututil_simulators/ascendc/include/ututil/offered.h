@@ -7,6 +7,7 @@
 
 #include "offered/constants.h"
 #include "offered/helpers.h"
+#include "offered/library.h"
 #include "offered/padded_rows.h"
 #include "offered/scalar_unit.h"
 #include "offered/vector.h"

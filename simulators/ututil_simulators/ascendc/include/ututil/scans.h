@@ -41,8 +41,9 @@ constexpr TopKConfig defaultTopKConfig;
     template <typename T, bool isInitIndex = false, bool isHasfinish = false, bool isReuseSrc = false,                        \
               TopKMode mode = TopKMode::TOPK_NORMAL, const TopKConfig& config = defaultTopKConfig>                             \
     void TopK(ututil::Local<T> values, ututil::Local<int32_t> indices, ututil::Local<T> src, ututil::Local<int32_t> srcIndex, \
-              ututil::Local<bool> finished, UTUTIL_SPREAD scratch_parameter int32_t k, const TopkTiling&, const TopKInfo& info, \
+              ututil::Local<bool> finished, UTUTIL_SPREAD scratch_parameter int32_t k, const TopkTiling& tiling, const TopKInfo& info, \
               bool isLargest = true, UTUTIL_SITE) {                                                                           \
+        UTUTIL_REQUIRE_TILING("TopK", tiling);                                                                                \
         if (config.order != TopKOrder::UNSET) isLargest = config.order == TopKOrder::LARGEST;                                 \
         ututil::call(site, "TopK", values, indices, src, isInitIndex ? srcIndex : indices,                                    \
                      isHasfinish ? finished : indices.ReinterpretCast<bool>(), k, info, isLargest, UTUTIL_SPREAD scratch      \

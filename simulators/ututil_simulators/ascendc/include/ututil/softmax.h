@@ -51,6 +51,7 @@ AscendC::SoftMaxShapeInfo softmax_shape(const AscendC::SoftMaxShapeInfo& given, 
 #define UTUTIL_SOFTMAX_FORM(Name, flags, Tiling, parameters, arguments, options)                                           \
     template <typename T, UTUTIL_SPREAD flags>                                                                             \
     void Name(UTUTIL_SPREAD parameters, const Tiling& tiling, const SoftMaxShapeInfo& shape = {}, UTUTIL_SITE) {           \
+        if constexpr (!config.isCheckTiling) { UTUTIL_REQUIRE_TILING(#Name, tiling); }  /* or else the call works one out */ \
         ututil::call(site, #Name, UTUTIL_SPREAD arguments, ututil::softmax_shape(shape, src, tiling, config), UTUTIL_SPREAD options); \
     }
 #define UTUTIL_SOFTMAX(Name, flags, Tiling, parameters, arguments, options) \

@@ -47,6 +47,11 @@ struct Located {
 #define UTUTIL_SPREAD(...) __VA_ARGS__
 #define UTUTIL_OPTION(name) ::ututil::keyword(#name, name)
 
+// For a call that cannot work without its tiling. The 950's library takes less from it.
+#define UTUTIL_REQUIRE_TILING(name, tiling)                                                                      \
+    if (std::decay_t<decltype(tiling)> empty{}; (__NPU_ARCH__ == 2201 || __NPU_ARCH__ == 2002) && !__builtin_memcmp(&tiling, &empty, sizeof empty)) \
+        ::ututil::call(site, "UnfilledTiling", name)
+
 // Lets a kernel pass the call as a function, whose type has no room for the site. `Result` can be deduced
 // only from such a type, so ordinary calls never come here.
 #define UTUTIL_ADDRESSABLE(Name)                                                                     \

@@ -5,6 +5,7 @@ These are its calls. matmul_object.py computes the tiles, and matmul_service.py 
 
 from typing import Any
 
+from ututil_simulators.emulator.instructions.cube.matmul_contract import end_turn, send_from_ub, take_turn
 from ututil_simulators.emulator.instructions.cube.matmul_object import (
     Matmul,
     MatmulConfig,
@@ -100,7 +101,7 @@ def set_single_shape(core: Core, matmul: Matmul, m: int = -1, n: int = -1, k: in
 
 
 def _input_setter(index: int, letter: str) -> None:
-    @instruction(f"Matmul.SetTensor{letter}")
+    @instruction(f"Matmul.SetTensor{letter}", cost="copy")
     def set_input(core: Core, matmul: Matmul, tensor: Tensor, transposed: bool = False) -> None:
         declared = SPACES.get(matmul.types[index].pos, "GM")
         if tensor.memory.space != declared:
@@ -114,6 +115,8 @@ def _input_setter(index: int, letter: str) -> None:
                 f"{letter} is given transposed, against its MatmulType, so the chip computes wrongly",
                 fix="Set the fourth template argument of its MatmulType to true.",
             )
+        if tensor.memory.space == "UB" and is_client(core, matmul) and not core.chip.library_in_registers:
+            send_from_ub(core, tensor)
         matmul.inputs[index] = tensor, transposed
         matmul.restart()
 
@@ -148,8 +151,15 @@ def set_workspace(core: Core, matmul: Matmul, workspace: Tensor) -> None:
     matmul.workspace = workspace.ReinterpretCast(matmul.types[2].dtype)
 
 
+@instruction("Matmul.SetLocalWorkspace")
+def set_scratch(core: Core, matmul: Matmul, tensor: Tensor) -> None:
+    """Only chips whose cores are not split use it."""
+    matmul.scratch = tensor
+
+
 @instruction("Matmul.End")
 def end(core: Core, matmul: Matmul) -> None:
+    end_turn(core, matmul)
     matmul.restart()
 
 
@@ -167,6 +177,7 @@ def iterate(
             return True
         tiling = shapes_of(core, matmul).tiling
         return matmul.written < tiling.singleCoreM * tiling.singleCoreN
+    take_turn(core, matmul)
     with on_cube(core, matmul) as cube:
         return next_product(cube, matmul, add, l0c)
 
@@ -209,6 +220,8 @@ def iterate_all(
     if idles(core, matmul) or pretend:
         return
     _require_kept(core, matmul, "iterateMode", bit=2)
+    if sync:  # or else a vector core's End does nothing
+        take_turn(core, matmul)
     matmul.restart()
     with on_cube(core, matmul, wait=sync, will_wait=will_wait) as cube:
         while next_product(cube, matmul):

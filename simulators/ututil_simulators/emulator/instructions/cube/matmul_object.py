@@ -11,6 +11,10 @@ import numpy as np
 
 from ututil_dumps.base.dtypes import is_signed
 from ututil_simulators.emulator.instructions.copy.layout import cut, nd
+from ututil_simulators.emulator.instructions.cube.matmul_contract import (
+    require_room_in_l1,
+    require_same_transpose,
+)
 from ututil_simulators.emulator.instructions.cube.mmad import result_layout
 from ututil_simulators.emulator.instructions.cube.product import (
     Finish,
@@ -57,6 +61,7 @@ class Matmul(Handle):
         self.words: int | Tensor | None = None
         self.hf32: Ties | None = None
         self.workspace: Tensor | None = None
+        self.scratch: Tensor | None = None  # from SetLocalWorkspace
         self.l0c: Tensor | None = None
         self.unfinished: list[Signal] = []  # of IterateAll calls that nothing has waited for
         self.restart()
@@ -90,6 +95,9 @@ def next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor 
         raise Fault("invalid-argument", f"{cube.call} before SetTensor{'B' if a else 'A'}")
     if matmul.remaining is None:
         _require_room(cube, matmul, shapes.tiling)
+        require_room_in_l1(cube, matmul.types, shapes.tiling)
+        for index, (_, transposed) in enumerate((a, b)):
+            require_same_transpose(cube, shapes.tiling, index, bool(transposed))
         matmul.remaining = shapes.tiles()
     matmul.tile = tile = next(matmul.remaining, None)
     if tile is None:
@@ -185,6 +193,10 @@ def write_tile(cube: Core, matmul: Matmul, dst: Tensor, atomic: int, packed: boo
     width = tile.columns[1]
     if kind.format == "ND_ALIGN" and (spare := -width % (BLOCK // dst.dtype.itemsize)):
         effects.append(Effect(cut(cube, dst, layout.rows, layout.columns.part(width, spare)), (), lambda: 0))
+    if matmul.scratch and not cube.chip.split_cores and dst.memory.space == "GM":
+        # The tile goes out through UB.
+        size = min(tile.rows[1] * width * dst.dtype.itemsize, matmul.scratch.length)
+        effects.append(Effect(matmul.scratch.ReinterpretCast(np.uint8).span(size), (), None))
     order(cube, "M", "FIX")
     _settle(cube)
     cube.execute("FIX", *effects)

@@ -26,7 +26,7 @@ class MatmulType(NamedTuple):
 
 @api_type
 class TCubeTiling(NamedTuple):
-    """The fields that change results. The others steer caching in L1, which is not modelled."""
+    """The fields that change results or are checked. The others only steer caching in L1."""
 
     M: int
     N: int
@@ -40,6 +40,9 @@ class TCubeTiling(NamedTuple):
     baseK: int
     isBias: int = 0
     iterateOrder: int = 0
+    depthA1: int = 0
+    depthB1: int = 0
+    singleBatchN: int = 0
 
 
 class Tile(NamedTuple):

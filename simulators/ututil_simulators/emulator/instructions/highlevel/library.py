@@ -14,16 +14,20 @@ from ututil_simulators.emulator.instructions.declarations import (
     LIBRARY_CHIPS,
     WORDS,
 )
+from ututil_simulators.emulator.instructions.highlevel.scratch import for_elements
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Rules, Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.numerics.formulas import IN_FLOAT, IN_OWN_TYPE, widened
 from ututil_simulators.emulator.numerics.functions import OF_ONE, OF_TWO, swiglu, swish
 from ututil_simulators.emulator.numerics.lanewise import UNARY, Compute, as_scalar, with_overflow_mode
 
-_RESULT_SIZED = Scratch(lambda call, first: first.dst.high - first.dst.low, from_stack=True, apart=True)
+_RESULT_SIZED = Scratch(
+    lambda call, first: first.dst.high - first.dst.low, from_stack=True, apart=True, least=for_elements
+)
 _UNLESS_FLOAT = _RESULT_SIZED._replace(
     size=lambda call, first: 0 if first.dst.dtype == np.float32 else _RESULT_SIZED.size(call, first)
 )
@@ -51,6 +55,12 @@ def elementwise(
     core.execute("V", Effect(target, sources, with_overflow_mode(core, dst.dtype, apply)), *spoilt)
 
 
+def _formula(core: Core, name: str) -> Compute | None:
+    if name in IN_OWN_TYPE:
+        return widened(IN_OWN_TYPE[name]) if core.chip.library_in_registers else IN_OWN_TYPE[name]
+    return widened(IN_FLOAT[name]) if name in IN_FLOAT else None
+
+
 def register_function(
     name: str, compute: Compute, inputs: str, may_reuse: bool = False, like: Rules = _FUNCTION, **rules: Any
 ) -> None:
@@ -58,9 +68,10 @@ def register_function(
     count = len(inputs.split())
 
     @instruction(name, like=like, rest=f"{inputs} [scratch] [count]", **rules)
-    def run(core: Core, dst: Tensor, *rest: Any, isReuseSource: bool = False) -> None:
+    def run(core: Core, dst: Tensor, *rest: Any, isReuseSource: bool = False, exact: bool = False) -> None:
         given = [each if isinstance(each, Tensor) else as_scalar(each, dst.dtype) for each in rest[:count]]
-        elementwise(core, compute, dst, given, may_reuse and isReuseSource)
+        formula = None if exact else _formula(core, name)
+        elementwise(core, formula or compute, dst, given, may_reuse and isReuseSource)
 
 
 def _functions(names: str, **rules: Any) -> None:

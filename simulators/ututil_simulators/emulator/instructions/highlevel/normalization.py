@@ -16,9 +16,14 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import tree_sum
+
+# Before the 950, a call hands each row's statistics to the scalar unit.
+PASSES_SCALARS = (Wait("V", "S", before=True, when=lambda call: not call.chip.library_in_registers),)
 
 
 @api_type
@@ -28,7 +33,7 @@ class LayerNormPara(NamedTuple):
     rLengthWithPadding: int
 
 
-def _rows(core: Core, src: Tensor, para: LayerNormPara) -> Rows:
+def rows_of(core: Core, src: Tensor, para: LayerNormPara) -> Rows:
     count, length, pitch = para
     if not count or not 0 < length <= pitch or pitch * src.dtype.itemsize % BLOCK:
         raise Fault(
@@ -39,15 +44,15 @@ def _rows(core: Core, src: Tensor, para: LayerNormPara) -> Rows:
     return Rows(core, SoftMaxShapeInfo(count, pitch, count, length), nz=False, broadcast=False)
 
 
-def _mean(x: np.ndarray) -> np.ndarray:
+def mean_of(x: np.ndarray) -> np.ndarray:
     return tree_sum(x / np.float32(x.shape[-1]))
 
 
-def _variance(x: np.ndarray) -> np.ndarray:
-    return _mean(np.square(x - _mean(x)))
+def variance_of(x: np.ndarray) -> np.ndarray:
+    return mean_of(np.square(x - mean_of(x)))
 
 
-def _rstd(variance: np.ndarray, epsilon: Any) -> np.ndarray:
+def rstd_of(variance: np.ndarray, epsilon: Any) -> np.ndarray:
     return 1 / np.sqrt(variance + np.float32(epsilon))
 
 
@@ -63,6 +68,11 @@ def _affine(
     return [each.strided((1, 1, length)) for each in (gamma, beta) if each is not None], apply
 
 
+def _gives_rstd(call: PreparedCall) -> bool:
+    """That form of LayerNorm ends in Normalize."""
+    return call["isOutputRstd"] and not call.chip.library_in_registers
+
+
 @instruction("RmsNorm", like=LIBRARY, scratch=DATA_BLOCK_OR_STACK)
 def rms_norm(
     core: Core,
@@ -73,9 +83,9 @@ def rms_norm(
     para: LayerNormPara,
     scratch: Tensor | None = None,
 ) -> None:
-    rows = _rows(core, src, para)
+    rows = rows_of(core, src, para)
     sources = rows.source(src), gamma.strided((1, 1, para.rLength))
-    rows.finish(dst, lambda x, g: x * _rstd(_mean(x * x), epsilon) * g, *sources)
+    rows.finish(dst, lambda x, g: x * rstd_of(mean_of(x * x), epsilon) * g, *sources)
 
 
 @instruction(
@@ -83,6 +93,7 @@ def rms_norm(
     like=LIBRARY,
     types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
     scratch=DATA_BLOCK_OR_STACK,
+    waits=(PASSES_SCALARS[0]._replace(when=_gives_rstd),),
 )
 def layer_norm(
     core: Core,
@@ -102,14 +113,16 @@ def layer_norm(
     isReuseSource: bool = False,
 ) -> None:
     """`spread` gets each row's variance, or the reciprocal of its standard deviation."""
-    rows = _rows(core, src, para)
+    rows = rows_of(core, src, para)
     x = rows.source(src)
     weights, apply = _affine(None if isNoGamma else gamma, None if isNoBeta else beta, para.rLength)
-    rows.set_statistic(mean, _mean, x)
-    rows.set_statistic(spread, lambda x: _rstd(_variance(x), epsilon) if isOutputRstd else _variance(x), x)
+    rows.set_statistic(mean, mean_of, x)
+    rows.set_statistic(
+        spread, lambda x: rstd_of(variance_of(x), epsilon) if isOutputRstd else variance_of(x), x
+    )
     rows.finish(
         dst,
-        lambda x, *rest: apply((x - _mean(x)) * _rstd(_variance(x), epsilon), *rest),
+        lambda x, *rest: apply((x - mean_of(x)) * rstd_of(variance_of(x), epsilon), *rest),
         x,
         *weights,
         reuse=x if isReuseSource else None,
@@ -134,16 +147,16 @@ def deep_norm(
     isReuseSource: bool = False,
 ) -> None:
     """The documents call its third output rstd, but the vendor's code and sample give the variance."""
-    rows = _rows(core, src, para)
+    rows = rows_of(core, src, para)
     sources = rows.source(src), rows.source(gx)
     weights, apply = _affine(gamma, beta, para.rLength)
 
     def normalized(x: np.ndarray, g: np.ndarray, *rest: np.ndarray) -> np.ndarray:
         x = np.float32(alpha) * x + g
-        return apply((x - _mean(x)) * _rstd(_variance(x), epsilon), *rest)
+        return apply((x - mean_of(x)) * rstd_of(variance_of(x), epsilon), *rest)
 
-    rows.set_statistic(mean, lambda x, g: _mean(np.float32(alpha) * x + g), *sources)
-    rows.set_statistic(variance, lambda x, g: _variance(np.float32(alpha) * x + g), *sources)
+    rows.set_statistic(mean, lambda x, g: mean_of(np.float32(alpha) * x + g), *sources)
+    rows.set_statistic(variance, lambda x, g: variance_of(np.float32(alpha) * x + g), *sources)
     rows.finish(dst, normalized, *sources, *weights, reuse=sources[0] if isReuseSource else None)
 
 
@@ -152,6 +165,7 @@ def deep_norm(
     like=LIBRARY,
     types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
     scratch=DATA_BLOCK_OR_STACK,
+    waits=PASSES_SCALARS,
 )
 def normalize(
     core: Core,
@@ -169,8 +183,8 @@ def normalize(
     isNoGamma: bool = False,
     isNoBeta: bool = False,
 ) -> None:
-    rows = _rows(core, src, para)
+    rows = rows_of(core, src, para)
     weights, apply = _affine(None if isNoGamma else gamma, None if isNoBeta else beta, para.rLength)
-    rows.set_statistic(rstd, lambda values: _rstd(values, epsilon), rows.statistic(variance))
+    rows.set_statistic(rstd, lambda values: rstd_of(values, epsilon), rows.statistic(variance))
     sources = rows.source(src), rows.statistic(mean), rows.statistic(rstd), *weights
     rows.finish(dst, lambda x, m, r, *rest: apply((x - m) * r, *rest), *sources)

@@ -27,7 +27,7 @@ class DequantParams(NamedTuple):
     calCount: int  # of which these count
 
 
-def _run(core: Core, dst: Operand, compute: Compute, inputs: list[Any]) -> None:
+def run_with_scalars(core: Core, dst: Operand, compute: Compute, inputs: list[Any]) -> None:
     """`inputs` are operands and scalars."""
 
     def apply(*arrays: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ def quantize(
 
     shape = (count // scaleCount, scaleCount) if isinstance(scale, Tensor) else (1, count)
     inputs = [src.strided(shape), _spread(scale, shape, (0, 1)), _spread(offset, shape, (0, 1))]
-    _run(core, dst.strided(shape), compute, inputs)
+    run_with_scalars(core, dst.strided(shape), compute, inputs)
 
 
 @instruction(
@@ -105,7 +105,7 @@ def dequantize(
     shape = rows, count
     target, source = dst.strided(shape, (align_up(pitch * size), size)), _spread(src, shape, (pitch, 1))
     inputs = [source, _spread(scale, shape, (0, 1))]
-    _run(core, target, with_overflow_mode(core, dst.dtype, compute), inputs)
+    run_with_scalars(core, target, with_overflow_mode(core, dst.dtype, compute), inputs)
 
 
 @instruction(
@@ -145,4 +145,4 @@ def antiquantize(
 
     target, source = dst.strided(shape), src.strided(shape)
     inputs = [source, _spread(offset, shape, steps), _spread(scale, shape, steps)]
-    _run(core, target, with_overflow_mode(core, dst.dtype, compute), inputs)
+    run_with_scalars(core, target, with_overflow_mode(core, dst.dtype, compute), inputs)

@@ -8,13 +8,14 @@ import numpy as np
 
 from ututil_simulators.emulator.instructions.declarations import ANY, LIBRARY, LIBRARY_CHIPS, NARROW
 from ututil_simulators.emulator.instructions.highlevel.library import reused
+from ututil_simulators.emulator.instructions.highlevel.scratch import for_axis
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.operands import Strided
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
-from ututil_simulators.emulator.machine.rules import Scratch
+from ututil_simulators.emulator.machine.rules import Scratch, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import tree_sum, with_overflow_mode
 
@@ -52,7 +53,11 @@ _REDUCERS = {
 }
 
 
-_ALONG_AXIS = replace(LIBRARY, rest="[scratch] shape padded")
+_ALONG_AXIS = replace(
+    LIBRARY,
+    rest="[scratch] shape padded",
+    scratch=Scratch(lambda call, first: 0, from_stack=True, least=for_axis),
+)
 
 
 @instruction("ReduceMean", "ReduceProd", like=_ALONG_AXIS, types={"910B 950": "f32"})
@@ -92,6 +97,11 @@ def _stretching_room(call: PreparedCall, first: Effect) -> int:
     return BLOCK if len(want) == 2 and have[1] != want[1] and have[0] > 1 else 0
 
 
+def _spreads_one(call: PreparedCall) -> bool:
+    """A single element is read by the scalar unit."""
+    return max(call["src_shape"]) == 1 < max(call["dst_shape"]) and not call.chip.library_in_registers
+
+
 @instruction(
     "Broadcast",
     "BroadCast",
@@ -99,6 +109,7 @@ def _stretching_room(call: PreparedCall, first: Effect) -> int:
     types={LIBRARY_CHIPS: NARROW, "950": ANY},
     overlap="apart",
     scratch=Scratch(_stretching_room, from_stack=True),
+    waits=(Wait("V", "S", before=True, when=_spreads_one),),
 )
 def broadcast(
     core: Core,

@@ -15,6 +15,7 @@ from ututil_simulators.emulator.instructions.declarations import (
     LIBRARY,
 )
 from ututil_simulators.emulator.instructions.highlevel.library import reused
+from ututil_simulators.emulator.instructions.highlevel.scratch import for_softmax
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.memory import BLOCK
@@ -53,11 +54,11 @@ class Rows:
 
     def set_statistic(self, dst: Tensor, compute: Compute, *sources: Operand) -> None:
         copies = BLOCK // dst.dtype.itemsize if self._broadcast else 1
-        self._effects.append(Effect(dst.strided((self._rows, copies, 1)), sources, _in_float(compute)))
+        self._effects.append(Effect(dst.strided((self._rows, copies, 1)), sources, in_float(compute)))
 
-    def finish(self, dst: Tensor, compute: Compute, *sources: Operand, reuse: Operand | None = None) -> None:
-        """The matrix is written last, as it may replace the source. Its padding and `reuse` are spoilt."""
-        size, wide = dst.dtype.itemsize, _in_float(compute)
+    def set_matrix(self, dst: Tensor, compute: Compute, *sources: Operand) -> Operand:
+        """Its padding gets arbitrary values."""
+        size, wide = dst.dtype.itemsize, in_float(compute)
         pitch, spare = self._pitch * size, self._pitch - self._length
         target = dst.strided((self._rows, self._length, 1), (pitch, size, 0))
         self._effects.append(Effect(target, sources, lambda *values: wide(*values).swapaxes(1, 2)))
@@ -65,6 +66,11 @@ class Rows:
             self._effects.append(
                 Effect(dst.strided((self._rows, spare), (pitch, size), self._length * size), (), None)
             )
+        return target
+
+    def finish(self, dst: Tensor, compute: Compute, *sources: Operand, reuse: Operand | None = None) -> None:
+        """The matrix is written last, as it may replace the source. `reuse` gets arbitrary values."""
+        target = self.set_matrix(dst, compute, *sources)
         if reuse is not None:
             self._effects += reused(self._core, reuse, target)
         self.run()
@@ -73,7 +79,7 @@ class Rows:
         self._core.execute("V", *self._effects)
 
 
-def _in_float(compute: Compute) -> Compute:
+def in_float(compute: Compute) -> Compute:
     return lambda *values: compute(*(each.astype(np.float32) for each in values))
 
 
@@ -95,10 +101,11 @@ def _split(core: Core, arguments: tuple[Any, ...]) -> tuple[tuple[Tensor, ...], 
 
 
 _SOFTMAX = replace(LIBRARY, types={FROM_310P: FLOATS}, scratch=DATA_BLOCK_OR_STACK)
+_REDUCING = replace(_SOFTMAX, scratch=DATA_BLOCK_OR_STACK._replace(least=for_softmax))
 
 
-@instruction("SoftMax", like=_SOFTMAX, rest="dst [sum max] src [scratch] shape")
-@instruction("LogSoftMax", like=_SOFTMAX, rest="dst [sum max] src [scratch] shape", types=LIBRARY.types)
+@instruction("SoftMax", like=_REDUCING, rest="dst [sum max] src [scratch] shape")
+@instruction("LogSoftMax", like=_REDUCING, rest="dst [sum max] src [scratch] shape", types=LIBRARY.types)
 def softmax(core: Core, *arguments: Any, isDataFormatNZ: bool = False) -> None:
     """LogSoftMax takes the logarithm to base 10."""
     (dst, *statistics, src), shape = _split(core, arguments)
@@ -118,7 +125,7 @@ def simple_softmax(core: Core, *arguments: Any, isDataFormatNZ: bool = False) ->
 
 
 @instruction(
-    "SoftmaxFlashV2", like=_SOFTMAX, rest="dst [rowMax] sum max src expMax inSum inMax [scratch] shape"
+    "SoftmaxFlashV2", like=_REDUCING, rest="dst [rowMax] sum max src expMax inSum inMax [scratch] shape"
 )
 def flash_softmax(
     core: Core, *arguments: Any, isUpdate: bool = False, isDataFormatNZ: bool = False, broadcast: bool = True
@@ -146,6 +153,82 @@ def flash_softmax(
         rows.set_statistic(total, _total, x)
         rows.set_statistic(peak, _peak, x)
     rows.finish(dst, lambda x, most: _exp(x - most), x, rows.statistic(peak))
+
+
+@api_type
+class SoftMaxParams(NamedTuple):
+    srcM: int = 0
+    srcK: int = 0
+    oriSrcM: int = 0
+    oriSrcK: int = 0
+    loopCnt: int = 1
+    splitMeanCnt: int = 8
+    alpha: float = 0.9375
+
+
+def _part_means(x: np.ndarray) -> np.ndarray:
+    """Eight for each row. Each has 64 of the first 512 elements, and 8 of every further 64."""
+    lanes = tree_sum(x[..., :512].reshape(len(x), 64, 8))[..., 0]
+    lanes = lanes + x[..., 512:].reshape(len(x), -1, 64).sum(1)
+    return tree_sum(lanes.reshape(len(x), 1, 8, 8))[..., 0] / np.float32(x.shape[-1] // 8)
+
+
+@instruction("SoftmaxFlashV3", like=_SOFTMAX, types={"910B 950": "f16"})
+def shifted_flash_softmax(
+    core: Core,
+    dst: Tensor,
+    mean: Tensor,
+    total: Tensor,
+    peak: Tensor,
+    src: Tensor,
+    rescale: Tensor,
+    old_mean: Tensor,
+    old_total: Tensor,
+    old_peak: Tensor,
+    params: SoftMaxParams,
+    scratch: Tensor | None = None,
+    *,
+    isUpdate: bool = False,
+) -> None:
+    """One block of PASA, which shifts the scores by their means to keep them within half."""
+    m, k, _, length, blocks, parts, alpha = params
+    if k < 512 or k % 64 or length != k or parts != 8 or (isUpdate and not blocks):
+        raise Fault(
+            "invalid-argument",
+            f"SoftmaxFlashV3 is given srcK = {k}, oriSrcK = {length}, "
+            f"splitMeanCnt = {parts} and loopCnt = {blocks}",
+            fix="Use unpadded rows of 64 x n elements, 512 at least, in 8 parts, and count loops from 1.",
+        )
+    rows, gain = Rows(core, SoftMaxShapeInfo(m, k, m, k), nz=False), np.float32(alpha / (1 - alpha))
+
+    def results(x: np.ndarray, *old: np.ndarray) -> dict[str, np.ndarray]:
+        local = _part_means(x)
+        own = tree_sum(local) / np.float32(8)
+        x = x - ((own - local) * gain).repeat(k // 8, -1)
+        if not old:
+            return {"mean": own, "peak": _peak(x), "total": _total(x), "dst": _exp(x - _peak(x))}
+        joint = (own + old[0] * np.float32(blocks - 1)) / np.float32(blocks)
+        shift, earlier = (own - joint) * gain, old[2] + (old[0] - joint) * gain
+        most = np.maximum(shift + _peak(x), earlier)
+        powers, factor = _exp(x - (most - shift)), _exp(earlier - most)
+        so_far = factor * old[1] + tree_sum(powers)
+        return {"mean": joint, "peak": most, "total": so_far, "rescale": factor, "dst": powers}
+
+    # Every result may replace its source, so the first effect computes them all.
+    kept: dict[str, np.ndarray] = {}
+
+    def first(*values: np.ndarray) -> np.ndarray:
+        kept.update(results(*values))
+        return kept["total"]
+
+    def later(name: str) -> Compute:
+        return lambda *_: kept[name]
+
+    sources = rows.source(src), *map(rows.statistic, (old_mean, old_total, old_peak) if isUpdate else ())
+    rows.set_statistic(total, first, *sources)
+    for name, tensor in {"mean": mean, "peak": peak, **({"rescale": rescale} if isUpdate else {})}.items():
+        rows.set_statistic(tensor, later(name), *sources)
+    rows.finish(dst, later("dst"), *sources)
 
 
 @instruction("SoftmaxGrad", "SoftmaxGradFront", like=_SOFTMAX, rest="dst grad src [scratch] shape")

@@ -15,6 +15,7 @@ from ututil_simulators.emulator.instructions.declarations import (
     one_element,
 )
 from ututil_simulators.emulator.instructions.highlevel.rows import reduce_axis
+from ututil_simulators.emulator.instructions.highlevel.scratch import for_axis
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.lanes import (
@@ -312,7 +313,7 @@ def _leave_last_round(core: Core, *, pairs: bool) -> None:
 @instruction(
     "ReduceSum",
     like=_WHOLE,
-    scratch=Scratch(_partial_sums, shrinks=False),
+    scratch=Scratch(_partial_sums, shrinks=False, from_stack=True, least=for_axis),
     waits=(Wait("V", "S", when=_sum_passes_scalar),),
 )
 def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool = True, **axis: Any) -> None:
@@ -366,7 +367,7 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
     "ReduceMax",
     "ReduceMin",
     like=_WHOLE,
-    scratch=Scratch(_partial_extremes, shrinks=False),
+    scratch=Scratch(_partial_extremes, shrinks=False, from_stack=True, least=for_axis),
     waits=(Wait("V", "S", when=_extreme_passes_scalar),),
 )
 def reduce_extreme(

@@ -62,15 +62,19 @@ public:
         SetBufferSpace(platform.l1Size, platform.l0CSize, platform.ubSize);
     }
 
-    int32_t SetAType(TPosition position, CubeFormat, DataType type, bool = false)
+    int32_t SetAType(TPosition position, CubeFormat, DataType type, bool transposed = false)
     {
+        transposed_[0] = transposed;
         request_.a_on_chip = position != TPosition::GM;
 #define UTUTIL_CASE(name, value, width) if (type == DataType::DT_##name && width) return request_.bits = width, 0;
         UTUTIL_DATA_TYPES(UTUTIL_CASE)
 #undef UTUTIL_CASE
         return -1;
     }
-    int32_t SetBType(TPosition position, CubeFormat, DataType, bool = false) { return request_.b_on_chip = position != TPosition::GM, 0; }
+    int32_t SetBType(TPosition position, CubeFormat, DataType, bool transposed = false)
+    {
+        return transposed_[1] = transposed, request_.b_on_chip = position != TPosition::GM, 0;
+    }
     int32_t SetCType(TPosition position, CubeFormat, DataType)
     {
         return request_.result_in_ub = position >= TPosition::CO2 && position <= TPosition::VECCALC, 0;
@@ -137,6 +141,8 @@ public:
 #define UTUTIL_FIELD(name) if (batch_.name) chosen_.name = batch_.name;
         UTUTIL_CUBE_TILING_FIELDS(UTUTIL_FIELD)
 #undef UTUTIL_FIELD
+        // A reserved field tells matmul_contract.py the flags, for the types whose kernels must have the same.
+        if (request_.bits != 16) chosen_.singleBatchN = 0x7A0000 | transposed_[1] << 1 | transposed_[0];
         return tiling = chosen_, 0;
     }
     int64_t GetTiling(optiling::TCubeTiling& tiling)
@@ -159,6 +165,7 @@ protected:
     }
 
     ututil::matmul::Request request_;
+    bool transposed_[2] = {};
     AscendC::tiling::TCubeTiling chosen_, batch_;
 };
 

@@ -1,15 +1,16 @@
-// How much scratch space the high-level calls ask for. CANN's figures are not documented and the
-// emulator's calls use none, so these are our own: one repeat at least, and a float for each element at most.
+// How much scratch space the high-level calls ask for. The elementwise calls and the reductions have CANN's
+// figures. For the others they are our own: one repeat at least, and a float for each element at most.
 #pragma once
 
 namespace ututil {
-// The many signatures agree in this: the first shape is the source's, and the last two uint32_t
-// variables receive the results.
+// The many signatures agree in this: the first shape is the source's, the first number is an element's size, and
+// the last two uint32_t variables receive the results.
 struct ScratchQuery {
     template <class... Args> explicit ScratchQuery(Args&&... args) { (Take(std::forward<Args>(args)), ...); }
     template <class T> void Take(T&& argument)
     {
         if constexpr (std::is_same_v<T, uint32_t&>) first = second, second = &argument;
+        if constexpr (std::is_integral_v<std::decay_t<T>> && sizeof(T) > 1) size = size ? size : argument;
         if constexpr (std::is_same_v<std::decay_t<T>, ge::Shape>) elements = elements ? elements : argument.GetShapeSize();
     }
     uint32_t Most() const { return std::max<int64_t>(kLeast, (elements * 4 + kLeast - 1) / kLeast * kLeast); }
@@ -17,8 +18,11 @@ struct ScratchQuery {
 
     static constexpr uint32_t kLeast = 256;
     uint32_t *first = nullptr, *second = nullptr;
-    int64_t elements = 0;
+    int64_t elements = 0, size = 0;
 };
+
+// The largest power of two below the length, or 1.
+constexpr uint32_t FirstFold(uint32_t length) { return length > 2 ? 2 * FirstFold((length + 1) / 2) : 1; }
 }  // namespace ututil
 
 namespace AscendC {
@@ -48,20 +52,12 @@ struct SortConfig {
     {                                                                            \
         ututil::ScratchQuery(std::forward<Args>(args)...).Answer(1, 0);          \
     }
-UTUTIL_SCRATCH(Acos) UTUTIL_SCRATCH(Acosh) UTUTIL_SCRATCH(ArithProgression) UTUTIL_SCRATCH(Arange)
-UTUTIL_SCRATCH(Asin) UTUTIL_SCRATCH(Asinh) UTUTIL_SCRATCH(Atan) UTUTIL_SCRATCH(Atanh) UTUTIL_SCRATCH(Axpy)
-UTUTIL_SCRATCH(BroadCast) UTUTIL_SCRATCH(Ceil) UTUTIL_SCRATCH(Clamp) UTUTIL_SCRATCH(Cos) UTUTIL_SCRATCH(Cosh)
-UTUTIL_SCRATCH(CumSum) UTUTIL_SCRATCH(Digamma) UTUTIL_SCRATCH(Erf) UTUTIL_SCRATCH(Erfc) UTUTIL_SCRATCH(Exp)
-UTUTIL_SCRATCH(Floor) UTUTIL_SCRATCH(Fmod) UTUTIL_SCRATCH(Frac) UTUTIL_SCRATCH(GeGLU) UTUTIL_SCRATCH(Gelu)
-UTUTIL_SCRATCH(Hypot) UTUTIL_SCRATCH(Lgamma) UTUTIL_SCRATCH(Log) UTUTIL_SCRATCH(Log10) UTUTIL_SCRATCH(Log2)
-UTUTIL_SCRATCH(Mean) UTUTIL_SCRATCH(Power) UTUTIL_SCRATCH(ReGlu) UTUTIL_SCRATCH(ReduceAll)
-UTUTIL_SCRATCH(ReduceAny) UTUTIL_SCRATCH(ReduceMax) UTUTIL_SCRATCH(ReduceMean) UTUTIL_SCRATCH(ReduceMin)
-UTUTIL_SCRATCH(ReduceProd) UTUTIL_SCRATCH(ReduceSum) UTUTIL_SCRATCH(Round) UTUTIL_SCRATCH(Select)
-UTUTIL_SCRATCH(SelectWithBytesMask) UTUTIL_SCRATCH(Sigmoid) UTUTIL_SCRATCH(Sign) UTUTIL_SCRATCH(Sin)
-UTUTIL_SCRATCH(Sinh) UTUTIL_SCRATCH(Sort) UTUTIL_SCRATCH(Sum) UTUTIL_SCRATCH(SwiGLU) UTUTIL_SCRATCH(Tan)
-UTUTIL_SCRATCH(Tanh) UTUTIL_SCRATCH(Trunc) UTUTIL_SCRATCH(Xor) UTUTIL_SCRATCH(DropOut)
-UTUTIL_SCRATCH(RmsNorm) UTUTIL_SCRATCH(LayerNorm) UTUTIL_SCRATCH(Normalize) UTUTIL_SCRATCH(TopK)
-UTUTIL_SCRATCH(AscendQuant) UTUTIL_SCRATCH(AscendDequant) UTUTIL_SCRATCH(AscendAntiQuant)
+UTUTIL_SCRATCH(ArithProgression) UTUTIL_SCRATCH(Arange) UTUTIL_SCRATCH(BroadCast) UTUTIL_SCRATCH(Clamp)
+UTUTIL_SCRATCH(CumSum) UTUTIL_SCRATCH(Fmod) UTUTIL_SCRATCH(Gelu) UTUTIL_SCRATCH(Hypot) UTUTIL_SCRATCH(Log)
+UTUTIL_SCRATCH(Log10) UTUTIL_SCRATCH(Log2) UTUTIL_SCRATCH(Mean) UTUTIL_SCRATCH(Power) UTUTIL_SCRATCH(Round)
+UTUTIL_SCRATCH(Select) UTUTIL_SCRATCH(SelectWithBytesMask) UTUTIL_SCRATCH(Sort) UTUTIL_SCRATCH(Sum)
+UTUTIL_SCRATCH(DropOut) UTUTIL_SCRATCH(RmsNorm) UTUTIL_SCRATCH(LayerNorm) UTUTIL_SCRATCH(Normalize)
+UTUTIL_SCRATCH(TopK) UTUTIL_SCRATCH(AscendQuant) UTUTIL_SCRATCH(AscendDequant) UTUTIL_SCRATCH(AscendAntiQuant)
 UTUTIL_SCRATCH(Quantize) UTUTIL_SCRATCH(Dequantize) UTUTIL_SCRATCH(AntiQuantize) UTUTIL_SCRATCH(Fma)
 UTUTIL_SCRATCH(BitwiseAnd) UTUTIL_SCRATCH(BitwiseNot) UTUTIL_SCRATCH(BitwiseOr) UTUTIL_SCRATCH(BitwiseXor)
 UTUTIL_SCRATCH(LogicalAnd) UTUTIL_SCRATCH(LogicalAnds) UTUTIL_SCRATCH(LogicalNot) UTUTIL_SCRATCH(LogicalOr)
@@ -71,6 +67,42 @@ UTUTIL_SCRATCH(BatchNorm) UTUTIL_SCRATCH(DeepNorm) UTUTIL_SCRATCH(GroupNorm) UTU
 UTUTIL_SCRATCH(LayerNormGradBeta) UTUTIL_SCRATCH(WelfordUpdate) UTUTIL_SCRATCH(WelfordFinalize)
 UTUTIL_SCRATCH(Pad) UTUTIL_SCRATCH(UnPad) UTUTIL_SCRATCH(TransData) UTUTIL_SCRATCH(Transpose)
 UTUTIL_SCRATCH(ConfusionTranspose) UTUTIL_SCRATCH(SoftMaxFlashV3)
+#undef UTUTIL_SCRATCH
+
+// An elementwise call keeps so many temporaries of the tensor's type, for half and for float.
+#define UTUTIL_SCRATCH(Call, of_half, of_float)                                                         \
+    template <class... Args> bool Get##Call##MaxMinTmpSize(Args&&... args)                              \
+    {                                                                                                   \
+        ututil::ScratchQuery query(std::forward<Args>(args)...);                                        \
+        uint32_t count = query.size == 4 ? of_float : of_half;                                          \
+        return query.Answer(count * std::max<int64_t>(query.elements * query.size, query.kLeast), count * query.kLeast); \
+    }                                                                                                   \
+    template <class... Args> void Get##Call##TmpBufferFactorSize(Args&&... args)                        \
+    {                                                                                                   \
+        ututil::ScratchQuery query(std::forward<Args>(args)...);                                        \
+        query.Answer(query.size == 4 ? of_float : of_half, 0);                                          \
+    }
+UTUTIL_SCRATCH(Acos, 6, 2) UTUTIL_SCRATCH(Acosh, 2, 1) UTUTIL_SCRATCH(Asin, 6, 2) UTUTIL_SCRATCH(Asinh, 3, 3)
+UTUTIL_SCRATCH(Atan, 12, 5) UTUTIL_SCRATCH(Atanh, 4, 1) UTUTIL_SCRATCH(Axpy, 4, 1) UTUTIL_SCRATCH(Ceil, 2, 1)
+UTUTIL_SCRATCH(Cos, 8, 3) UTUTIL_SCRATCH(Cosh, 6, 2) UTUTIL_SCRATCH(Digamma, 16, 7) UTUTIL_SCRATCH(Erf, 8, 3)
+UTUTIL_SCRATCH(Erfc, 16, 7) UTUTIL_SCRATCH(Exp, 4, 3) UTUTIL_SCRATCH(Floor, 2, 0) UTUTIL_SCRATCH(Frac, 4, 0)
+UTUTIL_SCRATCH(GeGLU, 4, 0) UTUTIL_SCRATCH(Lgamma, 26, 8) UTUTIL_SCRATCH(ReGlu, 6, 1)
+UTUTIL_SCRATCH(Sigmoid, 1, 1) UTUTIL_SCRATCH(Sign, 3, 3) UTUTIL_SCRATCH(Sin, 8, 3) UTUTIL_SCRATCH(Sinh, 4, 1)
+UTUTIL_SCRATCH(SwiGLU, 6, 0) UTUTIL_SCRATCH(Tan, 10, 4) UTUTIL_SCRATCH(Tanh, 4, 1) UTUTIL_SCRATCH(Trunc, 2, 1)
+UTUTIL_SCRATCH(Xor, 1, 1)
+#undef UTUTIL_SCRATCH
+
+// A reduction folds its axis to a power of two. `row` is the bytes that each row takes when rows are reduced.
+#define UTUTIL_SCRATCH(Call, row)                                                                                          \
+    inline void Get##Call##MaxMinTmpSize(const ge::Shape& shape, ge::DataType type, ReducePattern pattern, bool, bool reuses, \
+                                         uint32_t& most, uint32_t& least)                                                  \
+    {                                                                                                                      \
+        uint32_t rows = shape.GetDim(0), bytes = shape.GetDim(1) * ge::GetSizeByDataType(type);                            \
+        most = least = reuses ? 0 : pattern == ReducePattern::AR ? rows * (row) : ututil::FirstFold(rows) * ((bytes + 31) / 32 * 32); \
+    }
+UTUTIL_SCRATCH(ReduceSum, bytes > 256 ? ututil::FirstFold(bytes) : 0) UTUTIL_SCRATCH(ReduceMean, bytes > 256 ? ututil::FirstFold(bytes) : 0)
+UTUTIL_SCRATCH(ReduceMax, bytes >= 256 ? 256 : bytes > 32 ? 32 : 0) UTUTIL_SCRATCH(ReduceMin, bytes >= 256 ? 256 : bytes > 32 ? 32 : 0)
+UTUTIL_SCRATCH(ReduceProd, 32) UTUTIL_SCRATCH(ReduceAny, 32) UTUTIL_SCRATCH(ReduceAll, 32)
 #undef UTUTIL_SCRATCH
 
 #define UTUTIL_SCRATCH(Call)                                                                                          \

@@ -52,6 +52,10 @@ void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t, uint32_t size, u
 {
     ututil::FillSoftMaxTiling(shape, size, tiling);
 }
+template <class Tiling> void SoftMaxFlashV3TilingFunc(const ge::Shape& shape, uint32_t, uint32_t size, uint32_t, Tiling& tiling, bool, bool = false)
+{
+    ututil::FillSoftMaxTiling(shape, size, tiling);
+}
 
 // A basic block has a multiple of 8 rows, and a multiple of 64 columns from one repeat up to 2048.
 inline bool IsBasicBlockInSoftMax(optiling::SoftMaxTiling& tiling, uint32_t size = 2)

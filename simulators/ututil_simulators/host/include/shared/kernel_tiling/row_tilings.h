@@ -19,6 +19,28 @@
            U(bLength) U(sLength) U(hLength) U(originalHLength) U(inputXSize) U(meanVarSize) U(numberOfTmpBuf)             \
            U(meanTmpTensorPos) U(meanTmpTensorSize) UTUTIL_LAYER_NORM_STEPS(U) U(bshCurLength) U(bsCurLength)             \
            F(lastDimValueBack))                                                                                           \
+    STRUCT(LayerNormGradTiling,                                                                                           \
+           U(stackBufferSize) U(bLength) U(sLength) U(hLength) U(originalHLength) U(oneCalSize) U(nohCalSize) U(loopNum)  \
+           U(tailSize) U(nohTailSize) U(tmpTensorBSHPos) U(tmpTensorBSHSize) U(pdVarTensorPos) U(pdVarTensorSize)         \
+           U(pdMeanTensorPos) U(pdMeanTensorSize) U(x1TensorPos) U(x1TensorSize) U(x2TensorPos) U(x2TensorSize)           \
+           U(x3TensorPos) U(x3TensorSize) U(tmpTensorPos) U(tmpTensorSize) U(tmpTensor1Pos) U(tmpTensor1Size)             \
+           U(tmpTensor2Pos) U(tmpTensor2Size) U(lastDimValueBack) U(lastDimValueBackMulTwo))                              \
+    STRUCT(LayerNormGradBetaTiling,                                                                                       \
+           U(stackBufferSize) U(bLength) U(sLength) U(hLength) U(originalHLength) U(bshLength) U(bsLength) U(oneCalSize)  \
+           U(numberOfTmpBuf) U(loopRound) U(inputTailSize) U(inputTailPos) U(bsTailSize) U(bshCurLength) U(bsCurLength)   \
+           U(gammaTempTensorPos) U(betaTempTensorPos) U(inputDyTmpTensorPos) U(resForGammaTmpTensorPos) U(reserved))      \
+    STRUCT(GroupNormTiling,                                                                                               \
+           U(n) U(c) U(hw) U(g) U(d) U(hwAlignSize) U(dhwAlignSize) U(inputXSize) U(meanVarSize) U(numberOfTmpBuf)        \
+           U(meanTmpTensorPos) U(meanTmpTensorSize) UTUTIL_LAYER_NORM_STEPS(U) U(bshCurLength) U(bsCurLength) F(factor)   \
+           U(smallShape))                                                                                                 \
+    STRUCT(BatchNormTiling,                                                                                               \
+           U(originalBLength) U(meanVarSize) U(meanTmpTensorPos) U(varianceTmpTensorPos) U(tmpBufSize) U(oneTmpSize)      \
+           U(firstTmpStartPos) U(secondTmpStartPos) U(thirdTmpStartPos) U(loopRound) U(inputTailSize) U(inputTailPos)     \
+           U(meanVarTailSize) U(meanVarTailPos) U(bshCurLength) U(shCurLength) F(firstDimValueBack) U(castHalfRepStride)  \
+           U(shCurLengthBlockNum) U(castHalfOutRepStride))                                                                \
+    STRUCT(ConfusionTransposeTiling,                                                                                      \
+           U(param0) U(param1) U(param2) U(param3) U(param4) U(param5) U(param6) U(param7) U(param8) U(param9)            \
+           U(param10) U(param11) U(param12) U(param13) U(param14) U(param15) U(param16) U(param17))                       \
     STRUCT(PadTiling, U(srcHeight) U(srcWidth) U(srcOriWidth) U(reserved))                                                \
     STRUCT(UnPadTiling, U(srcHeight) U(srcWidth))                                                                         \
     STRUCT(TopkTiling,                                                                                                    \

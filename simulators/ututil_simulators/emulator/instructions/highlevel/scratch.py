@@ -1,0 +1,76 @@
+"""The least scratch space with which library calls work, on chips that do not keep their steps in registers.
+
+These are the sizes below which a call is certain to break. The host's Get...MinTmpSize gives these or more.
+"""
+
+from collections.abc import Callable
+
+from ututil_simulators.emulator.machine.lanes import REPEAT_BYTES
+from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.prepared import PreparedCall
+
+_PIECE = 32  # elements: an elementwise call works in pieces of a multiple of this
+_ROWS_AT_ONCE = 248
+# How many temporaries of the tensor's type an elementwise call keeps, for half and for float.
+TEMPORARIES = {
+    "Acos": (6, 2),
+    "Acosh": (2, 1),
+    "Asin": (6, 2),
+    "Asinh": (3, 3),
+    "Atan": (12, 5),
+    "Atanh": (4, 1),
+    "Cos": (8, 3),
+    "Cosh": (6, 2),
+    "Digamma": (16, 7),
+    "Erf": (8, 3),
+    "Erfc": (12, 5),
+    "Floor": (2, 0),
+    "Frac": (4, 0),
+    "Lgamma": (26, 8),
+    "Log2": (1, 0),
+    "Sign": (3, 3),
+    "Sin": (8, 3),
+    "Sinh": (4, 1),
+    "Tan": (10, 4),
+    "Tanh": (4, 1),
+    "Xor": (1, 1),
+}
+
+
+def _known(least: Callable[[PreparedCall], int]) -> Callable[[PreparedCall], int]:
+    """The other chips have libraries of their own."""
+    return lambda call: least(call) if call.chip.family in ("310P", "910B") else 0
+
+
+@_known
+def for_elements(call: PreparedCall) -> int:
+    size = call["dst"].dtype.itemsize
+    count = TEMPORARIES.get(call.name, (0, 0))[size == 4]
+    saved = size == 4 and count > 1 and bool(call["isReuseSource"])
+    return (count - saved) * _PIECE * size
+
+
+@_known
+def for_softmax(call: PreparedCall) -> int:
+    """For one row, in floats: a repeat, a data block, and the row itself if it is half."""
+    return REPEAT_BYTES + BLOCK + (4 * call["shape"].srcK if call["src"].dtype.itemsize == 2 else 0)
+
+
+def _first_fold(length: int) -> int:
+    """The largest power of two below the length."""
+    return 1 << (length - 1).bit_length() >> 1 if length > 1 else 0
+
+
+@_known
+def for_axis(call: PreparedCall) -> int:
+    """Unless it may work in its source, a reduction folds the axis into its scratch space."""
+    if call["shape"] is None or call["isReuseSource"]:
+        return 0
+    (rows, columns), size = call["shape"], call["src"].dtype.itemsize
+    if call["pattern"] == "RA":
+        return _first_fold(rows) * align_up(columns * size)
+    if columns * size <= REPEAT_BYTES:
+        return 0
+    folded = _first_fold(columns) * size
+    each = {"ReduceSum": folded, "ReduceMean": folded, "ReduceMax": REPEAT_BYTES, "ReduceMin": REPEAT_BYTES}
+    return min(rows, _ROWS_AT_ONCE) * each.get(call.name, 0)
