@@ -144,5 +144,11 @@ def random_launch(seed):
     ops = [op._replace(shift=-TURNS // 2 * step) if op.shift is None else op for op in _sound(rng)]
     for _ in range(rng.choice([0, 1, 1, 1, 2])):
         ops = _spoil(rng, ops, step, cores)
+    if rng.random() < 0.3:  # a late look at what a skipped turn stored, on this core or on the one before
+        back = rng.choice([step, 2 * step, 9 * step, 64 + 9 * step if interleaved else 64 * (TURNS + 9)])
+        probe = Op(
+            rng.choice([Code.LOAD, Code.STORE]), rng.choice([TEMP, OUT]), Z, shift=-back, core=cores - 1
+        )
+        ops = [probe.only_in(rng.randrange(30, TURNS)), *ops]
     options = {"buffers": rng.choice([1, 2, 2, 3]), "auto_sync": rng.random() < 0.8}
     return launch_for(ops, cores=cores, interleaved=interleaved, **options)
