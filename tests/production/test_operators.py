@@ -33,7 +33,8 @@ ROW = {
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    return shutil.copytree(ROOT / "examples/scaled_add", tmp_path_factory.mktemp("ops") / "scaled_add")
+    folder = tmp_path_factory.mktemp("ops") / "scaled_add"
+    return shutil.copytree(ROOT / "examples/scaled_add", folder, ignore=shutil.ignore_patterns("examples"))
 
 
 @pytest.fixture

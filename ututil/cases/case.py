@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
+from ututil.cases.api_call import ApiCall, Layout
 from ututil.cases.sweep_keys import SweepKeys
 from ututil_dumps.base.dtypes import stored_size
 from ututil_simulators.launch import Argument
@@ -134,6 +135,8 @@ class Case:
     # Called with the seed before the run, to complete tensors that come from a script or need a range.
     prepare: "Callable[[Case, int], Case] | None" = None
     sample: "Sample | None" = None  # a program with a main(), which is run in place of a launch of ours
+    api: ApiCall | None = None  # an aclnn function, which is called in place of a launch of ours
+    layout: Layout | None = None  # it goes through its operator's aclnn function, with tensors that lie so
     gradient: Path | None = None  # a backward kernel, which is run in place of the case's own
     is_backward: bool = False  # it was made from a case with a `gradient`
     sweep: SweepKeys = field(default_factory=SweepKeys)

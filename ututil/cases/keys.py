@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from ututil.cases.api_call import Layout
 from ututil.cases.case import Expect, Random
 from ututil.cases.data import check_distribution
 from ututil.cases.sweep_keys import SweepKeys
@@ -79,6 +80,7 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
     ignore_outputs: str | list[str] = []
     expect_code: int | None = None
     expect_message: str | None = None
+    layout: Layout | None = None
     gradient: str | None = None
     sweep: SweepKeys = SweepKeys()
 
@@ -107,6 +109,7 @@ class LaunchKeys(msgspec.Struct, kw_only=True):
             "waivers": self.waive if isinstance(self.waive, list) else [self.waive],
             "ignore_outputs": tuple(as_list(self.ignore_outputs)),
             "expect": Expect("refusal" if refused else "success", self.expect_code, self.expect_message),
+            "layout": self.layout,
             "gradient": resolve_path(folder, self.gradient) if self.gradient else None,
             "sweep": self.sweep,
         }

@@ -118,7 +118,7 @@ class CaseWriter:
         names = "entry template_args defines kernel_args workspace tiling_key auto_sync saturate_half"
         keys |= {
             name: plain(getattr(case, name))
-            for name in f"{names} strict timeout block_dim threads dynamic_ub seed".split()
+            for name in f"{names} strict timeout block_dim threads dynamic_ub seed layout".split()
         }
         return _present(keys)
 

@@ -44,6 +44,15 @@ def command(
         str | None,
         option("Launch", "--soc", metavar="CHIP", help="The chip (Ascend910B1).", complete=chip_names),
     ] = None,
+    operators: Annotated[
+        list[Path] | None,
+        option(
+            "Launch",
+            "--op",
+            metavar="DIR",
+            help="An operator for its aclnn calls (the one above the source).",
+        ),
+    ] = None,
     config: ConfigOption = None,
     include: IncludeOption = None,
     library: LibraryOption = None,
@@ -82,7 +91,12 @@ def command(
     if not sources:
         raise typer.BadParameter("name the program's sources before --")
     executed, signal = execute(
-        sources, arguments, settings, (0, 2 if as_json or as_brief else 1, 2), run_until_interrupted
+        sources,
+        arguments,
+        settings,
+        (0, 2 if as_json or as_brief else 1, 2),
+        run_until_interrupted,
+        operators or (),
     )
     if as_brief:
         print_brief(executed.cases)

@@ -16,7 +16,7 @@ from ututil.results import CaseResult
 from ututil.running.gradient import backward_case
 from ututil.running.inference import inference_findings, inference_notes, with_outputs
 from ututil.running.job import Job
-from ututil.running.launching import find_target, make_launch
+from ututil.running.launching import Target, find_target, make_launch
 from ututil.running.overtime import Overtime, timeout_message
 from ututil.running.removal import remove_dumps
 from ututil.running.reported_shapes import reported_shape_findings
@@ -31,7 +31,7 @@ from ututil_simulators.cann import choose_simulator, run_on_cann
 from ututil_simulators.chips import Chip, find_chip
 from ututil_simulators.device.emulate import emulate
 from ututil_simulators.host import Refusal
-from ututil_simulators.launch import Launch, LaunchResult, flatten
+from ututil_simulators.launch import Argument, Launch, LaunchResult, flatten
 
 
 def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
@@ -125,17 +125,12 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
         saved = folder.save(f"input{index}", np.asarray(tensor.data))
         manifest.tensors.append(TensorRecord(name=tensor.name, role="input", file=saved))
 
-    progress.note(stage="the tiling function")
-    launch, tiling = make_launch(case, target, inputs, settings, chip)
-    manifest.tiling = msgspec.to_builtins(tiling, enc_hook=repr)
-    manifest.tiling_key = None if launch.tiling is None else launch.tiling_key
-    disagreeing = []
-    if target.operator:
-        progress.note(stage="InferShape")
-        given = replace(launch, inputs=inputs, outputs=map_slots(as_tensor, case.outputs))
-        disagreeing = inference_findings(target.operator, given)
-    ran = _simulate(launch, folder, settings)
-    manifest.findings = [*disagreeing, *manifest.findings, *reported_shape_findings(case, ran.outputs)]
+    if case.api or case.layout:
+        from ututil.running.aclnn_call import call_api
+
+        launch, ran = call_api(case, target, inputs, folder, settings)
+    else:
+        launch, ran = _launch_kernel(case, target, inputs, folder, settings)
 
     # Host code either orders the tensors by its OpDef's names, or keeps their order and renames them.
     launched = flatten(launch.outputs)
@@ -176,6 +171,24 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
     progress.note(stage="tracing a NaN to its line")
     manifest.origins = find_origins(folder.dump_dir, manifest)
     return [*notes, *inference_notes(target.operator)]
+
+
+def _launch_kernel(
+    case: Case, target: Target, inputs: list[Argument], folder: RunFolder, settings: Settings
+) -> tuple[Launch, LaunchResult]:
+    manifest, chip = folder.manifest, find_chip(folder.manifest.soc)
+    progress.note(stage="the tiling function")
+    launch, tiling = make_launch(case, target, inputs, settings, chip)
+    manifest.tiling = msgspec.to_builtins(tiling, enc_hook=repr)
+    manifest.tiling_key = None if launch.tiling is None else launch.tiling_key
+    disagreeing = []
+    if target.operator:
+        progress.note(stage="InferShape")
+        given = replace(launch, inputs=inputs, outputs=map_slots(as_tensor, case.outputs))
+        disagreeing = inference_findings(target.operator, given)
+    ran = _simulate(launch, folder, settings)
+    manifest.findings = [*disagreeing, *manifest.findings, *reported_shape_findings(case, ran.outputs)]
+    return launch, ran
 
 
 def _chosen_blocks(asked: tuple[int, ...], block_dim: int) -> tuple[int, ...] | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from ututil.cases.api_call import Layout
 from ututil.cases.sweep_keys import ValueKind
 from ututil.sweep import values
 from ututil.sweep.records import Dtypes, Group, Shape, Subject, Variant
@@ -22,6 +23,11 @@ MAX_RANK = 8
 MAX_ELEMENTS = 1 << 22  # of a generated tensor
 _FEW_CORES = 3
 _OVER_UB_BYTES = (1 << 18) + 4096  # more than any chip's UB holds
+_LAYOUTS: dict[Layout, str] = {
+    "gapped": "every other element of the storage",
+    "transposed": "the axes reversed in memory",
+    "offset": "three elements into the storage",
+}
 
 
 @dataclass
@@ -75,7 +81,7 @@ def plan_variants(subject: Subject, learnt: Learnt, groups: Sequence[Group]) -> 
         "values": _staggered(_values(each, subject, learnt) for each in typed),
         "cores": _staggered(_cores(each, subject, learnt) for each in typed),
         "optional": [],  # The survey has run these.
-        "layouts": [],  # Every launch packs its inputs, so no kernel could fail.
+        "layouts": [] if subject.keeps_layout else _staggered(map(_layouts, typed)),
         "invalid": subject.invalid,
     }
     # Shapes find the most, and are the longest list, so they get three turns in each round.
@@ -92,6 +98,15 @@ def _staggered(by_dtype: Iterable[Iterable[Variant]]) -> list[Variant]:
         for index, variant in enumerate(variants)
     ]
     return [variant for *_, variant in sorted(placed, key=lambda entry: entry[:2])]
+
+
+def _layouts(variant: Variant) -> list[Variant]:
+    is_flat = all(sum(size > 1 for size in tensor.shape) < 2 for tensor in variant.tensors)
+    return [
+        replace(variant, layout=layout).about("layouts", purpose)
+        for layout, purpose in _LAYOUTS.items()
+        if not (is_flat and layout == "transposed")
+    ]
 
 
 def core_counts(subject: Subject) -> list[int]:

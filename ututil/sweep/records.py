@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, get_args
 import msgspec
 import numpy as np
 
+from ututil.cases.api_call import Layout
 from ututil.cases.case import Expect
 from ututil.cases.sweep_keys import SweepKeys
 from ututil.results import CaseResult
@@ -55,6 +56,7 @@ class Variant:
     purpose: str = ""
     supplied: int | None = None  # the OpDef's place of an optional input that the last of `inputs` fills
     missing: str | None = None  # the name of a tensor to leave out
+    layout: Layout | None = None  # with one, it goes through the aclnn function
     expect: Expect = field(default_factory=Expect)
     promised: bool = False  # the case says that the operator takes such a call
     outlier_rate: float = 0.0  # the share of elements that large passing runs had outside the tolerance
@@ -96,7 +98,7 @@ class Variant:
     def __str__(self) -> str:
         shown = self.inputs or self.outputs
         shapes = " with ".join(dict.fromkeys(str(list(tensor.shape)).replace(" ", "") for tensor in shown))
-        return f"{self.dtype_names} {shapes}, {count_of(self.cores, 'core')}"
+        return f"{self.dtype_names} {shapes}, {self.layout or count_of(self.cores, 'core')}"
 
     def in_full(self) -> str:
         """With the inputs that are all one value."""
@@ -109,7 +111,7 @@ class Variant:
     def key(self) -> tuple[object, ...]:
         """Equal for variants that make the same call."""
         tensors = [(*t[:4], None if t.values is None else t.values.tobytes()) for t in self.tensors]
-        return (*tensors, self.cores, self.supplied, self.missing)
+        return (*tensors, self.cores, self.supplied, self.missing, self.layout)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +125,7 @@ class Subject:
     samples: Mapping[str, np.ndarray]  # some of each input's ordinary values
     dtypes: Sequence[Dtypes]  # the other combinations to try
     invalid: Sequence[Variant]
+    keeps_layout: str | None = None
     optional: Sequence[Sequence[Variant]] = ()  # for each absent input, the shapes that the golden takes
     # Sets of tensors over which the golden works element by element, the largest first.
     elementwise: Sequence[tuple[str, ...]]

@@ -130,8 +130,8 @@ class _CaseSweep:
         if survey.learnt.resizable:
             self.report.tile_sizes = {d[0].name: list(sizes) for d, sizes in survey.learnt.tiles.items()}
         groups = self._session.groups
-        if "layouts" in groups and len(groups) < len(GROUPS):
-            self.report.notes.append("no layouts: inputs are packed before a launch, so none could fail")
+        if "layouts" in groups and len(groups) < len(GROUPS) and subject.keeps_layout:
+            self.report.notes.append(f"no layouts: {subject.keeps_layout}")
         self._trials = dict(enumerate(trial for trial in survey.trials if trial.variant.group in groups))
         unique = {trial.variant.key: trial.variant for trial in self._trials.values()}
         for variant in plan_variants(subject, survey.learnt, groups):

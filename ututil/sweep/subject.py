@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ututil.cases.case import Case, map_slots, specs
+from ututil.cases.case import Case, NotForKernel, map_slots, specs
 from ututil.cases.reference import Arrays, alike, golden_of, input_arrays, is_elementwise, precise_golden_of
 from ututil.running.gradient import backward_launch
 from ututil.running.job import Job
 from ututil.running.launching import Target, core_count, find_target
+from ututil.running.layouts import call_in_layout
 from ututil.settings import Settings
 from ututil.sweep.declared import Declared
 from ututil.sweep.records import Dtypes, Planned, Subject, Variant
@@ -22,7 +23,8 @@ from ututil.verdict.compare.rules import Rule
 from ututil_dumps.base.dtypes import DTYPES, parse_dtype
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_simulators.ascendc import kernel_sources
-from ututil_simulators.chips import find_chip
+from ututil_simulators.chips import Chip, find_chip
+from ututil_simulators.host import Refusal
 from ututil_simulators.host.arguments import LIKE_ND
 from ututil_simulators.toolchain.source import code_only, read_source
 
@@ -89,6 +91,7 @@ def study(job: Job, settings: Settings) -> Subject:
         keeps_shape=frozen or _why_shape_stays(launched, own, runs, told_sizes),
         keeps_cores=_why_cores_stay(launched, runs, settings, told_sizes),
         keeps_values=frozen,
+        keeps_layout=_why_layout_stays(case, target, chip),
         notes=notes,
     )
 
@@ -186,6 +189,18 @@ def _why_shape_stays(case: Case, own: Variant, target: Target, told_sizes: bool)
     counts = {math.prod(tensor.shape) for tensor in own.tensors} - {0, 1}
     if counts.intersection(_integers(case.kernel_args)):
         return "the kernel has fixed sizes, which `kernel_args` gives it"
+    return None
+
+
+def _why_layout_stays(case: Case, target: Target, chip: Chip) -> str | None:
+    if target.operator is None or case.gradient:
+        return "strides reach a kernel only through an operator's aclnn function"
+    if case.api:
+        return "the case gives its own"
+    try:
+        call_in_layout(case, target.kernel, target.operator, chip, "packed")
+    except (NotForKernel, InputError, Refusal) as reason:
+        return str(reason)
     return None
 
 

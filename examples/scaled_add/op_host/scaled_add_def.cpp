@@ -24,8 +24,10 @@ static ge::graphStatus InferShape(gert::InferShapeContext* context) {
 class ScaledAdd : public OpDef {
 public:
     explicit ScaledAdd(const char* name) : OpDef(name) {
-        Input("x1").ParamType(REQUIRED).DataType({ge::DT_FLOAT, ge::DT_FLOAT16}).FormatList({ge::FORMAT_ND});
-        Input("x2").ParamType(REQUIRED).DataType({ge::DT_FLOAT, ge::DT_FLOAT16}).FormatList({ge::FORMAT_ND});
+        Input("x1").ParamType(REQUIRED).DataType({ge::DT_FLOAT, ge::DT_FLOAT16}).FormatList({ge::FORMAT_ND})
+            .AutoContiguous();
+        Input("x2").ParamType(REQUIRED).DataType({ge::DT_FLOAT, ge::DT_FLOAT16}).FormatList({ge::FORMAT_ND})
+            .AutoContiguous();
         Output("y").ParamType(REQUIRED).DataType({ge::DT_FLOAT, ge::DT_FLOAT16}).FormatList({ge::FORMAT_ND});
         Attr("alpha").AttrType(OPTIONAL).Float(1.0);
         SetInferShape(InferShape);

@@ -10,8 +10,13 @@ from ututil_simulators.host.layout import Layout
 MISSING_TENSOR = 161001  # aclnn's ACLNN_ERR_PARAM_NULLPTR
 INVALID_PARAMETER = 161002  # aclnn's ACLNN_ERR_PARAM_INVALID
 
-RefusedBy = Literal["tiling", "inference", "OpDef"]
-REFUSERS = {"tiling": "the tiling function", "inference": "InferShape or InferDataType", "OpDef": "the OpDef"}
+RefusedBy = Literal["tiling", "inference", "OpDef", "aclnn"]
+REFUSERS = {
+    "tiling": "the tiling function",
+    "inference": "InferShape or InferDataType",
+    "OpDef": "the OpDef",
+    "aclnn": "the aclnn function",
+}
 
 
 class Refusal(Exception):

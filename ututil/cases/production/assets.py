@@ -57,8 +57,8 @@ def _registered(names: Mapping[str, Any], table: Any, op_names: set[str]) -> Any
     return None
 
 
-def load_assets(folder: Path, op_names: Sequence[str]) -> Assets:
-    """What is registered for the kernel under one of these names."""
+def load_assets(folder: Path, op_names: Sequence[str], level: str = "kernel") -> Assets:
+    """What is registered under one of these names, for the "kernel" or for an "aclnn" function."""
     wanted, files = set(map(squash, op_names)), asset_files(folder)
     found: dict[str, Any] = {}
     for path in files:
@@ -67,7 +67,7 @@ def load_assets(folder: Path, op_names: Sequence[str]) -> Assets:
         classes = {name.removesuffix("TestSpec"): names[name] for name in names if name.endswith("TestSpec")}
         spec = _registered(names, names.get("__spec__"), wanted) or _registered(names, classes, wanted)
         golden, maker = (
-            _registered(names, table.get("kernel"), wanted) if isinstance(table, Mapping) else None
+            _registered(names, table.get(level), wanted) if isinstance(table, Mapping) else None
             for table in (names.get("__golden__"), names.get("__input__"))
         )
         if not spec and "__golden__" not in names:
@@ -154,7 +154,7 @@ def in_shape(results: Sequence[Any], case: Case) -> list[Any]:
     ]
 
 
-def _call(function: Callable[..., Any], arrays: list[Any], keywords: dict[str, Any]) -> Any:
+def call_with(function: Callable[..., Any], arrays: list[Any], keywords: dict[str, Any]) -> Any:
     """Without the keywords and the last absent inputs that the function has no place for."""
     takes = inspect.signature(function).parameters.values()
     if not any(each.kind is each.VAR_KEYWORD for each in takes):
@@ -195,10 +195,10 @@ class AssetGolden:
 
     def _invoke(self, function: Any, arrays: list[Any], keywords: dict[str, Any]) -> Any:
         if not inspect.isclass(function):
-            return _call(function, arrays, keywords)
+            return call_with(function, arrays, keywords)
         # A class takes inputs and attributes by name, in either of its two methods.
         keywords = dict(zip(self.input_names, arrays, strict=False)) | keywords
-        return _call(_call(function, [], keywords), [], keywords)
+        return call_with(call_with(function, [], keywords), [], keywords)
 
     def __call__(self, call: Call) -> list[Any]:
         golden, case = self.assets.golden, call.case

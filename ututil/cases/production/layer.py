@@ -67,7 +67,8 @@ def find_layer(subject: Subject, name: str) -> Layer:
     return Layer(function, is_generated=False)
 
 
-def _key(name: str) -> str:
+def argument_key(name: str) -> str:
+    """The same for an aclnn function's parameter and the OpDef's name for it."""
     key = re.sub(r"(?<=.)(optional|ref|int|double)$", "", squash(name))
     return _OTHER_NAMES.get(key, key)
 
@@ -81,8 +82,10 @@ def _paired(layer: Layer, operator: Operator, arguments: Named) -> dict[str, int
     targets: list[Parameter | Attribute] = [*operator.inputs, *operator.attrs]
     if layer.is_generated and len(arguments) == len(targets):
         return {each.name: place for place, each in enumerate(targets)}
-    keys = [_key(name) for name, _ in arguments]
-    places = {each.name: keys.index(_key(each.name)) for each in targets if _key(each.name) in keys}
+    keys = [argument_key(name) for name, _ in arguments]
+    places = {
+        each.name: keys.index(argument_key(each.name)) for each in targets if argument_key(each.name) in keys
+    }
     left = [place for place in range(len(arguments)) if place not in places.values()]
     tensors = [place for place in left if _is_tensor(arguments[place][1])]
     values = [place for place in left if place not in tensors and arguments[place][1] is not None]

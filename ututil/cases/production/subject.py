@@ -106,15 +106,21 @@ def chips_of(path: Path, folder: Path) -> tuple[list[Chip], str]:
     return [chip for chip in chips if chip.soc in declared or not declared], reason
 
 
-def find_subject(path: Path, settings: Settings) -> Subject:
-    """Builds the host code. Raises NotForKernel where the file is not for this run."""
-    folder = operator_folder(path)
+def chips_for_run(path: Path, folder: Path, settings: Settings) -> list[Chip]:
+    """Raises NotForKernel where the file is for none of this run's chips."""
     possible, reason = chips_of(path, folder)
     stated = stated_chips(path, settings)
     chips = [chip for chip in map(find_chip, stated) if chip in possible] if stated else possible[:1]
     if not chips:
         advice = f"it is for {possible[0].name}, not {', '.join(stated or ())}" if possible else None
         raise NotForKernel(f"{reason}, so {advice or 'it is for no chip that ututil runs'}")
+    return chips
+
+
+def find_subject(path: Path, settings: Settings) -> Subject:
+    """Builds the host code. Raises NotForKernel where the file is not for this run."""
+    folder = operator_folder(path)
+    chips = chips_for_run(path, folder, settings)
     layers = [*folder_settings(path, settings), settings]
     kernel = settings.kernel or folder
     operator = find_operator(

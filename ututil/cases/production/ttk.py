@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,19 +11,20 @@ import numpy as np
 
 from ututil.cases.case import Case, DataFile, NotForKernel, Slot, TensorSpec, map_slots, specs
 from ututil.cases.discovery import squash
+from ututil.cases.production import columns
 from ututil.cases.production.assets import AssetGolden, Assets, declared_rule, load_assets, prepare
 from ututil.cases.production.selection import Row, select
 from ututil.cases.production.subject import Subject, find_subject, member_name, skipped_file
 from ututil.cases.production.table import Line, Shapes, read_table, spread
+from ututil.cases.production.ttk_aclnn import aclnn_case
 from ututil.cases.production.values import dtype_named, is_varied, source_of
 from ututil.settings import Settings, resolve_path
-from ututil.verdict.compare.rules import Rule, parse_rule
 from ututil_dumps.base.errors import InputError, located
 from ututil_simulators.chips import find_chip
 from ututil_simulators.host import Parameter
+from ututil_simulators.runtime.aclnn.places import Places
+from ututil_simulators.runtime.aclnn.signature import Signature, find_signature
 
-DEFAULT_RANGE = (-2, 2)
-DEFAULT_ABSOLUTE = 1e-8
 _LIKE_INPUTS = "ELEWISE"  # in place of the outputs' shapes
 
 
@@ -32,10 +33,10 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
     if not lines:
         return []
     try:
-        if "api_name" in lines[0].cells:
-            raise NotForKernel(
-                "its rows call an aclnn or a torch function, and ututil runs TTK's kernel rows"
-            )
+        if "api_name" in lines[0].cells and not any(
+            line.text("api_name").startswith("acl") for line in lines
+        ):
+            raise NotForKernel("its rows call a torch function, and ututil runs TTK's kernel and aclnn rows")
         subject = find_subject(path, settings)
     except NotForKernel as reason:
         return skipped_file(path, reason)
@@ -44,7 +45,27 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
     def assets(op_name: str) -> Assets:
         return load_assets(subject.folder / "tests" / "assets", [op_name or subject.operator.name])
 
-    if not any(assets(line.text("op_name")).golden for line in lines):
+    @functools.cache
+    def function(name: str) -> tuple[Signature, Assets]:
+        places = Places(
+            [subject.folder], subject.chip, settings.include_dirs, settings.defines, settings.libraries
+        )
+        if not (signature := find_signature(places, name)):
+            raise NotForKernel(f"no operator declares the aclnn function {name}")
+        return signature, load_assets(subject.folder / "tests" / "assets", [name], "aclnn")
+
+    def completed(case: Case, line: Line) -> Case:
+        if line.has_spare_cells:
+            raise InputError("it has more cells than the first row; a cell with commas needs double quotes")
+        if line.value("is_enabled") in (False, "False"):
+            raise NotForKernel("is_enabled is off")
+        case = replace(case, socs=_chips(line, subject))
+        if is_aclnn:
+            return aclnn_case(case, line, *function(line.text("api_name")), settings.seed)
+        return _kernel_case(case, line, subject, assets(line.text("op_name")))
+
+    is_aclnn = "api_name" in lines[0].cells
+    if not is_aclnn and not any(assets(line.text("op_name")).golden for line in lines):
         names = sorted({line.text("op_name") or subject.operator.name for line in lines})
         folder = subject.folder / "tests" / "assets"
         return skipped_file(path, f"no file in {folder} registers a kernel golden for {', '.join(names)}")
@@ -53,7 +74,7 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
         name = line.text("testcase_name") or f"{path.stem}_line_{line.number}"
         case = subject.case(name, path, line.number)
         try:
-            rows.append(_row(case, line, subject, assets(line.text("op_name"))))
+            rows.append(_row(completed(case, line)))
         except NotForKernel as reason:
             rows.append(Row(replace(case, skip=str(reason))))
         except InputError as error:
@@ -61,27 +82,18 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
     return select(rows, settings.seed)
 
 
-def _row(case: Case, line: Line, subject: Subject, assets: Assets) -> Row:
+def _kernel_case(case: Case, line: Line, subject: Subject, assets: Assets) -> Case:
     operator = subject.operator
-    if line.has_spare_cells:
-        raise InputError("it has more cells than the first row; a cell with commas needs double quotes")
-    if line.value("is_enabled") in (False, "False"):
-        raise NotForKernel("is_enabled is off")
-    socs = _chips(line, subject)
     if not assets.golden:
         raise NotForKernel(f"no file in {assets.folder} registers a kernel golden for {line.text('op_name')}")
-    given = line.value("attributes") or {}
-    if not isinstance(given, dict):
-        raise InputError(f"attributes: {given!r:.60} is not a dict")
-    # Those with a mark steer TTK itself, and those named like an input are its values.
-    given = {name: value for name, value in given.items() if not name.startswith(("!", "#", "@"))}
+    given = columns.attributes(line)  # those named like an input are its values
     input_names = tuple(each.name for each in operator.inputs)
     inputs = _inputs(line, subject, given, case.file.parent)
     outputs = _outputs(line, subject, inputs, assets)
     attrs = {name: value for name, value in given.items() if name not in input_names}
     golden = AssetGolden(assets, subject.chip, input_names, attrs, _ranges(line, inputs))
     declared = {squash(each.name): each for each in operator.attrs}
-    case = replace(
+    return replace(
         case,
         inputs=inputs,
         outputs=outputs,
@@ -92,15 +104,17 @@ def _row(case: Case, line: Line, subject: Subject, assets: Assets) -> Row:
         },
         golden=golden,
         prepare=functools.partial(prepare, golden),
-        socs=socs,
         sources=assets.files,
     )
-    tensors = specs([*inputs, *outputs])
+
+
+def _row(case: Case) -> Row:
+    tensors = specs([*case.inputs, *case.outputs])
     return Row(
         case,
         sum(math.prod(spec.shape) for spec in tensors),
         tuple(spec.dtype.name for spec in tensors),
-        any(map(is_varied, specs(inputs))) and all(math.prod(spec.shape) for spec in tensors),
+        any(map(is_varied, specs(case.inputs))) and all(math.prod(spec.shape) for spec in tensors),
     )
 
 
@@ -131,11 +145,9 @@ def _tensors(line: Line, side: str, shapes: Shapes, parameters: Mapping[str, Par
     if len(shapes) > len(names) and any(each is not None for each in shapes[len(names) :]):
         raise InputError(f"{side}_shapes has {len(shapes)} items, but the OpDef's are {', '.join(names)}")
 
-    def words(column: str) -> list[list[Any]]:
-        text = line.text(f"{side}_{column}")
-        return spread(text if text.isidentifier() else line.value(f"{side}_{column}"), shapes)
-
-    dtypes, formats, ori_formats = words("dtypes"), words("formats"), words("ori_formats")
+    dtypes, formats, ori_formats = (
+        columns.words(line, f"{side}_{column}", shapes) for column in ("dtypes", "formats", "ori_formats")
+    )
     is_stated = line.text(f"{side}_ori_shapes") not in ("", _LIKE_INPUTS)
     originals = spread(line.shapes(f"{side}_ori_shapes") if is_stated else None, shapes, depth=1)
 
@@ -176,29 +188,11 @@ def _grouped(shapes: Shapes, parameters: Sequence[Parameter]) -> Shapes:
     ]
 
 
-def _for_each(value: Any, slots: Sequence[Slot], depth: int) -> Iterator[Any]:
-    """A cell's item for each tensor that exists."""
-    items = spread(value, map_slots(lambda spec: spec.shape, slots), depth)
-    return (item for slot, own in zip(slots, items, strict=True) if slot for item in own)
-
-
-def _bounds(item: Any) -> tuple[float, ...]:
-    numbers = [*item] if isinstance(item, list | tuple) else [item]
-    numbers = (numbers or [None]) * (2 if len(numbers) < 2 else 1)
-    numbers[:2] = [
-        usual if each is None else each for each, usual in zip(numbers, DEFAULT_RANGE, strict=False)
-    ]
-    try:
-        return tuple(each if isinstance(each, int) and abs(each) < 2**63 else float(each) for each in numbers)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"input_data_ranges: {item!r:.60} is not a range, such as (-1, 1)") from None
-
-
 def _ranges(line: Line, inputs: Sequence[Slot]) -> tuple[Any, ...]:
     """As an input function is given them."""
     items = spread(line.value("input_data_ranges"), map_slots(lambda spec: spec.shape, inputs), depth=1)
     return tuple(
-        tuple(map(_bounds, own)) if isinstance(slot, list) else _bounds(own[0])
+        tuple(map(columns.bounds, own)) if isinstance(slot, list) else columns.bounds(own[0])
         for slot, own in zip(inputs, items, strict=True)
     )
 
@@ -225,8 +219,8 @@ def _inputs(line: Line, subject: Subject, given: Mapping[str, Any], folder: Path
             and isinstance(given.get(each.name), list)
         ):
             slots[index] = TensorSpec(each.name, dtype_named(each.dtypes[0]), (len(given[each.name]),))
-    ranges = _for_each(line.value("input_data_ranges"), slots, depth=1)
-    files = _for_each(line.value("manual_input_binaries") or None, slots, depth=0)
+    ranges = columns.for_each(line.value("input_data_ranges"), slots, depth=1)
+    files = columns.for_each(line.value("manual_input_binaries") or None, slots, depth=0)
     constants: dict[str, Any] = {}
     for parameter, slot in zip(parameters, slots, strict=True):
         if slot and (value := given.get(parameter.name)) is not None:
@@ -235,7 +229,7 @@ def _inputs(line: Line, subject: Subject, given: Mapping[str, Any], folder: Path
             constants |= {spec.name: value[i] if is_each else value for i, spec in enumerate(members)}
 
     def filled(spec: TensorSpec) -> TensorSpec:
-        bounds, file = _bounds(next(ranges)), next(files)
+        bounds, file = columns.bounds(next(ranges)), next(files)
         if file:
             return replace(spec, source=DataFile(resolve_path(folder, str(file))))
         if spec.name in constants and spec.nbytes:
@@ -245,31 +239,11 @@ def _inputs(line: Line, subject: Subject, given: Mapping[str, Any], folder: Path
     return map_slots(filled, slots)
 
 
-def _indexes(line: Line, column: str) -> list[int | None]:
-    value = line.value(column)
-    items = [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
-    if not all(item is None or type(item) is int for item in items):
-        raise InputError(f"{column}: {value!r:.60} is not a tuple of whole numbers")
-    return items
-
-
-def _rule(pair: Any, absolute: Any) -> Rule | None:
-    """A row's pair is the relative tolerance, and the share of elements that may be outside it."""
-    if not pair:
-        return None
-    with located("precision_tolerances"):
-        if not isinstance(pair, list | tuple) or len(pair) < 2:
-            raise InputError(f"{pair!r:.60} is not a pair, such as (0.001, 0.001)")
-        atol = DEFAULT_ABSOLUTE if absolute is None else absolute
-        share = min(pair[1], 1) if isinstance(pair[1], int | float) else pair[1]
-        return None if pair[0] is None else parse_rule({"rtol": pair[0], "atol": atol, "outliers": share})
-
-
 def _outputs(line: Line, subject: Subject, inputs: Sequence[Slot], assets: Assets) -> list[Slot]:
     if line.value("manual_golden_binaries"):
         raise NotForKernel("ututil does not read manual_golden_binaries")
     parameters: Sequence[Parameter] = subject.operator.outputs
-    in_place = _indexes(line, "output_inplace_indexes")
+    in_place = columns.indexes(line, "output_inplace_indexes")
     # An operator without outputs updates its first inputs.
     parameters = parameters or subject.operator.inputs
     if line.text("output_shapes") == _LIKE_INPUTS:
@@ -280,9 +254,8 @@ def _outputs(line: Line, subject: Subject, inputs: Sequence[Slot], assets: Asset
     else:
         shapes = _grouped(line.shapes("output_shapes"), parameters)
     slots = _tensors(line, "output", shapes, {subject.output_name(each): each for each in parameters})
-    pairs = _for_each(line.value("precision_tolerances"), slots, depth=1)
-    absolutes = _for_each(line.value("absolute_precision"), slots, depth=0)
-    open_shapes = _indexes(line, "output_shape_unknown_indexes")
+    rules = columns.rules(line, slots)
+    open_shapes = columns.indexes(line, "output_shape_unknown_indexes")
     open_shapes += [index for index, each in enumerate(parameters) if each.computed_shape]
     is_open = {
         spec.name for index, slot in enumerate(slots) if index in open_shapes for spec in specs([slot])
@@ -290,10 +263,9 @@ def _outputs(line: Line, subject: Subject, inputs: Sequence[Slot], assets: Asset
     sources = _sources(in_place, inputs, slots)
 
     def completed(spec: TensorSpec) -> TensorSpec:
-        rule = _rule(next(pairs), next(absolutes))
         return replace(
             spec,
-            rule=declared_rule(assets, spec.dtype) or rule,
+            rule=declared_rule(assets, spec.dtype) or rules[spec.name],
             declared={"shape_is_open": spec.name in is_open},
             in_place_of=sources(spec),
             is_given_again=True,

@@ -39,6 +39,7 @@ class Sample:
     log: str | None  # the file in which the comparison may look for the program's output
     works_in: Path
     described_by: tuple[Path, ...]
+    operators: tuple[Path, ...] = ()  # of an aclnn example, which has no build of its own to read
 
 
 def read_sample(

@@ -16,7 +16,12 @@ from ututil.sweep.records import Failure, Sweep
 from ututil.words import count_of
 
 _MOST_LISTED = 3
-_REFUSERS = {"OpDef": "its OpDef", "tiling": "its own code", "inference": "its InferShape"}
+_REFUSERS = {
+    "OpDef": "its OpDef",
+    "tiling": "its own code",
+    "inference": "its InferShape",
+    "aclnn": "its aclnn function",
+}
 
 
 def sweep_report(sweep: Sweep, results: Sequence[CaseResult], verbose: bool) -> RenderableType:

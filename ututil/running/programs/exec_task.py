@@ -20,10 +20,10 @@ from ututil_simulators.runtime.build import Program
 
 def execute(
     sources: Sequence[Path],
-    operators: Sequence[Path],
     arguments: Sequence[str],
     settings: Settings,
     terminal: str,
+    operators: Sequence[Path] = (),
 ) -> tuple[int | None, list[CaseResult]]:
     """Its exit status, and a result for each launch. `terminal` is a socket that has its streams."""
     with socket.socket(socket.AF_UNIX) as parent:

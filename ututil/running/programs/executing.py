@@ -77,10 +77,10 @@ def execute(
             task = partial(
                 exec_task.execute,
                 sources,
-                [each.resolve() for each in operators],
                 arguments,
                 settings,
                 listener.getsockname(),
+                [each.resolve() for each in operators],
             )
             async with anyio.create_task_group() as group:
                 group.start_soon(hand_over, listener)

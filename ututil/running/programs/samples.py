@@ -29,6 +29,7 @@ from ututil.workers import progress
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import find_chip
 from ututil_simulators.runtime.build import Executable, Program
+from ututil_simulators.toolchain.source import code_only, read_source
 
 # What comparisons print. A count of none ("0 failed", "mismatches: 0") is no failure.
 _FAILURE = re.compile(
@@ -41,6 +42,7 @@ _SUCCESS = re.compile(
     r"\bpass(?:ed)?\b|(?:verif|valid|compar|check|test|result|accura|precis).*\b(?:succe|ok\b|correct|match)|通过",
     re.IGNORECASE,
 )
+_COMPARES = re.compile(r"\b(?:f?absf?|memcmp|equal)\s*\(|[=!]= *(?:golden|expect)", re.IGNORECASE)
 _SHOWN_LINES = 12
 _LARGEST_COPIED = 256 << 20
 _URGENCY = ("error", "failed", "passed", "not compared")
@@ -69,7 +71,9 @@ def _run_program(case: Case, job: Job, settings: Settings) -> tuple[CaseResult, 
     """The result, and whether the program was built."""
     assert case.sample
     chip, given = find_chip(job.soc), {**settings.defines, **case.defines}
-    sample = read_sample(case.sample.folder, given, chip, case.sample.only) or case.sample
+    sample = case.sample
+    if not sample.operators:
+        sample = read_sample(sample.folder, given, chip, sample.only) or sample
     auto_sync = settings.pick("auto_sync", sample.auto_sync if case.auto_sync is None else case.auto_sync)
     chosen = {key: settings.pick(key, getattr(case, key)) for key in ("saturate_half", "strict")}
     unstored = msgspec.structs.replace(settings, keep_runs=0, auto_sync=auto_sync, **chosen)
@@ -77,7 +81,8 @@ def _run_program(case: Case, job: Job, settings: Settings) -> tuple[CaseResult, 
         job, unstored, lambda number, _: job.name if number == 1 else f"{job.name}_launch{number}"
     )
     folders = (*settings.include_dirs, *case.include_dirs, *sample.include_dirs)
-    program = Program(sample.sources, chip, folders, {**given, **sample.defines}, settings.libraries)
+    defines, libraries = {**given, **sample.defines}, (*case.libraries, *settings.libraries)
+    program = Program(sample.sources, chip, folders, defines, libraries, sample.operators)
     if executable := run.build(program):
         try:
             with _scratch(sample, settings, job.seed(settings)) as written:
@@ -155,7 +160,7 @@ def _run_and_compare(run: ProgramRun, executable: Executable, sample: Sample, wr
         progress.note(stage="the comparison script")
         results = sorted(set(cwd.rglob("*.bin")) - earlier)
         failure, judge = _compare(step, written, cwd, results, list(goldens)), step.path.name
-    elif _SUCCESS.search(said):
+    elif _SUCCESS.search(said) and (not sample.operators or _compares(sample)):
         judge = "the program"
     if judge and failure is None:
         run.accept(f"compared by {judge}")
@@ -168,6 +173,11 @@ def _run_and_compare(run: ProgramRun, executable: Executable, sample: Sample, wr
     if failure:
         run.last.part.verdict, run.last.part.message = "not compared", ""
         run.fail(failure, wrong)
+
+
+def _compares(sample: Sample) -> bool:
+    """Most aclnn examples only print their results, and some then print that they succeeded."""
+    return any(_COMPARES.search(code_only(read_source(path))) for path in sample.sources)
 
 
 def _compare(step: Step, written: Written, cwd: Path, results: list[Path], goldens: list[Path]) -> str | None:

@@ -23,6 +23,7 @@ enum class OpExecMode : uint32_t { OP_EXEC_MODE_DEFAULT, OP_EXEC_MODE_HF32, OP_E
 namespace internal {
 struct AicpuTaskSpace {
     AicpuTaskSpace(const std::string&, ge::UnknowShapeOpType = ge::DEPEND_IN_SHAPE, bool = false) {}
+    void SetRef(size_t, bool = true) {}
 };
 }  // namespace internal
 }  // namespace op
