@@ -268,18 +268,19 @@ def test_a_shared_tiling_header_may_name_the_hosts_headers(tmp_path):
 
 def test_names_we_lack_are_listed_at_once(tmp_path):
     source = """
-        template <typename T> __aicore__ void work(LocalTensor<T> t) { Teleport(t, t); }
+        template <typename T> __aicore__ void work(LocalTensor<T> t) { Exponential(t, t); }
         __global__ void k(GM_ADDR z) {
             LocalTensor<float> t;
-            AscendC::Levitate<float>(t);
+            AscendC::Conv2D<float>(t);
             work(t);
         }
     """
     result = run_cpp(tmp_path, source, {}, ONE_OUT)
     assert sorted((each.kind, each.line, each.message) for each in result.findings) == [
-        ("unsupported", 3, "Teleport is not emulated"),
-        ("unsupported", 6, "Levitate is not emulated"),
+        ("unsupported", 3, "Exponential is declared nowhere, and Ascend C's public API has no such name"),
+        ("unsupported", 6, "Conv2D is not emulated"),
     ]
+    assert {each.fix for each in result.findings} == {"Did you mean Exp?", None}
 
 
 def test_a_buffer_pool_of_the_kernels_own_is_refused_by_name(tmp_path):

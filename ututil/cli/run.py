@@ -264,13 +264,13 @@ def _parse_threshold(text: str) -> tuple[float, float]:
 def _run_in_view(session: "Session", verbose: bool, started: float) -> "list[CaseResult]":
     """Print a line for each case as it ends; then those with more to tell, in full; then the summary."""
     from ututil.reports.layout import text
-    from ututil.reports.terminal.verdicts import brief, full, summary
+    from ututil.reports.terminal.verdicts import Told, brief, full, summary
 
-    console = make_console()
+    console, in_brief, in_full = make_console(), Told(), Told()
     with _progress_bar(session, console) as advance:
 
         def show(result: "CaseResult") -> None:
-            console.print(brief(result))
+            console.print(brief(result, in_brief))
             advance()
 
         session.on_result = show
@@ -284,7 +284,7 @@ def _run_in_view(session: "Session", verbose: bool, started: float) -> "list[Cas
             or result.printed
             or result.notes
         ):
-            console.print(full(result))
+            console.print(full(result, None if verbose else in_full))
     for simulator, reason in dict.fromkeys((result.simulator, result.simulator_reason) for result in results):
         if reason:
             console.print(text((f"simulator: {simulator} ({reason})", "dim")))

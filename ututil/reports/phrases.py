@@ -180,14 +180,16 @@ def caller_chain(callers: Sequence[Caller]) -> str:
     return " < ".join(f"{PurePath(caller.file).name}:{caller.line}" for caller in callers)
 
 
-def finding_rows(finding: Finding) -> list[tuple[str, str]]:
-    other = finding.other
+def finding_rows(finding: Finding, more_parties: Sequence[Party] = ()) -> list[tuple[str, str]]:
+    others = []
+    for other in filter(None, [finding.other, *more_parties]):
+        others.append(("other", _party(other)))
+        others += caller_rows(other.callers) if other.callers != finding.callers else []
     rows = [
         *caller_rows(finding.inside, "in"),
         *caller_rows(finding.callers),
         ("on", _finding_facts(finding)),
-        ("other", _party(other) if other else None),
-        *caller_rows(other.callers if other else ()),
+        *others,
         ("fix", finding.fix),
         ("waiver", finding.waived),
     ]

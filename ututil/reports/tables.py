@@ -9,6 +9,8 @@ from ututil.results import CoreResult, Errors, Mismatch, OutputResult
 
 # With more cores than this, neighbours that have nothing wrong share a row.
 _MOST_ROWS = 16
+_FEWEST_FOLDED = 5  # neighbours that are wrong alike
+_GROSS = 0.1  # a relative error that no rounding explains
 
 
 class Cells(NamedTuple):
@@ -26,16 +28,26 @@ def _labels(output: OutputResult) -> dict[tuple[int | None, str], str]:
 
 
 def by_core(output: OutputResult) -> Cells:
-    def row_key(core: CoreResult) -> object:
-        return core if core.mismatches or len(output.cores) <= _MOST_ROWS else "clean"
+    is_many = len(output.cores) > _MOST_ROWS
 
-    rows, labels = [], _labels(output)
+    def row_key(core: CoreResult) -> object:
+        if not core.mismatches:
+            return "clean" if is_many else core
+        # Among many, those are alike that have about the same share wrong, and errors of the same size.
+        share = round(10 * core.mismatches / core.elements) if is_many else (core.mismatches, core.elements)
+        return share, core.worst.relative > _GROSS
+
+    groups: list[list[CoreResult]] = []
     for _, group in groupby(output.cores, row_key):
         cores = list(group)
+        is_folded = len(cores) >= _FEWEST_FOLDED or not cores[0].mismatches
+        groups += [cores] if is_folded else [[core] for core in cores]
+    rows, labels = [], _labels(output)
+    for cores in groups:
         first, last = cores[0], cores[-1]
         label = labels[first.core, first.unit] if first is last else f"{first.core}-{last.core}"
         worst = Errors(*(max(getattr(c.worst, name) for c in cores) for name in Errors.__struct_fields__))
-        counts = [f"{sum(core.elements for core in cores):,}", f"{first.mismatches:,}"]
+        counts = [f"{sum(core.elements for core in cores):,}", f"{sum(core.mismatches for core in cores):,}"]
         rows.append(([label, *counts, *phrases.error_cells(worst)], bool(first.mismatches)))
     if nobody := output.unwritten + output.unattributed:
         wrong = output.mismatches - sum(core.mismatches for core in output.cores)

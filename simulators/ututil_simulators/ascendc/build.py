@@ -123,7 +123,9 @@ def _compile(kernel: Kernel, scan: Scan, entry: Entry, before: str, after: str, 
 
     def attempt() -> Built:
         header = Header(scan.header, flags)
-        return compile_object(source, [*flags, *_for_threads(scan)], header, repair, annotate=annotate)
+        return compile_object(
+            source, [*flags, *_more_instrumentation(scan)], header, repair, annotate=annotate
+        )
 
     # A change to these builds it again.
     source += f"// {code_version(dialect.__file__, offers.__file__, *device_rules.READERS)}\n"
@@ -161,9 +163,12 @@ def _instrumentation() -> list[str]:
     return [*junk, *flags, "-Xclang", "-fsanitize=return"]
 
 
-def _for_threads(scan: Scan) -> list[str]:
+def _more_instrumentation(scan: Scan) -> list[str]:
     if not simt_text.is_included(scan.header):
-        return []
+        # Only clang can tell when a number does not fit a variable.
+        checks = "implicit-unsigned-integer-truncation,implicit-signed-integer-truncation"
+        options = ("-fsanitize", "-fsanitize-recover") if find_compiler().is_clang else ()
+        return [word for option in options for word in ("-Xclang", f"{option}={checks}")]
     return simt_text.instrumentation(scan.code, is_clang=find_compiler().is_clang)
 
 

@@ -1,10 +1,10 @@
 """Turns a compiler's output into a short message that starts at the user's own line."""
 
-import difflib
 import re
 
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
+from ututil_simulators.ascendc import names, overloads
 from ututil_simulators.ascendc.entries import Entry
 from ututil_simulators.emulator.machine.registry import all_instructions
 from ututil_simulators.launch import Kernel, UnsupportedKernel
@@ -63,7 +63,9 @@ def explain_compile_error(
             f'{entry.where} is a template; give its arguments in `entry`, as in "{entry.name}<float>"'
         )
     shown = [
-        f"{error.file}:{error.line}: {_reword(error)}\n    {error.source}" for error in errors[:MAX_ERRORS]
+        f"{error.file}:{error.line}: {_reword(error)}\n    {error.source}"
+        + overloads.candidates(output, error.text)
+        for error in errors[:MAX_ERRORS]
     ]
     if len(errors) > MAX_ERRORS:
         shown.append(f"and {len(errors) - MAX_ERRORS} more errors")
@@ -97,21 +99,20 @@ def _missing_api(errors: list[Diagnostic], code: str) -> list[Finding]:
     for error in errors:
         name = _refused_model(error) or _library_name(error, code)
         if name and name not in findings:
-            findings[name] = _unsupported(name, error)
+            findings[name] = _unsupported(name, error, "" if name in _REFUSED.values() else code)
     models = [finding for name, finding in findings.items() if name in _REFUSED.values()]
     return models or list(findings.values())
 
 
-def _unsupported(name: str, error: Diagnostic) -> Finding:
-    known = [each.rpartition(".")[2] for each in all_instructions()]
-    near = difflib.get_close_matches(name, known, n=1, cutoff=0.85)
+def _unsupported(name: str, error: Diagnostic, code: str = "") -> Finding:
+    """Without `code`, the name is known to exist."""
+    message, fix = f"{name} is not emulated", None
+    if code and not names.is_vendors(name):
+        message = f"{name} is declared nowhere, and Ascend C's public API has no such name"
+        near = names.nearest(name, code)
+        fix = f"Did you mean {' or '.join(near)}?" if near else "Include the header that declares it."
     return Finding(
-        kind="unsupported",
-        file=error.file,
-        line=error.line,
-        message=f"{name} is not emulated",
-        source=error.source,
-        fix=f"If this is a slip, the nearest name is {near[0]}." if near and near != [name] else None,
+        kind="unsupported", file=error.file, line=error.line, message=message, source=error.source, fix=fix
     )
 
 

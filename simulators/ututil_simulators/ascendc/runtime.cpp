@@ -199,7 +199,7 @@ struct Type {
 struct Undefined {
     const char* file;
     uint32_t line, column;
-    const Type *type, *second_type;  // only shifts and indexing have a second
+    const Type *type, *second_type;  // only shifts, indexing and conversions have a second
 };
 
 // Once for each stack and column: a hot loop would otherwise crawl.
@@ -353,6 +353,13 @@ void __ubsan_handle_out_of_bounds(Undefined* where, uint64_t index) {
     if (!begin_report(where, THIS_FRAME, "IndexedOutside")) return;
     put_operand(index, where->second_type), ututil::put(ututil::TEXT), ututil::put_text(where->type->name);
     put_number(where->column);
+    ututil::send();
+}
+void __ubsan_handle_implicit_conversion(Undefined* where, uint64_t given, uint64_t kept) {
+    const Type* narrow = where->second_type;
+    if (narrow->width & 1 || narrow->bits() > 16 || where->type->bits() > 64) return;
+    if (!begin_report(where, THIS_FRAME, "Wrapped")) return;
+    put_operand(given, where->type), put_operand(kept, narrow), put_number(narrow->bits());
     ututil::send();
 }
 void __ubsan_handle_missing_return(Undefined* where) {

@@ -1,7 +1,8 @@
 """Results for the terminal: a case in brief, a case in full, and the summary. It imports no NumPy."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -10,7 +11,7 @@ from ututil.reports import phrases, tables
 from ututil.reports.layout import Columns, Hanging, labelled, place, source_line, text
 from ututil.results import CaseResult, Errors, OutputResult
 from ututil.words import count_of
-from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.findings import Finding, Party
 
 STATUS_STYLES = {
     "passed": "green",
@@ -25,19 +26,55 @@ _SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "waived": "bo
 _MOST_PRINTED_LINES = 200
 
 
+class Told:
+    """What a report has shown so far, so that it shows a finding once and not for every case."""
+
+    def __init__(self) -> None:
+        self._first: dict[Hashable, str] = {}
+
+    def earlier(self, what: Finding | str, case: str) -> str | None:
+        """The other case that had it first. From now on it counts as told."""
+        key: Hashable = what
+        if isinstance(what, Finding):
+            # Offsets and counts differ from case to case. Without a line, only they tell findings apart.
+            words = re.sub(r"\b\d+\b", "", what.message) if what.line else what.message
+            other = what.other and (what.other.file, what.other.line)
+            key = (what.kind, phrases.severity(what), what.file, what.line, what.callers, other, words)
+        first = self._first.setdefault(key, case)
+        return None if first == case else first
+
+
+def _kind_at(finding: Finding) -> str:
+    return " at ".join(filter(None, [finding.kind, place(finding.file, finding.line)]))
+
+
+def _findings(findings: Sequence[Finding]) -> Iterator[RenderableType]:
+    """Those that differ only in the other party are shown as one."""
+    alike: dict[Hashable, list[Finding]] = {}
+    for each in findings:
+        key = (each.kind, phrases.severity(each), each.file, each.line, each.callers, each.message, each.fix)
+        alike.setdefault((*key, each.inside, each.buffer, tuple(each.all_cores)), []).append(each)
+    for first, *rest in alike.values():
+        yield from ("", finding_detail(first, [each.other for each in rest if each.other]))
+
+
 def _headline(result: CaseResult, *after: str | tuple[str, str]) -> Hanging:
     label = text((f"{result.status.upper():<7} ", STATUS_STYLES[result.status]))
     return Hanging(label, text((result.name, "bold"), *after))
 
 
-def brief(result: CaseResult) -> RenderableType:
-    """The status and name, with the first line of the reason."""
+def brief(result: CaseResult, told: Told | None = None) -> RenderableType:
+    """The status and name, with the first line of the reason, or with the earlier case that had it."""
     counts = Counter(map(phrases.severity, result.findings))
     remarks = [count_of(counts["warning"], "warning")] * bool(counts["warning"])
     remarks += [f"{counts['waived']} waived"] * bool(counts["waived"])
     if result.status == "passed":
         remarks += [f"{output.name}: {output.vendor_note}" for output in result.outputs if output.vendor_note]
     reason = result.message.partition("\n")[0]
+    errors = [each for each in result.findings if each.fails_case and each.line]
+    if told and errors and (earlier := told.earlier(errors[0], result.name)):
+        more = f" (and {count_of(len(errors) - 1, 'more error')})" if errors[1:] else ""
+        reason = f"{_kind_at(errors[0])}, as in {earlier}{more}"
     parts = [
         ("  ", phrases.run_facts(result), "dim"),
         ("  ", ", ".join(remarks), "yellow"),
@@ -46,13 +83,23 @@ def brief(result: CaseResult) -> RenderableType:
     return _headline(result, *((gap + string, style) for gap, string, style in parts if string))
 
 
-def full(result: CaseResult) -> RenderableType:
-    """All that is known about a case."""
-    blocks: list[RenderableType] = []
-    for output in result.outputs:
-        blocks += ["", output_detail(output)]
+def full(result: CaseResult, told: Told | None = None) -> RenderableType:
+    """All that is known about a case, causes before effects. What is `told` already is only named."""
+    told = told or Told()
+    new: list[Finding] = []
+    known: dict[str, list[Finding]] = {}
     for finding in phrases.by_severity(result.findings):
-        blocks += ["", finding_detail(finding)]
+        earlier = told.earlier(finding, result.name)
+        (known.setdefault(earlier, []) if earlier else new).append(finding)
+    causes = [each for each in new if each.fails_case and each.kind != "unwritten-output"]
+    is_old_news = not causes and any(each.fails_case for group in known.values() for each in group)
+    blocks = [*_findings(causes)]
+    for earlier, findings in known.items():
+        listed = ", ".join(dict.fromkeys(map(_kind_at, findings)))
+        blocks += ["", Hanging(text((f"as in {earlier}: ", "bold")), text(listed))]
+    for output in result.outputs:
+        blocks += ["", output_detail(output, tables_too=not is_old_news)]
+    blocks += _findings([each for each in new if each not in causes])
     if result.against:
         from ututil.reports.terminal import against  # which needs tables
 
@@ -60,9 +107,11 @@ def full(result: CaseResult) -> RenderableType:
         blocks += ["", against.structure(result.against.structure)] if result.against.structure else []
     if result.printed:
         blocks += ["", printed(result)]
-    head: list[RenderableType] = [text(result.message)] * bool(
-        result.message and not phrases.is_explained(result)
-    )
+    head: list[RenderableType] = []
+    if result.message and not phrases.is_explained(result):
+        # Every case of a kernel that does not compile has the same long message.
+        earlier = "\n" in result.message and told.earlier(result.message, result.name)
+        head.append(text(f"the same as in {earlier}" if earlier else result.message))
     head += [labelled(label, text(content), width=6) for label, content in phrases.case_rows(result)]
     return Group(_headline(result), Hanging(2, *head, *blocks), "")
 
@@ -83,7 +132,7 @@ def printed(result: CaseResult) -> RenderableType:
     return Group(*lines)
 
 
-def output_detail(output: OutputResult, *, by_core: bool = True) -> RenderableType:
+def output_detail(output: OutputResult, *, by_core: bool = True, tables_too: bool = True) -> RenderableType:
     title = text((output.name, "bold"), f"  {output.dtype} {list(output.shape)}")
     lines: list[RenderableType] = [labelled("rule", text((output.rule, "dim")))]
     lines += [text((reason, "red")) for reason in output.reasons]
@@ -94,6 +143,8 @@ def output_detail(output: OutputResult, *, by_core: bool = True) -> RenderableTy
         lines.append(text((output.vendor_note, "yellow")))
     if output.unwritten:
         lines.append(labelled("unwritten", text(phrases.unwritten_ranges(output))))
+    if not tables_too:
+        return Group(title, Hanging(2, *lines))
     if by_core and output.elements and output.cores:
         headers, cells = tables.by_core(output)
         rows = [(row, ("yellow" if output.passed else "red") * is_wrong) for row, is_wrong in cells]
@@ -123,11 +174,13 @@ def _mismatches(output: OutputResult, by_core: bool) -> Iterator[RenderableType]
         yield from (labelled(label, text(at), width=6) for label, at in phrases.caller_rows(callers))
 
 
-def finding_detail(finding: Finding) -> RenderableType:
+def finding_detail(finding: Finding, others: Sequence[Party] = ()) -> RenderableType:
     level = phrases.severity(finding)
     where = place(finding.file, finding.line)
     title = text((f"{level}: {finding.kind}", _SEVERITY_STYLES[level]), f"  {where}" if where else "")
     lines: list[RenderableType] = [source_line(finding.line, finding.source)] if finding.source else []
     lines.append(text(finding.message))
-    lines += [labelled(label, text(content), width=6) for label, content in phrases.finding_rows(finding)]
+    lines += [
+        labelled(label, text(content), width=6) for label, content in phrases.finding_rows(finding, others)
+    ]
     return Group(title, Hanging(2, *lines))

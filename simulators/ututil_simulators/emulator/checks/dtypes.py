@@ -12,6 +12,7 @@ from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 _LONG_NAMES = {each.short: name for name, each in ELEMENT_TYPES.items()}
+_COPY = "To keep the values, use DataCopy(dst, src, count), or use the source itself."
 
 
 class DtypeCheck(Listener):
@@ -54,11 +55,14 @@ def _check_conversion(event: Event, call: PreparedCall, src: str, dst: str, allo
     if pair in allowed:
         modes = [f"CAST_{each}" for each in roundings[call.chip.family][pair]] if roundings else []
         if modes and call["mode"] not in modes:
-            _report(event, f"{lack} with {call['mode']}", f"It has {', '.join(modes)}.")
+            fix = f"It has {', '.join(modes)}."
+            if src == dst:
+                fix = f"{_COPY} Within one type, Cast only rounds to whole numbers."
+            _report(event, f"{lack} with {call['mode']}", fix)
     elif roundings:
         steps = [each for each in ("f32", "f16", "i32") if {f"{src}>{each}", f"{each}>{dst}"} <= set(allowed)]
         fix = f"Cast to {_spelt_out(steps[:1])} first." if steps else None
-        _report(event, lack, "Copy instead." if src == dst else fix)
+        _report(event, lack, _COPY if src == dst else fix)
     else:
         from_source = [each for each in allowed if each.startswith(f"{src}>")]
         _report(event, lack, f"It has {_spelt_out(from_source or allowed)}.")

@@ -33,13 +33,13 @@ class UnsetCheck(Listener):
                 event.report("uninitialized", _message(call, name), "warning", fix=_FIX)
 
     def on_unreachable(self, core: Core, operand: Operand) -> None:
-        for name, value in _numbers(core.prepared):
+        for name, value in numbers_of(core.prepared):
             if value in _INTEGERS:
                 core.report("uninitialized", _message(core.prepared, name), fix=_FIX)
                 return
 
 
-def _numbers(call: PreparedCall) -> Iterator[tuple[str, Any]]:
+def numbers_of(call: PreparedCall) -> Iterator[tuple[str, Any]]:
     """Its counts, and the fields of its parameter structs."""
     for name, value in call.operands.items():
         if isinstance(value, int) and name not in ("mask", "scalar"):

@@ -1,18 +1,52 @@
-"""An unsigned offset that went below zero.
+"""An unsigned offset, count or stride that has wrapped.
 
 Unsigned arithmetic wraps on purpose too often to report as such. It is reported only once it has made an
-address that lies 2**32 elements, less a little, from its tensor.
+address that lies 2**32 elements, less a little, from its tensor, or once what is left of it
+is a call's count or stride.
 """
 
+import re
+
+from ututil_simulators.emulator.checks.unset import numbers_of
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Listener
+from ututil_simulators.emulator.machine.events import Event, Listener
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.prepared import PreparedCall
+from ututil_simulators.emulator.machine.wrapped import WrappedValues
 
 _WRAP = 1 << 32
+_EXTENT = re.compile("count|repeat|stride|gap|len", re.I)
 
 
 class WrapCheck(Listener):
+    def on_new_call(self, event: Event, call: PreparedCall) -> None:
+        lost = event.core.state(WrappedValues).by_rest
+        for name, value in numbers_of(call) if lost else ():
+            if value in lost and _EXTENT.search(name) and (value or not re.search("stride|gap", name, re.I)):
+                given, bits, site = lost[value]
+                event.core.machine.findings.add(
+                    "truncation",
+                    f"{given} does not fit this {bits}-bit variable and becomes {value}, "
+                    f"which is {call.name}'s {name} at line {event.core.site.line}",
+                    None,
+                    site,
+                    "warning",  # the call may have that number from elsewhere
+                    fix="Give the variable a wider type. If the parameter is as narrow, split the call.",
+                )
+
     def on_unreachable(self, core: Core, operand: Operand) -> None:
+        for name, value in numbers_of(core.prepared):
+            for bits, most in ((16, 1 << 10), (32, 1 << 24)):
+                below_zero = value - (1 << bits)
+                if -most <= below_zero < 0 and re.search(
+                    "stride|gap" if bits == 16 else _EXTENT, name.lower()
+                ):
+                    core.report(
+                        "truncation",
+                        f"{core.call}'s {name} is {value}: {below_zero}, wrapped in uint{bits}_t",
+                        fix="Look for an unsigned subtraction that goes below zero, and do it in int64_t.",
+                    )
+                    return
         memory = operand.memory
         for unit in (operand.dtype.itemsize, 1):
             offset = operand.start // unit

@@ -7,6 +7,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.machine.wrapped import WrappedValues
 
 _OUR_HEADERS = Path(__file__).parents[2]
 
@@ -18,6 +19,17 @@ def narrowed(core: Core, given: int, kept: int, bits: int) -> None:
         f"{given} does not fit this {bits}-bit parameter, so the chip sees {kept}",
         fix="Split the work into several calls, or use a form with a wider parameter.",
     )
+
+
+@instruction("Wrapped")
+def wrapped(core: Core, given: int, kept: int, bits: int) -> None:
+    """Often meant, so it is only noted. Many a stride is 0, 1 or 8 by itself."""
+    if (
+        kept not in (1, 8)
+        and (kept or given == 1 << bits)
+        and not Path(core.site.file).is_relative_to(_OUR_HEADERS)
+    ):
+        core.state(WrappedValues).by_rest[kept] = given, bits, core.site
 
 
 @instruction("Overflowed")

@@ -1,16 +1,31 @@
 """The objects behind TPipe, TQue and TBuf."""
 
 from collections import deque
+from pathlib import PurePath
 from typing import Any
 
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.event_ids import EventIds
-from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.events import Fault, Site
 from ututil_simulators.emulator.machine.memory import align_up
 from ututil_simulators.emulator.machine.registry import Handle
 from ututil_simulators.emulator.machine.tensors import SPACES, Buffer
 
 MAX_BUFFERS = 64
+_MOST_LISTED = 8
+
+
+def _by_size(buffers: list[tuple[Site, int]], here: str) -> str:
+    """The bytes that each InitBuffer takes, the most first."""
+    sizes: dict[Site, list[int]] = {}
+    for site, size in buffers:
+        sizes.setdefault(site, []).append(size)
+    listed = []
+    for site, own in sorted(sizes.items(), key=lambda item: -sum(item[1])):
+        where = f"line {site.line}" if site.file == here else f"{PurePath(site.file).name}:{site.line}"
+        listed.append(f"{sum(own)} at {where}" + f" ({len(own)} buffers)" * (len(own) > 1))
+    more = f", and {len(listed) - _MOST_LISTED} smaller" * (len(listed) > _MOST_LISTED)
+    return f". Its bytes, by size: {', '.join(listed[:_MOST_LISTED])}{more}" * (len(buffers) > 1)
 
 
 class Allocator(Handle):
@@ -32,11 +47,14 @@ class Allocator(Handle):
         used, size = self.used.get(memory.space, 0), align_up(length)
         if used + size > room:
             where = "the pool" if self.stretch else f"{memory.space} on {core.chip.name}"
+            live = (each for each in self.buffers if each.memory is memory and not each.given_up)
+            earlier = [(each.site, each.size) for each in live]
             raise Fault(
                 "capacity",
-                f"{core.call} needs {size} more bytes, {used + size} in all, but {where} holds {room}",
+                f"{core.call} needs {size} more bytes, {used + size} in all, but {where} holds {room}"
+                + _by_size([*earlier, (core.site, size)], core.site.file),
                 buffer=memory.space,
-                fix="Use smaller tiles or fewer buffers.",
+                fix="Shrink the largest buffers first: use smaller tiles, or fewer buffers in a queue.",
             )
         self.used[memory.space] = used + size
         self.count += 1

@@ -1,0 +1,158 @@
+"""Messages lead to the cause, and their advice works."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.emulator.harness import CPP_HEADER, launch_of
+from ututil.reports import tables
+from ututil.reports.layout import plain
+from ututil.reports.terminal.verdicts import Told, brief, full
+from ututil.results import CaseResult, CoreResult, Errors, OutputResult
+from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.findings import Finding, Party
+from ututil_simulators.ascendc import names
+from ututil_simulators.ascendc.whole_build import build_whole
+from ututil_simulators.chips import find_chip
+from ututil_simulators.device.emulate import emulate
+from ututil_simulators.launch import Kernel
+from ututil_simulators.toolchain.compiler import find_compiler
+
+SOURCE = """
+__global__ __aicore__ void kernel(GM_ADDR z, int32_t step, uint32_t count) {
+    TPipe pipe;
+    TQue<TPosition::VECIN, 2> queue;
+    TBuf<> small, last;
+    GlobalTensor<float> zGm;
+    zGm.SetGlobalBuffer((__gm__ float*)z);
+    pipe.InitBuffer(small, 1024);
+    pipe.InitBuffer(queue, 2, step == 1 ? 96000 : 32);
+    pipe.InitBuffer(last, 16384);
+    LocalTensor<float> from = small.Get<float>(), to = last.Get<float>();
+    Duplicate(from, 0.75f, 64);
+    if (step == 2) Cast(to, from, RoundMode::CAST_NONE, 64); else DataCopy(to, from, 64);
+    uint8_t repeats = count;
+    if (step == 3) Duplicate(to, 0.75f, uint64_t(64), repeats, 1, 8);
+    PipeBarrier<PIPE_ALL>();
+    uint32_t gap = step == 4 ? count - 332 : 0;
+    DataCopyPad(zGm, to, DataCopyExtParams{2, 128, 0, gap, 0});
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("messages")
+    (folder / "kernel.cpp").write_text(CPP_HEADER + SOURCE)
+    launch = launch_of(folder / "kernel.cpp", {}, {"z": (np.float32, (64,))})
+    return lambda step: emulate(replace(launch, kernel_args=[step, 300]), folder / str(step))
+
+
+def test_a_full_memory_lists_its_buffers_by_size(run):
+    (finding,) = run(1).findings
+    at = finding.line
+    assert finding.message.endswith(
+        f"192000 at line {at - 1} (2 buffers), 16384 at line {at}, 1024 at line {at - 2}"
+    )
+
+
+def test_the_advice_for_a_cast_to_the_same_type_keeps_the_values(run):
+    assert "DataCopy(dst, src, count)" in run(2).findings[0].fix
+    followed = run(0)
+    assert (followed.findings, followed.outputs["z"].tolist()) == ([], [0.75] * 64)
+
+
+def test_a_count_that_wrapped_in_a_variable_is_named(run):
+    if not find_compiler().is_clang:
+        pytest.skip("only clang can tell")
+    (finding,) = run(3).findings
+    assert finding.source == "uint8_t repeats = count;"
+    assert finding.message.startswith(
+        "300 does not fit this 8-bit variable and becomes 44, which is Duplicate's"
+    )
+
+
+def test_a_stride_below_zero_is_named_before_the_address_that_it_spoils(run):
+    first, second = run(4).findings
+    assert first.message == "DataCopyPad's dstStride is 4294967264: -32, wrapped in uint32_t"
+    assert second.kind == "out-of-bounds"
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"), [("Exponential", "Exp"), ("DataCopyPadd", "DataCopyPad"), ("CopyInn", "CopyIn")]
+)
+def test_a_slip_gets_the_nearest_name(name, meant):
+    assert not names.is_vendors(name)
+    assert names.nearest(name, "__aicore__ inline void CopyIn(int turn) {}")[0] == meant
+
+
+@pytest.mark.parametrize("compiler", ["clang++", "g++"])
+def test_a_call_that_fits_no_form_lists_the_forms(compiler, tmp_path, monkeypatch, request):
+    if not shutil.which(compiler):
+        pytest.skip(f"no {compiler}")
+    monkeypatch.setenv("CXX", compiler)
+    find_compiler.cache_clear()
+    request.addfinalizer(find_compiler.cache_clear)
+    body = "LocalTensor<float> a; LocalTensor<half> b; Add(a, a, b, 8);"
+    (tmp_path / "k.cpp").write_text(f"{CPP_HEADER}__global__ __aicore__ void k(GM_ADDR z) {{ {body} }}")
+
+    with pytest.raises(InputError) as refused:
+        build_whole(Kernel(tmp_path / "k.cpp"), find_chip("Ascend910B1"))
+
+    forms = str(refused.value).partition("Its forms:\n")[2]
+    assert forms.startswith("    Add(LocalTensor<T>")
+    assert "conflicting types" in forms.splitlines()[1]
+    assert "ututil" not in forms
+
+
+def failed_case(name, size, mismatches):
+    races = [
+        Finding(
+            kind="pipe-race",
+            file="k.cpp",
+            line=9,
+            message=f"reads {size} bytes",
+            other=Party("writes", line=at, file="k.cpp"),
+        )
+        for at in (7, 8)
+    ]
+    cores = [
+        CoreResult(core=at, elements=100, mismatches=wrong, worst=Errors())
+        for at, wrong in enumerate(mismatches)
+    ]
+    output = OutputResult(
+        name="z",
+        dtype="float32",
+        shape=(size,),
+        rule="exact",
+        passed=False,
+        mismatches=1,
+        attribution="traced",
+        elements=size,
+        cores=cores,
+        reasons=["differs"],
+    )
+    return CaseResult(
+        name=name, status="failed", message="pipe-race at k.cpp:9: reads", findings=races, outputs=[output]
+    )
+
+
+def test_causes_come_first_and_only_once():
+    told, in_brief = Told(), Told()
+    cases = [failed_case("small", 200, [1, 2]), failed_case("large", 400, [1, 2, 3, 4])]
+    first, second = (plain(full(each, told)) for each in cases)
+
+    assert first.index("error: pipe-race") < first.index("differs")
+    assert (first.count("error: pipe-race"), first.count("other  writes")) == (1, 2)
+    assert "as in small: pipe-race at k.cpp:9" in second
+    assert "error: pipe-race" not in second
+    assert "differs" in second
+    assert "as in small" in [plain(brief(each, in_brief)) for each in cases][1]
+
+
+def test_cores_that_are_wrong_alike_share_a_row():
+    (output,) = failed_case("many", 2000, [49, 50, 51] * 6 + [0, 100]).outputs
+    rows = [cells[:3] for cells, _ in tables.by_core(output).rows]
+    assert rows == [["0-17", "1,800", "900"], ["18", "100", "0"], ["19", "100", "100"]]
