@@ -14,9 +14,10 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.cann import NoToolkit, find_toolkit
 from ututil_simulators.cann.toolkit import DEFAULT_FOLDERS, HOME_VARIABLES, Problem
 from ututil_simulators.chips import CHIPS
+from ututil_simulators.gtests.googletest import HOW_TO_GET, find_googletest
 from ututil_simulators.host.headers import json_package
 from ututil_simulators.toolchain.cache import cache_dir
-from ututil_simulators.toolchain.compiler import find_compiler
+from ututil_simulators.toolchain.compiler import find_compiler, find_host_compiler
 from ututil_simulators.toolchain.dependencies import environment_folders
 
 
@@ -25,6 +26,7 @@ class CompilerStatus(msgspec.Struct, kw_only=True):
     origin: str | None = None
     cache: Path | None = None
     json: str | None = None  # where nlohmann json is, which some host code includes; or how to get it
+    googletest: str | None = None  # likewise
     problems: list[Problem] = []
 
 
@@ -71,6 +73,8 @@ def _compiler() -> CompilerStatus:
     try:
         compiler = find_compiler()
         status.cache, status.json = cache_dir(), _json_headers()
+        found = find_googletest(needs_sources=find_host_compiler().is_extra)
+        status.googletest = str(found.include / "gtest") if found else f"not found; for gtests, {HOW_TO_GET}"
         status.command, status.origin = shlex.join(compiler.command), compiler.origin
         if fault := _trial_fault():
             fix = "set $CXX to a clang++ or g++ that knows C++17, or install ututil's `cxx` extra"

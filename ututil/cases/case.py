@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ututil.cases.samples.sample import Sample
     from ututil.verdict.compare.rules import Rule
     from ututil_dumps.base.manifest import Waiver
+    from ututil_simulators.gtests.suite import Suite, Test
 
 T = TypeVar("T")
 
@@ -137,6 +138,7 @@ class Case:
     sample: "Sample | None" = None  # a program with a main(), which is run in place of a launch of ours
     api: ApiCall | None = None  # an aclnn function, which is called in place of a launch of ours
     layout: Layout | None = None  # it goes through its operator's aclnn function, with tensors that lie so
+    gtest: "tuple[Suite, Test] | None" = None  # likewise
     gradient: Path | None = None  # a backward kernel, which is run in place of the case's own
     is_backward: bool = False  # it was made from a case with a `gradient`
     sweep: SweepKeys = field(default_factory=SweepKeys)

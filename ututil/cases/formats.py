@@ -120,6 +120,20 @@ def _is_torch_task(path: Path) -> bool:
     )
 
 
+@_until_saved
+def _is_gtest(path: Path) -> bool:
+    """Of an operator's tiling, inference or kernel. Those of its other layers need more of CANN."""
+    parts = path.absolute().parts[:-1]
+    if "tests" not in parts:
+        return False
+    depth = parts[::-1].index("tests")
+    between = set(parts[len(parts) - depth :])
+    if between & {"op_api", "op_kernel_aicpu", "op_graph", "framework"} or "aclnn" in path.name:
+        return False
+    is_operators = (path.absolute().parents[depth + 1] / "op_host").is_dir()
+    return is_operators and bool(re.search(rb"gtest/gtest\.h|\bTEST(_[FP])?\s*\(", _content(path)))
+
+
 # The first that fits a file is its format.
 FORMATS = (
     CaseFormat(
@@ -153,6 +167,9 @@ FORMATS = (
         named="*.asc",
         has_cases=is_sample,
         is_inferred=True,
+    ),
+    CaseFormat(
+        "gtest .cpp", "ututil.cases.gtests", searched="test_*.cpp", named="test_*.cpp", has_cases=_is_gtest
     ),
     CaseFormat(
         "test_*_impl.py",

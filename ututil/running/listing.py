@@ -42,11 +42,12 @@ def as_listed(path: Path, cases: Sequence[Case], settings: Settings) -> list[Lis
             default_soc=case.default_soc,
             skip=case.skip,
             is_extra=case.is_extra,
-            compares=case.expect.outcome == "success" and case.custom_test is None,
+            compares=case.expect.outcome == "success" and case.custom_test is None and not case.gtest,
             spoils_worker=isinstance(case, TaskCase),
             seed=case.seed,
             timeout=case.timeout,
-            kernel=kernel_of(settings.pick("kernel", case.kernel), case.op_type),
+            # A gtest does not take the place of inferred cases for its kernel.
+            kernel=None if case.gtest else kernel_of(settings.pick("kernel", case.kernel), case.op_type),
             reads=reads(case),
         )
         for case in cases

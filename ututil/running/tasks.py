@@ -62,6 +62,10 @@ def run(job: Job, settings: Settings) -> CaseResult:
         from ututil.running.torch_tasks.task import run_task
 
         return run_task(case, job, settings)
+    if case.gtest:
+        from ututil.running.programs.gtests import run_gtest
+
+        return run_gtest(case, job, settings)
     if case.sample:
         from ututil.running.programs.samples import run_sample
 
@@ -135,6 +139,13 @@ def sources(job: Job, settings: Settings) -> set[Path]:
     with contextlib.suppress(InputError):
         case = load_case(job, settings)
         found.update(case.sources)
+        if case.gtest:
+            folder = case.gtest[0].operator
+            return found | {
+                *folder.glob("op_*/**/*.cpp"),
+                *folder.glob("op_*/**/*.h"),
+                *case.file.parent.glob("*.h"),
+            }
         found.update(spec.source.path for spec in specs(case.inputs) if isinstance(spec.source, DataFile))
         found.update(target_sources(case, settings, find_chip(job.soc)))
         if case.gradient:

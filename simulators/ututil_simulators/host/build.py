@@ -1,9 +1,10 @@
 """Builds an operator's host sources, unmodified, into a program."""
 
+import contextlib
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -52,6 +53,7 @@ class HostBuild:
         self._include_dirs = [folder.absolute() for folder in include_dirs]
         self._macros = [f"-D{name}={value}" for name, value in {**project.host_defines(), **defines}.items()]
         self._named = named
+        self.link_flags: list[str] = []
         self._libraries: dict[Path, Libraries] = {}  # by source
 
     @property
@@ -80,41 +82,46 @@ class HostBuild:
         with FileLock(cache_dir() / f"host-{digest(os.fsencode(self.project.folder))}.lock"):
             pool = ThreadPoolExecutor(os.cpu_count())
             try:
-                return self._build(sources, pool)
-            except CompileError as error:
-                raise _explain(error.output, self.project) from None
+                with self.explaining():
+                    return self._build(sources, pool)
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _build(self, sources: Sequence[Path], pool: ThreadPoolExecutor) -> Built:
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            raise _explain(error.output, self.project) from None
+
+    def support(self) -> list[Built]:
+        """What is linked after the sources. The last has the main()."""
         header = core_header()
-        runtime = pool.submit(
-            compile_object,
-            include_line(_RUNTIME),
-            [*header.flags, "-g0"],
-            header,
-            compiler=find_host_compiler(),
-        )
-        objects = list(pool.map(self._compile, sources))
+        flags = [*header.flags, "-g0"]
+        return [compile_object(include_line(_RUNTIME), flags, header, compiler=find_host_compiler())]
+
+    def _build(self, sources: Sequence[Path], pool: ThreadPoolExecutor) -> Built:
+        runtime = pool.submit(self.support)
+        objects = list(pool.map(self.compile, sources))
         # Which other sources these needed last time, to save the links that fail.
         memo = cache_dir() / f"{digest(str([each.path for each in objects]).encode())}.needs"
         needed, added = _recall(memo), dict[Path, Built | None]()
         while True:
             fresh = [path for path in needed if path not in added]
             added |= zip(fresh, pool.map(self._compile_needed, fresh), strict=True)
-            linked = [*objects, *filter(None, added.values()), runtime.result()]
+            linked = [*objects, *filter(None, added.values()), *runtime.result()]
             try:
-                return _link(linked)
+                return _link(linked, self.link_flags)
             except CompileError as error:
                 definers = find_definers(undefined_symbols(error.output), self._candidates(linked))
                 if not definers:
                     raise
             if set(definers) <= set(needed):
-                return _link(linked, undefined=True)
+                return _link(linked, self.link_flags, undefined=True)
             needed += [path for path in definers if path not in needed]
             write_whole(memo, json.dumps(list(map(str, needed))))
 
-    def _compile(self, source: Path) -> Built:
+    def compile(self, source: Path) -> Built:
         return compile_object(
             include_line(source), self.flags(source), core_header(), _add_limits, find_host_compiler()
         )
@@ -122,7 +129,7 @@ class HostBuild:
     def _compile_needed(self, source: Path) -> Built | None:
         """A shared tiling function names every chip's code, but calls only this one's."""
         try:
-            return self._compile(source)
+            return self.compile(source)
         except CompileError:
             if self.project.is_for_chip(source):
                 raise
@@ -162,13 +169,13 @@ def _add_limits(source: str, output: str) -> str:
     return source
 
 
-def _link(objects: Sequence[Built], *, undefined: bool = False) -> Built:
+def _link(objects: Sequence[Built], flags: Sequence[str], *, undefined: bool = False) -> Built:
     # CANN puts the OpDef and the tiling in libraries of their own, so both may define one function.
     lenient = ["-Wl,-z,muldefs", *["-Wl,-z,undefs"] * undefined]
     if find_host_compiler().is_extra:
         *users, runtime = objects
         objects, lenient = [*(weakened(each, undefined=undefined) for each in users), runtime], []
-    return link(objects, ["-no-pie", "-Wl,--gc-sections", *lenient], compiler=find_host_compiler())
+    return link(objects, ["-no-pie", "-Wl,--gc-sections", *lenient, *flags], compiler=find_host_compiler())
 
 
 def _recall(memo: Path) -> list[Path]:

@@ -45,6 +45,7 @@ from ututil_simulators.toolchain.source import read_source, without_comments
 
 _HERE = Path(__file__).parent
 _INCLUDE = _HERE / "include"
+CLIENT = _HERE / "client.cpp"
 _DEVICE_INCLUDE = INCLUDE_DIRS[0]
 _FLAGS = ("-O0", "-ffunction-sections", "-fdata-sections")
 _HOST_RUNTIME = ("base_library", "basics", "platform", "registry")
@@ -90,6 +91,17 @@ class Executable:
 class Unit:
     header: str  # our own headers, preprocessed
     half: HostHalf
+    files: tuple[str, ...]  # all that the preprocessor read
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a test's build puts round a source, which then counts as having device code."""
+
+    header: str  # precompiled with ours
+    before: str
+    after: str
+    flags: tuple[str, ...]  # for the preprocessor
 
 
 def build_program(program: Program) -> Executable:
@@ -139,7 +151,13 @@ def _tag(source: Path) -> str:
     return digest(os.fsencode(source))[:16]
 
 
-def read_unit(program: Program, kernel: Kernel, launchers: Mapping[str, str], aclnn: Layer | None) -> Unit:
+def read_unit(
+    program: Program,
+    kernel: Kernel,
+    launchers: Mapping[str, str],
+    aclnn: Layer | None,
+    setting: Setting | None = None,
+) -> Unit:
     source, text = kernel.path, read_source(kernel.path)
     folders = [source.parent, *program.include_dirs, _INCLUDE, _stand_ins(program.chip)]
     folders += aclnn.search_path(source) if aclnn else []
@@ -152,26 +170,30 @@ def read_unit(program: Program, kernel: Kernel, launchers: Mapping[str, str], ac
     folders += [*host_headers.last_folders(), alias_folder()]
     flags = [f"-D{name}={value}" for name, value in program.defines.items()]
     flags += [f"-I{folder.absolute()}" for folder in folders]
+    flags += setting.flags if setting else ()
 
     def make(scratch: Path) -> tuple[Unit, Inputs]:
         is_mixed = source.suffix.lower() == ".asc" or bool(
-            re.search(r"__global__|__aicore__|<<<", without_comments(text))
+            setting or re.search(r"__global__|__aicore__|<<<", without_comments(text))
         )
-        output, inputs = preprocess_supplying(_surrounded(source, text, is_mixed), flags, scratch)
+        output, inputs = preprocess_supplying(_surrounded(source, text, is_mixed, setting), flags, scratch)
         if not is_mixed and str(_DEVICE_INCLUDE / "kernel_operator.h") in inputs:
             is_mixed = True
-            output, inputs = preprocess_supplying(_surrounded(source, text, is_mixed), flags, scratch)
+            output, inputs = preprocess_supplying(
+                _surrounded(source, text, is_mixed, setting), flags, scratch
+            )
         _, header, offered, own = flattened(output).split(_BREAK)
         half = host_half(Preprocessed(own), _tag(source))
         code = " ".join(Preprocessed(half.text).code.split())
         wanted = offers.choose(offers.read_offers(offered), code)[0] if is_mixed else ""
-        return Unit(header, replace(half, text=wanted + half.text)), inputs
+        files = tuple(name for name, aspect in inputs.items() if aspect == "content")
+        return Unit(header, replace(half, text=wanted + half.text), files), inputs
 
     versions = code_version(__file__, rewriting.__file__, entries.__file__, offers.__file__)
-    return remembered_with_inputs([*build_key(text, flags), str(source), versions], make)
+    return remembered_with_inputs([*build_key(text, flags), str(source), repr(setting), versions], make)
 
 
-def _surrounded(source: Path, text: str, is_mixed: bool) -> str:
+def _surrounded(source: Path, text: str, is_mixed: bool, setting: Setting | None) -> str:
     """In four parts: what the compiler begins with, our headers, the names on offer, and the source."""
     next_part = f"\n{line_directive(GENERATED)}{_BREAK}\n{line_directive(GENERATED, 100)}"
     lines = [
@@ -179,12 +201,14 @@ def _surrounded(source: Path, text: str, is_mixed: bool) -> str:
         include_line(host_headers.INCLUDE / "ututil/host.h"),
         include_line(_INCLUDE / "ututil/launching.h"),
     ]
+    setting = setting or Setting("", "", "", ())
+    lines.append(setting.header)
     if is_mixed:
         # The vendor's compiler knows the runtime's types and the language's without any #include.
         lines += [include_line(_INCLUDE / "acl/acl.h"), "#include <kernel_operator.h>\n"]
         lines += [f"#undef {name}\n#define {name} {name}\n" for name in QUALIFIERS]
     lines += [next_part, f"#include <{_OFFERED}>\n" * is_mixed]
-    return "".join([*lines, next_part, line_directive(source), text, "\n"])
+    return "".join([*lines, next_part, setting.before, line_directive(source), text, "\n", setting.after])
 
 
 @functools.cache
@@ -236,7 +260,7 @@ def compile_unit(kernel: Kernel, unit: Unit) -> Built:
 
 def _runtime() -> Built:
     """The channel, and what the platform and tiling calls of host code need."""
-    parts = [host_headers.INCLUDE / "ututil/host.h", _HERE / "client.cpp"]
+    parts = [host_headers.INCLUDE / "ututil/host.h", CLIENT]
     parts += [host_headers.INCLUDE.parent / "runtime" / f"{name}.cpp" for name in _HOST_RUNTIME]
     flags = [*_FLAGS, "-g0", *(f"-I{each}" for each in (*host_headers.ROOTS, host_headers.alias_folder()))]
     return compile_object("".join(map(include_line, parts)), flags)

@@ -122,9 +122,7 @@ class Runtime:
             elif request.name.startswith(serving.PREFIX):
                 return self._executors.serve(request)
             else:
-                result = CALLS[request.name](state, *request.words)
-                self._memory.release_awaited()
-                return result or 0
+                return self._call(request)
         except DeviceError as error:
             details: dict[str, Any] = {}
             if isinstance(error, Misuse):
@@ -135,6 +133,11 @@ class Runtime:
                 raise _Stopped from None
             return INVALID_ARGUMENT
         return 0
+
+    def _call(self, request: Request) -> int:
+        result = CALLS[request.name](self._state, *request.words)
+        self._memory.release_awaited()
+        return result or 0
 
     def _start(self, chip_at: int, chip_size: int) -> None:
         addresses = self._device.addresses

@@ -34,6 +34,7 @@ def installed(diagnosis: Diagnosis) -> Table:
             "found by": compiler.origin,
             "cache": compiler.cache,
             "nlohmann": compiler.json,
+            "gtest": compiler.googletest,
         },
         compiler.problems,
     )

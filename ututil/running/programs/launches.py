@@ -110,10 +110,16 @@ class ProgramRun:
         return None
 
     def run(
-        self, executable: Executable, argv: Sequence[str], cwd: Path | None, streams: Sequence[int | None]
+        self,
+        executable: Executable,
+        argv: Sequence[str],
+        cwd: Path | None,
+        streams: Sequence[int | None],
+        kind: Callable[..., Runtime] = Runtime,
     ) -> Ending:
+        """With another `kind` of runtime, the caller judges how the program has ended."""
         progress.note(stage="the program", grace=5)
-        runtime = Runtime(
+        runtime = kind(
             executable,
             self,
             listeners=[Overtime],
@@ -128,6 +134,8 @@ class ProgramRun:
             manifest.error = (
                 f"the program timed out after {progress.timeout():g} s{where}; --timeout allows more"
             )
+        elif kind is not Runtime:
+            pass
         elif ending.status:
             self.fail(f"the program exited with status {ending.status}{where}")
         elif not self.last.part.launch and ending.status == 0:
@@ -148,6 +156,11 @@ class ProgramRun:
     def accept(self, message: str) -> None:
         for kept in self.launches:
             kept.part.verdict, kept.part.message = "passed", message
+
+    def discard(self) -> None:
+        """In place of `finish`, for a run that is skipped after all."""
+        for kept in self.launches:
+            kept.folder.discard()
 
     def finish(self) -> list[CaseResult]:
         digests: dict[Path, dict[str, str]] = {}

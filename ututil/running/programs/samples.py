@@ -38,7 +38,7 @@ _FAILURE = re.compile(
     r"(?![\w ]*[:=]\s*0(?![.\d]*[1-9]))|\[\s*error\s*\]|失败|不通过|未通过",
     re.IGNORECASE,
 )
-_SUCCESS = re.compile(
+SUCCESS = re.compile(
     r"\bpass(?:ed)?\b|(?:verif|valid|compar|check|test|result|accura|precis).*\b(?:succe|ok\b|correct|match)|通过",
     re.IGNORECASE,
 )
@@ -150,17 +150,17 @@ def _run_and_compare(run: ProgramRun, executable: Executable, sample: Sample, wr
     said = log.read_text(errors="replace")
     failure, judge = None, None
     if ending.status != 0 or run.last.folder.manifest.error:
-        failure = _with_output(run.last.part.message, said) if run.last.part.message else ""
+        failure = with_output(run.last.part.message, said) if run.last.part.message else ""
         run.last.part.notes += (
-            [_with_output("the program printed:", said)] if said.strip() and not failure else []
+            [with_output("the program printed:", said)] if said.strip() and not failure else []
         )
     elif line := failure_in(said):
-        failure = _with_output(f"the program exits with status 0, but it printed: {line}", said)
+        failure = with_output(f"the program exits with status 0, but it printed: {line}", said)
     elif step := sample.comparison:
         progress.note(stage="the comparison script")
         results = sorted(set(cwd.rglob("*.bin")) - earlier)
         failure, judge = _compare(step, written, cwd, results, list(goldens)), step.path.name
-    elif _SUCCESS.search(said) and (not sample.operators or _compares(sample)):
+    elif SUCCESS.search(said) and (not sample.operators or _compares(sample)):
         judge = "the program"
     if judge and failure is None:
         run.accept(f"compared by {judge}")
@@ -197,14 +197,14 @@ def _compare(step: Step, written: Written, cwd: Path, results: list[Path], golde
     said = done.stdout.decode(errors="replace").replace(str(written.root), "")
     command = shlex.join([step.path.name, *step.arguments])
     if done.returncode:
-        return _with_output(f"{command} exited with status {done.returncode}", said)
+        return with_output(f"{command} exited with status {done.returncode}", said)
     line = failure_in(said)
-    return line and _with_output(f"{command} exits with status 0, but it printed: {line}", said)
+    return line and with_output(f"{command} exits with status 0, but it printed: {line}", said)
 
 
 def failure_in(said: str) -> str | None:
     return next((line.strip() for line in said.splitlines() if _FAILURE.search(line)), None)
 
 
-def _with_output(message: str, said: str) -> str:
+def with_output(message: str, said: str) -> str:
     return "\n".join([message, *(f"| {line[:200]}" for line in said.strip().splitlines()[-_SHOWN_LINES:])])

@@ -14,9 +14,8 @@
 #include "template_key.cpp"
 
 namespace ututil {
-Call call;
-
 namespace {
+Call call;
 FILE* answer = nullptr;
 // Stands for device memory, where a tensor lies unless the operator asks for its values.
 constexpr size_t kDeviceSpan = size_t(1) << 30;
@@ -59,8 +58,9 @@ void ReadArguments(Arguments& arguments)
         tensor.format.origin = ge::TypeUtils::SerialStringToFormat(ReadBytes());
         ReadShape(tensor.shape.MutableStorageShape());
         ReadShape(tensor.shape.MutableOriginShape());
-        tensor.data = ReadNumber() ? ReadBytes() : device;
-        if (tensor.data != device) tensor.placement = gert::kOnHost;
+        char* values = ReadNumber() ? ReadBytes() : device;
+        const size_t size = ge::GetSizeInBytes(tensor.GetShapeSize(), tensor.data_type);
+        tensor.SetData(gert::TensorData(values, nullptr, size, values == device ? gert::kOnDeviceHbm : gert::kOnHost));
     }
 }
 
@@ -98,11 +98,12 @@ void Infer()
     const OpImpl& impl = ReadCall();
     // As in a graph, where an input that is not a constant has no data yet.
     for (size_t i = 0; i < call.inputs.tensor_count; ++i)
-        if (call.inputs.tensors[i].data == device) call.inputs.tensors[i].data = nullptr;
+        if (gert::Tensor& input = call.inputs.tensors[i]; input.GetAddr() == device)
+            input.SetData(gert::TensorData(nullptr, nullptr, input.GetSize(), gert::kOnDeviceHbm));
     const size_t count = call.outputs.tensor_count;
     call.shapes_asked_for = new bool[count]();
-    ge::graphStatus status = impl.infer_dtype ? impl.infer_dtype(new gert::InferDataTypeContext) : ge::GRAPH_SUCCESS;
-    if (status == ge::GRAPH_SUCCESS && impl.infer_shape) status = impl.infer_shape(new gert::InferShapeContext);
+    ge::graphStatus status = impl.infer_dtype ? impl.infer_dtype(new gert::InferDataTypeContext(&call)) : ge::GRAPH_SUCCESS;
+    if (status == ge::GRAPH_SUCCESS && impl.infer_shape) status = impl.infer_shape(new gert::InferShapeContext(&call));
 
     Json outputs = Json::List();
     for (size_t i = 0; i < count; ++i) {
@@ -121,23 +122,28 @@ void Infer()
 void Tile()
 {
     const OpImpl& impl = ReadCall();
+    alignas(64) static uint8_t bytes[1 << 20];
+    static size_t workspaces[16];
+    call.platform = new fe::PlatFormInfos;
+    call.tiling = new gert::TilingData(sizeof(bytes), bytes);
+    call.workspaces = new gert::ContinuousVector{0, workspaces, std::size(workspaces)};
     ge::graphStatus status = ge::GRAPH_SUCCESS;
     if (impl.parse) {
         call.compile_info = impl.new_compile_info();
-        status = impl.parse(new gert::TilingParseContext);
+        status = impl.parse(new gert::TilingParseContext(&call));
     }
-    if (status == ge::GRAPH_SUCCESS) status = impl.tiling(new gert::TilingContext);
+    if (status == ge::GRAPH_SUCCESS) status = impl.tiling(new gert::TilingContext(&call));
 
     std::string hex;
-    for (size_t i = 0; i < std::min(call.tiling.GetDataSize(), call.tiling.GetCapacity()); ++i) {
-        uint8_t byte = static_cast<uint8_t*>(call.tiling.GetData())[i];
+    for (size_t i = 0; i < std::min(call.tiling->GetDataSize(), sizeof(bytes)); ++i) {
+        uint8_t byte = bytes[i];
         hex += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
     }
     Answer("data", hex);
     Answer("block_dim", call.block_dim);
     Answer("schedule_mode", call.schedule_mode);
     Answer("key", call.key);
-    Answer("workspace", call.workspaces[0]);
+    Answer("workspace", workspaces[0]);
     Answer("need_atomic", call.need_atomic);
     Answer("plain_struct", reinterpret_cast<uintptr_t>(call.plain_struct));
     AnswerTemplateArguments(call.key);

@@ -38,6 +38,7 @@ using std::vector;
 #include "ututil/json.h"
 #include "ututil/log.h"
 #include "ututil/types.h"
+#include "ututil/graph_node.h"
 #include "ututil/tensor.h"
 #include "ututil/platform.h"
 #include "ututil/context.h"

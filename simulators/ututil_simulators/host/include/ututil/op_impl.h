@@ -8,6 +8,8 @@ struct OpImpl {
     void* (*new_compile_info)() = nullptr;
     ShapeFunction infer_shape = nullptr;
     DataTypeFunction infer_dtype = nullptr;
+    ge::graphStatus (*infer_range)(gert::InferShapeRangeContext*) = nullptr;
+    ge::graphStatus (*simplified_key)(gert::TilingContext*, char*) = nullptr;
     const void* private_attrs[16] = {};  // they follow the declared ones
     size_t private_count = 0;
     uint64_t value_depend = 0;  // a bit for each declared input
@@ -68,8 +70,9 @@ public:
     }
     OpImplRegisterV2& HostInputs(std::initializer_list<int32_t>) { return *this; }
     OpImplRegisterV2& NullableOutputs(std::initializer_list<int32_t>) { return *this; }
-    UTUTIL_IGNORED(OpImplRegisterV2, InferShapeRange) UTUTIL_IGNORED(OpImplRegisterV2, InferFormat)
-    UTUTIL_IGNORED(OpImplRegisterV2, GenSimplifiedKey) UTUTIL_IGNORED(OpImplRegisterV2, CheckSupport)
+    OpImplRegisterV2& InferShapeRange(InferShapeRangeKernelFunc function) { return impl_->infer_range = function, *this; }
+    OpImplRegisterV2& GenSimplifiedKey(ge::graphStatus (*function)(TilingContext*, char*)) { return impl_->simplified_key = function, *this; }
+    UTUTIL_IGNORED(OpImplRegisterV2, InferFormat) UTUTIL_IGNORED(OpImplRegisterV2, CheckSupport)
     UTUTIL_IGNORED(OpImplRegisterV2, OpSelectFormat) UTUTIL_IGNORED(OpImplRegisterV2, CalcOpParam)
     UTUTIL_IGNORED(OpImplRegisterV2, GenerateTask) UTUTIL_IGNORED(OpImplRegisterV2, OpExecuteFunc)
     UTUTIL_IGNORED(OpImplRegisterV2, Op2StageExecuteFuncs) UTUTIL_IGNORED(OpImplRegisterV2, ExceptionDumpParseFunc)

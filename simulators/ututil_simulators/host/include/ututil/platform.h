@@ -20,9 +20,19 @@ enum class NpuArch : uint32_t {
 namespace fe {
 enum class LocalMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM, RESERVED };
 
+// The chip that runs the case, until a test describes one of its own with Init and SetPlatformRes.
 class PlatFormInfos {
 public:
-    uint32_t GetCoreNum() const { return ututil::chip.vector_cores; }
+    using Section = std::map<std::string, std::string>;
+    bool Init();
+    void SetPlatformRes(const std::string& section, const Section& values);
+    void SetPlatformResWithLock(const std::string& section, const Section& values) { SetPlatformRes(section, values); }
+    void SetCoreNumByCoreType(const std::string& type) { core_count_ = GetCoreNumByType(type); }
+    void SetCoreNum(uint32_t count) { core_count_ = count; }
+    void SetAICoreIntrinsicDtype(const std::map<std::string, std::vector<std::string>>& types);
+    bool IsDescribed() const { return described_ != nullptr; }
+    uint64_t Figure(const char* section, const char* key) const;  // 0 if there is none
+    uint32_t GetCoreNum() const { return IsDescribed() ? core_count_ : ututil::chip.vector_cores; }
     uint32_t GetCoreNumWithLock() const { return GetCoreNum(); }
     void GetLocalMemBw(const LocalMemType& type, uint64_t& bytes_per_cycle) const;
     std::map<std::string, std::vector<std::string>> GetAICoreIntrinsicDtype() const;
@@ -33,6 +43,13 @@ public:
     {
         return GetPlatformRes(section, key, value);
     }
+    bool GetPlatformRes(const std::string& section, Section& values) const;
+    bool GetPlatformResWithLock(const std::string& section, Section& values) const { return GetPlatformRes(section, values); }
+
+private:
+    struct Description;
+    std::shared_ptr<Description> described_;
+    uint32_t core_count_ = 0;
 };
 }  // namespace fe
 
@@ -48,10 +65,10 @@ enum class SocVersion {
 
 class PlatformAscendC {
 public:
-    explicit PlatformAscendC(const fe::PlatFormInfos*) {}
-    uint32_t GetCoreNum() const { return ututil::chip.vector_cores; }
-    uint32_t GetCoreNumAiv() const { return ututil::chip.vector_cores; }
-    uint32_t GetCoreNumAic() const { return ututil::chip.cube_cores; }
+    explicit PlatformAscendC(const fe::PlatFormInfos* platform);
+    uint32_t GetCoreNum() const { return platform_->GetCoreNum(); }
+    uint32_t GetCoreNumAiv() const { return CountOf("vector_core_cnt"); }
+    uint32_t GetCoreNumAic() const { return CountOf("cube_core_cnt"); }
     uint32_t GetCoreNumVector() const { return 0; }  // the 310P's separate vector cores are not emulated
     uint32_t CalcTschBlockDim(uint32_t slices, uint32_t aic, uint32_t aiv) const;
     uint32_t CalcTschNumBlocks(uint32_t slices, uint32_t aic, uint32_t aiv) const
@@ -63,12 +80,14 @@ public:
     uint32_t GetResCubeGroupWorkSpaceSize() const { return 1 << 20; }
     uint32_t GetResGroupBarrierWorkSpaceSize() const { return 1 << 20; }
     void ReserveLocalMemory(ReservedSize size) { reserved_ = 8192 << static_cast<int>(size); }
-    uint32_t GetLibApiWorkSpaceSize() const { return ututil::chip.system_workspace; }
-    uint32_t GetVecRegLen() const { return GetCurNpuArch() == NpuArch::DAV_3510 ? 256 : 0; }
-    NpuArch GetCurNpuArch() const { return static_cast<NpuArch>(ututil::chip.npu_arch); }
+    uint32_t GetLibApiWorkSpaceSize() const;
+    uint32_t GetVecRegLen() const;
+    NpuArch GetCurNpuArch() const;
     SocVersion GetSocVersion() const;
 
 private:
+    uint32_t CountOf(const char* kind) const;
+    const fe::PlatFormInfos* platform_;
     uint64_t reserved_ = 0;
 };
 

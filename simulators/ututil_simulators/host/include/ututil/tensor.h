@@ -47,7 +47,7 @@ private:
     int64_t dims_[kMaxDimNum] = {};
 };
 
-// Only views have strides, and every tensor here is contiguous.
+// Only views have strides.
 class Stride : public Shape {
 public:
     using Shape::Shape;
@@ -76,6 +76,7 @@ private:
 
 // Which axes a format adds to a shape. No tensor here has any.
 struct ExpandDimsType {
+    bool operator==(const ExpandDimsType&) const { return true; }
     uint64_t GetFullSize() const { return 0; }
     bool IsExpandIndex(uint64_t) const { return false; }
 };
@@ -114,25 +115,83 @@ struct TensorPlacementUtils {
     static bool IsOnDevice(TensorPlacement where) { return where == kOnDeviceHbm || where == kOnDeviceP2p; }
 };
 
-struct Tensor : CompileTimeTensorDesc {
+class TensorData {
+public:
+    explicit TensorData(TensorAddress address = nullptr, const void* = nullptr, size_t size = 0,
+                        TensorPlacement placement = kTensorPlacementEnd)
+        : address_(address), size_(size), placement_(placement) {}
+    TensorAddress GetAddr() const { return address_; }
+    size_t GetSize() const { return size_; }
+    // Test helpers cast a bare shape to a tensor, and ask this to learn which of the two they were given.
+    TensorPlacement GetPlacement() const { return mark_ == kMark ? placement_ : kTensorPlacementEnd; }
+    void SetSize(size_t size) { size_ = size; }
+    void SetPlacement(TensorPlacement placement) { placement_ = placement, mark_ = kMark; }
+
+private:
+    static constexpr uint64_t kMark = 0x7E4502DA7A5E7001;
+    TensorAddress address_;
+    size_t size_;
+    TensorPlacement placement_;
+    uint64_t mark_ = kMark;
+};
+
+// As in CANN, a tensor begins with its shape, and tests rely on that.
+struct TensorStart {
+    StorageShape shape;
+};
+
+struct Tensor : TensorStart, CompileTimeTensorDesc {
+    Tensor() = default;
+    Tensor(const StorageShape& shape, const StorageFormat& format, ge::DataType type)
+        : TensorStart{shape}, CompileTimeTensorDesc{type, format} {}
+    Tensor(const StorageShape& shape, const StorageFormat& format, TensorPlacement placement, ge::DataType type,
+           TensorAddress address, const void* = nullptr, const Stride& stride = {}, int64_t offset = 0)
+        : TensorStart{shape}, CompileTimeTensorDesc{type, format},
+          data(address, nullptr, ge::GetSizeInBytes(GetShapeSize(), type), placement), stride(stride), offset(offset) {}
+    // A tensor with its values right behind it.
+    static std::unique_ptr<uint8_t[]> CreateFollowing(ge::DataType type, size_t bytes, size_t& total)
+    {
+        std::unique_ptr<uint8_t[]> holder(new uint8_t[total = sizeof(Tensor) + bytes]());
+        (new (holder.get()) Tensor({}, {}, kFollowing, type, nullptr))->SetSize(bytes);
+        return holder;
+    }
+    static std::unique_ptr<uint8_t[]> CreateFollowing(int64_t count, ge::DataType type, size_t& total)
+    {
+        return CreateFollowing(type, ge::GetSizeInBytes(count, type), total);
+    }
+
     StorageShape& GetShape() { return shape; }
     Shape& MutableOriginShape() { return shape.MutableOriginShape(); }
     Shape& MutableStorageShape() { return shape.MutableStorageShape(); }
     StorageFormat& MutableFormat() { return format; }
-    TensorPlacement GetPlacement() const { return placement; }
-    const Tensor& GetTensorData() const { return *this; }
-    void* GetAddr() { return data; }
     const StorageShape& GetShape() const { return shape; }
     const Shape& GetOriginShape() const { return shape.GetOriginShape(); }
     const Shape& GetStorageShape() const { return shape.GetStorageShape(); }
     int64_t GetShapeSize() const { return GetStorageShape().GetShapeSize(); }
-    size_t GetSize() const { return ge::GetSizeInBytes(GetShapeSize(), data_type); }
-    const void* GetAddr() const { return data; }
-    template <class T> const T* GetData() const { return static_cast<const T*>(data); }
-    template <class T> T* GetData() { return static_cast<T*>(data); }
-    StorageShape shape;
-    TensorPlacement placement = kOnDeviceHbm;
-    void* data = nullptr;  // readable only if the operator declares that it depends on the values
+    const Stride& GetStride() const { return stride; }
+    Stride& MutableStride() { return stride; }
+    int64_t GetOffset() const { return offset; }
+    void SetOffset(int64_t given) { offset = given; }
+
+    TensorPlacement GetPlacement() const { return data.GetPlacement(); }
+    void SetPlacement(TensorPlacement placement) { data.SetPlacement(placement); }
+    const TensorData& GetTensorData() const { return data; }
+    TensorData& MutableTensorData() { return data; }
+    void SetData(const TensorData& given) { data = given; }
+    size_t GetSize() const { return data.GetSize(); }
+    void SetSize(size_t size) { data.SetSize(size); }
+    void* GetAddr() { return GetPlacement() == kFollowing ? this + 1 : data.GetAddr(); }
+    const void* GetAddr() const { return const_cast<Tensor*>(this)->GetAddr(); }
+    template <class T> const T* GetData() const { return static_cast<const T*>(GetAddr()); }
+    template <class T> T* GetData() { return static_cast<T*>(GetAddr()); }
+
+    TensorData data;  // readable only if the operator declares that it depends on the values
+    Stride stride;
+    int64_t offset = 0;
+};
+
+struct TensorV2 : Tensor {
+    using Tensor::Tensor;
 };
 
 template <class T> struct Range {
@@ -142,20 +201,30 @@ template <class T> struct Range {
     T* GetMax() const { return max_; }
     void SetMin(T* min) { min_ = min; }
     void SetMax(T* max) { max_ = max; }
+    bool operator==(const Range& other) const { return Same(min_, other.min_) && Same(max_, other.max_); }
 
 private:
+    static bool Same(T* a, T* b) { return a == b || (a && b && *a == *b); }
     T *min_, *max_;
 };
 
 using TensorRange = Range<Tensor>;
 
 struct ContinuousVector {
+    template <class T> static std::unique_ptr<uint8_t[]> Create(size_t capacity)
+    {
+        std::unique_ptr<uint8_t[]> holder(new uint8_t[sizeof(ContinuousVector) + capacity * sizeof(T)]());
+        new (holder.get()) ContinuousVector{0, holder.get() + sizeof(ContinuousVector), capacity};
+        return holder;
+    }
     size_t GetSize() const { return size; }
-    size_t GetCapacity() const { return size; }
+    ge::graphStatus SetSize(size_t given) { return given > capacity ? ge::GRAPH_FAILED : (size = given, ge::GRAPH_SUCCESS); }
+    size_t GetCapacity() const { return capacity; }
     const void* GetData() const { return data; }
     void* MutableData() { return data; }
     size_t size;
     void* data;
+    size_t capacity = size;
 };
 
 template <class T> struct TypedContinuousVector : ContinuousVector {
@@ -192,7 +261,14 @@ struct RuntimeAttrs {
 
 class TilingData {
 public:
-    size_t GetCapacity() const { return sizeof(bytes_); }
+    TilingData(size_t capacity, void* bytes) : capacity_(capacity), bytes_(static_cast<uint8_t*>(bytes)) {}
+    static std::unique_ptr<uint8_t[]> CreateCap(size_t capacity)
+    {
+        std::unique_ptr<uint8_t[]> holder(new uint8_t[sizeof(TilingData) + capacity]());
+        new (holder.get()) TilingData(capacity, holder.get() + sizeof(TilingData));
+        return holder;
+    }
+    size_t GetCapacity() const { return capacity_; }
     size_t GetDataSize() const { return size_; }
     void SetDataSize(size_t size) { size_ = size; }
     void* GetData() { return bytes_; }
@@ -209,7 +285,7 @@ public:
     template <class T> TilingData& operator<<(const T& value) { return Append(value), *this; }
 
 private:
-    size_t size_ = 0;
-    alignas(64) uint8_t bytes_[1 << 20] = {};
+    size_t capacity_, size_ = 0;
+    alignas(16) uint8_t* bytes_;
 };
 }  // namespace gert

@@ -102,45 +102,51 @@ private:
     std::vector<int64_t> dims_;
 };
 
-// Only the graph engine calls the support checks and format selectors that take these.
 class TensorDesc {
 public:
-    UTUTIL_NEVER_RUN Shape GetShape() const;
-    UTUTIL_NEVER_RUN Shape GetOriginShape() const;
-    UTUTIL_NEVER_RUN DataType GetDataType() const;
-    UTUTIL_NEVER_RUN Format GetFormat() const;
-    UTUTIL_NEVER_RUN Format GetOriginFormat() const;
-    UTUTIL_NEVER_RUN void SetShape(const Shape& shape);
-    UTUTIL_NEVER_RUN void SetOriginShape(const Shape& shape);
-    UTUTIL_NEVER_RUN void SetDataType(DataType type);
-    UTUTIL_NEVER_RUN void SetFormat(Format format);
-    UTUTIL_NEVER_RUN void SetOriginFormat(Format format);
+    TensorDesc() = default;
+    explicit TensorDesc(const Shape& shape, Format format = FORMAT_ND, DataType type = DT_FLOAT)
+        : shape_(shape), format_(format), type_(type) {}
+#define UTUTIL_PROPERTY(Type, Name, field)   \
+    Type Get##Name() const { return field; } \
+    void Set##Name(const Type& value) { field = value; }
+    UTUTIL_PROPERTY(Shape, Shape, shape_) UTUTIL_PROPERTY(Shape, OriginShape, origin_shape_)
+    UTUTIL_PROPERTY(Format, Format, format_) UTUTIL_PROPERTY(Format, OriginFormat, origin_format_)
+    UTUTIL_PROPERTY(DataType, DataType, type_) UTUTIL_PROPERTY(std::string, Name, name_) UTUTIL_PROPERTY(int64_t, Size, size_)
+#undef UTUTIL_PROPERTY
+    using Ranges = std::vector<std::pair<int64_t, int64_t>>;
+    graphStatus SetShapeRange(const Ranges& ranges) { return ranges_ = ranges, GRAPH_SUCCESS; }
+    graphStatus GetShapeRange(Ranges& ranges) const { return ranges = ranges_, GRAPH_SUCCESS; }
+
+private:
+    Shape shape_, origin_shape_;
+    Format format_ = FORMAT_ND, origin_format_ = FORMAT_ND;
+    DataType type_ = DT_FLOAT;
+    std::string name_;
+    int64_t size_ = 0;
+    Ranges ranges_;
 };
+
 class Tensor {
 public:
-    UTUTIL_NEVER_RUN const uint8_t* GetData() const;
-    UTUTIL_NEVER_RUN size_t GetSize() const;
-    UTUTIL_NEVER_RUN TensorDesc GetTensorDesc() const;
-};
-class Operator {
-public:
-    UTUTIL_NEVER_RUN graphStatus GetName(AscendString& name) const;
-    UTUTIL_NEVER_RUN graphStatus GetOpType(AscendString& type) const;
-    UTUTIL_NEVER_RUN std::string GetName() const;
-    UTUTIL_NEVER_RUN std::string GetOpType() const;
-    UTUTIL_NEVER_RUN size_t GetInputsSize() const;
-    UTUTIL_NEVER_RUN size_t GetOutputsSize() const;
-    UTUTIL_NEVER_RUN TensorDesc GetInputDesc(const std::string& name) const;
-    UTUTIL_NEVER_RUN TensorDesc GetOutputDesc(const std::string& name) const;
-    UTUTIL_NEVER_RUN TensorDesc GetDynamicInputDesc(const char* name, uint32_t index) const;
-    UTUTIL_NEVER_RUN graphStatus TryGetInputDesc(const char* name, TensorDesc& description) const;
-    UTUTIL_NEVER_RUN graphStatus UpdateOutputDesc(const char* name, const TensorDesc& description);
-    UTUTIL_NEVER_RUN graphStatus GetInputConstData(const char* name, Tensor& data) const;
-    UTUTIL_NEVER_RUN TensorDesc GetInputDesc(uint32_t index) const;
-    UTUTIL_NEVER_RUN TensorDesc GetOutputDesc(uint32_t index) const;
-    UTUTIL_NEVER_RUN TensorDesc GetInputDescByName(const char* name) const;
-    UTUTIL_NEVER_RUN TensorDesc GetOutputDescByName(const char* name) const;
-    UTUTIL_NEVER_RUN graphStatus GetAttr(const char* name, ...) const;
+    Tensor() = default;
+    explicit Tensor(const TensorDesc& description, const uint8_t* data = nullptr, size_t size = 0) : description_(description) { SetData(data, size); }
+    graphStatus SetData(const uint8_t* data, size_t size) { return bytes_->assign(data, data + size), GRAPH_SUCCESS; }
+    uint8_t* GetData() const { return bytes_->data(); }
+    size_t GetSize() const { return bytes_->size(); }
+    TensorDesc GetTensorDesc() const { return description_; }
+    graphStatus SetTensorDesc(const TensorDesc& description) { return description_ = description, GRAPH_SUCCESS; }
+    DataType GetDataType() const { return description_.GetDataType(); }
+    Format GetFormat() const { return description_.GetFormat(); }
+    Format GetOriginFormat() const { return description_.GetOriginFormat(); }
+    size_t GetShapeDimNum() const { return description_.GetShape().GetDimNum(); }
+    int64_t GetShapeDim(size_t axis) const { return description_.GetShape().GetDim(axis); }
+    size_t GetOriginShapeDimNum() const { return description_.GetOriginShape().GetDimNum(); }
+    int64_t GetOriginShapeDim(size_t axis) const { return description_.GetOriginShape().GetDim(axis); }
+
+private:
+    TensorDesc description_;
+    std::shared_ptr<std::vector<uint8_t>> bytes_ = std::make_shared<std::vector<uint8_t>>();  // copies share them
 };
 }  // namespace ge
 
