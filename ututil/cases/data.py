@@ -97,6 +97,7 @@ def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Integers truncate. They and small floats stop at their limits, where a plain cast gives nonsense."""
     if is_small_float(dtype) and values.dtype != dtype:
         limits, values = limits_of(dtype), values.astype(np.float64)
+        values = np.abs(values) if limits.min > 0 else values  # e8m0 has no sign
         values = np.where(np.isinf(values), values, np.clip(values, limits.min, limits.max))
     if is_integer(dtype) and values.dtype != dtype:
         limits = limits_of(dtype)

@@ -23,6 +23,7 @@ DTYPES: dict[str, np.dtype] = {
     name: np.dtype(name) for name, each in ELEMENT_TYPES.items() if each.tolerances and name in np.sctypeDict
 }
 _ALIASES = {alias: name for name in DTYPES for alias in ELEMENT_TYPES[name].aliases}
+_IN_EN_DTYPES = {"float4_e2m1fn": "float4_e2m1", "float8_e8m0fnu": "float8_e8m0"}
 # An intermediate result may have a type of NumPy's own that no tensor has, such as longdouble.
 _NUMPY_KINDS: dict[str, Category] = {"f": "float", "c": "complex"}
 
@@ -100,7 +101,13 @@ def as_dtype(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
 def under_our_name(values: np.ndarray) -> np.ndarray:
     """en_dtypes has its own types for two formats of ml_dtypes."""
     name = values.dtype.name
-    return values.view(DTYPES[_ALIASES[name]]) if name in ("float4_e2m1", "float8_e8m0") else values
+    return values.view(_ALIASES[name]) if name in _IN_EN_DTYPES.values() else values
+
+
+def under_vendors_name(values: np.ndarray) -> np.ndarray:
+    """As the vendor's tools give it to a golden."""
+    name = _IN_EN_DTYPES.get(values.dtype.name, "")
+    return values.view(name) if name in np.sctypeDict else values
 
 
 @functools.cache

@@ -3,6 +3,12 @@
 from ututil_simulators.chips.chip import KIB, MIB, Chip
 
 _FIRST_CUBE = ("int8 int8 int32", "uint8 int8 int32", "float16 float16 float16", "float16 float16 float32")
+_SMALL_FLOAT_CUBE = tuple(
+    f"{left} {right} float32"
+    for group in (("float8_e4m3fn", "float8_e5m2"), ("hifloat8",), ("float4_e2m1fn", "float4_e1m2"))
+    for left in group
+    for right in group
+)
 _SECOND_CUBE = (
     "int8 int8 int32",
     "float16 float16 float32",
@@ -313,7 +319,7 @@ ASCEND_950 = Chip(
     sorts_proposals=False,
     library_in_registers=True,
     row_reduce_needs_padding=False,
-    cube_types=_SECOND_CUBE,
+    cube_types=(*_SECOND_CUBE, *_SMALL_FLOAT_CUBE),
     hf32_fraction_bits=10,
     has_matmul_object=True,
     has_fixpipe=True,

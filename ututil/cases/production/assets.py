@@ -18,6 +18,7 @@ from ututil.cases.golden import NamedGolden, as_array
 from ututil.cases.production.stand_ins import seed_all, tool_code
 from ututil.cases.usercode import load_module
 from ututil.verdict.compare.rules import Rule, parse_rule
+from ututil_dumps.base.dtypes import under_vendors_name
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.files import reading
 from ututil_simulators.chips import Chip
@@ -132,7 +133,7 @@ def _arrays(inputs: Sequence[Argument]) -> list[Any]:
     """Copies. TTK gives a scalar one dimension."""
 
     def array(tensor: Any) -> np.ndarray:
-        values = np.array(tensor.data, ndmin=1)
+        values = under_vendors_name(np.array(tensor.data, ndmin=1))
         return values.view(_Single) if values.size == 1 else values
 
     return [slot and (list(map(array, slot)) if isinstance(slot, list) else array(slot)) for slot in inputs]

@@ -18,7 +18,7 @@ from ututil.cases.production.subject import Subject, find_subject, member_name, 
 from ututil.cases.ranges import widen_ranges
 from ututil.settings import Settings
 from ututil.verdict.compare.rules import Rule
-from ututil_dumps.base.dtypes import DTYPES, is_floating, limits_of
+from ututil_dumps.base.dtypes import DTYPES, is_floating, is_small_float, limits_of
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.host import Parameter, Refusal, apply_tiling
 from ututil_simulators.host.arguments import LIKE_ND
@@ -170,6 +170,7 @@ def _tried(case: Case, subject: Subject, golden: AssetGolden, row: int) -> Case:
 def _rule(case: Case, golden: AssetGolden, output: TensorSpec) -> Rule | None:
     """A golden may follow another chip's kernel, which rounds to the inputs' dtype at other steps."""
     floats = [spec.dtype for spec in specs(case.inputs) if is_floating(spec.dtype)]
+    floats = [dtype for dtype in floats if not is_small_float(dtype)]  # nothing computes in those
     coarsest = max(floats, key=lambda dtype: limits_of(dtype).eps, default=output.dtype)
     if is_floating(output.dtype) and limits_of(coarsest).eps > limits_of(output.dtype).eps:
         return Rule("mixed").with_defaults(coarsest)

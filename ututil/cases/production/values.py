@@ -7,7 +7,8 @@ import numpy as np
 
 from ututil.cases.case import NotForKernel, Random, TensorSpec
 from ututil.cases.data import LOGARITHMIC, cast
-from ututil_dumps.base.dtypes import is_bool, is_integer, limits_of, parse_dtype
+from ututil_dumps.base.dtypes import is_bool, is_integer, is_packed, limits_of, parse_dtype
+from ututil_dumps.base.element_types import ELEMENT_TYPES
 from ututil_dumps.base.errors import InputError
 
 _SPELLINGS = {"fp64": "float64", "c64": "complex64", "c128": "complex128"}
@@ -18,7 +19,6 @@ _OTHER_TYPES = (
     "fp4",
     "fp8",
     "hif",
-    "int4",
     "uint1",
     "complex32",
     "c32",
@@ -31,7 +31,9 @@ def dtype_named(name: object) -> np.dtype:
     word = str(name).strip().lower()
     try:
         return parse_dtype(_SPELLINGS.get(word, word))
-    except InputError:
+    except InputError as error:
+        if word in ELEMENT_TYPES and ELEMENT_TYPES[word].tolerances:
+            raise NotForKernel(str(error)) from None  # a package is missing
         if word.startswith(_OTHER_TYPES):
             raise NotForKernel(f"ututil has no tensors of {word}") from None
         raise
@@ -53,7 +55,10 @@ def source_of(
         bounds = [-each for each in bounds]
     low, high = (min(max(np.nan_to_num(float(each)), limits.min), limits.max) for each in bounds[:2])
     # Even steps over the whole of a floating type would give only huge numbers.
-    is_whole = not is_integer(dtype) and min(low, high) < 0 < max(low, high) >= 0.99 * limits.max
+    is_whole = (
+        not (is_integer(dtype) or is_packed(dtype))
+        and min(low, high) < 0 < max(low, high) >= 0.99 * limits.max
+    )
     planted = tuple(map(float, bounds if ends else bounds[2:]))
     return Random(LOGARITHMIC if is_whole else "uniform", (float(low), float(high)), planted=planted)
 

@@ -80,6 +80,8 @@ def _mere(rule: Any, gaps: Gaps, dtype: np.dtype) -> Marks:
 
 
 def _nulp(rule: Any, gaps: Gaps, dtype: np.dtype) -> Marks:
+    if is_small_float(dtype):  # in e8m0, the larger value's spacing would cover any distance
+        return Marks(gaps.ulps > rule.ulps)
     return Marks(gaps.distance > rule.ulps * spacing(np.maximum(np.abs(gaps.actual), gaps.magnitude), dtype))
 
 

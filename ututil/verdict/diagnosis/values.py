@@ -4,10 +4,10 @@ import ml_dtypes
 import numpy as np
 
 from ututil.results import Pattern
-from ututil.verdict.compare.numbers import is_integral, spacing
+from ututil.verdict.compare.numbers import is_integral, spacing, ulp_distance
 from ututil.verdict.diagnosis import moves
 from ututil.verdict.diagnosis.evidence import Evidence
-from ututil_dumps.base.dtypes import is_bool, is_complex, is_signed, limits_of
+from ututil_dumps.base.dtypes import is_bool, is_complex, is_signed, is_small_float, limits_of
 
 # Errors up to this many units in the last place are put down to rounding.
 _ROUNDING_ULPS = 4
@@ -84,6 +84,10 @@ def _rounding(evidence: Evidence) -> Pattern | None:
             runs = np.count_nonzero(np.diff(next(evidence.indices())) > 1)
             if runs >= _ONE_SIDED:
                 return Pattern("rounding", "Rounding alone: scattered values are off by exactly 1.")
+        return None
+    if is_small_float(dtype):
+        if evidence.all_fit(lambda a, e: ulp_distance(a.astype(dtype), e.astype(dtype)) <= 1):
+            return Pattern("rounding", "Rounding alone: no wrong value is more than one step off.")
         return None
 
     def within(unit: np.dtype, least: float = 0.0) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import element_type, is_floating
+from ututil_dumps.base.dtypes import element_type, from_stored, is_floating, is_packed
 from ututil_dumps.base.explanation import Explanation, Step, Value
 from ututil_simulators.emulator.explain.recording import PER_TICK, Assignment, Recording, Scalars
 from ututil_simulators.emulator.machine.core import Core
@@ -69,7 +69,9 @@ class Tracer:
         value, end = gm.read(output).flat[index], (self._machine.tick + 1) * PER_TICK
         offset = index * element_type(output.dtype).bits // 8
         root = Element(gm.tensors[output.name], None, offset, output.dtype, end, value)
-        explanation = Explanation(output=output.name, index=index, value=_text(value))
+        explanation = Explanation(
+            output=output.name, index=index, value=str(value) if is_packed(output.dtype) else _text(value)
+        )
         self._follow(root, explanation)
         nonfinite = root if root.is_nonfinite else None
         while self._waiting:
@@ -300,4 +302,6 @@ def _show(element: Element) -> Value:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, np.generic) and is_packed(value.dtype):  # in memory, so a byte of two values
+        return "({}, {})".format(*from_stored(np.frombuffer(value.tobytes(), np.uint8), value.dtype, (2,)))
     return "?" if value is None else str(int(value) if isinstance(value, np.bool_) else value)

@@ -55,6 +55,12 @@ public:
     template <template <typename> class Tensor> void SetTensorB(const Tensor<typename B::T>& b, bool transposed = false, UTUTIL_SITE) {
         send(site, "Matmul.SetTensorB", b, transposed);
     }
+    template <template <typename> class Tensor> void SetTensorScaleA(const Tensor<fp8_e8m0_t>& scales, bool transposed = false, UTUTIL_SITE) {
+        send(site, "Matmul.SetTensorScaleA", scales, transposed);
+    }
+    template <template <typename> class Tensor> void SetTensorScaleB(const Tensor<fp8_e8m0_t>& scales, bool transposed = true, UTUTIL_SITE) {
+        send(site, "Matmul.SetTensorScaleB", scales, transposed);
+    }
     void SetTensorA(typename A::T, UTUTIL_SITE) { call(site, "Refused", "Matmul with a scalar for A"); }
     void SetTensorB(typename B::T, UTUTIL_SITE) { call(site, "Refused", "Matmul with a scalar for B"); }
     template <template <typename> class Tensor> void SetBias(const Tensor<typename Bias::T>& bias, UTUTIL_SITE) { send(site, "Matmul.SetBias", bias); }
@@ -115,6 +121,7 @@ public:
 private:
     static constexpr const char* refused = !Callbacks::none ? "Matmul with callbacks"
                                            : !plain_policy ? "Matmul with a policy"
+                                           : !A::ututil_plain_scales || !B::ututil_plain_scales ? "Matmul with MX scales that are not ND in GM"
                                            : A::layout != LayoutMode::NONE && A::layout != LayoutMode::NORMAL ? "Matmul with a batch layout other than NORMAL"
                                            : A::ibShare && B::ibShare ? "Matmul with IBShare on both A and B"
                                            : config.enableMixDualMaster ? "Matmul with enableMixDualMaster"
@@ -168,13 +175,14 @@ constexpr bool ututil_cube_only = true;
 constexpr bool ututil_cube_only = false;
 #endif
 
-// A policy replaces parts of the library. Only the usual one is emulated, but a kernel may name others for other keys.
+// A policy replaces parts of the library. Only the usual ones are emulated, but a kernel may name others for other keys.
 namespace Impl::Detail {
 #define UTUTIL_POLICY(Name) template <const auto& CFG, typename Impl, typename A, typename B, typename C, typename Bias> struct Name {};
 UTUTIL_POLICY(MatmulPolicy) UTUTIL_POLICY(NBuffer33MatmulPolicy) UTUTIL_POLICY(TrianUpperMatmulPolicy) UTUTIL_POLICY(TrianLowerMatmulPolicy)
 UTUTIL_POLICY(SplitMMatmulPolicy) UTUTIL_POLICY(SplitNMatmulPolicy) UTUTIL_POLICY(MatmulWithScalePolicy)
 template <template <const auto&, typename...> class Policy> constexpr bool ututil_is_usual = false;
 template <> inline constexpr bool ututil_is_usual<MatmulPolicy> = true;
+template <> inline constexpr bool ututil_is_usual<MatmulWithScalePolicy> = true;
 }  // namespace Impl::Detail
 
 // Classes and not aliases, so that a kernel's templates can deduce their arguments.

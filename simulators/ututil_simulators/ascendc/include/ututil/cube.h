@@ -25,11 +25,15 @@ using U32 = Field<uint32_t>;
 // The 950 widened the strides in GM.
 using GmStride = std::conditional_t<__NPU_ARCH__ == 3510, Field<uint64_t>, U16>;
 
-// The machine moves int4 as the bytes that hold it.
+// The machine moves 4-bit types as the bytes that hold it.
 template <typename T> constexpr bool is_int4 = std::is_same_v<T, AscendC::int4b_t>;
 template <template <typename> class Tensor, typename T> auto stored(const Tensor<T>& tensor) {
-    return tensor.template ReinterpretCast<std::conditional_t<is_int4<T>, uint8_t, T>>();
+    return tensor.template ReinterpretCast<std::conditional_t<is_int4<T> || is_fp4<T>, uint8_t, T>>();
 }
+
+// Mmad heeds MX scales for these types.
+template <typename T, typename = void> constexpr bool is_scaled = is_fp4<T>;
+template <typename T> constexpr bool is_scaled<T, std::void_t<decltype(T::ututil_is_scaled)>> = true;
 }  // namespace ututil
 
 namespace AscendC {
@@ -141,7 +145,9 @@ struct LoadData2dTransposeParams {
 
 UTUTIL_MOVE(LoadData, LocalTensor, LocalTensor, LoadData2DParams)
 UTUTIL_MOVE(LoadData, LocalTensor, GlobalTensor, LoadData2DParams)
-UTUTIL_MOVE(LoadData, LocalTensor, LocalTensor, LoadData2DParamsV2)
+template <typename T> void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData2DParamsV2& params, UTUTIL_SITE) {
+    ututil::call(site, "LoadData", dst, src, params);
+}
 UTUTIL_MOVE(LoadData, LocalTensor, GlobalTensor, LoadData2DParamsV2)
 template <typename T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData2dTransposeParams& params, UTUTIL_SITE) {
@@ -250,13 +256,38 @@ struct MmadParams {
 template <typename T, typename U, typename S>
 void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b, const MmadParams& params, UTUTIL_SITE) {
     UTUTIL_MARK("multiplies");
-    ututil::call(site, "Mmad", dst, a, b, params);
+    ututil::call(site, ututil::is_scaled<U> ? "MmadMx" : "Mmad", dst, a, b, params);
 }
 template <typename T, typename U, typename S, typename V>
 void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b, const LocalTensor<V>& bias, const MmadParams& params, UTUTIL_SITE) {
     UTUTIL_MARK("multiplies");
-    ututil::call(site, "Mmad", dst, a, b, bias, params);
+    ututil::call(site, ututil::is_scaled<U> ? "MmadMx" : "Mmad", dst, a, b, bias, params);
 }
+
+#if __NPU_ARCH__ == 3510
+struct LoadData2DMxParams {
+    ututil::U16 xStartPosition = 0, yStartPosition = 0;
+    ututil::U8 xStep = 0, yStep = 0;
+    ututil::U16 srcStride = 0, dstStride = 0;
+    UTUTIL_RECORD(LoadData2DMxParams, xStartPosition, yStartPosition, xStep, yStep, srcStride, dstStride)
+};
+template <typename T, typename U>
+void LoadData(const LocalTensor<U>& dst, const LocalTensor<T>& src, const LocalTensor<fp8_e8m0_t>& scales, const LoadData2DParamsV2& params,
+              const LoadData2DMxParams& scaleParams, UTUTIL_SITE) {
+    ututil::call(site, "LoadData", dst, src, params);
+    ututil::call(site, "LoadDataScales", dst, scales, scaleParams);
+}
+template <typename T, typename U, typename S>
+void MmadMx(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b, const MmadParams& params, UTUTIL_SITE) {
+    UTUTIL_MARK("multiplies");
+    ututil::call(site, "MmadMx", dst, a, b, params);
+}
+template <typename T, typename U, typename S, typename V>
+void MmadMx(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b, const LocalTensor<V>& bias, const MmadParams& params, UTUTIL_SITE) {
+    UTUTIL_MARK("multiplies");
+    ututil::call(site, "MmadMx", dst, a, b, bias, params);
+}
+#endif
 
 UTUTIL_ENUM(HF32Mode, DISABLE, ENABLE)
 UTUTIL_ENUM(HF32TransMode, NEAREST_EVEN, NEAREST_ZERO)

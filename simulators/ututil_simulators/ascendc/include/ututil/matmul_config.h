@@ -119,7 +119,19 @@ struct MatmulType {
     static constexpr LayoutMode layout = LAYOUT;
     static constexpr bool isTrans = ISTRANS, ibShare = IBSHARE;
     static constexpr ututil::Type<T> dtype = {};
+    static constexpr bool ututil_plain_scales = true;
     UTUTIL_RECORD(MatmulType, pos, format, dtype, isTrans)
+};
+
+template <TPosition POSITION, TPosition SCALE_POSITION, CubeFormat FORMAT, typename TYPE, bool ISTRANS = false, TPosition SRCPOS = TPosition::GM,
+          CubeFormat SCALE_FORMAT = FORMAT, bool SCALE_ISTRANS = ISTRANS, TPosition SCALE_SRCPOS = SRCPOS>
+struct MatmulTypeWithScale : MatmulType<POSITION, FORMAT, TYPE, ISTRANS, LayoutMode::NONE, false, SRCPOS> {
+    static constexpr TPosition scalePosition = SCALE_POSITION, srcScalePos = SCALE_SRCPOS;
+    static constexpr CubeFormat scaleFormat = SCALE_FORMAT;
+    static constexpr bool isScaleTrans = SCALE_ISTRANS, ututil_plain_scales = SCALE_POSITION == TPosition::GM && SCALE_FORMAT == CubeFormat::ND;
+    void ututil_encode() const {
+        ututil::encode_record("MatmulType", "pos, format, dtype, isTrans, hasScales", POSITION, FORMAT, ututil::Type<TYPE>{}, ISTRANS, true);
+    }
 };
 
 template <TPosition POSITION, TPosition INDEX_POSITION, CubeFormat FORMAT, typename TYPE, bool ISTRANS = false,

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_packed
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.tensors import Tensor
-from ututil_simulators.emulator.numerics.lanewise import INT4
 
 SIDE = 16  # rows in a fractal; its columns fill one block, except in L0C, where there are 16 of them too
 FRACTAL = SIDE * BLOCK
@@ -25,7 +25,8 @@ class Axis(NamedTuple):
     group: int = 0
     jump: int = 0
     first: int = 0
-    packed: bool = False  # int4: two indices share a byte, and the other fields count bytes
+    packed: bool = False  # two indices share a byte, and the other fields count bytes
+    shared: int = 1  # so many indices in turn have the same element, as with an MX scale
 
     def part(self, first: int, length: int) -> "Axis":
         return self._replace(first=self.first + first, length=length)
@@ -34,7 +35,7 @@ class Axis(NamedTuple):
         return np.arange(self.first, self.first + self.length)
 
     def offsets(self) -> np.ndarray:
-        indices = self.indices() // 2 if self.packed else self.indices()
+        indices = self.indices() // (2 if self.packed else self.shared)
         return (
             indices // self.group * self.jump + indices % self.group * self.step
             if self.group
@@ -43,7 +44,11 @@ class Axis(NamedTuple):
 
     @property
     def is_even(self) -> bool:
-        return not self.packed and (not self.group or self.first + self.length <= self.group)
+        return (
+            not self.packed
+            and self.shared == 1
+            and (not self.group or self.first + self.length <= self.group)
+        )
 
 
 ONE = Axis(1, 0)
@@ -59,7 +64,7 @@ class Layout(NamedTuple):
 
     @property
     def packed(self) -> "Layout":
-        """The same for int4, given as if its elements were bytes."""
+        """The same for a 4-bit type, given as if its elements were bytes."""
         return Layout(self.rows, self.columns._replace(packed=True))
 
 
@@ -101,14 +106,15 @@ def _cut(core: Core, tensor: Tensor, axes: tuple[Axis, ...], skip: int) -> Opera
         skip += sum(axis.first * axis.step for axis in axes)
         return tensor.strided(shape, tuple(axis.step for axis in axes), skip)
     # Before an offset is worked out for each of what may be billions.
-    if (count := int(np.prod(shape, dtype=object))) > 2 * len(tensor.memory.data):
+    shared = max(axis.shared for axis in axes)
+    if (count := int(np.prod(shape, dtype=object))) > 2 * shared * len(tensor.memory.data):
         raise Fault(
             "out-of-bounds",
             f"{core.call} touches {count} elements, more than {tensor.memory.name} holds",
             buffer=tensor.memory.name,
             fix="Check the sizes in the parameter struct.",
         )
-    if tensor.dtype == INT4:
+    if is_packed(tensor.dtype):
         tensor = tensor.ReinterpretCast(np.uint8)
     return tensor.picked(sum(np.ix_(*(axis.offsets() for axis in axes)), np.array(skip)))
 

@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ututil_dumps.base.dtypes import is_packed
 from ututil_simulators.emulator.instructions.copy.layout import FRACTAL, SIDE, Axis, cut, nz, require_space
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
@@ -9,7 +12,6 @@ from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
-from ututil_simulators.emulator.numerics.lanewise import INT4
 
 
 @api_type
@@ -95,6 +97,12 @@ def load_rectangle(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParam
     if not core.chip.has_load_2d_v2:
         raise Fault("invalid-argument", f"{core.chip.name} has no LoadData with LoadData2DParamsV2")
     pipe, size = _load_pipe(core, dst, src), dst.dtype.itemsize
+    skip = (params.kStartPosition * abs(params.srcStride) + params.mStartPosition) * FRACTAL
+    if is_packed(dst.dtype):
+        dst, src = dst.ReinterpretCast(np.uint8), src.ReinterpretCast(np.uint8)
+        if params.ifTranspose:
+            core.execute(pipe, _transposed_halves(core, dst, src, params, skip))
+            return
     rows, columns = params.mStep * SIDE, params.kStep * BLOCK // size
     source = nz(rows, columns, size, params.srcStride * SIDE)
     target = nz(rows, columns, size, params.dstStride * SIDE)
@@ -104,16 +112,27 @@ def load_rectangle(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParam
                 "invalid-argument", f"LoadData cannot transpose {rows} x {columns} into whole fractals"
             )
         target = nz(columns, rows, size, params.dstStride * SIDE).transposed
-    skip = (params.kStartPosition * abs(params.srcStride) + params.mStartPosition) * FRACTAL
     core.execute(pipe, move(cut(core, dst, *target), cut(core, src, *source, skip=skip)))
+
+
+def _transposed_halves(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParamsV2, skip: int) -> Effect:
+    """Of a 4-bit type. Each new byte takes its halves from two neighbouring rows."""
+    rows, columns = params.mStep * SIDE, params.kStep * 2 * BLOCK
+    if rows % (2 * BLOCK):
+        raise Fault("invalid-argument", f"LoadData cannot transpose {rows} x {columns} into whole fractals")
+    across = nz(rows, columns, 1, params.srcStride * SIDE).packed.columns
+    pairs = [cut(core, src, across, Axis(rows // 2, 2 * BLOCK), skip=skip + row * BLOCK) for row in (0, 1)]
+    shift = np.resize(np.array([0, 4], np.uint8), (columns, 1))
+    target = cut(core, dst, *nz(columns, rows // 2, 1, params.dstStride * SIDE))
+    return Effect(target, tuple(pairs), lambda low, high: low >> shift & 15 | high >> shift << 4)
 
 
 @instruction("LoadDataWithTranspose", cost="cube-load")
 def load_transposed(core: Core, dst: Tensor, src: Tensor, params: LoadData2dTransposeParams) -> None:
     """Fractals join into a square, one above the other for bytes and side by side for 32-bit types."""
     require_space(core, "source", src, "L1")
-    if dst.dtype == INT4:
-        raise Fault("unsupported", "LoadDataWithTranspose of int4b_t is not emulated")
+    if is_packed(dst.dtype):
+        raise Fault("unsupported", f"LoadDataWithTranspose of {dst.dtype} is not emulated")
     size = dst.dtype.itemsize
     side, apart = max(SIDE, BLOCK // size), (params.dstFracGap + 1) * FRACTAL
     square = side * side * size

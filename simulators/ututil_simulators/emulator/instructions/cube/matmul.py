@@ -120,6 +120,10 @@ def _input_setter(index: int, letter: str) -> None:
         matmul.inputs[index] = tensor, transposed
         matmul.restart()
 
+    @instruction(f"Matmul.SetTensorScale{letter}")
+    def set_scales(core: Core, matmul: Matmul, tensor: Tensor, transposed: bool = letter == "B") -> None:
+        matmul.scales[index] = tensor, transposed
+
 
 _input_setter(0, "A")
 _input_setter(1, "B")

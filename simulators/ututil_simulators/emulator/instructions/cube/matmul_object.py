@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import is_signed
+from ututil_dumps.base.dtypes import is_packed, is_signed, is_small_float
 from ututil_simulators.emulator.instructions.copy.layout import cut, nd
 from ututil_simulators.emulator.instructions.cube.matmul_contract import (
     require_room_in_l1,
@@ -31,7 +31,6 @@ from ututil_simulators.emulator.machine.events import Effect, Fault, Signal
 from ututil_simulators.emulator.machine.memory import BLOCK, local_memory
 from ututil_simulators.emulator.machine.registry import Handle, api_type
 from ututil_simulators.emulator.machine.tensors import LocalTensor, Tensor
-from ututil_simulators.emulator.numerics.lanewise import INT4
 
 _UPDATES = (None, np.add, np.maximum, np.minimum)  # by enAtomic
 
@@ -57,6 +56,7 @@ class Matmul(Handle):
         self.types, self.config, self.direct = types, config, direct
         self.shapes: Shapes | None = None
         self.inputs: list[tuple[Tensor, bool] | None] = [None, None]  # A and B, and whether transposed
+        self.scales: list[tuple[Tensor, bool] | None] = [None, None]
         self.bias: Tensor | None = None
         self.words: int | Tensor | None = None
         self.hf32: Ties | None = None
@@ -107,6 +107,15 @@ def next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor 
     depth = (0, tiling.singleCoreK)
     left = Matrix(a[0], shapes.left(matmul.types[0], a[1])).part(tile.rows, depth)
     right = Matrix(b[0], shapes.right(matmul.types[1], b[1])).part(depth, tile.columns)
+    scales = None
+    if matmul.types[0].hasScales:
+        of_a, of_b = matmul.scales
+        if of_a is None or of_b is None:
+            raise Fault("invalid-argument", f"{cube.call} before SetTensorScale{'B' if of_a else 'A'}")
+        scales = (
+            Matrix(of_a[0], shapes.scales(True, of_a[1])).part(tile.rows, depth),
+            Matrix(of_b[0], shapes.scales(False, of_b[1])).part(depth, tile.columns),
+        )
     m, n = tile.rows[1], tile.columns[1]
     result = Matrix(own_l0c, result_layout(m, n, 4)) if own_l0c else _tile_in_l0c(cube, matmul, tile)
     start = result if add else None
@@ -118,13 +127,14 @@ def next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor 
             cube.report("invalid-argument", message, "warning", fix="Call EnableBias(true) before GetTiling.")
     feeders = {"GM": "MTE2", "UB": "MTE3", "L1": "MTE1"}
     pipes = dict.fromkeys(
-        feeders.get(each.tensor.memory.space, "FIX") for each in (left, right, start or result)
+        feeders.get(each.tensor.memory.space, "FIX")
+        for each in (left, right, *(scales or ()), start or result)
     )
     for pipe in pipes | {"FIX": None}:
         order(cube, pipe, "M")
     _settle(cube)
     cube.imply_wait("M", "M")
-    cube.execute("M", multiply(cube, result, left, right, start, tiling.baseK, matmul.hf32))
+    cube.execute("M", multiply(cube, result, left, right, start, tiling.baseK, matmul.hf32, scales))
     for pipe in pipes:
         order(cube, "M", pipe)
     return True
@@ -137,7 +147,7 @@ def _require_room(cube: Core, matmul: Matmul, tiling: TCubeTiling) -> None:
         ("L0A", min(tiling.baseM, tiling.singleCoreM), cube.chip.l0a),
         ("L0B", min(tiling.baseN, tiling.singleCoreN), cube.chip.l0b),
     ):
-        size = side * depth * dtype.itemsize // (2 if dtype == INT4 else 1)
+        size = side * depth * dtype.itemsize // (2 if is_packed(dtype) else 1)
         if size > room:
             message = f"a {side} x {depth} tile needs {size} bytes of {space}, which holds {room}"
             cube.report("capacity", message, buffer=space, fix="Use a smaller baseK.")
@@ -170,6 +180,8 @@ def write_tile(cube: Core, matmul: Matmul, dst: Tensor, atomic: int, packed: boo
         )
     if not 0 <= atomic < len(_UPDATES):
         raise Fault("invalid-argument", f"enAtomic is {atomic}; it is 0 (off), 1 (add), 2 (max) or 3 (min)")
+    if is_small_float(dst.dtype):
+        raise Fault("unsupported", f"Matmul with a result of {dst.dtype} is not emulated")
     result = _tile_in_l0c(cube, matmul, tile)
     words: Any = None
     if dst.dtype != result.tensor.dtype and (is_signed(dst.dtype) or is_signed(result.tensor.dtype)):

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ututil_dumps.base.dtypes import is_packed
 from ututil_simulators.emulator.instructions.copy.layout import SIDE, Layout, nd, nz, require_space, zz
 from ututil_simulators.emulator.instructions.cube.product import Matrix, Ties, multiply, order, row_of
+from ututil_simulators.emulator.instructions.cube.scales import scales_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
@@ -13,7 +15,6 @@ from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import LocalTensor, Tensor
-from ututil_simulators.emulator.numerics.lanewise import INT4
 
 MAX_SIDE = 4095
 _SELF_ORDERING = 10  # fractals of a result from which it needs no PipeBarrier against its neighbours
@@ -63,6 +64,7 @@ def _orders_itself(call: PreparedCall) -> bool:
 
 @instruction(
     "Mmad",
+    "MmadMx",
     cost="cube",
     rest="[bias] params",
     alignment={"dst": lambda size: SIDE * SIDE * size},
@@ -85,11 +87,11 @@ def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadPara
     # The unit works on whole fractals of the result, whatever their spare rows and columns hold.
     as_vector = params.m == 1 and not (params.disableGemv and core.chip.can_disable_gemv)
     m, n, k = 1 if as_vector else align_up(params.m, SIDE), align_up(params.n, SIDE), params.k
-    size, int4 = a.dtype.itemsize, a.dtype == INT4
-    padded = align_up(k, SIDE) if params.kDirectionAlign and size == 4 else -(-k // 2) if int4 else k
+    size, packed = a.dtype.itemsize, is_packed(a.dtype)
+    padded = align_up(k, SIDE) if params.kDirectionAlign and size == 4 else -(-k // 2) if packed else k
     left = nd(1, k, size, k) if as_vector else left_layout(core, m, k, size, align_up(padded * size) // BLOCK)
     right = right_layout(k, n, b.dtype.itemsize)
-    if int4:
+    if packed:
         left, right = left.packed, right.transposed.packed.transposed
     result = Matrix(dst, result_layout(m, n, dst.dtype.itemsize))
 
@@ -108,7 +110,8 @@ def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadPara
             state.ever_released = True
     start = _start(core, result, given[0] if given else None, params)
     hf32 = state.ties if state.hf32 else None
-    core.execute("M", multiply(core, result, Matrix(a, left), Matrix(b, right), start, k, hf32))
+    scales = scales_of(core, a, b, m, n, k) if core.call == "MmadMx" else None
+    core.execute("M", multiply(core, result, Matrix(a, left), Matrix(b, right), start, k, hf32, scales))
 
 
 def _start(core: Core, result: Matrix, bias: object, params: MmadParams) -> Matrix | None:

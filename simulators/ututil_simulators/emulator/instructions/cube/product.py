@@ -6,14 +6,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import is_floating, is_signed, limits_of
+from ututil_dumps.base.dtypes import is_floating, is_packed, is_signed, is_small_float, limits_of
 from ututil_simulators.emulator.instructions.copy.layout import ONE, Axis, Layout, cut
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.tensors import Buffer, Tensor
 from ututil_simulators.emulator.numerics.lanewise import with_overflow_mode
+from ututil_simulators.emulator.numerics.small_floats import widen
 
+MX_GROUP = 32  # elements along K that share a scale
 Ties = Literal["even", "away", "zero"]
 Update = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -35,8 +37,11 @@ def multiply(
     start: Matrix | None,
     depth: int,
     hf32: Ties | None = None,
+    scales: tuple[Matrix, Matrix] | None = None,
 ) -> Effect:
     """`dst = start + left @ right`, where `start` is `dst` itself, a row of bias or nothing.
+
+    `scales` have the shapes of `left` and `right`, whose elements they multiply.
 
     Each `depth` products are summed in float64 and the running sum is then rounded to the accumulator's
     type. That is as fine as the documents describe the chip, and gives the same bits on every machine.
@@ -44,18 +49,25 @@ def multiply(
     names = [str(matrix.tensor.dtype) for matrix in (left, right, dst)]
     if " ".join(names) not in core.chip.cube_types:
         raise Fault("invalid-argument", "{} cannot multiply {} by {} into {}".format(core.chip.name, *names))
+    if bool(scales) != names[0].startswith("float4") and not names[0].startswith("float8"):
+        how = "with" if scales else "without"
+        raise Fault("invalid-argument", f"{core.chip.name} cannot multiply {names[0]} {how} MX scales")
     dtype = dst.tensor.dtype
 
-    def numbers(values: np.ndarray, layout: Layout) -> np.ndarray:
+    def numbers(values: np.ndarray, matrix: Matrix) -> np.ndarray:
         if hf32 and values.dtype == np.float32:
             values = _shortened(values, core.chip.hf32_fraction_bits, hf32)
-        return _unpacked(values, layout).astype(np.float64)
+        own = matrix.tensor.dtype
+        values = _unpacked(values, matrix.layout).view(own) if is_packed(own) else values
+        return widen(values, np.dtype(np.float64)) if is_small_float(own) else values.astype(np.float64)
 
-    def compute(a: np.ndarray, b: np.ndarray, initial: np.ndarray | None = None) -> np.ndarray:
-        a, b = numbers(a[:, 0], left.layout), numbers(b[0].T, right.layout)
+    def compute(a: np.ndarray, b: np.ndarray, *rest: np.ndarray) -> np.ndarray:
+        a, b = numbers(a[:, 0], left), numbers(b[0].T, right)
+        if scales:
+            a, b = a * numbers(rest[0][:, 0], scales[0]), b * numbers(rest[1][0].T, scales[1])
         total = np.zeros((len(a), b.shape[1]), dtype)
-        if initial is not None:
-            total[...] = initial[..., 0]
+        if start:
+            total[...] = rest[-1][..., 0]
         exact = np.empty(total.shape)
         for first in range(0, len(b), depth):
             np.matmul(a[:, first : first + depth], b[first : first + depth], out=exact)
@@ -65,11 +77,12 @@ def multiply(
                 total[...] = np.clip(exact + total, limits_of(dtype).min, limits_of(dtype).max)
         return total[..., None]
 
-    sources = [
-        cut(core, left.tensor, left.layout.rows, ONE, left.layout.columns),
-        cut(core, right.tensor, ONE, right.layout.columns, right.layout.rows),
-        *([cut(core, start.tensor, *start.layout, ONE)] if start else []),
-    ]
+    sources = []
+    for first, second in [(left, right), *([scales] if scales else [])]:
+        sources.append(cut(core, first.tensor, first.layout.rows, ONE, first.layout.columns))
+        sources.append(cut(core, second.tensor, ONE, second.layout.columns, second.layout.rows))
+    if start:
+        sources.append(cut(core, start.tensor, *start.layout, ONE))
     target = cut(core, dst.tensor, *dst.layout, ONE)
     return Effect(target, tuple(sources), with_overflow_mode(core, dtype, compute))
 
@@ -80,11 +93,10 @@ def row_of(tensor: Tensor, length: int) -> Matrix:
 
 
 def _unpacked(values: np.ndarray, layout: Layout) -> np.ndarray:
-    """Each int4 from the byte that holds it; the even index has the low half."""
+    """Each 4-bit code from the byte that holds it; the even index has the low half."""
     for axis, shape in zip(layout, ((-1, 1), (1, -1)), strict=True):
         if axis.packed:
-            raise_by = np.where(axis.indices() % 2, 0, 4).astype(np.int8).reshape(shape)
-            return (values.astype(np.int8) << raise_by) >> 4
+            return values >> (axis.indices() % 2 * 4).astype(np.uint8).reshape(shape) & 15
     return values
 
 

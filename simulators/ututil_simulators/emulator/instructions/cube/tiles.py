@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.copy.layout import SIDE, Layout, nd, nz
+from ututil_dumps.base.dtypes import is_packed
+from ututil_simulators.emulator.instructions.copy.layout import SIDE, Axis, Layout, nd, nz
+from ututil_simulators.emulator.instructions.cube.product import MX_GROUP
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.registry import api_enum, api_type
-from ututil_simulators.emulator.numerics.lanewise import INT4
 
 FORMATS = ("ND", "NZ", "ND_ALIGN", "VECTOR", "COLUMN_MAJOR")
 api_enum("CubeFormat", " ".join(FORMATS))
@@ -22,6 +23,7 @@ class MatmulType(NamedTuple):
     format: str
     dtype: Any
     isTrans: bool = False
+    hasScales: bool = False
 
 
 @api_type
@@ -81,6 +83,17 @@ class Shapes:
         tiling = self.tiling
         return _input(kind, transposed, (tiling.singleCoreK, tiling.singleCoreN), (tiling.Kb, tiling.N))
 
+    def scales(self, of_a: bool, transposed: bool) -> Layout:
+        """Each row of A or column of B has its scales together, or else pairs of them lie side by side."""
+        tiling = self.tiling
+        own, whole = (tiling.singleCoreM, tiling.M) if of_a else (tiling.singleCoreN, tiling.N)
+        if transposed == of_a:
+            layout = Layout(Axis(own, 2), Axis(tiling.singleCoreK, 1, 2, 2 * whole, shared=MX_GROUP))
+        else:
+            pitch = align_up(tiling.Ka if of_a else tiling.Kb, 2 * MX_GROUP) // MX_GROUP
+            layout = Layout(Axis(own, pitch), Axis(tiling.singleCoreK, 1, shared=MX_GROUP))
+        return layout if of_a else layout.transposed
+
     def output(self, kind: MatmulType, tile: Tile, *, in_gm: bool, packed: bool, split: bool) -> Layout:
         """Where a tile goes: `packed` at the tensor's start, else to its place in the whole of C."""
         tiling, size = self.tiling, np.dtype(kind.dtype).itemsize
@@ -111,10 +124,10 @@ def _input(kind: MatmulType, transposed: bool, shape: tuple[int, int], whole: tu
     in_l1 = kind.pos in ("TSCM", "A1", "B1")
     rows, columns = shape[::-1] if flipped else shape
     height, pitch = (rows, columns) if in_l1 else whole[::-1] if flipped else whole
-    is_int4 = dtype == INT4
+    packed = is_packed(dtype)
     if kind.format == "NZ" or in_l1:
         stored = nz(rows, columns, dtype.itemsize, align_up(height, SIDE))
     else:
-        stored = nd(rows, columns, dtype.itemsize, pitch // 2 if is_int4 else pitch)
-    stored = stored.packed if is_int4 else stored
+        stored = nd(rows, columns, dtype.itemsize, pitch // 2 if packed else pitch)
+    stored = stored.packed if packed else stored
     return stored.transposed if flipped else stored
