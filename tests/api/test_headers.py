@@ -490,8 +490,8 @@ row(
 
 KERNEL = """
 template <typename T> using L = LocalTensor<T>;
-template <typename T> T* p(const L<T>& tensor) {{ return reinterpret_cast<T*>(tensor.GetPhyAddr()); }}
-template <typename T> L<T> room(TPipe& pipe, int count) {{
+template <typename T> __aicore__ T* p(const L<T>& tensor) {{ return reinterpret_cast<T*>(tensor.GetPhyAddr()); }}
+template <typename T> __aicore__ L<T> room(TPipe& pipe, int count) {{
     TBuf<> buffer;
     pipe.InitBuffer(buffer, count * sizeof(T));
     return buffer.Get<T>();

@@ -22,7 +22,7 @@ def test_inner_names_and_a_kernels_own_of_the_same_spelling(tmp_path):
         #include "tiling/template_argument.h"
         constexpr int PAD_SIZE = 99;
         enum { HALF_FACTOR = 98 };
-        struct Mine { static int CeilDiv(int a) { return 97; } };
+        struct Mine { __aicore__ static int CeilDiv(int a) { return 97; } };
         inline [host, aicore] int Older() { int aicore = 1, table[] = {0, 96}; return table[aicore]; }
         template <typename T> __aicore__ int Copy(const LocalTensor<T>&, const LocalTensor<T>&, uint32_t) {
             return 95;
