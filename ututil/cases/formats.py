@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase, translate
 from pathlib import Path
 
-from ututil.cases.samples.telling import is_sample
+from ututil.cases.samples.telling import has_main, is_sample
 from ututil.limits import MAX_CASE_FILE_BYTES
 from ututil.words import SETTINGS_NAME
 from ututil_dumps.base.errors import InputError
@@ -187,6 +187,13 @@ FORMATS = (
     CaseFormat("TTK .csv", "ututil.cases.production.ttk", searched="*.csv", named="*.csv", has_cases=_is_ttk),
     CaseFormat(
         "ATK .json", "ututil.cases.production.atk", searched="*.json", named="*.json", has_cases=_is_atk
+    ),
+    CaseFormat(
+        "test_aclnn_*.cpp",
+        "ututil.cases.production.examples",
+        searched="test_aclnn_*.cpp",
+        named="test_aclnn_*.cpp",
+        has_cases=_until_saved(has_main),  # the gtests of op_api/ have such names too
     ),
     CaseFormat(
         f"{SETTINGS_NAME} with [[case]]",

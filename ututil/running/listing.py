@@ -42,7 +42,8 @@ def as_listed(path: Path, cases: Sequence[Case], settings: Settings) -> list[Lis
             default_soc=case.default_soc,
             skip=case.skip,
             is_extra=case.is_extra,
-            compares=case.expect.outcome == "success" and case.custom_test is None and not case.gtest,
+            compares=case.expect.outcome == "success"
+            and not (case.custom_test or case.gtest or (case.sample and case.sample.operators)),
             spoils_worker=isinstance(case, TaskCase),
             seed=case.seed,
             timeout=case.timeout,

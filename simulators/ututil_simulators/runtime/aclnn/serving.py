@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ututil_dumps.base.dtypes import stored_size
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.device.allocation import DeviceError
 from ututil_simulators.device.device import Device
@@ -187,7 +188,7 @@ class Executors:
             view = views.get(tensor.name)
             if view is None or view.host_bytes is not None:
                 return tensor
-            pointer = addresses[view.storage] + view.offset * tensor.dtype.itemsize
+            pointer = addresses[view.storage] + stored_size(tensor.dtype, view.offset)
             block = memory.find(pointer)
             if block is None or not block.on_device:  # a mistake only if the kernel uses it
                 block = memory.allocate(0, f"{tensor.name} (not a device pointer)")

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ututil_dumps.base.element_types import ELEMENT_TYPES
+from ututil_dumps.base.dtypes import DTYPES, is_packed
 from ututil_simulators.device.allocation import DeviceError
 from ututil_simulators.host.names import from_ge_type
 
@@ -30,13 +30,15 @@ class View(msgspec.Struct):
     @property
     def dtype(self) -> np.dtype:
         name = from_ge_type(self.type)
-        if name not in ELEMENT_TYPES or ELEMENT_TYPES[name].bits % 8:
+        if name not in DTYPES:
             raise DeviceError("unsupported", f"an aclTensor of {self.type} is not emulated")
-        return np.dtype(name)
+        return DTYPES[name]
 
     @property
     def span(self) -> range:
         """The bytes of its storage that it reaches."""
+        if is_packed(self.dtype):
+            raise DeviceError("unsupported", f"a helper's copy of {self.dtype.name} is not emulated")
         steps = [stride * (size - 1) for stride, size in zip(self.strides, self.shape, strict=True)]
         low = self.offset + sum(step for step in steps if step < 0)
         high = self.offset + sum(step for step in steps if step > 0) + 1 if math.prod(self.shape) else low
