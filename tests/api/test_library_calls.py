@@ -4,6 +4,7 @@
 
 import itertools
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -71,6 +72,9 @@ LAST = [
     ("static constexpr QuantizeConfig c{QuantizePolicy::PER_TENSOR, false}; Quantize<c>(yc, u, tmp, 60.0f, 3.0f, {2, 32})", (u[:64] * 60).clip(-128, 127), "i1"),
     ("static constexpr DequantizeConfig c{DequantizePolicy::PER_GROUP}; Dequantize<c>(y, at.ReinterpretCast<int32_t>(), a, 0, tmp, {2, 64, 32})", INPUTS["at"][:128] * a[:4].repeat(32), "f4"),
     (f"static constexpr AntiQuantizeConfig c{{AntiQuantizePolicy::PER_GROUP, true, 0}}; AntiQuantize<c>(y, {BYTES}, a, b, {{2, 32, 32}})", (bytes_ + b[:32]) * a[:32], "f4"),
+    ("static constexpr QuantizeConfig c{QuantizePolicy::PER_TENSOR}; Quantize<c>(work.ReinterpretCast<fp8_e4m3fn_t>(), u, 200.0f, 0, {2, 32}); PipeBarrier<PIPE_V>();"
+     "static constexpr AntiQuantizeConfig back{AntiQuantizePolicy::PER_TOKEN}; AntiQuantize<back>(y, work.ReinterpretCast<fp8_e4m3fn_t>(), a, 0, {2, 32})",
+     (u[:64] * 200).clip(-448, 448).astype(ml_dtypes.float8_e4m3fn).astype(float) * a[:2].repeat(32), "f4"),
     ("static constexpr TanhConfig c{TanhAlgo::SUBSECTION_COMPENSATION}; Muls(work, a, 1e-8f, 8); PipeBarrier<PIPE_V>(); Tanh<float, false, c>(work[8], work, 8); PipeBarrier<PIPE_V>(); Muls(y, work[8], 1e8f, 8)", a[:8], "f4"),
 ]  # fmt: skip
 
@@ -152,7 +156,7 @@ STRUCTS = {"group": "GroupNorm", "batch": "BatchNorm", "grad": "LayerNormGrad", 
 FIELDS = " ".join(f"TILING_DATA_FIELD_DEF_STRUCT({kind}Tiling, {name})" for name, kind in STRUCTS.items())
 BEFORE = f"""#include "tiling/tiling_api.h"
 namespace optiling {{
-BEGIN_TILING_DATA_DEF(Data) {FIELDS} TILING_DATA_FIELD_DEF_ARR(uint32_t, 6, sizes) END_TILING_DATA_DEF
+BEGIN_TILING_DATA_DEF(Data) {FIELDS} TILING_DATA_FIELD_DEF_ARR(uint32_t, 8, sizes) END_TILING_DATA_DEF
 REGISTER_TILING_DATA_CLASS(Scale, Data)
 }}"""
 BODY = """
@@ -162,10 +166,11 @@ BODY = """
     GetBatchNormNDTilingInfo(ge::Shape({8, 2, 16}), ge::Shape({5, 2, 16}), 0, 2, false, data.batch);
     GetLayerNormGradNDTilingInfo(ge::Shape({2, 3, 16, 13}), 0, 2, false, data.grad);
     GetTransposeTilingInfo(ge::Shape({1, 2, 30, 20}), 0, 2, 1, data.heads);
-    uint32_t sizes[6];
+    uint32_t sizes[8];
     GetErfMaxMinTmpSize(ge::Shape({1000}), 2, false, sizes[0], sizes[1]);
     GetReduceSumMaxMinTmpSize(ge::Shape({8, 4096}), ge::DT_FLOAT, ReducePattern::AR, true, false, sizes[2], sizes[3]);
     GetReduceMaxMaxMinTmpSize(ge::Shape({9, 10}), ge::DT_FLOAT, ReducePattern::RA, true, false, sizes[4], sizes[5]);
+    GetLayerNormMaxMinTmpSize(ge::Shape({2, 3, 16, 13}), 2, false, sizes[6], sizes[7]);
     data.set_sizes(sizes);
     data.SaveToBuffer(context->GetRawTilingData()->GetData(), context->GetRawTilingData()->GetCapacity());
     context->GetRawTilingData()->SetDataSize(data.GetDataSize());
@@ -180,4 +185,4 @@ def test_the_host_gives_their_shapes_and_sizes(tmp_path):
     assert list(values["batch"].values())[:2] == [5, 32]
     assert list(values["grad"].values())[1:5] == [2, 3, 16, 13]
     assert list(values["heads"].values())[:5] == [16, 1, 2, 32, 32]
-    assert list(values["sizes"]) == [16000, 2048, 65536, 65536, 512, 512]
+    assert list(values["sizes"]) == [16000, 2048, 65536, 65536, 512, 512, 576, 3 * 64 + 2 * 32]

@@ -24,6 +24,7 @@ SHAPE = ac.SoftMaxShapeInfo(1, 128, 1, 128)
         (lambda t: ac.Sin(t.y, t.x, t.scratch, 8, isReuseSource=True), "f4", 2 * 32 * 4),
         (lambda t: ac.SoftMax(t.y, t.x, t.scratch, SHAPE), "f4", (8 + 64) * 4),
         (lambda t: ac.SoftMax(t.y, t.x, t.scratch, SHAPE), "f2", (8 + 128 + 64) * 4),
+        (lambda t: ac.RmsNorm(t.y, t.x, t.x, 1.0, ac.LayerNormPara(2, 64, 64), t.scratch), "f2", 2 * 64 * 4),
         (lambda t: ac.ReduceMean(t.y, t.x, t.scratch, (2, 128), True, pattern="AR"), "f4", 2 * 64 * 4),
         (lambda t: ac.ReduceProd(t.y, t.x, t.scratch, (5, 16), True, pattern="RA"), "f4", 4 * 16 * 4),
     ],
@@ -122,6 +123,11 @@ ac.PipeBarrier(ac.PIPE_ALL)
 ac.DataCopy(c, live, 256)"""
     found = product(tmp_path, BUFFER + body, soc=soc, core_mix="MIX_AIC_1_1")
     assert found == ([] if kept else [("error", "uninitialized")])
+
+
+def test_the_310p_needs_a_local_workspace(tmp_path):
+    found = product(tmp_path, "mm.IterateAll(c)", soc="310P3", core_mix="MIX_AIC_1_1")
+    assert found == [("warning", "invalid-argument")]
 
 
 FROM_UB = """

@@ -50,6 +50,15 @@ def send_from_ub(core: Core, tensor: Tensor) -> None:
     core.imply_wait("MTE3", "S")
 
 
+def through_ub(core: Core, scratch: Tensor | None, size: int) -> list[Effect]:
+    """Without a fixpipe, a tile of this size passes through the tensor of SetLocalWorkspace."""
+    if scratch is None:
+        message = f"on {core.chip.name} Matmul needs scratch space in UB, and is given none"
+        core.report("invalid-argument", message, "warning", fix="Call SetLocalWorkspace first.")
+        return []
+    return [Effect(scratch.ReinterpretCast(np.uint8).span(min(size, scratch.length)), (), None)]
+
+
 def require_same_transpose(core: Core, tiling: TCubeTiling, index: int, transposed: bool) -> None:
     """The host notes its flags only for types whose layout in L1 depends on them."""
     if tiling.singleBatchN & ~3 == _TRANSPOSES_NOTED and bool(tiling.singleBatchN >> index & 1) != transposed:

@@ -14,6 +14,7 @@ from ututil_simulators.emulator.instructions.copy.layout import cut, nd
 from ututil_simulators.emulator.instructions.cube.matmul_contract import (
     require_room_in_l1,
     require_same_transpose,
+    through_ub,
 )
 from ututil_simulators.emulator.instructions.cube.mmad import result_layout
 from ututil_simulators.emulator.instructions.cube.product import (
@@ -205,10 +206,8 @@ def write_tile(cube: Core, matmul: Matmul, dst: Tensor, atomic: int, packed: boo
     width = tile.columns[1]
     if kind.format == "ND_ALIGN" and (spare := -width % (BLOCK // dst.dtype.itemsize)):
         effects.append(Effect(cut(cube, dst, layout.rows, layout.columns.part(width, spare)), (), lambda: 0))
-    if matmul.scratch and not cube.chip.split_cores and dst.memory.space == "GM":
-        # The tile goes out through UB.
-        size = min(tile.rows[1] * width * dst.dtype.itemsize, matmul.scratch.length)
-        effects.append(Effect(matmul.scratch.ReinterpretCast(np.uint8).span(size), (), None))
+    if not cube.chip.has_fixpipe and dst.memory.space == "GM":
+        effects += through_ub(cube, matmul.scratch, tile.rows[1] * width * dst.dtype.itemsize)
     order(cube, "M", "FIX")
     _settle(cube)
     cube.execute("FIX", *effects)

@@ -11,6 +11,7 @@ from ututil_simulators.emulator.instructions.declarations import (
     LIBRARY,
     LIBRARY_CHIPS,
 )
+from ututil_simulators.emulator.instructions.highlevel.scratch import for_norm
 from ututil_simulators.emulator.instructions.highlevel.softmax import Rows, SoftMaxShapeInfo
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
@@ -22,6 +23,7 @@ from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import tree_sum
 
+_ROWS = DATA_BLOCK_OR_STACK._replace(least=for_norm)
 # Before the 950, a call hands each row's statistics to the scalar unit.
 PASSES_SCALARS = (Wait("V", "S", before=True, when=lambda call: not call.chip.library_in_registers),)
 
@@ -73,7 +75,7 @@ def _gives_rstd(call: PreparedCall) -> bool:
     return call["isOutputRstd"] and not call.chip.library_in_registers
 
 
-@instruction("RmsNorm", like=LIBRARY, scratch=DATA_BLOCK_OR_STACK)
+@instruction("RmsNorm", like=LIBRARY, scratch=_ROWS)
 def rms_norm(
     core: Core,
     dst: Tensor,
@@ -92,7 +94,7 @@ def rms_norm(
     "LayerNorm",
     like=LIBRARY,
     types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
-    scratch=DATA_BLOCK_OR_STACK,
+    scratch=_ROWS,
     waits=(PASSES_SCALARS[0]._replace(when=_gives_rstd),),
 )
 def layer_norm(
@@ -129,7 +131,7 @@ def layer_norm(
     )
 
 
-@instruction("DeepNorm", like=LIBRARY, scratch=DATA_BLOCK_OR_STACK)
+@instruction("DeepNorm", like=LIBRARY, scratch=_ROWS)
 def deep_norm(
     core: Core,
     dst: Tensor,
@@ -164,7 +166,7 @@ def deep_norm(
     "Normalize",
     like=LIBRARY,
     types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
-    scratch=DATA_BLOCK_OR_STACK,
+    scratch=_ROWS,
     waits=PASSES_SCALARS,
 )
 def normalize(

@@ -56,6 +56,13 @@ def for_softmax(call: PreparedCall) -> int:
     return REPEAT_BYTES + BLOCK + (4 * call["shape"].srcK if call["src"].dtype.itemsize == 2 else 0)
 
 
+@_known
+def for_norm(call: PreparedCall) -> int:
+    """Two rows in float. RmsNorm needs one, if that is its source's type."""
+    rows = 1 if call.name == "RmsNorm" and call["src"].dtype.itemsize == 4 else 2
+    return rows * 4 * call["para"].rLength
+
+
 def _first_fold(length: int) -> int:
     """The largest power of two below the length."""
     return 1 << (length - 1).bit_length() >> 1 if length > 1 else 0

@@ -1,5 +1,5 @@
-// How much scratch space the high-level calls ask for. The elementwise calls and the reductions have CANN's
-// figures. For the others they are our own: one repeat at least, and a float for each element at most.
+// How much scratch space the high-level calls ask for. Those with figures below follow CANN's. The others have
+// our own: one repeat at least, and a float for each element at most.
 #pragma once
 
 namespace ututil {
@@ -11,13 +11,14 @@ struct ScratchQuery {
     {
         if constexpr (std::is_same_v<T, uint32_t&>) first = second, second = &argument;
         if constexpr (std::is_integral_v<std::decay_t<T>> && sizeof(T) > 1) size = size ? size : argument;
-        if constexpr (std::is_same_v<std::decay_t<T>, ge::Shape>) elements = elements ? elements : argument.GetShapeSize();
+        if constexpr (std::is_same_v<std::decay_t<T>, ge::Shape>) if (!elements) shape = argument, elements = shape.GetShapeSize();
     }
     uint32_t Most() const { return std::max<int64_t>(kLeast, (elements * 4 + kLeast - 1) / kLeast * kLeast); }
     bool Answer(uint32_t a, uint32_t b) const { return *first = a, *second = b, true; }
 
     static constexpr uint32_t kLeast = 256;
     uint32_t *first = nullptr, *second = nullptr;
+    ge::Shape shape;
     int64_t elements = 0, size = 0;
 };
 
@@ -56,14 +57,14 @@ UTUTIL_SCRATCH(ArithProgression) UTUTIL_SCRATCH(Arange) UTUTIL_SCRATCH(BroadCast
 UTUTIL_SCRATCH(CumSum) UTUTIL_SCRATCH(Fmod) UTUTIL_SCRATCH(Gelu) UTUTIL_SCRATCH(Hypot) UTUTIL_SCRATCH(Log)
 UTUTIL_SCRATCH(Log10) UTUTIL_SCRATCH(Log2) UTUTIL_SCRATCH(Mean) UTUTIL_SCRATCH(Power) UTUTIL_SCRATCH(Round)
 UTUTIL_SCRATCH(Select) UTUTIL_SCRATCH(SelectWithBytesMask) UTUTIL_SCRATCH(Sort) UTUTIL_SCRATCH(Sum)
-UTUTIL_SCRATCH(DropOut) UTUTIL_SCRATCH(RmsNorm) UTUTIL_SCRATCH(LayerNorm) UTUTIL_SCRATCH(Normalize)
+UTUTIL_SCRATCH(DropOut)
 UTUTIL_SCRATCH(TopK) UTUTIL_SCRATCH(AscendQuant) UTUTIL_SCRATCH(AscendDequant) UTUTIL_SCRATCH(AscendAntiQuant)
 UTUTIL_SCRATCH(Quantize) UTUTIL_SCRATCH(Dequantize) UTUTIL_SCRATCH(AntiQuantize) UTUTIL_SCRATCH(Fma)
 UTUTIL_SCRATCH(BitwiseAnd) UTUTIL_SCRATCH(BitwiseNot) UTUTIL_SCRATCH(BitwiseOr) UTUTIL_SCRATCH(BitwiseXor)
 UTUTIL_SCRATCH(LogicalAnd) UTUTIL_SCRATCH(LogicalAnds) UTUTIL_SCRATCH(LogicalNot) UTUTIL_SCRATCH(LogicalOr)
 UTUTIL_SCRATCH(LogicalOrs) UTUTIL_SCRATCH(LogicalXor) UTUTIL_SCRATCH(IsInf) UTUTIL_SCRATCH(IsNan)
 UTUTIL_SCRATCH(Rint) UTUTIL_SCRATCH(SinCos) UTUTIL_SCRATCH(Where) UTUTIL_SCRATCH(ReduceXorSum)
-UTUTIL_SCRATCH(BatchNorm) UTUTIL_SCRATCH(DeepNorm) UTUTIL_SCRATCH(GroupNorm) UTUTIL_SCRATCH(LayerNormGrad)
+UTUTIL_SCRATCH(BatchNorm) UTUTIL_SCRATCH(GroupNorm) UTUTIL_SCRATCH(LayerNormGrad)
 UTUTIL_SCRATCH(LayerNormGradBeta) UTUTIL_SCRATCH(WelfordUpdate) UTUTIL_SCRATCH(WelfordFinalize)
 UTUTIL_SCRATCH(Pad) UTUTIL_SCRATCH(UnPad) UTUTIL_SCRATCH(TransData) UTUTIL_SCRATCH(Transpose)
 UTUTIL_SCRATCH(ConfusionTranspose) UTUTIL_SCRATCH(SoftMaxFlashV3)
@@ -91,6 +92,23 @@ UTUTIL_SCRATCH(Sigmoid, 1, 1) UTUTIL_SCRATCH(Sign, 3, 3) UTUTIL_SCRATCH(Sin, 8, 
 UTUTIL_SCRATCH(SwiGLU, 6, 0) UTUTIL_SCRATCH(Tan, 10, 4) UTUTIL_SCRATCH(Tanh, 4, 1) UTUTIL_SCRATCH(Trunc, 2, 1)
 UTUTIL_SCRATCH(Xor, 1, 1)
 #undef UTUTIL_SCRATCH
+
+// A normalisation keeps so many rows in float, for half and for float, and so many statistics of every row.
+// A shape of four is B, S, the padded H, and H.
+#define UTUTIL_NORM_SCRATCH(Call, of_half, of_float, statistics)                                                           \
+    template <class... Args> bool Get##Call##MaxMinTmpSize(Args&&... args)                                                 \
+    {                                                                                                                      \
+        ututil::ScratchQuery query(std::forward<Args>(args)...);                                                           \
+        const ge::Shape& shape = query.shape;                                                                              \
+        bool four = shape.GetDimNum() == 4;                                                                                \
+        uint32_t rows = four ? shape.GetDim(0) * shape.GetDim(1) : ututil::OtherAxes(shape);                               \
+        uint32_t row = ((four ? shape.GetDim(2) : ututil::LastAxis(shape)) + 7) / 8 * 32;                                  \
+        uint32_t least = (query.size == 4 ? of_float : of_half) * row + (statistics ? statistics * ((rows + 7) / 8 * 32) : 32); \
+        return query.Answer(least + (rows ? rows - 1 : 0) * row, least);                                                   \
+    }
+UTUTIL_NORM_SCRATCH(RmsNorm, 2, 1, 0) UTUTIL_NORM_SCRATCH(LayerNorm, 3, 3, 2) UTUTIL_NORM_SCRATCH(DeepNorm, 3, 3, 2)
+UTUTIL_NORM_SCRATCH(Normalize, 4, 2, 0)
+#undef UTUTIL_NORM_SCRATCH
 
 // A reduction folds its axis to a power of two. `row` is the bytes that each row takes when rows are reduced.
 #define UTUTIL_SCRATCH(Call, row)                                                                                          \
