@@ -11,6 +11,7 @@ from ututil.results import CaseResult
 from ututil.running.checked import Checked
 from ututil.running.programs.executing import Executed
 from ututil.sweep.records import Sweep
+from ututil.tune.variants import Candidate
 
 
 class Cases(msgspec.Struct):
@@ -23,6 +24,13 @@ class Checks(msgspec.Struct):
     """What `check --json` prints."""
 
     checks: list[Checked]
+
+
+class Tuned(msgspec.Struct):
+    """What `tune --json` prints."""
+
+    variants: list[Candidate]
+    without_effect: list[str]
 
 
 class Sweeps(msgspec.Struct):
@@ -52,7 +60,7 @@ def _as_text(kind: type) -> dict[str, Any]:
 
 
 def schema() -> dict[str, Any]:
-    documents = (Cases, Brief, Executed, Checks, Sweeps, Profiles, Error)
+    documents = (Cases, Brief, Executed, Checks, Sweeps, Tuned, Profiles, Error)
     roots, definitions = msgspec.json.schema_components(documents, schema_hook=_as_text)
     # All its fields have defaults, so it would match any document.
     definitions["Executed"]["required"] = list(Executed.__struct_fields__)

@@ -15,7 +15,7 @@ from ututil.running import PRELOAD
 from ututil.running.plan import make_plan
 from ututil.running.schedule import run_job
 from ututil.settings import Settings
-from ututil.tune.variants import Variant
+from ututil.tune.variants import Candidate
 from ututil.workers.calls import WorkerModule
 from ututil.workers.pool import Loop, Pool, WorkerLost, work_over
 from ututil_dumps.base.errors import InputError
@@ -28,7 +28,7 @@ else:
 _ESTIMATE_SECONDS = 900
 
 
-def _settings_of(variant: Variant, settings: Settings, folder: Path) -> Settings:
+def _settings_of(variant: Candidate, settings: Settings, folder: Path) -> Settings:
     flags = {f"defines.{name}" for name in variant.defines} | ({"block_dim"} if variant.block_dim else set())
     return replace(
         settings,
@@ -54,10 +54,10 @@ class Tuning:
     settings: Settings
     paths: Sequence[Path]
     names: Sequence[str]
-    variants: Sequence[Variant]
+    variants: Sequence[Candidate]
     loop: Loop = anyio.run
     on_done: Callable[[int], None] = lambda count: None
-    done: list[Variant] = field(default_factory=list, init=False)
+    done: list[Candidate] = field(default_factory=list, init=False)
 
     def run(self) -> int | None:
         """Returns the signal that interrupted it."""
@@ -77,7 +77,7 @@ class Tuning:
             for _ in range(pool.size):
                 group.start_soon(lane)
 
-    async def _try(self, pool: Pool, variant: Variant, settings: Settings) -> None:
+    async def _try(self, pool: Pool, variant: Candidate, settings: Settings) -> None:
         plan = await make_plan(pool, self.paths, settings, self.names)
         if broken := next((each for each in plan.settled if each.status == "error"), None):
             variant.message = _objection(broken)

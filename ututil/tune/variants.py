@@ -15,7 +15,7 @@ from ututil_dumps.base.errors import InputError
 MOST_VARIANTS = 512
 
 
-class Variant(msgspec.Struct, kw_only=True):
+class Candidate(msgspec.Struct, kw_only=True):
     """With no values, it is the kernel as written."""
 
     defines: dict[str, str] = {}
@@ -49,7 +49,7 @@ def _numbers(flag: str, values: Sequence[str], least: int, most: int) -> list[in
     return list(dict.fromkeys(map(int, values)))
 
 
-def plan_variants(macros: Sequence[str], tiling: Sequence[str], block_dims: Sequence[str]) -> list[Variant]:
+def plan_variants(macros: Sequence[str], tiling: Sequence[str], block_dims: Sequence[str]) -> list[Candidate]:
     """The kernel as written, and then every combination."""
     defines = _axes("--macro", macros)
     fields = {
@@ -59,12 +59,12 @@ def plan_variants(macros: Sequence[str], tiling: Sequence[str], block_dims: Sequ
     cores = _numbers("--block-dim", split_commas(block_dims), 1, MAX_BLOCK_DIM)
     if not (defines or fields or cores):
         raise InputError("nothing to tune: give --macro TILE=256,512, --tiling FIELD=1,2 or --block-dim 8,16")
-    count = math.prod(map(len, [*defines.values(), *fields.values()])) * (len(cores) or 1)
+    count = math.prod([*map(len, defines.values()), *map(len, fields.values()), len(cores) or 1])
     if count > MOST_VARIANTS:
         raise InputError(f"these values make {count:,} combinations, and the limit is {MOST_VARIANTS}")
     counts: Sequence[int | None] = cores or [None]
-    return [Variant()] + [
-        Variant(
+    return [Candidate()] + [
+        Candidate(
             defines=dict(zip(defines, chosen, strict=True)),
             tiling=dict(zip(fields, numbers, strict=True)),
             block_dim=block_dim,
@@ -75,11 +75,11 @@ def plan_variants(macros: Sequence[str], tiling: Sequence[str], block_dims: Sequ
     ]
 
 
-def ranked(variants: Sequence[Variant]) -> list[Variant]:
+def ranked(variants: Sequence[Candidate]) -> list[Candidate]:
     return sorted(variants, key=lambda each: math.inf if each.microseconds is None else each.microseconds)
 
 
-def without_effect(variants: Sequence[Variant]) -> list[str]:
+def without_effect(variants: Sequence[Candidate]) -> list[str]:
     """The names whose values all gave the same time, whatever the others were."""
     timed = [each for each in variants if each.microseconds is not None and (each.defines or each.tiling)]
     idle = []

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 
 from ututil.reports.layout import Columns, Hanging, place, size_text, text
 from ututil.reports.phrases import caller_chain
-from ututil.tune.variants import Variant
+from ututil.tune.variants import Candidate
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.estimate.records import Advice, Estimate, MemoryPeak
@@ -78,7 +78,7 @@ def estimated(estimate: "Estimate", advice: "Sequence[Advice]") -> Iterator[Rend
         yield Hanging(2, text(each.message))
 
 
-def tuned(variants: Sequence[Variant], idle: Sequence[str]) -> RenderableType:
+def tuned(variants: Sequence[Candidate], idle: Sequence[str]) -> RenderableType:
     """`variants` are in the order of their rank."""
     written = next((each.microseconds for each in variants if each.label == "as written"), None)
     rows = [

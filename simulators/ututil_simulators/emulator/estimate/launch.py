@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ututil_dumps.base.manifest import Reserved, SourceLine
+from ututil_dumps.base.manifest import SourceLine
 from ututil_dumps.store.stored import StoredRun
 from ututil_simulators.chips import find_chip
-from ututil_simulators.emulator.estimate.reading import Reader
+from ututil_simulators.emulator.estimate.reading import Reader, call_of
 from ututil_simulators.emulator.estimate.records import (
     BufferUse,
     CoreEstimate,
@@ -167,8 +167,3 @@ class TimedLaunch:
             capacity={"UB": self.chip.ub, "L1": self.chip.l1, "L0A": self.chip.l0a}[space],
             buffers=sorted(buffers, key=lambda each: -each.bytes),
         )
-
-
-def call_of(buffer: Reserved) -> tuple[str, int, object, str, int]:
-    """The same for the buffers of one InitBuffer."""
-    return buffer.file, buffer.line, buffer.callers, buffer.position, buffer.size

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 
-from ututil_dumps.base.manifest import Manifest
+from ututil_dumps.base.manifest import Manifest, Reserved
 from ututil_dumps.formats.emulated import parse_operands, parse_senders
 from ututil_dumps.store.stored import Instructions, StoredRun
 from ututil_simulators.chips import Chip
@@ -29,7 +29,7 @@ from ututil_simulators.emulator.estimate.steps import (
     Transfer,
 )
 from ututil_simulators.emulator.estimate.timing import Timing
-from ututil_simulators.emulator.machine.trace import PIPE_NAMES
+from ututil_simulators.emulator.machine.trace import PIPE_NAMES, QUEUE_FLAGS
 
 _IN_GM = re.compile(r"(?<=GM=0x)([0-9a-f]+)")
 _FLAG = re.compile(r"PIPE:(\w+), TRIGGER PIPE:(\w+), FLAG ID:(-?\d+)")
@@ -42,6 +42,11 @@ _RETURNS |= {("CUBE", "MTE1"): "L0A"}
 _AT_ONCE = {"compute": 2, "load": 2, "store": 1}
 
 
+def call_of(buffer: Reserved) -> tuple[str, int, object, str, int]:
+    """The same for the buffers of one InitBuffer."""
+    return buffer.file, buffer.line, buffer.callers, buffer.position, buffer.size
+
+
 class Reader:
     """With `only_hazards`, a barrier on all pipes orders only the steps that touch the same bytes."""
 
@@ -50,6 +55,9 @@ class Reader:
         self.result = Steps()
         self.works: dict[tuple[str, ...], Work] = {}
         self.signals: dict[tuple[str, int], int] = {}  # by the sender, and its count of them
+        buffers = manifest.memory_use.buffers
+        counts = Counter(map(call_of, buffers))
+        self.lone = {(each.space, each.index + QUEUE_FLAGS) for each in buffers if counts[call_of(each)] == 1}
         self.receivers: list[tuple[Step, str]] = []
 
     def read(self, run: StoredRun) -> Steps:
@@ -264,10 +272,12 @@ class _CoreReader:
         setter = self.flags[text].popleft()
         step = self.add(pipe, "wait", (setter,))
         if space := _RETURNS.get((flag[1], flag[2])):
-            known, earlier = self.returned.get((self.pc, pipe), ("", NONE))
+            # A lone buffer of a queue is known by its flag. Otherwise one line must repeat its flag.
+            key = (NONE, text) if (space, int(flag[3])) in self.reader.lone else (self.pc, pipe)
+            known, earlier = self.returned.get(key, ("", NONE))
             if known == text:
                 self.reader.result.reuses.append(Reuse(step, int(flag[3]), space, earlier))
-            self.returned[self.pc, pipe] = text, setter
+            self.returned[key] = text, setter
 
     def barrier(self, pipe: str, text: str) -> None:
         self.delay += self.timing.flag
