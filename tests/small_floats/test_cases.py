@@ -12,6 +12,7 @@ from ututil.cases.case import DataFile, Random
 from ututil.cases.data import random_values, read_data_file
 from ututil.cases.production.values import dtype_named
 from ututil.sweep.values import VALUE_KINDS, special_values
+from ututil.verdict.compare.files import read_golden, read_tensor
 from ututil.verdict.compare.rules import RULE_NAMES, Rule
 from ututil.verdict.outputs import judge_arrays
 from ututil_dumps.base.dtypes import BFLOAT16, as_dtype, from_stored, to_stored
@@ -114,3 +115,10 @@ def test_a_packed_output_names_the_core_that_rounds_wrongly(tmp_path, ututil):
     assert [(core["elements"], core["mismatches"]) for core in output["cores"]] == [(256, 0), (256, 256)]
     first = output["first_mismatch"]
     assert (first["index"], first["actual"], first["expected"], first["line"]) == (256, 2, 3, 12)
+
+
+def test_raw_files_to_compare_are_packed(tmp_path):
+    (tmp_path / "y.bin").write_bytes(b"\x21\xf7")
+    actual = read_tensor(tmp_path / "y.bin", np.dtype("int4"))
+    assert actual.astype(int).tolist() == [1, 2, 7, -1]
+    assert read_golden(tmp_path / "y.bin", actual, None).astype(int).tolist() == [1, 2, 7, -1]

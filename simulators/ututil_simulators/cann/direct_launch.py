@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import to_stored
 from ututil_simulators.ascendc.binding import Bound, ByValue, bind
 from ututil_simulators.ascendc.build import declared_tiling, read_kernel, typed_entry
 from ututil_simulators.ascendc.program import CppProgram
@@ -114,4 +115,4 @@ def _reads_tiling(launch: Launch) -> bool:
 
 def _content(tensor: Tensor) -> bytes:
     data = np.zeros(tensor.shape, tensor.dtype) if tensor.data is None else tensor.data
-    return np.asarray(data, tensor.dtype).tobytes()
+    return to_stored(np.asarray(data, tensor.dtype)).tobytes()

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import to_stored
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.names import OP_UT_RUN_LOG_NAME
@@ -85,7 +86,7 @@ def _write_case(scratch: Path, launch: Launch) -> None:
     for index, tensor in enumerate(flatten(launch.inputs)):
         param, name = _param(tensor), f"input{index}.bin"
         with (scratch / name).open("wb") as file:
-            np.asarray(tensor.data, tensor.dtype).tofile(file)
+            to_stored(np.asarray(tensor.data, tensor.dtype)).tofile(file)
             file.truncate(math.prod(param["shape"]) * np.dtype(param["dtype"]).itemsize)
         params.append(param | {"param_type": "input", "data_path": name})
     params += [_param(tensor) | {"param_type": "output"} for tensor in flatten(launch.outputs)]
@@ -95,7 +96,7 @@ def _write_case(scratch: Path, launch: Launch) -> None:
 def _param(tensor: Tensor) -> dict[str, Any]:
     """The kernel sees only bytes, so what op_ut_run would reject is declared as something of equal size."""
     dtype, shape = tensor.dtype, list(tensor.shape) or [1]
-    size = math.prod(shape) * dtype.itemsize
+    size = tensor.nbytes
     is_plain = issubclass(dtype.type, np.integer | np.floating)  # which those of ml_dtypes are not
     if not is_plain or (tensor.size or 0) > size:
         dtype, shape = np.dtype(np.uint8), [max(size, tensor.size or 0)]

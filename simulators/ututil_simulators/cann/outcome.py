@@ -1,11 +1,11 @@
 """Reading what a run of CANN's tools left: how it ended, its log and its outputs."""
 
-import math
 import signal
 from pathlib import Path
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import from_stored
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_simulators.launch import Launch, LaunchResult, Tensor
@@ -35,7 +35,6 @@ def last_error(log: Path) -> str:
 
 
 def read_output(path: Path, tensor: Tensor, log: Path) -> np.ndarray:
-    count = math.prod(tensor.shape)
-    if not path.is_file() or path.stat().st_size < count * tensor.dtype.itemsize:
+    if not path.is_file() or path.stat().st_size < tensor.nbytes:
         raise InputError(f"{log.stem} did not save all of output {tensor.name}; its output is in {log}")
-    return np.fromfile(path, tensor.dtype, count).reshape(tensor.shape)
+    return from_stored(np.fromfile(path, np.uint8, tensor.nbytes), tensor.dtype, tensor.shape)

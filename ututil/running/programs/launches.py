@@ -18,7 +18,7 @@ from ututil.running.removal import remove_dumps
 from ututil.running.tree import RunFolder
 from ututil.settings import Settings
 from ututil.workers import progress
-from ututil_dumps.base.dtypes import DTYPES
+from ututil_dumps.base.dtypes import DTYPES, is_packed
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import (
@@ -222,7 +222,8 @@ class ProgramRun:
         records, inputs, outputs = kept.folder.manifest.tensors, list[Tensor](), list[Tensor]()
         for name, block in launched.blocks.items():
             dtype = launched.dtypes.get(block, _BYTE)
-            dtype = dtype if dtype.name in DTYPES and block.size % dtype.itemsize == 0 else _BYTE
+            fits = dtype.name in DTYPES and not is_packed(dtype) and block.size % dtype.itemsize == 0
+            dtype = dtype if fits else _BYTE
             shape, address = (block.size // dtype.itemsize,), launched.result.addresses[name]
             is_written, source = block in launched.written, None
             if name in launched.before and (is_written or block in launched.read):

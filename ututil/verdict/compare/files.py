@@ -7,7 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from ututil.verdict.compare.numbers import is_integral, widen
-from ututil_dumps.base.dtypes import DTYPES, category, is_complex
+from ututil_dumps.base.dtypes import (
+    DTYPES,
+    category,
+    from_stored,
+    is_complex,
+    is_packed,
+    is_small_float,
+    stored_size,
+)
 from ututil_dumps.base.errors import InputError
 
 # Larger files are mapped. Smaller ones are read, which is safe against a rerun that rewrites them meanwhile.
@@ -48,6 +56,17 @@ def read_raw(path: Path, dtype: np.dtype, shape: tuple[int, ...] | None = None) 
         raise InputError(f"{path}: cannot be read: {error}") from None
 
 
+def _read_stored(path: Path, dtype: np.dtype, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """A user's raw file has the chip's bytes, in which 4-bit values are packed."""
+    if not is_packed(dtype):
+        return read_raw(path, dtype, shape)
+    stored = read_raw(path, np.dtype(np.uint8))
+    shape = (2 * stored.size,) if shape is None else shape
+    if stored.size != (needed := stored_size(dtype, math.prod(shape))):
+        raise InputError(f"{path} has {stored.size:,} bytes, but {dtype} {list(shape)} takes {needed:,}")
+    return from_stored(stored, dtype, shape)
+
+
 def as_numbers(values: np.ndarray, what: object) -> np.ndarray:
     """The array in this machine's byte order, if it holds numbers."""
     if category(values.dtype) is None:
@@ -62,7 +81,7 @@ def read_tensor(path: Path, dtype: np.dtype | None, shape: tuple[int, ...] | Non
     if not is_npy(path):
         if dtype is None:
             raise InputError(f"{path} is raw data that does not say its dtype; give --dtype")
-        return read_raw(path, dtype, shape)
+        return _read_stored(path, dtype, shape)
     try:
         values = np.asarray(np.lib.format.open_memmap(path, mode="r"))
     except (OSError, ValueError, EOFError, OverflowError) as error:
@@ -82,7 +101,7 @@ def read_output(
     """An output. A raw file takes the dtype and shape that it lacks from a `.npy` golden."""
     if is_npy(golden) and not is_npy(path):
         expected = read_tensor(golden, None)
-        return _shaped_like(read_raw(path, dtype or expected.dtype, shape), expected)
+        return _shaped_like(_read_stored(path, dtype or expected.dtype, shape), expected)
     actual = read_tensor(path, dtype, shape)
     if dtype is not None and dtype != actual.dtype:
         raise InputError(f"{path} holds {actual.dtype}, not {dtype}")
@@ -101,7 +120,7 @@ def read_golden(
         return read_tensor(path, None)
     width, rest = divmod(file_size(path), max(actual.size, 1))
     if dtype is not None or rest or (width == actual.itemsize and not known_to_fit):
-        return _shaped_like(read_raw(path, dtype or actual.dtype), actual)
+        return _shaped_like(_read_stored(path, dtype or actual.dtype), actual)
     data, head = read_raw(path, np.dtype(np.uint8)), widen(actual.reshape(-1)[:4096])
 
     def fit(candidate: np.dtype) -> tuple[bool, bool, bool]:
@@ -111,6 +130,9 @@ def read_golden(
         return 2 * near.sum() > near.size, candidate == actual.dtype, is_alike
 
     candidates = [candidate for candidate in DTYPES.values() if candidate.itemsize == width]
+    candidates = [
+        each for each in candidates if each == actual.dtype or not (is_small_float(each) or is_packed(each))
+    ]
     best = max(candidates, key=fit, default=actual.dtype)
     return _shaped_like(data.view(best) if candidates else read_raw(path, best), actual)
 
