@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ututil_dumps.base.dtypes import element_type
+from ututil_dumps.base.dtypes import element_type, is_packed
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.host.headers import INCLUDE
 from ututil_simulators.launch import Tensor
@@ -141,6 +141,10 @@ class Caller(Runtime):
         """What lies between its elements is never written."""
         if view not in self.blocks:
             tensor = view.tensor
+            if is_packed(tensor.dtype):
+                raise InputError(
+                    f"ututil cannot give an aclnn function a case's tensor of {tensor.dtype.name}"
+                )
             block = self.blocks[view] = self._memory.allocate(view.nbytes, tensor.name)
             storage = self.storage(view)
             written = np.zeros(len(storage), bool)

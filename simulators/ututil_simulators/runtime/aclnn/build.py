@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 
+import msgspec
+
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import digest
 from ututil_simulators.host import headers as host_headers
@@ -87,34 +89,30 @@ class Layer:
             *objects,
             self._compile("".join(include_line(_HERE / name) for name in _LIBRARY), self._ours),
         ]
+        # Links that fail are not cached, so what they taught is, for as long as no aclnn source changes.
+        versions = [(path, path.stat().st_mtime_ns) for path in self.places.files]
+        memo = cache_dir() / f"{digest(ascii([*(each.path for each in given), *versions]).encode())}.needs"
         own = [path for path in self.places.own_files if path.suffix in SOURCE_SUFFIXES]
-        # What these needed last time, to save the links that fail.
-        memo = cache_dir() / f"{digest(str([each.path for each in given] + own).encode())}.needs"
-        wanted = [
-            *map(str, find_definers([f"l0op::{name}" for name in _HELPERS], own)),
-            *self._recall(memo, own),
-        ]
+        wanted, lacking = _recall(memo)
+        wanted += map(str, find_definers([f"l0op::{name}" for name in _HELPERS], own))
         added: dict[str, Built | None] = {}
         while True:
-            added |= {name: self._object(name) for name in wanted if name not in added}
-            linked = [*given, *filter(None, added.values())]
+            added |= {name: self._object(name) for name in dict.fromkeys(wanted) if name not in added}
+            linked = [*given, *filter(None, added.values()), *([_refusals(lacking)] if lacking else [])]
             try:
-                return link(linked, flags, compiler=find_host_compiler())
+                built = link(linked, flags, compiler=find_host_compiler())
             except CompileError as error:
                 symbols = undefined_symbols(error.output)
                 wanted = [name for name in self._definers(symbols, linked, added) if name not in added]
-                if not wanted and (not symbols or any(map(self._is_the_programs_own, symbols))):
+                if wanted:
+                    continue
+                missing = _mangled_missing(linked, flags) - lacking
+                if not missing or any(map(self._is_the_programs_own, symbols)):
                     raise
-            if not wanted:
-                return link([*linked, self._refusals(linked, flags)], flags, compiler=find_host_compiler())
-            write_whole(memo, json.dumps([name for name in (*added, *wanted) if Path(name) in own]))
-
-    @staticmethod
-    def _recall(memo: Path, own: Sequence[Path]) -> list[str]:
-        try:
-            return [name for name in json.loads(memo.read_bytes()) if Path(name) in own]
-        except (OSError, ValueError, TypeError):  # absent or damaged
-            return []
+                lacking |= missing
+            else:
+                write_whole(memo, json.dumps([list(added), sorted(lacking)]))
+                return built
 
     def _is_the_programs_own(self, symbol: str) -> bool:
         return symbol == "main" or not re.search(
@@ -177,16 +175,27 @@ class Layer:
         flags += [f"-I{folder.absolute()}" for folder in (*folders, *last)]
         return compile_object(text, [*common, *flags], header, compiler=find_host_compiler())
 
-    def _refusals(self, linked: Sequence[Built], flags: Sequence[str]) -> Built:
-        """A body for each function that is still missing."""
-        symbols: list[str] = []
-        try:
-            link(linked, [*flags, "-Wl,--no-demangle"], compiler=find_host_compiler())
-        except CompileError as error:
-            symbols = [each for each in undefined_symbols(error.output) if re.fullmatch(r"[\w.]+", each)]
-        text = "namespace ututil::opdev { void Missing(const char*); }\n" + "".join(
-            f'void missing{number}() asm("{symbol}");\n'
-            f'void missing{number}() {{ ututil::opdev::Missing("{symbol}"); }}\n'
-            for number, symbol in enumerate(symbols)
-        )
-        return compile_object(text, ["-g0"], compiler=find_host_compiler())
+
+def _recall(memo: Path) -> tuple[list[str], set[str]]:
+    try:
+        return msgspec.json.decode(memo.read_bytes(), type=tuple[list[str], set[str]])
+    except (OSError, msgspec.DecodeError):  # absent or damaged
+        return [], set()
+
+
+def _mangled_missing(linked: Sequence[Built], flags: Sequence[str]) -> set[str]:
+    try:
+        link(linked, [*flags, "-Wl,--no-demangle"], compiler=find_host_compiler())
+    except CompileError as error:
+        return {each for each in undefined_symbols(error.output) if re.fullmatch(r"[\w.]+", each)}
+    return set()
+
+
+def _refusals(symbols: Iterable[str]) -> Built:
+    """For each function, a body that names it."""
+    text = "namespace ututil::opdev { void Missing(const char*); }\n" + "".join(
+        f'void missing{number}() asm("{symbol}");\n'
+        f'void missing{number}() {{ ututil::opdev::Missing("{symbol}"); }}\n'
+        for number, symbol in enumerate(sorted(symbols))
+    )
+    return compile_object(text, ["-g0"], compiler=find_host_compiler())

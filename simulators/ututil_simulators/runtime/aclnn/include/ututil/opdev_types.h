@@ -10,6 +10,7 @@
 
 namespace op {
 constexpr uint64_t MAX_DIM_NUM = 25;
+constexpr uint16_t DIM_0 = 0, DIM_1 = 1, DIM_2 = 2, DIM_3 = 3, DIM_4 = 4, DIM_5 = 5, DIM_6 = 6, DIM_7 = 7, DIM_8 = 8;
 template <class T, size_t N = 8> struct FVector : std::vector<T> {
     using std::vector<T>::vector;
 };

@@ -45,7 +45,8 @@ inline bool CheckNCDimValid(const aclTensor* self, const aclTensor* out)
 }
 
 #define OP_CHECK_NULL(argument, leave)     \
-    if (IsNullptr(argument, #argument)) {  \
+    if ((argument) == nullptr) {           \
+        OP_LOGE(0, "%s is null", #argument); \
         leave;                             \
     }
 #define OP_CHECK_COMM_INPUT(size, executor) \
