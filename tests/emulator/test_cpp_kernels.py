@@ -268,7 +268,7 @@ def test_a_shared_tiling_header_may_name_the_hosts_headers(tmp_path):
 
 def test_names_we_lack_are_listed_at_once(tmp_path):
     source = """
-        template <typename T> __aicore__ void work(LocalTensor<T> t) { Exponential(t, t); }
+        template <typename T> __aicore__ void work(LocalTensor<T> t) { Gemm(t, t); }
         __global__ void k(GM_ADDR z) {
             LocalTensor<float> t;
             AscendC::Conv2D<float>(t);
@@ -277,10 +277,15 @@ def test_names_we_lack_are_listed_at_once(tmp_path):
     """
     result = run_cpp(tmp_path, source, {}, ONE_OUT)
     assert sorted((each.kind, each.line, each.message) for each in result.findings) == [
-        ("unsupported", 3, "Exponential is declared nowhere, and Ascend C's public API has no such name"),
+        ("unsupported", 3, "Gemm is not emulated"),
         ("unsupported", 6, "Conv2D is not emulated"),
     ]
-    assert {each.fix for each in result.findings} == {"Did you mean Exp?", None}
+
+
+def test_a_name_that_does_not_exist_is_a_slip_and_not_a_gap(tmp_path):
+    source = "__global__ void k(GM_ADDR z) { LocalTensor<float> t; AscendC::Exponential(t, t, 8); }"
+    with pytest.raises(InputError, match=r"Exponential is declared nowhere.* Did you mean Exp\?"):
+        run_cpp(tmp_path, source, {}, ONE_OUT)
 
 
 def test_a_buffer_pool_of_the_kernels_own_is_refused_by_name(tmp_path):

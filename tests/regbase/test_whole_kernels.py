@@ -24,7 +24,7 @@ ONE_OUT = {"z": (np.int32, 1)}
     [
         ("Hccl<> ring;", "HCCL"),
         ('#include "lib/hccl/hccl.h"', "HCCL"),
-        ("__simd_vf__ void spin() { Reg::Levitate(); }", "Levitate"),
+        ("__simd_vf__ void spin() { Reg::Conv2D(); }", "Conv2D"),
     ],
 )
 def test_what_is_not_emulated_is_named(tmp_path, use, name):

@@ -109,7 +109,9 @@ def test_a_rounding_that_the_chip_lacks_is_an_error(tmp_path):
 
 SCALARS = """
 #include "simt_api/asc_fp8.h"
-template <typename T> void decode(float* to) { for (int i = 0; i < 256; i++) { T v; v.bits = i; to[i] = ToFloat(v); } }
+template <typename T> __aicore__ void decode(float* to) {
+    for (int i = 0; i < 256; i++) { T v; v.bits = i; to[i] = ToFloat(v); }
+}
 __simt_vf__ void threads(float* x, uint8_t* y) {
     for (int i = 2 * threadIdx.x; i < 2048; i += 2 * blockDim.x) {
         auto in = [&](int row) { return make_float2(x[2048 * row + i], x[2048 * row + i + 1]); };
@@ -122,7 +124,7 @@ __simt_vf__ void threads(float* x, uint8_t* y) {
     }
 }
 __global__ __aicore__ void kernel(GM_ADDR x, GM_ADDR y, GM_ADDR z) {
-    float* to = (float*)z;
+    auto to = (__gm__ float*)z;
     decode<fp8_e4m3fn_t>(to), decode<fp8_e5m2_t>(to + 256), decode<fp8_e8m0_t>(to + 512), decode<hifloat8_t>(to + 768);
     decode<fp4x2_e2m1_t>(to + 1024), decode<fp4x2_e1m2_t>(to + 1280);
     asc_vf_call<threads>(dim3(32), (float*)x, y);

@@ -63,7 +63,7 @@ def explain_compile_error(
             f'{entry.where} is a template; give its arguments in `entry`, as in "{entry.name}<float>"'
         )
     shown = [
-        f"{error.file}:{error.line}: {_reword(error)}\n    {error.source}"
+        f"{error.file}:{error.line}: {_reword(error, code)}\n    {error.source}"
         + overloads.candidates(output, error.text)
         for error in errors[:MAX_ERRORS]
     ]
@@ -72,7 +72,7 @@ def explain_compile_error(
     return InputError("\n".join([*shown, *advice]))
 
 
-def _reword(error: Diagnostic) -> str:
+def _reword(error: Diagnostic, code: str) -> str:
     """Say it in the user's terms where the compiler speaks of our scaffolding."""
     if "UTUTIL_TILING_TYPE" in error.text:
         return (
@@ -82,11 +82,15 @@ def _reword(error: Diagnostic) -> str:
         return f"{match[1]} is not defined; it comes from the operator's OpDef, or from the `defines` setting"
     if (match := _NO_OVERLOAD.search(error.text)) and match[1] in all_instructions():
         return f"{error.text}: no emulated form of {match[1]} takes these arguments"
+    if (name := _library_name(error, code)) and not names.is_vendors(name):
+        near = " or ".join(names.nearest(name, code))
+        advice = f"Did you mean {near}?" if near else "If it is an inner name of CANN's, it is not emulated."
+        return f"{name} is declared nowhere, and Ascend C's public API has no such name. {advice}"
     return error.text
 
 
 def _missing_api(errors: list[Diagnostic], code: str) -> list[Finding]:
-    """One finding for each name that looks like Ascend C's and that neither we nor the user declare."""
+    """One finding for each name of Ascend C's that neither we nor the user declare."""
     for error in errors:
         if macro := _REFUSED_MACRO.search(code_only(error.source)):
             return [_unsupported(macro[0], error)]
@@ -97,23 +101,17 @@ def _missing_api(errors: list[Diagnostic], code: str) -> list[Finding]:
     ):
         return []
     for error in errors:
-        name = _refused_model(error) or _library_name(error, code)
+        name = _library_name(error, code)
+        name = _refused_model(error) or (name if name and names.is_vendors(name) else None)
         if name and name not in findings:
-            findings[name] = _unsupported(name, error, "" if name in _REFUSED.values() else code)
+            findings[name] = _unsupported(name, error)
     models = [finding for name, finding in findings.items() if name in _REFUSED.values()]
     return models or list(findings.values())
 
 
-def _unsupported(name: str, error: Diagnostic, code: str = "") -> Finding:
-    """Without `code`, the name is known to exist."""
-    message, fix = f"{name} is not emulated", None
-    if code and not names.is_vendors(name):
-        message = f"{name} is declared nowhere, and Ascend C's public API has no such name"
-        near = names.nearest(name, code)
-        fix = f"Did you mean {' or '.join(near)}?" if near else "Include the header that declares it."
-    return Finding(
-        kind="unsupported", file=error.file, line=error.line, message=message, source=error.source, fix=fix
-    )
+def _unsupported(name: str, error: Diagnostic) -> Finding:
+    message = f"{name} is not emulated"
+    return Finding(kind="unsupported", file=error.file, line=error.line, message=message, source=error.source)
 
 
 def _refused_model(error: Diagnostic) -> str | None:

@@ -110,7 +110,7 @@ def full(result: CaseResult, told: Told | None = None) -> RenderableType:
     head: list[RenderableType] = []
     if result.message and not phrases.is_explained(result):
         # Every case of a kernel that does not compile has the same long message.
-        earlier = "\n" in result.message and told.earlier(result.message, result.name)
+        earlier = told.earlier(result.message, result.name) if "\n" in result.message else None
         head.append(text(f"the same as in {earlier}" if earlier else result.message))
     head += [labelled(label, text(content), width=6) for label, content in phrases.case_rows(result)]
     return Group(_headline(result), Hanging(2, *head, *blocks), "")
