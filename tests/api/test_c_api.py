@@ -36,6 +36,10 @@ ON_910B = {
     "asc_datablock_reduce_max(y, b, 64);": B[7::8],
     "asc_repeat_reduce_min_only_value(y, b, 64);": B[:1],
     "asc_brcb(y, b, 1, 8, 1);": np.repeat(B[:8], 8),
+    f"{FULL} asc_reduce(y, a, a, 1, 1, 2, 8, 0);": A[1::2].copy(),
+    "__ubuf__ float* lists[] = {a, b, a, a}; asc_mrgsort4(y, lists, 1, 1, 1, 0, 0, false, 3);": np.r_[
+        B[:2], A[:2]
+    ],
     "asc_copy_ub2ub(y, a, 2, 1, 7, 0);": np.r_[A[:8], B[:8]],
     "asc_set_copy_pad_val(9.0f); asc_copy_gm2ub_align(y, x, 1, 20, 1, 2, 0, 0);": np.float32(
         [9, *A[:5], 9, 9]

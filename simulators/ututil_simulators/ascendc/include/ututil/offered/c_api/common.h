@@ -9,6 +9,11 @@
 #define UTUTIL_C_PLAIN(name, parameters, ...) UTUTIL_OFFER(, name) inline auto name(UTUTIL_SPREAD parameters UTUTIL_SITE) { return __VA_ARGS__; }
 #define UTUTIL_C_ALIAS(name, other) UTUTIL_OFFER(, name) template <typename... Values> auto name(Values... values) { return other(values...); }
 
+#define ASC_IS_AIV ASCEND_IS_AIV
+#define ASC_IS_AIC ASCEND_IS_AIC
+#define ASC_IS_NOT_AIV ASCEND_IS_NOT_AIV
+#define ASC_IS_NOT_AIC ASCEND_IS_NOT_AIC
+
 UTUTIL_OFFER(, asc_init)
 inline void asc_init(UTUTIL_SITE) {
     if (g_coreType == AscendC::AIC) return;

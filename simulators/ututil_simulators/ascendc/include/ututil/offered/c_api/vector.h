@@ -99,3 +99,15 @@ UTUTIL_C_COUNTED(asc_gather, (typename T), (T* dst, T* src, uint32_t* offsets), 
 UTUTIL_C_CALL(asc_brcb, (typename T), (T* dst, T* src, uint16_t dstBlock, uint16_t dstRepeat, ututil::Repeats repeats), vbrcb(dst, src, dstBlock, dstRepeat, repeats, site))
 UTUTIL_C_CALL(asc_transpose, (typename T), (T* dst, T* src), vtranspose(dst, src, site))
 UTUTIL_C_CALL(asc_bitsort, (typename T), (T* dst, T* scores, uint32_t* indices, ututil::Repeats repeats), vbitsort(dst, scores, indices, repeats, site))
+UTUTIL_C_CALL(asc_mrgsort4, (typename T),
+              (T* dst, T* const* src, ututil::Repeats repeats, uint16_t first, uint16_t second, uint16_t third, uint16_t fourth, bool suspends, uint8_t valid),
+              uint16_t lengths[] = {first, second, third, fourth};
+              auto list = [&](int i) { return ututil::local(src[valid >> i & 1 ? i : 0]); };
+              AscendC::MrgSort(ututil::local(dst), AscendC::MrgSortSrcList<T>(list(0), list(1), list(2), list(3)), {lengths, suspends, valid, repeats}, site))
+UTUTIL_C_CALL(asc_reduce, (typename T), (T* dst, T* src, T* bits, uint16_t repeats, uint8_t srcBlock, uint8_t pattern, uint16_t srcRepeat, uint8_t bitsRepeat),
+              vreducev2(dst, src, bits, repeats, srcBlock, pattern, srcRepeat, bitsRepeat, site))
+UTUTIL_C_PLAIN(asc_set_va_reg, (ub_addr8_t which, const void* addresses,), set_va_reg_sb(which, static_cast<const uint64_t*>(addresses)))
+#define UTUTIL_C_TRANSPOSE(bits)                                                                                                            \
+    UTUTIL_C_CALL(asc_transto5hd_b##bits, (typename = void), (ub_addr8_t dst, ub_addr8_t src, ututil::Repeats repeats, uint16_t dstRepeat, uint16_t srcRepeat), \
+                  scatter_vnchwconv_b##bits(dst, src, repeats, dstRepeat, srcRepeat, site))
+UTUTIL_C_TRANSPOSE(16) UTUTIL_C_TRANSPOSE(32)
