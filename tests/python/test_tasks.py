@@ -62,10 +62,15 @@ def test_a_task_with_nothing_beside_it_is_skipped_without_running(ututil, tmp_pa
 
 def test_an_operator_is_judged_against_the_model(ututil, tmp_path, operator):
     (tmp_path / "right.py").write_text(TASK)
-    (tmp_path / "wrong.py").write_text(TASK.replace("x + self", "x - self"))
+    (tmp_path / "wrong.py").write_text(TASK.replace("x + self.alpha * self.x2", "self.x2 + self.alpha * x"))
+    literal = TASK.replace("[torch.randn(batch_size, width)]", "[torch.randn(4096, 512)]")
+    (tmp_path / "literal.py").write_text(literal.replace("4096, 1 << 20", "1, 1"))
     found = cases(ututil)
     assert found["right"]["status"] == "passed"
     assert "batch_size = 8 (of 4096), width = 16384 (of 1048576)" in found["right"]["notes"][-1]
+    # The tiling function refuses its unequal shapes, so the full size is tried too.
+    assert "the first size = 256 (of 4096)" in found["literal"]["notes"][-1]
+    assert (found["literal"]["status"], found["literal"]["refused_by"]) == ("failed", "tiling")
     assert found["wrong"]["outputs"][0]["first_mismatch"]["line"] == 37
 
 

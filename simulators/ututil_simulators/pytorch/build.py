@@ -48,7 +48,7 @@ def build_extension(program: Program) -> Extension:
     blanks = programs.written_once("extension-headers", of_npu | of_torch)
     mixed = replace(program, include_dirs=(blanks, *program.include_dirs))
     folders = [programs.written_once("extension-headers", of_npu), _ACL]
-    objects, kernels, launchers = [], {}, dict[str, str]()
+    objects, kernels, launchers = [], dict[str, tuple[Kernel, Entry]](), dict[str, str]()
     try:
         for source in sorted(codes, key=lambda source: "__global__" not in codes[source]):
             text = line_directive(source) + read_source(source) + "\n"

@@ -1,6 +1,7 @@
 """Serves a task's operator calls and launches on the emulator, and keeps each as a run."""
 
 import ctypes
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +24,7 @@ from ututil_simulators.ascendc.entries import Entry
 from ututil_simulators.chips import find_chip
 from ututil_simulators.device.device import Device
 from ututil_simulators.emulator.machine.memory import POISON
-from ututil_simulators.host import Operator
+from ututil_simulators.host import Attribute, Operator
 from ututil_simulators.host.project import kernels_of
 from ututil_simulators.launch import Kernel, Launch, Pointer, Tensor, flatten
 from ututil_simulators.runtime.host_half import template_arguments
@@ -67,6 +68,7 @@ class Npu:
     # C++ and torch wrap an exception that passes through them, so the first is kept as it was.
     problem: Exception | None = None
     _callees: dict[Path, Callee] = field(default_factory=dict)
+    _warnings: list[Finding] = field(default_factory=list)
     _device: Device = field(default_factory=Device)
 
     def callee(self, name: str | None) -> Callee | None:
@@ -94,6 +96,19 @@ class Npu:
         self.run.last.folder.manifest.findings.append(Finding(kind=kind, message=message, fix=fix, **place))  # type: ignore[arg-type]
         raise Stopped
 
+    def _warn(self, message: str, at: Caller, fix: str) -> None:
+        """It goes with the next launch."""
+        self._warnings.append(
+            Finding(
+                kind="invalid-argument",
+                severity="warning",
+                message=message,
+                file=at.file,
+                line=at.line,
+                fix=fix,
+            )
+        )
+
     def execute(self, name: str, file: bytes, line: int, kinds: str, arguments: list[Any]) -> None:
         """EXEC_NPU_CMD."""
         self._serve(lambda: self._execute(name, Caller(os.fsdecode(file), line), kinds, arguments))
@@ -116,8 +131,11 @@ class Npu:
                 at,
             )
         given = dict(zip(names, arguments, strict=True))
-        self._check_types(operator, given, dict(zip(names, kinds, strict=True)), at)
-        attrs = {each.name: given[each.name] for each in operator.attrs}
+        self._check_tensors(operator, given, at)
+        attrs = {
+            each.name: self._as_received(each, given[each.name], kinds[names.index(each.name)], at)
+            for each in operator.attrs
+        }
         self.call(
             callee,
             [given[each] for each in sources],
@@ -126,18 +144,22 @@ class Npu:
             at,
         )
 
-    def _check_types(
-        self, operator: Operator, given: dict[str, Any], kinds: dict[str, str], at: Caller
-    ) -> None:
+    def _as_received(self, attribute: Attribute, value: Any, kind: str, at: Caller) -> Any:
         """EXEC_NPU_CMD calls through a pointer cast to the arguments' own types, so nothing converts them."""
-        for attribute in operator.attrs:
-            letter, wanted = _PASSED_AS.get(attribute.type, (kinds[attribute.name], ""))
-            if kinds[attribute.name] != letter:
-                passed = _CPP_TYPES[kinds[attribute.name]]
-                message = (
-                    f"aclnn takes {attribute.name} as {wanted}, but is given {passed}, and so reads garbage"
-                )
-                self._stop("invalid-argument", message, at, f"Pass a variable of type {wanted}.")
+        letter, wanted = _PASSED_AS.get(attribute.type, (kind, ""))
+        if kind == letter:
+            return value
+        message = (
+            f"aclnn takes {attribute.name} as {wanted}, but is given {_CPP_TYPES[kind]}, and reads garbage"
+        )
+        fix = f"Pass a variable of type {wanted}."
+        if attribute.type != "float":
+            self._stop("invalid-argument", message, at, fix)
+        # Kernels that ignore the value are correct on a device. A float's bits make a double near 0.
+        self._warn(message, at, fix)
+        return 0.0 if kind == "f" else math.nan
+
+    def _check_tensors(self, operator: Operator, given: dict[str, Any], at: Caller) -> None:
         for parameter in (*operator.inputs, *operator.outputs):
             value = given[parameter.name]
             if value is not None and not all(map(is_torch, value if isinstance(value, list) else [value])):
@@ -164,10 +186,7 @@ class Npu:
         for name, array in given.items():
             if at and not array.flags.c_contiguous:
                 message = f"{name} is not contiguous; only with AutoContiguous() is that handled"
-                finding = Finding(
-                    kind="invalid-argument", severity="warning", message=message, file=at.file, line=at.line
-                )
-                prepared.findings.append(finding)
+                self._warn(message, at, f"Pass {name}.contiguous().")
 
         def filled(tensor: Tensor) -> Tensor:
             is_set = (
@@ -205,7 +224,7 @@ class Npu:
                 continue
             start, size = allocation or (pointer, 0)
             name = names.setdefault(start, parameter.name + " (not a tensor's memory)" * (not allocation))
-            memories[name] = np.frombuffer((ctypes.c_uint8 * size).from_address(start), np.uint8)
+            memories[name] = np.frombuffer(memoryview((ctypes.c_uint8 * size).from_address(start)), np.uint8)
             arguments.append(Pointer(name, pointer - start))
         inputs = {name: each for name, each in memories.items() if not _is_fresh(each)}
         launch = Launch(
@@ -232,6 +251,8 @@ class Npu:
         dump_dir = self.run.dump_dir(name)
         kept = self.run.last
         kept.part.callers = (at,) if at else ()
+        kept.folder.manifest.findings += self._warnings
+        self._warnings.clear()
         try:
             ran = run_tracked(self._device, prepared.launch, dump_dir)
         except InputError as error:

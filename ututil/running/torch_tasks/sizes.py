@@ -16,10 +16,12 @@ import torch
 from ututil_dumps.base.files import reading
 
 SMALL = 1 << 18  # elements of inputs and weights that a task is reduced to
-_BATCH = re.compile(r"(?i)batch.*|bs|b|n")
+_BATCH = re.compile(r"(?i)batch.*|bs|b|n|the first size")
+_MAKER = re.compile(r"torch\.(randn?|ones|zeros)")
 _LEAST_BATCH, _LEAST = 8, 16
 
-Key = tuple[int, int | None]  # a statement's number, and a place in its tuple
+# A statement's number, with a place in its tuple or, for get_inputs, a size that stands in it.
+Key = tuple[int, int | None]
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,18 @@ def _number(node: ast.expr) -> int | None:
     return None
 
 
+def _literal_sizes(function: ast.AST) -> list[Any]:
+    """The numbers in `torch.rand(64, 8)` and its like, in order. Equal ones are changed together."""
+    calls = [
+        node
+        for node in ast.walk(function)
+        if isinstance(node, ast.Call) and _MAKER.fullmatch(ast.unparse(node.func))
+    ]
+    nodes = [node for call in calls for each in call.args for node in getattr(each, "elts", [each])]
+    sizes = [node for node in nodes if isinstance(node, ast.Constant) and type(node.value) is int]
+    return sorted(sizes, key=lambda node: (node.lineno, node.col_offset))
+
+
 def execute(path: Path, tree: ast.Module) -> ModuleType:
     module = sys.modules[f"<{path.stem}>"] = ModuleType(f"<{path.stem}>")
     module.__file__ = str(path)
@@ -65,6 +79,11 @@ class TaskFile:
         self._written: dict[Key, int] = {}
         self._names: dict[Key, str] = {}
         for number, statement in enumerate(self._tree.body):
+            if isinstance(statement, ast.FunctionDef) and statement.name == "get_inputs":
+                sizes = dict.fromkeys(node.value for node in _literal_sizes(statement))
+                for order, size in enumerate(sizes):
+                    self._written[number, size] = size
+                    self._names[number, size] = "a size" if order else "the first size"
             if not isinstance(statement, ast.Assign):
                 continue
             target, value = statement.targets[0], statement.value
@@ -81,7 +100,12 @@ class TaskFile:
         tree = ast.Module(list(self._tree.body), [])
         for (number, place), value in values.items():
             statement: Any = copy.deepcopy(tree.body[number])
-            if place is None:
+            if isinstance(statement, ast.FunctionDef):
+                for node, written in zip(
+                    _literal_sizes(statement), _literal_sizes(self._tree.body[number]), strict=True
+                ):
+                    node.value = value if written.value == place else node.value
+            elif place is None:
                 statement.value = ast.Constant(value)
             else:
                 statement.value.elts[place] = ast.Constant(value)

@@ -47,6 +47,8 @@ def run_task(case: TaskCase, job: Job, settings: Settings) -> CaseResult:
     started = time.perf_counter()
     if asked := settings.cann_needed_by or (settings.debugger and f"--{settings.debugger}"):
         return job.result("skipped", f"a task runs only on the emulator, and without {asked}")
+    if settings.only_blocks:
+        return job.result("skipped", "a task's own code needs whole results, so --only-blocks does not apply")
     task = _Task(case, job, settings)
     result = task.run()
     result.seconds = time.perf_counter() - started
@@ -127,9 +129,9 @@ class _Task:
                 with user_code(folder, "the task's Model failed"):
                     task = file.load(size.values)
                     arguments = self._seeded(task.get_init_inputs)
-                    inputs = task.get_inputs()
                     # Both models draw their weights from the same seed, as in KernelBench.
                     model = self._seeded(lambda: task.Model(*copy.deepcopy(arguments)))
+                    inputs = task.get_inputs()  # not seeded anew, or they would equal the weights
                     expected = list(tensors_in(model(*copy.deepcopy(inputs))))
                 progress.note(stage="the task's own code")
                 actual = self._candidate(task, model, arguments, inputs, expected)
