@@ -95,6 +95,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     store: Path = Path(".ututil/store")
     simulator_lib_path: Path | None = None
     error_threshold: tuple[float, float] | None = None
+    coverage_dir: Path | None = None  # where each run leaves what it reached, if that is measured
     debugger: Literal["pdb", "gdb"] | None = None
 
     @property

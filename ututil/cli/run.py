@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,6 +52,9 @@ if TYPE_CHECKING:
     from ututil.running.job import Job
     from ututil.running.schedule import CoreProgress
     from ututil.running.session import Session
+    from ututil.verdict.coverage import CodeCoverage
+
+    _Outcome = tuple[list[CaseResult], CodeCoverage | None]
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -108,6 +112,12 @@ def command(
     html: Annotated[
         Path | None, option(_REPORTS, "--html", metavar="FILE", help="Write the HTML report.")
     ] = None,
+    cov: Annotated[
+        bool, option(_REPORTS, "--cov", help="Show the lines, branches and tiling keys that no case reached.")
+    ] = False,
+    lcov: Annotated[
+        Path | None, option(_REPORTS, "--lcov", metavar="FILE", help="Also write that coverage for lcov.")
+    ] = None,
     st_report: Annotated[
         Path | None, option(_REPORTS, "--st-report", metavar="FILE", help="Write msopst's st_report.json.")
     ] = None,
@@ -130,13 +140,13 @@ def command(
     process_num: Annotated[int | None, _vendor("--process_num")] = None,
     error_threshold: Annotated[str | None, _vendor("-err_thr", "--error_threshold", "--err-thr")] = None,
     out: Annotated[Path | None, _vendor("-out", "--output")] = None,
+    cov_report: Annotated[str | None, _vendor("--cov_report")] = None,
+    cov_report_path: Annotated[Path, _vendor("--cov_report_path")] = Path("cov_report"),
     without_effect: Annotated[
         Words,
         _vendor(
             "--test_report",
             "--test_report_path",
-            "--cov_report",
-            "--cov_report_path",
             "-d",
             "--device_id",
             "-err_report",
@@ -161,13 +171,17 @@ def command(
 
     if without_effect:
         print(
-            "note: the vendor's report, coverage and device flags have no effect; see --junit",
+            "note: the vendor's report and device flags have no effect; see --junit",
             file=sys.stderr,
         )
     if pdb and gdb:
         raise InputError("choose one of --pdb and --gdb")
     if (pdb or gdb) and simulator not in (None, "auto", "emulator"):
         raise InputError("--pdb and --gdb work on the emulator only")
+    cov = cov or bool(lcov)
+    if cov and (pdb or gdb):
+        raise InputError("--cov does not work with --pdb or --gdb")
+    prefers_emulator = (only_blocks or cov) and simulator in (None, "auto")
     if process_num == 0:
         process_num = max(1, available_cpus() - 1)
     settings = load_settings(
@@ -181,7 +195,7 @@ def command(
         include_dirs=include or None,
         libraries=library or None,
         defines=define or None,
-        simulator="emulator" if pdb or gdb or (only_blocks and simulator in (None, "auto")) else simulator,
+        simulator="emulator" if pdb or gdb or prefers_emulator else simulator,
         toolkit=toolkit,
         simulator_lib_path=simulator_lib_path,
         seed=seed,
@@ -201,6 +215,12 @@ def command(
             f"--only-blocks works on the emulator only, and so not with {settings.cann_needed_by}"
         )
     asked = {"--junit": junit, "--html": html, "--st-report": st_report or (out and out / "st_report.json")}
+    if cov and (other := settings.cann_needed_by or (settings.scheduler and "a cluster")):
+        raise InputError(f"--cov works on this machine's emulator only, and so not with {other}")
+    if cov_report and not (pdb or gdb or settings.scheduler):  # it leaves the choice of simulator alone
+        asked["--lcov"] = cov_report_path / "coverage.info"
+    if lcov:
+        asked["--lcov"] = lcov
     reports = {flag: path for flag, path in asked.items() if path}
     if len({path.resolve() for path in reports.values()}) < len(reports):
         raise InputError(f"{' and '.join(reports)} each need a file of their own")
@@ -219,19 +239,20 @@ def command(
         loop=run_until_interrupted,
         while_debugging=ctrl_c_for_debugger,
     )
+    run = partial(_run_measured, session) if cov or "--lcov" in reports else lambda: (session.run(), None)
     if as_brief:
-        results = session.run()
+        results, coverage = run()
         print_brief(results + session.cut_short)
     elif as_json:
-        results = session.run()
-        print_json({"cases": results})
+        results, coverage = run()
+        print_json({"cases": results} | ({"coverage": coverage} if coverage else {}))
     else:
-        results = _run_in_view(session, verbose, started)
+        results, coverage = _run_in_view(session, run, verbose, started)
     for flag, path in reports.items():
         from ututil.reports.files import write_report
 
         # A CI server reads the report alone, and must not take a run that was cut short for a clean one.
-        write_report(flag, path, results + session.cut_short, settings.store)
+        write_report(flag, path, results + session.cut_short, settings.store, coverage)
 
     status = exit_status(results)
     if session.interrupted_by or session.not_run:
@@ -242,6 +263,21 @@ def command(
     elif status == 2:
         print_error("nothing to run: every case was skipped")
     raise typer.Exit(128 + session.interrupted_by if session.interrupted_by else status)
+
+
+def _run_measured(session: "Session") -> "_Outcome":
+    import tempfile
+
+    import msgspec
+
+    from ututil.verdict.coverage import gathered, summarise
+
+    with tempfile.TemporaryDirectory(prefix="ututil-coverage-") as folder:
+        session.settings = msgspec.structs.replace(session.settings, coverage_dir=Path(folder))
+        results = session.run()
+        if any(result.simulator == "cann" for result in results):
+            print("note: kernels that ran on CANN add no coverage; --cov uses the emulator", file=sys.stderr)
+        return results, summarise(gathered(Path(folder)))
 
 
 def _parse_blocks(text: str) -> tuple[int, ...]:
@@ -261,7 +297,9 @@ def _parse_threshold(text: str) -> tuple[float, float]:
     raise InputError(f'-err_thr takes two numbers from 0 to 1, such as "[0.01,0.05]", not {text!r}')
 
 
-def _run_in_view(session: "Session", verbose: bool, started: float) -> "list[CaseResult]":
+def _run_in_view(
+    session: "Session", run: "Callable[[], _Outcome]", verbose: bool, started: float
+) -> "_Outcome":
     """Print a line for each case as it ends; then those with more to tell, in full; then the summary."""
     from ututil.reports.layout import text
     from ututil.reports.terminal.verdicts import Told, brief, full, summary
@@ -274,7 +312,7 @@ def _run_in_view(session: "Session", verbose: bool, started: float) -> "list[Cas
             advance()
 
         session.on_result = show
-        results = session.run()
+        results, coverage = run()
     console.print()
     for result in results:
         if (
@@ -285,11 +323,15 @@ def _run_in_view(session: "Session", verbose: bool, started: float) -> "list[Cas
             or result.notes
         ):
             console.print(full(result, None if verbose else in_full))
+    if coverage:
+        from ututil.reports.terminal.coverage import coverage_report
+
+        console.print(coverage_report(coverage))
     for simulator, reason in dict.fromkeys((result.simulator, result.simulator_reason) for result in results):
         if reason:
             console.print(text((f"simulator: {simulator} ({reason})", "dim")))
     console.print(summary(results, time.perf_counter() - started))
-    return results
+    return results, coverage
 
 
 @contextlib.contextmanager

@@ -7,12 +7,14 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ututil.reports.coverage import LCOV_MARK, lcov
 from ututil.results import CaseResult
+from ututil.verdict.coverage import CodeCoverage
 from ututil_dumps.base.errors import InputError, located
 from ututil_dumps.base.files import check_replaceable, writing
 
 # The words by which an earlier report of ours is known. pytest's and msopst's own have the same form.
-_MARKS = {"--junit": ' name="ututil"', "--st-report": '"run_cmd": "ututil'}
+_MARKS = {"--junit": ' name="ututil"', "--st-report": '"run_cmd": "ututil', "--lcov": LCOV_MARK}
 
 
 def check_report_path(flag: str, path: Path) -> None:
@@ -26,7 +28,9 @@ def check_report_path(flag: str, path: Path) -> None:
             check_replaceable(path, _MARKS[flag])
 
 
-def write_report(flag: str, path: Path, results: list[CaseResult], store: Path) -> None:
+def write_report(
+    flag: str, path: Path, results: list[CaseResult], store: Path, coverage: CodeCoverage | None = None
+) -> None:
     with located(flag), writing(path):
         if flag == "--junit":
             from ututil.reports.junit import write_junit
@@ -35,7 +39,9 @@ def write_report(flag: str, path: Path, results: list[CaseResult], store: Path) 
         elif flag == "--html":
             from ututil.reports.html import write_report as write_page
 
-            write_page(path, results, store)
+            write_page(path, results, store, coverage)
+        elif flag == "--lcov":
+            path.write_text(lcov(coverage or CodeCoverage([], [])), "utf-8", "surrogateescape")
         else:
             from ututil.reports.msopst import write_report as write_st_report
 

@@ -12,12 +12,14 @@ from ututil.running.checked import Checked
 from ututil.running.programs.executing import Executed
 from ututil.sweep.records import Sweep
 from ututil.tune.variants import Candidate
+from ututil.verdict.coverage import CodeCoverage
 
 
 class Cases(msgspec.Struct):
     """What `run --json` and `diff --json` print."""
 
     cases: list[CaseResult]
+    coverage: CodeCoverage | msgspec.UnsetType = msgspec.UNSET  # with --cov
 
 
 class Checks(msgspec.Struct):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import anyio
 
 from ututil.results import CaseResult
-from ututil.running.calls import tasks
+from ututil.running.calls import covering, tasks
 from ututil.running.job import DEFAULT_TIMEOUTS, Job
 from ututil.settings import Settings
 from ututil.workers.pool import Pool, WorkerLost
@@ -58,7 +58,7 @@ async def run_job(
             on_progress(job, CoreProgress(*note["progress"]) if note.get("progress") else None)
 
     try:
-        task = partial(tasks.run, job, settings)
+        task = partial(covering.run if settings.coverage_dir else tasks.run, job, settings)
         return await pool.call(
             task,
             timeout=job.timeout(settings),

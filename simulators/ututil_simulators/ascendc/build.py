@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import pickle
 import re
 from collections.abc import Mapping
@@ -17,7 +18,7 @@ from ututil_simulators.ascendc.scan import LANGUAGE_FLAGS, Scan, scan_kernel
 from ututil_simulators.chips import Chip
 from ututil_simulators.emulator.machine.registry import is_instruction
 from ututil_simulators.launch import Kernel
-from ututil_simulators.toolchain import structs
+from ututil_simulators.toolchain import coverage, structs
 from ututil_simulators.toolchain.build import Header, compile_object, link, notes_in
 from ututil_simulators.toolchain.cache import Built, code_version
 from ututil_simulators.toolchain.compiler import (
@@ -84,6 +85,10 @@ def build_kernel(
     compiled = _compile(
         kernel, scan, entry, declaration, _launcher(scan, struct_values, tiling_struct), debug=debug
     )
+    if measurement := coverage.measurement():
+        from ututil_simulators.ascendc.coverage import is_own
+
+        measurement.objects.append(coverage.Counted(compiled.path, False, functools.partial(is_own, kernel)))
     try:
         runtime = compile_object(
             include_line(_HERE / "runtime.cpp") + include_line(_HERE / "half.cpp"), _RUNTIME_FLAGS
@@ -91,7 +96,8 @@ def build_kernel(
         # Host code that came in through one of the kernel's headers is never run, but must still link.
         content = compiled.path.read_bytes()
         libraries = [] if re.search(b"ios_base|fstream", content) else _no_libraries()
-        linked = link([compiled, runtime], ["-shared", "-Wl,-Bsymbolic", *libraries])
+        objects = [compiled, runtime, *coverage.counting_runtime(find_compiler())]
+        linked = link(objects, ["-shared", "-Wl,-Bsymbolic", *libraries])
         return BuiltKernel(linked.path, pickle.loads(notes_in(content)))
     except CompileError as error:
         raise explain_compile_error(error.output, kernel, entry, scan.code) from None
@@ -124,7 +130,11 @@ def _compile(kernel: Kernel, scan: Scan, entry: Entry, before: str, after: str, 
     def attempt() -> Built:
         header = Header(scan.header, flags)
         return compile_object(
-            source, [*flags, *_more_instrumentation(scan)], header, repair, annotate=annotate
+            source,
+            [*flags, *_more_instrumentation(scan), *coverage.counting_flags(find_compiler())],
+            header,
+            repair,
+            annotate=annotate,
         )
 
     # A change to these builds it again.

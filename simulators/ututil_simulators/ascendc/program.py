@@ -16,7 +16,7 @@ from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY, Qualifie
 from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Site
 from ututil_simulators.launch import Launch, Pointer
-from ututil_simulators.toolchain import structs
+from ututil_simulators.toolchain import coverage, structs
 from ututil_simulators.toolchain.preprocessed import Place, Preprocessed
 
 _Made = TypeVar("_Made")
@@ -59,6 +59,11 @@ class CppProgram:
             kernel_type.core_mix(lambda unit: build(unit).path) if launch.chip.split_cores else VECTOR_ONLY
         )
         built = {core_id.unit: build(core_id.unit) for core_id in self.core_ids(0)}
+        if measurement := coverage.measurement():
+            from ututil_simulators.ascendc.coverage import known_from_text
+
+            for unit in built:
+                measurement.known.add(known_from_text(kernel, scan(unit), launch.tiling_key))
         self._libraries = {unit: load(each, kernel, launch.chip) for unit, each in built.items()}
         reviews = [each.review for each in built.values()] if launch.checks else []
         self._refused = findings_of(reviews, launch.chip)

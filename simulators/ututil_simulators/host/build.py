@@ -23,6 +23,7 @@ from ututil_simulators.host.headers import (
 )
 from ututil_simulators.host.project import SOURCE_SUFFIXES, Project, is_api_layer
 from ututil_simulators.host.weaken import weakened
+from ututil_simulators.toolchain import coverage
 from ututil_simulators.toolchain.build import compile_object, link
 from ututil_simulators.toolchain.cache import Built, cache_dir, write_whole
 from ututil_simulators.toolchain.compiler import CompileError, find_host_compiler, include_line
@@ -103,13 +104,14 @@ class HostBuild:
     def _build(self, sources: Sequence[Path], pool: ThreadPoolExecutor) -> Built:
         runtime = pool.submit(self.support)
         objects = list(pool.map(self.compile, sources))
+        counters = coverage.counting_runtime(find_host_compiler())
         # Which other sources these needed last time, to save the links that fail.
         memo = cache_dir() / f"{digest(str([each.path for each in objects]).encode())}.needs"
         needed, added = _recall(memo), dict[Path, Built | None]()
         while True:
             fresh = [path for path in needed if path not in added]
             added |= zip(fresh, pool.map(self._compile_needed, fresh), strict=True)
-            linked = [*objects, *filter(None, added.values()), *runtime.result()]
+            linked = [*objects, *filter(None, added.values()), *counters, *runtime.result()]
             try:
                 return _link(linked, self.link_flags)
             except CompileError as error:
@@ -122,9 +124,17 @@ class HostBuild:
             write_whole(memo, json.dumps(list(map(str, needed))))
 
     def compile(self, source: Path) -> Built:
-        return compile_object(
-            include_line(source), self.flags(source), core_header(), _add_limits, find_host_compiler()
-        )
+        compiler = find_host_compiler()
+        counting = coverage.counting_flags(compiler) if self._is_own(str(source)) else []
+        flags = [*self.flags(source), *counting]
+        built = compile_object(include_line(source), flags, core_header(), _add_limits, compiler)
+        if counting and (measurement := coverage.measurement()):
+            measurement.objects.append(coverage.Counted(built.path, True, self._is_own))
+        return built
+
+    def _is_own(self, file: str) -> bool:
+        path, folder = Path(file), self.project.folder
+        return path.is_relative_to(folder) and not path.is_relative_to(folder / "tests")
 
     def _compile_needed(self, source: Path) -> Built | None:
         """A shared tiling function names every chip's code, but calls only this one's."""

@@ -4,18 +4,24 @@ Each uses the compiler for kernels unless it is given another.
 """
 
 import os
+import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ututil_dumps.base.manifest import digest
-from ututil_simulators.toolchain.cache import Built, Inputs, cached
+from ututil_simulators.toolchain.cache import Built, Inputs, cached, code_version
 from ututil_simulators.toolchain.compiler import CompileError, Compiler, find_compiler
 from ututil_simulators.toolchain.dependencies import compile_inputs, environment_folders
 from ututil_simulators.toolchain.listing import Listing, read_gcc, read_llvm
 
+if TYPE_CHECKING:
+    from ututil_simulators.toolchain.flow_graphs import Graph
+
 # The cxx extra switches the undefined-behaviour sanitizer on unless told not to.
 _COMMON_FLAGS = ("-std=c++17", "-fPIC", "-w", "-fno-sanitize=undefined")
+_COVERED = "--coverage"
 
 # Given a source and the compiler's complaints about it: another source to try, or the same.
 Repair = Callable[[str, str], str]
@@ -66,7 +72,7 @@ def compile_object(
         text = source
         while True:
             try:
-                if annotate:
+                if annotate or _COVERED in flags:
                     own = _compile_annotated(text, first, flags, output, compiler, annotate)
                 else:
                     own = _translate(text, [*first, *flags, "-c"], output, compiler)
@@ -77,6 +83,8 @@ def compile_object(
                 return own | inputs | {name: "content" for name in own if own[name] == "content"}
 
     before = build_key(header.source, header.flags, compiler) if header else []
+    if _COVERED in flags:
+        before += code_version(Path(__file__).with_name("flow_graphs.py"))
     return cached([*build_key(source, flags, compiler), *before], ".o", make)
 
 
@@ -85,13 +93,20 @@ def notes_in(compiled: bytes) -> bytes:
     return compiled[-8 - int.from_bytes(compiled[-8:], "little") : -8]
 
 
+def graphs_in(compiled: Path) -> "dict[int, Graph]":
+    """Of an object file that was compiled for coverage. They stand before its notes."""
+    content = compiled.read_bytes()
+    graphs: dict[int, Graph] = pickle.loads(notes_in(content[: -8 - len(notes_in(content))]))
+    return graphs
+
+
 def _compile_annotated(
     source: str,
     first: Sequence[str],
     flags: Sequence[str],
     output: Path,
     compiler: Compiler,
-    annotate: Annotate,
+    annotate: Annotate | None,
 ) -> Inputs:
     """The listing comes from the same compile, so nothing is parsed twice."""
     listed = output.with_name("unit.ll")
@@ -101,12 +116,19 @@ def _compile_annotated(
         compiler.run([*_COMMON_FLAGS, *flags, "-c", str(listed), "-o", str(output)], output.parent)
     else:
         dump = f"-fdump-tree-ssa-lineno-asmname={listed}"
-        inputs = _translate(source, [*first, *flags, dump, "-c"], output, compiler)
+        inputs = _translate(source, [*first, *flags, *[dump] * bool(annotate), "-c"], output, compiler)
     read = read_llvm if compiler.is_clang else read_gcc
-    notes = annotate(source, read(os.fsdecode(listed.read_bytes())))
-    # A linker ignores what follows the last section. So the two are cached as one, and cannot part.
+    listing = os.fsdecode(listed.read_bytes()) if annotate or compiler.is_clang else ""
+    parts = [annotate(source, read(listing)) if annotate else b""]
+    if _COVERED in flags:
+        from ututil_simulators.toolchain.flow_graphs import read_graphs
+
+        notes = next(output.parent.glob("*.gcno"), None)  # clang writes none where it has nothing to count
+        graphs = read_graphs(notes.read_bytes(), listing if compiler.is_clang else "") if notes else {}
+        parts.insert(0, pickle.dumps(graphs))
+    # A linker ignores what follows the last section. So all are cached as one, and cannot part.
     with output.open("ab") as file:
-        file.write(notes + len(notes).to_bytes(8, "little"))
+        file.writelines(part + len(part).to_bytes(8, "little") for part in parts)
     return inputs
 
 

@@ -14,11 +14,13 @@ from typing import Any
 import jinja2
 import msgspec
 
+from ututil.reports import coverage as coverage_words
 from ututil.reports import phrases, tables
 from ututil.reports.html.error_map import COARSE, FINE, error_map
 from ututil.reports.html.timeline import timeline
 from ututil.reports.layout import place, printable
 from ututil.results import CaseResult
+from ututil.verdict.coverage import CodeCoverage
 from ututil.verdict.outputs import Places
 from ututil.verdict.run_pairs import stored_file
 from ututil.verdict.runs import open_run, ownership_of
@@ -38,6 +40,7 @@ _MOST_OUTPUTS = 16
 _MOST_FINE_CASES, _MOST_FINE_OUTPUTS = 5, 2
 _MOST_CHARACTERS = 4000
 _CONTEXT_LINES = 2
+_MOST_COVERAGE_LINES = 3000  # of source, over all files
 
 
 def check_target(path: Path) -> None:
@@ -98,7 +101,17 @@ def _anchors(results: Sequence[CaseResult]) -> list[str]:
     return anchors
 
 
-def render_page(results: Sequence[CaseResult], store: Path) -> str:
+def _coverage_section(environment: jinja2.Environment, coverage: CodeCoverage) -> str:
+    shown, room = {}, _MOST_COVERAGE_LINES
+    for file in coverage.files:
+        if 0 < len(rows := list(coverage_words.excerpts(file))) <= room:
+            shown[file.file], room = [(*row[:2], row[2][:200]) for row in rows], room - len(rows)
+    return environment.get_template("coverage.html").render(
+        coverage=coverage, shown=shown, words=coverage_words
+    )
+
+
+def render_page(results: Sequence[CaseResult], store: Path, coverage: CodeCoverage | None = None) -> str:
     """Failures come first, and so are the last to lose their charts and then their details."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
@@ -116,7 +129,8 @@ def render_page(results: Sequence[CaseResult], store: Path) -> str:
         key=lambda pair: (phrases.WORST_FIRST.index(pair[0].status), not phrases.warnings(pair[0])),
     )
     sections: list[str] = []
-    room, chart_room, spans = _CASE_BYTES, _CHART_BYTES, _MOST_SPANS
+    covered = _coverage_section(environment, coverage) if coverage else ""
+    room, chart_room, spans = _CASE_BYTES - len(covered.encode()), _CHART_BYTES, _MOST_SPANS
     for number, (result, anchor) in enumerate(ordered):
         maps: dict[str, str] = {}
         lanes = ""
@@ -148,13 +162,16 @@ def render_page(results: Sequence[CaseResult], store: Path) -> str:
         tally=phrases.tally(results),
         warned=sum(bool(phrases.warnings(result)) for result in results),
         sections=sections,
+        covered=covered,
         left_out=len(ordered) - len(sections),
         written=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
     )
 
 
-def write_report(path: Path, results: Sequence[CaseResult], store: Path) -> None:
+def write_report(
+    path: Path, results: Sequence[CaseResult], store: Path, coverage: CodeCoverage | None = None
+) -> None:
     check_target(path)
-    page = render_page(results, store)
+    page = render_page(results, store, coverage)
     with writing(path):
         path.write_text(page, encoding="utf-8")

@@ -45,11 +45,11 @@ def site_of(stack: Sequence[Caller], kernel: Kernel) -> Site:
     A line is listed once, so that recursion does not make a new site at every depth.
     """
     lines = tuple(dict.fromkeys(stack))
-    at = next((index for index, each in enumerate(lines) if not _in_library(each.file, kernel)), 0)
+    at = next((index for index, each in enumerate(lines) if not in_library(each.file, kernel)), 0)
     return Site(lines[at].file, lines[at].line, lines[at + 1 :], lines[:at])
 
 
-def _in_library(file: str, kernel: Kernel) -> bool:
+def in_library(file: str, kernel: Kernel) -> bool:
     return bool(kernel.libraries) and _lies_in(file, kernel.path.absolute(), tuple(kernel.libraries))
 
 

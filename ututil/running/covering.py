@@ -1,0 +1,30 @@
+"""Running a case in a worker while its coverage is measured."""
+
+import pickle
+import uuid
+from collections.abc import Callable
+
+from ututil.results import CaseResult
+from ututil.running import tasks
+from ututil.running.job import Job
+from ututil.running.launching import known_operator
+from ututil.settings import Settings
+from ututil_dumps.base.files import replacing
+from ututil_dumps.base.reach import Reach
+from ututil_simulators.toolchain.coverage import measuring
+
+
+def measured(run: Callable[[], CaseResult]) -> tuple[CaseResult, Reach]:
+    known_operator.cache_clear()  # its host code may have been built without counters
+    with measuring() as measurement:
+        result = run()
+        was_stopped = not result.outputs and any(each.severity == "error" for each in result.findings)
+        return result, measurement.reach(kernels_ended=not was_stopped)
+
+
+def run(job: Job, settings: Settings) -> CaseResult:
+    assert settings.coverage_dir
+    result, reach = measured(lambda: tasks.run(job, settings))
+    with replacing(settings.coverage_dir / f"{uuid.uuid4()}.reach") as aside:
+        aside.write_bytes(pickle.dumps(reach))
+    return result
