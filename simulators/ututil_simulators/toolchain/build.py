@@ -110,7 +110,12 @@ def _compile_annotated(
 ) -> Inputs:
     """The listing comes from the same compile, so nothing is parsed twice."""
     listed = output.with_name("unit.ll")
-    if compiler.is_clang:
+    if compiler.is_extra:
+        # Its driver writes nothing for the usual options, so here the source is parsed twice.
+        front = ["-c", "-Xclang", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]
+        _translate(source, [*first, *flags, *front], listed, compiler)
+        inputs = _translate(source, [*first, *flags, "-c"], output, compiler)
+    elif compiler.is_clang:
         front = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]
         inputs = _translate(source, [*first, *flags, *front], listed, compiler)
         compiler.run([*_COMMON_FLAGS, *flags, "-c", str(listed), "-o", str(output)], output.parent)
