@@ -34,7 +34,7 @@ def host_sources(build: HostBuild, kernel: Path | None) -> list[Path]:
         text = read_source(path)
         arch = re.search(r"_(arch\d+)$", path.stem)
         if (arch and arch[1] not in project.arch_folders) or (
-            is_api_layer(path) and not _OP_NAME.search(text)
+            is_api_layer(path) and (path.name.startswith("aclnn_") or not _OP_NAME.search(text))
         ):
             continue
         # Compiling settles whether a registration in the text is live. One in a macro or header is not seen.

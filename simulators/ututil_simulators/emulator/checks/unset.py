@@ -4,7 +4,7 @@ The compiler fills such variables with a pattern of its own, which no kernel wou
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class UnsetCheck(Listener):
                 event.report("uninitialized", _message(call, name), "warning", fix=_FIX)
 
     def on_unreachable(self, core: Core, operand: Operand) -> None:
-        for name, value in numbers_of(core.prepared):
+        for name, value in numbers_in_progress(core):
             if value in _INTEGERS:
                 core.report("uninitialized", _message(core.prepared, name), fix=_FIX)
                 return
@@ -46,6 +46,11 @@ def numbers_of(call: PreparedCall) -> Iterator[tuple[str, Any]]:
             yield name, value
         elif hasattr(type(value), "_fields"):
             yield from ((field, each) for field, each in value._asdict().items() if isinstance(each, int))
+
+
+def numbers_in_progress(core: Core) -> Iterable[tuple[str, Any]]:
+    """A Python kernel's scalar access is no prepared call, and has none."""
+    return () if core.call in ("GetValue", "SetValue") else numbers_of(core.prepared)
 
 
 def _message(call: PreparedCall, name: str) -> str:

@@ -7,7 +7,7 @@ is a call's count or stride.
 
 import re
 
-from ututil_simulators.emulator.checks.unset import numbers_of
+from ututil_simulators.emulator.checks.unset import numbers_in_progress, numbers_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, Listener
 from ututil_simulators.emulator.machine.operands import Operand
@@ -35,7 +35,7 @@ class WrapCheck(Listener):
                 )
 
     def on_unreachable(self, core: Core, operand: Operand) -> None:
-        for name, value in numbers_of(core.prepared):
+        for name, value in numbers_in_progress(core):
             for bits, most in ((16, 1 << 10), (32, 1 << 24)):
                 below_zero = value - (1 << bits)
                 if -most <= below_zero < 0 and re.search(
