@@ -71,6 +71,7 @@ def test_an_operator_is_judged_against_the_model(ututil, tmp_path, operator):
     # The tiling function refuses its unequal shapes, so the full size is tried too.
     assert "the first size = 256 (of 4096)" in found["literal"]["notes"][-1]
     assert (found["literal"]["status"], found["literal"]["refused_by"]) == ("failed", "tiling")
+    assert found["wrong"]["message"].startswith("no verdict: it fails at a reduced size")
     assert found["wrong"]["outputs"][0]["first_mismatch"]["line"] == 37
 
 
@@ -81,7 +82,7 @@ def test_an_extension_has_bugs_of_its_own(ututil, tmp_path, operator):
     bodies = {"right": call.format(0), "swapped": call.format(1), "single": call.format(2)}
     bodies |= {"after": f"-{call.format(0)}", "idle": "super().forward(x)"}
     for name, body in bodies.items():
-        (tmp_path / f"{name}.py").write_text(TASK + CANDIDATE.format(body))
+        (tmp_path / f"{name}.py").write_text(TASK.replace("4096, 1 << 20", "4, 100") + CANDIDATE.format(body))
     found = cases(ututil)
     assert [found[name]["status"] for name in bodies] == ["passed", "failed", "failed", "failed", "error"]
     assert found["swapped"]["outputs"][0]["first_mismatch"]["line"] == 37

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from ututil.cases.case import Case, NotForKernel
+from ututil.cases.case import Case
 from ututil.cases.discovery import nearest_op_kernel
 from ututil.cases.samples.telling import SOURCE_SUFFIXES
 from ututil.settings import Settings
+from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.files import reading
 
 _DEPTH = 3  # of the folders in which a task's sources are looked for
@@ -59,7 +60,7 @@ def _candidate(path: Path) -> Path | None:
 
 
 def _cannot_vary(case: Case, seed: int) -> NoReturn:
-    raise NotForKernel("a task's inputs come from its get_inputs(), so only `ututil run` takes it")
+    raise InputError("a task's inputs come from its get_inputs(), so only `ututil run` takes it")
 
 
 def load_cases(path: Path, settings: Settings) -> list[Case]:

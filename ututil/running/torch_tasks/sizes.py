@@ -28,7 +28,8 @@ Key = tuple[int, int | None]
 class Size:
     values: dict[Key, int]
     elements: int | None  # None where they cannot be counted without making them
-    changes: tuple[str, ...] = ()
+    changes: tuple[str, ...]
+    is_reshaped: bool  # more than its batch has changed
 
 
 def tensors_in(value: Any) -> Iterator[Any]:
@@ -112,6 +113,9 @@ class TaskFile:
             tree.body[number] = ast.fix_missing_locations(statement)
         return execute(self._path, tree)
 
+    def _is_batch(self, key: Key) -> bool:
+        return _BATCH.fullmatch(self._names[key]) is not None
+
     def _size(self, values: dict[Key, int]) -> Size:
         elements = None
         with contextlib.suppress(Exception), torch.device("meta"):
@@ -119,7 +123,7 @@ class TaskFile:
             weights = task.Model(*task.get_init_inputs()).state_dict()
             elements = sum(each.numel() for each in tensors_in([task.get_inputs(), weights]))
         changes = [f"{self._names[key]} = {value} (of {self._written[key]})" for key, value in values.items()]
-        return Size(values, elements, tuple(changes))
+        return Size(values, elements, tuple(changes), not all(map(self._is_batch, values)))
 
     def _halved(self, size: Size, is_chosen: Callable[[Key], bool], least: int) -> Size:
         """The largest first. Halving keeps a size as divisible as it can stay."""
@@ -136,11 +140,7 @@ class TaskFile:
 
     def sizes(self) -> list[Size]:
         """From the smallest: with all reduced, with only the batch reduced, and as written."""
-
-        def is_batch(key: Key) -> bool:
-            return _BATCH.fullmatch(self._names[key]) is not None
-
-        full = self._size({})
+        full, is_batch = self._size({}), self._is_batch
         batch = self._halved(full, is_batch, _LEAST_BATCH)
         small = self._halved(self._halved(batch, lambda key: not is_batch(key), _LEAST), is_batch, 2)
         return list({size.changes: size for size in (small, batch, full)}.values())

@@ -93,7 +93,13 @@ class _Task:
             result, is_refused = self._attempt(file, size, notes)
             most = _AFTER_REFUSAL if is_refused else _AFTER_FAILURE * (result.status == "failed")
             if not sizes or (sizes[0].elements or 0) > most:
-                return result
+                if result.status != "failed" or not size.is_reshaped:
+                    return result
+                self._npu.run.last.folder.manifest.error = (
+                    "no verdict: it fails at a reduced size, which the code may not be written for, and a "
+                    f"larger one needs --all. There: {result.message}"
+                )
+                return summed_up(self._npu.run, self._job, self._stored)
             notes.append(f"with {', '.join(size.changes)}, it did not pass: {result.message.splitlines()[0]}")
             self._npu.run, self._npu.outputs, self._npu.problem = self._new_run(), [], None
 

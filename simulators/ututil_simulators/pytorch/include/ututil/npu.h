@@ -31,6 +31,7 @@ template <typename... Arguments> void command(const char* name, const char* file
 }  // namespace ututil::pytorch
 
 #define EXEC_NPU_CMD(name, ...) ::ututil::pytorch::command(#name, __FILE__, __LINE__, __VA_ARGS__)
+#define ACLRT_LAUNCH_KERNEL(kernel) aclrtlaunch_##kernel
 
 // Every launch is over when it returns, so there is one stream and no queue.
 namespace c10_npu {
