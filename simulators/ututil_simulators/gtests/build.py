@@ -78,7 +78,8 @@ class _TestBuild(HostBuild):
             flags += [f"-I{folder}" for folder in (*folders, *host_headers.last_folders())]
         else:
             flags += [each for each in self.flags(source) if each not in host_headers.core_header().flags]
-            flags.append(suite.file_macro)
+            # One in a chip's folder may spell its includes from the folder above.
+            flags += [f"-I{source.parent.parent}", suite.file_macro]
         if "BUILD_SOC_VERSION" in read_source(source):
             flags.append(f"-DBUILD_SOC_VERSION={self.project.chip.soc}")
         first = [each for each in flags if each.startswith("-I")][: len(self.test_folders)]

@@ -35,6 +35,7 @@ class KernelTest:
         if operator is None:
             raise InputError(f"{suite.operator / 'op_host'} registers no operator")
         self._suite, self._program, self.operator = suite, program, operator
+        self.forced_header = suite.forced_header
         defines = {"KERNELUT": "1", **suite.kernel_defines(program.chip), **program.defines}
         folders = (*program.include_dirs, suite.source.parent, operator.kernel.parent)
         given = Kernel(operator.kernel, include_dirs=folders, defines=defines, libraries=program.libraries)
@@ -67,17 +68,18 @@ class KernelTest:
         return Built(built.path, dict.fromkeys(unit.files, "content")), kernels
 
     def for_key(self, kernel: Kernel, tiling_key: int) -> Kernel:
-        """With what the test's build would put before it. The kernel itself is built as for the chip."""
+        """With what the test's build would put before it."""
         own = ""
         if included := _INCLUDED_SOURCE.search(self._suite.text):
             own = "".join(f"{line}\n" for line in _OWN_LINE.findall(self._suite.text, 0, included.start()))
-        prelude = (
-            f"#define {_ON_CPU} 1\n{self._tiling_structs(tiling_key)}{_qualifier_kept(own)}#undef {_ON_CPU}\n"
-        )
+        prelude = f"#define {_ON_CPU} 1\n{self._tiling_structs(tiling_key)}{_qualifier_kept(own)}"
+        # An entry's file may have a form for the test. Deeper code uses the macro to leave out real work.
+        if _ON_CPU not in read_source(kernel.path):
+            prelude += f"#undef {_ON_CPU}\n"
         return replace(kernel, prelude=prelude)
 
     def _tiling_structs(self, tiling_key: int) -> str:
-        if header := self._suite.forced_header:
+        if header := self.forced_header:
             return _qualifier_kept(f"#include <cstring>\n{include_line(header)}")
         return with_tiling_structs(self.operator, self._kernel, tiling_key, None).prelude
 

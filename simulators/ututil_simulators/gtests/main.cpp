@@ -17,7 +17,7 @@ class Reporter : public testing::EmptyTestEventListener {
 };
 }  // namespace
 
-int CountAssertion() { return ++assertions, 0; }
+Assertion::~Assertion() { ++assertions; }
 }  // namespace ututil
 
 extern "C" int system(const char* command)

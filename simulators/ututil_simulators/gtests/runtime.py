@@ -110,8 +110,9 @@ class TestRuntime(Runtime):
 
     def _allocate(self, size: int, request: Request) -> int:
         name = name_allocation(request.stack)
-        if variable := request.stack and re.search(r"(\w+)\s*=", source_at(request.stack[0])):
-            name = name.replace("the memory", variable[1], 1)
+        variables = re.findall(r"(\w+)\s*=[^=;]*GmAlloc", "".join(map(source_at, request.stack[:1])))
+        if len(variables) == 1:
+            name = name.replace("the memory", variables[0], 1)
         block = self._memory.allocate(size, name)
         self._shared[block.pointer], block.is_filled = block, True
         self._host.order(Order.UNPROTECT, *_pages(block))
@@ -146,6 +147,12 @@ class TestRuntime(Runtime):
         auto_sync = launch.auto_sync and self._kernel_test.operator.auto_sync
         launched.launch = replace(launch, kernel=kernel, tiling_key=self._tiling_key, auto_sync=auto_sync)
         super()._run(launched, task, dump_dir)
+        if header := self._kernel_test.forced_header:  # it never meets the device's compiler
+            launched.result.findings[:] = [
+                each
+                for each in launched.result.findings
+                if each.kind != "device-compiler" or header.name not in f"{each.file} {each.message}"
+            ]
         for block in launched.written if launched.result.completed else ():
             if block.pointer in self._shared:
                 self._host.write(block.pointer, self._device.copy_out(block.pointer, block.size))
@@ -177,7 +184,7 @@ class TestRuntime(Runtime):
                     os.killpg(shell.pid, signal.SIGKILL)
                 shell.wait()
             output.seek(max(output.seek(0, os.SEEK_END) - (1 << 16), 0))
-            said = output.read().decode(errors="replace")
+            said = output.read().decode(errors="replace").replace(f"{copy}/", "")
         is_after = self._before_launch is not None
         self._report.commands.append(Command(_SILENCED.sub("", text), status, said, is_after))
         return status << 8 if status >= 0 else -status

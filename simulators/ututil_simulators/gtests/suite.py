@@ -62,7 +62,8 @@ class Suite:
             found.setdefault(name, Test(name, _FILTERS.get(match[1], name).format(match[2], match[3]), line))
         tests = list(found.values())
         headers = [read_source(path) for path in self.source.parent.glob("*.h") if path.name in self.text]
-        if not tests or any(map(_MAKES_TESTS.search, [self.text, *headers])):
+        is_hidden = not tests and re.search(r"(?m)^[A-Z_]{4,}\s*\(", code)  # behind a helper's macro
+        if is_hidden or any(map(_MAKES_TESTS.search, [self.text, *headers])):
             others = ":".join(test.filter for test in tests)
             tests.append(Test(f"{self.source.stem}.generated", f"*-{others}", None))
         return tests

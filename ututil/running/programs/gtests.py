@@ -195,7 +195,8 @@ def _judge(run: ProgramRun, report: Report, ending: Ending, program: TestProgram
             what = "every check passed, but the test" if has_launched else "the test ran, but it"
             for kept in run.launches:
                 kept.part.message = f"{what} asserts nothing{' after its launch' * has_launched}"
-        return
+        if not any(finding.fails_case for kept in run.launches for finding in kept.folder.manifest.findings):
+            return
     if logged:
         notes.append(with_output("it printed:", logged))
     if lacking:

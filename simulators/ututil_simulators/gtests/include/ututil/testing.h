@@ -9,9 +9,12 @@
 #include "builders.h"
 
 namespace ututil {
-int CountAssertion();  // returns 0
-}
+// Counted at its end, since its operands may launch the kernel.
+struct Assertion {
+    ~Assertion();
+};
+}  // namespace ututil
 
 // GoogleTest tells of failed assertions only. Every kind of assertion begins with this macro.
 #undef GTEST_AMBIGUOUS_ELSE_BLOCKER_
-#define GTEST_AMBIGUOUS_ELSE_BLOCKER_ switch (::ututil::CountAssertion()) case 0: default:
+#define GTEST_AMBIGUOUS_ELSE_BLOCKER_ switch (::ututil::Assertion ututil_assertion; 0) case 0: default:
