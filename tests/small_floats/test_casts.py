@@ -57,11 +57,12 @@ def test_every_boundary_in_float32(name, mode, saturates):
 
 
 TENSORS = """
-template <typename T> void round_trip(GM_ADDR x, GM_ADDR y, GM_ADDR z, RoundMode mode) {
+template <typename T> __aicore__ void round_trip(GM_ADDR x, GM_ADDR y, GM_ADDR z, RoundMode mode) {
     using Wide = std::conditional_t<ututil::is_fp4<T>, bfloat16_t, float>;
     GlobalTensor<Wide> in, back;
     GlobalTensor<T> out;
-    in.SetGlobalBuffer((Wide*)x), out.SetGlobalBuffer((T*)y), back.SetGlobalBuffer((Wide*)z);
+    in.SetGlobalBuffer((__gm__ Wide*)x), out.SetGlobalBuffer((__gm__ T*)y);
+    back.SetGlobalBuffer((__gm__ Wide*)z);
     LocalTensor<Wide> wide(TPosition::VECCALC, 0, 2048);
     LocalTensor<T> small(TPosition::VECCALC, 8192, 2048);
     DataCopy(wide, in, 2048), PipeBarrier<PIPE_ALL>();
@@ -112,10 +113,10 @@ SCALARS = """
 template <typename T> __aicore__ void decode(float* to) {
     for (int i = 0; i < 256; i++) { T v; v.bits = i; to[i] = ToFloat(v); }
 }
-__simt_vf__ void threads(float* x, uint8_t* y) {
+__simt_vf__ void threads(__gm__ float* x, __gm__ uint8_t* y) {
     for (int i = 2 * threadIdx.x; i < 2048; i += 2 * blockDim.x) {
         auto in = [&](int row) { return make_float2(x[2048 * row + i], x[2048 * row + i + 1]); };
-        auto out = [&](int row, auto pair) { *(decltype(pair)*)(y + 2048 * row + i) = pair; };
+        auto out = [&](int row, auto pair) { *(__gm__ decltype(pair)*)(y + 2048 * row + i) = pair; };
         out(0, __asc_cvt_float2_to_fp8x2(in(0), __ASC_NOSAT, __ASC_E4M3)), out(4, __asc_cvt_float2_to_fp8x2(in(0), __ASC_SATFINITE, __ASC_E4M3));
         out(1, __asc_cvt_float2_to_fp8x2(in(1), __ASC_NOSAT, __ASC_E5M2)), out(5, __asc_cvt_float2_to_fp8x2(in(1), __ASC_SATFINITE, __ASC_E5M2));
         out(2, __float22hif82_rna(in(2))), out(6, __float22hif82_rna_sat(in(2)));
@@ -127,7 +128,7 @@ __global__ __aicore__ void kernel(GM_ADDR x, GM_ADDR y, GM_ADDR z) {
     auto to = (__gm__ float*)z;
     decode<fp8_e4m3fn_t>(to), decode<fp8_e5m2_t>(to + 256), decode<fp8_e8m0_t>(to + 512), decode<hifloat8_t>(to + 768);
     decode<fp4x2_e2m1_t>(to + 1024), decode<fp4x2_e1m2_t>(to + 1280);
-    asc_vf_call<threads>(dim3(32), (float*)x, y);
+    asc_vf_call<threads>(dim3(32), (__gm__ float*)x, y);
 }
 """  # noqa: E501
 

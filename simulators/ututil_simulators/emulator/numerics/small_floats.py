@@ -4,10 +4,27 @@ import functools
 
 import numpy as np
 
-from ututil_dumps.base.dtypes import BFLOAT16, is_floating, limits_of
+from ututil_dumps.base.dtypes import BFLOAT16, is_floating, is_small_float, limits_of
+from ututil_simulators.emulator.machine.control import FP8_KEEPS_NAN, control_bits
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.numerics.lanewise import Compute
 from ututil_simulators.emulator.numerics.rounding import ROUNDINGS, convert
 
 _HIFLOAT_LEAST = -22  # the exponent of its smallest value
+
+
+def require_rounding(core: Core, dtype: np.dtype, mode: str) -> None:
+    if mode not in ROUNDINGS and (mode, dtype.name) != ("CAST_HYBRID", "hifloat8"):
+        raise Fault("unsupported", f"{core.call} to {dtype} with {mode} is not emulated")
+
+
+def small_float_cast(core: Core, dtype: np.dtype, mode: str, saturates: bool) -> Compute:
+    """To or from a float of 8 bits."""
+    if not is_small_float(dtype):
+        return lambda values: widen(values, dtype)
+    keeps_nan = bool(control_bits(core) & FP8_KEEPS_NAN)
+    return lambda values: narrow(values, dtype, mode, saturates, keeps_nan)
 
 
 def narrow(values: np.ndarray, dtype: np.dtype, mode: str, saturates: bool, keeps_nan: bool) -> np.ndarray:

@@ -15,7 +15,6 @@ from ututil_simulators.emulator.instructions.reg.masking import (
     spared,
 )
 from ututil_simulators.emulator.instructions.reg.registers import VL, Register, register_instruction
-from ututil_simulators.emulator.instructions.vector.casts import require_rounding, small_float_cast
 from ututil_simulators.emulator.machine.control import (
     ONE_MODE_FOR_ALL,
     control_bits,
@@ -34,6 +33,7 @@ from ututil_simulators.emulator.numerics.lanewise import (
     without_subnormals,
 )
 from ututil_simulators.emulator.numerics.rounding import convert
+from ututil_simulators.emulator.numerics.small_floats import require_rounding, small_float_cast
 
 _LAYOUTS = {"UNKNOWN": 0, "ZERO": 0, "ONE": 1, "TWO": 2, "THREE": 3}
 

@@ -10,7 +10,6 @@ from ututil_dumps.base.dtypes import is_complex, is_packed, is_signed, is_small_
 from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.instructions.declarations import FROM_310P, VECTOR
 from ututil_simulators.emulator.machine.control import (
-    FP8_KEEPS_NAN,
     ONE_MODE_FOR_ALL,
     control_bits,
     saturates_floats,
@@ -32,6 +31,7 @@ from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics import small_floats
 from ututil_simulators.emulator.numerics.lanewise import HALF, Compute, relu, with_overflow_mode
 from ututil_simulators.emulator.numerics.rounding import ROUNDINGS, convert, converter
+from ututil_simulators.emulator.numerics.small_floats import require_rounding, small_float_cast
 
 api_enum("RoundMode", " ".join([*ROUNDINGS, "CAST_HYBRID"]))
 
@@ -97,19 +97,6 @@ def _dequantise(core: Core) -> Compute:
             fix="Call SetDeqScale(half(1.0)) first.",
         )
     return lambda values: (values.astype(np.float64) * (1.0 if scale is None else scale)).astype(HALF)
-
-
-def require_rounding(core: Core, dtype: np.dtype, mode: str) -> None:
-    if mode not in ROUNDINGS and (mode, dtype.name) != ("CAST_HYBRID", "hifloat8"):
-        raise Fault("unsupported", f"{core.call} to {dtype} with {mode} is not emulated")
-
-
-def small_float_cast(core: Core, dtype: np.dtype, mode: str, saturates: bool) -> Compute:
-    """To or from a float of 8 bits."""
-    if not is_small_float(dtype):
-        return lambda values: small_floats.widen(values, dtype)
-    keeps_nan = bool(control_bits(core) & FP8_KEEPS_NAN)
-    return lambda values: small_floats.narrow(values, dtype, mode, saturates, keeps_nan)
 
 
 @instruction(
