@@ -1,7 +1,6 @@
 """What a host compiler takes and the device's compiler refuses."""
 
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,6 @@ from ututil_simulators.ascendc.whole_build import build_whole
 from ututil_simulators.chips import find_chip
 from ututil_simulators.device.emulate import emulate
 from ututil_simulators.launch import Kernel
-from ututil_simulators.toolchain.compiler import find_compiler
 
 KERNEL = Path(__file__).parent / "kernels" / "device_rules.cpp"
 MARKED = {
@@ -28,14 +26,7 @@ def assert_marked(findings, marked):
     assert [each.message for each in findings if marked[each.line][1] not in each.message] == []
 
 
-@pytest.mark.parametrize("compiler", ["clang++", "g++"])
-def test_each_breach_is_found_at_its_line_and_the_kernel_still_runs(compiler, tmp_path, monkeypatch, request):
-    if not shutil.which(compiler):
-        pytest.skip(f"no {compiler}")
-    monkeypatch.setenv("CXX", compiler)
-    find_compiler.cache_clear()
-    request.addfinalizer(find_compiler.cache_clear)
-
+def test_each_breach_is_found_at_its_line_and_the_kernel_still_runs(compiler, tmp_path):
     result = emulate(launch_of(KERNEL, {}, {"z": (np.float32, (2,))}, kernel_args=[2]), tmp_path)
 
     assert_marked(sorted(result.findings, key=lambda each: each.line), MARKED)
@@ -67,4 +58,11 @@ def test_a_missing_definition_is_named_plainly_at_its_call(tmp_path):
     path = kernel_with(tmp_path, "namespace mine { __aicore__ void Absent(float); }", "mine::Absent(1);")
 
     with pytest.raises(InputError, match=r"kernel.cpp:\d+: mine::Absent\(float\) is declared but defined"):
+        build_whole(Kernel(path), find_chip("Ascend910B1"))
+
+
+def test_a_function_of_a_programs_host_half_is_named_as_such(tmp_path):
+    path = kernel_with(tmp_path, "inline int two() { return 2; }\nint main() {}", "two();")
+
+    with pytest.raises(InputError, match="two has no __aicore__"):
         build_whole(Kernel(path), find_chip("Ascend910B1"))

@@ -1,6 +1,5 @@
 """Messages lead to the cause, and their advice works."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -88,13 +87,7 @@ def test_a_slip_gets_the_nearest_name(name, meant):
     assert names.nearest(name, "__aicore__ inline void CopyIn(int turn) {}")[0] == meant
 
 
-@pytest.mark.parametrize("compiler", ["clang++", "g++"])
-def test_a_call_that_fits_no_form_lists_the_forms(compiler, tmp_path, monkeypatch, request):
-    if not shutil.which(compiler):
-        pytest.skip(f"no {compiler}")
-    monkeypatch.setenv("CXX", compiler)
-    find_compiler.cache_clear()
-    request.addfinalizer(find_compiler.cache_clear)
+def test_a_call_that_fits_no_form_lists_the_forms(compiler, tmp_path):
     body = "LocalTensor<float> a; LocalTensor<half> b; Add(a, a, b, 8);"
     (tmp_path / "k.cpp").write_text(f"{CPP_HEADER}__global__ __aicore__ void k(GM_ADDR z) {{ {body} }}")
 

@@ -1,11 +1,13 @@
 """Turns a compiler's output into a short message that starts at the user's own line."""
 
 import re
+from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_simulators.ascendc import names, overloads
 from ututil_simulators.ascendc.entries import Entry
+from ututil_simulators.ascendc.host_code import LAUNCHES
 from ututil_simulators.emulator.machine.registry import all_instructions
 from ututil_simulators.launch import Kernel, UnsupportedKernel
 from ututil_simulators.toolchain.diagnostics import (
@@ -17,7 +19,7 @@ from ututil_simulators.toolchain.diagnostics import (
     parse_errors,
 )
 from ututil_simulators.toolchain.libraries import where_to_get
-from ututil_simulators.toolchain.source import code_only
+from ututil_simulators.toolchain.source import code_only, read_source
 
 _UNKNOWN_NAME = re.compile(
     r"'(?:\w+::)*(\w+)' (?:was not declared|is not a member of|has not been declared|does not name a"
@@ -82,11 +84,25 @@ def _reword(error: Diagnostic, code: str) -> str:
         return f"{match[1]} is not defined; it comes from the operator's OpDef, or from the `defines` setting"
     if (match := _NO_OVERLOAD.search(error.text)) and match[1] in all_instructions():
         return f"{error.text}: no emulated form of {match[1]} takes these arguments"
+    if name := _host_function(error, code):
+        return f"{name} has no __aicore__, so it is a host function, which device code cannot call"
     if (name := _library_name(error, code)) and not names.is_vendors(name):
         near = " or ".join(names.nearest(name, code))
         advice = f"Did you mean {near}?" if near else "If it is an inner name of CANN's, it is not emulated."
         return f"{name} is declared nowhere, and Ascend C's public API has no such name. {advice}"
     return error.text
+
+
+def _host_function(error: Diagnostic, code: str) -> str | None:
+    """One that was left out with the host's half of a program."""
+    match, path = _UNKNOWN_NAME.search(error.text), Path(error.file)
+    if not match or not code or not path.is_file():
+        return None
+    name = next(filter(None, match.groups()))
+    defined = re.compile(rf"\w[\s*&]+{name}\s*\([^;{{}}]*\)\s*\{{")
+    written = code_only(read_source(path))
+    is_left_out = LAUNCHES.search(written) and defined.search(written) and not defined.search(code)
+    return name if is_left_out else None
 
 
 def _missing_api(errors: list[Diagnostic], code: str) -> list[Finding]:
