@@ -27,7 +27,8 @@ def find_googletest(*, needs_sources: bool = False) -> GoogleTest | None:
         if (folder / "gtest/gtest.h").is_file():
             return GoogleTest(folder)
     try:
-        root = Path(str(importlib.metadata.distribution(_PACKAGE).locate_file("src/gtest_vendor")))
+        files = importlib.metadata.files(_PACKAGE) or []
     except importlib.metadata.PackageNotFoundError:
         return None
-    return GoogleTest(root / "include", root)
+    roots = (Path(file.locate()).resolve().parents[1] for file in files if file.name == "gtest-all.cc")
+    return next((GoogleTest(root / "include", root) for root in roots), None)

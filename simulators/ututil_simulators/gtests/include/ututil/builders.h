@@ -29,6 +29,8 @@ struct Recipe {
 };
 }  // namespace ututil
 
+using ge::AscendString;  // ops-transformer's helpers rely on it
+
 namespace gert {
 template <class Context> class ContextHolder {
 public:

@@ -12,6 +12,7 @@ template <class Stored, class T> bool GetValueToInteger(const gert::Tensor* tens
 
 template <class T> bool GetValueToShape(const gert::Tensor* tensor, gert::Shape& shape)
 {
+    if (!tensor->GetData<T>()) return false;  // not a constant
     shape.SetScalar();
     for (int64_t i = 0; i < tensor->GetShapeSize(); ++i) shape.AppendDim(tensor->GetData<T>()[i]);
     return true;
