@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -229,9 +230,11 @@ def test_pdb_stops_in_the_kernel(project):
 @pytest.mark.skipif(not shutil.which("gdb"), reason="gdb is not installed")
 def test_gdb_stops_in_the_kernel(tmp_path):
     command = [sys.executable, "-m", "ututil", "run", ROOT / "examples/add", "--gdb", "--json"]
-    done = subprocess.run(
-        command, cwd=tmp_path, input="frame\ncontinue\nquit\n", capture_output=True, text=True
-    )
+    typed = "frame\nbreak add_custom.cpp:40\nignore 2 50\ncontinue\nprint xLocal\ndelete\ncontinue\nquit\n"
+    done = subprocess.run(command, cwd=tmp_path, input=typed, capture_output=True, text=True)
+    x = struct.unpack_from("e", next(tmp_path.rglob("*input0.bin")).read_bytes(), 2 * 50 * 256)[0]
+    shown = done.stderr.partition("256 elements) = {")[2].partition(",")[0]
+    assert float(shown) == pytest.approx(x, rel=1e-7)
     assert "#0  add_custom (" in done.stderr
     assert json.loads(done.stdout)["cases"][0]["status"] == "passed"
 

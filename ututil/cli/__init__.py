@@ -17,6 +17,7 @@ COMMANDS = (
     "exec",
     "check",
     "diff",
+    "show",
     "watch",
     "sweep",
     "tune",

@@ -59,6 +59,9 @@ def command(
             help="Of dtypes, shapes, broadcast, values, cores, optional and invalid.",
         ),
     ] = None,
+    cov: Annotated[
+        bool, option(_SWEEP, "--cov", help="Search for unreached tiling keys and branches; list the rest.")
+    ] = False,
     seed: Annotated[
         int | None, option(_SWEEP, "--seed", metavar="N", help="Of the plan and its data (0).")
     ] = None,
@@ -134,6 +137,7 @@ def command(
         Overrides(golden, gradient and gradient.resolve()),
         None if whole else budget,
         [group for group in GROUPS if group in asked],
+        covers=cov,
         loop=run_until_interrupted,
     )
     if as_json:

@@ -13,6 +13,7 @@ from ututil.running.programs.executing import Executed
 from ututil.sweep.records import Sweep
 from ututil.tune.variants import Candidate
 from ututil.verdict.coverage import CodeCoverage
+from ututil_dumps.base.looks import Look
 
 
 class Cases(msgspec.Struct):
@@ -62,7 +63,7 @@ def _as_text(kind: type) -> dict[str, Any]:
 
 
 def schema() -> dict[str, Any]:
-    documents = (Cases, Brief, Executed, Checks, Sweeps, Tuned, Profiles, Error)
+    documents = (Cases, Brief, Executed, Checks, Sweeps, Tuned, Profiles, Look, Error)
     roots, definitions = msgspec.json.schema_components(documents, schema_hook=_as_text)
     # All its fields have defaults, so it would match any document.
     definitions["Executed"]["required"] = list(Executed.__struct_fields__)

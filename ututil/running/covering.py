@@ -3,6 +3,7 @@
 import pickle
 import uuid
 from collections.abc import Callable
+from typing import TypeVar
 
 from ututil.results import CaseResult
 from ututil.running import tasks
@@ -13,18 +14,24 @@ from ututil_dumps.base.files import replacing
 from ututil_dumps.base.reach import Reach
 from ututil_simulators.toolchain.coverage import measuring
 
+_Answer = TypeVar("_Answer")
 
-def measured(run: Callable[[], CaseResult]) -> tuple[CaseResult, Reach]:
+
+def measured(
+    run: Callable[[], _Answer], result_of: Callable[[_Answer], CaseResult | None]
+) -> tuple[_Answer, Reach]:
     known_operator.cache_clear()  # its host code may have been built without counters
     with measuring() as measurement:
-        result = run()
-        was_stopped = not result.outputs and any(each.severity == "error" for each in result.findings)
-        return result, measurement.reach(kernels_ended=not was_stopped)
+        result = result_of(answer := run())
+        was_stopped = (
+            result and not result.outputs and any(each.severity == "error" for each in result.findings)
+        )
+        return answer, measurement.reach(kernels_ended=not was_stopped)
 
 
 def run(job: Job, settings: Settings) -> CaseResult:
     assert settings.coverage_dir
-    result, reach = measured(lambda: tasks.run(job, settings))
+    result, reach = measured(lambda: tasks.run(job, settings), lambda result: result)
     with replacing(settings.coverage_dir / f"{uuid.uuid4()}.reach") as aside:
         aside.write_bytes(pickle.dumps(reach))
     return result

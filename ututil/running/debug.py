@@ -8,12 +8,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+import ututil_simulators
 from ututil.results import CaseResult
 from ututil.running.job import Job
 from ututil.settings import Settings
 from ututil.workers.spawner import python_command, worker_environment
 from ututil_dumps.base.errors import InputError
 
+_PRINTERS = Path(ututil_simulators.__file__).parent / "ascendc/tensors.gdb"
 # The emulator calls `ututil_enter_kernel` just before the entry, once for each core.
 _GDB_COMMANDS = (
     "set breakpoint pending on",
@@ -37,7 +39,7 @@ def debug_job(job: Job, settings: Settings) -> CaseResult:
             if not shutil.which("gdb"):
                 raise InputError("--gdb needs gdb, which is not on PATH")
             commands = [f"--eval-command={line}" for line in _GDB_COMMANDS]
-            command = ["gdb", "--quiet", *commands, "--args", *command]
+            command = ["gdb", "--quiet", "--init-command", str(_PRINTERS), *commands, "--args", *command]
         subprocess.run(command, stdout=None if sys.stdout.isatty() else 2, env=worker_environment())
         if not reply.exists():
             return job.result("error", "the debugger was left before the case had ended")

@@ -171,6 +171,7 @@ def make_launch(
         auto_sync=settings.pick("auto_sync", case.auto_sync),
         saturate_half=settings.pick("saturate_half", case.saturate_half),
         debugger=settings.debugger,
+        skip_repeats=not settings.debugger,  # a skipped turn's values arrive late
     )
     if target.operator:
         launch, values = apply_tiling(target.operator, launch, settings.tiling_changes)

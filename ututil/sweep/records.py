@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -14,10 +14,13 @@ from ututil.cases.case import Expect
 from ututil.cases.sweep_keys import SweepKeys
 from ututil.results import CaseResult
 from ututil.verdict.compare.rules import Rule
+from ututil.verdict.coverage import CodeCoverage
 from ututil.words import count_of
 
-Group = Literal["dtypes", "shapes", "broadcast", "values", "cores", "optional", "layouts", "invalid"]
-GROUPS: tuple[Group, ...] = get_args(Group)
+Group = Literal[
+    "dtypes", "shapes", "broadcast", "values", "cores", "optional", "layouts", "invalid", "search"
+]
+GROUPS: tuple[Group, ...] = get_args(Group)[:-1]  # those of the plan; the search follows it
 Shape = tuple[int, ...]
 Dtypes = tuple[np.dtype, ...]  # one for each input, then one for each output
 
@@ -43,6 +46,15 @@ class Planned(NamedTuple):
         return math.prod(self.shape)
 
 
+class Setting(NamedTuple):
+    """An attribute that may be given other values."""
+
+    place: str | int  # in the case's attributes
+    name: str
+    type: str
+    value: Any
+
+
 @dataclass(frozen=True, eq=False)
 class Variant:
     """A generated case. Its outputs' shapes are guesses until the golden has been asked."""
@@ -57,6 +69,7 @@ class Variant:
     supplied: int | None = None  # the OpDef's place of an optional input that the last of `inputs` fills
     missing: str | None = None  # the name of a tensor to leave out
     layout: Layout | None = None  # with one, it goes through the aclnn function
+    attrs: Mapping[str, Any] | Sequence[Any] | None = None  # None: the case's
     expect: Expect = field(default_factory=Expect)
     promised: bool = False  # the case says that the operator takes such a call
     outlier_rate: float = 0.0  # the share of elements that large passing runs had outside the tolerance
@@ -98,7 +111,8 @@ class Variant:
     def __str__(self) -> str:
         shown = self.inputs or self.outputs
         shapes = " with ".join(dict.fromkeys(str(list(tensor.shape)).replace(" ", "") for tensor in shown))
-        return f"{self.dtype_names} {shapes}, {self.layout or count_of(self.cores, 'core')}"
+        attrs = "" if self.attrs is None else f", attributes {self.attrs}"
+        return f"{self.dtype_names} {shapes}, {self.layout or count_of(self.cores, 'core')}{attrs}"
 
     def in_full(self) -> str:
         """With the inputs that are all one value."""
@@ -111,7 +125,14 @@ class Variant:
     def key(self) -> tuple[object, ...]:
         """Equal for variants that make the same call."""
         tensors = [(*t[:4], None if t.values is None else t.values.tobytes()) for t in self.tensors]
-        return (*tensors, self.cores, self.supplied, self.missing, self.layout)
+        return (
+            *tensors,
+            self.cores,
+            self.supplied,
+            self.missing,
+            self.layout,
+            *[repr(self.attrs)] * (self.attrs is not None),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +146,8 @@ class Subject:
     samples: Mapping[str, np.ndarray]  # some of each input's ordinary values
     dtypes: Sequence[Dtypes]  # the other combinations to try
     invalid: Sequence[Variant]
+    attrs: Mapping[str, Any] | Sequence[Any] = ()
+    settings: Sequence[Setting] = ()
     keeps_layout: str | None = None
     optional: Sequence[Sequence[Variant]] = ()  # for each absent input, the shapes that the golden takes
     # Sets of tensors over which the golden works element by element, the largest first.
@@ -196,3 +219,7 @@ class Sweep(msgspec.Struct, kw_only=True):
     tile_sizes: dict[str, list[int]] = {}  # by dtype
     notes: list[str] = []
     failures: list[Failure] = []
+    # With --cov: what no run reached, the first call to reach each key, and how many the search tried.
+    code_coverage: CodeCoverage | None = None
+    key_calls: dict[int, str] = {}
+    searched: int = 0

@@ -19,13 +19,16 @@ from ututil.running.schedule import ran_wild
 from ututil.settings import Settings
 from ututil.sweep.plan import Learnt, plan_variants
 from ututil.sweep.records import GROUPS, Coverage, Failure, Group, Overrides, Subject, Sweep, Trial, Variant
+from ututil.sweep.search import MOST_TRIED, Search, hints_from, is_complete
 from ututil.sweep.shrink import Shrinker, errors_of, symptom
 from ututil.sweep.survey import Survey
+from ututil.verdict.coverage import summarise
 from ututil.workers import progress
 from ututil.workers.calls import WorkerModule
 from ututil.workers.pool import Loop, Pool, WorkerLost, work_over
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.reach import Reach
 
 if TYPE_CHECKING:
     from ututil.sweep import paste as pasting
@@ -52,6 +55,7 @@ class Session:
     overrides: Overrides = field(default_factory=Overrides)
     budget: float | None = None  # seconds for each case; None runs the whole plan
     groups: Sequence[Group] = GROUPS
+    covers: bool = False  # measure coverage, and search for what is missed
     on_progress: Callable[[str], None] = lambda doing: None
     on_sweep: Callable[[Sweep, list[CaseResult]], None] = lambda sweep, results: None
     loop: Loop = anyio.run  # the command line's stops on a signal
@@ -107,6 +111,8 @@ class _CaseSweep:
         self._own: Variant | None = None
         self._plan: list[Variant] = []
         self._trials: dict[int, Trial] = {}  # by place in the plan
+        self._reach = Reach()
+        self._gainers: list[Variant] = []  # that reached something new, and have not yet been varied
 
     async def run(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -138,6 +144,8 @@ class _CaseSweep:
             unique.setdefault(variant.key, variant)
         self._plan, self._own = list(unique.values()), subject.own
         await self._spend_budget()
+        if self._session.covers:
+            await self._search(Search(subject, survey.learnt))
         await self._shrink_failures(subject, survey.learnt)
 
     def _show(self, doing: str) -> None:
@@ -147,13 +155,25 @@ class _CaseSweep:
         self, task: Callable[[Job, Settings], _Answer], variant: Variant | None = None
     ) -> _Answer:
         def spoils(reply: Any) -> bool:
+            reply = reply[0] if self._session.covers else reply
             result = reply.result if isinstance(reply, Trial) else reply
             return isinstance(result, CaseResult) and ran_wild(result)
 
         timeout = self._timeout
         if self._timeout_is_ours and variant:
             timeout *= max(1, *(tensor.size / _ELEMENTS_IN_TIMEOUT for tensor in variant.tensors))
-        return await self._pool.call(partial(task, self._job, self._settings), timeout=timeout, spoils=spoils)
+        call = partial(task, self._job, self._settings)
+        if not self._session.covers:
+            return await self._pool.call(call, timeout=timeout, spoils=spoils)
+        answer, reach = await self._pool.call(
+            partial(trying.with_reach, call), timeout=timeout, spoils=spoils
+        )
+        for _, key in reach.reached_keys - self._reach.reached_keys:
+            self.report.key_calls[key] = str(variant or "the case as written")
+        if variant and self._reach.gains_from(reach):
+            self._gainers.append(variant)
+        self._reach.add(reach)
+        return answer
 
     async def _result(
         self, task: Callable[[Job, Settings], _Answer], variant: Variant | None = None
@@ -193,6 +213,33 @@ class _CaseSweep:
         async with anyio.create_task_group() as group:
             for _ in range(self._pool.size):
                 group.start_soon(lane)
+
+    async def _search(self, search: Search) -> None:
+        """It has a budget of its own. Only a variant that reaches something new, or fails, joins the plan."""
+        budget, started = self._session.budget, time.monotonic()
+        tried = {trial.variant.key for trial in self._trials.values()}
+        waiting: list[Variant] | None = None
+        while True:
+            if self._gainers or waiting is None:
+                if is_complete(coverage := summarise(self._reach)):
+                    return
+                while self._gainers:
+                    search.start_from(self._gainers.pop(0))
+                waiting = list(search.candidates(hints_from(coverage)))
+            if not (waiting := [each for each in waiting if each.key not in tried]):
+                return
+            is_late = budget is not None and time.monotonic() - started >= budget
+            if is_late or self.report.searched >= MOST_TRIED:
+                why = "its budget ran out; --all goes on" if is_late else "that is its limit"
+                self.report.notes.append(f"the search stopped with {len(waiting)} calls untried: {why}")
+                return
+            tried.add(waiting[0].key)
+            self.report.searched += 1
+            self._show(f"searching for what is not covered, call {self.report.searched}")
+            trial = await self._attempt(waiting[0])
+            if self._gainers or trial.failed:
+                self._trials[len(self._plan)] = trial
+                self._plan.append(trial.variant)
 
     def _name(self, index: int) -> str:
         variant = self._trials[index].variant
@@ -244,7 +291,9 @@ class _CaseSweep:
     def finish(self) -> list[CaseResult]:
         """Complete the report with whatever has run. Returns the results in the plan's order."""
         report = self.report
-        coverage = {group: Coverage(group) for group in GROUPS}
+        report.code_coverage = summarise(self._reach) if self._session.covers else None
+        groups: tuple[Group, ...] = (*GROUPS, "search")
+        coverage = {group: Coverage(group) for group in groups}
         for index, variant in enumerate(self._plan):
             row = coverage[variant.group]
             row.planned += 1

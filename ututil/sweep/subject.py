@@ -17,7 +17,7 @@ from ututil.running.launching import Target, core_count, find_target
 from ututil.running.layouts import call_in_layout
 from ututil.settings import Settings
 from ututil.sweep.declared import Declared
-from ututil.sweep.records import Dtypes, Planned, Subject, Variant
+from ututil.sweep.records import Dtypes, Planned, Setting, Subject, Variant
 from ututil.sweep.trial import as_case, load_prepared
 from ututil.verdict.compare.rules import Rule
 from ututil_dumps.base.dtypes import DTYPES, parse_dtype
@@ -26,6 +26,7 @@ from ututil_simulators.ascendc import kernel_sources
 from ututil_simulators.chips import Chip, find_chip
 from ututil_simulators.host import Refusal
 from ututil_simulators.host.arguments import LIKE_ND
+from ututil_simulators.host.names import squash
 from ututil_simulators.toolchain.source import code_only, read_source
 
 _SAMPLES = 64
@@ -82,6 +83,8 @@ def study(job: Job, settings: Settings) -> Subject:
         dtypes=dtypes,
         invalid=list(declared.invalid_calls()) if declared and not case.gradient else [],
         optional=optional,
+        attrs=case.attrs or {},
+        settings=[] if frozen else list(_settings(case, target)),
         elementwise=[names for names in together if not frozen and is_elementwise(case, arrays, names)],
         batched=batched,
         pinned_sizes=pinned_sizes,
@@ -94,6 +97,17 @@ def study(job: Job, settings: Settings) -> Subject:
         keeps_layout=_why_layout_stays(case, target, chip),
         notes=notes,
     )
+
+
+def _settings(case: Case, target: Target) -> Iterator[Setting]:
+    given = case.attrs or {}
+    for place, attribute in enumerate(target.operator.attrs if target.operator else ()):
+        if isinstance(given, Mapping):
+            name = next((each for each in given if squash(each) == squash(attribute.name)), attribute.name)
+            value = np.asarray(given.get(name, attribute.default), object).tolist()
+            yield Setting(name, attribute.name, attribute.type, value)
+        elif place < len(given):
+            yield Setting(place, attribute.name, attribute.type, np.asarray(given[place], object).tolist())
 
 
 def _integers(value: Any) -> Iterator[int]:

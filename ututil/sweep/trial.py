@@ -4,10 +4,11 @@ import contextlib
 import math
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -17,8 +18,9 @@ from ututil.cases.case import Call, Case, Random, TensorSpec, map_slots, specs
 from ututil.cases.data import as_tensor, cast, check_size, make_inputs
 from ututil.cases.golden import NamedGolden
 from ututil.cases.ranges import WIDE_FLOATS, WIDE_INTEGERS
-from ututil.cases.reference import Arrays, input_arrays
+from ututil.cases.reference import Arrays, alike, golden_of, input_arrays
 from ututil.results import CaseResult
+from ututil.running.covering import measured
 from ututil.running.execute import prepared, run_case
 from ututil.running.gradient import backward_case
 from ututil.running.job import Job
@@ -38,10 +40,12 @@ from ututil.sweep.records import Overrides, Planned, Trial, Variant
 from ututil.workers import progress
 from ututil_dumps.base.dtypes import is_floating, is_integer, is_signed, limits_of
 from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.reach import Reach
 from ututil_dumps.formats.emulated import RETIRE_LOG, parse_operands
 from ututil_simulators.chips import find_chip
 from ututil_simulators.host import Refusal
 
+_Answer = TypeVar("_Answer")
 _prepared: dict[tuple[str, str], Case] = {}
 _TRACE_READ = 1 << 18  # bytes of a core's log that are enough to show its tiles
 
@@ -83,6 +87,15 @@ def kept_in(folder: Path, settings: Settings) -> Settings:
     )
 
 
+def with_reach(task: Callable[[], _Answer]) -> tuple[_Answer, Reach]:
+    def result_of(answer: _Answer) -> CaseResult | None:
+        return (
+            answer.result if isinstance(answer, Trial) else answer if isinstance(answer, CaseResult) else None
+        )
+
+    return measured(task, result_of)
+
+
 def run_as_written(job: Job, settings: Settings) -> CaseResult:
     with _scratch(settings) as aside:
         return msgspec.structs.replace(run_case(load_prepared(job, settings), job, aside), dump_dir=None)
@@ -102,12 +115,29 @@ def run_variant(job: Job, settings: Settings, variant: Variant, measure: bool) -
         # A function written by hand may mean something else by its arguments than the kernel does.
         if variant.layout and result.status != "passed" and not _passes_packed(case, job, aside):
             result = job.result("skipped", "the call does not pass through the aclnn function even if packed")
+    if variant.attrs is not None and result.status == "failed" and _ignores_attrs(base, variant, result):
+        result = job.result(
+            "skipped", "the golden gives the same with these attributes, so it may not know them"
+        )
     result.dump_dir = None
     if result.refused_by and variant.expect.outcome == "success" and not variant.promised:
         result.status = "skipped"
     if result.message.startswith(ALL_NAN):
         result.status = "skipped"
     return Trial(variant, result, tiles, _inputs_at_mismatch(result, arrays))
+
+
+def _ignores_attrs(base: Case, variant: Variant, result: CaseResult) -> bool:
+    """Whether only values are wrong, against a golden that the changed attributes do not move."""
+    if any(each.severity == "error" and not each.waived for each in result.findings):
+        return False
+    case = as_case(base, variant)
+    with contextlib.suppress(InputError):
+        arrays = input_arrays(case, variant.seed)
+        before, after = golden_of(replace(case, attrs=base.attrs), arrays), golden_of(case, arrays)
+        if all(name in after and alike(values, after[name]) for name, values in before.items()):
+            return True
+    return False
 
 
 def _passes_packed(case: Case, job: Job, settings: Settings) -> bool:
@@ -157,6 +187,7 @@ def as_case(base: Case, variant: Variant) -> Case:
         base,
         inputs=inputs,
         outputs=outputs,
+        attrs=base.attrs if variant.attrs is None else variant.attrs,
         block_dim=variant.cores,
         seed=variant.seed,
         rule=variant.rule or base.rule,

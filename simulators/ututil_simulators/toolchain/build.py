@@ -129,7 +129,7 @@ def _compile_annotated(
         from ututil_simulators.toolchain.flow_graphs import read_graphs
 
         notes = next(output.parent.glob("*.gcno"), None)  # clang writes none where it has nothing to count
-        graphs = read_graphs(notes.read_bytes(), listing if compiler.is_clang else "") if notes else {}
+        graphs = read_graphs(notes.read_bytes(), listing) if notes else {}
         parts.insert(0, pickle.dumps(graphs))
     # A linker ignores what follows the last section. So all are cached as one, and cannot part.
     with output.open("ab") as file:

@@ -25,6 +25,8 @@ _LLVM_ASIDE = re.compile(r"@__ubsan_handle|= landingpad ")
 _LLVM_CLEANING_UP = re.compile(
     r"(?:br i1|switch i32) %(?:cleanup\.|nrvo|guard\.|isnull|arraydestroy|arrayctor)"
 )
+_GCC_FUNCTION = re.compile(r"^;; Function .* \((\S+), funcdef_no", re.M)
+_GCC_SHIFT = re.compile(r":(\d+):\d+(?: discrim \d+)?\] \w*__ubsan_handle_shift")
 
 
 class Arc(NamedTuple):
@@ -55,8 +57,8 @@ class _Words(io.BytesIO):
         return os.fsdecode(self.sized().rstrip(b"\0"))
 
 
-def read_graphs(notes: bytes, llvm: str = "") -> dict[int, Graph]:
-    """The user's functions, by number. `llvm` is the IR that clang compiled, which tells what blocks are."""
+def read_graphs(notes: bytes, listing: str) -> dict[int, Graph]:
+    """The user's functions, by number. `listing` is LLVM's IR or GCC's SSA dump of the same compile."""
     words = _Words(notes)
     tens, units = notes[7], notes[6]  # "B22*" is 12.2 and "408*" is 4.8, written backwards
     major = (tens - ord("A")) * 10 + units - ord("0") if tens >= ord("A") else tens - ord("0")
@@ -95,14 +97,30 @@ def read_graphs(notes: bytes, llvm: str = "") -> dict[int, Graph]:
                     lines.append(Line(file, line) if file else None)
                 else:
                     file = users(spelled)
-    bodies = dict(_LLVM_FUNCTION.findall(llvm))
+    bodies = dict(_LLVM_FUNCTION.findall(listing))
+    _, *parts = _GCC_FUNCTION.split(listing)
+    shifts = {symbol: _GCC_SHIFT.findall(body) for symbol, body in zip(parts[::2], parts[1::2], strict=True)}
     for graph in graphs.values():
+        _set_shift_checks_aside(graph, Counter(map(int, shifts.get(graph.symbol, ()))))
         for block, text in enumerate(bodies.get(graph.symbol, "").split("\n\n"), _EXIT + 1):
             if _LLVM_ASIDE.search(text):
                 graph.aside.add(block)
             if _LLVM_CLEANING_UP.search(text):
                 graph.implied.add(block)
     return graphs
+
+
+def _set_shift_checks_aside(graph: Graph, checks: Counter[int]) -> None:
+    """`checks` has their number by line. Each is a block on that line which can be bypassed."""
+    targets = defaultdict[int, list[int]](list)
+    for arc in graph.arcs:
+        targets[arc.source] += [] if arc.flags & _FAKE else [arc.target]
+    for block, ways in sorted(targets.items()):
+        if len(ways) == 2 and (at := (graph.lines.get(block) or [None])[-1]) and checks[at.line]:
+            for arm, other in (ways, reversed(ways)):
+                if targets[arm] == [other] and set(graph.lines.get(arm, ())) == {at}:
+                    graph.aside.add(arm)
+                    checks[at.line] -= 1
 
 
 def _arc_counts(arcs: Sequence[Arc], counted: Sequence[int]) -> list[int]:
@@ -146,10 +164,10 @@ def _ordinary_ways(graph: Graph) -> dict[int, list[int]]:
 
 
 def _lines_from(graph: Graph, ways: dict[int, list[int]], block: int) -> Iterator[int]:
-    """The lines that follow from a block on, up to the next decision."""
+    """The lines of the first block that has any, from this one on."""
     for _ in ways:
         yield from (each.line for each in graph.lines.get(block, ()) if each)
-        if len(ways[block]) != 1:
+        if graph.lines.get(block) or len(ways[block]) != 1:
             return
         block = graph.arcs[ways[block][0]].target
 

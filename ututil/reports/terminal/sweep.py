@@ -10,6 +10,7 @@ from rich.segment import Segment, Segments
 from rich.text import Text
 
 from ututil.reports.layout import Columns, Hanging, labelled, place, printable, text
+from ututil.reports.terminal.coverage import coverage_report
 from ututil.reports.terminal.verdicts import STATUS_STYLES, brief, full, summary
 from ututil.results import CaseResult
 from ututil.sweep.records import Failure, Sweep
@@ -35,6 +36,8 @@ def sweep_report(sweep: Sweep, results: Sequence[CaseResult], verbose: bool) -> 
     lines += [""] * bool(lines)
     lines += [labelled(label, text(words), width=7) for label, words in _remarks(sweep, results[1:])]
     blocks: list[RenderableType] = [title, Hanging(2, *lines), ""]
+    if sweep.code_coverage:
+        blocks.append(coverage_report(sweep.code_coverage))
     if results and results[0].status != "passed":
         blocks.append(Group(brief(results[0]), "") if sweep.failures else _in_full(results[0]))
     for failure in sweep.failures:
@@ -104,6 +107,13 @@ def _remarks(sweep: Sweep, variants: Sequence[CaseResult]) -> Iterator[tuple[str
         for dtype, sizes in sweep.tile_sizes.items():
             by_sizes.setdefault(" and ".join(map(str, sizes)), []).append(dtype)
         yield "tiles", "; ".join(f"{sizes} elements in {', '.join(of)}" for sizes, of in by_sizes.items())
+    if sweep.searched:
+        yield (
+            "search",
+            f"{count_of(sweep.searched, 'call')} tried; the table has those that failed or reached more",
+        )
+    for key, call in sorted(sweep.key_calls.items()) if len(sweep.key_calls) > 1 else ():
+        yield "key", f"{key} is reached by {call}"
     for by, who in _REFUSERS.items():
         refused = [each for each in variants if each.refused_by == by and each.status == "passed"]
         if refused:
