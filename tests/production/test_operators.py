@@ -203,3 +203,13 @@ class Own(BaseApi):
     cases = results(ututil("run", operator, "--all", "--json", "-j", 1))
     statuses = [cases[f"aclnnScaledAdd_{number}"]["status"] for number in range(4)]
     assert statuses == ["passed", "passed", "failed", "skipped"]
+
+
+def test_tests_that_may_compare_nothing_do_not_replace_the_golden(ututil, tmp_path):
+    folder = shutil.copytree(
+        ROOT / "examples/scaled_add", tmp_path / "scaled_add", ignore=shutil.ignore_patterns("st")
+    )
+    done = ututil("run", folder, "--case", "scaled_add_float32_small", "--json")
+    assert [(case["name"], case["status"]) for case in json.loads(done.stdout)["cases"]] == [
+        ("scaled_add_float32_small", "passed")
+    ]

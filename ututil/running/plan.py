@@ -114,6 +114,9 @@ def _prefer_written(listings: Listings, named: Sequence[Path]) -> None:
     """Inferred cases give way to written ones for the same kernel, unless the user has named their file."""
     written = _cases_of(listings, (file for file in listings if not is_inferred(file)))
     used = {file for case in written for file in case.reads}
+    # A gtest or an aclnn example may compare nothing, so it stands in only for its own data script.
+    programs = [file for file in listings if file.suffix.lower() == ".cpp"]
+    written = [case for case in written if case.file.suffix.lower() != ".cpp"]
     tested = {case.kernel: case.file for case in written if case.kernel and not case.skip}
     operators = {_operator_folder(kernel): file for kernel, file in tested.items()}
     for file in [file for file in listings if is_inferred(file) and file not in named]:
@@ -125,6 +128,7 @@ def _prefer_written(listings: Listings, named: Sequence[Path]) -> None:
             other = tested.get(kernel) or tested.get(_operator_folder(kernel))
         else:  # its kernel is not known
             other = next((operators[folder] for folder in real.parents if folder in operators), None)
+        other = other or next((each for each in programs if each.resolve().parent in real.parents), None)
         if other:
             listings[file] = _not_run(file, f"{other} has cases for this operator; name {file} to run it too")
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc.entries import Entry
 from ututil_simulators.gtests.googletest import HOW_TO_GET, GoogleTest, find_googletest
 from ututil_simulators.gtests.kernels import KernelTest
 from ututil_simulators.gtests.suite import Suite
@@ -15,6 +16,7 @@ from ututil_simulators.host import headers as host_headers
 from ututil_simulators.host.build import HostBuild
 from ututil_simulators.host.project import SOURCE_SUFFIXES, Project, find_project
 from ututil_simulators.host.sources import declared_operators, host_sources, inference_sources
+from ututil_simulators.launch import Kernel
 from ututil_simulators.runtime import build as programs
 from ututil_simulators.runtime.build import Executable, Program
 from ututil_simulators.toolchain.build import Header, compile_object
@@ -134,7 +136,8 @@ def build_tests(suite: Suite, program: Program) -> TestProgram:
     project = find_project(suite.operator, program.chip)
     assert project
     build = _TestBuild(suite, project, program, googletest)
-    kernel_test, kernels, sources = None, {}, []
+    kernels: dict[str, tuple[Kernel, Entry]] = {}
+    kernel_test, sources = None, []
     with build.explaining():
         if suite.runs_kernels:
             kernel_test = KernelTest(suite, program)

@@ -61,8 +61,8 @@ def _check_conversion(event: Event, call: PreparedCall, src: str, dst: str, allo
             _report(event, f"{lack} with {call['mode']}", fix)
     elif roundings:
         steps = [each for each in ("f32", "f16", "i32") if {f"{src}>{each}", f"{each}>{dst}"} <= set(allowed)]
-        fix = f"Cast to {_spelt_out(steps[:1])} first." if steps else None
-        _report(event, lack, _COPY if src == dst else fix)
+        detour = f"Cast to {_spelt_out(steps[:1])} first." if steps else None
+        _report(event, lack, _COPY if src == dst else detour)
     else:
         from_source = [each for each in allowed if each.startswith(f"{src}>")]
         _report(event, lack, f"It has {_spelt_out(from_source or allowed)}.")
