@@ -37,7 +37,9 @@ _OUR_LACK = re.compile(
     r"(?:gert|ge|fe|AscendC|ututil|platform_ascendc|testing)(?:::|')"
     r"|/ututil_simulators/|(?:No such file or directory|file not found)|ututil lacks"
 )
-_COMPARES = re.compile(r"(\w*(?:compar|verif|check)\w*\.py)\b", re.IGNORECASE)
+_COMPARES = re.compile(
+    r"(?:\bpython[\d.]* +|(?:^|[;&|] *)\./)[^\s;&|]*?(\w*(?:compar|verif|check)\w*\.py)\b", re.IGNORECASE
+)
 _SHOWN_FAILURES, _LONGEST_LINE, _LARGEST_COPIED = 5, 400, 256 << 20
 
 # The last file's program or error, since a worker mostly runs a file's tests one after another.
