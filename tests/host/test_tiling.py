@@ -11,6 +11,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import find_chip
 from ututil_simulators.device.emulate import emulate
 from ututil_simulators.host import Refusal, apply_tiling, find_operator, protocol
+from ututil_simulators.toolchain.coverage import measuring
 
 MACRO_STRUCTS = """
 #include "register/tilingdata_base.h"
@@ -306,6 +307,10 @@ def test_template_key_becomes_template_arguments(tmp_path):
 def test_template_key_set_as_a_bare_number(tmp_path):
     operator = template_operator(tmp_path, "context->SetTilingKey(1);")
     assert apply_tiling(operator, launch(operator)).launch.kernel.template_args == ("half", "2", "0")
+    with measuring() as measurement:
+        apply_tiling(operator, launch(operator))
+    selected = {1 | tiles << 8 | split << 12 for tiles in (0, 3) for split in (0, 1)}
+    assert {key for _, key in measurement.known.keys} == selected
 
 
 def test_platform_follows_the_chip(tmp_path):

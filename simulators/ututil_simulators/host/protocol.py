@@ -73,6 +73,7 @@ class Answers(msgspec.Struct, forbid_unknown_fields=True):
     template_arguments: dict[str, Any] = {}
     selected_struct: str | None = None
     bad_key: str | None = None
+    selected_keys: str = ""  # all that the scheme lists, while coverage is measured
 
 
 def run_host(program: Path, command: Literal["describe", "infer", "tile"], request: bytes = b"") -> Answers:

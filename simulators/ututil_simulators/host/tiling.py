@@ -1,6 +1,7 @@
 """Completes a launch by calling the operator's tiling function."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.reach import Key
 from ututil_simulators.chips import Chip
 from ututil_simulators.host.arguments import match_attrs, match_tensors
 from ututil_simulators.host.describe import wrong_chip
@@ -17,6 +19,7 @@ from ututil_simulators.host.opdef import Operator, Parameter
 from ututil_simulators.host.plain_structs import plain_layout
 from ututil_simulators.host.protocol import Answers, encode_call, refusal, run_host
 from ututil_simulators.launch import Argument, Kernel, Launch, Tensor, flatten
+from ututil_simulators.toolchain import coverage
 from ututil_simulators.toolchain.structs import cpp_type
 
 
@@ -37,6 +40,9 @@ def apply_tiling(operator: Operator, launch: Launch, changes: Mapping[str, int] 
     launch = replace(launch, inputs=inputs, outputs=outputs)
     call = encode_call(operator, launch, match_attrs(operator, launch.attrs))
     answers = run_host(operator.library, "tile", call)
+    if measurement := coverage.measurement():
+        kernel = os.path.normpath(launch.kernel.path.absolute())
+        measurement.known.keys.update(Key(kernel, int(key)) for key in answers.selected_keys.split())
     if answers.status:
         raise refusal(answers, "tiling")
 

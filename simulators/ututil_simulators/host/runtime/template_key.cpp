@@ -50,6 +50,32 @@ bool IsSelected(const std::vector<uint64_t>& values)
     }
     return scheme->selected->empty();
 }
+
+// For coverage: the keys that ASCENDC_TPL_SEL lists. A parameter that may have any value keeps its `present` one.
+void AnswerSelectedKeys(const std::vector<uint64_t>& present)
+{
+    constexpr size_t kMostKeys = 4096;  // of one combination
+    std::string listed;
+    for (const auto& combination : *scheme->selected) {
+        std::vector<uint64_t> keys = {0};
+        size_t index = 0, shift = 0;
+        for (const KeyParameter& chosen : combination) {
+            if (chosen.kind >= KeyParameter::NOT_IN_KEY || index == present.size()) continue;
+            const KeyParameter& declared = scheme->parameters[index];
+            std::vector<uint64_t> longer;
+            for (uint64_t value : chosen.values) {
+                if (value == kAnyKeyValue) value = present[index];
+                if (!Allows(declared, value)) continue;
+                if (declared.kind == KeyParameter::UINT) value = Position(declared, value);
+                for (uint64_t key : keys)
+                    if (longer.size() < kMostKeys) longer.push_back(key | value << shift);
+            }
+            keys = longer, shift += declared.bits, ++index;
+        }
+        for (uint64_t key : keys) listed += std::to_string(key) + " ";
+    }
+    Answer("selected_keys", listed);
+}
 }  // namespace
 
 KeyParameter::KeyParameter(const Written& written) : name(written.name), kind(written.kind), bits(written.bits)
@@ -111,6 +137,7 @@ void AnswerTemplateArguments(uint64_t key)
         if (parameter.kind != KeyParameter::DATA_TYPE) arguments.Set(parameter.name, value);
         else arguments.Set(parameter.name, ge::TypeUtils::DataTypeToSerialString(ge::DataType(value)));
     }
+    if (std::getenv("UTUTIL_COUNTERS")) AnswerSelectedKeys(values);
     if (declared && key == 0 && IsSelected(values)) return Answer("template_arguments", arguments);
     Complain("it is none of the combinations that ASCENDC_TPL_SEL lists");
     Answer("bad_key", *complaint);
