@@ -270,13 +270,15 @@ def _run_measured(session: "Session") -> "_Outcome":
 
     import msgspec
 
-    from ututil.verdict.coverage import gathered, summarise
+    from ututil.verdict.coverage import gathered, summarise, was_stopped
 
     with tempfile.TemporaryDirectory(prefix="ututil-coverage-") as folder:
         session.settings = msgspec.structs.replace(session.settings, coverage_dir=Path(folder))
         results = session.run()
         if any(result.simulator == "cann" for result in results):
             print("note: kernels that ran on CANN add no coverage; --cov uses the emulator", file=sys.stderr)
+        if any(map(was_stopped, results)):
+            print("note: a kernel that an error stopped adds no coverage", file=sys.stderr)
         return results, summarise(gathered(Path(folder)))
 
 

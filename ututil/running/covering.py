@@ -10,6 +10,7 @@ from ututil.running import tasks
 from ututil.running.job import Job
 from ututil.running.launching import known_operator
 from ututil.settings import Settings
+from ututil.verdict.coverage import was_stopped
 from ututil_dumps.base.files import replacing
 from ututil_dumps.base.reach import Reach
 from ututil_simulators.toolchain.coverage import measuring
@@ -23,10 +24,7 @@ def measured(
     known_operator.cache_clear()  # its host code may have been built without counters
     with measuring() as measurement:
         result = result_of(answer := run())
-        was_stopped = (
-            result and not result.outputs and any(each.severity == "error" for each in result.findings)
-        )
-        return answer, measurement.reach(kernels_ended=not was_stopped)
+        return answer, measurement.reach(kernels_ended=not (result and was_stopped(result)))
 
 
 def run(job: Job, settings: Settings) -> CaseResult:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from ututil.results import CaseResult
 from ututil_dumps.base.reach import Branch, Line, Reach
 
 
@@ -37,6 +38,11 @@ def source_lines(file: str) -> list[str]:
     """Empty if the file has gone."""
     path = Path(file)
     return path.read_text(encoding="utf-8-sig", errors="replace").split("\n") if path.is_file() else []
+
+
+def was_stopped(result: CaseResult) -> bool:
+    """Whether an error ended its kernel halfway."""
+    return not result.outputs and any(each.severity == "error" for each in result.findings)
 
 
 def gathered(folder: Path) -> Reach:

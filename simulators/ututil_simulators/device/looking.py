@@ -94,13 +94,12 @@ class _Onlooker(Listener):
             for name, given in zip(event.core.prepared.names, event.arguments, strict=False)
             if isinstance(given, Tensor) and given.memory is operand.memory and given.start == operand.start
         ]
-        # In place, one tensor has several names. The result comes first in every call.
+        names = [name for name in names if name.isidentifier()] or ["dst" if is_result else "src"]
+        # In place, one tensor has several names.
         if not is_result and any(effect.dst.overlaps(operand) for effect in event.effects):
             names = [name for name in names if name != "dst"] or names
         taken = {each.name for each in self._open.tensors if each.role == "read"}
-        name = next(
-            (each for each in names if is_result or each not in taken), names[0] if names else "operand"
-        )
+        name = next((each for each in names if is_result or each not in taken), names[0])
         values = np.atleast_1d(np.squeeze(operand.load()))
         home = operand.buffer.name if operand.buffer else operand.memory.name
         offset = operand.start - (operand.buffer.start if operand.buffer else 0)
