@@ -14,6 +14,8 @@ Arguments ArgumentsOf(const Recipe::Side& side)
     made.value_ranges = new gert::TensorRange[made.tensor_count];
     for (size_t i = 0; i < made.tensor_count; ++i) {
         made.given[i].data.pointer = side.given.empty() ? made.tensors + i : i < side.given.size() ? side.given[i] : nullptr;
+        if (gert::Tensor* given = made.At(i); side.is_described_apart && given && given->GetPlacement() == gert::kTensorPlacementEnd)
+            made.tensors[i].shape = given->shape, made.given[i].data.pointer = made.tensors + i;
         gert::TensorRange range = i < side.ranges.size() ? *side.ranges[i] : gert::TensorRange(new gert::Tensor, new gert::Tensor);
         made.value_ranges[i] = range;
         made.shape_ranges[i] = {OriginOf(range.GetMin()), OriginOf(range.GetMax())};
@@ -37,7 +39,7 @@ void Recipe::Side::Give(const std::vector<gert::Tensor*>& tensors)
 {
     given = tensors;
     for (size_t i = 0; i < given.size(); ++i)
-        if (given[i]) Describe(i, given[i]->GetDataType(), given[i]->GetOriginFormat(), given[i]->GetStorageFormat());
+        if (given[i] && !is_described_apart) Describe(i, given[i]->GetDataType(), given[i]->GetOriginFormat(), given[i]->GetStorageFormat());
 }
 
 void Recipe::Side::Describe(size_t index, ge::DataType type, ge::Format origin, ge::Format storage)

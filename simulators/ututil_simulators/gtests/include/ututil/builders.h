@@ -9,6 +9,7 @@ struct Recipe {
         std::vector<gert::Tensor> described;
         std::vector<gert::Tensor*> given;
         std::vector<gert::TensorRange*> ranges;
+        bool is_described_apart = false;  // as with the older builders, whose tensors may be bare shapes
         void Count(const std::vector<uint32_t>& instances);
         void Give(const std::vector<gert::Tensor*>& tensors);
         void Describe(size_t index, ge::DataType type, ge::Format origin, ge::Format storage);
@@ -76,6 +77,17 @@ public:
         for (const auto& row : items) rows.push_back({row.size(), (new std::vector<int64_t>(row))->data()});
         return recipe_.AppendList(rows.data(), rows.size(), rows.size() * sizeof(ContinuousVector)), Self();
     }
+    // The older form of the builders, which ops-transformer uses.
+    Builder& MutableOpInfo() { return Self(); }
+    template <class T> Builder& Attr(const ge::AscendString&, const T& value) { return AppendAttr(value); }
+#define UTUTIL_OLDER(Method, side)                                                                                  \
+    Builder& Method(size_t index, ge::DataType type, ge::Format origin, ge::Format storage, const StorageShape& = {}) \
+    {                                                                                                               \
+        return recipe_.side.is_described_apart = true, recipe_.side.Describe(index, type, origin, storage), Self(); \
+    }
+    UTUTIL_OLDER(SetInputTd, inputs) UTUTIL_OLDER(SetOutputTd, outputs)
+#undef UTUTIL_OLDER
+
     ContextHolder<Context> Build()
     {
         auto* call = new ututil::Call;
@@ -116,6 +128,12 @@ struct OpTilingParseContextBuilder : OpContextBuilderBase<OpTilingParseContextBu
 
 struct OpInferShapeContextBuilder : OpContextBuilderBase<OpInferShapeContextBuilder, InferShapeContext> {
     UTUTIL_GIVES(InputTensors, inputs) UTUTIL_DESCRIBES(OutputTensorDesc, outputs)
+    auto& OutputShapes(const std::vector<StorageShape*>& shapes)
+    {
+        for (size_t i = 0; i < std::min(shapes.size(), recipe_.outputs.described.size()); ++i)
+            if (shapes[i]) recipe_.outputs.described[i].shape = *shapes[i];
+        return *this;
+    }
 };
 
 struct OpInferShapeRangeContextBuilder : OpContextBuilderBase<OpInferShapeRangeContextBuilder, InferShapeRangeContext> {
