@@ -53,6 +53,8 @@ void Recipe::AppendList(const void* items, size_t count, size_t size) { attribut
 void Recipe::Make(KernelRunContext& start, Call* call) const
 {
     *call = settings;
+    // With the older builders, helpers give a list that they have not initialised.
+    if (call->workspaces && inputs.is_described_apart) *call->workspaces = {0, new size_t[16](), 16};
     call->op_type = strdup(type.c_str()), call->op_name = strdup(name.c_str());
     call->inputs = ArgumentsOf(inputs), call->outputs = ArgumentsOf(outputs);
     call->attrs = {attributes.size(), (new std::vector<const void*>(attributes))->data()};
