@@ -34,6 +34,7 @@ def subject(own, others=(), **keys):
         keeps_shape=None,
         keeps_cores=None,
         keeps_values=None,
+        keeps_layout="there is no aclnn function",
         notes=[],
     )
 
