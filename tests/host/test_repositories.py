@@ -16,7 +16,7 @@ from ututil_simulators.toolchain.libraries import find_libraries
 LIBRARY = {
     "include/tiles/plan.h": "namespace tiles { int Plan(int count); }\n",
     "include/tiles/store.h": '#include "detail/value.h"\n'
-    "inline void Store(__gm__ float* to, int at) { to[at] = kValue; }\n",
+    "__aicore__ inline void Store(__gm__ float* to, int at) { to[at] = kValue; }\n",
     "include/tiles/detail/value.h": "constexpr float kValue = 3;\n",
     "src/plan.cpp": '#include "tiles/plan.h"\nint Twice(int);\n'
     "int tiles::Plan(int count) { return Twice(count); }\n",

@@ -67,6 +67,7 @@ class Chip:
     reduce_sum_heeds_is_set_mask: bool  # otherwise it always sets the mask
     sorts_proposals: bool  # sort records are proposals of eight elements, not pairs of score and index
     library_in_registers: bool  # library calls and whole reductions need no scratch, and may work in place
+    library_scratch_known: bool  # its library is the one whose least scratch sizes we have
     row_reduce_needs_padding: bool  # rows of whole data blocks; otherwise the shape is taken as it is
 
     # The cube unit

@@ -20,7 +20,7 @@ _EXTENT = re.compile("count|repeat|stride|gap|len", re.I)
 
 class WrapCheck(Listener):
     def on_new_call(self, event: Event, call: PreparedCall) -> None:
-        lost = event.core.state(WrappedValues).by_rest
+        lost = self.machine.state(WrappedValues).by_rest
         for name, value in numbers_of(call) if lost else ():
             if value in lost and _EXTENT.search(name) and (value or not re.search("stride|gap", name, re.I)):
                 given, bits, site = lost[value]

@@ -29,7 +29,7 @@ def wrapped(core: Core, given: int, kept: int, bits: int) -> None:
         and (kept or given == 1 << bits)
         and not Path(core.site.file).is_relative_to(_OUR_HEADERS)
     ):
-        core.state(WrappedValues).by_rest[kept] = given, bits, core.site
+        core.machine.state(WrappedValues).by_rest[kept] = given, bits, core.site
 
 
 @instruction("Overflowed")

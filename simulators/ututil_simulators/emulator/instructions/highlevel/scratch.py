@@ -39,7 +39,7 @@ TEMPORARIES = {
 
 def _known(least: Callable[[PreparedCall], int]) -> Callable[[PreparedCall], int]:
     """The other chips have libraries of their own."""
-    return lambda call: least(call) if call.chip.family in ("310P", "910B") else 0
+    return lambda call: least(call) if call.chip.library_scratch_known else 0
 
 
 @_known
