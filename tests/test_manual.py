@@ -8,7 +8,7 @@ import pytest
 
 from tests.conftest import ROOT
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])
 
 
 def prose(page):
@@ -49,3 +49,9 @@ def test_the_first_case_passes_and_then_races(ututil, tmp_path):
     (case,) = json.loads(ututil("run", "--json").stdout)["cases"]
     assert (case["status"], case["outputs"][0]["mismatches"]) == ("failed", 0)
     assert [finding["kind"] for finding in case["findings"]] == ["pipe-race"]
+
+
+@pytest.mark.parametrize("name", ["README.md", "README.zh-CN.md"])
+def test_the_readmes_python_sample_runs(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / name).read_text())[1], {})
