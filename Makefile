@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Without a C++ compiler, the cxx extra brings one.
 COMPILER := $(shell [ -n "$$CXX" ] || command -v g++ >/dev/null || command -v clang++ >/dev/null || echo ,cxx)
 
-.PHONY: demo test lint bench
+.PHONY: demo bytecode test lint bench
 
 demo: .venv/installed
 	$(BIN)/ututil run --mode pv --block-dim 8
@@ -12,7 +12,11 @@ demo: .venv/installed
 	$(BIN)/ututil run examples/faulty --block-dim 8 --simulator_data_path .ututil/faulty/model --data_path .ututil/faulty/data; [ $$? = 1 ]
 	$(BIN)/ututil diff .ututil/faulty/model; [ $$? = 1 ]
 
-test: .venv/installed-dev
+# Tests and benchmarks start many processes, which are slow where PYTHONDONTWRITEBYTECODE is set.
+bytecode: .venv/installed-dev
+	$(BIN)/python -m compileall -q ututil simulators dumps
+
+test: bytecode
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/installed-dev
@@ -21,7 +25,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+bench: bytecode
 	$(BIN)/pip install -q -e ".[bench]"
 	$(BIN)/python benchmarks/all.py
 

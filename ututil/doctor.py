@@ -1,4 +1,4 @@
-"""What is installed on this machine, and how to mend what is missing."""
+"""What is installed on this machine, and how to fix what is missing."""
 
 import importlib.metadata
 import platform

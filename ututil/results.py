@@ -8,7 +8,7 @@ from ututil_dumps.base.explanation import Explanation
 from ututil_dumps.base.findings import Caller, Finding
 from ututil_dumps.base.manifest import Printed
 
-# "running" and "unconfirmed" come from the watcher alone, and "not compared" from it and from `report`.
+# "running" and "unconfirmed" come from the watcher alone.
 Status = Literal["passed", "failed", "error", "skipped", "running", "unconfirmed", "not compared"]
 Attribution = Literal["traced", "decoded", "assumed"]
 # JSON has no NaN, Inf or complex numbers, so those are text: "nan", "inf", "-inf", "(1+2j)".

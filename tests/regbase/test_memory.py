@@ -159,7 +159,7 @@ def test_an_ordered_round_trip_through_ub(run, name):
 @pytest.mark.parametrize(
     ("name", "kind", "line", "words"),
     [
-        ("overrun_used", "out-of-bounds", "Load(p", "spoils y[24]"),
+        ("overrun_used", "out-of-bounds", "Load(p", "corrupts y[24]"),
         ("store_overrun", "out-of-bounds", "StoreAlign(y + 200", "writes bytes 800 to 1056"),
         ("misaligned", "misaligned", "LoadAlign(p, a + 1)", "multiple of 32"),
         ("garbage_decides", "uninitialized", "UNSET", "nothing has written"),

@@ -84,7 +84,7 @@ def command(
     ] = None,
     max_slowdown: Annotated[
         str | None,
-        option(_TWO_RUNS, metavar="PERCENT", help="Fail if the busiest core takes this much longer."),
+        option(_TWO_RUNS, metavar="PERCENT", help="Fail if the (estimated) time grows by more."),
     ] = None,
     structure: Annotated[
         Structure | None,

@@ -16,7 +16,7 @@ def command(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what is installed (compiler, CANN, chips) and how to mend what is missing."""
+    """Show what is installed (compiler, CANN, chips) and how to fix what is missing."""
     from ututil.doctor import diagnose
     from ututil.settings import load_settings
 

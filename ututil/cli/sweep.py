@@ -56,7 +56,7 @@ def command(
             _SWEEP,
             "--only",
             metavar="GROUPS",
-            help="Of dtypes, shapes, broadcast, values, cores, optional and invalid.",
+            help="Of dtypes, shapes, broadcast, values, cores, optional, layouts and invalid.",
         ),
     ] = None,
     cov: Annotated[

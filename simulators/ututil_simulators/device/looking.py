@@ -61,7 +61,8 @@ class _Onlooker(Listener):
         if not event.effects:
             return
         if site not in self._is_asked:
-            places = {(each.file, each.line) for each in (site, *site.callers, *site.inside)}
+            places = {(each.file, each.line) for each in (*site.callers, *site.inside)}
+            places.add((site.file, site.line))
             self._places |= places
             self._is_asked[site] = any(
                 line == question.line and self._is_the_file(file) for file, line in places

@@ -16,8 +16,8 @@ _HEAD = """\
 
 <!-- Generated: python -m ututil_simulators.emulator.api_page > docs/api.md -->
 
-Every call that the [emulator](emulator.md) executes, for C++ and Python kernels alike. Any other call ends
-the case with an `unsupported` finding. Types, constants, scalar helpers, tensor methods and the
+Every call that the [emulator](emulator.md) executes, for C++ and Python kernels alike. Any other call of
+Ascend C ends the case with an `unsupported` finding. Types, constants, scalar helpers, tensor methods and the
 [calls that do nothing](emulator.md#calls-that-do-nothing) need no emulation and are not listed.
 [vector.md](vector.md) tells how the vector calls behave and which raw intrinsics there are. The `Reg::` calls
 are for C++ only; see [regbase.md](regbase.md).

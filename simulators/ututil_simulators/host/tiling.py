@@ -41,8 +41,8 @@ def apply_tiling(operator: Operator, launch: Launch, changes: Mapping[str, int] 
     call = encode_call(operator, launch, match_attrs(operator, launch.attrs))
     answers = run_host(operator.library, "tile", call)
     if measurement := coverage.measurement():
-        kernel = os.path.normpath(launch.kernel.path.absolute())
-        measurement.known.keys.update(Key(kernel, int(key)) for key in answers.selected_keys.split())
+        file = os.path.normpath(launch.kernel.path.absolute())
+        measurement.known.keys.update(Key(file, int(key)) for key in answers.selected_keys.split())
     if answers.status:
         raise refusal(answers, "tiling")
 

@@ -28,6 +28,7 @@ _CACHED_NAME = re.compile(
 )
 _SCRATCH_NAME = re.compile(r"[0-9a-f]{32}\.scratch")
 _KEEP_SECONDS = 30 * 24 * 3600
+_CLEAN_SECONDS = 24 * 3600
 
 T = TypeVar("T")
 # What matters about a path: the file's bytes, only its size and time, or only whether it is there.
@@ -153,12 +154,18 @@ def _scratch_folder(folder: Path, *, wait: bool = True) -> Iterator[Path]:
 @functools.cache
 def _clean_up() -> None:
     """Drop what is long unused, and what killed builds left. Only what is named as ours is touched."""
+    # Asking for the age of every entry takes longer than a small build, so it is done once a day.
+    marker = cache_dir() / "cleaned"
+    is_due = not marker.exists() or marker.stat().st_mtime < time.time() - _CLEAN_SECONDS
+    oldest = time.time() - _KEEP_SECONDS
+    if is_due:
+        marker.touch()
     for entry in os.scandir(cache_dir()):
         with contextlib.suppress(FileNotFoundError, BlockingIOError):
             if _SCRATCH_NAME.fullmatch(entry.name):
                 with _scratch_folder(Path(entry), wait=False):
                     pass
-            elif _CACHED_NAME.fullmatch(entry.name) and entry.stat().st_mtime < time.time() - _KEEP_SECONDS:
+            elif is_due and _CACHED_NAME.fullmatch(entry.name) and entry.stat().st_mtime < oldest:
                 Path(entry).unlink()
 
 

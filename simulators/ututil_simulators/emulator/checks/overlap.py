@@ -127,7 +127,7 @@ def _check(
 ) -> None:
     """`written` and `read` are each lane's offset, `width` lanes to a repeat."""
     if source.start % BLOCK or dst.start % BLOCK or not width:
-        return  # that is the fault to mend first
+        return  # that is the fault to fix first
     unit = max(dst.dtype.itemsize, source.dtype.itemsize)
     places, lanes = np.unique(written // unit, return_index=True)
     found = np.minimum(np.searchsorted(places, read // unit), len(places) - 1)

@@ -21,7 +21,9 @@ class TailCheck(Listener):
 
     def _report(self, event: Event, dst: Tensor, length: int) -> None:
         dropped = length % BLOCK
-        message = f"{event.name} moves whole blocks of 32 bytes, so it drops the last {dropped} of {length}"
+        message = (
+            f"{event.name} moves whole data blocks of 32 bytes, so it drops the last {dropped} of {length}"
+        )
         copied = dst.ReinterpretCast(np.uint8)
         name, (_, end) = name_of(copied.span(0)), bounds_of(copied.span(0))
         event.report("truncation", message, "warning", buffer=name, fix=_FIX)

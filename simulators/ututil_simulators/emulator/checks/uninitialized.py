@@ -198,7 +198,7 @@ class UninitializedCheck(Listener):
                 cause = self._causes[number]
                 # Bytes that were read and never written are an unwritten output, which the verdict reports.
                 if cause.store or cause.fix != _CLEAR_OUTPUT:
-                    self._report(cause, f"which spoils {where}", cause.store, "error")
+                    self._report(cause, f"which corrupts {where}", cause.store, "error")
 
     def _mark_uncleared(self, event: Event, operand: Operand, taint: Taint, *, atomic: bool) -> None:
         """An output starts as zeros here, but with arbitrary contents on the chip.
@@ -323,7 +323,7 @@ class UninitializedCheck(Listener):
             cause = self._causes[number]._replace(block=block)
             user = Party(f"{event.name} uses them", block, event.pipe, *event.site)
             self._report(
-                cause, f"which spoils what {use}", None if cause.site == event.site else user, severity
+                cause, f"which corrupts what {use}", None if cause.site == event.site else user, severity
             )
 
     def _report(self, cause: Cause, outcome: str, other: Party | None, severity: Severity) -> None:
