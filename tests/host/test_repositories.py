@@ -170,3 +170,15 @@ def test_check_instantiates_and_links_the_entry_on_the_declared_chip(ututil, tmp
     )
     assert "scale.cpp:6" in check("static_assert(N != kFirst);")["error"]
     assert "defined nowhere" in check("Absent();")["error"]
+
+
+def test_host_code_may_include_the_kernels_rounding_too(tmp_path):
+    before = '#include "util/math_util.h"\n#include "op_kernel/math_util.h"'
+    files = {
+        ".git/HEAD": "",
+        "common/inc/op_kernel/math_util.h": "namespace Ops::Base { template <class T> T CeilDiv(T, T) {} }",
+        "math/scale/op_host/scale.cpp": op_def()
+        + tiling("context->SetTilingKey(Ops::Base::CeilDiv(9, 4));", before=before),
+        "math/scale/op_kernel/scale.cpp": EMPTY_KERNEL,
+    }
+    assert key_of(find_operator(write(tmp_path, files) / "math/scale", CHIP)) == 3

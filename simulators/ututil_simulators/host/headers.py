@@ -49,8 +49,12 @@ _PARTS_OF = {
     "op_common/op_host/util/fp16.h": "{,{,op_common/}op_host/}util/bfloat16.h",
     "op_common/op_host/infershape_util.h": ("{,{,op_common/}op_host/}infershape_{elewise,broadcast}_util.h"),
 }
-# ops-math has a header of this name too, and its build finds CANN's first.
-_BEFORE_REPOSITORY = {"op_common/op_host/infershape_reduce_util.h": "op_host/infershape_reduce_util.h"}
+_BEFORE_REPOSITORY = {
+    # ops-math has a header of this name too, and its build finds CANN's first.
+    "op_common/op_host/infershape_reduce_util.h": "op_host/infershape_reduce_util.h",
+    # Host code that shares a header with its kernel must not get these functions twice.
+    "ututil_division.h": "op_kernel/math_util.h",
+}
 _WITHOUT_LIBRARY = {
     "op_common/op_host/without_atvoss.h": "atvoss/{broadcast/broadcast,elewise/elewise}_tiling.h"
 }
