@@ -10,6 +10,7 @@ import re
 from ututil_simulators.emulator.checks.unset import numbers_in_progress, numbers_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, Listener
+from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.wrapped import WrappedValues
@@ -19,8 +20,13 @@ _EXTENT = re.compile("count|repeat|stride|gap|len", re.I)
 
 
 class WrapCheck(Listener):
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        # Made before any core runs: a core that adds state to the launch is no model for the next one.
+        self._wrapped = machine.state(WrappedValues)
+
     def on_new_call(self, event: Event, call: PreparedCall) -> None:
-        lost = self.machine.state(WrappedValues).by_rest
+        lost = self._wrapped.by_rest
         for name, value in numbers_of(call) if lost else ():
             if value in lost and _EXTENT.search(name) and (value or not re.search("stride|gap", name, re.I)):
                 given, bits, site = lost[value]
