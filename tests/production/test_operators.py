@@ -16,6 +16,7 @@ from ututil.cases.loading import load_cases
 from ututil.cases.production.layer import Layer, find_layer, map_arguments
 from ututil.cases.production.subject import find_subject
 from ututil.cases.reference import golden_of, input_arrays
+from ututil.running import plan
 from ututil.settings import Settings, load_settings
 from ututil_dumps.base.errors import InputError
 
@@ -213,3 +214,11 @@ def test_tests_that_may_compare_nothing_do_not_replace_the_golden(ututil, tmp_pa
     assert [(case["name"], case["status"]) for case in json.loads(done.stdout)["cases"]] == [
         ("scaled_add_float32_small", "passed")
     ]
+
+
+@pytest.mark.parametrize(("text", "gives_way"), [("", False), ("import sys\nprint(sys.argv[1])", True)])
+def test_a_data_script_gives_way_to_its_gtest_only_if_it_needs_arguments(tmp_path, text, gives_way):
+    script = write(tmp_path / "ut/data/gen_data.py", text)
+    listings = {script: [], write(tmp_path / "ut/test_kernel.cpp", ""): []}
+    plan._prefer_written(listings, [])
+    assert (listings[script] != []) == gives_way
