@@ -216,9 +216,8 @@ def test_tests_that_may_compare_nothing_do_not_replace_the_golden(ututil, tmp_pa
     ]
 
 
-@pytest.mark.parametrize(("text", "gives_way"), [("", False), ("import sys\nprint(sys.argv[1])", True)])
-def test_a_data_script_gives_way_to_its_gtest_only_if_it_needs_arguments(tmp_path, text, gives_way):
-    script = write(tmp_path / "ut/data/gen_data.py", text)
+def test_a_data_script_still_runs_beside_its_gtest(tmp_path):
+    script = write(tmp_path / "ut/data/gen_data.py", "")
     listings = {script: [], write(tmp_path / "ut/test_kernel.cpp", ""): []}
     plan._prefer_written(listings, [])
-    assert (listings[script] != []) == gives_way
+    assert listings[script] == []

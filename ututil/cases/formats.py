@@ -59,10 +59,6 @@ def _until_saved(test: Callable[[Path], bool]) -> Callable[[Path], bool]:
     return answer
 
 
-def takes_arguments(script: Path) -> bool:
-    return re.search(rb"\bsys\.argv\b|\bargparse\b", _content(script)) is not None
-
-
 @_until_saved
 def _is_msopst(path: Path) -> bool:
     text = _content(path)

@@ -12,7 +12,7 @@ from pathlib import Path
 import anyio
 
 from ututil.cases.discovery import Found, LeftOut, distinct_names, is_inferred, search
-from ututil.cases.formats import format_labels, takes_arguments
+from ututil.cases.formats import format_labels
 from ututil.results import CaseResult
 from ututil.running.calls import tasks
 from ututil.running.job import DEFAULT_TIMEOUTS, Job, Listed
@@ -114,8 +114,7 @@ def _prefer_written(listings: Listings, named: Sequence[Path]) -> None:
     """Inferred cases give way to written ones for the same kernel, unless the user has named their file."""
     written = _cases_of(listings, (file for file in listings if not is_inferred(file)))
     used = {file for case in written for file in case.reads}
-    # A gtest or an aclnn example may compare nothing, so it stands in only for a script that needs it.
-    programs = [file for file in listings if file.suffix.lower() == ".cpp"]
+    # A gtest or an aclnn example may compare nothing, so it stands in for no other case.
     written = [case for case in written if case.file.suffix.lower() != ".cpp"]
     tested = {case.kernel: case.file for case in written if case.kernel and not case.skip}
     operators = {_operator_folder(kernel): file for kernel, file in tested.items()}
@@ -128,8 +127,6 @@ def _prefer_written(listings: Listings, named: Sequence[Path]) -> None:
             other = tested.get(kernel) or tested.get(_operator_folder(kernel))
         else:  # its kernel is not known
             other = next((operators[folder] for folder in real.parents if folder in operators), None)
-        if not other and takes_arguments(file):
-            other = next((each for each in programs if each.resolve().parent in real.parents), None)
         if other:
             listings[file] = _not_run(file, f"{other} has cases for this operator; name {file} to run it too")
 
