@@ -9,9 +9,9 @@ using AscendC::RoundMode;
 
 // The significant bits, the exponent of the smallest step, and the largest value.
 struct Format { int digits, least; long double most; };
-template <typename T> constexpr Format format_of = {24, -149, 0x1.fffffep127L};
-template <> constexpr Format format_of<half> = {11, -24, 65504};
-template <> constexpr Format format_of<bfloat16_t> = {8, -133, 0x1.fep127L};
+template <typename T> inline constexpr Format format_of = {24, -149, 0x1.fffffep127L};
+template <> inline constexpr Format format_of<half> = {11, -24, 65504};
+template <> inline constexpr Format format_of<bfloat16_t> = {8, -133, 0x1.fep127L};
 
 template <typename T> long double widened(T value) {
     if constexpr (std::is_integral_v<T>) return value;
