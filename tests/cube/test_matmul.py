@@ -251,3 +251,28 @@ def test_cpp_batches_repeat_the_side_that_has_fewer(tmp_path):
     result = run_cpp(tmp_path, source, inputs, outputs, kernel_args=[tiling_of(20, 24, 16, isBias=1)])
     assert result.findings == []
     np.testing.assert_array_equal(result.outputs["c"], np.repeat(a, 2, 0).astype(float) @ b + bias)
+
+
+def test_the_950_takes_rows_in_ub_padded_to_data_blocks(tmp_path):
+    source = """
+    KERNEL_TASK_TYPE_DEFAULT = ac.KERNEL_TYPE_MIX_AIC_1_1
+    def kernel(a, b, c, tiling):
+        pipe, buffer = ac.TPipe(), ac.TBuf(ac.TPosition.VECOUT)
+        kinds = (("VECOUT", a), ("GM", b), ("GM", c))
+        mm = ac.Matmul(*(ac.MatmulType(place, "ND", each.dtype) for place, each in kinds))
+        ac.REGIST_MATMUL_OBJ(pipe, None, mm, tiling)
+        pipe.InitBuffer(buffer, 5 * 32)
+        local = buffer.Get(ac.half)
+        ac.DataCopy(local, a, 5 * 16)
+        ac.PipeBarrier(ac.PIPE_ALL)
+        mm.SetTensorA(local)
+        mm.SetTensorB(b)
+        mm.IterateAll(c)
+        mm.End()
+    """
+    inputs, expected = operands(5, 8, 7)
+    inputs["a"] = np.pad(inputs["a"], [(0, 0), (0, 9)], constant_values=100)
+    outputs = {"c": (np.float32, expected.shape)}
+    result = run_python(tmp_path, source, inputs, outputs, tiling=tiling_of(5, 8, 7), soc="950")
+    assert not result.findings
+    np.testing.assert_array_equal(result.outputs["c"], expected)

@@ -74,6 +74,7 @@ class Chip:
     cube_types: tuple[str, ...]  # left, right and accumulator
     hf32_fraction_bits: int
     has_matmul_object: bool
+    matmul_pads_ub_rows: bool  # each row of an ND operand in UB starts a data block
     has_fixpipe: bool  # otherwise DataCopy drains L0C through the vector unit
     fixpipe_params_3510: bool  # a copy from L0C to rows means FixpipeParamsArch3510
     l0a_by_columns: bool  # L0A holds fractals column after column, not row after row

@@ -106,8 +106,8 @@ def next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor 
 
     tiling = shapes.tiling
     depth = (0, tiling.singleCoreK)
-    left = Matrix(a[0], shapes.left(matmul.types[0], a[1])).part(tile.rows, depth)
-    right = Matrix(b[0], shapes.right(matmul.types[1], b[1])).part(depth, tile.columns)
+    left = Matrix(a[0], shapes.left(cube.chip, matmul.types[0], a[1])).part(tile.rows, depth)
+    right = Matrix(b[0], shapes.right(cube.chip, matmul.types[1], b[1])).part(depth, tile.columns)
     scales = None
     if matmul.types[0].hasScales:
         of_a, of_b = matmul.scales

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_packed
+from ututil_simulators.chips import Chip
 from ututil_simulators.emulator.instructions.copy.layout import SIDE, Axis, Layout, nd, nz
 from ututil_simulators.emulator.instructions.cube.product import MX_GROUP
 from ututil_simulators.emulator.machine.events import Fault
@@ -75,13 +76,13 @@ class Shapes:
             return (Tile(down, across) for down in _spans(*rows) for across in _spans(*columns))
         return (Tile(down, across) for across in _spans(*columns) for down in _spans(*rows))
 
-    def left(self, kind: MatmulType, transposed: bool) -> Layout:
+    def left(self, chip: Chip, kind: MatmulType, transposed: bool) -> Layout:
         tiling = self.tiling
-        return _input(kind, transposed, (tiling.singleCoreM, tiling.singleCoreK), (tiling.M, tiling.Ka))
+        return _input(chip, kind, transposed, (tiling.singleCoreM, tiling.singleCoreK), (tiling.M, tiling.Ka))
 
-    def right(self, kind: MatmulType, transposed: bool) -> Layout:
+    def right(self, chip: Chip, kind: MatmulType, transposed: bool) -> Layout:
         tiling = self.tiling
-        return _input(kind, transposed, (tiling.singleCoreK, tiling.singleCoreN), (tiling.Kb, tiling.N))
+        return _input(chip, kind, transposed, (tiling.singleCoreK, tiling.singleCoreN), (tiling.Kb, tiling.N))
 
     def scales(self, of_a: bool, transposed: bool) -> Layout:
         """Each row of A or column of B has its scales together, or else pairs of them lie side by side."""
@@ -117,7 +118,9 @@ def _spans(length: int, step: int) -> Iterator[tuple[int, int]]:
     return ((first, min(step, length - first)) for first in range(0, length, step))
 
 
-def _input(kind: MatmulType, transposed: bool, shape: tuple[int, int], whole: tuple[int, int]) -> Layout:
+def _input(
+    chip: Chip, kind: MatmulType, transposed: bool, shape: tuple[int, int], whole: tuple[int, int]
+) -> Layout:
     """One core's part of A or B. In L1 that is all there is; elsewhere it lies within the whole matrix."""
     dtype = np.dtype(kind.dtype)
     flipped = transposed != (kind.format == "COLUMN_MAJOR")
@@ -128,6 +131,9 @@ def _input(kind: MatmulType, transposed: bool, shape: tuple[int, int], whole: tu
     if kind.format == "NZ" or in_l1:
         stored = nz(rows, columns, dtype.itemsize, align_up(height, SIDE))
     else:
-        stored = nd(rows, columns, dtype.itemsize, pitch // 2 if packed else pitch)
+        pitch = pitch // 2 if packed else pitch
+        if kind.pos.startswith("VEC") and chip.matmul_pads_ub_rows:
+            pitch = align_up(pitch, BLOCK // dtype.itemsize)
+        stored = nd(rows, columns, dtype.itemsize, pitch)
     stored = stored.packed if packed else stored
     return stored.transposed if flipped else stored
