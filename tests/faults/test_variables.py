@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.emulator.harness import CPP_HEADER, launch_of
+from tests.emulator.harness import CPP_HEADER, errors, launch_of, run_cpp
 from ututil_simulators.device.emulate import emulate
+from ututil_simulators.toolchain.compiler import find_compiler
 
 SOURCE = """
 float plain = 1;
@@ -69,3 +70,18 @@ def test_sync_all_wants_cores_that_are_scheduled_together(launch, tmp_path, toge
 
     assert [each[:2] for each in found] == [("warning", kind) for kind in kinds]
     assert values == [2, 2]  # a global keeps its value while other cores run
+
+
+def test_a_packed_member_may_lie_anywhere_but_a_plain_pointer_may_not(tmp_path):
+    if not find_compiler().is_clang:
+        pytest.skip("g++ does not tell a packed member from a copied struct")
+    source = """
+    struct __attribute__((packed)) Packed { uint8_t tag; int64_t count; };
+    __global__ __aicore__ void kernel(GM_ADDR x, GM_ADDR z) {
+        ((__gm__ int64_t*)z)[0] = ((__gm__ Packed*)x)->count;
+        ((__gm__ int64_t*)z)[1] = *(__gm__ int64_t*)(x + 1);
+    }
+    """
+    result = run_cpp(tmp_path, source, {"x": np.arange(32, dtype=np.uint8)}, {"z": (np.int64, 2)})
+    assert errors(result) == [("misaligned", "((__gm__ int64_t*)z)[1] = *(__gm__ int64_t*)(x + 1);")]
+    assert result.outputs["z"][0] == int.from_bytes(bytes(range(1, 9)), "little")

@@ -5,6 +5,7 @@ import json
 import shutil
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -218,6 +219,7 @@ def test_tests_that_may_compare_nothing_do_not_replace_the_golden(ututil, tmp_pa
 
 def test_a_data_script_still_runs_beside_its_gtest(tmp_path):
     script = write(tmp_path / "ut/data/gen_data.py", "")
-    listings = {script: [], write(tmp_path / "ut/test_kernel.cpp", ""): []}
+    test = SimpleNamespace(file=tmp_path / "ut/test_kernel.cpp", reads=[script], kernel=tmp_path, skip=None)
+    listings = {script: [], test.file: [test]}
     plan._prefer_written(listings, [])
     assert listings[script] == []

@@ -113,9 +113,9 @@ def _cases_of(listings: Listings, files: Iterable[Path]) -> list[Listed]:
 def _prefer_written(listings: Listings, named: Sequence[Path]) -> None:
     """Inferred cases give way to written ones for the same kernel, unless the user has named their file."""
     written = _cases_of(listings, (file for file in listings if not is_inferred(file)))
-    used = {file for case in written for file in case.reads}
     # A gtest or an aclnn example may compare nothing, so it stands in for no other case.
     written = [case for case in written if case.file.suffix.lower() != ".cpp"]
+    used = {file for case in written for file in case.reads}
     tested = {case.kernel: case.file for case in written if case.kernel and not case.skip}
     operators = {_operator_folder(kernel): file for kernel, file in tested.items()}
     for file in [file for file in listings if is_inferred(file) and file not in named]:

@@ -124,6 +124,12 @@ inline void record_raw(const void* pointer, const Frame& frame, uint32_t size, b
     if (is_shared(pointer)) record_shared(pointer, frame, size, written);
 }
 
+// A member of a packed struct. The compiler knows that it may lie anywhere, and reaches it in pieces.
+inline void record_packed(const void* pointer, const Frame& frame, uint32_t size, bool written) {
+    if (reinterpret_cast<uintptr_t>(pointer) % size == 0) return record_raw(pointer, frame, size, written);
+    for (uint32_t byte = 0; byte < size; ++byte) record_raw(static_cast<const char*>(pointer) + byte, frame, 1, written);
+}
+
 // Of the GetValue or SetValue in progress, where a crash belongs to the kernel's line and not ours.
 volatile uint32_t current_stack;
 
@@ -318,8 +324,8 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
 #define ACCESS_HOOKS(size)                                                                      \
     void __tsan_read##size(void* at) { record_raw(at, THIS_FRAME, size, false); }                   \
     void __tsan_write##size(void* at) { record_raw(at, THIS_FRAME, size, true); }                   \
-    void __tsan_unaligned_read##size(void* at) { record_raw(at, THIS_FRAME, size, false); }         \
-    void __tsan_unaligned_write##size(void* at) { record_raw(at, THIS_FRAME, size, true); }
+    void __tsan_unaligned_read##size(void* at) { record_packed(at, THIS_FRAME, size, false); }      \
+    void __tsan_unaligned_write##size(void* at) { record_packed(at, THIS_FRAME, size, true); }
 #define COPY_HOOK(name)                                                    \
     void* name(void* to, const void* from, size_t size) {                  \
         record_raw(from, THIS_FRAME, size, false), record_raw(to, THIS_FRAME, size, true); \
