@@ -119,3 +119,24 @@ def test_an_include_is_watched_even_before_it_exists(tmp_path, watch):
     for instruction, status in (("Sub", "failed"), ("Add", "passed")):
         save(tmp_path / "add/step.h", f"#define STEP {instruction}\n")
         assert verdicts(watcher) == [("add_custom", status)]
+
+
+def test_a_save_counts_for_a_running_case_that_has_only_begun_to_use_the_file(tmp_path, watch):
+    def use_step(name, first="pass"):
+        kernel = KERNEL.format(name=name, added="STEP", first=first)
+        save(tmp_path / f"{name}.py", f"import os, time\nfrom step import STEP\n{kernel}")
+
+    add_operator(tmp_path, "alpha")
+    add_operator(tmp_path, "beta")
+    save(tmp_path / "step.py", "STEP = 1\n")
+    use_step("beta")
+    watcher = watch("--run", ".", "--json", "-j", "1")
+    assert sorted(verdicts(watcher, 2)) == [("alpha", "passed"), ("beta", "passed")]
+
+    use_step("alpha", "open('waiting', 'w').close()\n    while not os.path.exists('go'): time.sleep(0.01)")
+    until((tmp_path / "waiting").exists)
+    save(tmp_path / "step.py", "STEP = 20\n")
+    watcher.line("saved step.py")
+    (tmp_path / "go").touch()
+    while verdicts(watcher) != [("alpha", "failed")]:
+        pass  # the outdated run may still give its verdict, and so does beta

@@ -55,6 +55,7 @@ class Rerunner:
         self._settled: dict[str, CaseResult] = {}
         self._waiting: dict[str, None] = {}
         self._running: dict[str, anyio.CancelScope] = {}
+        self._saved_meanwhile: dict[str, set[Path]] = {}  # by running job, whose sources may have changed
         self._planning: anyio.CancelScope | None = None
         self._saves = Saves()
         self._has_unwatched = False
@@ -113,6 +114,8 @@ class Rerunner:
             return
 
         self._started_ns = time.time_ns()
+        for meanwhile in self._saved_meanwhile.values():
+            meanwhile |= saved
         everything = bool(saved & self._settings_files)
         affected = [key for key in self._jobs if everything or self._is_affected(key, saved)]
         self._board.saved(sorted(saved), len(affected))
@@ -209,6 +212,7 @@ class Rerunner:
             # The first time they come first, so that a save can end a run that hangs.
             if is_first := key not in self._sources:
                 await self._learn_sources(job, settings)
+            meanwhile = self._saved_meanwhile[key] = set()
             result = await run_job(self._pool, job, settings)
             last_failed.remember([(job, result)])
             for keys, belongs in (
@@ -223,6 +227,9 @@ class Rerunner:
                 self._board.apply([Update(str(dump_dir), result)])
             if not is_first or key in self._broken:
                 await self._learn_sources(job, settings)
+                if self._is_affected(key, meanwhile):
+                    self._queue([key])
+        self._saved_meanwhile.pop(key, None)
         self._notice(ChangeSet(rescan=len(self._running) == 1 and not self._waiting))
         del self._running[key]
         self._show_pending()
