@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from pathlib import Path
@@ -208,6 +207,8 @@ def _checked(table: Mapping[str, Any], folder: Path, file: Path | None) -> dict[
 
 def read_settings(path: Path) -> tuple[Settings, list[dict[str, Any]]]:
     """One file's settings, and its [[case]] tables still unchecked. Paths are relative to the file."""
+    import tomllib
+
     try:
         with reading(path):
             text = path.read_text(encoding="utf-8-sig")

@@ -1,10 +1,10 @@
 """The records of chips and element types, against NumPy and against the C++ headers."""
 
-import dataclasses
 import re
 from pathlib import Path
 
 import ml_dtypes
+import msgspec
 import numpy as np
 import pytest
 
@@ -45,7 +45,7 @@ def test_cann_names_and_numbers_are_the_headers():
 
 def test_no_question_has_a_default_answer():
     assert not ElementType._field_defaults
-    assert all(field.default is dataclasses.MISSING for field in dataclasses.fields(Chip))
+    assert all(field.required for field in msgspec.structs.fields(Chip))
 
 
 def test_no_code_branches_on_a_family():

@@ -1,12 +1,12 @@
 """Matching a case to an OpDef. No compiler is involved."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.host.projects import output, tensor
 from ututil_dumps.base.errors import InputError

@@ -1,8 +1,9 @@
 """A case that calls an aclnn function, where others launch the kernel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import msgspec
 
 if TYPE_CHECKING:
     from ututil_simulators.runtime.aclnn.signature import Signature
@@ -25,8 +26,7 @@ class Strides(NamedTuple):
     storage_shape: tuple[int, ...] | None
 
 
-@dataclass(frozen=True)
-class ApiCall:
+class ApiCall(msgspec.Struct, frozen=True):
     signature: "Signature"
     arguments: tuple[Any, ...]  # for each parameter: a Named, a list of them, or its value
-    strides: Mapping[str, Strides] = field(default_factory=dict)  # of the tensors that are not packed
+    strides: Mapping[str, Strides] = msgspec.field(default_factory=dict)  # of the tensors that are not packed

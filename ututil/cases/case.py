@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+import msgspec
 import numpy as np
 
 from ututil.cases.api_call import ApiCall, Layout
@@ -78,14 +79,14 @@ def map_slots(function: Callable[[TensorSpec], T], slots: Iterable[Slot]) -> lis
     ]
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(msgspec.Struct, frozen=True):
     """What a golden is given. Each case format wraps its users' functions in one that takes this."""
 
     case: "Case"
     inputs: Sequence[Argument]  # one per slot of `case.inputs`, with data
     outputs: Sequence[Argument]  # their data is the kernel's result, or None if it has not run
-    seen: set[str] = field(default_factory=set)  # the tensors whose data the user's function has taken
+    # The tensors whose data the user's function has taken.
+    seen: set[str] = msgspec.field(default_factory=set)
 
 
 # Returns one array, or a list or tuple with one per output tensor. None in the list leaves an output out.
@@ -96,8 +97,7 @@ class NotForKernel(Exception):
     """A sound case that ututil cannot put to the kernel. It is skipped, with this reason."""
 
 
-@dataclass(frozen=True)
-class Expect:
+class Expect(msgspec.Struct, frozen=True):
     """How a case is meant to end."""
 
     # "refusal": the tiling function or the OpDef must reject the call.
@@ -123,7 +123,7 @@ class Case:
     golden: Golden | None = None  # a case without one never passes
     rule: "Rule | None" = None
     default_rule: Literal["ut", "st", "mixed"] = "mixed"  # by each output's dtype, where `rule` is None
-    expect: Expect = Expect()
+    expect: Expect = field(default_factory=Expect)
     waivers: Sequence["Waiver"] = ()
     ignore_outputs: Sequence[str] = ()  # by name; every other output must be compared
     socs: Sequence[str] | None = None  # the chips it supports; None for all

@@ -4,9 +4,10 @@ import os
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from ututil.cases.formats import FORMATS, CaseFormat, format_labels, format_of, may_hold_cases
 from ututil_dumps.base.errors import InputError, did_you_mean
@@ -24,10 +25,9 @@ class LeftOut(NamedTuple):
     is_error: bool = False
 
 
-@dataclass
-class Found:
-    files: list[Path] = field(default_factory=list)
-    left_out: list[LeftOut] = field(default_factory=list)
+class Found(msgspec.Struct):
+    files: list[Path] = msgspec.field(default_factory=list)
+    left_out: list[LeftOut] = msgspec.field(default_factory=list)
 
 
 def is_case_file(path: Path) -> bool:

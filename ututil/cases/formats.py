@@ -3,9 +3,10 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from fnmatch import fnmatchcase, translate
 from pathlib import Path
+
+import msgspec
 
 from ututil.cases.samples.telling import has_main, is_sample
 from ututil.limits import MAX_CASE_FILE_BYTES
@@ -13,8 +14,7 @@ from ututil.words import SETTINGS_NAME
 from ututil_dumps.base.errors import InputError
 
 
-@dataclass(frozen=True)
-class CaseFormat:
+class CaseFormat(msgspec.Struct, frozen=True):
     label: str  # as messages name it
     # The module with its `load_cases(path, settings)`. Only a worker imports it, since it needs NumPy.
     loader: str

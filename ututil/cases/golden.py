@@ -2,10 +2,10 @@
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ututil.cases.case import Call, specs
@@ -23,8 +23,7 @@ def to_double(values: np.ndarray) -> np.ndarray:
     return values.astype(np.float64) if is_floating(values.dtype) else values
 
 
-@dataclass(frozen=True)
-class NamedGolden:
+class NamedGolden(msgspec.Struct, frozen=True):
     """A function of plain arrays, then the attributes: `numpy.expm1`, `torch.expm1` or `golden.py:add`.
 
     A library's function is given float64. A user's own is given the inputs as they are.

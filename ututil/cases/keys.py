@@ -1,6 +1,5 @@
 """The keys that op_ut_run's cases and `[[case]]` tables share."""
 
-import difflib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -128,6 +127,8 @@ def refuse_stray_keys(table: Mapping[str, Any], known: Collection[str], *, is_te
             raise InputError(f"{key} is a parameter of a rule, so it belongs inside `rule`")
         if is_tensor and key in _CASE_ONLY:
             raise InputError(f"{key} is a key of the case, not of a tensor")
+        import difflib
+
         for near in difflib.get_close_matches(key.lower(), [*ours, *_RULE_KEYS], n=1, cutoff=0.88):
             raise InputError(f"unknown key {key!r}. Did you mean {near}?")
 

@@ -13,7 +13,6 @@ from ututil.cases.noise import rule_of
 from ututil.cases.ranges import widen_ranges
 from ututil.cases.usercode import seed_globals, user_code
 from ututil.results import CaseResult
-from ututil.running.gradient import backward_case
 from ututil.running.inference import inference_findings, inference_notes, with_outputs
 from ututil.running.job import Job
 from ututil.running.launching import Target, find_target, make_launch
@@ -49,6 +48,8 @@ def run_case(case: Case, job: Job, settings: Settings) -> CaseResult:
                     _note_expectation(folder.manifest, case.expect)
                 case = prepared(case, settings, find_chip(job.soc), folder.manifest.seed)
                 if case.gradient:
+                    from ututil.running.gradient import backward_case
+
                     progress.note(stage="the finite differences")
                     case = backward_case(case, folder.manifest.seed, settings, find_chip(job.soc))
                 notes = _run(case, folder, settings)

@@ -13,7 +13,6 @@ from ututil.cases.loading import load_cases
 from ututil.cases.torch_task import TaskCase
 from ututil.results import CaseResult
 from ututil.running.execute import run_case
-from ututil.running.gradient import backward_launch
 from ututil.running.job import Job, Listed, Returned
 from ututil.running.launching import known_operator, target_sources
 from ututil.running.listing import as_listed
@@ -149,6 +148,8 @@ def sources(job: Job, settings: Settings) -> set[Path]:
         found.update(spec.source.path for spec in specs(case.inputs) if isinstance(spec.source, DataFile))
         found.update(target_sources(case, settings, find_chip(job.soc)))
         if case.gradient:
+            from ututil.running.gradient import backward_launch
+
             backward = backward_launch(case, settings)
             found.update({backward.file}, target_sources(backward, settings, find_chip(job.soc)))
     return found.union(*(usercode.with_imports(path) for path in found if path.suffix == ".py"))

@@ -1,8 +1,9 @@
 """One run against another: outputs by core, instruction counts, cycles and structure."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from ututil.profile.estimates import timed_launch
 from ututil.results import Against, CaseResult, CoreWork

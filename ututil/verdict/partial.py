@@ -1,8 +1,7 @@
 """The verdict on a launch of which only some blocks ran: the elements that they stored, and no others."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from ututil.results import OutputResult
 from ututil.verdict.compare.ownership import Ownership

@@ -1,8 +1,8 @@
 """A run as the verdict sees it, whichever tool left its files."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from ututil.verdict.compare.rules import Rule
@@ -10,8 +10,7 @@ from ututil_dumps.base.manifest import Manifest
 from ututil_dumps.formats.writes import Writes
 
 
-@dataclass(frozen=True)
-class Given:
+class Given(msgspec.Struct, frozen=True):
     """What the user says about a run, where its files do not tell or should be overruled."""
 
     actual: tuple[Path, ...] = ()  # a file for each output, in order
@@ -24,8 +23,7 @@ class Given:
     strict: bool = False  # warnings fail the run, even if it was not made so
 
 
-@dataclass
-class Output:
+class Output(msgspec.Struct):
     name: str
     actual: np.ndarray
     expected: np.ndarray | None
@@ -36,8 +34,7 @@ class Output:
     shared_file: Path | None = None  # where op_ut_run keeps it, for every mode alike
 
 
-@dataclass
-class Run:
+class Run(msgspec.Struct):
     dump_dir: Path
     manifest: Manifest  # made up from what there is, for a tree without one
     outputs: list[Output]
@@ -45,4 +42,4 @@ class Run:
     complete: bool = False  # whether the writes are all that there were
     managed: bool = True  # whether ututil made the run, and so knows its seed
     active_cores: int | None = None  # counted where there is no manifest
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = msgspec.field(default_factory=list)

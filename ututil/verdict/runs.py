@@ -1,9 +1,9 @@
 """Opening a run: its manifest, its tensors, checked against their hashes, and its stores."""
 
-import dataclasses
 import os
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from ututil.verdict.compare.files import read_golden, read_raw, read_tensor
@@ -119,5 +119,5 @@ def ownership_of(run: Run, output: Output) -> Ownership:
     complete = run.complete and not output.prefilled
     if is_packed(actual.dtype):
         by_byte = trace_ownership(run.writes, output.address, (actual.size + 1) // 2, 1, complete)
-        return dataclasses.replace(by_byte, elements=actual.size, starts=2 * by_byte.starts)
+        return msgspec.structs.replace(by_byte, elements=actual.size, starts=2 * by_byte.starts)
     return trace_ownership(run.writes, output.address, actual.size, actual.itemsize, complete)

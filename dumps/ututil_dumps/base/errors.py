@@ -1,6 +1,5 @@
 """The one exception that is shown to users as a message, without a traceback."""
 
-import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -41,6 +40,8 @@ def describe_error(error: BaseException) -> str:
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about an unknown name; empty if nothing is near."""
+    import difflib
+
     spellings = {candidate.lower(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=0.5)
     return f" Did you mean {spellings[nearest[0]]}?" if nearest else ""

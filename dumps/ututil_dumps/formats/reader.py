@@ -4,7 +4,6 @@ import codecs
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -55,13 +54,12 @@ def sample_hash(descriptor: int, size: int) -> int:
     return xxhash.xxh3_64_intdigest(b"".join(os.pread(descriptor, _SAMPLE_BYTES, at) for at in offsets))
 
 
-@dataclass
-class Content:
+class Content(msgspec.Struct):
     """What a stretch of a file held."""
 
-    segments: list[Segment] = field(default_factory=list)
-    footers: list[Footer] = field(default_factory=list)
-    names: set[int] = field(default_factory=set)
+    segments: list[Segment] = msgspec.field(default_factory=list)
+    footers: list[Footer] = msgspec.field(default_factory=list)
+    names: set[int] = msgspec.field(default_factory=set)
     rows: int = 0
     lines: int = 0
     unread: int = 0
@@ -94,18 +92,17 @@ class Content:
         self.lines += more.lines
 
 
-@dataclass
-class Log:
+class Log(msgspec.Struct):
     """One file, which keeps its place when rotation renames it."""
 
     file: DumpFile
     format: Format
-    body: Content = field(default_factory=Content)
+    body: Content = msgspec.field(default_factory=Content)
     offset: int = 0  # where the body ends
     tail: Content | None = None  # what follows the body, such as a torn line: read again if the file grows
     size: int = 0  # the size when last read, and the sample of that many bytes
     sample: int = 0
-    digest: xxhash.xxh3_64 = field(default_factory=xxhash.xxh3_64)  # of all the bytes before `offset`
+    digest: xxhash.xxh3_64 = msgspec.field(default_factory=xxhash.xxh3_64)  # of all the bytes before `offset`
     verified: bool = True  # False from when reading resumes until the digest has been checked
     refused: str | None = None
     retry: bool = False

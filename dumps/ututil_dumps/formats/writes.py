@@ -3,11 +3,11 @@
 import copy
 import math
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
 from ututil_dumps.base.names import Core
@@ -29,8 +29,7 @@ _MAX_UNROLLED = 1 << 18  # more pieces than UB has bytes: such operands are not 
 Source = Literal["traced", "decoded", "none"]
 
 
-@dataclass(frozen=True)
-class Writes:
+class Writes(msgspec.Struct, frozen=True):
     """Columns of int64 (`atomic` is bool). Row i stored `count` pieces of `size` bytes, `stride` apart."""
 
     source: Source

@@ -1,7 +1,6 @@
 """Reading a stored run. docs/store.md describes the layout for those who use h5py directly."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -64,8 +63,7 @@ class RunSummary(msgspec.Struct, kw_only=True):
         return any(problem.refused for problem in self.problems) or (unread and not self.cores)
 
 
-@dataclass(frozen=True)
-class Instructions:
+class Instructions(msgspec.Struct, frozen=True):
     """Columns for one core, in the order of retiring. `issue` or `retire` is -1 where that line is absent."""
 
     names: list[str]  # what the codes in `pipe` and `name` stand for

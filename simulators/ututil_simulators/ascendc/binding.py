@@ -1,16 +1,16 @@
 """Matches a launch's tensors and values to the parameters of a kernel's entry."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
+
+import msgspec
 
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_simulators.ascendc.entries import Entry
 from ututil_simulators.launch import Argument, Launch, Pointer, flatten
 
 
-@dataclass(frozen=True)
-class ByValue:
+class ByValue(msgspec.Struct, frozen=True):
     value: Any  # a number, a mapping of a struct's fields, or its bytes
 
 

@@ -6,13 +6,14 @@ import functools
 import pickle
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+from msgspec.structs import replace
+
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc import device_rules, dialect, offers, simt_text
-from ututil_simulators.ascendc.compile_errors import explain_compile_error
 from ututil_simulators.ascendc.entries import Entry, choose_entry
 from ututil_simulators.ascendc.scan import LANGUAGE_FLAGS, Scan, scan_kernel
 from ututil_simulators.chips import Chip
@@ -39,8 +40,7 @@ _LATE_TEMPLATES = "-fdelayed-template-parsing"
 _KINDS = re.compile(rb"ututil kinds: ([pv]*)\.")
 
 
-@dataclass(frozen=True)
-class BuiltKernel:
+class BuiltKernel(msgspec.Struct, frozen=True):
     path: Path
     review: device_rules.Review
 
@@ -49,7 +49,7 @@ def read_kernel(kernel: Kernel, chip: Chip, tiling_key: int = 0, unit: str = "ve
     try:
         return scan_kernel(kernel, chip, tiling_key, unit)
     except CompileError as error:
-        raise explain_compile_error(error.output, kernel) from None
+        raise _explained(error, kernel) from None
 
 
 def typed_entry(kernel: Kernel, scan: Scan, tiling: object = None) -> Entry:
@@ -100,7 +100,7 @@ def build_kernel(
         linked = link(objects, ["-shared", "-Wl,-Bsymbolic", *libraries])
         return BuiltKernel(linked.path, pickle.loads(notes_in(content)))
     except CompileError as error:
-        raise explain_compile_error(error.output, kernel, entry, scan.code) from None
+        raise _explained(error, kernel, entry, scan.code) from None
 
 
 def _compile(kernel: Kernel, scan: Scan, entry: Entry, before: str, after: str, *, debug: bool) -> Built:
@@ -147,7 +147,13 @@ def _compile(kernel: Kernel, scan: Scan, entry: Entry, before: str, after: str, 
             flags.remove(_LATE_TEMPLATES)
             with contextlib.suppress(CompileError):
                 return attempt()
-        raise explain_compile_error(error.output, kernel, entry, scan.code) from None
+        raise _explained(error, kernel, entry, scan.code) from None
+
+
+def _explained(error: CompileError, kernel: Kernel, entry: Entry | None = None, code: str = "") -> InputError:
+    from ututil_simulators.ascendc.compile_errors import explain_compile_error
+
+    return explain_compile_error(error.output, kernel, entry, code)
 
 
 def _is_taken(name: str) -> bool:

@@ -7,7 +7,8 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+import msgspec
 
 from ututil_simulators.toolchain.compiler import source_name
 from ututil_simulators.toolchain.preprocessed import Preprocessed
@@ -76,8 +77,7 @@ def _operand_end(code: str, start: int) -> int:
     return len(code)
 
 
-@dataclass(frozen=True)
-class _Function:
+class _Function(msgspec.Struct, frozen=True):
     start: int
     body: int  # where its brace opens
     stop: int

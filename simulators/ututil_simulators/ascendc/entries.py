@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_simulators.toolchain.preprocessed import Preprocessed
@@ -17,15 +18,13 @@ _QUALIFIER = re.compile(r"\b(?:const|volatile|struct|class|enum|__\w+__|__restri
 _NUMBER = re.compile(r"u?int\d+_t|size_t|bool|char|short|int|long|(un)?signed|float|double|half|bfloat16_t")
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(msgspec.Struct, frozen=True):
     name: str
     is_pointer: bool | None  # None for a typedef or a template's parameter: only its type can tell
     is_used: bool
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(msgspec.Struct, frozen=True):
     name: str  # with its namespaces
     file: str
     line: int
@@ -45,8 +44,7 @@ class Entry:
         return f"{self.file}:{self.line}: {self.name}"
 
 
-@dataclass(frozen=True)
-class Struct:
+class Struct(msgspec.Struct, frozen=True):
     name: str  # with its namespaces
     members: frozenset[str]  # none for a class with device functions, which is no tiling
 

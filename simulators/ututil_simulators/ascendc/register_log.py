@@ -3,14 +3,18 @@
 import ctypes
 import functools
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ututil_simulators.ascendc.wire import Decoder
-from ututil_simulators.emulator.batches.rehearsal import Declined, LoggedCall
-from ututil_simulators.emulator.batches.running import Batches
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
+
+# Only a kernel with register calls imports these, and all the register instructions with them.
+if TYPE_CHECKING:
+    from ututil_simulators.emulator.batches.rehearsal import LoggedCall
+    from ututil_simulators.emulator.batches.running import Batches
 
 # As in register_log.h.
 REGISTER_CALLS = -2
@@ -18,12 +22,12 @@ _MOST_CALLS, _MESSAGE_WORDS, _MESSAGE_HEAD = 1 << 15, 1 << 20, 3
 _COUNT, _CLOSES, _GENERATION, _CALLS = range(4)
 
 
-class _Calls(dict[int, LoggedCall]):
+class _Calls(dict[int, "LoggedCall"]):
     """By the number of their message, each decoded when it is first needed."""
 
-    decode: Callable[[int], LoggedCall]
+    decode: Callable[[int], "LoggedCall"]
 
-    def __missing__(self, number: int) -> LoggedCall:
+    def __missing__(self, number: int) -> "LoggedCall":
         return self.setdefault(number, self.decode(number))
 
 
@@ -33,7 +37,7 @@ class RegisterLog:
     def __init__(self, dll: ctypes.CDLL) -> None:
         messages = _CALLS + 3 * _MOST_CALLS
         words = (ctypes.c_int64 * (messages + _MESSAGE_WORDS)).in_dll(dll, "ututil_registers")
-        self._words = np.ctypeslib.as_array(words)
+        self._words = np.frombuffer(memoryview(words), np.int64)
         self._log, self._messages = self._words[_CALLS:messages].reshape(-1, 3), self._words[messages:]
         self._generation = -1
         self._batches: Batches
@@ -51,6 +55,8 @@ class RegisterLog:
             return
         self._words[_COUNT] = self._words[_CLOSES] = 0
         if generation != self._generation:
+            from ututil_simulators.emulator.batches.running import Batches
+
             self._generation, self._batches = generation, Batches(core)
             self._calls, self._pieces = _Calls(), {}
         log = self._log[:count]
@@ -59,7 +65,9 @@ class RegisterLog:
             number, _, address = log[row].tolist()
             yield self._message(number, address)
 
-    def _decode(self, decoder: Decoder, number: int) -> LoggedCall:
+    def _decode(self, decoder: Decoder, number: int) -> "LoggedCall":
+        from ututil_simulators.emulator.batches.rehearsal import Declined, LoggedCall
+
         try:
             return LoggedCall(*decoder.decode(self._message(number, 0)))
         except Fault as fault:  # it ends the launch, but only when its turn comes

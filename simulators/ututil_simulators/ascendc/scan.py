@@ -5,8 +5,9 @@ The record's text is also what gets compiled, so what we know of a kernel and wh
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from ututil_simulators.ascendc import entries, host_code, offers, simt_text
 from ututil_simulators.ascendc.aliases import add_alias, alias_folder
@@ -55,8 +56,7 @@ _READERS = (
 )
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(msgspec.Struct, frozen=True):
     header: str  # our own headers, preprocessed; the same for many kernels
     text: str  # the kernel and all that it includes, preprocessed, without host code
     code: str  # the user's part of `text`, without literals or spare spaces, to search in

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ututil_simulators.cann.op_ut_run import run_with_op_ut_run
 from ututil_simulators.cann.toolkit import Toolkit
 from ututil_simulators.launch import Launch, LaunchResult
 
@@ -16,6 +15,8 @@ def run_on_cann(
     `crash` finding.
     """
     if toolkit.op_ut_run:
+        from ututil_simulators.cann.op_ut_run import run_with_op_ut_run
+
         return run_with_op_ut_run(toolkit, launch, mode, dump_dir, timeout)
     from ututil_simulators.cann.msprof import run_with_msprof
 

@@ -12,6 +12,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_simulators.cann.process import run_supervised
 
@@ -55,8 +57,7 @@ class NoToolkit(InputError):
     """No CANN toolkit with op_ut_run or msprof is where it was looked for."""
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(msgspec.Struct, frozen=True):
     what: str
     fix: str
 

@@ -1,6 +1,6 @@
 """The chips that the emulator knows, as data."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_simulators.chips.chip import KIB, MIB, Chip

@@ -1,13 +1,12 @@
 """What ututil must know of a chip. Other code asks for a trait by name, and never which family it is."""
 
-from dataclasses import dataclass
+import msgspec
 
 KIB = 1024
 MIB = 1024 * KIB
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Chip:
+class Chip(msgspec.Struct, frozen=True, kw_only=True):
     """No field has a default, so a new family must answer every question."""
 
     name: str

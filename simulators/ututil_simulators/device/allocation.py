@@ -1,7 +1,6 @@
 """Device memory that outlives a launch, and the record of which of its bytes were ever written."""
 
-from dataclasses import dataclass
-
+import msgspec
 import numpy as np
 
 from ututil_dumps.base.errors import InputError
@@ -15,8 +14,7 @@ from ututil_simulators.emulator.machine.turns import Repeats
 from ututil_simulators.launch import flatten
 
 
-@dataclass(frozen=True)
-class Allocation:
+class Allocation(msgspec.Struct, frozen=True):
     name: str  # what findings call it
     pointer: int  # a real address in this process
     size: int

@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from ututil_simulators.toolchain.source import read_source
 
 
-@dataclass
-class BuildHints:
-    tiling_sources: list[Path] = field(default_factory=list)
-    host_include_dirs: list[Path] = field(default_factory=list)
-    kernel_include_dirs: list[Path] = field(default_factory=list)
-    kernel_defines: dict[str, str] = field(default_factory=dict)
+class BuildHints(msgspec.Struct):
+    tiling_sources: list[Path] = msgspec.field(default_factory=list)
+    host_include_dirs: list[Path] = msgspec.field(default_factory=list)
+    kernel_include_dirs: list[Path] = msgspec.field(default_factory=list)
+    kernel_defines: dict[str, str] = msgspec.field(default_factory=dict)
     auto_sync: bool | None = None
     arch_folder: str | None = None  # of the host code for this chip
     kernel_file: Path | None = None
-    dependencies: list[str] = field(default_factory=list)  # operators' folders, as "name" or "category/name"
+    dependencies: list[str] = []  # operators' folders, as "name" or "category/name"
 
 
 def read_hints(folder: Path, ancestors: Sequence[Path], soc: str) -> BuildHints:

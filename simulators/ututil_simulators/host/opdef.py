@@ -1,9 +1,10 @@
 """An operator project as its OpDef declares it, and the ways it can turn a call down."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+import msgspec
 
 from ututil_simulators.host.layout import Layout
 
@@ -34,8 +35,7 @@ class Refusal(Exception):
         return f"{who} refused the call{code}: {self.message}"
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(msgspec.Struct, frozen=True):
     """An input or output. Item i of every parameter's dtypes and formats makes allowed combination i."""
 
     name: str
@@ -53,8 +53,7 @@ class Parameter:
     version: int = 0  # of the first function that has it
 
 
-@dataclass(frozen=True)
-class Attribute:
+class Attribute(msgspec.Struct, frozen=True):
     name: str
     # msopst's names: int, float, bool, string, list_int, list_float, list_bool, list_list_int
     type: str
@@ -63,8 +62,7 @@ class Attribute:
     version: int = 0
 
 
-@dataclass(frozen=True)
-class Operator:
+class Operator(msgspec.Struct, frozen=True):
     name: str  # the operator type, such as AddCustom
     inputs: tuple[Parameter, ...]
     outputs: tuple[Parameter, ...]
@@ -75,9 +73,9 @@ class Operator:
     sources: tuple[Path, ...] = ()  # every file that the host code was built from
     libraries: tuple[Path, ...] = ()  # the checkouts that it builds on
     # Those of BEGIN_TILING_DATA_DEF, by the operator type or "<type>_<tiling key>".
-    tiling_structs: Mapping[str, Layout] = field(default_factory=dict)
+    tiling_structs: Mapping[str, Layout] = msgspec.field(default_factory=dict)
     kernel_include_dirs: tuple[Path, ...] = ()
-    kernel_defines: Mapping[str, str] = field(default_factory=dict)
+    kernel_defines: Mapping[str, str] = msgspec.field(default_factory=dict)
     auto_sync: bool = True  # False where the project's build turns the compiler's auto-sync off
     has_tiling: bool = True  # for the chip that was asked for
     infers: bool = False  # it has an InferShape or an InferDataType

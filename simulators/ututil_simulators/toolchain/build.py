@@ -6,9 +6,10 @@ Each uses the compiler for kernels unless it is given another.
 import os
 import pickle
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from ututil_dumps.base.manifest import digest
 from ututil_simulators.toolchain.cache import Built, Inputs, cached, code_version
@@ -29,8 +30,7 @@ Repair = Callable[[str, str], str]
 Annotate = Callable[[str, Listing], bytes]
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(msgspec.Struct, frozen=True):
     """Text that comes before a source. It is compiled once, for all the builds that begin with it."""
 
     source: str

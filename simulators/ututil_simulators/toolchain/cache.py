@@ -14,10 +14,10 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
+import msgspec
 import platformdirs
 
 from ututil_dumps.base.files import replacing
@@ -36,10 +36,9 @@ Aspect = Literal["content", "time", "presence"]
 Inputs = dict[str, Aspect]
 
 
-@dataclass(frozen=True)
-class Built:
+class Built(msgspec.Struct, frozen=True):
     path: Path
-    inputs: Inputs = field(default_factory=dict)
+    inputs: Inputs = msgspec.field(default_factory=dict)
 
     @property
     def sources(self) -> tuple[Path, ...]:

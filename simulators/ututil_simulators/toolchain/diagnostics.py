@@ -3,8 +3,9 @@
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from ututil_simulators.toolchain.compiler import find_compiler, is_users, source_name
 from ututil_simulators.toolchain.source import read_source
@@ -24,8 +25,7 @@ USE_CLANG = (
 )
 
 
-@dataclass(frozen=True)
-class Diagnostic:
+class Diagnostic(msgspec.Struct, frozen=True):
     file: str
     line: int
     text: str

@@ -8,8 +8,9 @@ import functools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from ututil_simulators.toolchain.dependencies import environment_folders, included_names
 
@@ -28,8 +29,7 @@ _PUBLIC = {
 }
 
 
-@dataclass(frozen=True)
-class Libraries:
+class Libraries(msgspec.Struct, frozen=True):
     checkouts: tuple[Path, ...] = ()
     include_dirs: tuple[Path, ...] = ()
 

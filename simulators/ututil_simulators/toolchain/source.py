@@ -4,8 +4,9 @@ import codecs
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from ututil_dumps.base.errors import InputError
 
@@ -17,8 +18,7 @@ DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.M)
 _BRACKET = re.compile(r"[][(){}]")
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(msgspec.Struct, frozen=True):
     start: int
     stop: int
     head: str  # up to its body or semicolon

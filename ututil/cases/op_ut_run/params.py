@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 
 from ututil.cases.case import Call, Case, DataFile, Expect, Random, Slot, TensorSpec, specs
@@ -51,8 +52,7 @@ class _TensorKeys(RandomKeys):
     data_path: str | None = None
 
 
-@dataclass(frozen=True)
-class Params:
+class Params(msgspec.Struct, frozen=True):
     """The order of a case's `params`, so that they can be rebuilt for any variant of the case."""
 
     roles: Sequence[Role]
@@ -139,8 +139,7 @@ def _tensor_param(seen: set[str], spec: TensorSpec, tensor: Tensor) -> dict[str,
     return param
 
 
-@dataclass(frozen=True)
-class ParamsGolden:
+class ParamsGolden(msgspec.Struct, frozen=True):
     function: Callable[..., Any]
     params: Params
     keywords: Mapping[str, Any]
@@ -153,8 +152,7 @@ class ParamsGolden:
         return result
 
 
-@dataclass(frozen=True)
-class ParamsTiling:
+class ParamsTiling(msgspec.Struct, frozen=True):
     """`tiling(params, cores)`, or `tiling(x, y, z, cores)` with the params spread as for the golden."""
 
     function: Callable[..., Any]

@@ -1,8 +1,8 @@
 """Which store, and so which core, was the last to write each element of an output. It all works on ranges."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from ututil.results import Attribution
@@ -17,8 +17,7 @@ class Writer(NamedTuple):
     unit: str = ""
 
 
-@dataclass(frozen=True)
-class Ownership:
+class Ownership(msgspec.Struct, frozen=True):
     """An output as runs of elements, each of them last written by one store or by none."""
 
     attribution: Attribution

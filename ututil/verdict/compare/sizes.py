@@ -1,8 +1,8 @@
 """How large an output's values are. Absolute tolerances assume values near 1, and shrink below that."""
 
 import math
-from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from ututil.verdict.compare.numbers import CHUNK, chunks, round_golden, widen
@@ -15,8 +15,7 @@ _ROW_SAMPLE = 1024
 _NOISE_BITS = 5
 
 
-@dataclass(frozen=True)
-class Sizes:
+class Sizes(msgspec.Struct, frozen=True):
     by_row: np.ndarray
     row_length: int
     typical: float  # of the median row; 0 if the output is all zeros

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from ututil.results import Errors
@@ -30,8 +31,7 @@ from ututil_dumps.base.dtypes import is_small_float
 _CLUSTER, _NEIGHBOURS = 8, 16
 
 
-@dataclass(frozen=True)
-class Groups:
+class Groups(msgspec.Struct, frozen=True):
     """A division of a flat tensor into runs, each of which belongs to a group, such as a core."""
 
     starts: np.ndarray  # rising, from 0
@@ -57,8 +57,7 @@ class Groups:
 WHOLE = Groups(np.zeros(1, np.int64), np.zeros(1, np.int64), 1)
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(msgspec.Struct, frozen=True):
     rule: Rule  # as applied
     reasons: list[str]  # why the output fails; empty if it passes
     wrong: np.ndarray  # a flat mask of the mismatches; empty if the shapes disagree

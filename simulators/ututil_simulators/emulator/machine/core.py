@@ -2,9 +2,9 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+import msgspec
 import numpy as np
 
 from ututil_dumps.base.findings import Kind, Severity
@@ -47,8 +47,7 @@ def _unit_for(pipe: str, effects: Sequence[Effect]) -> str | None:
     return "cube" if spaces - {"GM"} else None
 
 
-@dataclass(frozen=True)
-class CoreId:
+class CoreId(msgspec.Struct, frozen=True):
     """Which core of the launch this is."""
 
     block: int

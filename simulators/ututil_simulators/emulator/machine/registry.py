@@ -1,9 +1,9 @@
 """Ascend C's calls and parameter structs, by name. C++ and Python kernels both end up here."""
 
+import functools
 import importlib
-import pkgutil
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -29,6 +29,18 @@ _INSTRUCTIONS: dict[str, Instruction] = {}
 _FORMS: dict[str, dict[type, Instruction]] = {}
 _TYPES: dict[str, type] = {}
 _thread = threading.local()
+# Only speed depends on these: the order in which modules are tried, and where to look first for some names.
+_COMMONEST = (
+    "system",
+    "sync.queues",
+    "copy.copies",
+    "vector.arithmetic",
+    "sync.ordering",
+    "vector",
+    "copy",
+    "sync",
+)
+_HOMES = {"Reg::": "reg", "VF": "reg", "Simt.": "simt", "StaticUb": "simt", "DynamicUb": "simt"}
 
 
 def instruction(
@@ -65,25 +77,25 @@ def api_enum(name: str, members: str) -> None:
     _TYPES[name] = StrEnum(name, {member: member for member in members.split()})  # type: ignore[assignment]
 
 
-def _load_modules() -> Iterator[None]:
-    """Import the instruction modules one by one, the commonest first: few kernels need them all."""
-    package = "ututil_simulators.emulator.instructions"
-    for name in ("system", "sync.queues", "copy.copies", "vector.arithmetic", "sync.ordering"):
-        importlib.import_module(f"{package}.{name}")
-    yield
-    for module in pkgutil.walk_packages([str(Path(__file__).parents[1] / "instructions")], f"{package}."):
-        importlib.import_module(module.name)
-        yield
+@functools.cache
+def _unloaded() -> list[str]:
+    """The instruction modules that are still to be imported, the commonest first."""
+    folder = Path(__file__).parents[1] / "instructions"
+    names = [".".join(file.relative_to(folder).with_suffix("").parts) for file in folder.rglob("[a-z]*.py")]
+    return sorted(names, key=lambda name: ([not name.startswith(each) for each in _COMMONEST], name))
 
 
-_unloaded = _load_modules()
-
-
-def _load_until(found: Callable[[], bool]) -> None:
-    if not found():
-        for _ in _unloaded:
-            if found():
-                return
+def _load_until(found: Callable[[], bool], name: str = "") -> None:
+    """Import them one by one, since few kernels need them all."""
+    if found():
+        return
+    unloaded = _unloaded()
+    home = tuple(module for start, module in _HOMES.items() if name.startswith(start))
+    for module in sorted(unloaded, key=lambda module: not module.startswith(home)):
+        importlib.import_module(f"ututil_simulators.emulator.instructions.{module}")
+        unloaded.remove(module)
+        if found():
+            return
 
 
 def find_instruction(name: str, arguments: Sequence[Any] = ()) -> Instruction | None:
@@ -92,7 +104,7 @@ def find_instruction(name: str, arguments: Sequence[Any] = ()) -> Instruction | 
             if overload := _FORMS[name].get(type(argument)):
                 return overload
     if name not in _INSTRUCTIONS:
-        _load_until(lambda: name in _INSTRUCTIONS)
+        _load_until(lambda: name in _INSTRUCTIONS, name)
         if name in _INSTRUCTIONS or any(type(argument) in _FORMS.get(name, ()) for argument in arguments):
             return find_instruction(name, arguments)
     return _INSTRUCTIONS.get(name)
