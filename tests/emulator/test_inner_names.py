@@ -39,6 +39,9 @@ def test_inner_names_and_a_kernels_own_of_the_same_spelling(tmp_path):
         "CeilDiv(33, 16)": 3,
         "Align(33, 16)": 48,
         "AlignDown(33, 16)": 32,
+        "CeilAlign(uint64_t(33), 16)": 48,
+        "CeilAlign(70000, 64)": 70016,
+        "FLOAT_NUM_PER_BLK + INVALID_TEVENTID": 7,
         "Std::ceil_align(17, 8)": 24,
         "TOTAL_VEC_LOCAL_SIZE": 184 * 1024,
         "TOTAL_L0C_SIZE": 128 * 1024,
@@ -57,6 +60,26 @@ def test_inner_names_and_a_kernels_own_of_the_same_spelling(tmp_path):
         "FORMAT_NCDHW": 30,
     }
     assert values_of(tmp_path, declarations, list(expected)) == expected
+
+
+def test_the_950s_raw_copies_count_strides_from_start_to_start(tmp_path):
+    source = """
+        __global__ __aicore__ void k(GM_ADDR x, GM_ADDR z, GM_ADDR last) {
+            auto ub = (__ubuf__ uint8_t*)get_imm(0);
+            copy_gm_to_ubuf_align_v2(ub, x, 0, 3, 5, 0, 0, false, 0, 10, 64);
+            copy_gm_to_ubuf_align_v2(ub + 256, x, 0, 2, 4, 0, 0, false, 0, 10, 4);
+            pipe_barrier(PIPE_ALL);
+            copy_ubuf_to_gm_align_v2(z, ub, 0, 3, 5, 0, 5, 64);
+            int64_t copied;
+            copy_data_align64((uint8_t*)&copied, ub + 256, 8);
+            *(__gm__ int64_t*)last = copied;
+        }
+    """
+    x = np.arange(32, dtype=np.uint8)
+    result = run_cpp(tmp_path, source, {"x": x}, {"z": ("uint8", 15), "last": ("uint8", 8)}, soc="950")
+    assert errors(result) == []
+    assert result.outputs["z"].tolist() == x[:30].reshape(3, 10)[:, :5].ravel().tolist()
+    assert result.outputs["last"].tolist() == [0, 1, 2, 3, 10, 11, 12, 13]
 
 
 def test_a_later_namespace_does_not_hide_a_call_from_an_earlier_template(tmp_path):

@@ -182,3 +182,22 @@ def test_host_code_may_include_the_kernels_rounding_too(tmp_path):
         "math/scale/op_kernel/scale.cpp": EMPTY_KERNEL,
     }
     assert key_of(find_operator(write(tmp_path, files) / "math/scale", CHIP)) == 3
+
+
+def test_what_the_repositorys_own_build_never_compiles_is_no_error(tmp_path):
+    keys = KEYS.replace("UI_RANGE, 1, 5, 6", "UI_LIST, 5, NEVER_DEFINED")
+    files = {
+        ".git/HEAD": "",
+        "base/op_host/plan.h": "static_assert(kFromTheSource); REGISTER_TILING_DATA_CLASS(Scale, Plan)",
+        "base/op_host/plan.cpp": "constexpr bool kFromTheSource = true;\n"
+        "BEGIN_TILING_DATA_DEF(Plan) TILING_DATA_FIELD_DEF(int, n); END_TILING_DATA_DEF;\n"
+        '#include "plan.h"',
+        "scale/op_host/CMakeLists.txt": "add_modules_sources(OPTYPE scale DEPENDENCIES base)",
+        "scale/op_host/scale_proto.cpp": "IMPL_OP(Scale).InferShape(Undeclared);",
+        "scale/op_host/scale.cpp": op_def()
+        + tiling("ASCENDC_TPL_SEL_PARAM(context, 0, 5);", before=f'#include "acl/acl_rt.h"\n{keys}'),
+        "scale/op_kernel/scale.cpp": EMPTY_KERNEL,
+    }
+    operator = find_operator(write(tmp_path, files) / "scale", CHIP)
+    assert not operator.inference_error
+    assert key_of(operator) == 1 << 8

@@ -6,10 +6,11 @@ from pathlib import Path
 from ututil_simulators.toolchain.cache import cache_dir, write_whole
 
 _INNER_HEADER = re.compile(
-    r"(\w+/)*kernel_(operator_\w+|struct_\w+|utils\w*|macros|type|common|log|tensor|tpipe|event|\w+_intf)\.h"
+    r"(\w+/)*kernel_(operator_\w+|struct_\w+|utils\w*|macros|type|common|log|tensor|tpipe|event|pop_stack_buffer|\w+_intf)\.h"
     r"|(utils/)?std/(algorithm|cmath|tuple|type_traits|utility)\.h|(\w+/)*tiling/template_argument\.h"
     r"|(lib|adv_api)/(math|activation|reduce|sort|pad|quantization|normalization|index|matmul|matrix"
     r"|filter|select|transpose|utils|std)/[\w/]+\.h"
+    r"|utils/init_global_memory\.h|matmul/(matmul|matmul_config|matmul_intf|tiling)\.h"
     r"|(simt|c)_api/[\w/]+\.h|utils/debug/asc_(printf|assert|time)\.h"
     # A tiling header that both sides share may name the host's headers, and use nothing of them here.
     r"|acl/acl\.h|graph/c_types\.h|register/(op_impl_registry|op_def_registry|tilingdata_base)\.h"

@@ -32,6 +32,7 @@ from ututil_simulators.toolchain.libraries import Libraries, find_libraries, lib
 
 _RUNTIME = Path(__file__).parent / "runtime/main.cpp"
 _ATVOSS_NAMES = r"(Elewise|Broadcast)BaseTiling|DAGSch|'(ElewiseTiling\w*|ComputeParams)'"
+_UNDECLARED = re.compile(r"'(\w+)' was not declared|undeclared identifier '(\w+)'")
 # Some versions of CANN bring these with them and some do not, so a source gets them only if it needs them.
 _LIMITS = {
     "climits": r"'(U?(INT|LONG|LLONG|SHRT|CHAR)_(MAX|MIN)|CHAR_BIT|PATH_MAX)'",
@@ -127,7 +128,7 @@ class HostBuild:
         compiler = find_host_compiler()
         counting = coverage.counting_flags(compiler) if self._is_own(str(source)) else []
         flags = [*self.flags(source), *counting]
-        built = compile_object(include_line(source), flags, core_header(), _add_limits, compiler)
+        built = compile_object(include_line(source), flags, core_header(), _repair, compiler)
         if counting and (measurement := coverage.measurement()):
             measurement.objects.append(coverage.Counted(built.path, True, self._is_own))
         return built
@@ -167,6 +168,20 @@ class HostBuild:
             (path for path in sources if not is_api_layer(path)),
             key=lambda path: (not project.is_for_chip(path), path.stem not in stems),
         )
+
+
+def _repair(source: str, output: str) -> str:
+    return _add_limits(_allow_unknown_selections(source, output), output)
+
+
+def _allow_unknown_selections(source: str, output: str) -> str:
+    """CANN reads ASCENDC_TPL_SEL as text, and passes over a value that nothing defines."""
+    for error in parse_errors(output):
+        name = next(filter(None, match.groups())) if (match := _UNDECLARED.search(error.text)) else ""
+        declaration = f"constexpr unsigned long {name} = ~1UL;  // no key has this value\n"
+        if name and re.search(r"\bASCENDC_TPL_\w+_SEL\b", error.source) and declaration not in source:
+            source = declaration + source
+    return source
 
 
 def _add_limits(source: str, output: str) -> str:

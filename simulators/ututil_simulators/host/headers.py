@@ -44,6 +44,7 @@ _PARTS_OF = {
     "ascendc/host_api/tiling/template_argument.h": "{utils/,}tiling/template_argument.h",
     "base/alog_pub.h": "{toolchain/,}slog.h {toolchain/,base/,}{dlog_pub,log_types}.h",
     "opdev/platform.h": "aclnn/opdev/platform.h",
+    "ututil/acl_version.h": "acl/acl_{rt,base}.h",
     "op_common/log/log.h": "{aclnn/,}opdev/op_log.h",
     "base/err_msg.h": "{,{,common/}util/}error_manager/error_manager.h",
     "op_common/op_host/util/fp16.h": "{,{,op_common/}op_host/}util/bfloat16.h",

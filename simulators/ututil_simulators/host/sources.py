@@ -57,7 +57,9 @@ def _borrowed(build: HostBuild, op_type: str) -> Iterator[Path]:
         for path in dependency.files("op_host", (*SOURCE_SUFFIXES, ".h")):
             text = read_source(path)
             if op_type in text and registers.search(text) and _REGISTERS.search(code_only(text)):
-                yield path
+                # A header may rely on what its source includes before it.
+                source = path.with_suffix(".cpp")
+                yield source if path.suffix == ".h" and source.is_file() else path
 
 
 def inference_sources(build: HostBuild, op_type: str) -> list[Path]:
@@ -69,7 +71,15 @@ def inference_sources(build: HostBuild, op_type: str) -> list[Path]:
         for part in ("op_host", "op_graph", "op_proto")
         for path in project.files(part, SOURCE_SUFFIXES)
         if names.search(text := read_source(path)) and _INFERS.search(code_only(text))
+        if not (part == "op_host" and _is_left_behind(path))
     ]
+
+
+def _is_left_behind(source: Path) -> bool:
+    """`add_modules_sources` builds `*_infershape.cpp`. A file of the older name often no longer compiles."""
+    rules = source.with_name("CMakeLists.txt")
+    text = read_source(rules) if source.stem.endswith("_proto") and rules.is_file() else ""
+    return "add_modules_sources" in text and source.name not in text
 
 
 def declared_operators(sources: Sequence[Path]) -> set[str]:

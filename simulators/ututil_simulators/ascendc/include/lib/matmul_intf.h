@@ -157,8 +157,8 @@ template <typename Object, typename... Rest> bool serves(Site site, const Object
 }
 inline void init_each(Site) {}
 template <typename Object> void init_each(Site, Object&) {}
-template <typename Object, typename... Rest> void init_each(Site site, Object& object, const TCubeTiling* tiling, Rest&&... rest) {
-    object.Init(tiling, nullptr, site);
+template <typename Object, typename... Rest> void init_each(Site site, Object& object, const void* tiling, Rest&&... rest) {
+    object.Init(static_cast<const TCubeTiling*>(tiling), nullptr, site);
     init_each(site, rest...);
 }
 

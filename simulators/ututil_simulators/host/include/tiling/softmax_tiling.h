@@ -37,6 +37,7 @@ namespace AscendC {
 UTUTIL_SOFTMAX_SIZES(SoftMax)
 UTUTIL_SOFTMAX_SIZES(LogSoftMax)
 UTUTIL_SOFTMAX_SIZES(SoftMaxGrad)
+UTUTIL_SOFTMAX_SIZES(SoftMaxFlash)
 UTUTIL_SOFTMAX_SIZES(SoftMaxFlashV2)
 
 #define UTUTIL_SOFTMAX_TILING(Name)                                                                      \
@@ -47,6 +48,7 @@ UTUTIL_SOFTMAX_SIZES(SoftMaxFlashV2)
 UTUTIL_SOFTMAX_TILING(SoftMaxTilingFunc)
 UTUTIL_SOFTMAX_TILING(LogSoftMaxTilingFunc)
 UTUTIL_SOFTMAX_TILING(SoftMaxGradTilingFunc)
+UTUTIL_SOFTMAX_TILING(SoftMaxFlashTilingFunc)
 template <class Tiling>
 void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t, uint32_t size, uint32_t, Tiling& tiling, bool, bool = false, bool = false)
 {

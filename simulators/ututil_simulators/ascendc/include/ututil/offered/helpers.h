@@ -31,7 +31,7 @@ UTUTIL_OFFER(AscendC::Std, ceil_division ceil_align)
 template <typename T, typename U> constexpr auto ceil_division(const T& a, const U& b) { return (a + b - 1) / b; }
 template <typename T, typename U> constexpr auto ceil_align(const T& a, const U& b) { return ceil_division(a, b) * b; }
 
-// The Matmul library's arithmetic. Its CeilDiv really has 16 bits.
+// The Matmul library's arithmetic. Its CeilDiv really has 16 bits, and so has its CeilAlign of two types.
 UTUTIL_OFFER(AscendC, CeilDiv)
 constexpr uint16_t CeilDiv(uint16_t a, uint16_t b) { return (a + b - 1) / b; }
 #define UTUTIL_ROUNDING(Name, result) \
@@ -40,6 +40,7 @@ UTUTIL_ROUNDING(CeilT, (a + b - 1) / b)
 UTUTIL_ROUNDING(CeilNoLog, (a + b - 1) / b)
 UTUTIL_ROUNDING(Align, (a + b - 1) / b * b)
 UTUTIL_ROUNDING(CeilAlign, (a + b - 1) / b * b)
+constexpr uint16_t CeilAlign(uint16_t a, uint16_t b) { return (a + b - 1) / b * b; }
 UTUTIL_ROUNDING(CeilAlignT, (a + b - 1) / b * b)
 UTUTIL_ROUNDING(AlignDown, a / b * b)
 UTUTIL_OFFER(AscendC, AuxGetC0Size)
@@ -104,6 +105,36 @@ UTUTIL_INNER_REDUCE(BlockReduceSum, vcgadd)
 UTUTIL_INNER_REDUCE(BlockReduceMax, vcgmax)
 UTUTIL_INNER_REDUCE(BlockReduceMin, vcgmin)
 UTUTIL_INNER_REDUCE(PairReduceSum, vcpadd)
+
+// What the cube's public calls forward to.
+UTUTIL_OFFER(AscendC, MmadImpl)
+template <typename C, typename A, typename B> void MmadImpl(const C& c, const A& a, const B& b, const MmadParams& params, UTUTIL_SITE) {
+    Mmad(c, a, b, params, site);
+}
+template <typename C, typename A, typename B, typename Bias>
+void MmadImpl(const C& c, const A& a, const B& b, const Bias& bias, const MmadParams& params, UTUTIL_SITE) {
+    Mmad(c, a, b, bias, params, site);
+}
+UTUTIL_OFFER(AscendC, LoadDataImpl)
+template <typename T, typename Source, typename Params>
+void LoadDataImpl(const LocalTensor<T>& dst, const Source& src, const Params& params, UTUTIL_SITE) {
+    LoadData(dst, src, params, site);
+}
+template <typename T, const IsResetLoad3dConfig& config>
+void LoadDataImpl(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<T>& params, UTUTIL_SITE) {
+    LoadData<T, config>(dst, src, params, site);
+}
+#define UTUTIL_INNER_FILL(Name)                                                                                  \
+    UTUTIL_OFFER(AscendC, Name)                                                                                  \
+    template <typename T> void Name(const LocalTensor<T>& dst, const InitConstValueParams<T>& params, UTUTIL_SITE) { \
+        InitConstValue(dst, params, site);                                                                       \
+    }
+UTUTIL_INNER_FILL(InitConstValueImpl)
+UTUTIL_INNER_FILL(FillImpl)
+UTUTIL_OFFER(AscendC, SetFmatrixImpl)
+inline void SetFmatrixImpl(uint16_t height, uint16_t width, const uint8_t pads[4], FmatrixMode side, UTUTIL_SITE) {
+    SetFmatrix(height, width, pads, side, site);
+}
 
 // These change speed only.
 UTUTIL_OFFER(, PRELOAD)

@@ -32,6 +32,12 @@ UTUTIL_OFFER(, get_repeat_ceiling)
 constexpr int32_t get_repeat_ceiling(int32_t count, int32_t each) { return AscendC::CeilDivision(count, each); }
 UTUTIL_OFFER(, get_imm)
 constexpr uint64_t get_imm(uint64_t a, uint64_t b = 0, uint64_t c = 0, uint64_t d = 0) { return a | b << 16 | c << 32 | d << 48; }
+// Kernels copy their tiling to the stack with it.
+UTUTIL_OFFER(, copy_data_align64)
+inline void copy_data_align64(uint8_t* dst, const uint8_t* src, uint64_t bytes) {
+    if (uint64_t offset = reinterpret_cast<uint64_t>(src); offset < UTUTIL_UB_SIZE) src = (const uint8_t*)ututil::ub_base() + offset;
+    for (uint64_t i = 0; i < bytes; i++) dst[i] = src[i];
+}
 
 UTUTIL_OFFER(, mem_dsb_t dsb DSB_ALL DSB_DDR DSB_UB DSB_SEQ)
 enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };

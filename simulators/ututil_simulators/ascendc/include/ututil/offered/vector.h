@@ -68,3 +68,30 @@ enum class OverrideStrategy : uint8_t { USE_API, USE_GLOBAL };
 template <OverrideStrategy strategy> void SetSaturationStrategy(UTUTIL_SITE) { SetCtrlSpr<60, 60>(int(strategy), site); }
 inline OverrideStrategy GetSaturationStrategy(UTUTIL_SITE) { return OverrideStrategy(GetCtrlSpr<60, 60>(site)); }
 #endif
+
+#if __NPU_ARCH__ == 3510
+// The strides of these run from the start of one piece to that of the next. Pieces with nothing between them are compact.
+UTUTIL_OFFER(ututil, raw_copy_pad)
+template <typename To, typename From, typename Pad>
+void raw_copy_pad(Site site, To dst, From src, bool loads, uint32_t count, uint32_t length, int64_t gmStride, int64_t ubStride,
+                  uint32_t padded, const Pad& pad) {
+    bool compact = count > 1 && ubStride == length && length % 32;
+    int64_t gmGap = count > 1 ? gmStride - length : 0, ubGap = count > 1 && !compact ? ubStride - (padded + 31) / 32 * 32 : 0;
+    if (gmGap < 0 || ubGap < 0 || ubGap % 32) call(site, "Refused", "a raw copy whose pieces overlap or begin inside a data block");
+    AscendC::DataCopyExtParams params(count, length, loads ? gmGap : ubGap / 32, loads ? ubGap / 32 : gmGap, 0);
+    call(site, "DataCopyPad", dst, src, params, pad, keyword("mode", compact ? AscendC::PaddingMode::Compact : AscendC::PaddingMode::Normal));
+}
+UTUTIL_OFFER(, copy_gm_to_ubuf_align_v2)
+template <typename T>
+void copy_gm_to_ubuf_align_v2(T* dst, const ututil::Plain<T>* src, uint8_t, uint32_t count, uint32_t length, uint8_t left, uint8_t right,
+                              bool, uint8_t, int64_t srcStride, int64_t dstStride, UTUTIL_SITE) {
+    ututil::raw_copy_pad(site, ututil::local_as<T>(dst), ututil::global_as<T>(src), true, count, length, srcStride, dstStride,
+                         length + (left + right) * sizeof(T), AscendC::DataCopyPadExtParams<T>(false, left, right, 0));
+}
+UTUTIL_OFFER(, copy_ubuf_to_gm_align_v2)
+inline void copy_ubuf_to_gm_align_v2(void* dst, const void* src, uint8_t, uint32_t count, uint32_t length, uint8_t, int64_t dstStride,
+                                     int64_t srcStride, UTUTIL_SITE) {
+    ututil::raw_copy_pad(site, ututil::global_as<uint8_t>(dst), ututil::local_as<uint8_t>(src), false, count, length, dstStride, srcStride,
+                         length, AscendC::DataCopyPadExtParams<uint8_t>());
+}
+#endif

@@ -8,7 +8,8 @@
 #endif
 
 namespace Ops::Base {
-struct EleBaseTilingDataV2;  // of atvoss; headers that all chips share hold a pointer to it
+struct EleBaseTilingData;  // of atvoss; headers that all chips share hold a pointer to it
+using EleBaseTilingDataV2 = EleBaseTilingData;
 
 struct AiCoreParams {
     uint64_t ubSize = 0, numBlocks = 0, aicNum = 0, l1Size = 0, l0aSize = 0, l0bSize = 0, l0cSize = 0;
