@@ -20,6 +20,7 @@ _SIMT_NAMES = re.compile(
 _WARP_CALLS = re.compile(
     r"\b(?:asc_(?:shfl\w*|ballot|a(?:ll|ny)|activemask|reduce_\w+)|Warp\w+(?:Sync|Mask)|Uni)\s*[(<]"
     r"|\bcooperative_groups\b|\bvolatile (?:__ubuf__|__local_mem__)|(?:__ubuf__|__local_mem__) volatile\b"
+    r"|\bwhile\s*\([^;{]*(?:asc_atomic_(?:cas|exch)|[Aa]tomic(?:Cas|CAS|Exch))\b"
 )
 # Types whose alignment cannot be told from the size of an access.
 _WIDE_TYPES = re.compile(r"\b(?:u?(?:short|int|long|longlong)[24]|float[24]|alignas|__align__)\b")
