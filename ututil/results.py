@@ -154,8 +154,6 @@ class CaseResult(msgspec.Struct, kw_only=True):
 
 
 def exit_status(results: list[CaseResult]) -> int:
-    """0 if all that was compared passed, 1 if any did not, 2 if nothing ran."""
-    statuses = {result.status for result in results} - {"skipped"}
-    if not statuses:
-        return 2
-    return 0 if statuses <= {"passed", "not compared"} else 1
+    """0 if all that was compared passed, 1 if any did not, 2 if nothing was compared."""
+    statuses = {result.status for result in results} - {"skipped", "not compared"}
+    return int(statuses != {"passed"}) if statuses else 2

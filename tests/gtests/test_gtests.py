@@ -82,6 +82,8 @@ static float* Launch(size_t output_bytes) {
 TEST(Kernel, right) { float* y = Launch(4096); EXPECT_EQ(*y, 15); }
 TEST(Kernel, inside) { EXPECT_EQ(*Launch(4096), 15); }
 TEST(Kernel, silent) { Launch(4096); }
+TEST(Kernel, blind) { EXPECT_NE(Launch(4096), nullptr); }
+TEST(Kernel, idle) { Launch(4096), system("python3 ../../../../add/tests/ut/op_kernel/data/check.py"); }
 TEST(Kernel, short_output) { Launch(2048); }
 TEST(Kernel, script) {
     Launch(4096);
@@ -134,17 +136,26 @@ def test_each_host_test_has_its_own_verdict(ututil, repository):
 
 def test_kernel_tests_are_checked_and_compared(ututil, repository):
     folder = "add/tests/ut/op_kernel"
-    write(repository, {f"{folder}/test_add.cpp": KERNEL, f"{folder}/data/compare_data.py": "print('FAILED')"})
+    scripts = {
+        f"{folder}/data/compare_data.py": "print('FAILED')",
+        f"{folder}/data/check.py": "print('PASSED')",
+    }
+    write(repository, {f"{folder}/test_add.cpp": KERNEL} | scripts)
     _, found = results(ututil, repository)
     assert {name: each["status"] for name, each in found.items()} == {
         "Kernel.right": "passed",
         "Kernel.inside": "passed",
         "Kernel.silent": "not compared",
+        "Kernel.blind": "not compared",
+        "Kernel.idle": "not compared",
         "Kernel.short_output": "failed",
         "Kernel.script": "failed",
     }
     assert "y (allocated at test_add.cpp:5" in json.dumps(found["Kernel.short_output"]["findings"])
     assert "printed a failure" in found["Kernel.script"]["message"]
+    assert "the same verdict when the kernel's outputs are wrong" in found["Kernel.blind"]["message"]
+    done = ututil("run", repository, "--case", "Kernel.blind", "--brief")
+    assert (done.returncode, json.loads(done.stdout)["status"]) == (2, "nothing compared")
 
 
 def test_only_a_fault_of_the_test_itself_is_an_error(ututil, repository):

@@ -100,6 +100,19 @@ def test_a_sample_runs_in_a_scratch_folder_and_a_printed_failure_fails_it(sample
     assert sample.run(file)[0].status == "not compared"
 
 
+def test_a_comparison_that_cannot_fail_is_not_believed(sample):
+    (file,) = search(Path("sample")).files
+    sample.write("sample/README.md", README % 21)
+    sample.write("sample/scripts/verify_result.py", "print('test pass')")
+    (result,) = sample.run(file)
+    assert (result.status, result.outputs[0].mismatches) == ("failed", 1)
+
+    sample.write("sample/scripts/gen_data.py", DATA.replace('.tofile("output/golden.bin")', '.tofile("y")'))
+    (result,) = sample.run(file)
+    assert result.status == "not compared"
+    assert "verify_result.py gives the same verdict when the kernel's outputs are wrong" in result.message
+
+
 def test_the_users_options_hold_over_the_samples(sample):
     folder = Path("sample").absolute()
     usual, other = read_sample(folder, {}, None), read_sample(folder, {"AMOUNT": "5"}, find_chip("950"))

@@ -48,4 +48,6 @@ def command(
         print_json({"report": output, "cases": results})
     else:
         make_console().print(text(f"wrote {output}: ") + summary(results), soft_wrap=True)
-    raise typer.Exit(exit_status(results))
+    # A page of dumps alone is what was asked for.
+    status, has_uncompared = exit_status(results), any(result.status == "not compared" for result in results)
+    raise typer.Exit(0 if status == 2 and has_uncompared else status)

@@ -260,6 +260,8 @@ def command(
 
         why = "interrupted" if session.interrupted_by else "stopped at the first failure"
         print(f"{why}; {count_of(session.not_run, 'case')} did not run", file=sys.stderr)
+    elif status == 2 and any(result.status == "not compared" for result in results):
+        print_error("no case compared any values, so a wrong result would go unseen; add a case that does")
     elif status == 2:
         print_error("nothing to run: every case was skipped")
     raise typer.Exit(128 + session.interrupted_by if session.interrupted_by else status)

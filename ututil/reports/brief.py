@@ -37,7 +37,7 @@ class Cause(msgspec.Struct, kw_only=True, omit_defaults=True):
 class Brief(msgspec.Struct, kw_only=True):
     """What `--brief` prints."""
 
-    status: Literal["passed", "failed", "nothing ran"]
+    status: Literal["passed", "failed", "nothing compared"]
     causes: list[Cause]  # the likeliest first, and warnings last
     more_causes: int  # those left out for room
     counts: dict[Status, int]  # of cases
@@ -115,7 +115,7 @@ def brief(results: Sequence[CaseResult]) -> Brief:
             cause.cases += [_cut(result.name, _NAME_BYTES)] * (len(cause.cases) < _MOST_LISTED)
     notes = dict.fromkeys(note for result in results for note in reversed(result.notes))
     shown = Brief(
-        status=("passed", "failed", "nothing ran")[exit_status(list(results))],
+        status=("passed", "failed", "nothing compared")[exit_status(list(results))],
         causes=[],
         more_causes=len(merged),
         notes=[_cut(note) for note in list(notes)[:_MOST_LISTED]],

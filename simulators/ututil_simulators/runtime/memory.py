@@ -36,6 +36,7 @@ class Block:
     on_device: bool
     freed_at: Stack | None = None
     is_filled: bool = False  # something has written to it
+    number: int = -1  # its place in `Memory.allocated`, the same in each run of the program
 
     @property
     def freed_by(self) -> Party | None:
@@ -55,6 +56,7 @@ class Memory:
     def __init__(self, device: Device, host: HostProcess, streams: Streams, mistakes: Mistakes) -> None:
         self._device, self._host, self._streams, self._mistakes = device, host, streams, mistakes
         self.on_copy_back: Callable[[Block, int, int], None] = lambda block, start, size: None
+        self.allocated: list[Block] = []  # on the device, freed ones included
         self._device_blocks: dict[int, Block] = {}  # by pointer
         self._host_blocks: list[Block] = []  # in the order of addresses
         # Pages of host memory that a stream is still to fill. The program faults if it touches them.
@@ -70,7 +72,8 @@ class Memory:
                 block = Block(name, self._device.allocate(size, name), size, on_device)
             except InputError as error:
                 raise DeviceError("capacity", str(error)) from None
-            self._device_blocks[block.pointer] = block
+            self._device_blocks[block.pointer], block.number = block, len(self.allocated)
+            self.allocated.append(block)
             return block
         length = align_up(size, mmap.PAGESIZE)
         if (pointer := self._host.map(Order.MAP, 0, length + mmap.PAGESIZE)) is None:

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,11 +25,12 @@ from ututil_simulators.runtime.launching import Footprint, Given, read_configura
 from ututil_simulators.runtime.memory import Block, Memory, Misuse
 from ututil_simulators.runtime.mistakes import Mistakes
 from ututil_simulators.runtime.process import Ended, HostProcess, Order, Request, Stack
-from ututil_simulators.runtime.streams import Streams, Task
+from ututil_simulators.runtime.streams import Streams, Task, Use
 
 # Far from where the system puts anything, so that the program can keep the same addresses unmapped.
 _DEVICE_ADDRESSES = range(0x1240_0000_0000, 0x4000_0000_0000, ADDRESS_SPACE)
 _BYTE = np.dtype(np.uint8)
+_SPOILT = 0x5B  # large but finite in every dtype, since a test such as `fabs(a - b) > limit` accepts a NaN
 
 
 @dataclass
@@ -45,6 +46,13 @@ class Launched:
     read: set[Block] = field(default_factory=set)
     written: set[Block] = field(default_factory=set)
     dtypes: dict[Block, np.dtype] = field(default_factory=dict)
+
+
+class Effect(NamedTuple):
+    """What a launch did, as far as the program can tell."""
+
+    written: dict[int, Use]  # by the allocation's number
+    reported: dict[str, np.ndarray]  # outputs for the runtime itself, such as shapes
 
 
 @dataclass
@@ -79,9 +87,15 @@ class Runtime:
         *,
         listeners: Sequence[Callable[[Machine], Listener]] = (),
         deadline: float | None = None,
+        spoil: Sequence[Effect] | None = None,
         **launch_options: Any,
     ) -> None:
-        """`launch_options` are fields of every `Launch`."""
+        """`launch_options` are fields of every `Launch`.
+
+        With `spoil`, the `effects` of an earlier run, no kernel runs, and their outputs get wrong values.
+        """
+        self.effects: list[Effect] = []
+        self._spoil = None if spoil is None else iter(spoil)
         self._executable, self._observer, self._listeners = executable, observer, listeners
         self._deadline, self._launch_options = deadline, launch_options
         self._device = _new_device()
@@ -235,6 +249,10 @@ class Runtime:
         return Pointer(known, pointer - block.pointer)
 
     def _run(self, launched: Launched, task: Task, dump_dir: Path | None) -> None:
+        if self._spoil is not None:
+            if effect := next(self._spoil, None):
+                self._spoil_outputs(launched, effect)
+            return
         footprints: list[Footprint] = []
 
         def follow(machine: Machine) -> Listener:
@@ -247,15 +265,29 @@ class Runtime:
             )
         except InputError as error:
             launched.error = str(error)
+        reported = {
+            name: each for name, each in launched.result.outputs.items() if name not in launched.blocks
+        }
+        self.effects.append(effect := Effect({}, reported))
         for footprint in footprints:
             for pointer, use in footprint.uses():
                 if block := self._memory.find(pointer):
                     self._memory.use(task, block, use, is_exact=footprint.is_dense(pointer, use))
                     (launched.written if use.written else launched.read).add(block)
                     block.is_filled |= use.written
+                    if use.written:
+                        effect.written[block.number] = use
                     launched.dtypes[block] = footprint.dtypes.get(pointer, _BYTE)
         for finding in launched.result.findings:
             self._blame_host(finding, launched)
+
+    def _spoil_outputs(self, launched: Launched, effect: Effect) -> None:
+        launched.result = LaunchResult(effect.reported, launched.launch.block_dim)
+        for number, use in effect.written.items():
+            for block in self._memory.allocated[number : number + 1]:
+                self._device.fill(block.pointer + use.low, use.high - use.low, _SPOILT)
+                block.is_filled = True
+                launched.written.add(block)
 
     def _blame_host(self, finding: Finding, launched: Launched) -> None:
         """What a kernel runs into may be the doing of the code that made its memory."""

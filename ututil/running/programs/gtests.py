@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
@@ -18,8 +18,9 @@ import msgspec
 from ututil.cases.case import Case
 from ututil.results import CaseResult
 from ututil.running.job import Job
+from ututil.running.programs.control import BLIND, Control
 from ututil.running.programs.launches import ProgramRun
-from ututil.running.programs.samples import SUCCESS, failure_in, summed_up, with_output
+from ututil.running.programs.samples import failure_in, summed_up, with_output
 from ututil.settings import Settings
 from ututil.workers import progress
 from ututil_dumps.base.errors import InputError
@@ -125,8 +126,10 @@ def _scratch(suite: Suite) -> Iterator[Path]:
         yield copy
 
 
-def _run(run: ProgramRun, program: TestProgram, suite: Suite, chosen: str) -> str | None:
-    """Gives `run` its verdict, or returns why the test is skipped."""
+def _execute(
+    run: ProgramRun | Control, program: TestProgram, suite: Suite, chosen: str
+) -> tuple[Report, Ending, str]:
+    """What the test reported, how it ended, and the end of what it printed."""
     report = Report()
     with _scratch(suite) as copy, tempfile.TemporaryFile() as output:
         cwd = copy / suite.working_folder
@@ -141,13 +144,23 @@ def _run(run: ProgramRun, program: TestProgram, suite: Suite, chosen: str) -> st
                 executable, [str(executable.path), f"--gtest_filter={chosen}"], cwd, streams, kind
             )
         output.seek(max(output.seek(0, os.SEEK_END) - (1 << 16), 0))
-        said = output.read().decode(errors="replace")
+        return report, ending, output.read().decode(errors="replace")
+
+
+def _run(run: ProgramRun, program: TestProgram, suite: Suite, chosen: str) -> str | None:
+    """Gives `run` its verdict, or returns why the test is skipped."""
+
+    def notices_wrong_outputs() -> bool:
+        spoilt, ending, _ = _execute(run.control, program, suite, chosen)
+        return run.control.is_sound(ending) and bool(ending.status or spoilt.failures or _objection(spoilt))
+
+    report, ending, said = _execute(run, program, suite, chosen)
     if report.has_ended and not report.failures and not any(each.part.launch for each in run.launches):
         if not report.started:
             return "the build leaves it out, or gives it no parameters"
         if len(report.skips) >= len(report.started):
             return report.skips[0].text or "it skips itself"
-    _judge(run, report, ending, program, _logged(said))
+    _judge(run, report, ending, program, _logged(said), notices_wrong_outputs)
     return None
 
 
@@ -166,15 +179,29 @@ def _environment(real: Path, copy: Path) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _judge(run: ProgramRun, report: Report, ending: Ending, program: TestProgram, logged: str) -> None:
+def _comparisons(report: Report) -> list[Command]:
+    return [each for each in report.commands if each.is_after_launch and _COMPARES.search(each.text)]
+
+
+def _objection(report: Report) -> Command | None:
+    return next((each for each in _comparisons(report) if each.status or failure_in(each.output)), None)
+
+
+def _judge(
+    run: ProgramRun,
+    report: Report,
+    ending: Ending,
+    program: TestProgram,
+    logged: str,
+    notices_wrong_outputs: Callable[[], bool],
+) -> None:
     last, notes = run.last, run.last.part.notes
     manifest, has_launched = last.folder.manifest, last.part.launch > 0
-    comparisons = [each for each in report.commands if each.is_after_launch and _COMPARES.search(each.text)]
+    comparisons, wrong = _comparisons(report), _objection(report)
     broken = [each for each in report.commands if each.status and each not in comparisons]
     notes += [_described(each) for each in broken[:1]]
     # Such a script has made no data, so whatever follows says nothing about the kernel.
     lacking = next((each for each in report.commands if "ModuleNotFoundError" in each.output), None)
-    wrong = next((each for each in comparisons if each.status or failure_in(each.output)), None)
     if not report.has_ended and ending.status is not None and ending.status >= 0:
         at = "".join(f" at {PurePath(each.file).name}:{each.line}" for each in ending.stack[:1])
         run.fail(f"the test called exit({ending.status}){at} before its end")
@@ -187,16 +214,16 @@ def _judge(run: ProgramRun, report: Report, ending: Ending, program: TestProgram
             )
     elif report.has_ended and not manifest.error:
         last.part.verdict = "not compared"
-        if scripts := [
-            each for each in comparisons if SUCCESS.search(each.output) or not each.output.strip()
-        ]:
-            run.accept(f"compared by {_COMPARES.findall(scripts[0].text)[0]}")
-        elif report.assertions and not lacking:
-            run.accept("")
-        else:
+        if lacking or not (comparisons or report.assertions):
             what = "every check passed, but the test" if has_launched else "the test ran, but it"
-            for kept in run.launches:
-                kept.part.message = f"{what} asserts nothing{' after its launch' * has_launched}"
+            lack = f"{what} asserts nothing{' after its launch' * has_launched}"
+        elif has_launched and not notices_wrong_outputs():
+            lack = f"every check passed, but the test {BLIND}"
+        else:
+            lack = ""
+            run.accept("".join(f"compared by {_COMPARES.findall(each.text)[0]}" for each in comparisons[:1]))
+        for kept in run.launches if lack else ():
+            kept.part.message = lack
         if not any(finding.fails_case for kept in run.launches for finding in kept.folder.manifest.findings):
             return
     if logged:

@@ -14,6 +14,7 @@ import numpy as np
 from ututil.results import CaseResult
 from ututil.running.job import Job
 from ututil.running.overtime import Overtime, timeout_message
+from ututil.running.programs.control import Control
 from ututil.running.removal import remove_dumps
 from ututil.running.tree import RunFolder
 from ututil.settings import Settings
@@ -127,7 +128,9 @@ class ProgramRun:
             auto_sync=self._settings.auto_sync,
             saturate_half=self._settings.saturate_half,
         )
+        started = time.monotonic()
         ending = runtime.run(argv, cwd, streams)
+        self.control = Control(runtime.effects, time.monotonic() - started)
         progress.note(stage="judging", grace=60 + len(self.launches) // 10)
         manifest, where = self.last.folder.manifest, _at(ending)
         if ending.timed_out:

@@ -21,6 +21,7 @@ from ututil.cases.script import Script, Written, run_script
 from ututil.results import CaseResult
 from ututil.running.execute import run_case
 from ututil.running.job import Job
+from ututil.running.programs.control import BLIND, Control
 from ututil.running.programs.goldens import attach_goldens, find_goldens
 from ututil.running.programs.launches import ProgramRun
 from ututil.running.tree import judge_and_store
@@ -29,7 +30,7 @@ from ututil.workers import progress
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import find_chip
 from ututil_simulators.runtime.build import Executable, Program
-from ututil_simulators.toolchain.source import code_only, read_source
+from ututil_simulators.runtime.runtime import Ending
 
 # What comparisons print. A count of none ("0 failed", "mismatches: 0") is no failure.
 _FAILURE = re.compile(
@@ -38,11 +39,6 @@ _FAILURE = re.compile(
     r"(?![\w ]*[:=]\s*0(?![.\d]*[1-9]))|\[\s*error\s*\]|失败|不通过|未通过",
     re.IGNORECASE,
 )
-SUCCESS = re.compile(
-    r"\bpass(?:ed)?\b|(?:verif|valid|compar|check|test|result|accura|precis).*\b(?:succe|ok\b|correct|match)|通过",
-    re.IGNORECASE,
-)
-_COMPARES = re.compile(r"\b(?:f?absf?|memcmp|equal)\s*\(|[=!]= *(?:golden|expect)", re.IGNORECASE)
 _SHOWN_LINES = 12
 _LARGEST_COPIED = 256 << 20
 _URGENCY = ("error", "failed", "passed", "not compared")
@@ -139,49 +135,60 @@ def _scratch(sample: Sample, settings: Settings, seed: int) -> Iterator[Written]
         yield written
 
 
-def _run_and_compare(run: ProgramRun, executable: Executable, sample: Sample, written: Written) -> None:
-    cwd = written.place(sample.works_in)
-    (cwd / "output").mkdir(parents=True, exist_ok=True)  # often left to the sample's run.sh
-    goldens, log = find_goldens(written), cwd / (sample.log or ".output")
-    earlier = set(cwd.rglob("*.bin"))
+def _execute(
+    run: ProgramRun | Control, executable: Executable, sample: Sample, cwd: Path
+) -> tuple[Ending, str]:
+    """How the program ended, and what it printed."""
+    log = cwd / (sample.log or ".output")
     with log.open("wb") as output:
         streams = (subprocess.DEVNULL, output.fileno(), output.fileno())
         ending = run.run(executable, [f"./{sample.name}", *sample.arguments], cwd, streams)
-    said = log.read_text(errors="replace")
-    failure, judge = None, None
+    return ending, log.read_text(errors="replace")
+
+
+def _run_and_compare(run: ProgramRun, executable: Executable, sample: Sample, written: Written) -> None:
+    cwd = written.place(sample.works_in)
+    (cwd / "output").mkdir(parents=True, exist_ok=True)  # often left to the sample's run.sh
+    goldens, earlier = find_goldens(written), set(cwd.rglob("*"))
+
+    def objection(said: str) -> str | None:
+        if line := failure_in(said):
+            return with_output(f"the program exits with status 0, but it printed: {line}", said)
+        if not sample.comparison:
+            return None
+        results = sorted(set(cwd.rglob("*.bin")) - earlier)
+        return _compare(sample.comparison, written, cwd, results, list(goldens))
+
+    def notices_wrong_outputs() -> bool:
+        for path in sorted(set(cwd.rglob("*")) - earlier, reverse=True):
+            (path.rmdir if path.is_dir() and not path.is_symlink() else path.unlink)()
+        ending, said = _execute(run.control, executable, sample, cwd)
+        return run.control.is_sound(ending) and bool(ending.status or objection(said))
+
+    ending, said = _execute(run, executable, sample, cwd)
+    judge = None
     if ending.status != 0 or run.last.folder.manifest.error:
-        failure = with_output(run.last.part.message, said) if run.last.part.message else ""
+        failure: str | None = with_output(run.last.part.message, said) if run.last.part.message else ""
         run.last.part.notes += (
             [with_output("the program printed:", said)] if said.strip() and not failure else []
         )
-    elif line := failure_in(said):
-        failure = with_output(f"the program exits with status 0, but it printed: {line}", said)
-    elif step := sample.comparison:
-        progress.note(stage="the comparison script")
-        results = sorted(set(cwd.rglob("*.bin")) - earlier)
-        failure, judge = _compare(step, written, cwd, results, list(goldens)), step.path.name
-    elif SUCCESS.search(said) and (not sample.operators or _compares(sample)):
-        judge = "the program"
-    if judge and failure is None:
-        run.accept(f"compared by {judge}")
-    elif failure is None:
-        for kept in run.launches:
-            kept.part.message = "every check passed, but the sample compares nothing that ututil can see"
-    wrong = attach_goldens(
-        run, goldens, judge if failure is None else None, is_script=sample.comparison is not None
-    )
+    elif (failure := objection(said)) is None:
+        name = sample.comparison.path.name if sample.comparison else "the program"
+        if notices_wrong_outputs():
+            judge = name
+            run.accept(f"compared by {name}")
+        else:
+            for kept in run.launches:
+                kept.part.message = f"every check passed, but {name} {BLIND}"
+    wrong = attach_goldens(run, goldens, judge, is_script=sample.comparison is not None)
     if failure:
         run.last.part.verdict, run.last.part.message = "not compared", ""
         run.fail(failure, wrong)
 
 
-def _compares(sample: Sample) -> bool:
-    """Most aclnn examples only print their results, and some then print that they succeeded."""
-    return any(_COMPARES.search(code_only(read_source(path))) for path in sample.sources)
-
-
 def _compare(step: Step, written: Written, cwd: Path, results: list[Path], goldens: list[Path]) -> str | None:
     """Why the sample's own comparison fails, if it does."""
+    progress.note(stage="the comparison script")
     script = written.place(step.path)
     if step.arguments is None:
         step = replace(step, arguments=tuple(os.path.relpath(path, cwd) for path in (*results, *goldens)))
