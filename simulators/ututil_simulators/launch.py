@@ -11,7 +11,7 @@ import numpy as np
 from ututil_dumps.base.dtypes import stored_size
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
-from ututil_dumps.base.manifest import MemoryUse, Printed, SourceLine
+from ututil_dumps.base.manifest import MemoryUse, Printed, SourceLine, Waiver
 from ututil_simulators.chips import Chip
 
 
@@ -111,6 +111,7 @@ class Launch:
     starts_together: bool = True  # False where a tiling function has not asked for all cores at once
     auto_sync: bool = True  # the compiler orders vector after vector, and scalar against the rest
     saturate_half: bool = False  # half arithmetic overflows to the largest value instead of to Inf
+    waivers: Sequence[Waiver] = ()  # the kernel goes on after a fault that one covers, where it can
     checks: bool = True  # off only to measure what the checks cost
     only_blocks: tuple[int, ...] | None = None  # the emulator runs no others
     skip_repeats: bool = True  # off only to show that skipping a loop's repeated turns changes nothing

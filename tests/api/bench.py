@@ -41,7 +41,7 @@ def run(calls, *, soc="Ascend910B1", options=None, **arrays):
             name: pointer.ReinterpretCast(arrays[name].dtype)
             for name, pointer in zip(arrays, pointers, strict=True)
         }
-        returned.append(calls(SimpleNamespace(**typed, gm=SimpleNamespace(**in_gm))))
+        returned.append(calls(SimpleNamespace(**typed, pipe=pipe, gm=SimpleNamespace(**in_gm))))
         for name, tensor in tensors.items():
             after[name] = tensor.span(arrays[name].nbytes).load().copy().view(arrays[name].dtype)
 

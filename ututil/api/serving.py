@@ -38,7 +38,7 @@ def _callee(source: Source) -> Callee:
     key = repr(source)
     callee = _loaded.pop(key, None)
     if callee is None or callee.is_outdated:
-        callee = Callee(source.path, source.settings)
+        callee = Callee(source.path, source.settings, source.waivers)
     _loaded[key] = callee
     if len(_loaded) > _MOST_LOADED:
         del _loaded[next(iter(_loaded))]

@@ -108,6 +108,7 @@ def call_api(
         deadline=progress.deadline(),
         auto_sync=settings.pick("auto_sync", case.auto_sync),
         saturate_half=settings.pick("saturate_half", case.saturate_half),
+        waivers=case.waivers,
     )
     progress.note(stage=call.signature.function, grace=5)
     ending = caller.run([call.signature.function], None, [subprocess.DEVNULL] * 3)

@@ -19,6 +19,7 @@ from ututil.settings import Settings
 from ututil.workers import progress
 from ututil_dumps.base.errors import InputError, did_you_mean, located
 from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.manifest import Waiver
 from ututil_simulators.ascendc.build import read_kernel, typed_entry
 from ututil_simulators.ascendc.entries import Parameter
 from ututil_simulators.chips import find_chip
@@ -89,8 +90,8 @@ def _read_back(tensor: Tensor) -> Tensor:
 class Callee:
     """It keeps what was built and tiled, until `is_outdated`."""
 
-    def __init__(self, path: Path, settings: Settings) -> None:
-        self.chip, self._settings = find_chip(settings.soc[0]), settings
+    def __init__(self, path: Path, settings: Settings, waivers: Sequence[Waiver] = ()) -> None:
+        self.chip, self._settings, self._waivers = find_chip(settings.soc[0]), settings, waivers
         case = Case(name=path.stem, short_name=path.stem, op_type=path.stem, file=path, kernel=path)
         progress.note(stage="the host code")
         known_operator.cache_clear()
@@ -106,7 +107,7 @@ class Callee:
 
     def _launch(self, block_dim: int, inputs: Sequence[Argument], outputs: Sequence[Argument]) -> Launch:
         switches = {key: getattr(self._settings, key) for key in ("auto_sync", "saturate_half")}
-        return Launch(self.kernel, self.chip, block_dim, inputs, outputs, **switches)
+        return Launch(self.kernel, self.chip, block_dim, inputs, outputs, waivers=self._waivers, **switches)
 
     def as_operator(
         self, inputs: Sequence[Given], attrs: Mapping[str, Any], outputs: Sequence[Given] | None

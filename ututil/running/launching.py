@@ -170,6 +170,7 @@ def make_launch(
         dynamic_ub=case.dynamic_ub,
         auto_sync=settings.pick("auto_sync", case.auto_sync),
         saturate_half=settings.pick("saturate_half", case.saturate_half),
+        waivers=case.waivers,
         debugger=settings.debugger,
         skip_repeats=not settings.debugger,  # a skipped turn's values arrive late
     )

@@ -65,6 +65,7 @@ class Finding(msgspec.Struct, kw_only=True):
     fix: str | None = None  # the usual remedy
     count: int = 1  # repeats across tiles and cores are merged into one finding
     cores: list[int] = []
+    stopped: bool = False  # the kernel could not go on from here, so no waiver applies
     waived: str | None = None  # the case's reason; a waived error does not fail the case
 
     @property

@@ -88,8 +88,11 @@ class Library:
             if request:
                 core.site, prepared, given = known(request) or decode(request)
                 core.prepared, core.call, core.arguments = prepared, prepared.name, given
-                if (result := prepared.run(core, *given)) is not None:
-                    return encode(result)
+                try:
+                    if (result := prepared.run(core, *given)) is not None:
+                        return encode(result)
+                except Fault as fault:
+                    core.go_on_after(fault)
             return b""
 
         def run_registers() -> None:

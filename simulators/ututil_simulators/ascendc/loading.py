@@ -18,7 +18,9 @@ def load(built: BuiltKernel, kernel: Kernel, chip: Chip) -> Library:
         symbol = error.args[0]
     name, findings = demangled(symbol), findings_of([built.review], chip)
     if re.search(r"std::|^operator (new|delete)|__cxa|__cxx", name) and findings:
-        raise UnsupportedKernel(findings)  # the C++ library is not linked, and these say who wants it
+        for each in findings:  # the C++ library is not linked, and these say who wants it
+            each.stopped = each.severity == "error"
+        raise UnsupportedKernel(findings)
     message = f"{name} is declared but defined nowhere"
     advice = "A kernel is built from one file, so that file must include the definition."
     if place := built.review.calls.get(symbol):

@@ -145,6 +145,7 @@ def rebuild_launch(dump_dir: Path, manifest: Manifest) -> Launch:
         auto_sync=replay.auto_sync,
         saturate_half=replay.saturate_half,
         only_blocks=replay.only_blocks,
+        waivers=manifest.waivers,
     )
 
 

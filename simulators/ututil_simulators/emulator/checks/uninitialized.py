@@ -26,6 +26,7 @@ from ututil_simulators.emulator.machine.events import (
     Listener,
     ScalarAccesses,
     Site,
+    Undefined,
 )
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked
@@ -252,7 +253,10 @@ class UninitializedCheck(Listener):
             event.core.regular &= regular
             message = f"{event.name} leaves arbitrary values in its padding or scratch space in {titled(dst)}"
             fix = "Do not use these elements, or set them: DataCopyPad pads with a value when isPad is true."
-            if dst in event.effects[0].sources:
+            if isinstance(effect, Undefined):
+                message = f"{event.name} has a waived error, and leaves arbitrary values in {titled(dst)}"
+                fix = "Correct the call, and remove its waiver."
+            elif dst in event.effects[0].sources:
                 message = f"{event.name} may work in its source, and leaves arbitrary values in {titled(dst)}"
                 fix = "Set its isReuseSource or isReuseMask to false, or do not use that tensor again."
             taint.mark(dst, self._causes.number(Cause.of(event, "uninitialized", message, name_of(dst), fix)))

@@ -176,7 +176,9 @@ def fill_output(core: Core, dst: Tensor, count: int, value: Any = 0) -> None:
 def kernel_assert(core: Core, holds: Any, condition: str = "", template: str = "", *values: Any) -> None:
     if not holds:
         detail = c_format(template, values).strip()
-        raise Fault("crash", f"assertion failed: {condition}" + (f" ({detail})" if detail else ""))
+        core.stop_unless_waived(
+            Fault("crash", f"assertion failed: {condition}" + (f" ({detail})" if detail else ""))
+        )
 
 
 @instruction("Trap")

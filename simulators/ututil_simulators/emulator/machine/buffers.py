@@ -49,12 +49,14 @@ class Allocator(Handle):
             where = "the pool" if self.stretch else f"{memory.space} on {core.chip.name}"
             live = (each for each in self.buffers if each.memory is memory and not each.given_up)
             earlier = [(each.site, each.size) for each in live]
-            raise Fault(
-                "capacity",
-                f"{core.call} needs {size} more bytes, {used + size} in all, but {where} holds {room}"
-                + _by_size([*earlier, (core.site, size)], core.site.file),
-                buffer=memory.space,
-                fix="Shrink the largest buffers first: use smaller tiles, or fewer buffers in a queue.",
+            core.stop_unless_waived(
+                Fault(
+                    "capacity",
+                    f"{core.call} needs {size} more bytes, {used + size} in all, but {where} holds {room}"
+                    + _by_size([*earlier, (core.site, size)], core.site.file),
+                    buffer=memory.space,
+                    fix="Shrink the largest buffers first: use smaller tiles, or fewer buffers in a queue.",
+                )
             )
         self.used[memory.space] = used + size
         self.count += 1

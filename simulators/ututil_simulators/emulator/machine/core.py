@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
-from ututil_dumps.base.findings import Kind, Severity
+from ututil_dumps.base.findings import Finding, Kind, Severity
+from ututil_dumps.base.waivers import covers
 from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.machine.events import (
     BOUNDS_FIX,
@@ -25,6 +26,7 @@ from ututil_simulators.emulator.machine.prepared import Plan, PreparedCall, Pyth
 from ututil_simulators.emulator.machine.python_stacks import PythonStacks
 from ututil_simulators.emulator.machine.tensors import Buffer
 from ututil_simulators.emulator.machine.turns import Observation, Unheard
+from ututil_simulators.emulator.machine.waived import is_reachable, undefined_results, within_reach
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
@@ -160,8 +162,20 @@ class Core:
         for effect in effects:
             for operand in (effect.dst, *effect.sources):
                 if operand.low < 0 or operand.high > operand.memory.size:
-                    self._require_reachable(operand, written=operand is effect.dst)
+                    effects = self._reachable(effects, operand, written=operand is effect.dst)
         return Event(self, self.machine.next_tick(), self.site, pipe, self.call, self.arguments, effects)
+
+    def _reachable(self, effects: Sequence[Effect], operand: Operand, *, written: bool) -> Sequence[Effect]:
+        """The effects, of which one has this operand, or their part that a waiver lets happen."""
+        try:
+            self._require_reachable(operand, written=written)
+        except Fault as fault:
+            parts = list(map(within_reach, effects)) if self._is_waived(fault) else [None]
+            if None in parts:
+                raise
+            self.stop_unless_waived(fault)
+            return [each for part in parts for each in part or ()]
+        return effects
 
     def _carry_out(self, event: Event) -> None:
         for hook in self.hooks.on_instruction:
@@ -209,7 +223,7 @@ class Core:
 
     def _require_reachable(self, operand: Operand, *, written: bool) -> None:
         memory = operand.memory
-        if operand.low < operand.high and (operand.low < 0 or operand.high > len(memory.data)):
+        if not is_reachable(operand):
             for hook in self.hooks.on_unreachable:
                 hook(self, operand)
             raise Fault(
@@ -270,6 +284,32 @@ class Core:
         details.setdefault("thread", self.running_thread())
         self.machine.findings.add(kind, message, self.core_id.block, self.site, severity, **details)
 
+    def stop_unless_waived(self, fault: Fault) -> None:
+        """For a fault after which the call still has a meaning. It returns only if the case waives it."""
+        if not self._is_waived(fault):
+            raise fault
+        self.regular = False
+        self.report(fault.kind, fault.message, **fault.details)
+
+    def go_on_after(self, fault: Fault) -> None:
+        """The current call has raised this. If that is waived, and only the call's results depend on it,
+        they are arbitrary. Otherwise it is raised again."""
+        is_about_operands = fault.kind in ("invalid-argument", "misaligned", "uninitialized")
+        if not (is_about_operands and self._is_waived(fault) and self.prepared.rules.cost != "scalar"):
+            raise fault
+        if not (effects := undefined_results(self.prepared.operands)):
+            raise fault
+        self.draft = self.in_effect = None
+        self.stop_unless_waived(fault)
+        self.repeat("MTE2" if self.prepared.rules.cost == "copy" else "V", effects)
+
+    def _is_waived(self, fault: Fault) -> bool:
+        file, line, callers = self.site
+        here = Finding(
+            kind=fault.kind, message="", file=file, line=line, callers=callers, inside=self.site.inside
+        )
+        return any(covers(waiver, here) for waiver in self.machine.launch.waivers)
+
     def wait_until(self, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
         """Let other cores run until `ready`. If none can, the deadlock finding quotes `waiting_for`."""
         self.regular = False
@@ -289,7 +329,10 @@ class Core:
         self._enter_from_python(name, arguments)
         self.prepared, self.arguments = self._python_calls.prepare(name, arguments, options)
         self.call = self.prepared.name
-        return self.prepared.run(self, *self.arguments)
+        try:
+            return self.prepared.run(self, *self.arguments)
+        except Fault as fault:
+            return self.go_on_after(fault)
 
     def touch_scalar(self, element: Operand, *, written: bool) -> None:
         """Announce a Python kernel's GetValue or SetValue."""

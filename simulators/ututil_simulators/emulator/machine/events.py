@@ -55,6 +55,10 @@ class Effect:
     atomic: bool = False  # an update of GM that other cores' atomic updates cannot disturb
 
 
+class Undefined(Effect):
+    """The arbitrary result of a call whose fault was waived."""
+
+
 def unchanged(values: np.ndarray) -> np.ndarray:
     """What a copy computes."""
     return values

@@ -34,6 +34,8 @@ class FindingLog:
             self.journal.append(key)
         if finding := self._findings.get(key):
             finding.count += 1
+            if details.get("stopped"):
+                finding.message, finding.stopped = message, True
         elif severity == "error" or len(self._findings) < MAX_FINDINGS:
             finding = self._findings[key] = Finding(
                 kind=kind,

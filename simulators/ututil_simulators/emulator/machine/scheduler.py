@@ -159,7 +159,7 @@ class Scheduler:
     @staticmethod
     def _fail(core: Core, error: BaseException) -> None:
         if isinstance(error, Fault):
-            core.report(error.kind, error.message, **error.details)
+            core.report(error.kind, error.message, stopped=True, **error.details)
         raise error
 
     def _deadlock(self, unstarted: int, at_once: int) -> Fault:

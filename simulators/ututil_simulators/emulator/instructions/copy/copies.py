@@ -156,8 +156,12 @@ def data_copy_pad(
     mode: str = "Normal",
 ) -> None:
     if not core.chip.has_copy_pad:
-        raise Fault(
-            "invalid-argument", f"{core.chip.name} has no DataCopyPad", fix="Use DataCopy with whole blocks."
+        core.stop_unless_waived(
+            Fault(
+                "invalid-argument",
+                f"{core.chip.name} has no DataCopyPad",
+                fix="Use DataCopy with whole blocks.",
+            )
         )
     pipe = copy_pipe(core, dst, src)
     dst, src = _same_type(core, dst, src)

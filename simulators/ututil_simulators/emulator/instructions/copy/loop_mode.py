@@ -40,7 +40,9 @@ class _Loops(Mode):
 @instruction("SetLoopModePara")
 def set_loops(core: Core, loops: LoopModeParams, path: str) -> None:
     if max(loops.loop1Size, loops.loop2Size) > _MOST_ROUNDS:
-        raise Fault("invalid-argument", f"{core.call} takes loops of at most {_MOST_ROUNDS} rounds")
+        core.stop_unless_waived(
+            Fault("invalid-argument", f"{core.call} takes loops of at most {_MOST_ROUNDS} rounds")
+        )
     setattr(core.state(_Loops), path, loops)
     core.state(Lasting).switch(f"the loop mode of {path}", True, core.site, "ResetLoopModePara")
 

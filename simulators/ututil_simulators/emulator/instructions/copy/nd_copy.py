@@ -52,7 +52,7 @@ def data_copy_nd(
     if not all(axis.length for axis in axes):
         return
     size = dst.dtype.itemsize
-    _require_in_range(axes, dst.memory.size // size)
+    _require_in_range(core, axes, dst.memory.size // size)
     strides = tuple(axis.target_stride * size for axis in axes)
     lengths, padded = tuple(axis.length for axis in axes), tuple(axis.padded for axis in axes)
     source: Operand = src.strided(lengths or (1,), tuple(axis.source_stride * size for axis in axes) or None)
@@ -110,14 +110,14 @@ def empty_cache(core: Core) -> None:
     core.state(_Cache).clear()
 
 
-def _require_in_range(axes: Sequence[_Axis], capacity: int) -> None:
+def _require_in_range(core: Core, axes: Sequence[_Axis], capacity: int) -> None:
     elements = 1
     for axis in axes:
         elements *= axis.padded
         for (field, bits), value in zip(_FIELD_BITS.items(), axis, strict=False):
             if value >> bits:
-                raise Fault(
-                    "invalid-argument", f"DataCopy's {field} is {value}; the most is {(1 << bits) - 1}"
+                core.stop_unless_waived(
+                    Fault("invalid-argument", f"DataCopy's {field} is {value}; the most is {(1 << bits) - 1}")
                 )
     if elements > capacity:
         raise Fault("out-of-bounds", f"DataCopy writes {elements} elements to UB, which holds {capacity}")

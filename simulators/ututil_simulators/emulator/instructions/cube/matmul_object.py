@@ -159,11 +159,14 @@ def _tile_in_l0c(cube: Core, matmul: Matmul, tile: Tile) -> Matrix:
     tiling = shapes_of(cube, matmul).tiling
     size = tiling.baseM * tiling.baseN * 4
     if size > cube.chip.l0c:
-        raise Fault(
-            "capacity",
-            f"a {tiling.baseM} x {tiling.baseN} tile needs {size} bytes of L0C, which holds {cube.chip.l0c}",
-            buffer="L0C",
-            fix="Use a smaller baseM or baseN.",
+        cube.stop_unless_waived(
+            Fault(
+                "capacity",
+                f"a {tiling.baseM} x {tiling.baseN} tile needs {size} bytes of L0C, "
+                f"which holds {cube.chip.l0c}",
+                buffer="L0C",
+                fix="Use a smaller baseM or baseN.",
+            )
         )
     if matmul.l0c is None or matmul.l0c.length != size:
         dtype = np.dtype(np.int32 if "int" in np.dtype(matmul.types[0].dtype).name else np.float32)

@@ -80,7 +80,9 @@ def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadPara
     ):
         require_space(core, role, tensor, space)
     if max(params[:3]) > MAX_SIDE:
-        raise Fault("invalid-argument", f"Mmad is given m, n, k = {params[:3]}; each is at most {MAX_SIDE}")
+        core.stop_unless_waived(
+            Fault("invalid-argument", f"Mmad is given m, n, k = {params[:3]}; each is at most {MAX_SIDE}")
+        )
     if not min(params[:3]) or not core.is_unit("cube"):
         return
 

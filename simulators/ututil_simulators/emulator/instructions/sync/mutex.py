@@ -21,7 +21,9 @@ class _Mutexes:
 def allocate(core: Core) -> int:
     allocated = core.state(_Mutexes).allocated
     if len(allocated) == _USERS_IDS:
-        raise Fault("capacity", "every mutex id is taken", fix="Call ReleaseMutexID when done with one.")
+        fix = "Call ReleaseMutexID when done with one."
+        core.stop_unless_waived(Fault("capacity", "every mutex id is taken", fix=fix))
+        return _USERS_IDS  # the first of those that the library keeps for itself
     number = min(set(range(_USERS_IDS)) - allocated)
     allocated.add(number)
     return number

@@ -63,7 +63,8 @@ def fetch_event_id(core: Core, pipe: Any, event: str) -> int:
     if flag >= core.chip.event_ids:
         if not any(each.flag and each.flag[:2] == _EVENTS[event] for each in core.buffers):
             fix = "Call ReleaseEventID when done with one."
-            raise Fault("capacity", f"every event id of {event} is taken", fix=fix)
+            core.stop_unless_waived(Fault("capacity", f"every event id of {event} is taken", fix=fix))
+            return flag % core.chip.event_ids
         message = f"queues hold every event id of {event}, so {core.call} gives one that is in use"
         core.report(
             "capacity", message, "warning", fix="Use fewer buffers, or call FreeAllEvent before this."

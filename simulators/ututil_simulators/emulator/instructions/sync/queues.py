@@ -272,11 +272,14 @@ def _own_buffer(core: Core, queue: Queue | None, tensor: LocalTensor) -> tuple[Q
     if queue is None or not queue.buffers:
         raise _no_memory(core)
     if tensor.buffer is None or tensor.buffer.state == "plain":
-        raise Fault(
+        fault = Fault(
             "queue-misuse",
             f"{core.call} is given a tensor that no queue allocated",
             fix="Pass a tensor from this queue's AllocTensor or DeQue.",
         )
+        if tensor.buffer is None:
+            raise fault
+        core.stop_unless_waived(fault)  # the queue takes a TBuf's buffer as it would one of its own
     return queue, tensor.buffer
 
 
@@ -288,7 +291,8 @@ def enqueue(core: Core, queue: Queue | None, tensor: LocalTensor, *path: str) ->
     for hook in core.hooks.on_queue_return:
         hook(core, queue, buffer, True)
     _hand_over(core, queue, buffer, (producer, consumer))
-    buffer.state = "queued"
+    if buffer.state != "plain":
+        buffer.state = "queued"
     queue.queued.append((buffer, producer, consumer))
     return True
 
@@ -309,13 +313,16 @@ def dequeue(core: Core, queue: Queue | None, dtype: Any, tensor: LocalTensor | N
     buffer, producer, consumer = wanted[0]
     queue.queued.remove(wanted[0])
     _take_over(core, queue, buffer, (producer, consumer))
-    buffer.state = "dequeued"
+    if buffer.state != "plain":
+        buffer.state = "dequeued"
     return buffer.whole(dtype)
 
 
 @instruction("TQue.FreeTensor", like=SYNC)
 def free_tensor(core: Core, queue: Queue | None, tensor: LocalTensor) -> None:
     queue, buffer = _own_buffer(core, queue, tensor)
+    if buffer.state == "plain":  # no AllocTensor will wait for it
+        return
     for hook in core.hooks.on_queue_return:
         hook(core, queue, buffer, False)
     pipes = queue.freed[buffer] = queue.consumer, queue.producer
