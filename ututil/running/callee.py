@@ -244,9 +244,10 @@ class Callee:
         return run_tracked(self._device, launch, dump_dir)
 
 
-def run_tracked(device: Device, launch: Launch, dump_dir: Path | None) -> Ran:
+def run_tracked(device: Device, launch: Launch, dump_dir: Path | None, *further: Any) -> Ran:
+    """`further` are listeners."""
     progress.note(stage=progress.KERNEL)
     written = {each.name: np.zeros(0, bool) for each in flatten(launch.outputs)}
-    listeners = [Overtime, partial(OutputTracker, written=written)]
+    listeners = [Overtime, partial(OutputTracker, written=written), *further]
     result = device.launch(launch, listeners, dump_dir=dump_dir, deadline=progress.deadline())  # type: ignore[arg-type]
     return Ran(result, written)

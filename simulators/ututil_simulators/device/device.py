@@ -17,7 +17,7 @@ from ututil_dumps.base.manifest import MemoryUse, Printed
 from ututil_simulators.device.allocation import Allocation, DeviceError, WriteTracker, forget_if_full
 from ututil_simulators.emulator.checks import CHECKS
 from ututil_simulators.emulator.loops.watcher import TurnWatcher
-from ututil_simulators.emulator.machine.arena import FREED, Arena
+from ututil_simulators.emulator.machine.arena import FREED, Arena, fill_repeating
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.garbage import collected_afterwards
 from ututil_simulators.emulator.machine.machine import Machine, Program
@@ -80,6 +80,14 @@ class Device:
             memory.data[:size] = POISON
             memory.unwritten = np.zeros(len(memory.data), np.uint8)
             memory.unwritten[:size] = 0xFF
+            self._live[memory.pointer] = memory
+            return memory.pointer
+
+    def repeat(self, pattern: np.ndarray, size: int, name: str) -> int:
+        """An allocation that holds these bytes again and again. It takes little more memory than they do."""
+        with self._lock:
+            memory = self._arena.carve("GM", name, "output", size)
+            fill_repeating(memory.data[:size], pattern)
             self._live[memory.pointer] = memory
             return memory.pointer
 

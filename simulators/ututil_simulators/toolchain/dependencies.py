@@ -29,8 +29,11 @@ def compile_inputs(rule: str, source: str, flags: Sequence[str]) -> Inputs:
     though no file that was read has changed. So each name is looked for wherever it could be found.
     """
     read = [path for path in _prerequisites(rule) if not is_scratch(path)]
+    installed = tuple(f"{flag.removeprefix('-isystem')}/" for flag in flags if flag.startswith("-isystem"))
     own = {
-        path: read_source(path) for path in read if not is_system(os.path.normpath(path)) and path.is_file()
+        path: read_source(path)
+        for path in read
+        if not (is_system(os.path.normpath(path)) or str(path).startswith(installed)) and path.is_file()
     }
     search = [*(Path(flag[2:]) for flag in flags if flag.startswith("-I")), *environment_folders()]
     anywhere = {*re.findall(_FILE_NAME, " ".join(flags))}

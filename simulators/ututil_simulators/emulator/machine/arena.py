@@ -2,6 +2,7 @@
 
 import bisect
 import ctypes
+import math
 import mmap
 import os
 import weakref
@@ -22,6 +23,8 @@ GUARD = 16 * MIB
 _UNDERFLOW = GUARD // 16
 _HUGE_PAGE = 2 * MIB
 _PRIVATE, _FIXED = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, 0x10
+NO_RESERVE = 0x4000  # MAP_NORESERVE
+_MOST_MAPPINGS = 256
 _NO_BYTES = np.zeros(0, np.uint8)
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -34,6 +37,25 @@ _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 def footprint(space: str, size: int) -> int:
     # The gap grows with the region, so that an offset that is off by a factor misses the next one too.
     return align_up(2 * size + GM_SLACK + (GUARD if space == "GM" else GUARD // 8), _HUGE_PAGE)
+
+
+def fill_repeating(target: np.ndarray, pattern: np.ndarray) -> None:
+    """Both are bytes, and `target` begins a mapping. A large one gets the same pages again and again."""
+    whole = math.lcm(len(pattern), mmap.PAGESIZE)
+    length = align_up(max(len(target) // _MOST_MAPPINGS, _HUGE_PAGE), whole)
+    mapped = len(target) // length * length if len(target) >= 2 * length else 0
+    if mapped:
+        with open(os.memfd_create("repeated"), "wb") as file:  # noqa: PTH123 - a descriptor
+            file.write(np.tile(pattern, length // len(pattern)).data)
+            file.flush()
+            access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _FIXED | NO_RESERVE
+            for pointer in range(target.ctypes.data, target.ctypes.data + mapped, length):
+                if _libc.mmap(pointer, length, access, flags, file.fileno(), 0) != pointer:
+                    raise InputError(f"cannot map {len(target):,} bytes: {os.strerror(ctypes.get_errno())}")
+    rest = target[mapped:]
+    count, tail = divmod(len(rest), len(pattern))
+    rest[: len(rest) - tail].reshape(count, len(pattern))[...] = pattern
+    rest[len(rest) - tail :] = pattern[:tail]
 
 
 @dataclass(eq=False, slots=True)
