@@ -18,7 +18,7 @@ from ututil_simulators.emulator.machine.polling import Polls, Waiting
 from ututil_simulators.emulator.machine.turns import Move, Repeats
 
 _FLAG_BYTES = 64  # the most that a write may have to count as a flag
-_POLLED_BYTES = 128 * _FLAG_BYTES  # a flag for each core
+POLLED_BYTES = 128 * _FLAG_BYTES  # a flag for each core
 _OWN_PART = (
     "Give each core its own part: check that the offset includes the core's, and that a length rounded up "
     "to 32 bytes does not reach into the next core's."
@@ -92,7 +92,7 @@ class CoreRaceCheck(Listener):
             (loop := self.machine.state(Polls).loop_around(move.event.site))
             and (move.event.pipe == "S" or "GetValue" in loop.text)
             for move in moves
-            if not move.written and move.operand.high - move.operand.low <= _POLLED_BYTES
+            if not move.written and move.operand.high - move.operand.low <= POLLED_BYTES
         )
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
@@ -120,8 +120,8 @@ def _access(event: Event, effect: Effect | None, operand: Operand, kind: str) ->
         return
     traffic = operand.memory.notes.get(SharedTraffic) or shared_traffic(operand.memory)
     if kind == READ:
-        if operand.high - operand.low <= _POLLED_BYTES and _polls(event, effect):
-            _learn(event, operand, traffic)
+        if operand.high - operand.low <= POLLED_BYTES and _polls(event, effect):
+            learn_from_flags(event, operand, traffic)
             return
     elif operand.high - operand.low <= _FLAG_BYTES:
         _publish(event, operand, traffic)
@@ -161,7 +161,7 @@ def _publish_repeats(core: Core, repeats: Repeats, move: Move) -> None:
         writes[core.core_id.label, first.low + shift] = first.high + shift, tick, (stamp, remote)
 
 
-def _learn(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
+def learn_from_flags(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
     clocks = event.core.state(Clocks)
     for cell in range(operand.low // _FLAG_BYTES - 1, operand.high // _FLAG_BYTES + 1):
         for (label, low), (high, tick, stamp) in traffic.flags.get(cell, {}).items():

@@ -46,18 +46,22 @@ class Polls:
 
     def __init__(self) -> None:
         self._loops_of = functools.cache(_read_loops)
+        self.loops_around = functools.cache(self._loops_around)
         self.loop_around = functools.cache(self._loop_around)
 
     def steady_state(self) -> None:
         """It only saves work."""
 
-    def _loop_around(self, site: Site) -> Loop | None:
-        """Of the loops around the line and around its callers, the innermost that may poll."""
+    def _loops_around(self, site: Site) -> list[Loop]:
+        """Those around the line, or else around its nearest caller that has any. The innermost is last."""
         for file, line in [(each.file, each.line) for each in (Caller(site.file, site.line), *site.callers)]:
-            around = [loop for loop in self._loops_of(file) if loop.first <= line <= loop.last]
-            if around:
-                return next((loop for loop in reversed(around) if _may_poll(loop)), None)
-        return None
+            if around := [loop for loop in self._loops_of(file) if loop.first <= line <= loop.last]:
+                return around
+        return []
+
+    def _loop_around(self, site: Site) -> Loop | None:
+        """The innermost of them that may poll."""
+        return next(filter(_may_poll, reversed(self.loops_around(site))), None)
 
 
 def _may_poll(loop: Loop) -> bool:

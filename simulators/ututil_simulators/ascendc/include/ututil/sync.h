@@ -55,9 +55,11 @@ UTUTIL_IN_TURN(NotifyNextBlock)
 template <bool force = false> void WaitPreTaskEnd() {}
 template <pipe_t vector = PIPE_MTE3, pipe_t cube = PIPE_FIX, bool force = false> void SetNextTaskStart() {}
 
-// This keeps scalar accesses in order, as the machine always does. It is not taken to order other pipes.
+// Scalar accesses keep their order here anyway, so only the barriers that other pipes gain from are calls.
 enum class MemDsbT { ALL, DDR, UB, SEQ };
-template <MemDsbT memories> void DataSyncBarrier() {}
+template <MemDsbT memories> void DataSyncBarrier(UTUTIL_SITE) {
+    if (memories == MemDsbT::ALL || memories == MemDsbT::UB) ututil::call(site, "DataSyncBarrier");
+}
 // This only stops the compiler from reordering. As a template, it loses to a kernel's own.
 template <typename = void> void Barrier() {}
 

@@ -1,4 +1,4 @@
-"""Blocks that take turns, and scalar access to GM that bypasses the cache."""
+"""Blocks that take turns, the scalar unit's barrier, and scalar access to GM that bypasses the cache."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -59,6 +59,12 @@ def await_previous(core: Core, gm: Tensor, ub: Tensor) -> None:
         lambda: len(turns.notices.get(previous, ())) > turn, lambda: f"NotifyNextBlock of block {previous}"
     )
     core.receive_signals("ALL", [turns.notices[previous][turn]])
+
+
+@instruction("DataSyncBarrier", like=SYNC)
+def finish_scalar_stores(core: Core) -> None:
+    """Those to UB are done before any later instruction is issued. A store to GM only reaches the cache."""
+    core.imply_wait("S", "S")
 
 
 class ScalarRegister:

@@ -41,7 +41,9 @@ inline void copy_data_align64(uint8_t* dst, const uint8_t* src, uint64_t bytes) 
 
 UTUTIL_OFFER(, mem_dsb_t dsb DSB_ALL DSB_DDR DSB_UB DSB_SEQ)
 enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };
-inline void dsb(mem_dsb_t) {}  // as DataSyncBarrier
+inline void dsb(mem_dsb_t memories, UTUTIL_SITE) {
+    if (memories == DSB_ALL || memories == DSB_UB) AscendC::DataSyncBarrier<AscendC::MemDsbT::UB>(site);
+}
 
 UTUTIL_OFFER(, dcci cache_line_t dcci_dst_t)
 using cache_line_t = AscendC::CacheLine;
