@@ -50,6 +50,42 @@ KERNEL(no_barrier_between_vector_instructions, auto_sync=0) {
     Store(job.z, result, 256);
 }
 
+KERNEL(no_barrier_after_a_long_vector_instruction, auto_sync=0, length=2048) {
+    LocalTensor<float> source = Load(job, 0, 2048), middle = job.Buffer(2048), result = job.Buffer(2048);
+    Muls(middle, source, 4.0f, 2048);  // other
+    if (!faulty) PipeBarrier<PIPE_V>();
+    Muls(result, middle, 0.5f, 2048);  // warning: pipe-race
+    Store(job.z, result, 2048);
+}
+
+KERNEL(no_barrier_after_a_short_change_to_a_long_result, auto_sync=0, length=2048) {
+    LocalTensor<float> source = Load(job, 0, 2048), middle = job.Buffer(2048), result = job.Buffer(2048);
+    Muls(middle[64], source[64], 4.0f, 1984);
+    Muls(middle, source, 4.0f, 64);  // other
+    if (!faulty) PipeBarrier<PIPE_V>();
+    Muls(result, middle, 0.5f, 2048);  // error: pipe-race
+    Store(job.z, result, 2048);
+}
+
+KERNEL(scalar_store_before_an_idle_vector_pipe, auto_sync=0) {
+    LocalTensor<float> result = Doubled(job, 0, 256);
+    Sync<HardEvent::V_S>();
+    result.SetValue(0, result.GetValue(0));  // other
+    if (!faulty) Sync<HardEvent::S_MTE3>();
+    Sync<HardEvent::V_MTE3>();
+    DataCopy(job.z, result, 256);  // error: pipe-race
+}
+
+KERNEL(scalar_store_before_a_busy_vector_pipe, auto_sync=0) {
+    LocalTensor<float> result = Doubled(job, 0, 256);
+    Sync<HardEvent::V_S>();
+    result.SetValue(0, result.GetValue(0));  // other
+    for (int32_t i = 0; i < 3; i++) Duplicate(job.Buffer(256), 1.0f, 256);
+    if (!faulty) Sync<HardEvent::S_MTE3>();
+    Sync<HardEvent::V_MTE3>();
+    DataCopy(job.z, result, 256);  // warning: pipe-race
+}
+
 KERNEL(auto_sync_reaches_only_what_the_scalar_touches) {
     LocalTensor<float> first = job.Buffer(8), tile = job.Buffer(256);
     DataCopy(first, job.x, 8);

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ututil_dumps.base.findings import Severity
-from ututil_simulators.emulator.checks.state.clocks import PIPE, SCALAR, VECTOR, Clocks
+from ututil_simulators.emulator.checks.state.clocks import ALWAYS, PIPE, SCALAR, VECTOR, Clocks
 from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe, name_of
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
@@ -24,6 +24,9 @@ from ututil_simulators.emulator.machine.turns import Move, Repeats
 
 _REFILL = "fills"  # with the value that is there already
 _DONE = {READ: "read", WRITE: "written", UPDATE: "updated", _REFILL: "filled"}
+# The documents ask for a barrier or a flag in both cases, but shipped operators do without.
+_LONGER_THAN_PIPE = 32 * 256  # bytes: a result takes some 22 cycles, and a repeat is issued in each
+_SETTLING_CALLS = 3
 _QUEUES = {
     ("MTE2", "V"): "Pass the tensor through EnQue and DeQue of a VECIN queue",
     ("V", "MTE3"): "Pass the tensor through EnQue and DeQue of a VECOUT queue",
@@ -166,6 +169,10 @@ class PipeRaceCheck(Listener):
                 excuse = ""
                 if event.pipe == clash.actor.pipe == "V" and kind != READ:
                     excuse = "; in practice the vector pipe writes in order"
+                elif event.pipe == clash.actor.pipe == "V" and _trails_far(history, operand, clash):
+                    excuse = "; at this length the start is written long before it is read"
+                elif other == SCALAR and _has_settled(routes, operand, clash, known[VECTOR]):
+                    excuse = "; here the vector calls between the two give the store time"
                 elif _REFILL in (kind, other_kind) and (kind, other_kind) != (WRITE, _REFILL):
                     excuse = "; the fill changes no byte here"
                 elif effect and kind == WRITE and other_kind != READ and rewrites_same(effect, clash):
@@ -190,6 +197,19 @@ class PipeRaceCheck(Listener):
                 other=earlier.party(f"{other_kind} them"),
                 fix=_fix(earlier.pipe, event.pipe, operand),
             )
+
+
+def _trails_far(writes: History, read: Operand, clash: Clash) -> bool:
+    """Whether a vector call reads from the start of a result that is longer than the pipe is deep."""
+    last = writes.find(read, lambda _, tick: tick == clash.tick)
+    return read.contiguous and last is not None and len(last.offsets) >= _LONGER_THAN_PIPE
+
+
+def _has_settled(routes: _Routes, operand: Operand, store: Clash, vector_done: int) -> bool:
+    """Whether this instruction waits for several vector calls that were issued after a scalar store."""
+    if operand.memory.space != "UB" or vector_done == ALWAYS:
+        return False
+    return routes[operand.memory, VECTOR, WRITE].own.count_between(store.tick, vector_done) >= _SETTLING_CALLS
 
 
 def _refills(fill: Effect) -> bool:

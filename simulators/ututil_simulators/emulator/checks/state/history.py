@@ -186,6 +186,11 @@ class History:
             return None
         return self.find(operand, lambda _, tick: tick > known)
 
+    def count_between(self, after: int, until: int) -> int:
+        """How many instructions made an access in these ticks; fewer, where one was made again later."""
+        folded = self._ticks[bisect_right(self._ticks, after) : bisect_right(self._ticks, until)]
+        return len({*folded, *(entry[0] for entry in self._listed.values() if after < entry[0] <= until)})
+
     def covers(self, operand: Operand) -> bool:
         """Whether every byte of the operand that is in bounds has been touched."""
         self._fold()
