@@ -300,7 +300,10 @@ def test_unwritten_padding_matters_only_where_it_is_used(tmp_path, k, kinds):
         ("ac.Mmad(l0c.ReinterpretCast(ac.half), l0a, l0b, ac.MmadParams(16, 16, 16))", "into float16"),
         ("ac.Mmad(l0c, l0a, l0b, ac.MmadParams(4000, 4000, 4000))", "more than L0A holds"),
         ("ac.Fixpipe(c, l0c, ac.FixpipeParamsV220(16, 16, 16, 16))", "cannot turn float32 into float16"),
-        ("ac.Fixpipe(c, l0c, ac.FixpipeParamsV220(quantPre='QF322FP8_PRE'))", "QF322FP8_PRE is not emulated"),
+        (
+            "ac.Fixpipe(c, l0c, ac.FixpipeParamsV220(quantPre='QF322FP8_PRE'))",
+            "cannot turn float32 into float16",
+        ),
     ],
 )
 def test_misuse_is_named(tmp_path, call, message):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from ututil_simulators.ascendc import entries, host_code, offers, simt_text
+from ututil_simulators.ascendc import entries, host_code, loop_addresses, offers, simt_text
 from ututil_simulators.ascendc.aliases import add_alias, alias_folder
 from ututil_simulators.ascendc.entries import Entry, Struct
 from ututil_simulators.chips import Chip
@@ -35,12 +35,14 @@ LANGUAGE_FLAGS = ("-fno-exceptions", "-fno-rtti")  # those that headers can test
 # Our headers define these as nothing. They are kept through preprocessing, for what they tell.
 _QUALIFIERS = (
     "__global__ __aicore__ __host_aicore__ __vector__ __cube__ __mix__(...) __gm__ __ubuf__ __local_mem__ "
+    "__cbuf__ __ca__ __cb__ __cc__ __fbuf__ __biasbuf__ "
     "__simd_vf__ __simd_callee__ __simt_vf__ __simt_callee__ __launch_bounds__(...)"
 )
 # Names from cube.h, which is compiled only for a kernel that has one of them.
 _CUBE_NAMES = re.compile(
     r"Mmad|Load[D23]|SetNdPara|Fix[pP]ipe|InitConstValue|Nd2Nz|Dn2Nz|Nz2Nd|DataCopyEnhanced|DataCopyCO12|HF32|QuantMode_t"
-    r"|SetMM[A-Z]|SetFmatrix|TCubeTiling|TSCM|Make(Layout|Shape|Coord)"
+    r"|SetMM[A-Z]|SetFmatrix|TCubeTiling|TSCM|Make(Layout|Shape|Coord)|DataCopyL1ToUB"
+    r"|\basc_(?:mmad|enable_|fill_l|copy_(?:gm2l|ub2l|l[01])|[gs]et_(?:l[013]|gm2l1|mmad|fp32))"
 )
 _BREAK = "ututil_next_part"
 # The older spelling of __aicore__.
@@ -49,6 +51,7 @@ _READERS = (
     __file__,
     entries.__file__,
     host_code.__file__,
+    loop_addresses.__file__,
     offers.__file__,
     preprocessed.__file__,
     simt_text.__file__,

@@ -1,4 +1,4 @@
-"""Gives meaning to qualifiers that would otherwise be erased: __ubuf__ variables and launch bounds.
+"""Gives meaning to qualifiers that would otherwise be erased: on-chip variables and launch bounds.
 
 Each rewrite works on preprocessed text, and keeps every line where it was.
 """
@@ -6,6 +6,7 @@ Each rewrite works on preprocessed text, and keeps every line where it was.
 import re
 from collections.abc import Iterator
 
+from ututil_simulators.ascendc import loop_addresses
 from ututil_simulators.ascendc.dialect import Edit
 from ututil_simulators.toolchain.preprocessed import Preprocessed
 from ututil_simulators.toolchain.source import closing, declarations, split_list
@@ -28,8 +29,9 @@ _CORE_QUALIFIER = re.compile(r"\b__(?:aicore|vector|cube|mix)__\b")
 _THREAD_FUNCTION = re.compile(r"\b__(?:simt_vf|global)__\b")
 _BOUND = re.compile(r"\b__launch_bounds__\s*\(")
 _ATTRIBUTE = r"(?:(?:alignas|__attribute__)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\s*)"
+_ON_CHIP = r"__(?:ubuf|local_mem|cbuf|c[abc]|fbuf|biasbuf)__"
 _VARIABLE = re.compile(
-    rf"(?P<before>(?:(?:extern|static|volatile)\s+|{_ATTRIBUTE})*)__(?:ubuf|local_mem)__\s+{_ATTRIBUTE}*"
+    rf"(?P<before>(?:(?:extern|static|volatile)\s+|{_ATTRIBUTE})*)(?P<space>{_ON_CHIP})\s+{_ATTRIBUTE}*"
     r"(?P<type>[\w:\s]+?(?:<[^;{}]*>(?:::\w+)?)?)\s+"
     rf"(?P<names>\w+\s*(?:\[[^;=]*\]\s*)*(?:,[^;=*()]*)?){_ATTRIBUTE}*;"
 )
@@ -61,6 +63,7 @@ def _is_whole_simt(head: str) -> bool:
 
 def rewritten(unit: Preprocessed, *, with_threads: bool) -> Preprocessed:
     edits = [*_ub_variables(unit.code), *(_bounds(unit.code) if with_threads else ())]
+    edits += loop_addresses.edits(unit.code)
     parts, done = [], 0
     for start, stop, new in sorted(edits):
         # Line markers inside a declaration are kept, with its line breaks.
@@ -100,7 +103,7 @@ def _bounds(code: str) -> Iterator[Edit]:
 
 def _ub_variables(code: str) -> Iterator[Edit]:
     outermost: set[int] | None = None
-    for qualifier in re.finditer(r"\b__(?:ubuf|local_mem)__\b[^;*&=]*(?:\[[^;=]*\][^;*&=]*)?;", code):
+    for qualifier in re.finditer(rf"\b{_ON_CHIP}\b[^;*&=]*(?:\[[^;=]*\][^;*&=]*)?;", code):
         start = _statement_start(code, qualifier.start())
         start = qualifier.start() - len(code[start : qualifier.start()].lstrip())
         if not (found := _VARIABLE.match(code, start)):
@@ -114,8 +117,11 @@ def _ub_variables(code: str) -> Iterator[Edit]:
         for declarator in split_list(" ".join(found["names"].split())):
             name, bracket, sizes = (part.strip() for part in declarator.partition("["))
             place = "dynamic_ub" if "extern" in found["before"] or sizes.startswith("]") else "static_ub"
+            arguments = f"ututil_ub_{name}"
+            if found["space"] not in ("__ubuf__", "__local_mem__"):
+                place, arguments = "static_array", f'{arguments}, "{found["space"]}", "{name}"'
             new.append(
                 f"static thread_local int64_t ututil_ub_{name}; "
-                f"{storage}auto& {name} = ::ututil::{place}<{kind}{bracket}{sizes}>(ututil_ub_{name});"
+                f"{storage}auto& {name} = ::ututil::{place}<{kind}{bracket}{sizes}>({arguments});"
             )
         yield start, found.end(), " ".join(new)

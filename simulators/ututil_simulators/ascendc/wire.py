@@ -16,7 +16,7 @@ from ututil_simulators.emulator.machine.events import Fault, Site
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.prepared import REMEMBERED_CALLS, PreparedCall, instruction_for
 from ututil_simulators.emulator.machine.registry import Handle, find_type
-from ututil_simulators.emulator.machine.tensors import POSITIONS, SPACES, GlobalTensor, LocalTensor
+from ututil_simulators.emulator.machine.tensors import POSITIONS, SPACES, Buffer, GlobalTensor, LocalTensor
 
 _WORD = (1 << 64) - 1
 _KEYWORD = 11
@@ -213,12 +213,16 @@ class Decoder:
             if len(self._locals) > 20_000:
                 self._locals.clear()
             where = POSITIONS[position]
-            owner = core.buffers[buffer] if buffer >= 0 else None
-            tensor = LocalTensor(
-                core.memory(SPACES[where]), start, self._strings.dtype(dtype), length, where, owner
-            )
+            memory = core.memory(SPACES[where])
+            owner = core.buffers[buffer] if buffer >= 0 else None if length else self._array_at(memory, start)
+            tensor = LocalTensor(memory, start, self._strings.dtype(dtype), length, where, owner)
             self._locals[key] = tensor
         return tensor
+
+    def _array_at(self, memory: Memory, start: int) -> Buffer | None:
+        """The declared array that a raw pointer is in."""
+        arrays = (each for each in self._core.buffers if each.is_variable and each.memory is memory)
+        return next((each for each in arrays if 0 <= start - each.start < each.size), None)
 
     def _global(self, words: Iterator[int]) -> GlobalTensor | int:
         dtype, origin, pointer, length = (

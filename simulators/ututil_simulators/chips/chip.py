@@ -23,6 +23,7 @@ class Chip(msgspec.Struct, frozen=True, kw_only=True):
     cube_cores: int
     vector_cores: int  # cores that can run a vector kernel
     split_cores: bool  # cube and vector units are separate cores, one to two
+    cores_share: bool  # a cube core can write to its vector cores' UB, and they to its L1
     ub: int
     l1: int
     l0a: int

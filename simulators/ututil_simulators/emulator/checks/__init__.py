@@ -1,6 +1,7 @@
 """The checks. Each is a listener in a file of its own, and all are on for every launch."""
 
 from ututil_simulators.emulator.checks.alignment import AlignmentCheck
+from ututil_simulators.emulator.checks.block_race import BlockRaceCheck
 from ututil_simulators.emulator.checks.bounds import BoundsCheck
 from ututil_simulators.emulator.checks.capacity import CapacityCheck
 from ututil_simulators.emulator.checks.core_race import CoreRaceCheck
@@ -43,6 +44,7 @@ CHECKS: tuple[type[Listener], ...] = (
     FlagCheck,
     PipeRaceCheck,
     CoreRaceCheck,
+    BlockRaceCheck,
     ThreadAddressCheck,
     ThreadRaceCheck,
     ThreadCoreCheck,

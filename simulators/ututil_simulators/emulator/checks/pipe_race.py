@@ -14,12 +14,13 @@ from ututil_simulators.emulator.checks.state.clocks import ALWAYS, PIPE, SCALAR,
 from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe, name_of
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.checks.state.visits import Visit, surely_used, visits_to
 from ututil_simulators.emulator.machine.batch import Batch, Several, Single, Stream, buffer_number, span_of
-from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Effect, Event, Listener, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
-from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Strided
+from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.turns import Move, Repeats
 
 _REFILL = "fills"  # with the value that is there already
@@ -46,8 +47,8 @@ class _Route(NamedTuple):
 class _Routes(dict[tuple[Memory, int, str], _Route]):
     """One core's, by memory, pipe and kind."""
 
-    def __init__(self, clocks: Clocks) -> None:
-        self.clocks = clocks
+    def __init__(self, clocks: Clocks, core_id: CoreId) -> None:
+        self.clocks, self._core_id = clocks, core_id
         self._by_memory: dict[Memory, list[tuple[_Route, int, str]]] = {}
 
     def steady_state(self) -> object:
@@ -57,6 +58,8 @@ class _Routes(dict[tuple[Memory, int, str], _Route]):
     def __missing__(self, key: tuple[Memory, int, str]) -> _Route:
         memory, pipe, kind = key
         route = self[key] = _Route(History(memory), [])
+        if memory.space in ("UB", "L1"):
+            visits_to(memory).append(Visit(self._core_id, pipe, kind, route.own))
         siblings = self._by_memory.setdefault(memory, [])
         siblings.append((route, pipe, kind))
         for other, other_pipe, other_kind in siblings:
@@ -75,7 +78,7 @@ class PipeRaceCheck(Listener):
         self._first_rivals: dict[tuple[Site, str, Severity], Site] = {}
 
     def on_core_start(self, core: Core) -> None:
-        self._cores[core] = _Routes(core.state(Clocks))
+        self._cores[core] = _Routes(core.state(Clocks), core.core_id)
 
     def on_core_end(self, core: Core) -> None:
         del self._cores[core]
@@ -88,7 +91,7 @@ class PipeRaceCheck(Listener):
             if effect.atomic:  # which lists its destination as its first source too
                 kind, operands = UPDATE, effect.sources
             elif effect.dst.memory.space == "REG":
-                kind, operands = READ, tuple(map(_surely_used, effect.sources))
+                kind, operands = READ, tuple(map(surely_used, effect.sources))
             elif not effect.sources and effect.compute and event.core.observe(partial(_refills, effect)):
                 kind, operands = _REFILL, (effect.dst,)
             else:
@@ -237,20 +240,13 @@ def _reloads(effect: Effect, clash: Clash) -> bool:
 def _by_buffer(stream: Stream) -> list[tuple[str, Several]]:
     parts: dict[tuple[str, object], list[tuple[int, Single, Operand]]] = {}
     for position, single, operand, written, _ in stream.accesses:
-        part = len(stream.singles) - 1 - position, single, operand if written else _surely_used(operand)
+        part = len(stream.singles) - 1 - position, single, operand if written else surely_used(operand)
         parts.setdefault((WRITE if written else READ, buffer_number(operand)), []).append(part)
     return [(kind, Several(each)) for (kind, _), each in parts.items()]
 
 
 def _read_spans(stream: Stream) -> list[Operand]:
     return [span_of([accesses]) for kind, accesses in stream.note(_by_buffer) if kind == READ]
-
-
-def _surely_used(source: Operand) -> Operand:
-    """A register is loaded whole however little of it is wanted, so only the load's first byte counts."""
-    if source.memory.space == "REG" or source.low == source.high:
-        return source
-    return Strided(source.memory, source.low, UNSIGNED[1], (1,), None, source.buffer)
 
 
 def _fix(first: str, second: str, operand: Operand) -> str:

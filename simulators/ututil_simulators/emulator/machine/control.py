@@ -1,4 +1,4 @@
-"""A core's CTRL register, as far as it chooses between saturating and overflowing."""
+"""A core's CTRL register, as far as it changes results."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from ututil_simulators.emulator.machine.modes import Mode
 
 FLOATS_OVERFLOW, INTEGERS_WRAP, ONE_MODE_FOR_ALL = 1 << 48, 1 << 59, 1 << 60
 FP8_KEEPS_NAN = 1 << 50
+CUBE_TAKES_HIF8 = 1 << 45  # Mmad reads 8-bit floats as hifloat8
 
 
 @dataclass

@@ -42,8 +42,6 @@ def _unit_for(pipe: str, effects: Sequence[Effect]) -> str | None:
     operands = [operand for effect in effects for operand in (effect.dst, *effect.sources)]
     # A vector core fills TSCM for its Matmul object; the rest of L1 is the cube core's.
     spaces = {each.memory.space for each in operands if not each.buffer or each.buffer.position != "TSCM"}
-    if {"UB", "L1"} <= spaces:
-        raise Fault("unsupported", "a copy from a vector core's UB to its cube core's L1 is not emulated")
     if pipe == "V" or "UB" in spaces or (pipe == "MTE3" and spaces == {"GM"}):
         return "vector"
     return "cube" if spaces - {"GM"} else None

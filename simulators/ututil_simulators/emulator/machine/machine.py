@@ -62,6 +62,7 @@ class Machine:
         self.scheduler = Scheduler(self._run_core)
         self.printed: dict[str, list[str]] = {}  # by core label
         self.finished: set[CoreId] = set()
+        self.running: dict[int, list[Core]] = {}  # the cores of each block, until all of them have ended
         self.tick = 0
         self._last_tick = MAX_INSTRUCTIONS
         self._states: dict[type, Any] = {}
@@ -113,7 +114,7 @@ class Machine:
         return completed
 
     def _start_block(self, block: int) -> list[Core]:
-        cores = []
+        cores = self.running[block] = []
         for core_id in self.program.core_ids(block):
             cores.append(Core(self, core_id, self.gm.fresh_ub()))
             self.printed[core_id.label] = []
@@ -127,4 +128,8 @@ class Machine:
         self.findings.take_journal()  # the program's own, which it makes for a skipped core too
         for hook in self.hooks.on_core_end:
             hook(core)
-        self.gm.spare_ubs.append(core.memory("UB"))
+        cores = self.running[core.core_id.block]
+        if all(
+            each.core_id in self.finished for each in cores
+        ):  # until then, its cube core may write to a UB
+            self.gm.spare_ubs += [each.memory("UB") for each in self.running.pop(core.core_id.block)]

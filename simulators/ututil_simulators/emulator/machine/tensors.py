@@ -53,6 +53,11 @@ class Buffer:
     def name(self) -> str:
         return f"{self.position} buffer of line {self.site.line}"
 
+    @property
+    def is_variable(self) -> bool:
+        """Whether the kernel declares it, as in `__cbuf__ half a[256]`. Its position is the qualifier."""
+        return self.position.startswith("__")
+
 
 class Tensor:
     """A typed place in a memory. Instructions cut operands from it."""

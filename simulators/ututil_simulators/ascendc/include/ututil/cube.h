@@ -99,6 +99,16 @@ UTUTIL_INTO_NZ(Dn2NzParams)
 UTUTIL_MOVE(DataCopy, LocalTensor, LocalTensor, Nd2NzParams)
 UTUTIL_MOVE(DataCopy, GlobalTensor, LocalTensor, Nz2NdParamsFull)
 
+#if __NPU_ARCH__ == 3510
+template <typename T, uint8_t subBlockId = 0>
+void DataCopyL1ToUB(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params, UTUTIL_SITE) {
+    ututil::call(site, "DataCopy", dst, src, params, ututil::keyword("subBlockId", subBlockId));
+}
+template <typename T, uint8_t subBlockId = 0> void DataCopyL1ToUB(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, UTUTIL_SITE) {
+    DataCopyL1ToUB<T, subBlockId>(dst, src, DataCopyParams(1, {count * sizeof(T) / 32, site}, 0, 0), site);
+}
+#endif
+
 // Into L0A and L0B.
 
 struct LoadData2DParams {
@@ -153,6 +163,26 @@ template <typename T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData2dTransposeParams& params, UTUTIL_SITE) {
     ututil::call(site, "LoadDataWithTranspose", dst, src, params);
 }
+
+template <typename T, typename U>
+void LoadDataWithSparse(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& index, const LoadData2DParams& params, UTUTIL_SITE) {
+    ututil::call(site, "LoadDataWithSparse", dst, src, index, params);
+}
+#if __NPU_ARCH__ == 3510
+struct LoadData2dTransposeParamsV2 : LoadData2dTransposeParams {
+    ututil::U16 srcFracGap = 0;
+
+    constexpr LoadData2dTransposeParamsV2() {}
+    constexpr LoadData2dTransposeParamsV2(ututil::U16 start, ututil::U8 repeats, ututil::U16 stride, ututil::U16 gap, ututil::U16 dstInnerGap,
+                                          ututil::U16 srcInnerGap, uint8_t falling = 0)
+        : LoadData2dTransposeParams(start, repeats, stride, gap, dstInnerGap, falling), srcFracGap(srcInnerGap) {}
+    UTUTIL_RECORD(LoadData2dTransposeParamsV2, startIndex, repeatTimes, srcStride, dstGap, dstFracGap, srcFracGap)
+};
+template <typename T, typename Params, typename = decltype(Params::srcFracGap)>
+void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Params& params, UTUTIL_SITE) {
+    ututil::call(site, "LoadDataWithTranspose", dst, src, params);
+}
+#endif
 
 template <typename T>
 struct LoadData3DParamsV2 {
@@ -263,6 +293,11 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<
     UTUTIL_MARK("multiplies");
     ututil::call(site, ututil::is_scaled<U> ? "MmadMx" : "Mmad", dst, a, b, bias, params);
 }
+template <typename T, typename U>
+void MmadWithSparse(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<U>& b, const MmadParams& params, UTUTIL_SITE) {
+    UTUTIL_MARK("multiplies");
+    ututil::call(site, "MmadWithSparse", dst, a, b, params);
+}
 
 #if __NPU_ARCH__ == 3510
 struct LoadData2DMxParams {
@@ -314,6 +349,8 @@ struct FixpipeCommon {
     uint64_t deqScalar = 0;
     bool reluEn = false, isChannelSplit = false;
     uint8_t unitFlag = 0;
+    uint8_t dualDstCtl = 0;  // these two are the 950's
+    bool subBlockId = false;
 
     constexpr FixpipeCommon() {}
     constexpr FixpipeCommon(ututil::U16 n, ututil::U16 m, ututil::U16 src, ututil::U32 dst, bool relu = false)
@@ -351,8 +388,6 @@ using Nz2NdParams = Nz2DnParams;
 template <CO2Layout format = CO2Layout::ROW_MAJOR>
 struct FixpipeParamsArch3510 : FixpipeCommon {
     Nz2DnParams params;
-    uint8_t dualDstCtl = 0;
-    bool subBlockId = false;
 
     using FixpipeCommon::FixpipeCommon;
     void ututil_encode() const { FixpipeCommon::ututil_encode("FixpipeParamsArch3510", params.ndNum, params.srcNdStride, params.dstNdStride); }
@@ -390,16 +425,19 @@ struct DataCopyEnhancedParams {
     UTUTIL_RECORD(DataCopyEnhancedParams, blockMode, deqScale, isRelu)
 };
 
+#define UTUTIL_DRAIN_OPTIONS                                                             \
+    ututil::keyword("format", config.format), ututil::keyword("isToUB", config.isToUB), \
+        ututil::keyword("dualDstCtl", params.dualDstCtl), ututil::keyword("subBlockId", params.subBlockId)
 #define UTUTIL_DRAIN(Dst)                                                                                                  \
     template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, typename Params = FixpipeParamsV220>    \
     void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const Params& params, UTUTIL_SITE) {                        \
         ututil_screen(params, site);                                                                                       \
-        ututil::call(site, "Fixpipe", dst, src, params, ututil::keyword("format", config.format));                         \
+        ututil::call(site, "Fixpipe", dst, src, params, UTUTIL_DRAIN_OPTIONS);                                             \
     }                                                                                                                      \
     template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, typename Params = FixpipeParamsV220>    \
     void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<uint64_t>& words, const Params& params, UTUTIL_SITE) { \
         ututil_screen(params, site);                                                                                       \
-        ututil::call(site, "Fixpipe", dst, src, words, params, ututil::keyword("format", config.format));                  \
+        ututil::call(site, "Fixpipe", dst, src, words, params, UTUTIL_DRAIN_OPTIONS);                                      \
     }                                                                                                                      \
     template <typename T, typename U>                                                                                      \
     void DataCopy(const Dst<T>& dst, const LocalTensor<U>& src, const DataCopyCO12DstParams& params, UTUTIL_SITE) {        \

@@ -24,6 +24,8 @@
 #define __cb__
 #define __cc__
 #define __fbuf__
+#define __biasbuf__
+#define __ssbuf__
 #define __inout_pipe__(...)
 #define __in_pipe__(...)
 #define __out_pipe__(...)

@@ -18,8 +18,12 @@
 #ifdef UTUTIL_C_API
 #include "offered/c_api/common.h"
 #if __NPU_ARCH__ == 3510
+#include "offered/c_api/loops.h"
 #include "offered/c_api/registers.h"
 #else
 #include "offered/c_api/vector.h"
+#endif
+#ifdef UTUTIL_CUBE
+#include "offered/c_api/cube.h"
 #endif
 #endif

@@ -73,8 +73,12 @@ class Clocks:
 
     def knows(self, pipe: str, core_id: CoreId, other_pipe: str, tick: int) -> bool:
         """Whether another core's instruction is done before this pipe's next one starts."""
-        remote, row = self.remote[PIPE[pipe]], self.rows.get(core_id.label, ALWAYS)
-        return remote is not None and row < len(remote) and remote[row, PIPE[other_pipe]] >= tick
+        return self.known_of(PIPE[pipe], core_id, PIPE[other_pipe]) >= tick
+
+    def known_of(self, pipe: int, core_id: CoreId, other_pipe: int) -> int:
+        """The last tick of another core's pipe that this pipe has waited for."""
+        remote, row = self.remote[pipe], self.rows.get(core_id.label, ALWAYS)
+        return int(remote[row, other_pipe]) if remote is not None and row < len(remote) else 0
 
 
 def _joined(mine: np.ndarray | None, theirs: np.ndarray) -> np.ndarray:

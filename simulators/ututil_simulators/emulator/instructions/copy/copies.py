@@ -13,6 +13,7 @@ from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.modes import CopyState, Padding
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.partners import in_partner
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
 from ututil_simulators.emulator.machine.rules import Limit, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
@@ -95,6 +96,12 @@ def _same_type(core: Core, dst: Tensor, src: Tensor) -> tuple[Tensor, Tensor]:
     return dst, (src if src.dtype == dst.dtype else src.ReinterpretCast(dst.dtype))
 
 
+def _across(core: Core, dst: Tensor, src: Tensor, sub_block: int = 0) -> Tensor:
+    """A copy between UB and L1 writes to another core."""
+    between = {dst.memory.space, src.memory.space} == {"UB", "L1"}
+    return in_partner(core, dst, sub_block) if between else dst
+
+
 def _rows(tensor: Tensor, rows: int, length: int, pitch: int, skip: int = 0) -> Operand:
     """`rows` pieces of `length` bytes, `pitch` bytes from start to start."""
     size = tensor.dtype.itemsize
@@ -127,18 +134,20 @@ def data_copy(core: Core, dst: Tensor, src: Tensor, count: int) -> None:
         _copy_to_table(core, dst, src, count)
         return
     length = count * src.dtype.itemsize // BLOCK * BLOCK
-    dst, src = _same_type(core, dst, src)
+    dst, src = _same_type(core, _across(core, dst, src), src)
     count = length // dst.dtype.itemsize
     core.execute(copy_pipe(core, dst, src), copy_effect(core, dst.span(count), src.span(count)))
 
 
 @instruction("DataCopy", form=DataCopyParams, like=COPY, limits=PIECE_LIMITS, waits=(_SCALES_ARRIVE,))
 @looped
-def data_copy_blocks(core: Core, dst: Tensor, src: Tensor, params: DataCopyParams) -> None:
+def data_copy_blocks(
+    core: Core, dst: Tensor, src: Tensor, params: DataCopyParams, subBlockId: int = 0
+) -> None:
     if dst.memory.space in _TABLES:
         _copy_to_table(core, dst, src, params)
         return
-    dst, src = _same_type(core, dst, src)
+    dst, src = _same_type(core, _across(core, dst, src, subBlockId), src)
     length = params.blockLen * BLOCK
     target = _rows(dst, params.blockCount, length, length + params.dstStride * BLOCK)
     source = _rows(src, params.blockCount, length, length + params.srcStride * BLOCK)

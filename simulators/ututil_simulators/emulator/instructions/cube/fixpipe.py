@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_small_float
 from ututil_simulators.emulator.instructions.copy.copies import PIECE_LIMITS, DataCopyParams, data_copy_blocks
 from ututil_simulators.emulator.instructions.copy.layout import (
     ONE,
@@ -22,6 +23,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.modes import CopyState
+from ututil_simulators.emulator.machine.partners import in_partner
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 
@@ -36,6 +38,9 @@ _MODES = {
     "QF322F16_PRE": ("float32", "float16"),
     "QF322BF16_PRE": ("float32", "bfloat16"),
     "QF322F32_PRE": ("float32", "float32"),
+    "QF322FP8_PRE": ("float32", "float8_e4m3fn"),
+    "QF322HIF8_PRE": ("float32", "hifloat8"),
+    "QF322HIF8_PRE_HYBRID": ("float32", "hifloat8"),
 }
 _MODE_NAMES = ("NoQuant", *_MODES, *(f"V{name}" for name in _MODES if "Q" in name))
 api_enum("QuantMode_t", " ".join(_MODE_NAMES))
@@ -95,7 +100,15 @@ class FixpipeState:
 
 @instruction("Fixpipe", cost="fixpipe", rest="[scales] params")
 def fixpipe(
-    core: Core, dst: Tensor, src: Tensor, *rest: Tensor | FixpipeParamsV220, format: str = "ROW_MAJOR"
+    core: Core,
+    dst: Tensor,
+    src: Tensor,
+    *rest: Tensor | FixpipeParamsV220,
+    format: str = "ROW_MAJOR",
+    dualDstCtl: int = 0,
+    subBlockId: int = 0,
+    isToUB: bool | None = None,
+    from_registers: bool = False,
 ) -> None:
     """`rest` is the parameters, after a tensor of quantisation words if the mode needs one."""
     *given, params = rest
@@ -104,34 +117,77 @@ def fixpipe(
         raise Fault(
             "invalid-argument", f"{core.chip.name} has no Fixpipe", fix="Use DataCopy from CO1 to CO2."
         )
-    if dst.memory.space == "UB" and core.chip.split_cores:
-        raise Fault("unsupported", f"{core.call} from L0C to a vector core's UB is not emulated")
     require_space(core, "source", src, "L0C")
     require_space(core, "destination", dst, "GM", "L1", "UB")
     if not core.is_unit("cube"):
         return
+    if from_registers:
+        state = core.state(FixpipeState)
+        matrices = dict(zip(("ndNum", "srcNdStride", "dstNdStride"), state.matrices, strict=True))
+        params, given = (
+            params._replace(deqScalar=state.word, **matrices),
+            [state.words] if state.words else [],
+        )
     _require_types(core, dst, src, params.quantPre)
+    words = given[0].ReinterpretCast(np.uint64) if given and isinstance(given[0], Tensor) else None
+    if params.quantPre.startswith("V") and not words:
+        raise Fault("invalid-argument", f"{params.quantPre} needs a tensor of quantisation words")
+    if core.chip.cores_share and dst.memory.space != "GM" and isToUB is (dst.memory.space == "L1"):
+        raise Fault(
+            "invalid-argument",
+            f"{core.call} is given a tensor in {dst.memory.space}, but its config sends the result to "
+            f"{'UB' if isToUB else 'L1'}",
+            fix=f"Give it a FixpipeConfig whose isToUB is {str(not isToUB).lower()}.",
+        )
+    if dst.memory.space != "UB":
+        effects = _drain(core, dst, src, params, format, words)
+    elif dualDstCtl:
+        half, skip = _halved(core, params, format, dualDstCtl)
+        effects = _drain(core, in_partner(core, dst, 0), src, half, format, words)
+        effects += _drain(core, in_partner(core, dst, 1), src[skip], half, format, words)
+    else:
+        effects = _drain(core, in_partner(core, dst, subBlockId), src, params, format, words)
+    if params.unitFlag and effects:
+        _take_unit_flags(core, effects, params.unitFlag)
+    core.execute("FIX", *effects)
 
+
+def _halved(core: Core, params: FixpipeParamsV220, format: str, mode: int) -> tuple[FixpipeParamsV220, int]:
+    """What each vector core gets, and the elements of L0C from the first one's part to the second one's."""
+    m, n = params.mSize, params.nSize
+    if mode > 2 or format == "COLUMN_MAJOR":
+        raise Fault("invalid-argument", f"{core.call} has no dualDstCtl {mode} for {format}")
+    if m % 2 if mode == 1 else n % (2 * SIDE):
+        rule = f"an even mSize, not {m}" if mode == 1 else f"an nSize that is a multiple of 32, not {n}"
+        raise Fault(
+            "invalid-argument", f"{core.call} with dualDstCtl {mode} needs {rule}", fix="Round it up."
+        )
+    if params.quantPre != "NoQuant" or params.reluEn:
+        message = f"{core.call} with dualDstCtl supports neither quantPre nor reluEn"
+        core.report("invalid-argument", message, "warning", fix="Write each vector core's half on its own.")
+    if mode == 1:
+        return params._replace(mSize=m // 2), m // 2 * SIDE
+    return params._replace(nSize=n // 2), n // 2 * params.srcStride
+
+
+def _drain(
+    core: Core, dst: Tensor, src: Tensor, params: FixpipeParamsV220, format: str, words: Tensor | None
+) -> list[Effect]:
     source = nz(params.mSize, params.nSize, src.dtype.itemsize, params.srcStride, SIDE)
     rows_apart = params.srcNdStride * (1 if isinstance(params, FixpipeParamsArch3510) else SIDE)
     count = 1 if format == "NZ" else params.ndNum
     src_matrices = Axis(count, rows_apart * source.rows.step)
     dst_matrices = Axis(count, params.dstNdStride * dst.dtype.itemsize)
-    finish = Finish(params.reluEn, params.deqScalar if "Q" in params.quantPre.removeprefix("NoQ") else None)
-    finish = finish._replace(update=core.state(CopyState).atomic)
+    word = params.deqScalar if "Q" in params.quantPre.removeprefix("NoQ") else None
+    finish = Finish(params.reluEn, word, core.state(CopyState).atomic, params.quantPre.endswith("HYBRID"))
     effects = []
     for target in _targets(dst.dtype.itemsize, params, format):
         columns = target.columns.first, target.columns.length
-        if params.quantPre.startswith("V"):
-            if not given or not isinstance(given[0], Tensor):
-                raise Fault("invalid-argument", f"{params.quantPre} needs a tensor of quantisation words")
-            words = given[0].ReinterpretCast(np.uint64)
+        if words and params.quantPre.startswith("V"):
             finish = finish._replace(words=cut(core, words, ONE, ONE, Axis(0, 8).part(*columns)))
         result = cut(core, src, src_matrices, source.rows, source.columns.part(*columns))
         effects.append(drain(core, cut(core, dst, dst_matrices, *target), result, finish))
-    if params.unitFlag and effects:
-        _take_unit_flags(core, effects, params.unitFlag)
-    core.execute("FIX", *effects)
+    return effects
 
 
 def _take_unit_flags(core: Core, effects: list[Effect], unit_flag: int) -> None:
@@ -155,6 +211,8 @@ def _take_unit_flags(core: Core, effects: list[Effect], unit_flag: int) -> None:
 def _require_types(core: Core, dst: Tensor, src: Tensor, mode: str) -> None:
     if mode not in _MODE_NAMES:
         raise Fault("unsupported", f"{core.call} with {mode} is not emulated")
+    if is_small_float(dst.dtype) and not any(dst.dtype.name in each for each in core.chip.cube_types):
+        raise Fault("invalid-argument", f"{core.chip.name} has no {mode}")
     source, *targets = _MODES.get(mode.removeprefix("V"), (src.dtype.name, src.dtype.name))
     if src.dtype.name != source or dst.dtype.name not in targets:
         fitting = [
@@ -192,22 +250,11 @@ def _targets(size: int, params: FixpipeParamsV220, format: str) -> list[Layout]:
 
 @instruction("DataCopy", form=DataCopyCO12DstParams, cost="fixpipe")
 def copy_from_l0c(core: Core, dst: Tensor, src: Tensor, params: DataCopyCO12DstParams) -> None:
-    state = core.state(FixpipeState)
-    record = FixpipeParamsV220(
-        *(
-            params.nSize,
-            params.mSize,
-            params.srcStride,
-            params.dstStride,
-            bool(params.reluPre),
-            params.quantPre,
-        ),
-        *(state.word, *state.matrices, params.unitFlag, params.channelSplit),
-    )
-    if core.chip.fixpipe_params_3510 and params.nz2ndEn:
-        record = FixpipeParamsArch3510(*record)
-    words = [state.words] if state.words else []
-    fixpipe(core, dst, src, *words, record, format="ROW_MAJOR" if params.nz2ndEn else "NZ")
+    kind = FixpipeParamsArch3510 if core.chip.fixpipe_params_3510 and params.nz2ndEn else FixpipeParamsV220
+    sizes = params.nSize, params.mSize, params.srcStride, params.dstStride
+    record = kind(*sizes, bool(params.reluPre), params.quantPre)
+    record = record._replace(unitFlag=params.unitFlag, isChannelSplit=params.channelSplit)
+    fixpipe(core, dst, src, record, format="ROW_MAJOR" if params.nz2ndEn else "NZ", from_registers=True)
 
 
 @instruction("SetFixpipeNz2ndFlag")

@@ -54,6 +54,18 @@ class LoadData2dTransposeParams(NamedTuple):
 
 
 @api_type
+class LoadData2dTransposeParamsV2(NamedTuple):
+    """Everything counts fractals."""
+
+    startIndex: int = 0
+    repeatTimes: int = 0
+    srcStride: int = 0
+    dstGap: int = 0
+    dstFracGap: int = 0
+    srcFracGap: int = 0
+
+
+@api_type
 class InitConstValueParams(NamedTuple):
     repeatTimes: int = 0
     blockNum: int = 0
@@ -128,22 +140,21 @@ def _transposed_halves(core: Core, dst: Tensor, src: Tensor, params: LoadData2DP
 
 
 @instruction("LoadDataWithTranspose", cost="cube-load")
-def load_transposed(core: Core, dst: Tensor, src: Tensor, params: LoadData2dTransposeParams) -> None:
+def load_transposed(
+    core: Core, dst: Tensor, src: Tensor, params: LoadData2dTransposeParams | LoadData2dTransposeParamsV2
+) -> None:
     """Fractals join into a square, one above the other for bytes and side by side for 32-bit types."""
     require_space(core, "source", src, "L1")
     if is_packed(dst.dtype):
         raise Fault("unsupported", f"LoadDataWithTranspose of {dst.dtype} is not emulated")
     size = dst.dtype.itemsize
     side, apart = max(SIDE, BLOCK // size), (params.dstFracGap + 1) * FRACTAL
-    square = side * side * size
-    stride = -params.srcStride if params.addrMode else params.srcStride
-    source = cut(
-        core,
-        src,
-        Axis(params.repeatTimes, stride * square),
-        *nz(side, side, size, side).transposed,
-        skip=params.startIndex * square,
-    )
+    if isinstance(params, LoadData2dTransposeParamsV2):
+        unit, stride, joined = FRACTAL, params.srcStride, (params.srcFracGap + 1) * FRACTAL
+    else:
+        unit, stride, joined = side * side * size, params.srcStride * (-1 if params.addrMode else 1), FRACTAL
+    square = Axis(side, size, BLOCK // size, joined), Axis(side, BLOCK, SIDE, joined)
+    source = cut(core, src, Axis(params.repeatTimes, stride * unit), *square, skip=params.startIndex * unit)
     target = cut(
         core,
         dst,

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from ututil_simulators.emulator.instructions.cube.matmul_object import Matmul
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.partners import MatmulClient
 from ututil_simulators.emulator.machine.registry import instruction
 
 
@@ -24,6 +25,7 @@ def serve(core: Core) -> bool:
     """Park a cube core until its vector cores end. False, at once, on any other core or if it has none."""
     machine = core.machine
     clients = [core_id for core_id in machine.program.core_ids(core.core_id.block) if core_id != core.core_id]
+    core.state(MatmulClient).is_registered = True
     if core.core_id.unit != "cube" or not clients:
         return False
     site, servers = core.site, machine.state(Servers).cores

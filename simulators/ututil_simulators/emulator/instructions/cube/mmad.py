@@ -3,10 +3,14 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ututil_dumps.base.dtypes import is_packed
+import numpy as np
+
+from ututil_dumps.base.dtypes import NEEDS_EN_DTYPES, is_packed
 from ututil_simulators.emulator.instructions.copy.layout import SIDE, Layout, nd, nz, require_space, zz
 from ututil_simulators.emulator.instructions.cube.product import Matrix, Ties, multiply, order, row_of
 from ututil_simulators.emulator.instructions.cube.scales import scales_of
+from ututil_simulators.emulator.instructions.cube.sparse import indices_of
+from ututil_simulators.emulator.machine.control import CUBE_TAKES_HIF8, control_bits
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
@@ -65,6 +69,7 @@ def _orders_itself(call: PreparedCall) -> bool:
 @instruction(
     "Mmad",
     "MmadMx",
+    "MmadWithSparse",
     cost="cube",
     rest="[bias] params",
     alignment={"dst": lambda size: SIDE * SIDE * size},
@@ -92,7 +97,12 @@ def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadPara
     size, packed = a.dtype.itemsize, is_packed(a.dtype)
     padded = align_up(k, SIDE) if params.kDirectionAlign and size == 4 else -(-k // 2) if packed else k
     left = nd(1, k, size, k) if as_vector else left_layout(core, m, k, size, align_up(padded * size) // BLOCK)
-    right = right_layout(k, n, b.dtype.itemsize)
+    indices = indices_of(core, b, -(-k // 2), n) if core.call == "MmadWithSparse" else None
+    right = right_layout(-(-k // 2) if indices else k, n, b.dtype.itemsize)
+    if control_bits(core) & CUBE_TAKES_HIF8 and core.call == "Mmad" and a.dtype.name.startswith("float8"):
+        if "hifloat8" not in np.sctypeDict:
+            raise Fault("unsupported", f"hifloat8 {NEEDS_EN_DTYPES}")
+        a, b = a.ReinterpretCast("hifloat8"), b.ReinterpretCast("hifloat8")
     if packed:
         left, right = left.packed, right.transposed.packed.transposed
     result = Matrix(dst, result_layout(m, n, dst.dtype.itemsize))
@@ -113,7 +123,8 @@ def mmad(core: Core, dst: Tensor, a: Tensor, b: Tensor, *rest: Tensor | MmadPara
     start = _start(core, result, given[0] if given else None, params)
     hf32 = state.ties if state.hf32 else None
     scales = scales_of(core, a, b, m, n, k) if core.call == "MmadMx" else None
-    core.execute("M", multiply(core, result, Matrix(a, left), Matrix(b, right), start, k, hf32, scales))
+    factors = Matrix(a, left), Matrix(b, right)
+    core.execute("M", multiply(core, result, *factors, start, k, hf32, scales, indices))
 
 
 def _start(core: Core, result: Matrix, bias: object, params: MmadParams) -> Matrix | None:

@@ -8,12 +8,13 @@ import numpy as np
 
 from ututil_dumps.base.dtypes import is_floating, is_packed, is_signed, is_small_float, limits_of
 from ututil_simulators.emulator.instructions.copy.layout import ONE, Axis, Layout, cut
+from ututil_simulators.emulator.machine.control import saturates_floats
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.tensors import Buffer, Tensor
 from ututil_simulators.emulator.numerics.lanewise import with_overflow_mode
-from ututil_simulators.emulator.numerics.small_floats import widen
+from ututil_simulators.emulator.numerics.small_floats import small_float_cast, widen
 
 MX_GROUP = 32  # elements along K that share a scale
 Ties = Literal["even", "away", "zero"]
@@ -38,10 +39,12 @@ def multiply(
     depth: int,
     hf32: Ties | None = None,
     scales: tuple[Matrix, Matrix] | None = None,
+    indices: Matrix | None = None,
 ) -> Effect:
     """`dst = start + left @ right`, where `start` is `dst` itself, a row of bias or nothing.
 
-    `scales` have the shapes of `left` and `right`, whose elements they multiply.
+    `scales` have the shapes of `left` and `right`, whose elements they multiply. With `indices`, of its own
+    shape, `right` has only two of every four rows.
 
     Each `depth` products are summed in float64 and the running sum is then rounded to the accumulator's
     type. That is as fine as the documents describe the chip, and gives the same bits on every machine.
@@ -65,6 +68,8 @@ def multiply(
         a, b = numbers(a[:, 0], left), numbers(b[0].T, right)
         if scales:
             a, b = a * numbers(rest[0][:, 0], scales[0]), b * numbers(rest[1][0].T, scales[1])
+        if indices:
+            b = _spread(b, rest[0][0].T, len(a.T))
         total = np.zeros((len(a), b.shape[1]), dtype)
         if start:
             total[...] = rest[-1][..., 0]
@@ -81,10 +86,22 @@ def multiply(
     for first, second in [(left, right), *([scales] if scales else [])]:
         sources.append(cut(core, first.tensor, first.layout.rows, ONE, first.layout.columns))
         sources.append(cut(core, second.tensor, ONE, second.layout.columns, second.layout.rows))
+    if indices:
+        sources.append(cut(core, indices.tensor, ONE, indices.layout.columns, indices.layout.rows))
     if start:
         sources.append(cut(core, start.tensor, *start.layout, ONE))
     target = cut(core, dst.tensor, *dst.layout, ONE)
     return Effect(target, tuple(sources), with_overflow_mode(core, dtype, compute))
+
+
+def _spread(kept: np.ndarray, indices: np.ndarray, length: int) -> np.ndarray:
+    """Two rows share four places: the first has one of the first three, and the second of the last."""
+    rows, columns = np.ogrid[: len(kept), : kept.shape[1]]
+    places = rows // 2 * 4 + rows % 2 + (indices >> rows % 4 * 2 & 3)
+    full = np.zeros((2 * len(kept) + 4, kept.shape[1]))
+    for each in (slice(0, None, 2), slice(1, None, 2)):
+        full[places[each], columns] += kept[each]
+    return full[:length]
 
 
 def row_of(tensor: Tensor, length: int) -> Matrix:
@@ -115,6 +132,7 @@ class Finish(NamedTuple):
     # A quantisation word for all of them, or an operand with one for each column. Without: a plain cast.
     words: int | Operand | None = None
     update: Update | None = None  # an atomic mode
+    is_hybrid: bool = False  # the rounding to hifloat8
 
 
 def drain(core: Core, dst: Operand, src: Operand, finish: Finish) -> Effect:
@@ -128,6 +146,10 @@ def drain(core: Core, dst: Operand, src: Operand, finish: Finish) -> Effect:
         return values if words is None else _quantised(values, np.asarray(words, np.uint64), dst.dtype)
 
     compute = with_overflow_mode(core, dst.dtype, convert)
+    if is_small_float(dst.dtype):
+        rounding = "HYBRID" if finish.is_hybrid else "ROUND" if dst.dtype.name == "hifloat8" else "RINT"
+        narrow = small_float_cast(core, dst.dtype, f"CAST_{rounding}", saturates_floats(core))
+        compute = lambda *values: narrow(convert(*values))  # noqa: E731
     sources = (src, finish.words) if isinstance(finish.words, Operand) else (src,)
     if update is None:
         return Effect(dst, sources, compute)
@@ -144,7 +166,7 @@ def _quantised(values: np.ndarray, words: np.ndarray, dtype: np.dtype) -> np.nda
         shifted = np.clip(values >> (fields >> 32 & 15) + 1, -(2**15), 2**15 - 1)
         values = np.where(fields >> 36 & 1, shifted, values)
     scaled = values.astype(np.float32) * np.asarray(fields & 0xFFFF_E000).astype(np.uint32).view(np.float32)
-    if dtype.itemsize > 1:
+    if dtype.itemsize > 1 or is_small_float(dtype):
         return scaled
     offset = (fields >> 37 & 0x1FF ^ 0x100) - 0x100
     lowest = np.where(fields >> 46 & 1, -128, 0)

@@ -7,6 +7,7 @@ from ututil_simulators.emulator.instructions.copy.layout import SIDE, Axis, Layo
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect
 from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.partners import in_partner
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 
@@ -55,6 +56,10 @@ class Nz2NdParamsFull(NamedTuple):
 @instruction("DataCopy", form=Nd2NzParams, cost="copy")
 def nd_to_nz(core: Core, dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
     require_space(core, "destination", dst, "L1", "UB")
+    if (src.memory.space, dst.memory.space) == ("UB", "L1") and core.core_id.unit == "vector":
+        dst = in_partner(core, dst)
+        if core.chip.cores_share:  # the library rearranges it with vector work first
+            core.imply_wait("V", "MTE3")
     _into_nz(core, dst, src, params, nd(params.nValue, params.dValue, src.dtype.itemsize, params.srcDValue))
 
 

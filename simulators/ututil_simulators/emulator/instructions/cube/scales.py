@@ -15,7 +15,6 @@ from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import LocalTensor, Tensor
 
 _SMALLER = 16  # a scale memory's size and addresses are its matrix memory's, divided by this
-_SCALE = np.dtype("float8_e8m0fnu")
 
 
 @api_type
@@ -31,15 +30,18 @@ class LoadData2DMxParams(NamedTuple):
 
 
 @dataclass
-class _ScaleMemories:
-    by_space: dict[str, Memory] = field(default_factory=dict)
+class _SideMemories:
+    by_name: dict[str, Memory] = field(default_factory=dict)
 
 
-def _beside(core: Core, matrix: Tensor) -> Tensor:
-    memories, space = core.state(_ScaleMemories).by_space, matrix.memory.space
-    if space not in memories:
-        memories[space] = replace(local_memory(space, matrix.memory.size // _SMALLER), name=f"{space}_MX")
-    return LocalTensor(memories[space], matrix.start // _SMALLER, _SCALE, 0, matrix.position)
+def beside(
+    core: Core, matrix: Tensor, kind: str = "MX", smaller: int = _SMALLER, dtype: str = "float8_e8m0fnu"
+) -> Tensor:
+    """A matrix's place in a smaller memory that goes with its own."""
+    memories, space = core.state(_SideMemories).by_name, matrix.memory.space
+    if (name := f"{space}_{kind}") not in memories:
+        memories[name] = replace(local_memory(space, matrix.memory.size // smaller), name=name)
+    return LocalTensor(memories[name], matrix.start // smaller, np.dtype(dtype), 0, matrix.position)
 
 
 @instruction("LoadDataScales", cost="cube-load")
@@ -50,7 +52,7 @@ def load_scales(core: Core, dst: Tensor, src: Tensor, params: LoadData2DMxParams
     shape = params.xStep, params.yStep * BLOCK
     skip = (params.xStartPosition * abs(params.srcStride) + params.yStartPosition) * BLOCK
     source = src.strided(shape, (params.srcStride * BLOCK, 1), skip)
-    core.execute("MTE1", move(_beside(core, dst).strided(shape, (params.dstStride * BLOCK, 1)), source))
+    core.execute("MTE1", move(beside(core, dst).strided(shape, (params.dstStride * BLOCK, 1)), source))
 
 
 def scales_of(core: Core, a: Tensor, b: Tensor, m: int, n: int, k: int) -> tuple[Matrix, Matrix]:
@@ -62,6 +64,6 @@ def scales_of(core: Core, a: Tensor, b: Tensor, m: int, n: int, k: int) -> tuple
         raise Fault("unsupported", f"{core.call} with MX scales and A as a vector is not emulated")
     along_k, pitch = Axis(k, 1, 2, BLOCK, shared=MX_GROUP), k // (2 * MX_GROUP) * BLOCK
     return (
-        Matrix(_beside(core, a), Layout(Axis(m, 2, SIDE, pitch), along_k)),
-        Matrix(_beside(core, b), Layout(along_k, Axis(n, 2, SIDE, pitch))),
+        Matrix(beside(core, a), Layout(Axis(m, 2, SIDE, pitch), along_k)),
+        Matrix(beside(core, b), Layout(along_k, Axis(n, 2, SIDE, pitch))),
     )

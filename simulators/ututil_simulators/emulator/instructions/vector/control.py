@@ -1,6 +1,7 @@
 """Reading and writing the CTRL register."""
 
 from ututil_simulators.emulator.machine.control import (
+    CUBE_TAKES_HIF8,
     FLOATS_OVERFLOW,
     FP8_KEEPS_NAN,
     INTEGERS_WRAP,
@@ -13,7 +14,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.registry import instruction
 
-_EMULATED = FLOATS_OVERFLOW | INTEGERS_WRAP | ONE_MODE_FOR_ALL | FP8_KEEPS_NAN
+_EMULATED = FLOATS_OVERFLOW | INTEGERS_WRAP | ONE_MODE_FOR_ALL | FP8_KEEPS_NAN | CUBE_TAKES_HIF8
 
 
 def _field(first: int, last: int) -> int:

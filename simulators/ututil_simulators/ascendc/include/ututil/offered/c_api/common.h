@@ -33,6 +33,11 @@ UTUTIL_C_PLAIN(asc_set_ctrl, (uint64_t bits,), set_ctrl(bits, site))
 UTUTIL_C_PLAIN(asc_dcci_single, (const volatile void* address,), dcci(const_cast<void*>(address), cache_line_t::SINGLE_CACHE_LINE, dcci_dst_t::CACHELINE_OUT, site))
 UTUTIL_C_PLAIN(asc_dcci_entire_out, (), dcci(nullptr, cache_line_t::ENTIRE_DATA_CACHE, dcci_dst_t::CACHELINE_OUT, site))
 UTUTIL_C_PLAIN(asc_dcci_entire_all, (), dcci(nullptr, cache_line_t::ENTIRE_DATA_CACHE, dcci_dst_t::CACHELINE_ALL, site))
+UTUTIL_C_PLAIN(asc_dcci_entire_atomic, (), dcci(nullptr, cache_line_t::ENTIRE_DATA_CACHE, dcci_dst_t::CACHELINE_ATOMIC, site))
+UTUTIL_C_PLAIN(asc_dcci_entire_ub, (), dcci(nullptr, cache_line_t::ENTIRE_DATA_CACHE, dcci_dst_t::CACHELINE_UB, site))
+UTUTIL_C_PLAIN(asc_ub_dcci_single, (const void* address,), dcci(address, cache_line_t::SINGLE_CACHE_LINE, dcci_dst_t::CACHELINE_UB, site))
+UTUTIL_OFFER(, asc_store_dev)
+template <typename T> void asc_store_dev(T* address, ututil::Plain<T> value, UTUTIL_SITE) { AscendC::WriteGmByPassDCache(address, value, site); }
 // Hints, which change speed only.
 UTUTIL_C_PLAIN(asc_icache_preload, (const void*, int64_t,), void())
 UTUTIL_C_PLAIN(asc_datacache_preload, (const void*, int64_t,), void())

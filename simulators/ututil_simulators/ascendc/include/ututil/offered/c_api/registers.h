@@ -10,6 +10,15 @@
     UTUTIL_C_REG(asc_intlv_b##bits, (typename M), (M& dst0, M& dst1, const M& a, const M& b), pintlv_b##bits(dst0, dst1, a, b, site)) \
     UTUTIL_C_REG(asc_deintlv_b##bits, (typename M), (M& dst0, M& dst1, const M& a, const M& b), pdintlv_b##bits(dst0, dst1, a, b, site))
 UTUTIL_C_WIDTH(8) UTUTIL_C_WIDTH(16) UTUTIL_C_WIDTH(32)
+UTUTIL_C_PLAIN(asc_get_mask_spr_b16, (), AscendC::Reg::MoveMask<int16_t>(site))
+UTUTIL_C_PLAIN(asc_get_mask_spr_b32, (), AscendC::Reg::MoveMask<int32_t>(site))
+// What loop_addresses.py makes of asc_update_addr_reg_b32 and its like. The outermost loop comes first.
+UTUTIL_OFFER(ututil, address_at)
+template <int bits, typename... Strides> AscendC::Reg::AddrReg address_at(const Field<uint16_t> (&indices)[sizeof...(Strides)], Strides... strides) {
+    uint32_t elements = 0, loop = 0;
+    ((elements += indices[loop++] * uint32_t(strides)), ...);
+    return {elements * bits / 8};
+}
 UTUTIL_C_PLAIN(asc_mem_bar, (ututil::MemoryOrder order,), mem_bar(order, site))
 UTUTIL_C_PLAIN(asc_clear_ar_spr, (), AscendC::ClearSpr<AscendC::SpecialPurposeReg::AR>(site))
 UTUTIL_C_PLAIN(asc_get_squeeze_status, (), AscendC::GetSpr<AscendC::SpecialPurposeReg::AR>(site))
@@ -61,6 +70,7 @@ UTUTIL_C_REG(asc_arange_descend, (typename U, typename S), (U& dst, S start), vc
 UTUTIL_C_REG(asc_intlv, (typename U), (U& dst0, U& dst1, const U& a, const U& b), vintlv(dst0, dst1, a, b, site))
 UTUTIL_C_REG(asc_deintlv, (typename U), (U& dst0, U& dst1, const U& a, const U& b), vdintlv(dst0, dst1, a, b, site))
 UTUTIL_C_ONE(asc_squeeze, vsqz(dst, src, mask, MODE_NO_STORED, site)) UTUTIL_C_ONE(asc_squeeze_with_status, vsqz(dst, src, mask, MODE_STORED, site))
+UTUTIL_C_ONE(asc_squeeze_v2, asc_squeeze_with_status(dst, src, mask, site))
 UTUTIL_C_REG(asc_unsqueeze, (typename U), (U& dst, UTUTIL_MASKED), vusqz(dst, mask, site))
 #define UTUTIL_C_HISTOGRAM(name, BIN, KIND) \
     UTUTIL_C_ONE(name, UTUTIL_REG(Histograms, dst, src, mask, AscendC::Reg::HistogramsBinType::BIN, AscendC::Reg::HistogramsType::KIND))
@@ -123,14 +133,18 @@ template <typename U, typename T> constexpr int64_t offset_unit = std::is_same_v
 #define UTUTIL_C_BY_WIDTH(KIND, OF_MASK) \
     ututil::distribution_for<U, T>({"DIST_" #OF_MASK, "DIST_" #KIND "_B8", "DIST_" #KIND "_B16", "DIST_" #KIND "_B32", "DIST_" #KIND "_B64"}).mode
 #define UTUTIL_C_BYTES offset * ututil::offset_unit<U, T>
-#define UTUTIL_C_ACCESS(name, Name, how, before, between, after, ...)                                                             \
-    UTUTIL_OFFER(, name name##_postupdate)                                                                                        \
+#define UTUTIL_C_ACCESS(name, ...) UTUTIL_C_ACCESSES(name, name##_postupdate, __VA_ARGS__)
+#define UTUTIL_C_ACCESSES(name, stepping, Name, how, before, between, after, ...)                                                 \
+    UTUTIL_OFFER(, name stepping)                                                                                                 \
+    template <typename U, typename T>                                                                                             \
+    void name(UTUTIL_SPREAD before T* at, UTUTIL_SPREAD between AscendC::Reg::AddrReg offset, UTUTIL_SPREAD after UTUTIL_SITE)    \
+        UTUTIL_REG(Name, ututil::pointer(at, offset.bytes), how, __VA_ARGS__)                                                     \
     template <typename U, typename T> void name(UTUTIL_SPREAD before T* at, UTUTIL_SPREAD between UTUTIL_SPREAD after UTUTIL_SITE) \
         UTUTIL_REG(Name, ututil::pointer(at), how, __VA_ARGS__)                                                                   \
     template <typename U, typename T> void name(UTUTIL_SPREAD before T* at, UTUTIL_SPREAD between int32_t offset, UTUTIL_SPREAD after UTUTIL_SITE) \
         UTUTIL_REG(Name, ututil::pointer(at, UTUTIL_C_BYTES), how, __VA_ARGS__)                                                   \
     template <typename U, typename T>                                                                                             \
-    void name##_postupdate(UTUTIL_SPREAD before T*& at, UTUTIL_SPREAD between int32_t offset, UTUTIL_SPREAD after UTUTIL_SITE)    \
+    void stepping(UTUTIL_SPREAD before T*& at, UTUTIL_SPREAD between int32_t offset, UTUTIL_SPREAD after UTUTIL_SITE)             \
         UTUTIL_REG(Name, UTUTIL_STEPPED(at, UTUTIL_C_BYTES), how, __VA_ARGS__)
 #define UTUTIL_C_LOAD(name, how) UTUTIL_C_ACCESS(name, LoadAlign, (how), (U& dst,), (), (), dst)
 UTUTIL_C_LOAD(asc_loadalign, "DIST_NORM") UTUTIL_C_LOAD(asc_loadalign_brc_datablock, "DIST_BLK") UTUTIL_C_LOAD(asc_loadalign_unpack4, "DIST_UNPACK4_B8")
@@ -139,10 +153,15 @@ UTUTIL_C_LOAD_BY_WIDTH(asc_loadalign_brc, BRC, BRC) UTUTIL_C_LOAD_BY_WIDTH(asc_l
 UTUTIL_C_LOAD_BY_WIDTH(asc_loadalign_upsample, US, US) UTUTIL_C_LOAD_BY_WIDTH(asc_loadalign_downsample, DS, DS)
 UTUTIL_C_LOAD_BY_WIDTH(asc_loadalign_unpack, UNPACK, UNPACK) UTUTIL_C_LOAD_BY_WIDTH(asc_loadalign_brc_elem2datablock, E2B, E2B)
 UTUTIL_C_ACCESS(asc_loadalign_deintlv, LoadAlign, (UTUTIL_C_BY_WIDTH(DINTLV, DINTLV)), (U& even, U& odd,), (), (), even, odd)
+// Their older names.
+#define UTUTIL_C_OLD_LOAD(name, version, how) UTUTIL_C_ACCESSES(name##version, name##_postupdate##version, LoadAlign, (how), (U& dst,), (), (), dst)
+UTUTIL_C_OLD_LOAD(asc_loadalign_unpack, _v2, "DIST_UNPACK4_B8") UTUTIL_C_OLD_LOAD(asc_loadalign_brc, _v2, "DIST_BLK")
+UTUTIL_C_OLD_LOAD(asc_loadalign_brc, _v3, (UTUTIL_C_BY_WIDTH(E2B, E2B)))
 
 #define UTUTIL_C_STORE(name, how) UTUTIL_C_ACCESS(name, StoreAlign, how, (), (const U& src,), (UTUTIL_MASKED,), src, mask)
 UTUTIL_C_STORE(asc_storealign, "DIST_NORM") UTUTIL_C_STORE(asc_storealign_pack_quarter, "DIST_PACK4_B32")
 UTUTIL_C_STORE(asc_storealign_pack, (UTUTIL_C_BY_WIDTH(PACK, PACK)))
+UTUTIL_C_ACCESSES(asc_storealign_pack_v2, asc_storealign_pack_postupdate_v2, StoreAlign, "DIST_PACK4_B32", (), (const U& src,), (UTUTIL_MASKED,), src, mask)
 UTUTIL_C_ACCESS(asc_storealign, StoreAlign, "DIST_NORM", (), (const U& mask,), (), mask)
 UTUTIL_C_ACCESS(asc_storealign_pack, StoreAlign, "DIST_PACK", (), (const U& mask,), (), mask)
 UTUTIL_C_ACCESS(asc_storealign_1st, StoreAlign, (UTUTIL_C_BY_WIDTH(FIRST_ELEMENT, FIRST_ELEMENT)), (), (const U& src,), (), src, pset_b8(PAT_ALL, site))
@@ -157,6 +176,9 @@ UTUTIL_C_AT(asc_storealign_postupdate, (T*& at, const U& src, UTUTIL_C_PITCHED),
 UTUTIL_C_AT(asc_load, (U& dst, T* at), AscendC::Reg::Load(dst, at, site))
 UTUTIL_C_AT(asc_store, (T* at, const U& src, uint32_t count = 256 / sizeof(T)), AscendC::Reg::Store(at, src, count, site))
 UTUTIL_C_AT(asc_loadunalign_pre, (U& held, T* at), vldas(held, at, site))
+UTUTIL_C_AT(asc_loadunalign_pre, (U& held, T* at, AscendC::Reg::AddrReg offset), AscendC::Reg::LoadUnAlignPre(held, at, offset, site))
+UTUTIL_C_AT(asc_loadunalign_postupdate, (U& dst, vector_align& held, T* at, AscendC::Reg::AddrReg offset, uint32_t count),
+            AscendC::Reg::LoadUnAlign(dst, held, at, offset, count, site))
 UTUTIL_C_AT(asc_loadunalign, (U& dst, vector_align& held, T* at), vldus(dst, held, at, site))
 UTUTIL_C_AT(asc_loadunalign_postupdate, (U& dst, vector_align& held, T*& at, uint32_t count), vldus(dst, held, at, count, POST_UPDATE, site))
 UTUTIL_C_AT(asc_storeunalign, (T* at, vector_align& held, const U& src, uint32_t count), vstus(held, count, src, at, POST_UPDATE, site))

@@ -23,6 +23,14 @@ UTUTIL_C_PLAIN(asc_get_cmp_mask, (void* dst,), get_cmpmask(dst, site))
 UTUTIL_C_PLAIN(asc_set_deq_scale, (half scale,), set_deqscale(scale, site))
 UTUTIL_C_PLAIN(asc_get_acc_val, (), get_acc_val(site))
 UTUTIL_C_PLAIN(asc_get_rsvd_count, (), get_rsvd_cnt(site))
+UTUTIL_C_PLAIN(asc_get_vms4_sr, (uint16_t* taken,), AscendC::GetMrgSortResult(taken[0], taken[1], taken[2], taken[3], site))
+#define UTUTIL_C_GET_EXTREME(name)                                                      \
+    UTUTIL_OFFER(, name) template <typename T> void name(T& value, uint32_t& index, UTUTIL_SITE) { \
+        T bits;                                                                         \
+        AscendC::GetReduceMaxMinCount(value, bits, site);                               \
+        index = AscendC::GetScalarBitcodeValue(bits);                                   \
+    }
+UTUTIL_C_GET_EXTREME(asc_get_reduce_max_cnt) UTUTIL_C_GET_EXTREME(asc_get_reduce_min_cnt)
 
 #define UTUTIL_C_BINARY(name, Name)                                                                                              \
     UTUTIL_C_CALL(name, (typename T, typename U), (T* dst, U* a, U* b, UTUTIL_BINARY_STRIDES),                                   \
