@@ -82,7 +82,7 @@ class Machine:
     def next_tick(self) -> int:
         self.tick += 1
         if self.tick > self._last_tick:
-            if not self._last_tick:
+            if self._last_tick < MAX_INSTRUCTIONS:
                 raise time_is_up()
             raise Fault(
                 "unsupported",
@@ -95,7 +95,11 @@ class Machine:
         return count <= self.ticks_left()
 
     def stop_at_next_tick(self) -> None:
-        self._last_tick = 0
+        self.stop_after(0)
+
+    def stop_after(self, tick: int) -> None:
+        """As if the time had run out there."""
+        self._last_tick = min(self._last_tick, tick)
 
     def run(
         self, listeners: Iterable[Callable[["Machine"], Listener]], deadline: float | None = None
