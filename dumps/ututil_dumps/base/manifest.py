@@ -129,6 +129,9 @@ class Manifest(msgspec.Struct, kw_only=True):
     expected_code: int | None = None
     expected_message: str | None = None  # a part of the refusal's text
     expect_failure: bool = False  # msopst's `expect: failed`, which a refusal or a wrong result satisfies
+    own_verdict: list[str] | None = (
+        None  # why the operator's own comparison fails the outputs; [] if it passes
+    )
     findings: list[Finding] = []
     waivers: list[Waiver] = []
     strict: bool = False  # warnings fail the run
