@@ -137,7 +137,7 @@ def unwritten_finding(name: str, owners: Ownership, places: Places) -> Finding |
     finding = Finding(kind="unwritten-output", buffer=name, message=f"no core wrote any of {name}")
     if missing == owners.elements:
         finding.fix = (
-            "check that the kernel reaches its copy to GM, and that the copy's target is this output"
+            "Check that the kernel reaches its copy to GM, and that the copy's target is this output."
         )
         return finding
     span = f"{name}[{start}:{start + owners.lengths[gaps[0]]}]"
@@ -146,7 +146,7 @@ def unwritten_finding(name: str, owners: Ownership, places: Places) -> Finding |
     neighbour = gaps[0] - 1 if start else int(np.argmin(owners.is_gap))
     finding.message = f"no core wrote {span}; the nearest store {'ends' if start else 'begins'} at that gap"
     finding.core = owners.writers[owners.writer[neighbour]].core
-    finding.fix = "give the remainder of the split to a core, and copy a last partial block with DataCopyPad"
+    finding.fix = "Give the remainder of the split to a core, and store a last, shorter tile too."
     if line := places.line(owners.store[neighbour]):
         finding.file, finding.line, finding.source = line.file, line.line, line.text
         finding.callers = line.callers

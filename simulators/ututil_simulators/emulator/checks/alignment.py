@@ -34,7 +34,7 @@ class AlignmentCheck(Listener):
                     f"{event.name} of {size} bytes is at byte {stray[0] - bounds_of(operand)[0]} of "
                     f"{titled(operand)}, which is no multiple of {size}",
                     buffer=name_of(operand),
-                    fix="Apply the offset after casting the pointer, or round it to the element's size.",
+                    fix="Add an offset in elements after casting the pointer, or pad the data before it.",
                 )
 
 
@@ -47,5 +47,5 @@ def _report(event: Event, tensor: LocalTensor, needed: int) -> None:
             f"{event.name} is given a tensor that starts at byte {tensor.start - bounds_of(operand)[0]} of "
             f"{titled(operand)}; it must start on a multiple of {needed}",
             buffer=name_of(operand),
-            fix=f"Round the offset up to {needed} bytes, for example by padding each row.",
+            fix=f"Pad each row or part of the buffer to a multiple of {needed} bytes.",
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import is_integer
 from ututil_dumps.base.element_types import ELEMENT_TYPES
 from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.machine.events import Event, Listener
@@ -22,7 +23,7 @@ class DtypeCheck(Listener):
             return
         for tensor in call.operands.values():
             if isinstance(tensor, Tensor) and tensor.memory.space != "UB" and rules.cost != "scalar":
-                fix = "Vector calls work on VECIN, VECOUT and VECCALC."
+                fix = "Put the tensor in UB: at VECIN, VECOUT or VECCALC."
                 _report(event, f"has no {call.name} on a tensor in {tensor.memory.space}", fix)
                 break
         allowed, given = rules.types_on(call.chip.family), _short(call.typed.dtype)
@@ -33,7 +34,7 @@ class DtypeCheck(Listener):
         elif ">" in allowed[0]:
             _check_conversion(event, call, given, _short(call["dst"].dtype), allowed)
         elif given not in allowed:
-            _report(event, f"has no {call.name} of {_spelt_out([given])}", f"It has {_spelt_out(allowed)}.")
+            _report(event, f"has no {call.name} of {_spelt_out([given])}", _types_fix(allowed))
         if rules.requires and (lack := rules.requires(call)):
             _report(event, *lack)
 
@@ -44,9 +45,7 @@ class DtypeCheck(Listener):
         if state.atomic and state.atomic_rules and state.atomic_dtype:  # Matmul has a switch of its own
             allowed = state.atomic_rules.types_on(call.chip.family)
             if _short(state.atomic_dtype) not in allowed:
-                _report(
-                    event, f"has no atomic copy of {state.atomic_dtype}", f"It has {_spelt_out(allowed)}."
-                )
+                _report(event, f"has no atomic copy of {state.atomic_dtype}", _types_fix(allowed))
 
 
 def _check_conversion(event: Event, call: PreparedCall, src: str, dst: str, allowed: Sequence[str]) -> None:
@@ -55,17 +54,29 @@ def _check_conversion(event: Event, call: PreparedCall, src: str, dst: str, allo
     if pair in allowed:
         modes = [f"CAST_{each}" for each in roundings[call.chip.family][pair]] if roundings else []
         if modes and call["mode"] not in modes:
-            fix = f"It has {', '.join(modes)}."
+            fix = f"Use one of the modes that it has: {', '.join(modes)}."
             if src == dst:
                 fix = f"{_COPY} Within one type, Cast only rounds to whole numbers."
             _report(event, f"{lack} with {call['mode']}", fix)
     elif roundings:
         steps = [each for each in ("f32", "f16", "i32") if {f"{src}>{each}", f"{each}>{dst}"} <= set(allowed)]
-        detour = f"Cast to {_spelt_out(steps[:1])} first." if steps else None
-        _report(event, lack, _COPY if src == dst else detour)
+        _report(event, lack, _COPY if src == dst else _detour(call.typed.dtype, call["dst"].dtype, steps))
     else:
         from_source = [each for each in allowed if each.startswith(f"{src}>")]
-        _report(event, lack, f"It has {_spelt_out(from_source or allowed)}.")
+        _report(event, lack, _types_fix(from_source or allowed))
+
+
+def _detour(src: np.dtype, dst: np.dtype, steps: Sequence[str]) -> str | None:
+    """A type to cast through, if possible one that changes no value which `dst` can hold."""
+    names = [_LONG_NAMES[each] for each in steps]
+    for name in names:
+        if np.can_cast(src, name) or (is_integer(src) and is_integer(dst) and np.can_cast(dst, name)):
+            return f"Cast to {name} first."
+    return f"Cast through {names[0]} if it holds your values; others change on the way." if names else None
+
+
+def _types_fix(allowed: Sequence[str]) -> str:
+    return f"Use one of the types that it has: {_spelt_out(allowed)}."
 
 
 def _short(dtype: np.dtype) -> str:

@@ -108,7 +108,8 @@ def _set_twice(core: Core, key: Flag, first: str, site: Site) -> None:
         "warning",
         pipe=key[0],
         other=Party("it is set first", core.core_id.block, key[0], *site),
-        fix="Take the id from AllocEventID: flags in flight, those of queues too, need different ids.",
+        fix="Take the id from AllocEventID, and release it after the wait: flags in flight, "
+        "those of queues too, need different ids.",
     )
 
 

@@ -28,6 +28,8 @@ _DONE = {READ: "read", WRITE: "written", UPDATE: "updated", _REFILL: "filled"}
 # The documents ask for a barrier or a flag in both cases, but shipped operators do without.
 _LONGER_THAN_PIPE = 32 * 256  # bytes: a result takes some 22 cycles, and a repeat is issued in each
 _SETTLING_CALLS = 3
+# The pairs of pipes for which HardEvent has no member.
+_WITHOUT_EVENT = ("S_M", "S_MTE1", "S_FIX", "M_MTE3", "MTE1_S", "MTE3_M", "MTE3_FIX")
 _QUEUES = {
     ("MTE2", "V"): "Pass the tensor through EnQue and DeQue of a VECIN queue",
     ("V", "MTE3"): "Pass the tensor through EnQue and DeQue of a VECOUT queue",
@@ -252,6 +254,8 @@ def _read_spans(stream: Stream) -> list[Operand]:
 def _fix(first: str, second: str, operand: Operand) -> str:
     if first == second:
         return f"Put PipeBarrier<PIPE_{first}>() between the two."
+    if f"{first}_{second}" in _WITHOUT_EVENT:
+        return "Put PipeBarrier<PIPE_ALL>() between the two."
     flags = f"SetFlag and WaitFlag<HardEvent::{first}_{second}> between the two."
     by_queue = operand.memory.space == "UB" and _QUEUES.get((first, second))
     return f"{by_queue}, or put {flags}" if by_queue else f"Put {flags}"

@@ -33,7 +33,7 @@ from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picke
 from ututil_simulators.emulator.machine.turns import Move, Repeats
 from ututil_simulators.launch import flatten
 
-_FILL_FIRST = "Write every element before using it: copy with padding, or fill the buffer with Duplicate."
+_FILL_FIRST = "Write every element first, as with Duplicate, or shorten the call to those that were written."
 _CLEAR_WORKSPACE = "The workspace starts with arbitrary contents: write or clear it before reading it."
 _CLEAR_OUTPUT = (
     "An output starts with arbitrary contents on the chip. Clear it in the kernel, or with InitValue in the "
@@ -252,7 +252,9 @@ class UninitializedCheck(Listener):
         if effect.compute is None:
             event.core.regular &= regular
             message = f"{event.name} leaves arbitrary values in its padding or scratch space in {titled(dst)}"
-            fix = "Do not use these elements, or set them: DataCopyPad pads with a value when isPad is true."
+            fix = "Write these elements again before using them."
+            if event.core.prepared["pad"]:
+                fix = "Leave these elements out, or set isPad and a rightPadding that covers them."
             if isinstance(effect, Undefined):
                 message = f"{event.name} has a waived error, and leaves arbitrary values in {titled(dst)}"
                 fix = "Correct the call, and remove its waiver."

@@ -15,6 +15,9 @@ from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.wrapped import WrappedValues
 
+_BELOW_ZERO = (
+    "An unsigned subtraction goes below zero. Compare its operands first, as for a core with no work."
+)
 _WRAP = 1 << 32
 _EXTENT = re.compile("count|repeat|stride|gap|len", re.I)
 
@@ -50,7 +53,7 @@ class WrapCheck(Listener):
                     core.report(
                         "truncation",
                         f"{core.call}'s {name} is {value}: {below_zero}, wrapped in uint{bits}_t",
-                        fix="Look for an unsigned subtraction that goes below zero, and do it in int64_t.",
+                        fix=_BELOW_ZERO,
                     )
                     return
         memory = operand.memory
@@ -61,6 +64,6 @@ class WrapCheck(Listener):
                     "truncation",
                     f"the offset into {memory.name} is {offset}: {offset - _WRAP}, wrapped in uint32_t",
                     buffer=memory.name,
-                    fix="Look for an unsigned subtraction that goes below zero, as for a core with no work.",
+                    fix=_BELOW_ZERO,
                 )
                 return

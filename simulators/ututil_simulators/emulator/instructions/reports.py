@@ -43,7 +43,9 @@ def overflowed(core: Core, operation: str, left: int, right: int, bits: int) -> 
         f"{left} {operation} {right} is {exact}, which overflows int{bits}_t and becomes "
         f"{(exact + half) % (2 * half) - half}",
         pipe="S",
-        fix="Cast an operand to int64_t first, or use an unsigned type if it is meant to wrap.",
+        fix="Cast an operand to int64_t first, or use an unsigned type if it is meant to wrap."
+        if bits < 64
+        else "Use uint64_t if it is meant to wrap.",
     )
 
 
@@ -53,7 +55,7 @@ def shifted_too_far(core: Core, distance: int, bits: int) -> None:
         message = (
             f"a {bits}-bit value is shifted by {distance}, so the chip's result may differ from this one"
         )
-        fix = "Shift a 64-bit value, as in 1ULL << n, and treat a shift by the whole width apart."
+        fix = "Shift a 64-bit value, as in 1ULL << n, and handle n = 64 separately."
         core.report("truncation", message, "warning", pipe="S", fix=fix)
 
 

@@ -144,7 +144,10 @@ def _fill_through_ub(core: Core, dst: Tensor, count: int, value: Any, most: int)
     if length <= 0:
         message = f"{core.call} needs scratch space, but InitBuffer has taken all of UB"
         raise Fault(
-            "capacity", message, buffer="UB", fix="Call it before InitBuffer, or leave some of UB free."
+            "capacity",
+            message,
+            buffer="UB",
+            fix="Leave some of UB free, or call it before InitBuffer, with PipeBarrier<PIPE_ALL>() after it.",
         )
     element = np.array(value).astype(dst.dtype)
     stack = Tensor(ub, start, dst.dtype, length, "VECCALC").strided((1, length // dst.dtype.itemsize))
@@ -167,7 +170,9 @@ def fill_output(core: Core, dst: Tensor, count: int, value: Any = 0) -> None:
     """It ends in a copy out, and does not wait for it."""
     if not core.chip.split_cores:
         message = f"InitOutput does nothing on {core.chip.name}"
-        core.report("invalid-argument", message, "warning", fix="Use InitGlobalMemory.")
+        core.report(
+            "invalid-argument", message, "warning", fix="Fill a tensor with Duplicate, and copy that to GM."
+        )
         return
     _fill_through_ub(core, dst, count, value, 255 * 32)
 

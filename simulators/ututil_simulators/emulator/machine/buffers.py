@@ -63,7 +63,9 @@ class Allocator(Handle):
         if self.count > self.limit:
             owner, fix = "a kernel", "Put several tensors into one buffer."
             if self.stretch:
-                owner, fix = "this pool", "Raise the second template argument of its TBufPool, up to 16."
+                owner = "this pool"
+                if self.limit < 16:
+                    fix = "Raise the second template argument of its TBufPool, up to 16."
             core.report(
                 "capacity", f"{owner} may hold {self.limit} buffers, and this is number {self.count}", fix=fix
             )

@@ -169,7 +169,7 @@ def data_copy_pad(
             Fault(
                 "invalid-argument",
                 f"{core.chip.name} has no DataCopyPad",
-                fix="Use DataCopy with whole blocks.",
+                fix="Use DataCopy, with the count rounded up to a multiple of 32 bytes.",
             )
         )
     pipe = copy_pipe(core, dst, src)

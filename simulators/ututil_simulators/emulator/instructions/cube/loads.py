@@ -88,11 +88,12 @@ def _load_pipe(core: Core, dst: Tensor, src: Tensor) -> str:
 def load_fractals(core: Core, dst: Tensor, src: Tensor, params: LoadData2DParams) -> None:
     pipe, size = _load_pipe(core, dst, src), dst.dtype.itemsize
     if params.ifTranspose and (size != 2 or pipe != "MTE1"):
-        raise Fault(
-            "invalid-argument",
-            "LoadData transposes only 16-bit types, and only from L1",
-            fix="Use LoadDataWithTranspose.",
-        )
+        fix = "Copy the matrix to L1 first."
+        if size != 2:
+            fix = "Load it from L1 with LoadDataWithTranspose."
+            if not core.chip.has_fixpipe:  # the older cubes lack that call too
+                fix = "Transpose the matrix before it reaches L1."
+        raise Fault("invalid-argument", "LoadData transposes only 16-bit types, and only from L1", fix=fix)
     gap = params.dstGap if core.chip.load_heeds_dst_gap else 0
     stride = -params.srcStride if params.addrMode else params.srcStride
     shape, within = (params.repeatTimes, SIDE, BLOCK // size), (BLOCK, size)

@@ -107,7 +107,9 @@ def _input_setter(index: int, letter: str) -> None:
         if tensor.memory.space != declared:
             message = f"{letter} lies in {tensor.memory.space}, but its MatmulType says {declared}"
             core.report(
-                "invalid-argument", message, fix="Correct the first template argument of its MatmulType."
+                "invalid-argument",
+                message,
+                fix=f"Make TPosition::{tensor.position} the first template argument of its MatmulType.",
             )
         if transposed and not matmul.types[index].isTrans:
             core.report(

@@ -59,7 +59,11 @@ def scales_of(core: Core, a: Tensor, b: Tensor, m: int, n: int, k: int) -> tuple
     """What an Mmad of these sizes reads."""
     if k % (2 * MX_GROUP):
         message = f"{core.call} with MX scales is given k = {k}, which is no multiple of {2 * MX_GROUP}"
-        raise Fault("invalid-argument", message, fix="Round k up, and fill the rest of A and B with zeros.")
+        raise Fault(
+            "invalid-argument",
+            message,
+            fix="Round k up to that, with zeros in the rest of A and B, and finite scales for them.",
+        )
     if m == 1:
         raise Fault("unsupported", f"{core.call} with MX scales and A as a vector is not emulated")
     along_k, pitch = Axis(k, 1, 2, BLOCK, shared=MX_GROUP), k // (2 * MX_GROUP) * BLOCK

@@ -49,7 +49,7 @@ def require_aligned(core: Core, at: Address, unit: int) -> None:
         core.report(
             "misaligned",
             f"{core.call} is given byte {at.start} of UB; this form needs a multiple of {unit}",
-            fix=f"Round the offset up to {unit} bytes, or use the UnAlign form.",
+            fix=f"Pad each row to a multiple of {unit} bytes, or use the UnAlign form.",
         )
 
 

@@ -142,7 +142,8 @@ def cast(
     if is_small_float(dtype) or is_small_float(src.dtype):
         if rounding != "CAST_NONE" and rounding not in _ONLY_ROUNDINGS.get(dtype.name, [rounding]):
             message = f"{core.chip.name} has no {core.call} to {dtype} with {rounding}"
-            core.report("invalid-argument", message, fix=f"It has {', '.join(_ONLY_ROUNDINGS[dtype.name])}.")
+            fix = f"Use one of the modes that it has: {', '.join(_ONLY_ROUNDINGS[dtype.name])}."
+            core.report("invalid-argument", message, fix=fix)
         _run(core, dst, mask, mode, [src], layout, small_float_cast(core, dtype, rounding, saturates))
         return
 

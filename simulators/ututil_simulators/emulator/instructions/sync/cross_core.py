@@ -41,7 +41,11 @@ def _route(core: Core, mode: int, flag: int) -> Route:
 
 def _require_flags(core: Core) -> None:
     if not core.chip.split_cores:
-        raise Fault("invalid-argument", f"{core.chip.name} has no {core.call}", fix="Use SyncAll or IBSet.")
+        raise Fault(
+            "invalid-argument",
+            f"{core.chip.name} has no {core.call}",
+            fix="Use SyncAll with its two workspaces, or IBSet and IBWait.",
+        )
 
 
 @instruction("CrossCoreSetFlag", like=SYNC)

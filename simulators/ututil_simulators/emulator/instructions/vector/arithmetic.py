@@ -130,7 +130,7 @@ def _masked_in_16_bits(call: PreparedCall) -> tuple[str, str] | None:
     wide = call["repeats"] is not None and call["dst"].dtype.itemsize > 2
     if wide and call.chip.bitwise_counts_16_bits:
         lack = f"has no {call.name} of {call['dst'].dtype} in the form with a mask"
-        return lack, "ReinterpretCast the tensors to uint16_t."
+        return lack, "ReinterpretCast the tensors to uint16_t, and count the mask in those."
     return None
 
 
@@ -179,7 +179,7 @@ estimated(
     "Reciprocal",
     estimate_reciprocal,
     precisely(np.reciprocal),
-    "Div",
+    "Div with a tensor of ones",
     {EVERY_CHIP: FLOATS, "950": f"{FLOATS} {LONG}"},
 )
 estimated(
