@@ -59,7 +59,7 @@ def test_what_one_chip_lacks_another_has(call, source, target, lacking, having, 
 
 def test_a_missing_cast_names_the_way_round_and_is_computed_all_the_same():
     result = run(cast("CAST_RINT"), x=full("f4", 64, 3), y=full("i1", 64))
-    assert result.findings[0].fix == "Cast to float16 first."
+    assert result.findings[0].fix.startswith("Cast through float16 if")
     same(result.y, [3] * 64)
 
 
