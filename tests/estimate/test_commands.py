@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import shutil
 import subprocess
 import sys
 import zlib
@@ -203,3 +204,20 @@ def test_tune_reaches_macros_and_names_an_unused_one(tmp_path):
 def test_tune_refuses_bad_values(values, says):
     with pytest.raises(InputError, match=says):
         plan_variants(*values)
+
+
+def test_a_matmul_object_with_one_tile_in_l1_is_slower_by_what_the_advice_promises(tmp_path):
+    operator = shutil.copytree(ROOT / "examples/matmul_relu", tmp_path / "operator")
+    cases, (host,) = operator / "test_matmul_relu_impl.py", operator.glob("op_host/*.cpp")
+    shapes = '{"double": (16, 64, 16384), "single": (15, 64, 16384), "overfull": (14, 64, 16384)}'
+    cases.write_text(re.sub(r'\{"even".*\)\}', shapes, cases.read_text()).replace("[-1, 1]", "[0, 1]"))
+    lone = "if (m < 16) tiling.cube.set_depthA1(1), tiling.cube.set_depthB1(m == 15 ? 1 : 64);\n// A block"
+    host.write_text(host.read_text().replace("// A block", lone))
+    cases = json.loads(command(tmp_path, "run", "operator", "-j", "1", "--json").stdout)["cases"]
+    assert [[each["buffer"] for each in case["findings"]] for case in cases] == [[], [], ["L1"]]
+    double, _, single = json.loads(command(tmp_path, "profile", "--json").stdout)["runs"]
+    assert time_of(single) > 2 * time_of(double)
+    advice = advice_of(single, "single-buffer")
+    assert "Iterate" in Path(advice["file"]).read_text().splitlines()[advice["line"] - 1]
+    assert time_of(single) - advice["saves_microseconds"] == pytest.approx(time_of(double), rel=0.1)
+    assert "single-buffer" not in [each["kind"] for each in double["advice"]]

@@ -60,9 +60,19 @@ class Reserved(msgspec.Struct, frozen=True):
     callers: tuple[Caller, ...] = ()
 
 
+class LoneTile(msgspec.Struct, frozen=True):
+    """A call of a Matmul object whose tiling leaves no room in L1 to load while it multiplies."""
+
+    depth: int  # of k, that is loaded at a time
+    file: str
+    line: int
+    callers: tuple[Caller, ...] = ()
+
+
 class MemoryUse(msgspec.Struct, frozen=True):
     buffers: tuple[Reserved, ...] = ()  # for each memory, those of the core that fills it most
     uncached: tuple[tuple[int, int], ...] = ()  # starts and ends in GM, where SetL2CacheHint turned L2 off
+    lone_tiles: tuple[LoneTile, ...] = ()
 
 
 class Printed(msgspec.Struct, frozen=True):

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ututil_dumps.base.manifest import Reserved, SourceLine
+import msgspec
+
+from ututil_dumps.base.manifest import LoneTile, Reserved, SourceLine
 from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.estimate.launch import TimedLaunch
 from ututil_simulators.emulator.estimate.reading import Reader
@@ -26,7 +28,7 @@ _LANES = 64
 
 
 class _Change(NamedTuple):
-    at: SourceLine | Reserved
+    at: SourceLine | Reserved | LoneTile
     message: str
     cycles: float  # of the launch after it
 
@@ -42,7 +44,7 @@ def _costliest(costs: Iterable[tuple[int, float]]) -> list[int]:
     return sorted(totals, key=lambda key: -totals[key])
 
 
-def _also(places: Iterable[SourceLine | Reserved]) -> str:
+def _also(places: Iterable[SourceLine | Reserved | LoneTile]) -> str:
     others = list(dict.fromkeys(f"{PurePath(each.file).name}:{each.line}" for each in places))[1:5]
     return f" The same holds at {', '.join(others)}." * bool(others)
 
@@ -67,6 +69,19 @@ def _single_buffer(launch: TimedLaunch) -> _Change | None:
     )
     changed = {each.step: replace(steps[each.step], after=(each.earlier,)) for each in reuses}
     return _Change(places[0], message + _also(places), _with(launch, changed))
+
+
+def _lone_tile(launch: TimedLaunch) -> _Change | None:
+    use = launch.manifest.memory_use
+    if not use.lone_tiles:
+        return None
+    doubled = msgspec.structs.replace(launch.manifest, memory_use=msgspec.structs.replace(use, lone_tiles=()))
+    steps = Reader(doubled, launch.chip, launch.timing).read(launch.run).steps
+    message = (
+        "The Matmul object cannot load into L1 while it multiplies. "
+        "In its tiling, make depthA1 twice stepKa, and depthB1 twice stepKb."
+    )
+    return _Change(use.lone_tiles[0], message + _also(use.lone_tiles), launch.cycles_with(steps))
 
 
 def _small_copy(launch: TimedLaunch) -> _Change | None:
@@ -199,21 +214,22 @@ def _scalar_loop(launch: TimedLaunch) -> _Change | None:
     return _Change(places[0], message + _also(places), _with(launch, changed))
 
 
-_KINDS: dict[AdviceKind, Callable[[TimedLaunch], _Change | None]] = {
-    "single-buffer": _single_buffer,
-    "small-copy": _small_copy,
-    "idle-cores": _idle_cores,
-    "imbalance": _imbalance,
-    "barrier": _barrier,
-    "bank-conflict": _bank_conflict,
-    "scalar-loop": _scalar_loop,
-}
+_KINDS: list[tuple[AdviceKind, Callable[[TimedLaunch], _Change | None]]] = [
+    ("single-buffer", _single_buffer),
+    ("single-buffer", _lone_tile),
+    ("small-copy", _small_copy),
+    ("idle-cores", _idle_cores),
+    ("imbalance", _imbalance),
+    ("barrier", _barrier),
+    ("bank-conflict", _bank_conflict),
+    ("scalar-loop", _scalar_loop),
+]
 
 
 def advise(launch: TimedLaunch) -> list[Advice]:
     """The most useful first. The savings do not add up: each is for one change alone."""
     advice = []
-    for kind, try_change in _KINDS.items():
+    for kind, try_change in _KINDS:
         if change := try_change(launch):
             saved = launch.cycles - change.cycles
             if saved >= LEAST_SHARE * launch.cycles and launch.microseconds(saved) >= LEAST_MICROSECONDS:

@@ -56,6 +56,8 @@ class Work(NamedTuple):
     conflict: float = 0  # the part of `busy` that bank conflicts cause
     unit: str = ""  # of a register instruction: compute, load or store
     is_guess: bool = False
+    depth: int = 0  # of a product
+    staging: float = 0  # to bring a product's matrices from L1 to the cube
 
 
 @functools.cache
@@ -175,7 +177,9 @@ def _product(operands: list[TracedOperand], timing: Timing) -> Work:
     """Its operands are the result (m, n, 1), the left matrix (m, 1, k) and the right one."""
     (m, n, _), left = operands[0].shape, operands[1]
     depth = timing.float_depth if left.dtype == "float32" else BLOCK // _width(left)
-    return Work(-(-m // _SIDE) * -(-n // _SIDE) * -(-left.shape[2] // depth), timing.vector_latency)
+    staging = size_of(left) / timing.rates["L1", "L0A"] + size_of(operands[2]) / timing.rates["L1", "L0B"]
+    busy = -(-m // _SIDE) * -(-n // _SIDE) * -(-left.shape[2] // depth)
+    return Work(busy, timing.vector_latency, depth=left.shape[2], staging=staging)
 
 
 def copy_work(route: tuple[str, str], size: int, reaches: Sequence[Reach], timing: Timing) -> Work:

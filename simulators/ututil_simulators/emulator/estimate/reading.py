@@ -59,6 +59,12 @@ class Reader:
         counts = Counter(map(call_of, buffers))
         self.lone = {(each.space, each.index + QUEUE_FLAGS) for each in buffers if counts[call_of(each)] == 1}
         self.receivers: list[tuple[Step, str]] = []
+        depths = {(each.file, each.line, each.callers): each.depth for each in manifest.memory_use.lone_tiles}
+        self.lone_depths = {
+            each.pc: depths[place]
+            for each in manifest.sources
+            if (place := (each.file, each.line, each.callers)) in depths
+        }
 
     def read(self, run: StoredRun) -> Steps:
         result = self.result
@@ -207,6 +213,9 @@ class _CoreReader:
 
     def matmul_tile(self, work: Work, addresses: list[int]) -> None:
         """The library loads a tile's two matrices while it multiplies. It keeps a small one in L1."""
+        if depth := self.reader.lone_depths.get(self.pc):
+            self.matmul_tile_in_turns(work, addresses, -(-work.depth // depth))
+            return
         reaches = [each for each in work.reaches if addresses[each.number] not in self.kept_in_l1]
         self.kept_in_l1 = {
             addresses[each.number]
@@ -220,6 +229,17 @@ class _CoreReader:
             loaded = (self.carry_out("MTE2", copy_work(("GM", "L1"), size, reaches, self.timing), addresses),)
         self.carry_out("CUBE", work._replace(reaches=()), addresses)
         self.add("CUBE", "wait", loaded)
+
+    def matmul_tile_in_turns(self, work: Work, addresses: list[int], turns: int) -> None:
+        """With one buffer in L1 nothing overlaps, and the cube waits out the latency of every load."""
+        size = sum(each.rows * each.row_size for each in work.reaches)
+        load = copy_work(("GM", "L1"), size, work.reaches, self.timing)
+        self.add("MTE2", "wait", self.reached("CUBE"))
+        loaded = self.carry_out(
+            "MTE2", load._replace(latency=load.latency * turns * len(work.reaches)), addresses
+        )
+        self.add("CUBE", "wait", (self.add("MTE1", "work", (loaded,), busy=work.staging),))
+        self.carry_out("CUBE", work._replace(reaches=()), addresses)
 
     def end_function(self) -> None:
         """A vector function is one step, at its most costly line."""

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from ututil_dumps.base.manifest import MemoryUse, Reserved
+from ututil_dumps.base.manifest import LoneTile, MemoryUse, Reserved
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Listener
+from ututil_simulators.emulator.machine.sites import Site
 from ututil_simulators.emulator.machine.tensors import Buffer
 from ututil_simulators.emulator.machine.turns import Repeats
 
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 
 class Uncached(set[tuple[int, int]]):
     """The start and end of each allocation in GM for which some core has turned L2 off."""
+
+
+class LoneTiles(dict[Site, int]):
+    """The depth of each `LoneTile`."""
 
 
 class MemoryUseListener(Listener):
@@ -40,7 +45,8 @@ class MemoryUseListener(Listener):
             for space, own in self._fullest.items()
             for each in reversed(own)
         }
-        return MemoryUse(tuple(reversed(buffers.values())), tuple(sorted(self.machine.state(Uncached))))
+        lone = tuple(LoneTile(depth, *site) for site, depth in self.machine.state(LoneTiles).items())
+        return MemoryUse(tuple(reversed(buffers.values())), tuple(sorted(self.machine.state(Uncached))), lone)
 
 
 def _end(buffers: list[Buffer]) -> int:

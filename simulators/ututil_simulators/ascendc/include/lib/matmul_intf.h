@@ -9,7 +9,10 @@ namespace ututil {
 constexpr const MatmulConfig& config_of(const MatmulConfig& config) { return config; }
 constexpr const MatmulConfig& config_of(const MatmulApiStaticTiling& tiling) { return tiling.cfg; }
 constexpr MatmulApiStaticTiling constants_of(const MatmulConfig& config) {
-    return AscendC::GetMatmulApiTiling<void, void, void, void>(config.doBasicBlock ? config : MatmulConfig{});
+    auto tiling = AscendC::GetMatmulApiTiling<void, void, void, void>(config.doBasicBlock ? config : MatmulConfig{});
+    // A config does not plan L1, so the tiling that is given at run time does.
+    tiling.stepM = tiling.stepN = tiling.stepKa = tiling.stepKb = tiling.depthA1 = tiling.depthB1 = -1;
+    return tiling;
 }
 constexpr MatmulApiStaticTiling constants_of(const MatmulApiStaticTiling& tiling) { return tiling; }
 
@@ -24,7 +27,7 @@ struct MatmulTiling : TCubeTiling {
         if (constants.cfg.iterateOrder != IterateOrder::UNDEF && !given) iterateOrder = static_cast<int>(constants.cfg.iterateOrder);
     }
     UTUTIL_RECORD(TCubeTiling, M, N, Ka, Kb, singleCoreM, singleCoreN, singleCoreK, baseM, baseN, baseK, isBias, iterateOrder,
-                  depthA1, depthB1, singleBatchN)
+                  depthA1, depthB1, stepKa, stepKb, singleBatchN)
 };
 
 template <bool direct, typename A, typename B, typename C, typename Bias, const auto& CFG, typename Callbacks, bool plain_policy>

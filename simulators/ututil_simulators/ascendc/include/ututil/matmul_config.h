@@ -148,7 +148,8 @@ template <typename A, typename B, typename C, typename Bias>
 constexpr MatmulApiStaticTiling GetMatmulApiTiling(const MatmulConfig& config, int32_t = 0) {
     MatmulApiStaticTiling tiling;
     tiling.cfg = config;
-    tiling.stepM = tiling.stepN = tiling.stepKa = tiling.stepKb = tiling.depthA1 = tiling.depthB1 = 1;
+    tiling.stepM = tiling.stepN = tiling.stepKa = tiling.stepKb = 1;
+    tiling.depthA1 = tiling.depthB1 = 2;
     if (config.basicM) tiling.baseM = config.basicM, tiling.baseN = config.basicN, tiling.baseK = config.basicK;
     if (config.singleCoreM) {
         tiling.singleCoreM = config.singleCoreM, tiling.singleCoreN = config.singleCoreN, tiling.singleCoreK = config.singleCoreK;

@@ -9,6 +9,7 @@ from ututil_simulators.emulator.instructions.cube.tiles import MatmulType, TCube
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, unchanged
 from ututil_simulators.emulator.machine.memory import local_memory
+from ututil_simulators.emulator.machine.memory_use import LoneTiles
 from ututil_simulators.emulator.machine.tensors import SPACES, LocalTensor, Tensor
 
 # Our matmul_tiling.h notes in a reserved field whether A (bit 0) and B (bit 1) are transposed.
@@ -70,6 +71,14 @@ def require_same_transpose(core: Core, tiling: TCubeTiling, index: int, transpos
             "warning",
             fix=f"Give Set{letter}Type, the MatmulType and SetTensor{letter} the same flag.",
         )
+
+
+def note_lone_tile(core: Core, types: tuple[MatmulType, ...], tiling: TCubeTiling) -> None:
+    """For the estimate. Loading overlaps multiplying only if L1 holds two steps of each operand."""
+    sides = (types[0], tiling.depthA1, tiling.stepKa), (types[1], tiling.depthB1, tiling.stepKb)
+    steps = [step for kind, depth, step in sides if kind.pos == "GM" and 0 < depth < 2 * step]
+    if steps and (depth := min(steps) * tiling.baseK) < tiling.singleCoreK:
+        core.machine.state(LoneTiles)[core.site] = depth
 
 
 def require_room_in_l1(core: Core, types: tuple[MatmulType, ...], tiling: TCubeTiling) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from ututil_dumps.base.dtypes import is_packed, is_signed, is_small_float
 from ututil_simulators.emulator.instructions.copy.layout import cut, nd
 from ututil_simulators.emulator.instructions.cube.matmul_contract import (
+    note_lone_tile,
     require_room_in_l1,
     require_same_transpose,
     through_ub,
@@ -105,6 +106,7 @@ def next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor 
         return False
 
     tiling = shapes.tiling
+    note_lone_tile(cube, matmul.types, tiling)
     depth = (0, tiling.singleCoreK)
     left = Matrix(a[0], shapes.left(cube.chip, matmul.types[0], a[1])).part(tile.rows, depth)
     right = Matrix(b[0], shapes.right(cube.chip, matmul.types[1], b[1])).part(depth, tile.columns)

@@ -45,6 +45,8 @@ class TCubeTiling(NamedTuple):
     iterateOrder: int = 0
     depthA1: int = 0
     depthB1: int = 0
+    stepKa: int = 0
+    stepKb: int = 0
     singleBatchN: int = 0
 
 
