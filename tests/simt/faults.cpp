@@ -8,7 +8,7 @@ constexpr uint32_t N = 64;  // threads of a block; x has one element for each th
 
 struct Given {
     __gm__ float *x, *z, *work;
-    __gm__ int* count;  // starts at 0
+    __gm__ int* count;  // 64 of them, which start at 0
     __ubuf__ float *a, *b;  // two buffers of N elements, one after the other
     bool faulty;
 };
@@ -116,6 +116,180 @@ THREADS(last_block_without_a_fence) {  // cores=2
         work[blockIdx.x] = 1;  // other
         if (!faulty) asc_threadfence();
         a[0] = asc_atomic_add(count, 1) == 1 ? work[0] + work[1] : 2;  // error: core-race
+    }
+    asc_syncthreads();
+    z[i] = a[0] * x[i];
+}
+THREADS(scan_within_a_warp) {
+    OWN(g);
+    a[t] = 1;
+    asc_syncthreads();
+    float left = t % 32 ? a[t - 1] : 1;  // error: thread-race
+    if (!faulty) asc_syncthreads();
+    a[t] += 0 * left;  // other
+    z[i] = 2 * x[i];
+}
+THREADS(volatile_in_the_branches_of_a_warp) {
+    OWN(g);
+    __ubuf__ volatile float* shared = a;
+    if (t == 0) shared[0] = 2;  // other
+    if (!faulty) asc_syncthreads();
+    z[i] = x[i] * (t == 1 ? shared[0] : 2);  // error: thread-race
+}
+THREADS(halves_of_a_warp_that_meet_apart) {
+    OWN(g);
+    a[t] = 2;  // other
+    if (faulty && t % 2) asc_activemask();
+    else asc_ballot(1);
+    z[i] = x[i] * (t % 2 ? 2 : a[t + 1]);  // error: thread-race
+}
+THREADS(meetings_that_do_not_link_up) {
+    OWN(g);
+    if (t == 0) a[0] = 2;  // other
+    if (t < 2) asc_ballot(1);
+    if (t == 1 || t == 2 - faulty) asc_ballot(1);
+    if (t == 2 || t == 3) asc_ballot(1);
+    z[i] = x[i] * (t == 3 ? a[0] : 2);  // error: thread-race
+}
+THREADS(every_adder_reads_the_sum) {
+    OWN(g);
+    asc_atomic_add(count, 1);  // other
+    if (!faulty) asc_syncthreads();
+    z[i] = 2 * x[i] * (count[0] > 0);  // error: thread-race
+}
+THREADS(ticket_from_a_plain_load) {
+    OWN(g);
+    int old = count[0];  // error: thread-race
+    if (faulty) asc_atomic_add(count, 1);  // other
+    else while (asc_atomic_cas(count, old, old + 1) != old) old = asc_ldcg(count);
+    z[i] = 2 * x[i];
+}
+
+// Sets a flag, or waits for one.
+__simt_callee__ inline void announce(__gm__ int* flag) { asc_threadfence(), asc_atomic_exch(flag, 1); }
+__simt_callee__ inline void await(__gm__ volatile int* flag) {
+    while (*flag == 0) {}
+}
+THREADS(waits_for_another_flag) {
+    OWN(g);
+    if (t == 0) {
+        announce(count);
+        a[0] = 2;  // other
+        announce(count + 1);
+    }
+    if (t == N - 1) await(count + !faulty);
+    z[i] = x[i] * (t == N - 1 ? a[0] : 2);  // error: thread-race
+}
+THREADS(fence_after_the_flag) {
+    OWN(g);
+    if (t == 0) {
+        a[0] = 2;  // other
+        if (!faulty) asc_threadfence_block();
+        asc_atomic_exch(count, 1);
+        asc_threadfence_block();
+    }
+    if (t == N - 1) await(count);
+    z[i] = x[i] * (t == N - 1 ? a[0] : 2);  // error: thread-race
+}
+THREADS(one_lane_announces_for_lanes_that_did_not_fence) {
+    OWN(g);
+    if (t < 32) {
+        a[t] = 2;  // other
+        if (!faulty || t == 0) asc_threadfence_block();
+        if (t == 0) count[0] = 1;
+    } else {
+        await(count);
+    }
+    z[i] = x[i] * a[t % 32];  // error: thread-race
+}
+THREADS(block_waits_for_another_flag) {  // cores=2
+    OWN(g);
+    if (i == 0) {
+        announce(count);
+        work[0] = 2;  // other
+        announce(count + 1);
+    }
+    if (i == N) await(count + !faulty);
+    z[i] = x[i] * (i == N ? work[0] : 2);  // error: core-race
+}
+THREADS(block_reads_before_it_waits) {  // cores=2
+    OWN(g);
+    if (i == 0) work[0] = 2, announce(count);  // other
+    if (i == N && !faulty) await(count);
+    z[i] = x[i] * (i == N ? work[0] : 2);  // error: core-race
+    if (i == N) await(count);
+}
+THREADS(block_announces_before_all_have_written) {  // cores=2
+    OWN(g);
+    if (i < N) work[t] = 2;  // other
+    if (!faulty) asc_syncthreads();
+    if (i == 0) announce(count);
+    if (i == N) await(count);
+    asc_syncthreads();
+    z[i] = x[i] * work[t];  // error: core-race
+}
+THREADS(fence_of_a_block_between_blocks) {  // cores=2
+    OWN(g);
+    if (i == 0) {
+        work[0] = 2;  // other
+        faulty ? asc_threadfence_block() : asc_threadfence();
+        count[0] = 1;
+    }
+    while (i == N && count[0] != 1) asc_dcci_single(count);
+    z[i] = x[i] * (i == N ? work[0] : 2);  // error: core-race
+}
+THREADS(block_passes_on_a_flag_that_it_has_not_seen) {  // cores=3
+    OWN(g);
+    if (i == 0) work[0] = 2, announce(count);  // other
+    if (i == N && !faulty) await(count);
+    if (i == N) announce(count + 1);
+    if (i == 2 * N) await(count + 1);
+    z[i] = x[i] * (i == 2 * N ? work[0] : 2);  // error: core-race
+}
+THREADS(every_block_reads_the_sum) {  // cores=2
+    OWN(g);
+    if (t == 0) {
+        int before = asc_atomic_add(count, 1);  // other
+        a[0] = faulty && i ? count[0] : before;  // error: core-race
+    }
+    z[i] = 2 * x[i];
+}
+THREADS(volatile_load_of_what_a_later_block_writes) {  // cores=2
+    OWN(g);
+    __gm__ volatile int* shared = count;
+    if (i == 0) a[0] = shared[0];  // other
+    if (i == N) shared[!faulty] = 1;  // error: core-race
+    z[i] = 2 * x[i];
+}
+THREADS(all_lanes_spin_for_one_lock) {  // cores=2
+    OWN(g);
+    for (bool done = false; !done;) {
+        if (faulty) while (asc_atomic_cas(count, 0, 1)) {}  // error: deadlock
+        if ((done = faulty || !asc_atomic_cas(count, 0, 1))) {
+            count[32] = asc_ldcg(count + 32) + 1;
+            asc_threadfence();
+            asc_atomic_exch(count, 0);  // other
+        }
+    }
+    z[i] = 2 * x[i];
+}
+THREADS(rereads_a_cached_value) {  // cores=2
+    OWN(g);
+    if (i == 0) await(count), count[32] = 2, announce(count + 1);  // other
+    if (i == N) {
+        a[0] = count[32], announce(count), await(count + 1);
+        if (!faulty) asc_dcci_single(count + 32);
+    }
+    z[i] = x[i] * (i == N ? count[32] : 2);  // error: core-race
+}
+THREADS(reads_a_line_that_its_own_element_brought_in) {  // cores=2
+    OWN(g);
+    if (t == 0) {
+        work[blockIdx.x] = 1;  // other
+        float own = work[blockIdx.x];
+        asc_threadfence();
+        bool is_last = asc_atomic_add(count, 1) == 1;
+        a[0] = !is_last ? 2 : own + (faulty ? work[0] : asc_ldcg(work));  // error: core-race
     }
     asc_syncthreads();
     z[i] = a[0] * x[i];
@@ -255,16 +429,48 @@ THREADS(reads_a_copy_too_early) {
     OWN(g);
     z[i] = 2 * a[t];  // error: pipe-race
 }
-THREADS(leaves_no_room_for_the_cache) {  // starts=1
+THREADS(reads_a_scalar_store_too_early) {  // auto_sync=0
+    OWN(g);
+    z[i] = x[i] * a[0];  // error: pipe-race
+}
+THREADS(scalar_code_reads_too_early) {  // at=load
+    OWN(g);
+    if (t == 0) a[0] = 2;  // error: pipe-race
+    z[i] = 2 * x[i];
+}
+THREADS(scalar_code_overwrites_too_early) {  // at=store
+    OWN(g);
+    z[i] = x[i] * a[0];  // error: pipe-race
+}
+THREADS(waits_for_scalar_code_that_waits_for_it) {
+    OWN(g);
+    auto flags = reinterpret_cast<__ubuf__ volatile int*>(b);
+    if (t == 0) flags[0] = 1;
+    while (flags[1] == 0) {}  // error: deadlock
+    z[i] = 2 * a[t];
+}
+THREADS(waits_for_a_block_that_has_left) {  // cores=2
+    OWN(g);
+    if (i == N && !faulty) announce(count);
+    while (i == 0 && asc_ldcg(count) == 0) {}  // error: deadlock
+    z[i] = 2 * x[i];
+}
+THREADS(second_call_reads_a_cached_value) {
+    OWN(g);
+    if (!faulty) asc_dcci_entire(count);
+    a[t] = 0 * count[t];  // error: pipe-race
+    z[i] = 2 * x[i];
+}
+THREADS(leaves_no_room_for_the_cache) {  // at=start
     OWN(g);
     z[i] = 2 * x[i];  // error: capacity
 }
-THREADS(no_threads) {  // starts=1
+THREADS(no_threads) {  // at=start
     OWN(g);
     z[i] = 2 * x[i];  // error: invalid-argument
 }
 
-// KERNELS names them all. Where one has `starts=1`, its finding stands at the asc_vf_call.
+// KERNELS names them all.
 template <auto function> __aicore__ void run(Given g) {
     constexpr auto is = [](auto other) { return function == other; };
     TPipe pipe;
@@ -279,8 +485,32 @@ template <auto function> __aicore__ void run(Given g) {
         DataCopy(a.Get<float>(), x, N);
         if (!g.faulty) SetFlag<HardEvent::MTE2_V>(EVENT_ID0), WaitFlag<HardEvent::MTE2_V>(EVENT_ID0);
     }
+    if (is(reads_a_scalar_store_too_early) || is(scalar_code_overwrites_too_early)) g.a[0] = 2;
+    if (is(reads_a_scalar_store_too_early)) g.faulty ? DataSyncBarrier<MemDsbT::DDR>() : DataSyncBarrier<MemDsbT::UB>();
+    if (is(second_call_reads_a_cached_value)) {
+        GlobalTensor<float> count;
+        count.SetGlobalBuffer((__gm__ float*)g.count);
+        asc_vf_call<function>(dim3(N), g);
+        PipeBarrier<PIPE_ALL>();
+        DataCopy(count, a.Get<float>(), N);
+        PipeBarrier<PIPE_ALL>();
+    }
+    auto flags = reinterpret_cast<__ubuf__ volatile int*>(g.b);
+    if (is(waits_for_scalar_code_that_waits_for_it)) flags[0] = flags[1] = 0;
     uint32_t threads = !g.faulty ? N : is(no_threads) ? 0 : is(more_threads_than_its_bound) ? 2 * N : N;
     asc_vf_call<function>(dim3(threads), g);  // start
+    if (is(waits_for_scalar_code_that_waits_for_it)) {
+        GlobalTensor<float> x;
+        x.SetGlobalBuffer(g.x);
+        while (flags[0] == 0) {}
+        DataCopy(a.Get<float>(), x, N);
+        if (g.faulty) PipeBarrier<PIPE_ALL>();
+        SetFlag<HardEvent::MTE2_S>(EVENT_ID0), WaitFlag<HardEvent::MTE2_S>(EVENT_ID0);
+        flags[1] = 1;
+    }
+    if (!g.faulty) SetFlag<HardEvent::V_S>(EVENT_ID0), WaitFlag<HardEvent::V_S>(EVENT_ID0);
+    if (is(scalar_code_reads_too_early)) g.b[0] = g.a[0];  // load
+    if (is(scalar_code_overwrites_too_early)) g.a[0] = 3;  // store
 }
 template <auto... functions> __aicore__ void choose(int which, Given g) {
     ((which-- == 0 ? run<functions>(g) : void()), ...);

@@ -26,12 +26,13 @@ class Faulty:
 
 def read_suite():
     kernels, lines = [], SUITE.read_text().splitlines()
-    start = next(number for number, line in enumerate(lines, 1) if line.endswith("// start"))
+    # A kernel with `at=name` has its finding in the scalar code, at the line that ends in that name.
+    named = {line.rpartition("// ")[2]: number for number, line in enumerate(lines, 1)}
     for number, line in enumerate(lines, 1):
         if head := re.match(r"THREADS\((\w+)", line):
-            kernels.append(Faulty(head[1], len(kernels), dict(re.findall(r"(\w+)=(\d+)", line))))
+            kernels.append(Faulty(head[1], len(kernels), dict(re.findall(r"(\w+)=(\w+)", line))))
         if mark := re.search(r"// (error|warning): ([\w-]+)$", line):
-            kernels[-1].mark = mark[1], mark[2], start if "starts" in kernels[-1].options else number
+            kernels[-1].mark = mark[1], mark[2], named.get(kernels[-1].options.get("at"), number)
         elif line.endswith("// other"):
             kernels[-1].other_lines.append(number)
     return kernels
@@ -47,11 +48,12 @@ def run():
 
     def launch(kernel, faulty):
         cores = int(kernel.options.get("cores", 1))
-        x, count = np.arange(1, cores * THREADS + 1, dtype=np.float32), np.zeros(1, np.int32)
+        x, count = np.arange(1, cores * THREADS + 1, dtype=np.float32), np.zeros(64, np.int32)
         inputs = [Tensor("x", x.dtype, x.shape, x)]
         outputs = [Tensor("z", x.dtype, x.shape), Tensor("count", count.dtype, count.shape, count)]
         chip, arguments = find_chip("Ascend950"), [kernel.number, faulty]
-        return x, device.launch(Launch(source, chip, cores, inputs, outputs, (), arguments, workspace=4096))
+        options = {"workspace": 4096, "auto_sync": kernel.options.get("auto_sync") != "0"}
+        return x, device.launch(Launch(source, chip, cores, inputs, outputs, (), arguments, **options))
 
     return launch
 

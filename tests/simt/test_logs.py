@@ -1,12 +1,15 @@
 """The race check and the packing of stores, on random logs, against the definitions."""
 
+import functools
 from itertools import combinations
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from ututil_simulators.emulator.checks.threads.order import ThreadOrdering
 from ututil_simulators.emulator.checks.threads.race import ThreadRaceCheck
+from ututil_simulators.emulator.machine.core import CoreId
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.sites import Site
 from ututil_simulators.emulator.machine.thread_stores import store_rows
@@ -15,14 +18,21 @@ from ututil_simulators.emulator.machine.threads import Kind, Marks, ThreadAccess
 MEMORY = Memory("GM", "y", "output", 4096, np.zeros(4096, np.uint8))
 
 
-def batch_of(log, barriers, found):
+class FakeCore:
+    def __init__(self):
+        self.core_id = CoreId(0, "core0")
+        self.machine = SimpleNamespace(state=functools.cache(lambda kind: kind()))
+
+
+def batch_of(log, barriers, found, core=None):
     """`log` has a kind, size, offset and thread for each access, in order of time."""
-    accesses, core = [], SimpleNamespace(core_id=SimpleNamespace(block=0))
+    accesses = []
     for kind, size in sorted({row[:2] for row in log}):
         orders, offsets, threads = np.array(
             [(2 * order, *row[2:]) for order, row in enumerate(log) if row[:2] == (kind, size)]
         ).T
-        event = SimpleNamespace(core=core, site=Site("k", kind), report=lambda *said, **_: found.append(said))
+        event = SimpleNamespace(core=core, site=Site("k", kind), tick=1, name="")
+        event.report = lambda *said, **_: found.append(said)
         operand, values = operand_at(MEMORY, offsets, size, None), orders.astype(np.uint64)
         accesses.append(
             ThreadAccesses(event, kind, operand, size, offsets, threads.astype(np.uint16), orders, values)
@@ -46,9 +56,13 @@ def test_a_race_is_found_exactly_where_there_is_one(kinds):
             for size in sizes
         ]
         barriers, found = sorted(set(random.integers(1, 6, 2).tolist())), []
-        check = ThreadRaceCheck(None)
-        check.on_threads("core", batch_of(log, barriers, found))
-        check.on_threads_end("core")
+        core = FakeCore()
+        batch = batch_of(log, barriers, found, core)
+        checks = ThreadOrdering(core.machine), ThreadRaceCheck(core.machine)
+        for check in checks:
+            check.on_threads(core, batch)
+        for check in checks:
+            check.on_threads_end(core)
 
         races = any(
             a[3] != b[3]

@@ -35,6 +35,7 @@ struct Core {
     const void* outermost;  // the frame of ututil_run
     sigjmp_buf exit;
     bool in_kernel;
+    void* parked;  // its SIMT threads, while they wait for its scalar code
 };
 thread_local Core* core;
 Core* awake;  // the same, for every access: finding a library's thread-local variable takes a call
@@ -68,6 +69,10 @@ void stop_if_interrupted(uint32_t stack) {
 inline bool has_threads();
 inline bool call_for_thread(int length);
 inline void record_for_thread(const void* pointer, uint32_t stack, uint32_t size, bool written);
+// While they are parked, the scalar code gives them their turns.
+void share_time_at_access(bool written);
+void share_time_at_call();
+void finish_threads();
 
 void call_machine(int length) {
     if (has_threads() && call_for_thread(length)) return;
@@ -110,6 +115,7 @@ inline void record(const void* pointer, uint32_t stack, uint32_t size, int buffe
     if (!is_shared(pointer) || !size) return;
     stop_if_interrupted(stack);
     if (has_threads()) return record_for_thread(pointer, stack, size, written);
+    if (awake && awake->parked) share_time_at_access(written);
     if (machine_is_behind()) call_machine(CATCH_UP);
     hand_over_registers();
     if (accesses == LOG_ENTRIES) call_machine(0);
@@ -246,6 +252,7 @@ void put(uint64_t word) {
 }
 void begin(Site site, const char* name) { begin_message(stack_of(place_of(site), THIS_FRAME), name); }
 const uint64_t* send() {
+    if (awake && awake->parked) share_time_at_call();
     hand_over_registers();
     if (ututil_tape.next) {
         if (ututil_tape.logged == ututil_tape.limit) call_machine(CATCH_UP);
@@ -314,6 +321,7 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
     if (outcome == 0) {
         self.in_kernel = true;
         ututil_call_entry(arguments);
+        if (self.parked) finish_threads();
     }
     ututil_crash[2] = accesses, accesses = 0;
     core = awake = nullptr;

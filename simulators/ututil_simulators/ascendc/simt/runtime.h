@@ -23,8 +23,59 @@ Meeting& come_to_meeting(uint32_t stack, uint64_t value, uint32_t needed) {
     return wait(AT_MEETING, stack), team->meeting;
 }
 
-// Out of line, so that its threads take no room on the stack of a kernel that has none.
-__attribute__((noinline)) void run_team(dim3 shape, void (*body)(void*), void* context, List<uint64_t> words, uint32_t stack) {
+// Runs a core's threads until they end, or park them if they wait for its scalar code.
+void give_turn(Team* self, bool may_park) {
+    // A thread that dies has logged the access that killed it, which tells more than the signal does.
+    sigjmp_buf exit;
+    const void* outermost = core->outermost;
+    move(exit, core->exit, sizeof exit);
+    int outcome = sigsetjmp(core->exit, 1);
+    if (outcome == 0) {
+        bool was_parked = core->parked;
+        team = self, core->parked = nullptr, log->batch.running = -1;
+        if (was_parked) {
+            // The scalar code passes on what any of them has done, and its work cannot be undone for a trial.
+            note(0, self->stack, 0, BARRIER, 0), log->stores = MOST_STORES + 1;
+            tell(self->stack, "Simt.Resume");
+        }
+        bool has_ended = run_threads(may_park);
+        flush();
+        if (has_ended) tell(self->stack, "Simt.End"), self->next_idle = idle_teams, idle_teams = self;
+        else core->parked = self, self->idle_loads = 0;
+    }
+    move(core->exit, exit, sizeof exit);
+    self->running = nullptr, core->outermost = outermost;
+    if (outcome > 0 && !interrupted) log->unsettled = nullptr, flush();
+    team = nullptr;
+    if (outcome) siglongjmp(core->exit, outcome);
+}
+
+// Whether a word of the message names the vector pipe, as PIPE_V, PIPE_ALL and V_MTE3 do.
+bool names_vector_pipe(int word) {
+    if (ututil_message[word] != ENUM) return false;
+    const char* name = reinterpret_cast<const char*>(ututil_message[word + 1]);
+    for (uint64_t skipped = 0; skipped < ututil_message[word + 2] && *name; name++) skipped += *name == ',';
+    for (; *name && *name != ','; name++) {
+        if (*name == 'V' || *name == 'A') return true;
+    }
+    return false;
+}
+
+// Whether the chip could finish the call in the message while the vector pipe is busy.
+bool overtakes_threads() {
+    const char* name = reinterpret_cast<const char*>(ututil_message[1]);
+    auto starts = [name](const char* start) { return __builtin_strstr(name, start) == name; };
+    if (starts("set_flag") || starts("wait_flag")) return !names_vector_pipe(2) && !names_vector_pipe(5);
+    if (starts("SetFlag") || starts("WaitFlag") || starts("PipeBarrier")) return !names_vector_pipe(2);
+    for (int word = 2; starts("DataCopy") && word + 3 < words; word++) {
+        if (ututil_message[word] == GLOBAL && is_shared(reinterpret_cast<void*>(ututil_message[word + 3]))) return true;
+    }
+    return starts("GetBlock") || starts("GetSystemCycle") || starts("StaticUb") || starts("DynamicUb") || starts("DataSyncBarrier") ||
+           starts("DataCacheClean") || starts("TBuf.Get") || starts("TPipe.FetchEventID") || starts("printf");
+}
+
+void run_team(dim3 shape, void (*body)(void*), void* context, List<uint64_t> words, uint32_t stack) {
+    if (core->parked) finish_threads();
     if (team) tell(stack, "Simt.Misuse", "nested", 0);
     if (!log && !(log = reserve<Log>(1))) tell(stack, "Refused", "SIMT on a system that cannot reserve 400 MiB of addresses");
     log->batch.running = -1, log->batch.trial = trial;
@@ -38,28 +89,18 @@ __attribute__((noinline)) void run_team(dim3 shape, void (*body)(void*), void* c
     Grid grid;
     move(&grid, ututil_reply, sizeof grid);
 
-    Thread threads[MOST_THREADS];
-    Team self;
-    self.body = body, self.context = context, self.threads = threads, self.running = nullptr, self.stack = stack;
-    self.position = {{}, shape, {grid.block[0], grid.block[1], grid.block[2]}, {grid.blocks[0], grid.blocks[1], grid.blocks[2]}};
-    self.count = shape.x * shape.y * shape.z, self.bound = 0, self.has_diverged = self.is_trial = self.is_indivisible = false;
-    self.absent_lane = self.most_accesses = UINT64_MAX, self.accesses = log->stores = 0;
-
-    // A thread that dies has logged the access that killed it, which tells more than the signal does.
-    sigjmp_buf exit;
-    const void* outermost = core->outermost;
-    move(exit, core->exit, sizeof exit);
-    int outcome = sigsetjmp(core->exit, 1);
-    if (outcome == 0) {
-        team = &self;
-        run_threads(), flush();
-        tell(stack, "Simt.End");
+    if (!idle_teams) {
+        if (!(idle_teams = reserve<Team>(1))) tell(stack, "Refused", "a launch of more threads than the system has memory for");
+        idle_teams->next_made = made_teams, made_teams = idle_teams;
     }
-    move(core->exit, exit, sizeof exit);
-    self.running = nullptr, core->outermost = outermost;
-    if (outcome > 0 && !interrupted) log->unsettled = nullptr, flush();
-    team = nullptr;
-    if (outcome) siglongjmp(core->exit, outcome);
+    Team& self = *idle_teams;
+    idle_teams = self.next_idle;
+    self.body = body, self.context = context, self.running = nullptr, self.stack = stack;
+    self.position = {{}, shape, {grid.block[0], grid.block[1], grid.block[2]}, {grid.blocks[0], grid.blocks[1], grid.blocks[2]}};
+    self.count = shape.x * shape.y * shape.z, self.bound = 0, self.has_diverged = self.is_trial = self.is_indivisible = self.sees_loops = false;
+    self.absent_lane = self.most_accesses = UINT64_MAX, self.accesses = log->stores = 0;
+    team = &self, prepare_threads();
+    give_turn(&self, stack != 0);  // a whole SIMT kernel has no scalar code
 }
 
 }  // namespace
@@ -83,7 +124,17 @@ void bounded_by(uint32_t threads, bool is_entry) {
 }
 
 void barrier() { wait(AT_BARRIER, stack_in_thread(THIS_FRAME)); }
-void fence(Kind kind) { note(0, stack_in_thread(THIS_FRAME), 0, kind, position.index); }
+// One lane often sets the flag for all, so the others must have come this far.
+void fence(Kind kind) {
+    uint32_t stack = stack_in_thread(THIS_FRAME);
+    note(0, stack, 0, kind, position.index), wait(AT_JOIN, stack);
+}
+void bypass_cache(bool on) {
+    if (team) team->running->bypasses_cache = on;
+}
+void refresh_cache(const volatile void* address) {
+    if (team) note(reinterpret_cast<uint64_t>(address), stack_of(0, THIS_FRAME), 0, REFRESH, position.index);
+}
 void misuse(const char* what, int64_t value) { tell(stack_in_thread(THIS_FRAME), "Simt.Misuse", what, value); }
 uint64_t absent_lane() { return note(0, stack_in_thread(THIS_FRAME), 0, ABSENT_LANE, position.index), team->absent_lane; }
 
@@ -111,14 +162,22 @@ uint64_t reduce_words(uint64_t value, uint64_t (*combine)(uint64_t, uint64_t)) {
     return met.values[__builtin_ctz(met.active)];
 }
 
-void begin_atomic(const volatile void* address, uint32_t size, Kind kind) {
+void begin_atomic(const volatile void* address, uint32_t size, Kind kind, bool swaps) {
     uint32_t stack = stack_in_thread(THIS_FRAME);
     stop_if_interrupted(stack);
+    if (swaps && team->sees_loops) wait(AT_JOIN, stack);
     if (is_shared(const_cast<const void*>(address))) access(address, stack, size, kind);
     else tell(stack, "Simt.Misuse", "atomic", 0);
-    team->is_indivisible = true;
+    team->is_indivisible = true, team->running->stack = stack;
 }
-void end_atomic() { team->is_indivisible = false; }
+// All lanes try for a lock before the one that got it goes on.
+void end_atomic(const volatile void* address, bool swaps, bool has_changed) {
+    team->is_indivisible = false, team->advanced |= has_changed;
+    if (!swaps || !team->sees_loops) return;
+    Thread& self = *team->running;
+    self.refused = 0, (has_changed ? self.taken : self.refused) = reinterpret_cast<uint64_t>(address);
+    wait(AT_JOIN, self.stack);
+}
 
 void copy_unseen(volatile void* to, const volatile void* from, uint32_t size) { move(const_cast<void*>(to), const_cast<const void*>(from), size); }
 
@@ -129,7 +188,29 @@ namespace {
 inline bool has_threads() { return ututil::simt::team; }
 
 inline void record_for_thread(const void* pointer, uint32_t stack, uint32_t size, bool written) {
-    ututil::simt::access(pointer, stack, size, written ? ututil::simt::STORE : ututil::simt::LOAD);
+    using namespace ututil::simt;
+    access(pointer, stack, size, written ? STORE : team->running->bypasses_cache ? VOLATILE_LOAD : LOAD);
+}
+
+void finish_threads() { ututil::simt::give_turn(static_cast<ututil::simt::Team*>(core->parked), false); }
+
+// Scalar code that only loads is waiting for the threads.
+void share_time_at_access(bool written) {
+    using namespace ututil::simt;
+    Team* parked = static_cast<Team*>(core->parked);
+    if (written) parked->fruitless = parked->idle_loads = 0;
+    else if (++parked->idle_loads > IDLE_LOADS) give_turn(parked, true);
+}
+
+void share_time_at_call() {
+    using namespace ututil::simt;
+    static_cast<Team*>(core->parked)->fruitless = 0;
+    if (overtakes_threads()) return;
+    uint64_t message[MESSAGE_WORDS];
+    int length = words, pointer = address_word;
+    move(message, ututil_message, 8 * length);
+    finish_threads();
+    move(ututil_message, message, 8 * (words = length)), address_word = pointer;
 }
 
 inline bool call_for_thread(int length) {
@@ -149,7 +230,7 @@ inline void record_volatile(const void* pointer, const Frame& frame, uint32_t si
     uint32_t stack = stack_of(0, frame);
     stop_if_interrupted(stack);
     // Code that relies on a warp's lanes running in step makes its UB volatile.
-    if (reinterpret_cast<uint64_t>(pointer) - reinterpret_cast<uint64_t>(core->ub) < UB_REACH) wait(AT_LOOP_END, stack);
+    if (reinterpret_cast<uint64_t>(pointer) - reinterpret_cast<uint64_t>(core->ub) < UB_REACH) wait(AT_STEP, stack);
     access(pointer, stack, size, written ? VOLATILE_STORE : VOLATILE_LOAD);
 }
 
@@ -178,6 +259,7 @@ void __sanitizer_cov_trace_pc() {
     using namespace ututil::simt;
     if (!team || !team->running || team->is_indivisible) return;
     Thread& self = *team->running;
+    team->sees_loops = true;
     Progress now = {THIS_FRAME.outer, THIS_FRAME.outer->return_address, THIS_FRAME.return_address};
     while (self.depth && self.progress[self.depth - 1].frame < now.frame) self.depth--;
     if (!self.depth || self.progress[self.depth - 1].frame != now.frame) {
@@ -186,6 +268,6 @@ void __sanitizer_cov_trace_pc() {
     }
     Progress before = self.progress[self.depth - 1];
     self.progress[self.depth - 1] = now;
-    if (before.caller == now.caller && now.address <= before.address) wait(AT_LOOP_END, stack_of(0, {THIS_FRAME.outer, before.address}));
+    if (before.caller == now.caller && now.address <= before.address) wait(AT_JOIN, stack_of(0, {THIS_FRAME.outer, before.address}));
 }
 }

@@ -16,7 +16,8 @@ constexpr uint32_t BUSY_LOADS = 32, IDLE_LOADS = 64, PATIENT_ROUNDS = 8, MOST_FR
 
 constexpr uint64_t UB_REACH = 1 << 20;  // nothing else lies this near to the start of UB
 
-enum State : uint8_t { READY, AT_MEETING, AT_LOOP_END, POLLING, AT_BARRIER, CALLING, DONE };
+// At AT_JOIN a lane only lets earlier ones catch up. AT_STEP does the same before a volatile access, and is logged.
+enum State : uint8_t { READY, AT_MEETING, AT_JOIN, AT_STEP, POLLING, AT_BARRIER, CALLING, DONE };
 
 // The basic block that a function in progress entered last.
 struct Progress {
@@ -32,6 +33,8 @@ struct Thread {
     uint64_t value;   // what it brings
     uint32_t loads, repeats, depth;
     uint64_t recent[8];  // the addresses of its last loads
+    uint64_t taken, refused;  // the address of its last swap, if that changed the value or if it did not
+    bool bypasses_cache;
     Progress progress[MOST_DEPTH];
 };
 
@@ -40,16 +43,25 @@ struct Team {
     void* context;
     Position position;
     uint32_t count, bound, stack;
-    Thread* threads;
+    uint32_t fruitless;   // rounds in which no thread got anywhere
+    uint32_t idle_loads;  // of the scalar code, while the threads are parked
+    Team *next_idle, *next_made;
     Thread* running;
     Meeting meeting;
     jmp_buf scheduler;
     int message_words;
     bool advanced, polls_gm, has_diverged, is_trial;
+    bool sees_loops;      // the kernel reports its basic blocks
     bool is_indivisible;  // the running thread is inside an atomic operation or a reduction, and must not wait
     uint64_t absent_lane, accesses, most_accesses;
+    Thread threads[MOST_THREADS];
 };
-Team* team;  // of the core that is running, while it has threads
+Team* team;  // of the core that is running, while its threads run
+Team *idle_teams, *made_teams;
+
+__attribute__((destructor)) void release_teams() {
+    while (Team* each = made_teams) made_teams = each->next_made, munmap(each, sizeof(Team));
+}
 
 template <typename... Arguments> uint64_t tell(uint32_t stack, const char* name, const Arguments&... arguments) {
     if (team && team->is_trial) return 0;
@@ -100,10 +112,32 @@ __attribute__((noinline)) void watch_for_polling(Thread& self, uint64_t pointer,
     wait(POLLING, stack);
 }
 
+// Whether one stack stands before another in the code. They are compared from the outermost call inwards.
+bool is_earlier(uint32_t first, uint32_t second) {
+    const uint64_t *a = ututil_stacks + first + 2, *b = ututil_stacks + second + 2;
+    int64_t i = ututil_stacks[first] - 1, j = ututil_stacks[second] - 1;
+    while (i > 0 && j > 0 && a[i] == b[j]) i--, j--;
+    return i > 0 && j > 0 ? a[i] < b[j] : i > j;
+}
+
+// The lanes of a warp leave a loop together, so one that has got a lock cannot go on while another spins for it.
+__attribute__((noinline)) void before_unlocking(Thread& self, uint32_t stack) {
+    uint64_t lock = self.taken;
+    self.taken = 0, wait(AT_JOIN, stack);
+    uint32_t first = index_of(self) / WARP * WARP;
+    for (uint32_t index = first; index < first + WARP && index < team->count && !team->has_diverged; index++) {
+        const Thread& lane = team->threads[index];
+        if (lane.state != POLLING || lane.refused != lock || !is_earlier(lane.stack, stack)) continue;
+        team->has_diverged = true;
+        tell(stack, "Simt.Place", stack), tell(lane.stack, "Simt.Spins", index, index_of(self), stack);
+    }
+}
+
 inline void access(const volatile void* address, uint32_t stack, uint32_t size, Kind kind) {
     Thread& self = *team->running;
     uint64_t pointer = reinterpret_cast<uint64_t>(address);
-    bool stores = kind == STORE || kind == VOLATILE_STORE, changes = stores || kind == UPDATE || kind == EXCHANGE;
+    bool stores = kind == STORE || kind == VOLATILE_STORE, changes = stores || kind >= UPDATE;
+    if (pointer == self.taken && changes && kind != COMPARE) before_unlocking(self, stack);
     if (++team->accesses > team->most_accesses) siglongjmp(core->exit, SIGTRAP);
     if (stores) self.loads = 0, team->advanced = true;
     else if (++self.loads > BUSY_LOADS) watch_for_polling(self, pointer, stack);
@@ -143,14 +177,6 @@ void resume(Thread& thread) {
     log->batch.running = -1;
 }
 
-// Whether one stack stands before another in the code. They are compared from the outermost call inwards.
-bool is_earlier(uint32_t first, uint32_t second) {
-    const uint64_t *a = ututil_stacks + first + 2, *b = ututil_stacks + second + 2;
-    int64_t i = ututil_stacks[first] - 1, j = ututil_stacks[second] - 1;
-    while (i > 0 && j > 0 && a[i] == b[j]) i--, j--;
-    return i > 0 && j > 0 ? a[i] < b[j] : i > j;
-}
-
 void hold_meeting(Thread* lanes, uint32_t active) {
     team->meeting.active = active;
     for (uint32_t left = active; left; left &= left - 1) {
@@ -173,7 +199,7 @@ void run_warp(Thread* lanes, uint32_t count, bool is_patient) {
     while (true) {
         const Thread* first = nullptr;
         for (const Thread* lane = lanes; lane < lanes + count; lane++) {
-            bool counts = lane->state == AT_MEETING || lane->state == AT_LOOP_END || (lane->state == POLLING && is_patient);
+            bool counts = lane->state == AT_MEETING || lane->state == AT_JOIN || lane->state == AT_STEP || (lane->state == POLLING && is_patient);
             if (counts && (!first || (lane->stack != first->stack && is_earlier(lane->stack, first->stack)))) first = lane;
         }
         if (!first || first->state == POLLING) return;
@@ -186,6 +212,7 @@ void run_warp(Thread* lanes, uint32_t count, bool is_patient) {
             }
             hold_meeting(lanes, active);
         }
+        if (first->state == AT_STEP) note(active, first->stack, 0, STEP, index_of(*first));
         for (; active; active &= active - 1) resume(lanes[__builtin_ctz(active)]);
     }
 }
@@ -208,22 +235,42 @@ void release_barrier(const Thread& first) {
 }
 
 // Other cores run meanwhile, and use the same log and the same variables.
-void let_other_cores_run(const Thread& poller) {
+void let_other_cores_run(const Thread& poller, bool is_stalled) {
     flush();
     Team* self = team;
     team = nullptr;
-    tell(poller.stack, "Simt.Pause");
+    tell(poller.stack, "Simt.Pause", is_stalled);
     team = self, position = self->position, log->stores = MOST_STORES + 1;
 }
 
-void run_threads() {
-    Thread *threads = team->threads, *end = threads + team->count;
-    for (Thread* thread = threads; thread < end; thread++) {
+// What the source says about the loops in which threads seem to poll, as in machine/threads.py.
+enum Waiting : uint8_t { UNASKED, MAY_COMPUTE, MAY_GIVE_UP, FOR_EVER };
+
+Waiting how_pollers_wait() {
+    static Waiting known[STACK_WORDS];
+    Waiting least = FOR_EVER;
+    for (const Thread* thread = team->threads; thread < team->threads + team->count; thread++) {
+        if (thread->state != POLLING) continue;
+        if (!known[thread->stack]) known[thread->stack] = Waiting(tell(thread->stack, "Simt.Waiting"));
+        if (known[thread->stack] < least) least = known[thread->stack];
+    }
+    return least;
+}
+
+void prepare_threads() {
+    team->fruitless = 0;
+    for (Thread* thread = team->threads; thread < team->threads + team->count; thread++) {
         thread->fiber = nullptr, thread->state = READY, thread->loads = thread->repeats = thread->depth = 0;
+        thread->taken = thread->refused = thread->bypasses_cache = 0;
         for (volatile uint64_t& address : thread->recent) address = 0;
     }
+}
+
+// Until they have all ended. With `may_park`, false once they all seem to wait for the scalar code.
+bool run_threads(bool may_park) {
+    Thread *threads = team->threads, *end = threads + team->count;
     position = team->position;
-    for (uint32_t fruitless = 0;;) {
+    for (uint32_t& fruitless = team->fruitless;;) {
         team->advanced = team->polls_gm = false;
         for (Thread* lanes = threads; lanes < end; lanes += WARP) run_warp(lanes, end - lanes < WARP ? end - lanes : WARP, fruitless < PATIENT_ROUNDS);
         const Thread *poller = nullptr, *waiter = nullptr;
@@ -232,11 +279,18 @@ void run_threads() {
             if (thread->state == AT_BARRIER) waiter = thread;
         }
         fruitless = team->advanced || !poller ? 0 : fruitless + 1;
-        if (!poller && !waiter) return;
+        if (!poller && !waiter) return true;
         if (!poller) release_barrier(*waiter);
-        else if (team->is_trial) continue;
-        else if (team->polls_gm && fruitless > PATIENT_ROUNDS) let_other_cores_run(*poller);
-        else if (fruitless > MOST_FRUITLESS_ROUNDS) flush(), tell(poller->stack, "Simt.Stuck", index_of(*poller));
+        if (!fruitless || team->is_trial) continue;
+        Waiting waiting = how_pollers_wait();
+        bool is_stalled = waiting == FOR_EVER && fruitless > 2 * PATIENT_ROUNDS;
+        if (team->polls_gm) {
+            if (fruitless > PATIENT_ROUNDS) let_other_cores_run(*poller, is_stalled);
+        } else if ((is_stalled && !may_park) || fruitless > MOST_FRUITLESS_ROUNDS) {
+            flush(), tell(poller->stack, "Simt.Stuck", index_of(*poller));
+        } else if (may_park && waiting != MAY_COMPUTE && (fruitless > PATIENT_ROUNDS || log->stores > MOST_STORES)) {
+            return false;
+        }
     }
 }
 

@@ -28,7 +28,7 @@ Outcome* outcome;
     team->most_accesses = 64 * team->accesses + (1 << 20);
     signal(SIGALRM, SIG_DFL), alarm(TRIAL_SECONDS);
     if (sigsetjmp(core->exit, 0)) _exit(1);
-    run_threads();
+    prepare_threads(), run_threads(false);
     outcome->count = log->stores < MOST_STORES ? log->stores : MOST_STORES;
     for (uint64_t index = 0; index < outcome->count; index++) {
         Store& store = outcome->store[index] = log->store[index];

@@ -20,8 +20,11 @@ from ututil_simulators.emulator.checks.scalar_cache import ScalarCacheCheck
 from ututil_simulators.emulator.checks.state.clocks import Ordering
 from ututil_simulators.emulator.checks.tails import TailCheck
 from ututil_simulators.emulator.checks.threads.addresses import ThreadAddressCheck
+from ututil_simulators.emulator.checks.threads.cache import ThreadCacheCheck
 from ututil_simulators.emulator.checks.threads.cores import ThreadCoreCheck
+from ututil_simulators.emulator.checks.threads.order import ThreadOrdering
 from ututil_simulators.emulator.checks.threads.race import ThreadRaceCheck
+from ututil_simulators.emulator.checks.threads.scalar_code import ThreadScalarCheck
 from ututil_simulators.emulator.checks.threads.values import ThreadValueCheck
 from ututil_simulators.emulator.checks.uninitialized import UninitializedCheck
 from ututil_simulators.emulator.checks.unset import UnsetCheck
@@ -42,12 +45,15 @@ CHECKS: tuple[type[Listener], ...] = (
     QueueCheck,
     LifetimeCheck,
     FlagCheck,
+    ThreadScalarCheck,
     PipeRaceCheck,
     CoreRaceCheck,
     BlockRaceCheck,
     ThreadAddressCheck,
+    ThreadOrdering,
     ThreadRaceCheck,
     ThreadCoreCheck,
+    ThreadCacheCheck,
     ThreadValueCheck,
     ScalarCacheCheck,
     UninitializedCheck,

@@ -11,7 +11,7 @@ from ututil_simulators.emulator.machine.events import BOUNDS_FIX, Fault
 from ututil_simulators.emulator.machine.memory import align_up
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.tensors import Buffer
-from ututil_simulators.emulator.machine.threads import UB_VARIABLE, Places, Team, thread_party
+from ututil_simulators.emulator.machine.threads import UB_VARIABLE, Places, Team, how_it_waits, thread_party
 
 MOST_THREADS, MOST_BLOCKS = 2048, 65535
 _DATA_CACHE = 32 * KIB  # the least that threads need of UB for their cache
@@ -138,7 +138,7 @@ def batch(core: Core) -> None:
     for hook in core.hooks.on_threads:
         hook(core, done)
     for each in done.accesses:
-        for hook in core.hooks.on_thread_event:
+        for hook in () if each.is_poll and each.memory.space == "UB" else core.hooks.on_thread_event:
             hook(each.event)
 
 
@@ -149,20 +149,49 @@ def end(core: Core) -> None:
         hook(core)
 
 
-@instruction("Simt.Pause")
-def pause(core: Core) -> None:
+@instruction("Simt.Resume")
+def resume(core: Core) -> None:
+    """The threads have waited for the scalar code, and so for all that it has waited for."""
+    core.regular = False
+    core.imply_wait("S", "V")
+
+
+@instruction("Simt.Waiting")
+def waiting(core: Core) -> int:
     core.draft = None
-    core.pause()
+    return how_it_waits(core, core.site)
+
+
+class _Stalls:
+    def __init__(self) -> None:
+        self.ticks = 0  # that threads have spent on polling in vain
+        self.resumed: dict[Core, int] = {}
+
+
+@instruction("Simt.Pause")
+def pause(core: Core, is_stalled: bool) -> None:
+    """Stalled threads can do nothing until another core has done something."""
+    core.draft = None
+    machine, stalls = core.machine, core.machine.state(_Stalls)
+    if is_stalled:
+        stalls.ticks += machine.tick - stalls.resumed[core]
+        useful = machine.tick - stalls.ticks
+        core.wait_until(
+            lambda: machine.tick - stalls.ticks != useful, lambda: "a value in GM that no core changes"
+        )
+    else:
+        core.pause()
+    stalls.resumed[core] = machine.tick
 
 
 @instruction("Simt.Stuck")
 def stuck(core: Core, thread: int) -> None:
     raise Fault(
         "deadlock",
-        f"thread {thread} keeps reading UB, which no other thread will change",
+        f"thread {thread} keeps reading UB, which nothing will change",
         thread=thread,
-        fix="Check who should set the value. Threads that wait for the scalar code after asc_vf_call are not "
-        "emulated: here the call returns when they have ended.",
+        fix="Check who should set the value. If it is the scalar code, it must do so before any call that "
+        "uses the vector pipe or waits for it.",
     )
 
 
@@ -181,6 +210,19 @@ def diverged(core: Core, thread: int, absent: int, count: int, in_warp: bool, el
         other=other,
         fix="Let every thread come to the same barrier the same number of times: put the condition around "
         "the work, and not around the barrier or a return.",
+    )
+
+
+@instruction("Simt.Spins")
+def spins(core: Core, thread: int, holder: int, unlock: int) -> None:
+    core.report(
+        "deadlock",
+        f"thread {thread} spins for a lock that thread {holder} of its own warp holds; the lanes of a warp "
+        "leave a loop together, so the lock is never given back",
+        thread=thread,
+        other=thread_party(core, core.machine.state(Places)[unlock], holder, "would give it back"),
+        fix="Let only one lane of each warp take the lock, or do the work and give the lock back inside "
+        "the loop.",
     )
 
 

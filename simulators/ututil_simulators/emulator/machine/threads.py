@@ -1,6 +1,8 @@
 """What the SIMT threads of one core did. They run natively, and the machine hears of it in batches."""
 
 import ctypes
+import functools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -12,6 +14,7 @@ from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.machine.events import Effect, Event, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked, Strided
+from ututil_simulators.emulator.machine.polling import Loop, Polls
 from ututil_simulators.emulator.machine.tensors import Buffer
 
 if TYPE_CHECKING:
@@ -41,23 +44,54 @@ class _Log(ctypes.Structure):
     )
 
 
+@functools.lru_cache(maxsize=4)
+def _log_at(address: int) -> tuple[_Log, list[np.ndarray]]:
+    log = _Log.from_address(address)
+    return log, [np.ctypeslib.as_array(getattr(log, name)) for name, _ in _Log._fields_[-5:]]
+
+
 class Kind(IntEnum):
     LOAD = 0
     STORE = 1
-    VOLATILE_LOAD = 2
+    VOLATILE_LOAD = 2  # or any other that bypasses the cache
     VOLATILE_STORE = 3
     UPDATE = 4  # atomic
     EXCHANGE = 5  # atomic, and replaces the old value
+    COMPARE = 6  # atomic, and leaves many values as they are: compare-and-swap, max, min, and, or
     # The rest touch no memory.
-    FENCE = 6
-    BLOCK_FENCE = 7
-    BARRIER = 8
-    MEETING = 9  # of lanes of one warp
-    ABSENT_LANE = 10  # a shuffle from a lane that is not active
+    FENCE = 7
+    BLOCK_FENCE = 8
+    BARRIER = 9
+    MEETING = 10  # of lanes of one warp
+    ABSENT_LANE = 11  # a shuffle from a lane that is not active
+    STEP = 12  # lanes of one warp come to a volatile access to UB together
+    REFRESH = 13  # of a line of the cache, or of all
 
 
 LOADS, STORES = (Kind.LOAD, Kind.VOLATILE_LOAD), (Kind.STORE, Kind.VOLATILE_STORE)
-ATOMICS = (Kind.UPDATE, Kind.EXCHANGE)
+ATOMICS = (Kind.UPDATE, Kind.EXCHANGE, Kind.COMPARE)
+UNCACHED_LOAD = "a thread's uncached load"
+
+
+class Waiting(IntEnum):
+    """What the source says about the innermost loop around a line. As in ascendc/simt/team.h."""
+
+    MAY_COMPUTE = 1
+    MAY_GIVE_UP = 2  # it waits for a value in memory, but also counts
+    FOR_EVER = 3
+
+
+def how_it_waits(core: "Core", site: Site) -> Waiting:
+    loops = core.machine.state(Polls).loops_around(site)
+    return _waiting_in(loops[-1]) if loops else Waiting.MAY_COMPUTE
+
+
+@functools.lru_cache
+def _waiting_in(loop: Loop) -> Waiting:
+    if re.search(r"\+\+|--|[-+*/<>^|&]=(?<![<>]=)|<<=|>>=|clock|Cycle|(\b\w+) *= *\(?\1\b", loop.text):
+        return Waiting.MAY_GIVE_UP if loop.open_ended else Waiting.MAY_COMPUTE
+    tests_memory = re.search(r"[\w)]\[|->|(?<![\w) ])\s*\*", loop.condition)
+    return Waiting.FOR_EVER if tests_memory or loop.open_ended else Waiting.MAY_COMPUTE
 
 
 @dataclass(eq=False, slots=True)
@@ -70,7 +104,7 @@ class ThreadAccesses:
     size: int
     offsets: np.ndarray
     threads: np.ndarray
-    orders: np.ndarray  # each one's place among all that the threads did since they started
+    orders: np.ndarray  # each one's place among all that the launch's threads did
     values: np.ndarray | None  # equal where two stores wrote the same bytes
 
     @property
@@ -82,18 +116,34 @@ class ThreadAccesses:
         return self.kind not in LOADS
 
     @property
+    def is_poll(self) -> bool:
+        """Whether these are the loads of a loop that waits for a flag, and can see it change."""
+        core, site = self.event.core, self.event.site
+        if self.writes or how_it_waits(core, site) == Waiting.MAY_COMPUTE:
+            return False
+        return (
+            self.kind == Kind.VOLATILE_LOAD or "dcci" in core.machine.state(Polls).loops_around(site)[-1].text
+        )
+
+    @property
     def verb(self) -> str:
         return "atomically updates" if self.kind in ATOMICS else "writes" if self.writes else "reads"
 
+    def some(self, rows: np.ndarray) -> "ThreadAccesses":
+        offsets, values = self.offsets[rows], None if self.values is None else self.values[rows]
+        operand = operand_at(self.memory, offsets, self.size, self.operand.buffer)
+        who, when = self.threads[rows], self.orders[rows]
+        return ThreadAccesses(self.event, self.kind, operand, self.size, offsets, who, when, values)
+
 
 class Marks(NamedTuple):
-    """One line's fences, barriers, meetings or shuffles from an absent lane."""
+    """What one line did of a kind that touches no memory."""
 
     kind: Kind
     site: Site
     threads: np.ndarray
     orders: np.ndarray
-    lanes: np.ndarray  # of a meeting, a bit for each
+    details: np.ndarray  # of a meeting or step, a bit for each lane; of a refresh, the pointer or 0
 
 
 class ThreadBatch(NamedTuple):
@@ -139,36 +189,37 @@ class Places(dict[int, Site]):
     """The launch's sites, by the runtime's numbers for them."""
 
 
+class _Logged:
+    count = 0
+
+
 @dataclass
 class Team:
     """The threads that a core is running, or ran last."""
 
-    log: _Log = field(default_factory=_Log)
+    log: _Log = field(init=False)
     shape: tuple[int, int, int] = (0, 0, 0)
     given: list[Buffer] = field(default_factory=list)  # the buffers that their arguments point into
-    done: int = 0
 
     def begin(self, core: "Core", log: int, shape: tuple[int, int, int], pointers: list[int]) -> None:
-        self.log, self.shape, self.done = _Log.from_address(log), shape, 0
+        self.log, self.shape = _log_at(log)[0], shape
         owners = _owners(core)
         held = {int(owners[at // BLOCK]) for at in pointers if at < core.chip.ub} - {-1}
         self.given = [core.buffers[index] for index in sorted(held)]
 
     def running(self) -> int | None:
-        return self.log.running if self.log.running >= 0 else None
+        return self.log.running if self.shape[0] and self.log.running >= 0 else None
 
     def read_batch(self, core: "Core") -> ThreadBatch:
         log, places, tick = self.log, core.machine.state(Places), core.machine.next_tick()
-        pointers, values, orders, threads = map(
-            np.ctypeslib.as_array, (log.pointer, log.value, log.order, log.thread)
-        )
-        batch = ThreadBatch([], [])
-        groups = np.ctypeslib.as_array(log.group)[: log.groups].tolist()
+        table, pointers, values, orders, threads = _log_at(ctypes.addressof(log))[1]
+        batch, logged = ThreadBatch([], []), core.machine.state(_Logged)
+        groups = table[: log.groups].tolist()
         barriers = [orders[at : at + count] for _, kind, _, at, count in groups if kind == Kind.BARRIER]
-        phase_ends = np.sort(np.concatenate([orders[:0], *barriers])).astype(np.int64) + self.done
+        phase_ends = np.sort(np.concatenate([orders[:0], *barriers])).astype(np.int64) + logged.count
         for stack, number, size, first, count in groups:
             kind, site, rows = Kind(number), places.get(stack, core.site), slice(first, first + count)
-            at, who, when = pointers[rows], threads[rows].copy(), orders[rows] + np.int64(self.done)
+            at, who, when = pointers[rows], threads[rows].copy(), orders[rows] + np.int64(logged.count)
             if kind >= Kind.FENCE:
                 batch.marks.append(Marks(kind, site, who, when, at.copy()))
                 continue
@@ -180,7 +231,7 @@ class Team:
                 batch.accesses.append(
                     ThreadAccesses(event, kind, operand, size, offsets, who[some], when[some], stored)
                 )
-        self.done += log.count
+        logged.count += log.count + 1  # the gap is for the end of the call
         return batch
 
     def _sort_out(
@@ -254,7 +305,7 @@ class Team:
 
 
 _NAMES = (
-    dict.fromkeys(LOADS, "a thread's load")
+    {Kind.LOAD: "a thread's load", Kind.VOLATILE_LOAD: UNCACHED_LOAD}
     | dict.fromkeys(STORES, "a thread's store")
     | dict.fromkeys(ATOMICS, "a thread's atomic operation")
 )

@@ -4,21 +4,33 @@ Beside the usual means, blocks order their work with a fence: one writes, calls 
 flag, and the other sees that flag with an atomic operation or a volatile load.
 """
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 
-from ututil_simulators.emulator.checks.core_race import shared_traffic
+from ututil_simulators.emulator.checks.core_race import POLLED_BYTES, learn_from_flags, shared_traffic
 from ututil_simulators.emulator.checks.state.clocks import Clocks
 from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Actor, Clash
 from ututil_simulators.emulator.checks.state.places import describe
-from ututil_simulators.emulator.machine.core import Core, CoreId
-from ututil_simulators.emulator.machine.events import Listener
+from ututil_simulators.emulator.checks.threads.order import ThreadOrder, touches_of
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.events import Listener, Site
 from ututil_simulators.emulator.machine.machine import Machine
-from ututil_simulators.emulator.machine.threads import ATOMICS, LOADS, Kind, ThreadAccesses, ThreadBatch
+from ututil_simulators.emulator.machine.threads import (
+    ATOMICS,
+    LOADS,
+    UNCACHED_LOAD,
+    Kind,
+    ThreadAccesses,
+    ThreadBatch,
+)
 
 _FIXES = {
     True: "Give each block its own elements: check that the index includes blockIdx. To combine values, "
     "use an atomic operation.",
-    False: "Use two launches, or call asc_threadfence() between the writes and the flag that announces them.",
+    False: "Use two launches, or call asc_threadfence() between the writes and the flag that announces them. "
+    "Wait for that flag with an atomic operation or a volatile load.",
 }
 
 
@@ -26,58 +38,73 @@ class ThreadCoreCheck(Listener):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._alone = machine.launch.block_dim * len(machine.core_ids) == 1
-        # By core: the ticks of its last fence, the last that a flag followed, and its last look at a flag.
-        self._fenced: dict[CoreId, int] = {}
-        self._announced: dict[CoreId, int] = {}
-        self._looked: dict[CoreId, int] = {}
+        self._order = machine.state(ThreadOrder)
+        self._counters: set[Site] = set()  # atomic operations that change a value each time
+        self._racing: set[tuple[Site, Site]] = set()
 
     def on_threads(self, core: Core, batch: ThreadBatch) -> None:
         if self._alone:
             return
         shared = [each for each in batch.accesses if each.memory.space == "GM"]
-        tick, core_id = self.machine.tick, core.core_id
-        fences = [int(each.orders[0]) for each in batch.marks if each.kind == Kind.FENCE]
-        flags = [int(each.orders[-1]) for each in shared if each.kind in (*ATOMICS, Kind.VOLATILE_STORE)]
-        if flags and core_id in self._fenced:
-            self._announced[core_id] = self._fenced[core_id]
-        if fences:
-            self._fenced[core_id] = tick
-            if flags and min(fences) < max(flags):
-                self._announced[core_id] = tick
-        if any(each.kind in (*ATOMICS, Kind.VOLATILE_LOAD) for each in shared):
-            self._looked[core_id] = tick
-        updated = [each.operand for each in shared if each.kind in ATOMICS]
+        polls = [each for each in shared if each.is_poll]
+        for each in polls:
+            if each.operand.high - each.operand.low <= POLLED_BYTES:
+                learn_from_flags(each.event, each.operand, shared_traffic(each.memory))
         for each in shared:
-            # A look at a flag, or the first read of a compare-and-swap loop, expects others to update it.
-            self._access(each, each.kind == Kind.VOLATILE_LOAD or any(map(each.operand.overlaps, updated)))
+            if each not in polls:
+                self._access(each)
         for each in shared:
             if each.values is not None:
                 each.operand.store(each.operand.load(), shared_traffic(each.memory).stored)
 
-    def _access(self, each: ThreadAccesses, expects_updates: bool) -> None:
-        event, operand, traffic = each.event, each.operand, shared_traffic(each.memory)
-        core_id, clocks = event.core.core_id, event.core.state(Clocks)
+    def _access(self, each: ThreadAccesses) -> None:
+        core_id, traffic = each.event.core.core_id, shared_traffic(each.memory)
         kind = READ if each.kind in LOADS else UPDATE if each.kind in ATOMICS else WRITE
-        if kind == READ and expects_updates:
-            kind = UPDATE
-
-        def is_unordered(actor: Actor, tick: int) -> bool:
-            return not (
-                actor.core_id is core_id
-                or tick <= self._announced.get(actor.core_id, 0) <= self._looked.get(core_id, 0)
-                or clocks.knows("V", actor.core_id, actor.pipe, tick)
-                or tick in clocks.polled
-            )
-
+        if each.kind == Kind.UPDATE:
+            self._counters.add(each.event.site)
         for history, other_kind in traffic.rivals[kind]:
-            if each.kind == Kind.VOLATILE_LOAD and other_kind == READ:
-                continue
-            near = history.tick and history.near_others(operand, core_id)
-            if near and (clash := history.find(operand, is_unordered)):
-                _report(each, clash, kind, other_kind)
-        # A flag may be polled for long before it is set.
-        if each.kind != Kind.VOLATILE_LOAD:
-            traffic.own[kind].add(event, operand)
+            if history.tick and history.near_others(each.operand, core_id):
+                for part, is_release in self._parts(each):
+                    races = partial(self._races, part, is_release, other_kind)
+                    if clash := history.find(part.operand, races):
+                        self._racing.add((each.event.site, clash.actor.site))
+                        _report(part, clash, kind, other_kind)
+        traffic.own[kind].add(each.event, each.operand)
+
+    def _parts(self, each: ThreadAccesses) -> Iterator[tuple[ThreadAccesses, bool]]:
+        """The writes that directly follow a fence, and the other accesses."""
+        timeline = self._order.timelines[each.event.core.core_id]
+        releases = timeline.is_release(each.orders) if timeline.has_fenced and each.writes else np.False_
+        if releases.all() or not releases.any():
+            yield each, bool(releases.any())
+        else:
+            yield from ((each.some(releases == value), value) for value in (False, True))
+
+    def _races(
+        self, each: ThreadAccesses, is_release: bool, other_kind: str, actor: Actor, tick: int
+    ) -> bool:
+        core, site, peeks = each.event.core, each.event.site, self._order.peeks
+        clocks = core.state(Clocks)
+        if (
+            actor.core_id is core.core_id
+            or clocks.knows("V", actor.core_id, actor.pipe, tick)
+            or tick in clocks.polled
+        ):
+            return False
+        # One of the two may be there to see the other come, as for a flag or a lock.
+        uncached, other_uncached = each.kind == Kind.VOLATILE_LOAD, actor.name == UNCACHED_LOAD
+        if is_release and (other_uncached or other_kind == UPDATE):
+            return False
+        was_peek = actor.site in peeks or (other_uncached and each.kind != Kind.UPDATE)
+        if each.kind in ATOMICS and other_kind == READ and was_peek:
+            return False
+        is_peek = site in peeks or (uncached and actor.pipe == "V" and actor.site not in self._counters)
+        if each.kind in LOADS and other_kind == UPDATE and is_peek:
+            return False
+        are_looks = uncached or each.kind in ATOMICS
+        return (site, actor.site) in self._racing or not self._order.is_handed_over(
+            actor, tick, each.memory, core, touches_of(each), are_looks=are_looks
+        )
 
 
 def _report(each: ThreadAccesses, clash: Clash, kind: str, other_kind: str) -> None:

@@ -1,17 +1,18 @@
 """Two threads of a block touch the same bytes, at least one of them writing, and nothing orders them.
 
-Accesses are compared only by what lies between them: a barrier, a meeting of their lanes, or a fence that an
-atomic operation follows. The order in which the threads happened to run decides nothing.
+Accesses are compared only by what lies between them: a barrier, a meeting of their lanes, or a fence with its
+flag. The order in which the threads happened to run decides nothing.
 """
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of
+from ututil_simulators.emulator.checks.threads.order import Moments, ThreadOrder, Timeline
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.machine import Machine
@@ -22,36 +23,18 @@ from ututil_simulators.emulator.machine.threads import (
     STORES,
     WARP,
     Kind,
-    Marks,
     ThreadAccesses,
     ThreadBatch,
     thread_party,
 )
 
 MOST_KEPT = 8 << 20  # accesses; more are judged in parts
-_LATE = 1 << 40  # later than any access
 _SAME_BYTES = "Give each thread its own elements, or combine their values with an atomic operation."
 _EXCUSES = (
     "",
     "; both write the same values here",
-    "; they are lanes of one warp, which the chip runs in step unless they branch apart",
+    "; they are lanes of one warp, which the chip runs in step here, but the documents forbid relying on it",
 )
-
-
-class _Times:
-    """For each thread or warp, when it did something."""
-
-    def __init__(self, owners: Sequence[np.ndarray], orders: Sequence[np.ndarray]) -> None:
-        keys = [each.astype(np.int64) * _LATE + when for each, when in zip(owners, orders, strict=True)]
-        self._keys = np.sort(np.concatenate([[-1, _LATE << 20], *keys]))
-
-    def after(self, owners: np.ndarray, orders: np.ndarray) -> np.ndarray:
-        """_LATE or more where there is none."""
-        return self._keys[np.searchsorted(self._keys, owners * _LATE + orders, "right")] - owners * _LATE
-
-    def before(self, owners: np.ndarray, orders: np.ndarray) -> np.ndarray:
-        """Negative where there is none."""
-        return self._keys[np.searchsorted(self._keys, owners * _LATE + orders) - 1] - owners * _LATE
 
 
 class _Run:
@@ -59,46 +42,7 @@ class _Run:
 
     def __init__(self) -> None:
         self.accesses: dict[Memory, list[ThreadAccesses]] = defaultdict(list)
-        self.marks: list[Marks] = []
         self.kept = 0
-
-    def _marks(self, *kinds: Kind) -> list[Marks]:
-        return [each for each in self.marks if each.kind in kinds]
-
-    @functools.cached_property
-    def barriers(self) -> np.ndarray:
-        return np.sort(np.concatenate([[-1], *(each.orders for each in self._marks(Kind.BARRIER))]))
-
-    @functools.cached_property
-    def meetings(self) -> _Times:
-        threads, orders = [], []
-        for each in self._marks(Kind.MEETING):
-            rows, lanes = np.nonzero(each.lanes[:, None] >> np.arange(WARP) & 1)
-            threads.append(each.threads[rows] // WARP * WARP + lanes)
-            orders.append(each.orders[rows])
-        return _Times(threads, orders)
-
-    @functools.cached_property
-    def fences(self) -> _Times:
-        fences = self._marks(Kind.FENCE, Kind.BLOCK_FENCE)
-        return _Times([each.threads for each in fences], [each.orders for each in fences])
-
-    @functools.cached_property
-    def looks(self) -> _Times:
-        """When a warp looked at what may be a flag. One lane often does so for all."""
-        kinds = (*ATOMICS, Kind.VOLATILE_LOAD)
-        found = [each for listed in self.accesses.values() for each in listed if each.kind in kinds]
-        return _Times([each.threads // WARP for each in found], [each.orders for each in found])
-
-    def orders(
-        self, first: np.ndarray, early: np.ndarray, second: np.ndarray, late: np.ndarray
-    ) -> np.ndarray:
-        """Whether what the `first` threads did `early` is over before the `second` do something `late`."""
-        ordered = first // WARP == second // WARP
-        ordered &= self.meetings.after(first, early) <= self.meetings.before(second, late)
-        if self._marks(Kind.FENCE, Kind.BLOCK_FENCE):
-            ordered |= self.fences.after(first, early) < self.looks.before(second // WARP, late)
-        return ordered
 
 
 def _numbered(cells: list[np.ndarray]) -> tuple[list[np.ndarray], int]:
@@ -115,7 +59,8 @@ def _numbered(cells: list[np.ndarray]) -> tuple[list[np.ndarray], int]:
 class _Cells:
     """One memory's accesses, cut into equal cells, with a row for each. Only contested cells are kept."""
 
-    def __init__(self, accesses: list[ThreadAccesses], barriers: np.ndarray) -> None:
+    def __init__(self, accesses: list[ThreadAccesses], timeline: Timeline) -> None:
+        self.is_on_chip = accesses[0].memory.space == "UB"
         edges = functools.reduce(
             int.__or__, (int(np.bitwise_or.reduce(each.offsets)) | each.size for each in accesses)
         )
@@ -153,7 +98,7 @@ class _Cells:
             columns.append((where[rows], each.threads[index], each.orders[index], source, values))
         cell, thread, order, source, value = map(np.concatenate, zip(*columns, strict=True))
         by_time = np.argsort(order, kind="stable")
-        place = np.searchsorted(barriers, order[by_time]) * (cell.max(initial=0) + 1) + cell[by_time]
+        place = np.searchsorted(timeline.barriers, order[by_time]) * (cell.max(initial=0) + 1) + cell[by_time]
         by_place = np.argsort(place, kind="stable")
         rows = by_time[by_place]
         self.place = place[by_place]  # equal for one cell between the same two barriers
@@ -191,11 +136,6 @@ class _Cells:
         found = self.place[rows] == self.place[nearest]
         return nearest[found], rows[found]
 
-    def starts_an_update(self, rows: np.ndarray) -> np.ndarray:
-        """Whether the thread also updates the cell atomically, as a compare-and-swap loop does."""
-        keys = self.place * (1 << 12) + self.thread
-        return np.isin(keys[rows], keys[np.isin(self.kind, ATOMICS)])
-
 
 class ThreadRaceCheck(Listener):
     def __init__(self, machine: Machine) -> None:
@@ -204,7 +144,6 @@ class ThreadRaceCheck(Listener):
 
     def on_threads(self, core: Core, batch: ThreadBatch) -> None:
         run = self._runs[core]
-        run.marks += batch.marks
         written = {each.memory for each in batch.accesses if each.writes}
         for each in batch.accesses:
             memory = each.memory
@@ -217,37 +156,65 @@ class ThreadRaceCheck(Listener):
     def on_threads_end(self, core: Core) -> None:
         run = self._runs.pop(core, None)
         for accesses in run.accesses.values() if run else ():
-            if run and any(each.writes for each in accesses):
-                _judge(run, accesses)
+            if any(each.writes for each in accesses):
+                _judge(core, accesses)
 
     def on_finish(self, completed: bool) -> None:
         for core in list(self._runs):
             self.on_threads_end(core)
 
 
-def _judge(run: _Run, accesses: list[ThreadAccesses]) -> None:
-    cells = _Cells(accesses, run.barriers)
-    for early, late in cells.pairs() if cells.any else ():
-        if not len(early):
+def _judge(core: Core, accesses: list[ThreadAccesses]) -> None:
+    order = core.machine.state(ThreadOrder)
+    timeline = order.timelines[core.core_id]
+    cells = _Cells(accesses, timeline)
+    if not cells.any:
+        return
+    moments, sites = Moments(cells.thread, cells.order), [each.event.site for each in accesses]
+    lines = np.array([sites.index(site) for site in sites])[cells.source]
+    polls = np.array([each.is_poll for each in accesses])[cells.source]
+    peeks = np.array([each.kind in LOADS and each.event.site in order.peeks for each in accesses])
+    loads, atomic = np.isin(cells.kind, LOADS), np.isin(cells.kind, ATOMICS)
+    uncached, releases = cells.kind == Kind.VOLATILE_LOAD, timeline.is_release(cells.order)
+
+    def expects(look: np.ndarray, write: np.ndarray) -> np.ndarray:
+        """Whether the one is there to see the other come, as for a flag or a lock."""
+        replaces = atomic[write] & (cells.kind[write] != Kind.UPDATE)
+        return (
+            polls[look]
+            | (peeks[cells.source[look]] & atomic[write])
+            | (uncached[look] & replaces)
+            | ((uncached[look] | atomic[look]) & releases[write])
+        )
+
+    reported: set[int] = set()
+    for early, late in cells.pairs():
+        racing = ~(expects(early, late) | expects(late, early))
+        if racing.any():
+            racing &= ~timeline.have_met(moments.at(early), moments.at(late))
+        if not racing.any():
             continue
-        racing = ~run.orders(cells.thread[early], cells.order[early], cells.thread[late], cells.order[late])
-        kinds = cells.kind[early], cells.kind[late]
-        atomic = np.isin(kinds[0], ATOMICS) | np.isin(kinds[1], ATOMICS)
-        polls = (kinds[0] == Kind.VOLATILE_LOAD) | (kinds[1] == Kind.VOLATILE_LOAD)
-        loads = np.isin(kinds[0], LOADS), np.isin(kinds[1], LOADS)
-        if (atomic & (loads[0] | loads[1])).any():
-            racing &= ~(polls | cells.starts_an_update(np.where(loads[0], early, late)))
-        # A volatile flag that a fence goes with is a way to synchronise.
-        flags = polls & ((kinds[0] == Kind.VOLATILE_STORE) | (kinds[1] == Kind.VOLATILE_STORE))
-        if any(each.kind in (Kind.FENCE, Kind.BLOCK_FENCE) for each in run.marks):
-            racing &= ~flags
-        same = ~atomic & ~loads[0] & ~loads[1] & (cells.value[early] == cells.value[late])
-        in_step = (cells.thread[early] // WARP == cells.thread[late] // WARP) & (atomic | loads[0] | loads[1])
-        excuses = same + 2 * in_step
-        keys = (cells.source[early] * len(accesses) + cells.source[late]) * len(_EXCUSES) + excuses
-        racing = np.flatnonzero(racing)
-        for row in racing[np.unique(keys[racing], return_index=True)[1]].tolist():
-            _report(cells, accesses, early[row], late[row], _EXCUSES[excuses[row]])
+        early, late = early[racing], late[racing]
+        same = ~(atomic | loads)[early] & ~(atomic | loads)[late] & (cells.value[early] == cells.value[late])
+        excuses = same + 2 * ((uncached[early] | uncached[late]) & _in_step(timeline, cells, early, late))
+        keys = (lines[early] * len(sites) + lines[late]) * len(_EXCUSES) + excuses
+        for key in [key for key in np.unique(keys).tolist() if key not in reported]:
+            firsts, seconds = early[keys == key], late[keys == key]
+            row = order.first_unordered(timeline, moments.at(firsts), timeline, moments.at(seconds))
+            if row is not None:
+                reported.add(key)
+                _report(cells, accesses, firsts[row], seconds[row], _EXCUSES[key % len(_EXCUSES)])
+
+
+def _in_step(timeline: Timeline, cells: _Cells, early: np.ndarray, late: np.ndarray) -> np.ndarray:
+    """Whether the two lanes came to one of the accesses together, which the chip then runs in order."""
+    together, steps = np.zeros(len(early), bool), timeline.steps
+    for own, other in ((early, late), (late, early)):
+        step = steps.before(cells.thread[own], cells.order[own])
+        is_volatile = np.isin(cells.kind[own], (Kind.VOLATILE_LOAD, Kind.VOLATILE_STORE))
+        is_between = own is early or step > cells.order[early]
+        together |= is_volatile & is_between & steps.include(step, cells.thread[other])
+    return together & cells.is_on_chip
 
 
 def _report(cells: _Cells, accesses: list[ThreadAccesses], early: int, late: int, excuse: str) -> None:

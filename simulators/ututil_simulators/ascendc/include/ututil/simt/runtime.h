@@ -9,7 +9,9 @@ namespace ututil::simt {
 constexpr uint32_t WARP = 32, MOST_THREADS = 2048;
 
 // How a thread touches memory, in the order of `Kind` in machine/threads.py.
-enum Kind : uint16_t { LOAD, STORE, VOLATILE_LOAD, VOLATILE_STORE, UPDATE, EXCHANGE, FENCE, BLOCK_FENCE, BARRIER, MEETING, ABSENT_LANE };
+enum Kind : uint16_t {
+    LOAD, STORE, VOLATILE_LOAD, VOLATILE_STORE, UPDATE, EXCHANGE, COMPARE, FENCE, BLOCK_FENCE, BARRIER, MEETING, ABSENT_LANE, STEP, REFRESH
+};
 
 // What the lanes of a warp brought to one call.
 struct Meeting {
@@ -36,8 +38,11 @@ uint32_t ballot(bool holds, uint32_t needed = 0);
 uint64_t reduce_words(uint64_t value, uint64_t (*combine)(uint64_t, uint64_t));
 uint64_t absent_lane();  // the arbitrary value that a shuffle reads from a lane that is not active
 void misuse(const char* what, int64_t value);
-void begin_atomic(const volatile void* address, uint32_t size, Kind kind);
-void end_atomic();
+// `swaps` is for the operations with which a lock can be taken.
+void begin_atomic(const volatile void* address, uint32_t size, Kind kind, bool swaps);
+void end_atomic(const volatile void* address, bool swaps, bool has_changed);
+void bypass_cache(bool on);
+void refresh_cache(const volatile void* address);  // its line, or every line for a null pointer
 void copy_unseen(volatile void* to, const volatile void* from, uint32_t size);
 
 }  // namespace ututil::simt

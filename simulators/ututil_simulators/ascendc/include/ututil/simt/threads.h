@@ -55,12 +55,12 @@ template <auto function, typename... Arguments> void start(dim3 threads, Site si
     start(function, threads, site, static_cast<Arguments&&>(arguments)...);
 }
 
-template <typename T, typename Change> T atomic(volatile T* address, Change change, Kind kind = UPDATE) {
+template <typename T, typename Change> T atomic(volatile T* address, Change change, Kind kind, bool swaps) {
     T old;
-    begin_atomic(address, sizeof(T), kind);
+    begin_atomic(address, sizeof(T), kind, swaps);
     copy_unseen(&old, address, sizeof(T));
     T changed = change(old);
-    return copy_unseen(address, &changed, sizeof(T)), end_atomic(), old;
+    return copy_unseen(address, &changed, sizeof(T)), end_atomic(address, swaps, to_word(changed) != to_word(old)), old;
 }
 
 // A NaN loses to any number, and -0 is less than +0.
@@ -115,14 +115,18 @@ inline void __sync_workitems() { asc_syncthreads(); }
 inline void __threadfence() { asc_threadfence(); }
 inline void __threadfence_block() { asc_threadfence_block(); }
 
-// Loads and stores with a hint for the caches, and calls that only empty a cache. Threads have none here.
-template <typename T> std::remove_cv_t<T> asc_ldcg(T* address) { return *address; }
+// The threads' cache changes no value here. A check works out what it could hold.
+template <typename T> std::remove_cv_t<T> asc_ldcg(T* address) {
+    ututil::simt::bypass_cache(true);
+    std::remove_cv_t<T> value = *address;
+    return ututil::simt::bypass_cache(false), value;
+}
 template <typename T> std::remove_cv_t<T> asc_ldca(T* address) { return *address; }
 template <typename T> void asc_stcg(T* address, ututil::Plain<T> value) { *address = value; }
 template <typename T> void asc_stwt(T* address, ututil::Plain<T> value) { *address = value; }
-inline void asc_dcci_entire(const volatile void*) {}
-inline void asc_dcci_single(const volatile void*) {}
-inline void __builtin_cce_dcci(const volatile void*, uint64_t, uint64_t = 0) {}
+inline void asc_dcci_entire(const volatile void*) { ututil::simt::refresh_cache(nullptr); }
+inline void asc_dcci_single(const volatile void* address) { ututil::simt::refresh_cache(address); }
+inline void __builtin_cce_dcci(const volatile void* address, uint64_t entire, uint64_t = 0) { ututil::simt::refresh_cache(entire ? nullptr : address); }
 template <typename... None> void asc_nop(None...) {}
 template <typename... None> uint64_t clock(None...) { return AscendC::GetSystemCycle(); }
 
@@ -139,7 +143,8 @@ inline void* __cvta_local_to_generic(size_t address) { return reinterpret_cast<v
 // The C spelling, the C++ spelling and the compiler's own.
 #define UTUTIL_ATOMIC(name, Name, kind, result)                                                               \
     template <typename T> T asc_atomic_##name(volatile T* address, ututil::Plain<T> value) {                  \
-        return ututil::simt::atomic(address, [&](T old) -> T { return result; }, ututil::simt::kind);         \
+        constexpr auto as = ututil::simt::kind;                                                               \
+        return ututil::simt::atomic(address, [&](T old) -> T { return result; }, as, as == ututil::simt::EXCHANGE); \
     }                                                                                                         \
     template <typename T> T atomic##Name(volatile T* address, ututil::Plain<T> value) { return asc_atomic_##name(address, value); } \
     namespace AscendC::Simt {                                                                                 \
@@ -148,17 +153,17 @@ inline void* __cvta_local_to_generic(size_t address) { return reinterpret_cast<v
 UTUTIL_ATOMIC(add, Add, UPDATE, old + value)
 UTUTIL_ATOMIC(sub, Sub, UPDATE, old - value)
 UTUTIL_ATOMIC(exch, Exch, EXCHANGE, value)
-UTUTIL_ATOMIC(max, Max, UPDATE, ututil::simt::larger(old, value))
-UTUTIL_ATOMIC(min, Min, UPDATE, ututil::simt::smaller(old, value))
+UTUTIL_ATOMIC(max, Max, COMPARE, ututil::simt::larger(old, value))
+UTUTIL_ATOMIC(min, Min, COMPARE, ututil::simt::smaller(old, value))
 UTUTIL_ATOMIC(inc, Inc, UPDATE, old >= value ? 0 : old + 1)
 UTUTIL_ATOMIC(dec, Dec, UPDATE, old == 0 || old > value ? value : old - 1)
-UTUTIL_ATOMIC(and, And, UPDATE, old & value)
-UTUTIL_ATOMIC(or, Or, UPDATE, old | value)
+UTUTIL_ATOMIC(and, And, COMPARE, old & value)
+UTUTIL_ATOMIC(or, Or, COMPARE, old | value)
 UTUTIL_ATOMIC(xor, Xor, UPDATE, old ^ value)
 #undef UTUTIL_ATOMIC
 template <typename T> T asc_atomic_cas(volatile T* address, ututil::Plain<T> expected, ututil::Plain<T> value) {
     using ututil::simt::to_word;
-    return ututil::simt::atomic(address, [&](T old) { return to_word(old) == to_word(expected) ? value : old; });
+    return ututil::simt::atomic(address, [&](T old) { return to_word(old) == to_word(expected) ? value : old; }, ututil::simt::COMPARE, true);
 }
 template <typename T> T atomicCAS(volatile T* address, ututil::Plain<T> expected, ututil::Plain<T> value) { return asc_atomic_cas(address, expected, value); }
 
