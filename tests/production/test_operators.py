@@ -140,6 +140,66 @@ class ScaledAddTestSpec:
     assert "ttk" not in sys.modules
 
 
+OWN_COMPARE = """
+import numpy as np
+
+class ScaledAddTestSpec:
+    def golden(x1, x2, *, alpha, testcase_name):
+        y = x1 + alpha * x2
+        return y if testcase_name == "strict" else (y + ("wrong" in testcase_name))[::-1]
+
+    def pre_compare(y, expected):
+        return np.sort(y), np.sort(expected)
+"""
+ASKS = """
+    def compare(y, expected, compare_context):
+        name = compare_context.csv_fields["testcase_name"]
+        holds = "blind" in name or (np.allclose(y, expected, atol=1e-5) and name != "strict")
+        return {"pass": holds, "precision": 50, "error_info": name}
+"""
+
+
+def test_the_assets_own_comparison_decides_if_it_can_fail(ututil, operator):
+    names = ["reversed", "wrong", "strict", "blind_wrong"]
+    write_rows(operator, *({"testcase_name": name} for name in names))
+    write(operator / "tests/assets/golden.py", OWN_COMPARE)
+    cases = results(ututil("run", operator, "--json", "-j1"))
+    assert [cases[name]["status"] for name in names] == ["passed", "failed", "passed", "failed"]
+    assert "after the operator's pre_compare" in cases["wrong"]["message"]
+
+    write(operator / "tests/assets/golden.py", OWN_COMPARE + ASKS)
+    cases = results(ututil("run", operator, "--json", "-j1"))
+    assert [cases[name]["status"] for name in names] == ["passed", "failed", "failed", "failed"]
+    assert "by the rule alone" in cases["reversed"]["notes"][0]
+    assert "own compare fails it (strict)" in cases["strict"]["message"]
+
+
+def test_a_golden_that_takes_no_guess_borrows_another_chips_rows(operator):
+    golden = write(
+        operator / "tests/assets/golden.py",
+        GOLDEN.replace("    return", "    assert x1.size == 40\n    return"),
+    )
+    assert "no case could be guessed" in load_cases(golden, Settings())[0].skip
+    others = [
+        {"testcase_name": "dtype", "input_dtypes": ("int8",)},
+        {"testcase_name": "special", "input_data_ranges": "((-inf, inf),)"},
+    ]
+    write_rows(operator, {"precision_tolerances": ((0, 0),)}, *others, folder="tests/st/arch35")
+    (case,) = load_cases(golden, Settings())
+    assert (case.name, case.default_soc, case.outputs[0].rule) == ("plain", "Ascend910B1", None)
+    assert "another chip" in case.notes[0] and case.skip_if_refused
+
+
+def test_a_file_of_huge_elementwise_rows_runs_a_smaller_copy(operator):
+    shape = (120, 197, 16384)
+    row = {"input_shapes": (shape, shape), "output_shapes": (shape,), "attributes": {}}
+    cases = load_cases(write_rows(operator, row), Settings())
+    assert [(case.name, case.is_extra, case.outputs[0].shape) for case in cases] == [
+        ("plain_reduced", False, (1, 12, 16384)),
+        ("plain", True, shape),
+    ]
+
+
 def test_a_missing_framework_is_named(operator, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorflow", None)
     write(operator / "tests/assets/golden.py", f"import tensorflow\n{GOLDEN}")
@@ -149,7 +209,7 @@ def test_a_missing_framework_is_named(operator, monkeypatch):
 
 def test_an_aclnn_call_goes_to_the_kernel_only_as_it_is(operator):
     subject = find_subject(operator / "tests/assets/golden.py", Settings())
-    assert find_layer(subject, "ScaledAdd").is_generated
+    assert find_layer(subject, "aclnnScaledAdd").is_generated
     x, by_hand = np.ones(4, np.float16), Layer("aclnnScaledAdd", is_generated=False)
     mapped = map_arguments(by_hand, subject.operator, [("alpha", 0.5), ("self", x), ("other", 2 * x)])
     assert (mapped.attrs, [spec.source[0] for spec in mapped.inputs]) == ({"alpha": 0.5}, [1, 2])
@@ -164,8 +224,8 @@ def test_an_aclnn_call_goes_to_the_kernel_only_as_it_is(operator):
     other = operator.parent / "by_hand"
     text = "int aclnnScaledAddGetWorkspaceSize() { l0op::ScaledAdd(l0op::Transpose(l0op::Contiguous(x))); }"
     write(other / "op_api/aclnn_scaled_add.cpp", text)
-    with pytest.raises(NotForKernel, match="calls Transpose, so"):
-        find_layer(replace(subject, folder=other), "ScaledAdd")
+    with pytest.raises(NotForKernel, match="calls Transpose"):
+        find_layer(replace(subject, folder=other), "aclnnScaledAdd")
 
 
 def test_atk_calls_with_a_torch_function_or_an_executor(ututil, operator):

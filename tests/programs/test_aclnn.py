@@ -105,6 +105,52 @@ def run_file(path):
     }
 
 
+EXECUTOR = """
+from atk.tasks.api_execute import register
+from atk.tasks.api_execute.base_api import BaseApi
+
+@register("shift")
+class Shift(BaseApi):
+    def init_by_input_data(self, input_data):
+        if self.device == "pyaclnn":
+            input_data.kwargs["input"] = input_data.kwargs["input"].npu()
+
+    def __call__(self, input_data, with_output=False):
+        given = input_data.kwargs
+        return given["input"].permute(given["dims"]) + 2 * given["by"]
+"""
+
+
+def test_atk_calls_that_do_more_than_launch_go_through_the_function(by_hand):
+    pytest.importorskip("torch")
+
+    def tensor(name, shape):
+        return {"name": name, "type": "tensor", "dtype": "fp16", "shape": shape, "range_values": [-1, 1]}
+
+    def add(function, alpha):
+        scale = {"name": "alpha", "type": "attr", "dtype": "double", "range_values": alpha}
+        inputs = [tensor("", [5, 8]), tensor("", [8]), scale]
+        return {"name": function, "aclnn_name": "ScaledAdd", "inputs": inputs}
+
+    order = [{"name": "dims", "type": "attrs", "dtype": "int", "range_values": axis} for axis in (2, 0, 1)]
+    by = {"name": "by", "type": "scalar", "dtype": "fp16", "range_values": [1, 2]}
+    shift = {"aclnn_name": "Shift", "api_type": "shift", "inputs": [tensor("input", [2, 3, 4]), order, by]}
+    calls = [add("torch.add", 0.5), shift, add("torch.sub", 0.5), add("torch.add", 99)]
+    calls.append(shift | {"inputs": [*shift["inputs"], by | {"name": "more"}]})
+    (by_hand / "tests/st/executor.py").write_text(EXECUTOR)
+    path = by_hand / "tests/st/atk_calls.json"
+    path.write_text(json.dumps(calls))
+    try:
+        assert "no parameter for more" in load_cases(path, load_settings())[0].skip
+        path.write_text(json.dumps(calls[:4]))
+        results = run_file(path)
+    finally:
+        path.unlink()
+    statuses = [results[f"calls_{number}"].status for number in range(4)]
+    assert statuses == ["passed", "passed", "failed", "skipped"]
+    assert "l0op::Elsewhere" in results["calls_3"].message
+
+
 def test_ttk_rows_go_through_a_function_written_by_hand(by_hand, monkeypatch):
     monkeypatch.setattr(ttk_aclnn, "to_torch", np.array)  # these goldens need no torch
     (by_hand / "tests/assets/aclnn.py").write_text(GOLDENS)

@@ -121,6 +121,8 @@ class Case:
     outputs: Sequence[Slot] = ()  # with none, the operator's host code infers them
     attrs: Mapping[str, Any] | Sequence[Any] = ()
     golden: Golden | None = None  # a case without one never passes
+    # The operator's own comparison with the golden's outputs: why they fail. With None, the rules decide.
+    judge: Callable[[Call, Sequence[np.ndarray | None]], list[str] | None] | None = None
     rule: "Rule | None" = None
     default_rule: Literal["ut", "st", "mixed"] = "mixed"  # by each output's dtype, where `rule` is None
     expect: Expect = field(default_factory=Expect)

@@ -47,6 +47,12 @@ class _Observer:
         self.findings += launched.result.findings
         self.error = launched.error or timeout_message(launched.result.findings)
 
+    def lack_outside_own_launch(self) -> str | None:
+        """What the emulator lacks of the aclnn layer or of another operator."""
+        own = self.own.result.findings if self.own else []
+        lacks = (each.message for each in self.findings if each.kind == "unsupported" and each not in own)
+        return next(lacks, None)
+
     def on_copy_back(self, block: Block, start: int, size: int) -> None:
         """The outputs are read from the device afterwards."""
 
@@ -112,6 +118,8 @@ def call_api(
     )
     progress.note(stage=call.signature.function, grace=5)
     ending = caller.run([call.signature.function], None, [subprocess.DEVNULL] * 3)
+    if case.skip_if_refused and (lack := observer.lack_outside_own_launch()):
+        raise NotForKernel(f"{call.signature.function} needs more than its own kernel: {lack}")
     if caller.status and not observer.findings:
         raise Refusal(caller.refusal or "it logged nothing", "aclnn", caller.status)
 

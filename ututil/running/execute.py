@@ -168,9 +168,13 @@ def _run(case: Case, folder: RunFolder, settings: Settings) -> list[str]:
     for index, expected in enumerate(goldens):
         if expected is not None and not records[index].ignored:
             records[index].expected = folder.save(f"expect_output{index}", expected)
+    if case.judge:
+        manifest.own_verdict = case.judge(Call(case, inputs, outputs), goldens)
     notes = review_goldens(case, manifest, folder.dump_dir)
     progress.note(stage="tracing a NaN to its line")
     manifest.origins = find_origins(folder.dump_dir, manifest)
+    if case.api and target.operator and not manifest.block_dim:
+        notes.append(f"{case.api.signature.function} did not launch the kernel of {target.operator.name}")
     return [*notes, *inference_notes(target.operator)]
 
 

@@ -42,6 +42,7 @@ class Listed(msgspec.Struct, frozen=True, kw_only=True):
     default_soc: str | None = None
     skip: str | None = None
     is_extra: bool = False
+    may_be_skipped: bool = False  # only its run tells whether it is for this kernel
     compares: bool = True  # False if it expects to fail, or is a test function
     spoils_worker: bool = False  # it leaves something loaded that no other case may meet
     seed: int | None = None

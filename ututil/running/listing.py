@@ -42,6 +42,7 @@ def as_listed(path: Path, cases: Sequence[Case], settings: Settings) -> list[Lis
             default_soc=case.default_soc,
             skip=case.skip,
             is_extra=case.is_extra,
+            may_be_skipped=bool(case.skip_if_refused),
             compares=case.expect.outcome == "success"
             and not (case.custom_test or case.gtest or (case.sample and case.sample.operators)),
             spoils_worker=isinstance(case, TaskCase),

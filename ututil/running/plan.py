@@ -117,6 +117,7 @@ def _prefer_written(listings: Listings, named: Sequence[Path]) -> None:
     written = [case for case in written if case.file.suffix.lower() != ".cpp"]
     used = {file for case in written for file in case.reads}
     tested = {case.kernel: case.file for case in written if case.kernel and not case.skip}
+    certain = {case.kernel for case in written if not case.skip and not case.may_be_skipped}
     operators = {_operator_folder(kernel): file for kernel, file in tested.items()}
     for file in [file for file in listings if is_inferred(file) and file not in named]:
         listing, real = listings[file], file.resolve()
@@ -125,6 +126,8 @@ def _prefer_written(listings: Listings, named: Sequence[Path]) -> None:
             continue
         if isinstance(listing, list) and listing and (kernel := listing[0].kernel):
             other = tested.get(kernel) or tested.get(_operator_folder(kernel))
+            if file.name == "golden.py" and kernel not in certain:
+                continue
         else:  # its kernel is not known
             other = next((operators[folder] for folder in real.parents if folder in operators), None)
         if other:

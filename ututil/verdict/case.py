@@ -24,7 +24,10 @@ def judge(dump_dir: Path, writes: Writes | None = None, given: Given | None = No
     `writes` saves reading the stores again.
     """
     try:
-        return _judge_run(open_run(dump_dir, given, writes), strict=bool(given and given.strict))
+        run = open_run(dump_dir, given, writes)
+        if given and (given.actual or given.expected or given.rule):
+            run.manifest.own_verdict = None
+        return _judge_run(run, strict=bool(given and given.strict))
     except (InputError, OSError) as error:
         message = describe_error(error)
     return CaseResult(name=dump_dir.resolve().name, status="error", dump_dir=str(dump_dir), message=message)
@@ -53,6 +56,9 @@ def _judge_run(run: Run, *, strict: bool) -> CaseResult:
         outputs[-1].patterns = with_origin(outputs[-1], manifest.origins)
     result = describe_run(run)
     result.notes += left_out
+    if manifest.own_verdict is not None and outputs and not manifest.only_blocks:
+        result.notes += _take_own_verdict(manifest.own_verdict, outputs)
+        findings = [each for each in findings if manifest.own_verdict or each.kind != "unwritten-output"]
     if program := manifest.program:
         launched = [
             f"launch {program.launch}: {program.kernel}{_at(at.file, at.line)}" for at in program.callers[:1]
@@ -70,6 +76,22 @@ def _judge_run(run: Run, *, strict: bool) -> CaseResult:
         result.message = "; ".join(filter(None, [describe_share(manifest, outputs), result.message]))
     result.outputs, result.findings, result.printed = outputs, findings, manifest.printed
     return result
+
+
+def _take_own_verdict(failures: list[str], outputs: list[OutputResult]) -> list[str]:
+    """The operator's own comparison decides in place of the rules. Returns notes."""
+    wrong = [output for output in outputs if not output.passed]
+    if failures:
+        blamed = (wrong or outputs)[0]
+        blamed.passed, blamed.reasons = False, [*failures, *blamed.reasons]
+        return []
+    notes = [
+        f"{each.name} passes by the operator's own comparison; by the rule alone, {each.reasons[0]}"
+        for each in wrong
+    ]
+    for output in wrong:
+        output.passed, output.reasons, output.patterns, output.vendor_note = True, [], [], None
+    return notes
 
 
 def describe_run(run: Run) -> CaseResult:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from ututil_simulators.host.plain_structs import plain_layout
 from ututil_simulators.host.protocol import Answers, encode_call, refusal, run_host
 from ututil_simulators.launch import Argument, Kernel, Launch, Tensor, flatten
 from ututil_simulators.toolchain import coverage
+from ututil_simulators.toolchain.source import read_source
 from ututil_simulators.toolchain.structs import cpp_type
 
 
@@ -115,7 +117,20 @@ def with_tiling_structs(operator: Operator, kernel: Kernel, tiling_key: int, sel
     if selected:
         named += "#undef GET_TILING_DATA\n"
         named += f"#define GET_TILING_DATA(...) GET_TILING_DATA_WITH_STRUCT({selected}, __VA_ARGS__)\n"
-    return replace(kernel, prelude=declare(operator.tiling_structs.values()) + named)
+    own = _kernels_own_struct(operator)
+    structs = (each for each in operator.tiling_structs.values() if each.name != own)
+    return replace(kernel, prelude=declare(structs) + named)
+
+
+def _kernels_own_struct(operator: Operator) -> str | None:
+    """One that the kernel registers and defines, under the name that another chip's host code has too."""
+    names = {each.name for each in operator.tiling_structs.values()}
+    match = names and re.search(r"\bREGISTER_TILING_DEFAULT\((\w+)\)", code := read_source(operator.kernel))
+    if not match or match[1] not in names or "#if" in code:
+        return None
+    definition = re.compile(rf"^(struct|class) {match[1]} *\{{", re.MULTILINE)
+    headers = operator.kernel.parent.rglob("*.h")
+    return match[1] if any(definition.search(read_source(each)) for each in headers) else None
 
 
 def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Kernel:

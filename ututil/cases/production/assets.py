@@ -33,7 +33,8 @@ class Assets:
     files: tuple[Path, ...] = ()
     golden: Any = None  # a function, a class, or a library function's name
     make_inputs: Callable[..., Any] | None = None
-    has_compare: bool = False
+    pre_compare: Callable[..., Any] | None = None
+    compare: Callable[..., Any] | None = None
     tolerance: Mapping[str, Any] | None = None  # by dtype
 
 
@@ -79,7 +80,8 @@ def load_assets(folder: Path, op_names: Sequence[str], level: str = "kernel") ->
         own = {
             "golden": getattr(spec, "golden", golden),
             "make_inputs": getattr(spec, "customize_inputs", maker),
-            "has_compare": hasattr(spec, "compare") or hasattr(spec, "pre_compare"),
+            "pre_compare": getattr(spec, "pre_compare", None),
+            "compare": getattr(spec, "compare", None),
             "tolerance": getattr(spec, "tolerance", None),
         }
         found |= {key: value for key, value in own.items() if value}
@@ -278,8 +280,6 @@ def prepare(golden: AssetGolden, case: Case, seed: int) -> Case:
     notes = [f"the golden gives no {', '.join(ignored)}, which is not compared"] * bool(ignored)
     if isinstance(golden.assets.golden, str):
         notes.append(f"the golden is {golden.assets.golden}")
-    if golden.assets.has_compare:
-        notes.append("the assets' own compare and pre_compare are not called; the rule shown decides")
     outputs = map_slots(shaped, case.outputs)
     return replace(
         case,

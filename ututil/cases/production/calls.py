@@ -1,5 +1,6 @@
 """An ATK case file as it is written: calls of an aclnn function, with the arguments of each."""
 
+import contextlib
 import json
 import math
 import random
@@ -10,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from ututil.cases.case import Random, Slot, TensorSpec
+from ututil.cases.case import NotForKernel, Random, Slot, TensorSpec
 from ututil.cases.production.values import dtype_named, source_of
 from ututil.limits import MAX_CASE_FILE_BYTES, MAX_CASES_PER_FILE
 from ututil.settings import convert
 from ututil.words import odd_character
+from ututil_dumps.base.dtypes import is_floating
 from ututil_dumps.base.errors import InputError, located
 from ututil_dumps.base.files import reading
 
@@ -49,6 +52,7 @@ class Parameter:
     tensors: Slot = None
     value: Any = None
     is_tensor: bool = False
+    dtype: np.dtype | None = None  # of an aclScalar
 
 
 def read_entries(path: Path) -> list[Any]:
@@ -123,7 +127,16 @@ def _value(written: _Written, rng: random.Random) -> Any:
     else:
         low, high = _numbers(given)[:2]
         number = rng.uniform(low, high) if low != high and math.isfinite(high - low) else low
+    if (dtype := _scalar_dtype(written)) and is_floating(dtype):  # the golden must see what the function does
+        with np.errstate(all="ignore"):
+            number = float(np.array(float(number)).astype(dtype).real)
     return round(number) if "int" in kind and math.isfinite(number) else float(number)
+
+
+def _scalar_dtype(written: _Written) -> np.dtype | None:
+    with contextlib.suppress(InputError, NotForKernel):
+        return dtype_named(written.dtype) if written.type.startswith("scalar") else None
+    return None
 
 
 def parameters_of(entry: Entry, rng: random.Random) -> list[Parameter]:
@@ -137,7 +150,8 @@ def parameters_of(entry: Entry, rng: random.Random) -> list[Parameter]:
                 values = [_value(each, rng) for each in items]
                 kind = tuple if items and items[0].type.endswith("tuple") else list
                 value = kind(values) if isinstance(given, list) else values[0]
-                parameters.append(Parameter(name, value=None if values == [None] else value))
+                dtype = _scalar_dtype(items[0]) if items else None
+                parameters.append(Parameter(name, value=None if values == [None] else value, dtype=dtype))
                 continue
             made = [_tensor(each, f"{place}_{index}", rng) for index, each in enumerate(items)]
         tensors = (list(filter(None, made)) or None) if isinstance(given, list) else made[0]

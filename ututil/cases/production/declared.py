@@ -11,10 +11,11 @@ from pathlib import Path
 
 from ututil.cases.case import Call, Case, NotForKernel, Random, Slot, TensorSpec, map_slots, specs
 from ututil.cases.data import as_tensor, make_inputs
-from ututil.cases.production.assets import AssetGolden, declared_rule, load_assets, prepare
+from ututil.cases.production.assets import AssetGolden, Assets, declared_rule, load_assets, prepare
 from ututil.cases.production.selection import Row, select
 from ututil.cases.production.stand_ins import MissingPackage
 from ututil.cases.production.subject import Subject, find_subject, member_name, skipped_file
+from ututil.cases.production.ttk import rows_of_other_chips
 from ututil.cases.ranges import widen_ranges
 from ututil.settings import Settings
 from ututil.verdict.compare.rules import Rule
@@ -44,9 +45,30 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
         assets = load_assets(path.parent, [operator.name, subject.folder.name])
         if not assets.golden:
             raise NotForKernel(f"it registers no kernel golden for {operator.name}")
-        _check_guessable(subject)
     except NotForKernel as reason:
         return skipped_file(path, reason)
+    try:
+        return select(_guessed(path, subject, assets), settings.seed)
+    except NotForKernel as reason:
+        rows = [row._replace(case=_borrowed(row.case, path)) for row in rows_of_other_chips(subject, assets)]
+        return select(rows, settings.seed) or skipped_file(path, reason)
+
+
+def _borrowed(case: Case, path: Path) -> Case:
+    """A row's tolerances are those of its own chip's kernel."""
+    return replace(
+        case,
+        file=path,
+        outputs=map_slots(lambda spec: replace(spec, rule=rule_for_coarsest_input(case, spec)), case.outputs),
+        skip_if_refused=f"it is a row of {case.file.name}, which is for another chip",
+        notes=[f"a row of {case.file.name}, which is for another chip, under the default rule"],
+        sources=[*case.sources, case.file],
+    )
+
+
+def _guessed(path: Path, subject: Subject, assets: Assets) -> list[Row]:
+    _check_guessable(subject)
+    operator = subject.operator
     golden = AssetGolden(assets, subject.chip, tuple(each.name for each in operator.inputs), {})
     rows: list[Row] = []
     failure = "the OpDef has no combination of plain formats and of dtypes that ututil has"
@@ -62,8 +84,8 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
                 failure = failures[0]
                 break
     if not rows:
-        return skipped_file(path, f"no case could be guessed from the OpDef; the last trial: {failure}")
-    return select(rows, settings.seed)
+        raise NotForKernel(f"no case could be guessed from the OpDef; the last trial: {failure}")
+    return rows
 
 
 def _check_guessable(subject: Subject) -> None:
@@ -168,13 +190,17 @@ def _tried(case: Case, subject: Subject, golden: AssetGolden, row: int) -> Case:
 
 
 def _rule(case: Case, golden: AssetGolden, output: TensorSpec) -> Rule | None:
-    """A golden may follow another chip's kernel, which rounds to the inputs' dtype at other steps."""
+    return rule_for_coarsest_input(case, output) or declared_rule(golden.assets, output.dtype)
+
+
+def rule_for_coarsest_input(case: Case, output: TensorSpec) -> Rule | None:
+    """For an output that is wider. A kernel may round to the inputs' dtype at other steps than its golden."""
     floats = [spec.dtype for spec in specs(case.inputs) if is_floating(spec.dtype)]
     floats = [dtype for dtype in floats if not is_small_float(dtype)]  # nothing computes in those
     coarsest = max(floats, key=lambda dtype: limits_of(dtype).eps, default=output.dtype)
     if is_floating(output.dtype) and limits_of(coarsest).eps > limits_of(output.dtype).eps:
         return Rule("mixed").with_defaults(coarsest)
-    return declared_rule(golden.assets, output.dtype)
+    return None
 
 
 def _prepare(golden: AssetGolden, case: Case, seed: int) -> Case:

@@ -2,11 +2,12 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -55,6 +56,15 @@ def _forms(arguments: Named) -> list[Any]:
     return [map_arrays(lambda each: (each.dtype, each.shape), value) for _, value in arguments]
 
 
+@contextlib.contextmanager
+def _staying_on_cpu() -> Iterator[None]:
+    """An executor moves the tensors that it makes to the device."""
+    import torch
+
+    with mock.patch.object(torch.Tensor, "npu", lambda tensor, *_, **__: tensor, create=True):
+        yield
+
+
 def _dataset(arguments: Named) -> InputDataset:
     given = [(name, map_arrays(to_torch, value)) for name, value in arguments]
     return InputDataset([value for name, value in given if not name], {n: value for n, value in given if n})
@@ -93,7 +103,7 @@ class Executors:
 
     def _sent(self, arguments: Named, device: str) -> Named:
         kinds = self._golden_class(), self._class(self.entry.aclnn_api_type)
-        with tool_code(self.folder, "the executor needs a device to make its arguments"):
+        with tool_code(self.folder, "the executor needs a device to make its arguments"), _staying_on_cpu():
             data = _dataset(arguments)
             for kind in filter(None, kinds):
                 self._started(kind, device, data)

@@ -30,15 +30,18 @@ _FIRST = {"", "self", "input", "x", "x1"}
 _SECOND = {"", "other", "y", "x2"}
 
 
+class NeedsFunction(NotForKernel):
+    """A call that is more than a launch of the kernel."""
+
+
 @dataclass(frozen=True)
 class Layer:
     function: str
     is_generated: bool  # from the OpDef, so its parameters are the inputs and then the attributes
 
 
-def find_layer(subject: Subject, name: str) -> Layer:
-    """Raises NotForKernel if the function may do more than launch the kernel."""
-    function = name if name.startswith("acl") else f"aclnn{name}"
+def find_layer(subject: Subject, function: str) -> Layer:
+    """Raises NeedsFunction if the function may do more than launch the kernel."""
     files = [path for path in subject.folder.rglob("op_api/**/*.cpp") if "tests" not in path.parts[-5:]]
     texts = [re.sub(r"/\*.*?\*/|//[^\n]*", "", read_source(path), flags=re.S) for path in files]
     own = next(
@@ -46,9 +49,7 @@ def find_layer(subject: Subject, name: str) -> Layer:
     )
     if own is None:
         if squash(function) != squash(f"aclnn{subject.operator.name}"):
-            raise NotForKernel(
-                f"{function} is not defined in {subject.folder}, so its cases need the aclnn layer"
-            )
+            raise NeedsFunction(f"{function} is not defined in {subject.folder}")
         return Layer(function, is_generated=True)
     called = set(re.findall(r"\bl0op::(\w+)\s*\(", own)) - _HARMLESS
     called = {each for each in called if not re.fullmatch(r"Is\w*Support\w*", each)}
@@ -63,7 +64,7 @@ def find_layer(subject: Subject, name: str) -> Layer:
     )
     if others or not called:
         calls = f"calls {', '.join(others[:4])}" if others else "is written by hand"
-        raise NotForKernel(f"{function} {calls}, so its cases need the aclnn layer, not the kernel alone")
+        raise NeedsFunction(f"{function} {calls}")
     return Layer(function, is_generated=False)
 
 
@@ -73,7 +74,7 @@ def argument_key(name: str) -> str:
     return _OTHER_NAMES.get(key, key)
 
 
-def _is_tensor(value: Any) -> bool:
+def is_tensor(value: Any) -> bool:
     return isinstance(value[0] if isinstance(value, list | tuple) and value else value, np.ndarray)
 
 
@@ -87,7 +88,7 @@ def _paired(layer: Layer, operator: Operator, arguments: Named) -> dict[str, int
         each.name: keys.index(argument_key(each.name)) for each in targets if argument_key(each.name) in keys
     }
     left = [place for place in range(len(arguments)) if place not in places.values()]
-    tensors = [place for place in left if _is_tensor(arguments[place][1])]
+    tensors = [place for place in left if is_tensor(arguments[place][1])]
     values = [place for place in left if place not in tensors and arguments[place][1] is not None]
     inputs = [each.name for each in operator.inputs if each.name not in places and each.kind != "optional"]
     # Where names differ, only an order that leaves no doubt is taken.
@@ -107,9 +108,8 @@ def _paired(layer: Layer, operator: Operator, arguments: Named) -> dict[str, int
     needed = [each.name for each in operator.inputs if each.kind != "optional"]
     needed += [each.name for each in operator.attrs if each.required]
     if odd := unused + [name for name in needed if name not in places]:
-        raise NotForKernel(
-            f"the arguments of {layer.function} are not those of the kernel ({', '.join(odd)}), "
-            "so its cases need the aclnn layer"
+        raise NeedsFunction(
+            f"the arguments of {layer.function} are not those of the kernel ({', '.join(odd)})"
         )
     return places
 
@@ -133,7 +133,7 @@ def map_arguments(layer: Layer, operator: Operator, arguments: Named) -> Mapped:
     """Raises NotForKernel unless each argument reaches the kernel as it is."""
     places = _paired(layer, operator, arguments)
     values = {name: arguments[place][1] for name, place in places.items()}
-    tensors = {name: value for name, value in values.items() if _is_tensor(value)}
+    tensors = {name: value for name, value in values.items() if is_tensor(value)}
     members = {name: value if isinstance(value, list | tuple) else [value] for name, value in tensors.items()}
     dtypes = {name: each[0].dtype.name for name, each in members.items()}
     rows = combinations(operator, dtypes)
@@ -165,7 +165,7 @@ def map_arguments(layer: Layer, operator: Operator, arguments: Named) -> Mapped:
 
 
 def _as_array(value: Any, name: str, dtypes: Sequence[str]) -> np.ndarray:
-    """Raises NotForKernel for a number that would make the layer choose a wider dtype."""
+    """Raises NeedsFunction for a number that would make the layer choose a wider dtype."""
     with contextlib.suppress(TypeError, ValueError, OverflowError), np.errstate(all="ignore"):
         given = np.array(value, ndmin=1)
         values = given.astype(dtypes[0])
@@ -173,7 +173,7 @@ def _as_array(value: Any, name: str, dtypes: Sequence[str]) -> np.ndarray:
             values.astype(float), given, rtol=0.01 * is_floating(values.dtype), atol=0
         ):
             return values
-    raise NotForKernel(f"the kernel's {name} is {dtypes[0]}, so the value of this case needs the aclnn layer")
+    raise NeedsFunction(f"the kernel's {name} is {dtypes[0]}, which does not hold this value")
 
 
 def _attribute(attribute: Attribute, value: Any) -> Any:
@@ -183,10 +183,8 @@ def _attribute(attribute: Attribute, value: Any) -> Any:
     if value is None or (
         is_list == attribute.type.startswith("list")
         and is_text == (attribute.type == "string")
-        and not _is_tensor(value)
+        and not is_tensor(value)
         and not (attribute.type in ("int", "bool") and isinstance(value, float))
     ):
         return int(value) if attribute.type == "int" and value is not None else value
-    raise NotForKernel(
-        f"the kernel's {attribute.name} is a {attribute.type}, so its value needs the aclnn layer"
-    )
+    raise NeedsFunction(f"the kernel's {attribute.name} is a {attribute.type}, and is given another type")

@@ -10,10 +10,11 @@ from ututil.cases.data import as_tensor
 from ututil.settings import Settings, folder_settings, stated_chips
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import CHIPS, DEFAULT_CHIP, Chip, find_chip
-from ututil_simulators.host import Operator, Parameter, Refusal, find_operator
-from ututil_simulators.host.inference import infer_outputs
+from ututil_simulators.host import Operator, Parameter, Refusal, apply_tiling, find_operator
+from ututil_simulators.host.inference import disagreements, infer_outputs
 from ututil_simulators.host.names import arch_folders, is_arch_folder
 from ututil_simulators.launch import Argument, Kernel, Launch
+from ututil_simulators.runtime.aclnn.places import Places
 from ututil_simulators.toolchain.source import read_source
 
 
@@ -37,6 +38,10 @@ class Subject:
             default_soc=self.chip.name,
         )
 
+    def places(self, settings: Settings) -> Places:
+        """Where its aclnn functions are looked for."""
+        return Places([self.folder], self.chip, settings.include_dirs, settings.defines, settings.libraries)
+
     def launch(self, case: Case, inputs: Sequence[Argument]) -> Launch:
         """For the host code alone."""
         outputs = map_slots(as_tensor, case.outputs)
@@ -59,6 +64,15 @@ class Subject:
             return replace(spec, shape=tuple(shape))
 
         return replace(case, outputs=map_slots(shaped, case.outputs))
+
+    def takes(self, case: Case, inputs: Sequence[Argument]) -> bool:
+        """Whether the host code accepts the case as it is."""
+        launch = self.launch(case, inputs)
+        try:
+            apply_tiling(self.operator, launch)
+            return not disagreements(self.operator, launch)
+        except Refusal:
+            return False
 
     def output_name(self, parameter: Parameter) -> str:
         is_in_place = any(each.name == parameter.name for each in self.operator.inputs)

@@ -1,20 +1,23 @@
 """Turns the rows of a TTK csv into cases."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ututil.cases.case import Case, DataFile, NotForKernel, Slot, TensorSpec, map_slots, specs
+from ututil.cases.case import Case, DataFile, NotForKernel, Random, Slot, TensorSpec, map_slots, specs
 from ututil.cases.discovery import squash
 from ututil.cases.production import columns
 from ututil.cases.production.assets import AssetGolden, Assets, declared_rule, load_assets, prepare
-from ututil.cases.production.selection import Row, select
-from ututil.cases.production.subject import Subject, find_subject, member_name, skipped_file
+from ututil.cases.production.layer import combinations
+from ututil.cases.production.own_compare import OwnCompare
+from ututil.cases.production.selection import MOST_TO_COVER, MOST_TO_DRAW, Row, select
+from ututil.cases.production.subject import Subject, chips_of, find_subject, member_name, skipped_file
 from ututil.cases.production.table import Line, Shapes, read_table, spread
 from ututil.cases.production.ttk_aclnn import aclnn_case
 from ututil.cases.production.values import dtype_named, is_varied, source_of
@@ -22,7 +25,6 @@ from ututil.settings import Settings, resolve_path
 from ututil_dumps.base.errors import InputError, located
 from ututil_simulators.chips import find_chip
 from ututil_simulators.host import Parameter
-from ututil_simulators.runtime.aclnn.places import Places
 from ututil_simulators.runtime.aclnn.signature import Signature, find_signature
 
 _LIKE_INPUTS = "ELEWISE"  # in place of the outputs' shapes
@@ -47,10 +49,7 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
 
     @functools.cache
     def function(name: str) -> tuple[Signature, Assets]:
-        places = Places(
-            [subject.folder], subject.chip, settings.include_dirs, settings.defines, settings.libraries
-        )
-        if not (signature := find_signature(places, name)):
+        if not (signature := find_signature(subject.places(settings), name)):
             raise NotForKernel(f"no operator declares the aclnn function {name}")
         return signature, load_assets(subject.folder / "tests" / "assets", [name], "aclnn")
 
@@ -79,7 +78,43 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
             rows.append(Row(replace(case, skip=str(reason))))
         except InputError as error:
             rows.append(Row(replace(case, error=f"{path}:{line.number}: {error}")))
-    return select(rows, settings.seed)
+    return select([*rows, *_reduced(rows)], settings.seed)
+
+
+def _reduced(rows: Sequence[Row]) -> list[Row]:
+    """Where every row is huge, a smaller copy of one whose tensors all have one shape."""
+    usable = [row for row in rows if not row.case.skip and not row.case.error]
+    if any(row.elements <= MOST_TO_COVER for row in usable):
+        return []
+    for case in (row.case for row in usable if not row.case.api and not row.case.attrs):
+        shapes = {spec.shape for spec in specs([*case.inputs, *case.outputs])}
+        if len(shapes) == 1 and all(isinstance(spec.source, Random) for spec in specs(case.inputs)):
+            shape = list(shapes.pop())
+            while math.prod(shape) > MOST_TO_DRAW // 4:
+                axis = next(axis for axis, size in enumerate(shape) if size > 1)
+                shape[axis] //= 2
+            cut = functools.partial(replace, shape=tuple(shape), ori_shape=None)
+            name = f"{case.name}_reduced"
+            inputs, outputs = map_slots(cut, case.inputs), map_slots(cut, case.outputs)
+            return [_row(replace(case, name=name, short_name=name, inputs=inputs, outputs=outputs))]
+    return []
+
+
+def rows_of_other_chips(subject: Subject, assets: Assets) -> Iterator[Row]:
+    """Those of them that have ordinary values, and dtypes which this chip's OpDef declares."""
+    operator = subject.operator
+    for path in sorted(subject.folder.glob("tests/st/**/ttk_kernel_*.csv")):
+        if subject.chip in chips_of(path, subject.folder)[0]:
+            continue
+        for line in read_table(path):
+            case = subject.case(line.text("testcase_name") or f"{path.stem}_line_{line.number}", path)
+            with contextlib.suppress(InputError, NotForKernel):
+                row = _row(_kernel_case(case, line, subject, assets))
+                given = zip(operator.inputs, row.case.inputs, strict=False)
+                dtypes = {each.name: specs([slot])[0].dtype.name for each, slot in given if slot}
+                is_enabled = line.value("is_enabled") not in (False, "False")
+                if is_enabled and row.is_plain and combinations(operator, dtypes):
+                    yield row
 
 
 def _kernel_case(case: Case, line: Line, subject: Subject, assets: Assets) -> Case:
@@ -103,6 +138,7 @@ def _kernel_case(case: Case, line: Line, subject: Subject, assets: Assets) -> Ca
             if squash(name) in declared
         },
         golden=golden,
+        judge=OwnCompare(assets, line.cells, attrs) if assets.compare or assets.pre_compare else None,
         prepare=functools.partial(prepare, golden),
         sources=assets.files,
     )

@@ -37,7 +37,7 @@ def _api_files(folder: Path) -> list[Path]:
 
 
 class Places:
-    """The named operators come first, then their repositories, and then the libraries."""
+    """The named operators come first, then their repositories, the libraries, and an ops-math beside them."""
 
     def __init__(
         self,
@@ -54,7 +54,9 @@ class Places:
 
     @cached_property
     def folders(self) -> list[Path]:
-        roots = dict.fromkeys([*self._own_roots, *(each.resolve() for each in self.libraries)])
+        # CANN's operator repositories call each other, and ops-math most of all.
+        beside = [root.with_name("ops-math") for root in self._own_roots if root.name.startswith("ops-")]
+        roots = dict.fromkeys([*self._own_roots, *(each.resolve() for each in self.libraries), *beside])
         found = [
             marker.parent
             for root in roots
