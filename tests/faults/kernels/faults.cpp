@@ -26,9 +26,6 @@ constexpr int FIRST = __COUNTER__ + 1;
 
 extern "C" __global__ __aicore__ void faults(GM_ADDR x, GM_ADDR z, GM_ADDR workspace, int32_t length, int32_t number, bool faulty) {
     Job job;
-    job.x.SetGlobalBuffer((__gm__ float*)x, length);
-    job.z.SetGlobalBuffer((__gm__ float*)z, length);
-    job.workspace.SetGlobalBuffer((__gm__ float*)workspace);
-    job.length = length, job.core = GetBlockIdx(), job.cores = GetBlockNum();
+    job.Bind(x, z, workspace, length);
     kernels[FIRST + number](job, faulty);
 }

@@ -9,6 +9,13 @@ struct Job {
     int32_t length, core, cores;
     TPipe pipe;
 
+    __aicore__ void Bind(GM_ADDR input, GM_ADDR output, GM_ADDR work, int32_t count) {
+        x.SetGlobalBuffer((__gm__ float*)input, count);
+        z.SetGlobalBuffer((__gm__ float*)output, count);
+        workspace.SetGlobalBuffer((__gm__ float*)work);
+        length = count, core = GetBlockIdx(), cores = GetBlockNum();
+    }
+
     LocalTensor<float> Buffer(uint32_t count) {
         TBuf<> buffer;
         pipe.InitBuffer(buffer, count * sizeof(float));
