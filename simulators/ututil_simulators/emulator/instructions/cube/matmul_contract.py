@@ -55,7 +55,12 @@ def through_ub(core: Core, scratch: Tensor | None, size: int) -> list[Effect]:
     """Without a fixpipe, a tile of this size passes through the tensor of SetLocalWorkspace."""
     if scratch is None:
         message = f"on {core.chip.name} Matmul needs scratch space in UB, and is given none"
-        core.report("invalid-argument", message, "warning", fix="Call SetLocalWorkspace first.")
+        core.report(
+            "invalid-argument",
+            message,
+            "warning",
+            fix=f"First give SetLocalWorkspace a tensor of at least {size} bytes.",
+        )
         return []
     return [Effect(scratch.ReinterpretCast(np.uint8).span(min(size, scratch.length)), (), None)]
 
