@@ -145,7 +145,7 @@ def test_two_vector_cores_that_ask_for_one_place_race(tmp_path):
         ("mm.SetBias(c)\nmm.IterateAll(c)", {}, "invalid-argument", "bias is ignored"),
         ("mm.SetTensorA(ac.LocalMemAllocator().Alloc(ac.half, 256))", {}, "invalid-argument", "says GM"),
         ("mm.WaitIterateAll()", {}, "deadlock", "waits forever"),
-        ("mm.IterateNBatch(c)", {}, "unsupported", "IterateNBatch"),
+        ("mm.SetAntiQuantScalar(0, 1)", {}, "unsupported", "SetAntiQuantScalar"),
         ("mm.IterateBatch(c, 2, 3)", {}, "invalid-argument", "one must be a multiple"),
     ],
 )
@@ -188,7 +188,7 @@ def test_cpp_refuses_an_option_that_changes_results(tmp_path):
     source = """
     #include "lib/matmul_intf.h"
     using Half = MatmulType<TPosition::GM, CubeFormat::ND, half>;
-    constexpr MatmulConfig Partial() { auto config = CFG_MDL; config.isPartialOutput = true; return config; }
+    constexpr MatmulConfig Partial() { auto cfg = CFG_MDL; cfg.intraBlockPartSum = true; return cfg; }
     constexpr MatmulConfig PARTIAL = Partial();
     __global__ __cube__ void kernel(GM_ADDR c) {
         MatmulImpl<Half, Half, Half, Half, PARTIAL> mm;
@@ -196,7 +196,7 @@ def test_cpp_refuses_an_option_that_changes_results(tmp_path):
     }
     """
     (finding,) = run_cpp(tmp_path, source, {}, {"c": ("float16", 1)}).findings
-    assert (finding.kind, finding.message) == ("unsupported", "Matmul with isPartialOutput is not emulated")
+    assert (finding.kind, finding.message) == ("unsupported", "Matmul with intraBlockPartSum is not emulated")
 
 
 @pytest.mark.parametrize(("depth", "overfilled"), [(256, []), (272, ["L0A"])])

@@ -150,7 +150,7 @@ def _launcher(entry: Entry, parameters: list[str]) -> tuple[str, str]:
     """The declaration and the body of `aclrtlaunch_NAME`, which takes a struct by its address."""
     declared, given = ["uint32_t ututil_blocks", "void* ututil_stream"], []
     for each, text in zip(entry.parameters, parameters, strict=True):
-        kind = re.sub(rf"\b{each.name}\b|&|\b__\w+__\b", "", text).strip()
+        kind = re.sub(rf"\b{each.name}\b(?!\s*::)|&|\b__\w+__\b", "", text).strip()
         if each.is_pointer:
             declared.append(f"const void* {each.name}")
             given.append(f"({kind}){each.name}")

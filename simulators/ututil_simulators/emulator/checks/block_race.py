@@ -7,13 +7,13 @@ a core that does not own it.
 from collections.abc import Iterator
 
 from ututil_simulators.emulator.checks.state.clocks import PIPE, SCALAR, VECTOR, Clocks
-from ututil_simulators.emulator.checks.state.history import READ, WRITE, History
+from ututil_simulators.emulator.checks.state.history import READ, WRITE, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe, name_of
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
 from ututil_simulators.emulator.checks.state.visits import Visit, surely_used, visits_to
 from ututil_simulators.emulator.machine.batch import Batch
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.events import Effect, Event, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
@@ -36,7 +36,7 @@ class BlockRaceCheck(Listener):
     def on_instruction(self, event: Event) -> None:
         for effect in event.effects if self._shares else ():
             if Reached in effect.dst.memory.notes:
-                _check(event, effect.dst, WRITE)
+                _check(event, effect.dst, WRITE, effect)
             for source in effect.sources:
                 if Reached in source.memory.notes:
                     _check(event, surely_used(source) if effect.dst.memory.space == "REG" else source, READ)
@@ -81,7 +81,7 @@ def _unordered(core: Core, pipe: int, memory: Memory, kind: str) -> Iterator[tup
                 yield visit, known
 
 
-def _check(event: Event, operand: Operand, kind: str) -> None:
+def _check(event: Event, operand: Operand, kind: str, effect: Effect | None = None) -> None:
     if operand.low == operand.high:
         return
     races = [
@@ -94,10 +94,14 @@ def _check(event: Event, operand: Operand, kind: str) -> None:
     event.core.regular = False
     clash, other_kind = max(races, key=lambda race: race[0].tick)
     earlier = clash.actor
+    harmless = effect and all(other == WRITE and rewrites_same(effect, each) for each, other in races)
     event.report(
         "core-race",
         f"{event.name} on {event.core.core_id.label} {kind} {describe(operand, *clash.extent(operand))}, "
-        f"which {earlier.core_id.label} {'also ' * (kind == other_kind)}{other_kind}; nothing orders the two",
+        f"which {earlier.core_id.label} {'also ' * (kind == other_kind)}{other_kind}; nothing orders the two"
+        + "; both write the same values here"
+        * bool(harmless),
+        "warning" if harmless else "error",
         buffer=name_of(operand),
         other=earlier.party(f"{other_kind} them"),
         fix="Order the two with CrossCoreSetFlag on the pipe of the access that must come first, "

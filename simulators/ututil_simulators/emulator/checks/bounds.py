@@ -43,6 +43,18 @@ class BoundsCheck(Listener):
             _check(event, operand, written=written, used=True)
 
 
+def _is_lone_array(core: Core, operand: Operand) -> bool:
+    """Past such an array's end, a write to the cube's memories harms nothing. A vendor's sample does it."""
+    array = operand.buffer
+    return (
+        array is not None
+        and array.is_variable
+        and array.memory.space.startswith("L0")
+        and operand.low >= array.start
+        and all(each is array or each.memory is not array.memory for each in core.buffers)
+    )
+
+
 def _check(event: Event, operand: Operand, *, written: bool, used: bool) -> None:
     low, high = bounds_of(operand)
     if operand.low == operand.high or (low <= operand.low and operand.high <= high):
@@ -56,6 +68,8 @@ def _check(event: Event, operand: Operand, *, written: bool, used: bool) -> None
         if event.pipe != "S":
             return
         message += "; the excess stays within its padding to 32 bytes"
+    elif _is_lone_array(event.core, operand):
+        message, padding = f"{message}; nothing else is declared in {operand.memory.space}", True
     event.report(
         "out-of-bounds",
         message,

@@ -13,6 +13,7 @@ from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 _LONG_NAMES = {each.short: name for name, each in ELEMENT_TYPES.items()}
+_ANYWHERE = ("scalar", "cube-load")  # the costs of calls that need not work in UB
 _COPY = "To keep the values, use DataCopy(dst, src, count), or use the source itself."
 
 
@@ -22,7 +23,7 @@ class DtypeCheck(Listener):
         if rules.types is None:
             return
         for tensor in call.operands.values():
-            if isinstance(tensor, Tensor) and tensor.memory.space != "UB" and rules.cost != "scalar":
+            if isinstance(tensor, Tensor) and tensor.memory.space != "UB" and rules.cost not in _ANYWHERE:
                 fix = "Put the tensor in UB: at VECIN, VECOUT or VECCALC."
                 _report(event, f"has no {call.name} on a tensor in {tensor.memory.space}", fix)
                 break

@@ -30,7 +30,17 @@ struct MatmulTiling : TCubeTiling {
                   depthA1, depthB1, stepKa, stepKb, singleBatchN)
 };
 
-template <bool direct, typename A, typename B, typename C, typename Bias, const auto& CFG, typename Callbacks, bool plain_policy>
+// What a policy changes in the results.
+UTUTIL_ENUM(MatmulPolicyKind, USUAL, UPPER, LOWER, SPLIT_M, SPLIT_N, OWN)
+
+// How the matrices of a batch lie.
+struct BatchLayout {
+    LayoutMode mode;
+    int32_t b, s, n, g, d;
+    UTUTIL_RECORD(BatchLayout, mode, b, s, n, g, d)
+};
+
+template <bool direct, typename A, typename B, typename C, typename Bias, const auto& CFG, typename Callbacks, MatmulPolicyKind policy>
 class MatmulObject {
     template <typename T> using Global = AscendC::GlobalTensor<T>;
     template <typename T> using Local = AscendC::LocalTensor<T>;
@@ -45,7 +55,11 @@ public:
     static constexpr bool ututil_direct = direct;
 
     void Init(const TCubeTiling* tiling, AscendC::TPipe* = nullptr, UTUTIL_SITE) {
-        send(site, "Matmul.Init", MatmulTiling(tiling, constants_of(CFG)));
+        MatmulTiling whole(tiling, constants_of(CFG));
+#define UTUTIL_LAYOUT(X, S, D) {X::layout, whole.X##LayoutInfoB, whole.X##LayoutInfo##S, whole.X##LayoutInfoN, whole.X##LayoutInfoG, whole.X##LayoutInfo##D}
+        layouts_[0] = UTUTIL_LAYOUT(A, S, D), layouts_[1] = UTUTIL_LAYOUT(B, S, D), layouts_[2] = UTUTIL_LAYOUT(C, S1, S2);
+#undef UTUTIL_LAYOUT
+        send(site, "Matmul.Init", whole);
     }
     void SetOrgShape(int m, int n, int k, UTUTIL_SITE) { send(site, "Matmul.SetOrgShape", m, n, k); }
     void SetOrgShape(int m, int n, int ka, int kb, int kc = 0, UTUTIL_SITE) { send(site, "Matmul.SetOrgShape", m, n, ka, kb, kc); }
@@ -81,7 +95,7 @@ public:
     // Only callbacks and policies read these.
     void SetUserDefInfo(uint64_t) {}
     template <typename T> void SetSelfDefineData(const T&) {}
-    void SetSparseIndex(const Global<uint8_t>&, UTUTIL_SITE) { call(site, "Refused", "Matmul with a sparse B"); }
+    void SetSparseIndex(const Global<uint8_t>& indices, UTUTIL_SITE) { send(site, "Matmul.SetSparseIndex", indices); }
 
     template <bool sync = true> bool Iterate(bool add = false, UTUTIL_SITE) {
         refuse_partial_tiles(site);
@@ -118,24 +132,33 @@ public:
                                                 uint32_t strideB = 0, uint32_t = 0, UTUTIL_SITE) {
         batch(site, c, batches_[0], batches_[1], packed || add, strideA, strideB, atomic, false, true);
     }
+    template <bool sync = true, bool willWait = false>
+    void IterateNBatch(uint32_t loops, uint32_t batchA, uint32_t batchB, bool packed, uint32_t strideA = 0, uint32_t strideB = 0, uint32_t = 0,
+                       bool add = false, uint8_t atomic = 0, UTUTIL_SITE) {
+        if (packed || add || strideA || strideB) call(site, "Refused", "IterateNBatch with enSequentialWrite, enPartialSum or strides");
+        send(site, "Matmul.IterateNBatch", loops, batchA, batchB, layouts_, atomic, config.isBiasBatch, config.isNBatch, willWait, keyword("sync", sync));
+    }
+    template <bool sync = true> Global<DstT> GetBatchTensorC(uint32_t batchA, uint32_t batchB, bool = false, UTUTIL_SITE) {
+        Global<DstT> results;
+        results.SetGlobalBuffer(send<DstT*>(site, "Matmul.GetBatchTensorC", batchA, batchB));
+        return results;
+    }
     void WaitIterateBatch(UTUTIL_SITE) { WaitIterateAll(site); }
     void End(UTUTIL_SITE) { send(site, "Matmul.End"); }
 
 private:
     static constexpr const char* refused = !Callbacks::none ? "Matmul with callbacks"
-                                           : !plain_policy ? "Matmul with a policy"
-                                           : !A::ututil_plain_scales || !B::ututil_plain_scales ? "Matmul with MX scales that are not ND in GM"
-                                           : A::layout != LayoutMode::NONE && A::layout != LayoutMode::NORMAL ? "Matmul with a batch layout other than NORMAL"
-                                           : A::ibShare && B::ibShare ? "Matmul with IBShare on both A and B"
-                                           : config.enableMixDualMaster ? "Matmul with enableMixDualMaster"
-                                           : config.intraBlockPartSum ? "Matmul with intraBlockPartSum"
-                                           : config.isPartialOutput ? "Matmul with isPartialOutput" : nullptr;
+                                           : policy == MatmulPolicyKind::OWN ? "Matmul with a policy of the kernel's own"
+                                           : !A::ututil_plain_scales || !B::ututil_plain_scales ? "Matmul with MX scales that are ND on chip"
+                                           : config.enableMixDualMaster && !direct ? "Matmul with enableMixDualMaster"
+                                           : config.intraBlockPartSum ? "Matmul with intraBlockPartSum" : nullptr;
 
     template <typename Tensor>
     void batch(Site site, const Tensor& c, int a, int b, bool unusual, uint32_t strideA, uint32_t strideB, uint8_t atomic, bool willWait, bool sync) {
         if (unusual) call(site, "Refused", "IterateBatch with enSequentialWrite or enPartialSum");
         if (A::layout == LayoutMode::NONE) call(site, "Refused", "IterateBatch without a layout in A's MatmulType");
-        send(site, "Matmul.IterateBatch", c, a, b, strideA, strideB, atomic, config.isBiasBatch, willWait, keyword("sync", sync));
+        send(site, "Matmul.IterateBatch", c, a, b, strideA, strideB, atomic, config.isBiasBatch, willWait, keyword("sync", sync),
+             keyword("layouts", layouts_));
     }
     void refuse_partial_tiles(Site site) {
         if (config.scheduleType == ScheduleType::OUTER_PRODUCT) call(site, "Refused", "Matmul with Iterate under OUTER_PRODUCT");
@@ -144,13 +167,14 @@ private:
         UTUTIL_MARK("multiplies");
         if (!handle_.number) {
             if (refused) call(site, "Refused", refused);
-            handle_ = call<Handle>(site, "Matmul", A{}, B{}, C{}, Bias{}, config, direct);
+            handle_ = call<Handle>(site, "Matmul", A{}, B{}, C{}, Bias{}, config, direct, policy);
         }
         return call<Result>(site, name, handle_, arguments...);
     }
 
     Handle handle_;
     int32_t batches_[2] = {};
+    BatchLayout layouts_[3] = {};
 };
 
 // REGIST_MATMUL_OBJ's arguments: each object, followed by its tiling unless Init brings that later.
@@ -178,21 +202,22 @@ constexpr bool ututil_cube_only = true;
 constexpr bool ututil_cube_only = false;
 #endif
 
-// A policy replaces parts of the library. Only the usual ones are emulated, but a kernel may name others for other keys.
+// A policy replaces parts of the library. A kernel's own is not emulated, but it may name one for other keys.
 namespace Impl::Detail {
-#define UTUTIL_POLICY(Name) template <const auto& CFG, typename Impl, typename A, typename B, typename C, typename Bias> struct Name {};
-UTUTIL_POLICY(MatmulPolicy) UTUTIL_POLICY(NBuffer33MatmulPolicy) UTUTIL_POLICY(TrianUpperMatmulPolicy) UTUTIL_POLICY(TrianLowerMatmulPolicy)
-UTUTIL_POLICY(SplitMMatmulPolicy) UTUTIL_POLICY(SplitNMatmulPolicy) UTUTIL_POLICY(MatmulWithScalePolicy)
-template <template <const auto&, typename...> class Policy> constexpr bool ututil_is_usual = false;
-template <> inline constexpr bool ututil_is_usual<MatmulPolicy> = true;
-template <> inline constexpr bool ututil_is_usual<MatmulWithScalePolicy> = true;
+template <template <const auto&, typename...> class Policy> constexpr auto ututil_kind = ututil::MatmulPolicyKind::OWN;
+#define UTUTIL_POLICY(Name, KIND)                                                                               \
+    template <const auto& CFG, typename Impl, typename A, typename B, typename C, typename Bias> struct Name {}; \
+    template <> inline constexpr auto ututil_kind<Name> = ututil::MatmulPolicyKind::KIND;
+UTUTIL_POLICY(MatmulPolicy, USUAL) UTUTIL_POLICY(MatmulWithScalePolicy, USUAL) UTUTIL_POLICY(NBuffer33MatmulPolicy, USUAL)
+UTUTIL_POLICY(TrianUpperMatmulPolicy, UPPER) UTUTIL_POLICY(TrianLowerMatmulPolicy, LOWER)
+UTUTIL_POLICY(SplitMMatmulPolicy, SPLIT_M) UTUTIL_POLICY(SplitNMatmulPolicy, SPLIT_N)
 }  // namespace Impl::Detail
 
 // Classes and not aliases, so that a kernel's templates can deduce their arguments.
 #define UTUTIL_MATMUL_CLASS(Name, direct)                                                                                             \
     template <typename A, typename B, typename C, typename Bias = C, const auto& CFG = CFG_NORM, typename Callbacks = MatmulCallBackFunc<>, \
               template <const auto&, typename...> class Policy = Impl::Detail::MatmulPolicy>                                          \
-    class Name : public ututil::MatmulObject<direct, A, B, C, Bias, CFG, Callbacks, Impl::Detail::ututil_is_usual<Policy>> {};
+    class Name : public ututil::MatmulObject<direct, A, B, C, Bias, CFG, Callbacks, Impl::Detail::ututil_kind<Policy>> {};
 UTUTIL_MATMUL_CLASS(MatmulImpl, true)
 UTUTIL_MATMUL_CLASS(Matmul, ututil_cube_only)
 

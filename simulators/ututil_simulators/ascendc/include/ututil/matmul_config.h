@@ -4,7 +4,7 @@
 #include "cube.h"
 
 UTUTIL_ENUM(CubeFormat, ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR, ROW_MAJOR = ND, COLUMN_MAJOR = 8)
-enum class LayoutMode { NONE, BSNGD, SBNGD, BNGS1S2, NORMAL };
+UTUTIL_ENUM(LayoutMode, NONE, BSNGD, SBNGD, BNGS1S2, NORMAL)
 enum class BatchMode { NONE, BATCH_LESS_THAN_L1, BATCH_LARGE_THAN_L1, SINGLE_LARGE_THAN_L1 };
 enum class BatchOutMode { SINGLE_BATCH, MULTI_BATCH, DYNAMIC };
 enum class IterateOrder { ORDER_M, ORDER_N, UNDEF };
@@ -34,15 +34,15 @@ struct MatmulConfig {
     BatchOutMode bmmOutMode = BatchOutMode::SINGLE_BATCH;
     bool enableL1BankConflictOptimise = false, enableRelu = false;
     UTUTIL_RECORD(MatmulConfig, isEnableChannelSplit, enableRelu, enableSetBias, enableSetOrgShape, enableSetTail,
-                  enableQuantVector, enableGetTensorC, iterateMode)
+                  enableQuantVector, enableGetTensorC, iterateMode, isPartialOutput)
 };
 
 // These keep the template's kind and what changes results, and drop the tuning.
-constexpr MatmulConfig GetNormalConfig(bool = false, bool = false, bool = false, BatchMode = BatchMode::BATCH_LESS_THAN_L1, bool = true,
+constexpr MatmulConfig GetNormalConfig(bool = false, bool loops = false, bool = false, BatchMode = BatchMode::BATCH_LESS_THAN_L1, bool = true,
                                        IterateOrder order = IterateOrder::UNDEF, ScheduleType schedule = ScheduleType::INNER_PRODUCT,
                                        bool = true, bool dualMaster = false, BatchOutMode = BatchOutMode::SINGLE_BATCH) {
     MatmulConfig config;
-    config.doNorm = true, config.iterateOrder = order, config.scheduleType = schedule, config.enableMixDualMaster = dualMaster;
+    config.doNorm = true, config.isNBatch = loops, config.iterateOrder = order, config.scheduleType = schedule, config.enableMixDualMaster = dualMaster;
     return config;
 }
 constexpr MatmulConfig GetMDLConfig(bool = false, bool = false, uint32_t = 0, bool = false, bool = false, bool = false, bool = false,
@@ -80,7 +80,7 @@ struct MatmulBatchParams {
     BatchMode batchMode;
     bool isBiasBatch = true;
     BatchOutMode bmmOutMode = BatchOutMode::SINGLE_BATCH;
-    constexpr void ututil_apply(MatmulConfig& config) const { config.isBiasBatch = isBiasBatch; }
+    constexpr void ututil_apply(MatmulConfig& config) const { config.isBiasBatch = isBiasBatch, config.isNBatch = isNBatch; }
 };
 struct MatmulFuncParams {
     bool intrinsicsLimit, enVecND2NZ, enableDoubleCache, enableL1CacheUB;
@@ -120,7 +120,7 @@ struct MatmulType {
     static constexpr bool isTrans = ISTRANS, ibShare = IBSHARE;
     static constexpr ututil::Type<T> dtype = {};
     static constexpr bool ututil_plain_scales = true;
-    UTUTIL_RECORD(MatmulType, pos, format, dtype, isTrans)
+    UTUTIL_RECORD(MatmulType, pos, format, dtype, isTrans, ibShare)
 };
 
 template <TPosition POSITION, TPosition SCALE_POSITION, CubeFormat FORMAT, typename TYPE, bool ISTRANS = false, TPosition SRCPOS = TPosition::GM,
@@ -128,9 +128,9 @@ template <TPosition POSITION, TPosition SCALE_POSITION, CubeFormat FORMAT, typen
 struct MatmulTypeWithScale : MatmulType<POSITION, FORMAT, TYPE, ISTRANS, LayoutMode::NONE, false, SRCPOS> {
     static constexpr TPosition scalePosition = SCALE_POSITION, srcScalePos = SCALE_SRCPOS;
     static constexpr CubeFormat scaleFormat = SCALE_FORMAT;
-    static constexpr bool isScaleTrans = SCALE_ISTRANS, ututil_plain_scales = SCALE_POSITION == TPosition::GM && SCALE_FORMAT == CubeFormat::ND;
+    static constexpr bool isScaleTrans = SCALE_ISTRANS, ututil_plain_scales = SCALE_POSITION == TPosition::GM || SCALE_FORMAT == CubeFormat::NZ;
     void ututil_encode() const {
-        ututil::encode_record("MatmulType", "pos, format, dtype, isTrans, hasScales", POSITION, FORMAT, ututil::Type<TYPE>{}, ISTRANS, true);
+        ututil::encode_record("MatmulType", "pos, format, dtype, isTrans, hasScales, scaleFormat", POSITION, FORMAT, ututil::Type<TYPE>{}, ISTRANS, true, SCALE_FORMAT);
     }
 };
 

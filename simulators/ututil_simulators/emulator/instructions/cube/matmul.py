@@ -32,6 +32,7 @@ def new_matmul(
     bias: MatmulType | None = None,
     config: MatmulConfig = MatmulConfig(),  # noqa: B008
     direct: bool = False,
+    policy: str = "USUAL",
 ) -> Matmul:
     """A `direct` one (MatmulImpl, or under ASCENDC_CUBE_ONLY) works on a cube core and idles elsewhere."""
     if not core.chip.has_matmul_object:
@@ -41,7 +42,7 @@ def new_matmul(
     for kind in (a, b, c):
         if kind.format not in FORMATS:
             raise Fault("unsupported", f"Matmul with CubeFormat::{kind.format} is not emulated")
-    return Matmul((a, b, c), config, direct)
+    return Matmul((a, b, c), config, direct, policy)
 
 
 @instruction("MatmulImpl")
@@ -129,6 +130,11 @@ def _input_setter(index: int, letter: str) -> None:
 
 _input_setter(0, "A")
 _input_setter(1, "B")
+
+
+@instruction("Matmul.SetSparseIndex")
+def set_indices(core: Core, matmul: Matmul, indices: Tensor) -> None:
+    matmul.indices = indices
 
 
 @instruction("Matmul.SetBias")

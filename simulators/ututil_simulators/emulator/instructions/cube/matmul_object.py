@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ututil_dumps.base.dtypes import is_packed, is_signed, is_small_float
-from ututil_simulators.emulator.instructions.copy.layout import cut, nd
+from ututil_simulators.emulator.instructions.copy.layout import SIDE, cut, nd
 from ututil_simulators.emulator.instructions.cube.matmul_contract import (
     note_lone_tile,
     require_room_in_l1,
@@ -31,6 +31,7 @@ from ututil_simulators.emulator.instructions.cube.tiles import MatmulType, Shape
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, Signal
 from ututil_simulators.emulator.machine.memory import BLOCK, local_memory
+from ututil_simulators.emulator.machine.partners import in_partner
 from ututil_simulators.emulator.machine.registry import Handle, api_type
 from ututil_simulators.emulator.machine.tensors import LocalTensor, Tensor
 
@@ -49,13 +50,19 @@ class MatmulConfig(NamedTuple):
     enableQuantVector: bool = True
     enableGetTensorC: bool = True
     iterateMode: int = 15  # bit 0 keeps Iterate, bit 1 IterateAll
+    isPartialOutput: bool = False
 
 
 class Matmul(Handle):
     api_class = "Matmul"
 
-    def __init__(self, types: tuple[MatmulType, ...], config: MatmulConfig, direct: bool) -> None:
+    def __init__(
+        self, types: tuple[MatmulType, ...], config: MatmulConfig, direct: bool, policy: str
+    ) -> None:
         self.types, self.config, self.direct = types, config, direct
+        self.policy = policy  # as in matmul_intf.h's MatmulPolicyKind
+        self.follows = False  # it only counts tiles, while the block's other vector core has them computed
+        self.indices: Tensor | None = None  # of a sparse B
         self.shapes: Shapes | None = None
         self.inputs: list[tuple[Tensor, bool] | None] = [None, None]  # A and B, and whether transposed
         self.scales: list[tuple[Tensor, bool] | None] = [None, None]
@@ -100,24 +107,36 @@ def next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor 
         require_room_in_l1(cube, matmul.types, shapes.tiling)
         for index, (_, transposed) in enumerate((a, b)):
             require_same_transpose(cube, shapes.tiling, index, bool(transposed))
-        matmul.remaining = shapes.tiles()
+        matmul.remaining = shapes.partial_tiles() if matmul.config.isPartialOutput else shapes.tiles()
     matmul.tile = tile = next(matmul.remaining, None)
     if tile is None:
         return False
+    if _is_left_out(cube, matmul, tile):
+        return True
 
     tiling = shapes.tiling
     note_lone_tile(cube, matmul.types, tiling)
-    depth = (0, tiling.singleCoreK)
+    depth = tile.depth or (0, tiling.singleCoreK)
     left = Matrix(a[0], shapes.left(cube.chip, matmul.types[0], a[1])).part(tile.rows, depth)
     right = Matrix(b[0], shapes.right(cube.chip, matmul.types[1], b[1])).part(depth, tile.columns)
-    scales = None
+    scales = indices = None
+    if matmul.indices:
+        kept, (stored, index) = (
+            (depth[0] // 2, -(-depth[1] // 2)),
+            shapes.sparse_right(cube.chip, matmul.types[1], b[1]),
+        )
+        right = Matrix(b[0], stored).part(kept, tile.columns)
+        indices = Matrix(matmul.indices, index).part(kept, tile.columns)
     if matmul.types[0].hasScales:
         of_a, of_b = matmul.scales
         if of_a is None or of_b is None:
             raise Fault("invalid-argument", f"{cube.call} before SetTensorScale{'B' if of_a else 'A'}")
+        in_gm = [each[0].memory.space == "GM" for each in (of_a, of_b)]
         scales = (
-            Matrix(of_a[0], shapes.scales(True, of_a[1])).part(tile.rows, depth),
-            Matrix(of_b[0], shapes.scales(False, of_b[1])).part(depth, tile.columns),
+            Matrix(of_a[0], shapes.scales(matmul.types[0], True, of_a[1], in_gm[0])).part(tile.rows, depth),
+            Matrix(of_b[0], shapes.scales(matmul.types[1], False, of_b[1], in_gm[1])).part(
+                depth, tile.columns
+            ),
         )
     m, n = tile.rows[1], tile.columns[1]
     result = Matrix(own_l0c, result_layout(m, n, 4)) if own_l0c else _tile_in_l0c(cube, matmul, tile)
@@ -137,10 +156,19 @@ def next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor 
         order(cube, pipe, "M")
     _settle(cube)
     cube.imply_wait("M", "M")
-    cube.execute("M", multiply(cube, result, left, right, start, tiling.baseK, matmul.hf32, scales))
+    cube.execute("M", multiply(cube, result, left, right, start, tiling.baseK, matmul.hf32, scales, indices))
     for pipe in pipes:
         order(cube, "M", pipe)
     return True
+
+
+def _is_left_out(cube: Core, matmul: Matmul, tile: Tile) -> bool:
+    """A triangular policy compares the numbers of a tile's row and column, whatever its shape."""
+    tiling = shapes_of(cube, matmul).tiling
+    below = tile.rows[0] // tiling.baseM - tile.columns[0] // tiling.baseN
+    return matmul.follows or (
+        below > 0 if matmul.policy == "UPPER" else below < 0 and matmul.policy == "LOWER"
+    )
 
 
 def _require_room(cube: Core, matmul: Matmul, tiling: TCubeTiling) -> None:
@@ -177,7 +205,7 @@ def _tile_in_l0c(cube: Core, matmul: Matmul, tile: Tile) -> Matrix:
 
 
 def write_tile(cube: Core, matmul: Matmul, dst: Tensor, atomic: int, packed: bool) -> None:
-    tile, kind = matmul.tile, matmul.types[2]
+    tile = matmul.tile
     if tile is None:
         raise Fault(
             "invalid-argument",
@@ -186,11 +214,34 @@ def write_tile(cube: Core, matmul: Matmul, dst: Tensor, atomic: int, packed: boo
         )
     if not 0 <= atomic < len(_UPDATES):
         raise Fault("invalid-argument", f"enAtomic is {atomic}; it is 0 (off), 1 (add), 2 (max) or 3 (min)")
-    if is_small_float(dst.dtype):
-        raise Fault("unsupported", f"Matmul with a result of {dst.dtype} is not emulated")
-    result = _tile_in_l0c(cube, matmul, tile)
+    if _is_left_out(cube, matmul, tile):
+        return None
+    result, (m, n) = _tile_in_l0c(cube, matmul, tile), (tile.rows[1], tile.columns[1])
+    if not matmul.policy.startswith("SPLIT"):
+        return _write(cube, matmul, dst, result, tile, atomic, packed)
+    if dst.memory.space != "UB" or not (matmul.types[0].ibShare and matmul.types[1].ibShare):
+        message = "a policy that splits each tile needs IBShare on both A and B, and C in UB"
+        raise Fault("invalid-argument", message)
+    if not packed or (matmul.policy == "SPLIT_N" and n % (2 * SIDE)):
+        message = "splitting tiles is emulated only with enSequentialWrite, and along N for multiples of 32"
+        raise Fault("unsupported", message)
+    halves = [((0, m), (0, n // 2)), ((0, m), (n // 2, n // 2))]
+    if matmul.policy == "SPLIT_M":
+        halves = [((0, m - m // 2), (0, n)), ((m - m // 2, m // 2), (0, n))]
+    for sub_block, (rows, columns) in enumerate(halves):
+        half = Tile(rows, (tile.columns[0] + columns[0], columns[1]))
+        _write(
+            cube, matmul, in_partner(cube, dst, sub_block), result.part(rows, columns), half, atomic, packed
+        )
+    return None
+
+
+def _write(
+    cube: Core, matmul: Matmul, dst: Tensor, result: Matrix, tile: Tile, atomic: int, packed: bool
+) -> None:
+    kind, quantises = matmul.types[2], is_signed(dst.dtype) or is_small_float(dst.dtype)
     words: Any = None
-    if dst.dtype != result.tensor.dtype and (is_signed(dst.dtype) or is_signed(result.tensor.dtype)):
+    if dst.dtype != result.tensor.dtype and (quantises or is_signed(result.tensor.dtype)):
         if matmul.words is None:
             message = (
                 f"turning {result.tensor.dtype} into {dst.dtype} needs SetQuantScalar or SetQuantVector first"

@@ -4,13 +4,14 @@ In a mixed launch the vector cores hold the objects, and the cube core, parked i
 the work for them. It runs at once; the signals announce what a vector core has really waited for.
 """
 
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ututil_simulators.emulator.instructions.cube.matmul_object import Matmul
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Fault
+from ututil_simulators.emulator.machine.events import Fault, Signal
 from ututil_simulators.emulator.machine.partners import MatmulClient
 from ututil_simulators.emulator.machine.registry import instruction
 
@@ -44,6 +45,31 @@ def idles(core: Core, matmul: Matmul) -> bool:
     return not is_client(core, matmul) and not core.is_unit("cube")
 
 
+@dataclass
+class _Meeting:
+    """With IBShare on both A and B, both vector cores make each call, and the first one's is carried out."""
+
+    requests: deque[Signal] = field(default_factory=deque)  # of the second core
+    answers: deque[Signal] = field(default_factory=deque)
+
+
+class _Meetings(defaultdict[int, _Meeting]):
+    def __init__(self) -> None:
+        super().__init__(_Meeting)
+
+
+def _meet(core: Core, matmul: Matmul) -> _Meeting | None:
+    if not (matmul.types[0].ibShare and matmul.types[1].ibShare and core.core_id.ratio == 2):
+        return None
+    meeting = core.machine.state(_Meetings)[core.core_id.block]
+    matmul.follows = bool(core.core_id.sub_block)
+    if matmul.follows:
+        meeting.requests.append(core.send_signal("ALL"))
+    awaited = meeting.answers if matmul.follows else meeting.requests
+    core.wait_until(lambda: bool(awaited), lambda: "the other vector core to make this call too, for IBShare")
+    return meeting
+
+
 @contextmanager
 def on_cube(core: Core, matmul: Matmul, wait: bool = True, will_wait: bool = False) -> Iterator[Core]:
     """The core that does the work, with the synchronisation that the library puts around it."""
@@ -58,12 +84,20 @@ def on_cube(core: Core, matmul: Matmul, wait: bool = True, will_wait: bool = Fal
         )
     servers, block = core.machine.state(Servers).cores, core.core_id.block
     core.wait_until(lambda: block in servers, lambda: "its cube core to reach REGIST_MATMUL_OBJ")
-    cube = servers[block]
+    cube, meeting = servers[block], _meet(core, matmul)
     cube.site, cube.call, cube.arguments = core.site, core.call, core.arguments
     cube.prepared = core.prepared
-    cube.receive_signals("ALL", [core.send_signal("ALL")])
-    yield cube
-    answer = cube.send_signal("ALL")
+    if not meeting:
+        cube.receive_signals("ALL", [core.send_signal("ALL")])
+        yield cube
+        answer = cube.send_signal("ALL")
+    elif matmul.follows:
+        yield cube
+        answer = meeting.answers.popleft()
+    else:
+        cube.receive_signals("ALL", [core.send_signal("ALL"), meeting.requests.popleft()])
+        yield cube
+        meeting.answers.append(answer := cube.send_signal("ALL"))
     if wait:
         core.receive_signals("ALL", [answer])
     elif will_wait:

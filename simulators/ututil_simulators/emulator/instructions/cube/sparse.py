@@ -12,7 +12,7 @@ from ututil_simulators.emulator.machine.tensors import Tensor
 _PER_BYTE = 4
 
 
-@instruction("LoadDataWithSparse", cost="cube-load", types={"310B 910B": "i8"}, typed="dst")
+@instruction("LoadDataWithSparse", cost="cube-load", types={"910B": "i8"})
 def load_sparse(core: Core, dst: Tensor, src: Tensor, index: Tensor, params: LoadData2DParams) -> None:
     """The fractals are adjacent, whatever the strides say."""
     require_space(core, "destination", dst, "L0B")

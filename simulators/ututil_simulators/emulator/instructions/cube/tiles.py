@@ -10,6 +10,7 @@ from ututil_dumps.base.dtypes import is_packed
 from ututil_simulators.chips import Chip
 from ututil_simulators.emulator.instructions.copy.layout import SIDE, Axis, Layout, nd, nz
 from ututil_simulators.emulator.instructions.cube.product import MX_GROUP
+from ututil_simulators.emulator.instructions.cube.sparse import index_layout
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.registry import api_enum, api_type
@@ -25,6 +26,8 @@ class MatmulType(NamedTuple):
     dtype: Any
     isTrans: bool = False
     hasScales: bool = False
+    scaleFormat: str = "ND"
+    ibShare: bool = False
 
 
 @api_type
@@ -55,6 +58,7 @@ class Tile(NamedTuple):
 
     rows: tuple[int, int]
     columns: tuple[int, int]
+    depth: tuple[int, int] | None = None  # along K, where the tile is only a part of the sum
 
 
 @dataclass
@@ -78,6 +82,16 @@ class Shapes:
             return (Tile(down, across) for down in _spans(*rows) for across in _spans(*columns))
         return (Tile(down, across) for across in _spans(*columns) for down in _spans(*rows))
 
+    def partial_tiles(self) -> Iterator[Tile]:
+        along_k = self.tiling.singleCoreK, self.tiling.baseK
+        return (tile._replace(depth=depth) for tile in self.tiles() for depth in _spans(*along_k))
+
+    def sparse_right(self, chip: Chip, kind: MatmulType, transposed: bool) -> tuple[Layout, Layout]:
+        """A B that keeps two of every four elements along K, and its indices."""
+        tiling, kept = self.tiling, -(-self.tiling.singleCoreK // 2)
+        right = _input(chip, kind, transposed, (kept, tiling.singleCoreN), (-(-tiling.Kb // 2), tiling.N))
+        return right, index_layout(kept, tiling.N)
+
     def left(self, chip: Chip, kind: MatmulType, transposed: bool) -> Layout:
         tiling = self.tiling
         return _input(chip, kind, transposed, (tiling.singleCoreM, tiling.singleCoreK), (tiling.M, tiling.Ka))
@@ -86,11 +100,15 @@ class Shapes:
         tiling = self.tiling
         return _input(chip, kind, transposed, (tiling.singleCoreK, tiling.singleCoreN), (tiling.Kb, tiling.N))
 
-    def scales(self, of_a: bool, transposed: bool) -> Layout:
+    def scales(self, kind: MatmulType, of_a: bool, transposed: bool, in_gm: bool) -> Layout:
         """Each row of A or column of B has its scales together, or else pairs of them lie side by side."""
         tiling = self.tiling
         own, whole = (tiling.singleCoreM, tiling.M) if of_a else (tiling.singleCoreN, tiling.N)
-        if transposed == of_a:
+        if kind.scaleFormat == "NZ":  # fractals of 16 x 2, along K first
+            length = (tiling.Ka if of_a else tiling.Kb) if in_gm else tiling.singleCoreK
+            pitch = align_up(length, 2 * MX_GROUP) // (2 * MX_GROUP) * BLOCK
+            layout = Layout(Axis(own, 2, SIDE, pitch), Axis(tiling.singleCoreK, 1, 2, BLOCK, shared=MX_GROUP))
+        elif transposed == of_a:
             layout = Layout(Axis(own, 2), Axis(tiling.singleCoreK, 1, 2, 2 * whole, shared=MX_GROUP))
         else:
             pitch = align_up(tiling.Ka if of_a else tiling.Kb, 2 * MX_GROUP) // MX_GROUP

@@ -78,6 +78,9 @@ constexpr const char* plan(Request request, TCubeTiling& tiling)
     tiling.M = request.m.whole, tiling.N = request.n.whole, tiling.Ka = request.k.whole;
     tiling.Kb = request.whole_kb > 0 ? request.whole_kb : request.k.whole;
     tiling.singleCoreK = request.k.single > 0 ? request.k.single : request.k.length;
+    // As in the vendor's library, one core takes a result that has no more fractals than there are cores.
+    bool is_free = request.m.single <= 0 && request.n.single <= 0 && request.m.most <= 0 && request.n.most <= 0;
+    if (is_free && pieces(request.m.length, SIDE) * pieces(request.n.length, SIDE) <= request.cores) request.cores = 1;
     split(request, unit, tiling);
     if (request.m.base > round_up(request.m.length, SIDE) || request.n.base > round_up(request.n.length, unit)) {
         return "a fixed baseM or baseN is larger than the matrix";
