@@ -8,8 +8,10 @@ from typer.testing import CliRunner
 
 from tests.emulator.harness import launch_of
 from ututil.cli import build_app
-from ututil.running import overtime
+from ututil.running import last_failed, overtime
 from ututil.running.schedule import CoreProgress
+from ututil.settings import load_settings
+from ututil.workers.pool import Pool
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.device.emulate import emulate
 from ututil_simulators.emulator.machine import scheduler
@@ -60,6 +62,16 @@ def test_a_wrong_value_keeps_its_place_in_the_whole_output_also_for_diff(project
     assert json.loads(again.stdout)["cases"][0]["message"] == result.message
 
 
+def test_a_partial_pass_leaves_a_case_among_the_last_failed(project):
+    wrong = "kernel_args = { wrong_block = 3 }"
+    failed, partial, passed = run(project, (), wrong), run(project, (0,), wrong), run(project, ())
+    (job,) = project.jobs("ututil.toml", load_settings())
+
+    for result, is_listed in ((partial, False), (failed, True), (partial, True), (passed, False)):
+        last_failed.remember([(job, result)])
+        assert bool(last_failed.only_failed([job])) == is_listed
+
+
 def test_all_blocks_are_no_partial_run(project):
     result = run(project, tuple(range(8)))
 
@@ -98,3 +110,16 @@ def test_a_long_kernel_tells_how_many_cores_are_done(project, monkeypatch):
     assert {each.running for each in told} == {"core0", "core1", "core2"}
     assert all(each.cores == 3 and each.done - int(each.running[-1]) in (0, 1) for each in told)
     assert notes[-1]["progress"] is None
+
+
+def test_exec_shows_that_too(project, monkeypatch):
+    async def call(pool, task, timeout, on_note):
+        for note in ({}, {"progress": [2, 8, "core2", 12345]}):
+            on_note(note)
+        return 0, []
+
+    monkeypatch.setattr(Pool, "call", call)
+
+    done = CliRunner().invoke(build_app(["exec"]), ["exec", str(project.write("slow.asc", "")), "--json"])
+
+    assert done.stderr == "slow: 2 of 8 cores done, core2 running, 12,345 instructions\n"

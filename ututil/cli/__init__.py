@@ -75,14 +75,14 @@ def build_app(arguments: list[str]) -> "typer.Typer":
 def main() -> None:
     # Imports make no garbage worth collecting, and workers can do theirs while we do ours.
     gc.disable()
-    # A name that the terminal's encoding lacks must not end the command.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] in (["run"], ["sweep"]):
         from ututil.running import PRELOAD
         from ututil.workers.spawner import start_early
 
         start_early(PRELOAD)
+    # A name that the terminal's encoding lacks must not end the command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = build_app(sys.argv[1:])
     gc.freeze()
     gc.enable()

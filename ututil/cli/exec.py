@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -71,6 +72,7 @@ def command(
     """Build a program with its own main() against the emulator, and run it with every check."""
     started = time.perf_counter()
     from ututil.cli.interrupt import run_until_interrupted
+    from ututil.cli.progress import ProgressLines
     from ututil.running.programs.executing import execute
     from ututil.settings import load_settings
 
@@ -97,6 +99,7 @@ def command(
         (0, 2 if as_json or as_brief else 1, 2),
         run_until_interrupted,
         operators or (),
+        partial(ProgressLines().show, sources[0].stem),
     )
     if as_brief:
         print_brief(executed.cases)

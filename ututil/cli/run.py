@@ -4,7 +4,7 @@ import contextlib
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -43,20 +43,14 @@ from ututil.cli.launch_options import (
     TimeoutOption,
     ToolkitOption,
 )
-from ututil.running import PRELOAD
-from ututil.workers.spawner import start_early
 from ututil_dumps.base.errors import InputError
 
 if TYPE_CHECKING:
     from ututil.results import CaseResult
-    from ututil.running.job import Job
-    from ututil.running.schedule import CoreProgress
     from ututil.running.session import Session
     from ututil.verdict.coverage import CodeCoverage
 
     _Outcome = tuple[list[CaseResult], CodeCoverage | None]
-
-_SECONDS_BETWEEN_LINES = 10
 
 
 def _vendor(*names: str) -> Any:
@@ -161,8 +155,6 @@ def command(
     The flags of op_ut_run (--case_files, --soc_version, ...) and msopst (-i, -soc, -err_thr, -out) work too.
     """
     started = time.perf_counter()
-    start_early(PRELOAD)
-
     from ututil.cli.interrupt import ctrl_c_for_debugger, run_until_interrupted
     from ututil.results import exit_status
     from ututil.running.session import Session
@@ -305,11 +297,12 @@ def _run_in_view(
     session: "Session", run: "Callable[[], _Outcome]", verbose: bool, started: float
 ) -> "_Outcome":
     """Print a line for each case as it ends; then those with more to tell, in full; then the summary."""
+    from ututil.cli.progress import progress_bar
     from ututil.reports.layout import text
     from ututil.reports.terminal.verdicts import Told, brief, full, summary
 
     console, in_brief, in_full = make_console(), Told(), Told()
-    with _progress_bar(session, console) as advance:
+    with progress_bar(session, console) as advance:
 
         def show(result: "CaseResult") -> None:
             console.print(brief(result, in_brief))
@@ -336,54 +329,3 @@ def _run_in_view(
             console.print(text((f"simulator: {simulator} ({reason})", "dim")))
     console.print(summary(results, time.perf_counter() - started))
     return results, coverage
-
-
-@contextlib.contextmanager
-def _progress_bar(session: "Session", console: Any) -> Iterator[Callable[[], None]]:
-    if not console.is_terminal or session.settings.debugger:
-        session.on_progress = _lines_now_and_then()
-        yield lambda: None
-        return
-    from rich.progress import (
-        BarColumn,
-        MofNCompleteColumn,
-        Progress,
-        SpinnerColumn,
-        TextColumn,
-        TimeElapsedColumn,
-    )
-
-    columns = (
-        SpinnerColumn(),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-    )
-    with Progress(*columns, console=console, transient=True) as bar:
-        task = bar.add_task("", total=None)
-        session.on_start = lambda total: bar.update(task, total=total)
-        rows = {}  # of the cases that take long
-
-        def show(job: "Job", progress: "CoreProgress | None") -> None:
-            if progress:
-                if job.key not in rows:
-                    rows[job.key] = bar.add_task("", total=progress.cores)
-                bar.update(rows[job.key], completed=progress.done, description=f"{job.name}: {progress}")
-            elif job.key in rows:
-                bar.remove_task(rows.pop(job.key))
-
-        session.on_progress = show
-        yield lambda: bar.advance(task)
-
-
-def _lines_now_and_then() -> "Callable[[Job, CoreProgress | None], None]":
-    """For a log, which cannot redraw a line."""
-    shown: dict[str, float] = {}
-
-    def show(job: "Job", progress: "CoreProgress | None") -> None:
-        if progress and time.monotonic() >= shown.get(job.key, 0):
-            shown[job.key] = time.monotonic() + _SECONDS_BETWEEN_LINES
-            print(f"{job.name}: {progress}", file=sys.stderr, flush=True)
-
-    return show

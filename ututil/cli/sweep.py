@@ -21,8 +21,6 @@ from ututil.cli.launch_options import (
     PathsArgument,
     SocOption,
 )
-from ututil.running import PRELOAD
-from ututil.workers.spawner import start_early
 from ututil_dumps.base.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
@@ -97,7 +95,6 @@ def command(
 ) -> None:
     """Vary a case's dtypes, shapes, values and cores on the emulator, and shrink what fails."""
     started = time.perf_counter()
-    start_early(PRELOAD)
 
     from ututil.cli.interrupt import run_until_interrupted
     from ututil.results import exit_status

@@ -32,7 +32,7 @@ def remember(results: Iterable[tuple[Job | None, CaseResult]]) -> None:
     before = read_failed()
     failed = set(before)
     for job, result in results:
-        if job:
+        if job and not result.only_blocks:  # the fault may be in a block that did not run
             failed -= {job.key, str(job.case.file)}
         if result.status in ("failed", "error"):
             failed.add(job.key if job else str(result.case_file))

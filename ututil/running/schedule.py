@@ -39,6 +39,11 @@ class CoreProgress(NamedTuple):
     running: str
     instructions: int
 
+    @classmethod
+    def noted(cls, note: dict[str, Any]) -> "CoreProgress | None":
+        """From a worker's note."""
+        return cls(*note["progress"]) if note.get("progress") else None
+
     def __str__(self) -> str:
         cores = f"{self.done} of {self.cores} cores done, {self.running} running"
         return f"{cores}, {self.instructions:,} instructions"
@@ -55,7 +60,7 @@ async def run_job(
 
     def on_note(note: dict[str, Any]) -> None:
         if on_progress:
-            on_progress(job, CoreProgress(*note["progress"]) if note.get("progress") else None)
+            on_progress(job, CoreProgress.noted(note))
 
     try:
         task = partial(covering.run if settings.coverage_dir else tasks.run, job, settings)

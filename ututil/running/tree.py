@@ -16,6 +16,7 @@ from ututil.verdict.case import judge
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.manifest import MANIFEST_NAME, Manifest, TensorFile, digest, write_manifest
 from ututil_dumps.formats.tree import is_run
+from ututil_dumps.formats.writes import Writes
 from ututil_dumps.store.folders import ingest
 
 
@@ -124,7 +125,7 @@ class RunFolder:
 
 
 def judge_and_store(dump_dir: Path, settings: Settings) -> CaseResult:
-    result = judge(dump_dir)
+    read: list[Writes] = []
     if settings.keep_runs:
-        ingest(dump_dir, settings.store, keep=settings.keep_runs)
-    return result
+        ingest(dump_dir, settings.store, settings.keep_runs, read.append)
+    return judge(dump_dir, read[0] if read else None)

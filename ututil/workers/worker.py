@@ -11,7 +11,7 @@ import signal
 import socket
 import sys
 import tempfile
-import traceback
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ututil.workers import progress
@@ -49,8 +49,8 @@ def _become_worker(connection: int, note: int, scratch: str) -> NoReturn:
         code = 0
     except ConnectionError:
         pass
-    except BaseException:
-        traceback.print_exc()
+    except BaseException as error:
+        sys.excepthook(type(error), error, error.__traceback__)
     finally:
         os._exit(code)
 
@@ -64,12 +64,12 @@ def _stop(pid: int, scratch: str) -> int:
     return os.waitstatus_to_exitcode(status)
 
 
-def main() -> NoReturn:
-    control = socket.socket(fileno=int(sys.argv.pop(1)))
+def serve(descriptor: int, preload: Sequence[str]) -> NoReturn:
+    control = socket.socket(fileno=descriptor)
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     gc.disable()
-    while sys.argv[1:]:
-        importlib.import_module(sys.argv.pop(1))
+    for module in preload:
+        importlib.import_module(module)
     gc.freeze()  # the collector would touch, and so copy, every inherited page
 
     workers: dict[int, tuple[int, str]] = {}
@@ -86,12 +86,13 @@ def main() -> NoReturn:
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)  # on both sides, since either may run first
             workers[number] = pid, scratch
-            for descriptor in descriptors:
-                os.close(descriptor)
+            for each in descriptors:
+                os.close(each)
     for pid, scratch in workers.values():
         _stop(pid, scratch)
     os._exit(0)
 
 
 if __name__ == "__main__":
-    main()
+    given, sys.argv[1:] = sys.argv[1:], []  # a case file may parse its arguments
+    serve(int(given[0]), given[1:])

@@ -7,7 +7,7 @@ folder, and renamed into place; after that it never changes, and readers need no
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -27,6 +27,7 @@ DEFAULT_KEEP = 5
 _UNCONFIRMED = ".unconfirmed.h5"
 _RUN_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{16}(\.unconfirmed)?\.h5")
 _ATTEMPTS = 3
+_OnWrites = Callable[[Writes], None]
 
 
 class Ingested(msgspec.Struct, kw_only=True):
@@ -45,12 +46,17 @@ class RunChangedError(InputError):
     """A finished run was replaced while it was being read, so what was read may be a mix of two."""
 
 
-def ingest(dump_dir: Path, store: Path, keep: int = DEFAULT_KEEP) -> Ingested:
-    """Store the run in `dump_dir` as it stands, and keep the newest `keep` runs of its case."""
+def ingest(
+    dump_dir: Path, store: Path, keep: int = DEFAULT_KEEP, on_writes: _OnWrites = lambda writes: None
+) -> Ingested:
+    """Store the run in `dump_dir` as it stands, and keep the newest `keep` runs of its case.
+
+    If that reads the run's stores to GM, `on_writes` is given them.
+    """
     for _ in range(_ATTEMPTS - 1):
         with suppress(RunChangedError):
-            return _ingest(look(dump_dir), store, keep)
-    return _ingest(look(dump_dir), store, keep)
+            return _ingest(look(dump_dir), store, keep, on_writes)
+    return _ingest(look(dump_dir), store, keep, on_writes)
 
 
 def ingest_tree(root: Path, store: Path, keep: int = DEFAULT_KEEP) -> tuple[list[Ingested], list[str]]:
@@ -69,12 +75,15 @@ def ingest_tree(root: Path, store: Path, keep: int = DEFAULT_KEEP) -> tuple[list
     return runs, errors
 
 
-def _ingest(snapshot: Snapshot, store: Path, keep: int) -> Ingested:
+def _ingest(snapshot: Snapshot, store: Path, keep: int, on_writes: _OnWrites) -> Ingested:
     if found := find_stored(snapshot, store):
         return found
     with writing_to(store), RunReader(snapshot.dump_dir, store) as reader:
         reader.update(snapshot.files)
-        return store_run(reader, snapshot, writes_of(reader, snapshot), store, keep)
+        writes = writes_of(reader, snapshot)
+        stored = store_run(reader, snapshot, writes, store, keep)
+    on_writes(writes)
+    return stored
 
 
 @contextmanager

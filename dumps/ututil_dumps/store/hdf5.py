@@ -1,5 +1,6 @@
 """Writes one run as one HDF5 file, in bounded memory."""
 
+import functools
 import io
 import math
 import os
@@ -65,6 +66,27 @@ class _Disk(io.FileIO):
             raise self.error
 
 
+def _put(group: h5py.Group, path: str, data: np.ndarray) -> None:
+    """As `group[path] = data`, whose checks of its arguments take longer than a small run's data."""
+    data = np.ascontiguousarray(data)
+    kind, space = _type_of(data.dtype), h5py.h5s.create_simple(data.shape)
+    dataset = h5py.h5d.create(group.id, path.encode(), kind, space, *_creation_lists())
+    dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, data, kind)
+
+
+@functools.cache
+def _type_of(dtype: np.dtype) -> h5py.h5t.TypeID:
+    return h5py.h5t.py_create(dtype, logical=True)
+
+
+@functools.cache
+def _creation_lists() -> tuple[h5py.h5p.PropID, h5py.h5p.PropID]:
+    dataset, link = h5py.h5p.create(h5py.h5p.DATASET_CREATE), h5py.h5p.create(h5py.h5p.LINK_CREATE)
+    dataset.set_obj_track_times(False)
+    link.set_create_intermediate_group(True)
+    return dataset, link
+
+
 class _Table:
     """A group of columns. A small one is written in one go, which costs a fraction of growing it."""
 
@@ -94,7 +116,7 @@ class _Table:
                 dataset.resize(start + len(data), axis=0)
                 dataset[start:] = data
             elif last:
-                self.file[path] = data
+                _put(self.file, path, data)
             else:
                 chunks = (_CHUNK_BYTES // data.itemsize,)
                 self.datasets[name] = self.file.create_dataset(
@@ -142,7 +164,7 @@ class _Writer:
         return summary
 
     def strings(self, path: str, strings: list[bytes]) -> None:
-        self.file[path] = np.array(strings, np.bytes_)
+        _put(self.file, path, np.array(strings, np.bytes_))
 
     def columns(self, core: Core, rows: np.ndarray) -> dict[str, np.ndarray]:
         columns = {
@@ -195,17 +217,17 @@ class _Writer:
         group.attrs.update(source=writes.source, complete=writes.complete)
         codes = np.array([self.core_codes[name] for name in writes.cores], np.uint32)
         for column in WRITE_COLUMNS:
-            group[column] = codes[writes.core] if column == "core" else getattr(writes, column)
+            _put(group, column, codes[writes.core] if column == "core" else getattr(writes, column))
         for column in ("values", *THREAD_COLUMNS):
             if getattr(writes, column) is not None:
-                group[column] = getattr(writes, column)
+                _put(group, column, getattr(writes, column))
 
     def files(self) -> list[KindSummary]:
         files = self.snapshot.files
         samples = {log.file.name: log.sample for log in self.reader.logs()}
         self.strings("files/name", [os.fsencode(file.name) for file in files])
-        self.file["files/size"] = np.array([file.size for file in files], np.int64)
-        self.file["files/sample"] = np.array([samples.get(file.name, 0) for file in files], np.uint64)
+        _put(self.file, "files/size", np.array([file.size for file in files], np.int64))
+        _put(self.file, "files/sample", np.array([samples.get(file.name, 0) for file in files], np.uint64))
         kinds: dict[str, KindSummary] = {}
         for file in files:
             core, kind, _ = file.meaning
@@ -225,7 +247,7 @@ class _Writer:
                 if (data := read_tensor_bytes(self.snapshot.dump_dir, tensor.file)) is None:
                     missing.append(tensor.name)
                 else:
-                    self.file[f"outputs/{index}"] = np.frombuffer(data, np.uint8)
+                    _put(self.file, f"outputs/{index}", np.frombuffer(data, np.uint8))
         return missing
 
 

@@ -26,6 +26,7 @@ from ututil_simulators.toolchain.compiler import (
     GENERATED,
     CompileError,
     find_compiler,
+    find_host_compiler,
     include_line,
     line_directive,
 )
@@ -95,9 +96,11 @@ def build_kernel(
         )
         # Host code that came in through one of the kernel's headers is never run, but must still link.
         content = compiled.path.read_bytes()
-        libraries = [] if re.search(b"ios_base|fstream", content) else _no_libraries()
+        libraries = [] if b"ios_base" in content or b"fstream" in content else _no_libraries()
         objects = [compiled, runtime, *coverage.counting_runtime(find_compiler())]
-        linked = link(objects, ["-shared", "-Wl,-Bsymbolic", *libraries])
+        # Without libraries a compiler only starts the linker, and g++ does that in a quarter of clang's time.
+        linker = find_host_compiler() if libraries and not find_compiler().is_extra else None
+        linked = link(objects, ["-shared", "-Wl,-Bsymbolic", *libraries], compiler=linker)
         return BuiltKernel(linked.path, pickle.loads(notes_in(content)))
     except CompileError as error:
         raise _explained(error, kernel, entry, scan.code) from None

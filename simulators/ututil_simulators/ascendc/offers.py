@@ -4,6 +4,7 @@ CANN's releases differ in their inner names, so a kernel may use one or have its
 a name serves both, and costs other kernels no compile time.
 """
 
+import functools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -24,6 +25,7 @@ class Offer(NamedTuple):
     text: str
 
 
+@functools.lru_cache(maxsize=2)  # each build for one chip has the same text
 def read_offers(text: str) -> list[Offer]:
     """From the preprocessed headers, in their order."""
     unit, starts = Preprocessed(text), list(_START.finditer(text))

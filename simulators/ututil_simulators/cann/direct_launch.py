@@ -80,8 +80,7 @@ def write_program(folder: Path, launch: Launch) -> None:
     arguments = ", ".join(argument(index, each) for index, each in enumerate(bound))
     name = f"{entry.name}<{kernel.entry_arguments}>" if kernel.entry_arguments else entry.name
     after = [
-        f"ututil_host::save({memories[tensor.name]}, {len(_content(tensor))}, "
-        f'"{output_file(folder, index).name}");'
+        f'ututil_host::save({memories[tensor.name]}, {tensor.nbytes}, "{output_file(folder, index).name}");'
         for index, tensor in enumerate(flatten(launch.outputs))
     ]
     body = [

@@ -46,8 +46,13 @@ class Built(msgspec.Struct, frozen=True):
         return tuple(Path(name) for name, aspect in self.inputs.items() if aspect == "content")
 
 
+def cache_place() -> Path:
+    """The cache's folder, which may not exist yet."""
+    return Path(os.environ.get("UTUTIL_CACHE") or platformdirs.user_cache_dir("ututil")).absolute()
+
+
 def cache_dir() -> Path:
-    folder = Path(os.environ.get("UTUTIL_CACHE") or platformdirs.user_cache_dir("ututil")).absolute()
+    folder = cache_place()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

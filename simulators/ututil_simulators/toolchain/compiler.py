@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
-from ututil_simulators.toolchain.cache import cache_dir, is_scratch, remembered
+from ututil_simulators.toolchain.cache import cache_place, is_scratch, remembered
 
 _OURS = Path(__file__).parents[1]
 GENERATED = _OURS / "generated.cpp"  # no file: what the compiler calls the text that we write
@@ -118,13 +118,14 @@ def find_host_compiler() -> Compiler:
 def source_name(spelled: str) -> str:
     """A file as the user knows it. The compiler reaches another operator's through a link in the cache."""
     name = os.path.normpath(spelled)
-    return os.path.realpath(name) if Path(name).is_relative_to(cache_dir()) else name
+    return os.path.realpath(name) if name.startswith(f"{cache_place()}/") else name
 
 
 def is_system(name: str) -> bool:
     return _SYSTEM_HEADER.match(name) is not None
 
 
+@functools.lru_cache(maxsize=4096)
 def is_users(name: str) -> bool:
     """Whether the user wrote a file, given as `source_name` spells it."""
     path = Path(name)

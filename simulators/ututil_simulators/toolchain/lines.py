@@ -62,7 +62,7 @@ def _read_rows(library: Path) -> _Rows:
         elf = ELFFile(file)
         functions, anchor, launcher = _read_symbols(elf)
         variables = _read_variables(elf)
-        dwarf = elf.get_dwarf_info()
+        dwarf = elf.get_dwarf_info(relocate_dwarf_sections=False)  # the linker has done that
         code = dwarf.debug_line_sec.stream.getvalue()
         for unit in dwarf.iter_CUs():
             program = dwarf.line_program_for_CU(unit)

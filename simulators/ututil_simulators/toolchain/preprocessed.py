@@ -10,7 +10,8 @@ from typing import NamedTuple
 from ututil_simulators.toolchain.compiler import is_users, source_name
 from ututil_simulators.toolchain.source import blank, code_only
 
-_MARKER = re.compile(r'^# (\d+) "((?:\\.|[^"\\\n])*)"([ \d]*)\n', re.M)
+# At the start of a line. With `^`, it would be tried at every character.
+_MARKER = re.compile(r'# (?<![^\n]# )(\d+) "([^"\\\n]*(?:\\.[^"\\\n]*)*)"([ \d]*)\n')
 _NEAR = 1000  # characters; more than a statement takes
 
 

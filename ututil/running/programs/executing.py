@@ -2,7 +2,7 @@
 
 import socket
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ import msgspec
 
 from ututil.results import CaseResult
 from ututil.running.job import DEFAULT_TIMEOUTS
+from ututil.running.schedule import CoreProgress
 from ututil.settings import Settings, resolve_path
 from ututil.workers.calls import WorkerModule
 from ututil.workers.pool import Loop, Pool, WorkerLost, work_over
@@ -51,6 +52,7 @@ def execute(
     streams: Sequence[int],
     loop: Loop,
     operators: Sequence[Path] = (),
+    on_progress: Callable[[CoreProgress | None], None] = lambda progress: None,
 ) -> tuple[Executed, int | None]:
     """The outcome, and the signal that cut it short. `streams` are the program's input, output and errors."""
     sources, executed = _checked(sources), Executed()
@@ -86,7 +88,9 @@ def execute(
                 group.start_soon(hand_over, listener)
                 try:
                     executed.exit, executed.cases = await pool.call(
-                        task, settings.timeout or DEFAULT_TIMEOUTS["pv"]
+                        task,
+                        settings.timeout or DEFAULT_TIMEOUTS["pv"],
+                        on_note=lambda note: on_progress(CoreProgress.noted(note)),
                     )
                 except WorkerLost as lost:
                     message = f"{lost.note.get('stage', 'the program')} {lost}"

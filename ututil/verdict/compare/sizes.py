@@ -28,7 +28,12 @@ class Sizes(msgspec.Struct, frozen=True):
 
 def _magnitudes(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     with np.errstate(all="ignore"):
-        return np.nan_to_num(np.abs(widen(round_golden(values, dtype))).astype(float), posinf=0)
+        rounded = round_golden(values, dtype)
+        # The narrow types fit float32, in which rows are sorted twice as fast.
+        is_narrow = rounded.itemsize <= 4 and is_floating(rounded.dtype)
+        sizes = np.abs(rounded.astype(np.float32)) if is_narrow else np.abs(widen(rounded)).astype(float)
+        sizes[~np.isfinite(sizes)] = 0
+        return sizes
 
 
 def _row_sizes(rows: np.ndarray) -> np.ndarray:
