@@ -145,8 +145,12 @@ def next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor 
         if tiling.isBias and matmul.config.enableSetBias:
             start = row_of(matmul.bias, tiling.singleCoreN).part((0, 1), tile.columns)
         else:
-            message = "the bias is ignored, because the tiling's isBias or the config's enableSetBias is off"
-            cube.report("invalid-argument", message, "warning", fix="Call EnableBias(true) before GetTiling.")
+            switch, fix = "the tiling's isBias", "Call EnableBias(true) before GetTiling."
+            if not matmul.config.enableSetBias:
+                switch, fix = "the config's enableSetBias", "Leave enableSetBias at its default."
+            cube.report(
+                "invalid-argument", f"the bias is ignored, because {switch} is off", "warning", fix=fix
+            )
     feeders = {"GM": "MTE2", "UB": "MTE3", "L1": "MTE1"}
     pipes = dict.fromkeys(
         feeders.get(each.tensor.memory.space, "FIX")
