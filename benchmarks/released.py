@@ -1,4 +1,4 @@
-"""Times a launch here and in the first release, which it takes from this repository's history."""
+"""Times work here and in the first release, which it takes from this repository's history."""
 
 import atexit
 import functools
@@ -47,6 +47,14 @@ def seconds_in_release(work: Work, repeats: int = 1) -> float:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([_release(), str(_HERE)])}
     command = [sys.executable, "-P", "-c", code]
     return float(subprocess.check_output(command, input=pickle.dumps(work), env=environment))
+
+
+def command_environments(scratch: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """In these, `python -m ututil` is this version, and the release."""
+    # An installed package has its bytecode, whatever this shell says.
+    ours = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+    ours["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+    return ours, ours | {"PYTHONPATH": _release()}
 
 
 @functools.cache

@@ -8,25 +8,29 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
+from released import RELEASE, command_environments
 from table import row
 from traces import write_emulated_run
 
 from ututil_dumps.base.manifest import read_manifest, write_manifest
 
 EXAMPLE = Path(__file__).parent.parent / "examples/add"
+KERNEL, CASE = "add_custom.cpp", "add_custom_pre_static_one"
 UTUTIL = [sys.executable, "-m", "ututil"]
 
 
 @contextmanager
-def watching(folder: Path, *options: str) -> Iterator[psutil.Popen]:
+def watching(folder: Path, *options: str, env: dict[str, str] | None = None) -> Iterator[psutil.Popen]:
     folder.mkdir(exist_ok=True)
     command = [*UTUTIL, "watch", "model", "--json", *options]
-    with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watcher:
+    with psutil.Popen(
+        command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as watcher:
         try:
             watcher.stderr.readline()
             yield watcher
@@ -47,7 +51,7 @@ def seconds_of(folder: Path, *arguments: str) -> float:
     return time.perf_counter() - started
 
 
-def timing_row(work: str, times: list[float], baseline: str) -> None:
+def timing_row(work: str, times: Sequence[float], baseline: str) -> None:
     measured = f"{statistics.median(times):.2f} s" + f", at worst {max(times):.2f} s" * (len(times) > 1)
     row(work, measured, baseline, "under 1 s", max(times) < 1)
 
@@ -63,25 +67,35 @@ def write_to_verdict(folder: Path, *options: str) -> None:
     timing_row(" ".join(["Watch: last write to verdict", *options]), times, baseline)
 
 
-def save_to_verdict(folder: Path) -> None:
-    kernel = shutil.copytree(EXAMPLE, folder / "add") / "add_custom.cpp"
-    source = kernel.read_text()
-
-    def save() -> None:
+def save_to_verdict(scratch: Path) -> None:
+    def save(folder: Path) -> None:
         # Code that was never compiled before, so that no cache can answer.
-        kernel.write_text(f"{source}\nint edit_{os.urandom(8).hex()}() {{ return 1; }}\n")
+        edit = f"int edit_{os.urandom(8).hex()}() {{ return 1; }}"
+        (folder / "add" / KERNEL).write_text(f"{(EXAMPLE / KERNEL).read_text()}\n{edit}\n")
 
-    with watching(folder, "--run", "add", "--block-dim", "8") as watcher:
-        seconds_until(watcher, "add_custom_pre_static_one")
-        times = []
-        for _ in range(5):
-            time.sleep(0.5)
-            save()
-            times.append(seconds_until(watcher, "add_custom_pre_static_one"))
+    def seconds(folder: Path, watcher: psutil.Popen) -> float:
+        time.sleep(0.5)
+        save(folder)
+        return seconds_until(watcher, CASE)
+
+    with ExitStack() as stack:
+        sides = []
+        for name, env in zip(("here", "released"), command_environments(scratch), strict=True):
+            folder = shutil.copytree(EXAMPLE, scratch / name / "add").parent
+            watcher = stack.enter_context(watching(folder, "--run", "add", "--block-dim", "8", env=env))
+            seconds_until(watcher, CASE)
+            sides.append((folder, watcher))
+        # They take turns, so that the machine's slow spells fall on both alike.
+        times, released = zip(*([seconds(*side) for side in sides] for _ in range(9)), strict=True)
+        folder, watcher = sides[0]
         idle(watcher, "with `--run`")
-    save()
-    baseline = f"`ututil run` {seconds_of(folder, 'run', 'add', '--block-dim', '8'):.2f} s"
-    timing_row("Watch: save to verdict for the add example, compile included", times, baseline)
+    save(folder)
+    work = "Watch: save to verdict for the add example, compile included"
+    timing_row(work, times, f"`ututil run` {seconds_of(folder, 'run', 'add', '--block-dim', '8'):.2f} s")
+    ours, theirs = map(statistics.median, (times, released))
+    row(
+        work, f"{ours:.3f} s, {ours / theirs:.2f}×", f"{RELEASE}, {theirs:.3f} s", "no slower", ours <= theirs
+    )
 
 
 def idle(watcher: psutil.Popen, when: str, seconds: float = 8) -> None:

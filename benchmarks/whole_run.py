@@ -1,13 +1,14 @@
 """Whole `ututil run` commands: the add example, one large case, and many small ones on two workers."""
 
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from released import RELEASE, command_environments
 from table import best_in_turn, row
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "add"
@@ -35,28 +36,30 @@ def replace(path: Path, old: str, new: str) -> None:
 
 
 def main(scratch: Path) -> None:
-    # An installed package has its bytecode, whatever this shell says.
-    env = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
-    env["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+    here, in_release = command_environments(scratch)
+
+    def command(folder: Path, words: list[str], env: dict[str, str] = here) -> Callable[[], object]:
+        return partial(subprocess.run, words, cwd=folder, env=env, check=True, capture_output=True)
 
     def seconds(folder: Path, *commands: list[str], repeats: int) -> list[float]:
         """The best time of each; the first of the runs is the one that warms the caches."""
-        run = partial(subprocess.run, cwd=folder, env=env, check=True, capture_output=True)
-        return best_in_turn(*(partial(run, command) for command in commands), repeats=repeats)
+        return best_in_turn(*(command(folder, words) for words in commands), repeats=repeats)
 
     def example(name: str) -> Path:
         return shutil.copytree(EXAMPLE, scratch / name)
 
-    folder = example("add")
-    ours, base = seconds(folder, UTUTIL, [sys.executable, "-c", "import numpy, h5py"], repeats=20)
-    measured = f"{ours:.2f} s ({ours / base:.1f}×)"
-    row(
-        "a whole warm run of the add example",
-        measured,
-        f"importing NumPy and h5py: {base:.2f} s",
-        "within 3×",
-        ours <= 3 * base,
+    ours, theirs, base = best_in_turn(
+        command(example("add"), UTUTIL),
+        command(example("released"), UTUTIL, in_release),
+        command(scratch, [sys.executable, "-c", "import numpy, h5py"]),
+        repeats=20,
     )
+    work = "a whole warm run of the add example"
+    row(
+        work, f"{ours:.3f} s, {ours / theirs:.2f}×", f"{RELEASE}, {theirs:.3f} s", "no slower", ours <= theirs
+    )
+    baseline = f"importing NumPy and h5py: {base:.2f} s"
+    row(work, f"{ours:.2f} s ({ours / base:.1f}×)", baseline, "within 3×", ours <= 3 * base)
 
     folder = example("large")
     replace(folder / "add_custom.cpp", "TOTAL_LENGTH = 8 * 2048", f"TOTAL_LENGTH = {LARGE}")
