@@ -264,7 +264,7 @@ for rest in ("", ", tmp", ", tmp, 128"):
     row(f"a.SetSize({N}); Tanh(y, a{rest})", np.tanh(x))
 for name, expected in distinct({"Power": x**w, "GeGLU": x * gelu(w), "ReGlu": x * np.fmax(w, 0)}):
     row(f"{name}(y, a, v, {N})", expected)
-row(f"Fmod(y, u, b, {N})", np.fmod(s, z))
+row(f"Fmod(y, u, b, {N})", np.float32(s) - np.trunc(np.float32(s) / np.float32(z)) * np.float32(z))
 row("Power(y, a, 3.0f, tmp, 128); Power(y[128], 3.0f, a, 128)", [x**3, 3**x])
 row("Xor(ys, i, j, 128)", (i ^ j)[:N], "ys")
 row("SwiGLU(y, a, b, 2.0f, 128); Swish(y[128], a, 128, 2.0f)", [x * z * sigmoid(2 * z), x * sigmoid(2 * x)])

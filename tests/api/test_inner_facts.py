@@ -42,6 +42,15 @@ def lanes_after(call, soc="Ascend910B1"):
         (lambda t: ac.ReduceMax(t.dst, t.src, t.work, 4352), [0, 2, 4]),
         (lambda t: ac.ReduceSum(t.dst, t.src, t.work, 100), range(64)),
         (lambda t: ac.ReduceSum(t.dst, t.src, t.work, 64, 68, 8), range(2)),
+        (lambda t: ac.Gatherb(t.dst, t.src, t.work, 1, ac.GatherRepeatParams()), range(64)),
+        (lambda t: ac.Extract(t.dst, t.work, t.src, 1), []),
+        (lambda t: ac.Arange(t.dst, 0, 1, 8), range(3)),
+        (lambda t: ac.Arange(t.dst, 0, 1, 40), range(8)),
+        (lambda t: ac.Arange(t.dst, 0, 1, 73), range(16)),
+        (lambda t: ac.Sum(t.dst, t.src, t.work, ac.SumParams(1, 64, 64)), range(64)),
+        (lambda t: ac.Sum(t.dst, t.src, t.work, ac.SumParams(2, 320, 320)), [0, 2]),  # five repeats
+        (lambda t: ac.Mean(t.dst, t.src, t.work, ac.MeanParams(2, 320, 320)), [1]),  # two rows
+        (lambda t: ac.Pad(t.dst, t.src, ac.PadParams(0, 2, 0), 1, 16, validWidth=13), [5, 6]),
         (lambda t: ac.GetTPipePtr().Reset(), range(64)),
     ],
 )
@@ -51,6 +60,128 @@ def test_the_mask_that_a_call_leaves(call, lanes):
 
 def test_a_count_form_leaves_the_mask_alone_on_the_950():
     assert lanes_after(lambda t: ac.Abs(t.dst, t.src, 5), "Ascend950") == [0, 1, 2]
+
+
+def test_a_count_form_leaves_the_mask_of_its_tail_on_the_910a():
+    assert lanes_after(lambda t: ac.Abs(t.dst, t.src, 69), "Ascend910A") == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(("soc", "filled"), [("910B1", 16), ("950", 9)])
+def test_arange_fills_its_last_data_block_before_the_950(soc, filled):
+    result = clean(lambda t: ac.Arange(t.y, 0, 1, 9), y=full("f4", 24, -1), soc=soc)
+    assert result.y.tolist() == [*range(filled), *[-1] * (24 - filled)]
+
+
+def bits(t):
+    return t.work.ReinterpretCast(np.uint8)
+
+
+ROWS = ac.LayerNormPara(16, 64, 64)
+
+
+@pytest.mark.parametrize(
+    ("call", "waiting", "not_waiting"),
+    [
+        (lambda t: ac.RmsNorm(t.dst, t.src, t.src, 1.0, ROWS), "910B1", "950"),
+        (lambda t: ac.RmsNorm(t.dst, t.src, t.src, 1.0, ROWS, isBasicBlock=True), "", "910B1"),
+        (lambda t: ac.Normalize(t.dst, t.work, t.src, t.src, t.src, t.src, t.src, 1.0, ROWS), "310P3", "950"),
+        (lambda t: ac.SoftMax(t.dst, t.src, ac.SoftMaxShapeInfo(2, 32, 2, 32)), "310P3", "910B1"),
+        (lambda t: ac.SoftmaxGrad(t.dst, t.src, t.src, ac.SoftMaxShapeInfo(3, 64, 3, 64)), "910B1", "950"),
+        (lambda t: ac.SoftmaxGrad(t.dst, t.src, t.src, ac.SoftMaxShapeInfo(8, 64, 8, 64)), "", "910B1"),
+        (lambda t: ac.Arange(t.dst, 0, 1, 8), "910B1", "950"),
+        (lambda t: ac.ReduceSum(t.dst, t.src, t.work, 64), "950", ""),
+        (lambda t: ac.SetCmpMask(t.src), "950", "910B1"),
+        (lambda t: ac.Compare(t.src, t.src, "EQ", 64, ac.BinaryRepeatParams()), "950", "910B1"),
+    ],
+)
+def test_calls_in_which_the_scalar_unit_waits_for_earlier_vector_work(call, waiting, not_waiting):
+    def calls(t):
+        ac.Duplicate(t.probe, 2.0, 8)
+        call(t)
+        t.probe.GetValue(0)
+
+    arrays = {name: np.ones(1024, F32) for name in ("dst", "src", "work", "probe")}
+    for soc, errors in ((waiting, []), (not_waiting, ["pipe-race"])):
+        assert not soc or kinds(run(calls, soc=soc, options={"auto_sync": False}, **arrays)) == errors
+
+
+@pytest.mark.parametrize(("waits", "errors"), [(True, []), (False, ["pipe-race"])])
+def test_the_scalar_unit_stores_the_first_indices_without_waiting(waits, errors):
+    def calls(t):
+        ac.Abs(t.y, t.x, 64)
+        if waits:
+            ac.SetFlag("V_S", 0), ac.WaitFlag("V_S", 0)
+        ac.CreateVecIndex(t.x, 0, 64)
+
+    result = run(calls, options={"auto_sync": False}, x=full("f4", 64), y=full("f4", 64))
+    assert (kinds(result), result.x.tolist()) == (errors, [*range(64)])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t: ac.Sign(t.y, t.x, 64),
+        lambda t: ac.Select(t.y, bits(t), t.x, 0.0, "VSEL_TENSOR_SCALAR_MODE", 64),
+    ],
+)
+@pytest.mark.parametrize(
+    ("between", "soc", "errors"), [(1, "910B1", ["uninitialized"]), (0, "910B1", []), (1, "950", [])]
+)
+def test_calls_that_overwrite_the_compare_register(call, between, soc, errors):
+    def calls(t):
+        call(t)
+        ac.Compare(t.x, t.x, "EQ", 64, ac.BinaryRepeatParams())
+        if between:
+            call(t)
+        ac.GetCmpMask(t.y)
+
+    assert kinds(run(calls, soc=soc, x=full("f4", 64), y=full("f4", 64), work=full("f4", 8))) == errors
+
+
+@pytest.mark.parametrize(("count", "warnings"), [(28, 0), (29, 1)])
+def test_each_buffer_of_a_queue_holds_a_lock_on_the_950(count, warnings):
+    def calls(t):
+        ac.GetTPipePtr().InitBuffer(ac.TQue("VECIN", 1), count, 32)
+
+    assert [each.kind for each in clean(calls, soc="950", x=full("f4", 8)).findings] == [
+        "capacity"
+    ] * warnings
+
+
+def test_a_lock_of_the_kernel_is_not_one_of_a_queue():
+    def calls(t):
+        ac.GetTPipePtr().InitBuffer(ac.TQue("VECIN", 1), 2, 32)
+        return ac.AllocMutexID()
+
+    assert clean(calls, soc="950", x=full("f4", 8)).returned == 2
+
+
+@pytest.mark.parametrize(("flag", "errors"), [(10, []), (14, ["deadlock"])])
+def test_sync_all_has_a_cross_core_flag_of_its_own(flag, errors):
+    def calls(t):
+        ac.CrossCoreSetFlag(0, ac.PIPE_MTE3, flag)
+        ac.SyncAll()
+        ac.CrossCoreWaitFlag(flag)
+
+    assert kinds(run(calls, x=full("f4", 8))) == errors
+
+
+@pytest.mark.parametrize(("repeats", "errors"), [(255, []), (256, ["invalid-argument"])])
+def test_a_sort_takes_255_repeats(repeats, errors):
+    arrays = {"records": full("f4", 256 * 64), "x": full("f4", 256 * 32), "index": full("u4", 256 * 32)}
+    assert kinds(run(lambda t: ac.Sort32(t.records, t.x, t.index, repeats), **arrays)) == errors
+
+
+@pytest.mark.parametrize(("between", "errors"), [(False, []), (True, ["uninitialized"])])
+def test_a_transpose_packs_its_tensors_of_addresses(between, errors):
+    def calls(t):
+        for turn in range(2):
+            for i in range(16 * (not turn or not between)):
+                t.to.SetValue(i, t.y[16 * i].start), t.of.SetValue(i, t.x[16 * i].start)
+            ac.TransDataTo5HD(t.to, t.of, ac.TransDataTo5HDParams(), dtype=np.float16)
+
+    arrays = {"x": full("f2", 256), "y": full("f2", 256), "to": full("u8", 16), "of": full("u8", 16)}
+    assert kinds(run(calls, **arrays))[:1] == errors
 
 
 def test_reset_switches_atomics_off():

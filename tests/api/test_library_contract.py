@@ -1,5 +1,6 @@
 """What library calls and the Matmul object ask of their callers, and where their formulas lose digits."""
 
+import math
 import re
 from pathlib import Path
 
@@ -22,6 +23,10 @@ SHAPE = ac.SoftMaxShapeInfo(1, 128, 1, 128)
         (lambda t: ac.Erf(t.y, t.x, t.scratch, 8), "f4", 3 * 32 * 4),
         (lambda t: ac.Tanh(t.y, t.x, t.scratch, 16), "f2", 2 * 32 * 4),
         (lambda t: ac.Sin(t.y, t.x, t.scratch, 8, isReuseSource=True), "f4", 2 * 32 * 4),
+        (lambda t: ac.Gelu(t.y, t.x, t.scratch, 8), "f4", 2 * 32 * 4),
+        (lambda t: ac.FasterGeluV2(t.y, t.x, t.scratch, 16, highPrecision=True), "f2", 4 * 32 * 4),
+        (lambda t: ac.Power(t.y, t.x, 2.0, t.scratch, 8), "f4", 256 + 5 * 32 * 4),
+        (lambda t: ac.SwiGLU(t.y, t.x, t.x, 1.0, t.scratch, 16), "f2", 3 * 16 * 4),
         (lambda t: ac.SoftMax(t.y, t.x, t.scratch, SHAPE), "f4", (8 + 64) * 4),
         (lambda t: ac.SoftMax(t.y, t.x, t.scratch, SHAPE), "f2", (8 + 128 + 64) * 4),
         (lambda t: ac.RmsNorm(t.y, t.x, t.x, 1.0, ac.LayerNormPara(2, 64, 64), t.scratch), "f2", 2 * 64 * 4),
@@ -50,6 +55,7 @@ def test_the_host_never_asks_for_less_than_a_call_needs():
     header = Path(ututil_simulators.host.__file__).parent / "include/tiling/scratch_sizes.h"
     listed = re.findall(r"UTUTIL_SCRATCH\((\w+), (\d+), (\d+)\)", header.read_text())
     host = {name: (int(half), int(single)) for name, half, single in listed} | {"Log2": (1, 1)}
+    host |= dict.fromkeys(["FasterGelu", "FasterGeluV2"], host["Gelu"])
     assert not [name for name, needs in TEMPORARIES.items() if (np.array(host[name]) < needs).any()]
 
 
@@ -74,6 +80,57 @@ def test_formulas_lose_what_is_small_beside_one(name):
     y = clean(lambda t: getattr(ac, name)(t.y, t.x, 2), x=x, y=full("f4", 2)).y
     assert y[0] == 0
     assert 1e-10 < abs(y[1] - x[1]) < 1e-7
+
+
+def of(name, *inputs, soc="910B1", **options):
+    def call(t):
+        getattr(ac, name)(t.y, *(getattr(t, each) for each in arrays), len(inputs[0]), **options)
+
+    arrays = dict(zip("ab", inputs, strict=False))
+    return clean(call, y=np.zeros_like(inputs[0]), soc=soc, **arrays).y
+
+
+def test_asin_is_off_by_the_rest_of_its_series():
+    x = 0.7
+    rest = sum(math.comb(2 * n, n) / 4**n / (2 * n + 1) * x ** (2 * n + 1) for n in range(8, 60))
+    np.testing.assert_allclose(math.asin(x) - of("Asin", np.float32([x])), rest, rtol=0.01)
+
+
+def test_fmod_rounds_its_quotient():
+    assert of("Fmod", np.float32([1]), np.float32([0.1])) == 0  # the exact remainder is nearly 0.1
+
+
+def test_gelu_works_in_half_unless_told_otherwise():
+    x = np.linspace(-4, -1, 64).astype("f2")
+    wide = x.astype("f8")
+    exact = wide / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (wide + 0.044715 * wide**3)))
+    forms = of("Gelu", x), of("Gelu", x, highPrecision=True), of("Gelu", np.float32(x), highPerformance=True)
+    plain, precise, fast = (np.abs(each / exact - 1).max() for each in forms)
+    assert precise < 6e-4 < fast < 4e-3 < plain < 3e-2
+
+
+@pytest.mark.parametrize("soc", ["910B1", "950"])
+def test_a_full_sort_of_one_repeat_uses_its_scratch(soc):
+    def calls(t):
+        ac.Sort(t.records, t.x, t.index, t.scratch, 1, True)
+
+    arrays = {
+        "records": full("f4", 64),
+        "x": full("f4", 32),
+        "index": full("u4", 32),
+        "scratch": full("f4", 64),
+    }
+    assert (run(calls, soc=soc, **arrays).scratch != arrays["scratch"]).all()
+
+
+@pytest.mark.parametrize("soc", ["910B1", "950"])
+@pytest.mark.parametrize(("size", "found"), [(16 * 8 * 4 * 2, []), (992, ["capacity"])])
+def test_a_running_sum_transposes_sixteen_rows_in_its_scratch(soc, size, found):
+    def calls(t):
+        ac.CumSum(t.y, t.last, t.x, ac.CumSumInfo(1, 8), t.scratch)
+
+    arrays = {name: full("f4", 8) for name in ("x", "y", "last")}
+    assert kinds(run(calls, soc=soc, scratch=full("u1", size), **arrays)) == found
 
 
 def test_sigmoid_of_half_overflows_inside_before_the_950():

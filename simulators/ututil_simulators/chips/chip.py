@@ -42,6 +42,7 @@ class Chip(msgspec.Struct, frozen=True, kw_only=True):
 
     # Copies
     has_copy_pad: bool  # DataCopyPad
+    nd_to_nz_through_ub: bool  # the vector unit rearranges a copy to L1, in the last 8 KiB of UB
     copy_pad_compacts: bool  # it has PaddingMode::Compact
     is_pad_fills_tail: bool  # isPad alone pads with the value, without left or right padding
     bias_copy_block: int  # the bytes in which a copy to the bias table counts
@@ -54,6 +55,9 @@ class Chip(msgspec.Struct, frozen=True, kw_only=True):
     bitwise_counts_16_bits: bool  # And and Or count 16-bit lanes whatever the type
     deq_scale_must_be_set: bool  # a Cast from int32 to half needs SetDeqScale
     mask_in_hardware: bool  # every vector call works through the mask register, its count form too
+    registers_in_software: bool  # the compare register and the accumulator are the library's variables
+    masks_pass_through_ub: bool  # the scalar unit puts a pattern of bits into UB for the call
+    counts_in_counter_mode: bool  # count forms do; otherwise they are masked calls, or set no mask
     brcb_in_software: bool  # Brcb goes through the scalar unit or the last 8 KiB of UB
     reduce_orders: tuple[str, ...]  # of ReduceOrder
     compare_heeds_mask: bool  # otherwise it compares whole repeats
@@ -76,6 +80,7 @@ class Chip(msgspec.Struct, frozen=True, kw_only=True):
     has_matmul_object: bool
     matmul_pads_ub_rows: bool  # each row of an ND operand in UB starts a data block
     has_fixpipe: bool  # otherwise DataCopy drains L0C through the vector unit
+    fixpipe_has_barrier: bool  # each call waits for the earlier ones; otherwise only one with scales
     fixpipe_params_3510: bool  # a copy from L0C to rows means FixpipeParamsArch3510
     l0a_by_columns: bool  # L0A holds fractals column after column, not row after row
     can_disable_gemv: bool

@@ -102,3 +102,47 @@ KERNEL(every_core_builds_the_same_table_and_reads_it, cores=2) {
     volatile float entry = table.GetValue(3);
     if (job.core == 0) DoAll(job);
 }
+
+// Nothing in the text of these loops says that they poll.
+inline int32_t Fetched(const LocalTensor<int32_t>& slot, const GlobalTensor<int32_t>& flag) {
+    DataCopy(slot, flag, 8);
+    return slot.GetValue(0);
+}
+#define AT_MOST(turns, done) for (int32_t turn = 0; turn < (turns) && !(done); turn++) {}
+
+inline void Hand(Job& job, const GlobalTensor<int32_t>& flag) {
+    Store(job.workspace, Doubled(job, 0, 256), 256);
+    Sync<HardEvent::MTE3_S>();
+    WriteGmByPassDCache(flag.GetPhyAddr(0), 1);
+}
+
+inline void Take(Job& job) {
+    LocalTensor<float> tile = job.Buffer(256);
+    DataCopy(tile, job.workspace, 256);
+    Sync<HardEvent::MTE2_MTE3>();
+    DataCopy(job.z, tile, 256);
+}
+
+KERNEL(macro_waits_for_a_flag_that_is_set_already, cores=2) {
+    GlobalTensor<int32_t> flag = ClearedFlag(job);
+    if (job.core == 1) return Hand(job, flag);
+    LocalTensor<int32_t> slot = job.Buffer(8).ReinterpretCast<int32_t>();
+    if (faulty) DataCopy(slot, flag, 8), Sync<HardEvent::MTE2_S>();  // error: core-race
+    AT_MOST(1000000, Fetched(slot, flag) == 1)
+    Take(job);
+}
+
+KERNEL(flag_that_no_core_sets, cores=2) {
+    GlobalTensor<int32_t> flag = ClearedFlag(job);
+    if (job.core == 0) return Hand(job, flag[faulty ? 16 : 0]);
+again:
+    if (ReadGmByPassDCache(flag.GetPhyAddr(0)) == 0) goto again;  // error: deadlock
+    Take(job);
+}
+
+KERNEL(polling_through_the_cache, cores=2) {
+    GlobalTensor<int32_t> flag = ClearedFlag(job);
+    if (job.core == 0) return Hand(job, flag);
+    while (flag.GetValue(0) == 0) if (!faulty) Flush(job);  // error: deadlock
+    Take(job);
+}

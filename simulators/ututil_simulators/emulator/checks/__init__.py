@@ -12,6 +12,7 @@ from ututil_simulators.emulator.checks.leftovers import LeftoverCheck
 from ututil_simulators.emulator.checks.lifetime import LifetimeCheck
 from ututil_simulators.emulator.checks.overlap import OverlapCheck
 from ututil_simulators.emulator.checks.pipe_race import PipeRaceCheck
+from ututil_simulators.emulator.checks.polling import PollingCheck
 from ututil_simulators.emulator.checks.queues import QueueCheck
 from ututil_simulators.emulator.checks.ranges import RangeCheck
 from ututil_simulators.emulator.checks.raw_pointers import RawPointerCheck
@@ -47,6 +48,7 @@ CHECKS: tuple[type[Listener], ...] = (
     FlagCheck,
     ThreadScalarCheck,
     PipeRaceCheck,
+    PollingCheck,
     CoreRaceCheck,
     BlockRaceCheck,
     ThreadAddressCheck,

@@ -9,12 +9,12 @@ from ututil_simulators.emulator.checks.state.clocks import ALWAYS, PIPE, SCALAR,
 from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
-from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Effect, Event, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
-from ututil_simulators.emulator.machine.polling import Polls, Waiting
+from ututil_simulators.emulator.machine.polling import Polls
 from ututil_simulators.emulator.machine.turns import Move, Repeats
 
 _FLAG_BYTES = 64  # the most that a write may have to count as a flag
@@ -36,8 +36,8 @@ class SharedTraffic:
             kind: [(history, other) for other, history in self.own.items() if other != kind or kind == WRITE]
             for kind in self.own
         }
-        # The last small writes, by their place: for each core and first byte, their end, tick and stamp.
-        self.flags: dict[int, dict[tuple[str, int], tuple[int, int, Stamp]]] = {}
+        # The last small writes, by their place: for each core and first byte, the end, tick, pipe and stamp.
+        self.flags: dict[int, dict[tuple[CoreId, int], tuple[int, int, str, Stamp]]] = {}
 
     def steady_state(self) -> None:
         """A loop's turns are skipped only while they touch bytes that have no part in it."""
@@ -57,13 +57,14 @@ def find_unordered(event: Event, history: History, operand: Operand) -> Clash | 
     core_id = event.core.core_id
     if not history.near_others(operand, core_id):
         return None
-    clocks = event.core.state(Clocks)
+    clocks, polls = event.core.state(Clocks), event.core.machine.state(Polls).sites
     return history.find(
         operand,
         lambda actor, tick: (
             actor.core_id is not core_id
             and not clocks.knows(event.pipe, actor.core_id, actor.pipe, tick)
             and tick not in clocks.polled
+            and actor.site not in polls  # its first turns came before it was seen to poll
         ),
     )
 
@@ -88,12 +89,7 @@ class CoreRaceCheck(Listener):
 
     def allows_moves(self, core: Core, moves: Sequence[Move]) -> bool:
         """Not the reads of a loop that may be waiting for another core."""
-        return self._alone or not any(
-            (loop := self.machine.state(Polls).loop_around(move.event.site))
-            and (move.event.pipe == "S" or "GetValue" in loop.text)
-            for move in moves
-            if not move.written and move.operand.high - move.operand.low <= POLLED_BYTES
-        )
+        return self.machine.state(Polls).sites.isdisjoint(move.event.site for move in moves)
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
         moves = [] if self._alone else [move for move in repeats.turn.moves if move.event.pipe != "V"]
@@ -120,7 +116,7 @@ def _access(event: Event, effect: Effect | None, operand: Operand, kind: str) ->
         return
     traffic = operand.memory.notes.get(SharedTraffic) or shared_traffic(operand.memory)
     if kind == READ:
-        if operand.high - operand.low <= POLLED_BYTES and _polls(event, effect):
+        if operand.high - operand.low <= POLLED_BYTES and event.site in event.core.machine.state(Polls).sites:
             learn_from_flags(event, operand, traffic)
             return
     elif operand.high - operand.low <= _FLAG_BYTES:
@@ -131,14 +127,20 @@ def _access(event: Event, effect: Effect | None, operand: Operand, kind: str) ->
     traffic.own[kind].add(event, operand)
 
 
-def _polls(event: Event, effect: Effect | None) -> bool:
-    """Whether this read is a turn of a loop that waits for another core."""
-    loop = event.core.machine.state(Polls).loop_around(event.site)
-    if loop is None:
-        return False
-    if effect is None:  # through the cache, it would never see a change
-        return event.core.state(Waiting).flushed_in is loop
-    return event.pipe == "S" or "GetValue" in loop.text
+def unheard_flags(core: Core, pipe: str, memory: Memory, low: int, high: int) -> list[np.ndarray]:
+    """The bytes of other cores' small writes to this span, which the pipe does not know to be done."""
+    traffic, clocks = memory.notes.get(SharedTraffic), core.state(Clocks)
+    if not traffic or not traffic.flags:
+        return []
+    cells = range(low // _FLAG_BYTES - 1, high // _FLAG_BYTES + 1)
+    spans = {
+        (start, end)
+        for cell in (cells if len(cells) < len(traffic.flags) else traffic.flags)
+        for (core_id, start), (end, tick, writer, _) in traffic.flags.get(cell, {}).items()
+        if start < high and low < end and core_id is not core.core_id
+        if tick not in clocks.polled and not clocks.knows(pipe, core_id, writer, tick)
+    }
+    return [memory.data[start:end] for start, end in spans]
 
 
 def _publish(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
@@ -146,28 +148,28 @@ def _publish(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
     clocks, pipe = event.core.state(Clocks), PIPE[event.pipe]
     stamp = clocks.stamp(pipe, event.tick) if pipe == SCALAR else (clocks.local[pipe], clocks.remote[pipe])
     writes = traffic.flags.setdefault(operand.low // _FLAG_BYTES, {})
-    writes[event.core.core_id.label, operand.low] = operand.high, event.tick, stamp
+    writes[event.core.core_id, operand.low] = operand.high, event.tick, event.pipe, stamp
 
 
 def _publish_repeats(core: Core, repeats: Repeats, move: Move) -> None:
     """Each is stamped as the heard one was, so many ticks later."""
     event, first, flags = move.event, move.operand, shared_traffic(move.operand.memory).flags
-    _, _, (known, remote) = flags[first.low // _FLAG_BYTES][event.core.core_id.label, first.low]
+    *_, (known, remote) = flags[first.low // _FLAG_BYTES][event.core.core_id, first.low]
     known = [tick + repeats.core_offset if 0 < tick < ALWAYS else tick for tick in known]
     still, heard_at = repeats.turn.still + repeats.core_offset, event.tick + repeats.core_offset
     for shift, tick in zip(repeats.shifts[move], repeats.ticks_of(move), strict=True):
         stamp = [each + tick - heard_at if still < each < ALWAYS else each for each in known]
         writes = flags.setdefault((first.low + shift) // _FLAG_BYTES, {})
-        writes[core.core_id.label, first.low + shift] = first.high + shift, tick, (stamp, remote)
+        writes[core.core_id, first.low + shift] = first.high + shift, tick, event.pipe, (stamp, remote)
 
 
 def learn_from_flags(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
     clocks = event.core.state(Clocks)
     for cell in range(operand.low // _FLAG_BYTES - 1, operand.high // _FLAG_BYTES + 1):
-        for (label, low), (high, tick, stamp) in traffic.flags.get(cell, {}).items():
+        for (core_id, low), (high, tick, _, stamp) in traffic.flags.get(cell, {}).items():
             if low < operand.high and operand.low < high and tick not in clocks.polled:
                 clocks.polled.add(tick)
-                clocks.learn(PIPE[event.pipe], label, stamp)
+                clocks.learn(PIPE[event.pipe], core_id.label, stamp)
 
 
 def _report(

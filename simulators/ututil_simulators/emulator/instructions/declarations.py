@@ -4,8 +4,9 @@ The types of each call are as the vendor's reference lists them.
 """
 
 from ututil_simulators.emulator.machine.memory import BLOCK
-from ututil_simulators.emulator.machine.modes import ALL_LANES, CopyState, MaskRegister
-from ututil_simulators.emulator.machine.rules import Leaves, Rules, Scratch
+from ututil_simulators.emulator.machine.modes import ALL_LANES, CompareBits, CopyState, MaskRegister
+from ututil_simulators.emulator.machine.prepared import PreparedCall
+from ututil_simulators.emulator.machine.rules import Condition, Leaves, Rules, Scratch, Wait
 
 EVERY_CHIP = "910A 310P 310B 910B 950"
 FROM_310P = "310P 310B 910B 950"
@@ -25,17 +26,35 @@ ANY = f"{NARROW} {LONG} f64 c64 e4m3 e5m2 e8m0 hif8 e2m1 e1m2"
 
 EXTENT = "count | mask repeats params"
 FULL_MASK = Leaves(MaskRegister, {"bits": ALL_LANES, "counter": False})
+ALL_LANES_ON = Leaves(MaskRegister, {"bits": ALL_LANES}, lambda call: call.chip.mask_in_hardware)
 FRESH_STATE = (FULL_MASK, Leaves(CopyState, {"atomic": None}))
 ONE_DATA_BLOCK = Scratch(lambda call, first: BLOCK)  # the least that a library call overwrites
 DATA_BLOCK_OR_STACK = ONE_DATA_BLOCK._replace(from_stack=True)
+
+ALWAYS_SCRATCH = DATA_BLOCK_OR_STACK._replace(always=lambda call: True)
 
 SYNC = Rules("sync")
 COPY = Rules("copy", reusable=True)
 VECTOR = Rules("vector", rest=EXTENT, reusable=True)
 REARRANGE = Rules("rearrange", reusable=True)
-# A library that works in registers sets no mask.
-_RESETS_MASK = FULL_MASK._replace(when=lambda call: not call.chip.library_in_registers)
-LIBRARY = Rules("library", types={LIBRARY_CHIPS: FLOATS}, leaves=(_RESETS_MASK,), reusable=True)
+
+
+def in_steps(call: PreparedCall) -> bool:
+    """Whether the library is built from the kernel's own vector calls, and shares their mask."""
+    return not call.chip.library_in_registers
+
+
+def passes_scalars(when: Condition = in_steps) -> tuple[Wait, ...]:
+    """The scalar unit reads results part of the way through, and so waits for all earlier vector work."""
+    return Wait("V", "S", before=True, when=when), Wait("S", "V", before=True, when=when)
+
+
+def takes_compare_register(when: Condition = in_steps) -> Leaves:
+    return Leaves(CompareBits, {"overwritten_by": lambda call: call.name}, when)
+
+
+RESETS_MASK = FULL_MASK._replace(when=in_steps)
+LIBRARY = Rules("library", types={LIBRARY_CHIPS: FLOATS}, leaves=(RESETS_MASK,), reusable=True)
 
 
 def one_element(size: int) -> int:

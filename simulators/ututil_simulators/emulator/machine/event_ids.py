@@ -2,6 +2,9 @@
 
 Pipes = tuple[str, str]  # source and target
 Flag = tuple[str, str, int]  # and the id
+# Where a vector core's queues work by locks, those are handed out in the same way.
+LOCKS: Pipes = "lock", "lock"
+USERS_LOCKS = 28  # the library keeps the other four
 
 
 class EventIds:

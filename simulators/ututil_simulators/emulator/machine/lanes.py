@@ -165,9 +165,11 @@ def masked_lanes(core: Core, width: int, mask: Any, repeats: int, set_mask: bool
     return Lanes(width, int(repeats) & 0xFF, register.bits & every)
 
 
-def counted(core: Core, count: int) -> int:
-    """The element count of a count-form call. If it uses the mask, it leaves all ones and normal mode."""
-    if core.chip.mask_in_hardware:
+def counted(core: Core, count: int, width: int) -> int:
+    """The element count of a count-form call. In counter mode it ends on all ones and normal mode."""
+    if not core.chip.counts_in_counter_mode:
+        leave_lanes(core, count and (count % width or width))
+    else:
         register = core.state(MaskRegister)
         register.bits, register.counter = ALL_LANES, False
     return count
@@ -183,7 +185,7 @@ def counted_lanes(core: Core, width: int, count: int, set_mask: bool = True) -> 
     """The lanes of a count-form call. Without `set_mask` it is one repeat under the mask as it stands."""
     if not set_mask:
         return masked_lanes(core, width, 0, 1, set_mask=False)
-    if not 0 <= counted(core, count) <= 2 * core.chip.ub:
+    if not 0 <= counted(core, count, width) <= 2 * core.chip.ub:
         raise Fault("invalid-argument", f"{core.call} is given a count of {count}")
     return Lanes(width, -(-count // width), (1 << width) - 1, count)
 
@@ -208,7 +210,7 @@ def lane_operands(
 ) -> list[Operand]:
     """The operands of a call that ends in `count` or in `mask, repeats, params`; the destination is first."""
     if len(extent) == 1 and set_mask:
-        count = counted(core, extent[0])
+        count = counted(core, extent[0], lane_width(tensors))
         return [tensor.span(count) for tensor in tensors]
     if len(extent) == 1:
         lanes = counted_lanes(core, lane_width(tensors), extent[0], set_mask)

@@ -31,6 +31,13 @@ class MaskRegister(Mode):
             self.bits = int(mask) if self.counter else (1 << max(0, min(int(mask), width))) - 1
 
 
+@dataclass
+class CompareBits(Mode):
+    """Some calls pass their own data through the compare register."""
+
+    overwritten_by: str | None = None  # the last of them, unless the kernel has set the register since
+
+
 @dataclass(frozen=True, eq=False)  # by value, -0.0 would pass for 0.0
 class Padding:
     value: Any

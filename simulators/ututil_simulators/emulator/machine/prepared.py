@@ -67,7 +67,11 @@ class PreparedCall:
             waits = [each for each in rules.waits if not each.when or each.when(self)]
             self._first = [each for each in waits if each.before]
             self._last = [each for each in waits if not each.before]
-            self._leaves = [each for each in rules.leaves if not each.when or each.when(self)]
+            self._leaves = [
+                (mode, {name: value(self) if callable(value) else value for name, value in fields.items()})
+                for mode, fields, when in rules.leaves
+                if not when or when(self)
+            ]
             self.run = self._run
 
     @functools.cached_property
@@ -105,7 +109,9 @@ class PreparedCall:
     def scratch_used(self, first: Effect) -> int:
         """Bytes, of the operand `scratch` or else of the stack."""
         scratch, tensor = self.rules.scratch, self["scratch"]
-        if scratch is None or self.chip.library_in_registers:
+        if scratch is None or (
+            self.chip.library_in_registers and not (scratch.always and scratch.always(self))
+        ):
             return 0
         size = scratch.size(self, first)
         if scratch.least:
@@ -136,8 +142,8 @@ class PreparedCall:
         result = None
         if not (self.plan and self._follow(core, self.plan, arguments)):
             result = self._run_function(core, arguments)
-        for leaves in self._leaves:
-            vars(core.state(leaves.mode)).update(leaves.fields)
+        for mode, fields in self._leaves:
+            vars(core.state(mode)).update(fields)
         for wait in self._last:
             _wait(core, wait)
         return result

@@ -55,7 +55,7 @@ class Wait(NamedTuple):
 
 
 class Leaves(NamedTuple):
-    """Fields of a mode, as they stand after the call."""
+    """Fields of a mode, as they stand after the call. A value may be a function of the call."""
 
     mode: type["Mode"]
     fields: Mapping[str, Any]
@@ -70,6 +70,7 @@ class Scratch(NamedTuple):
     from_stack: bool = False  # without the operand, it takes what TPipe has not handed out
     apart: bool = False  # it must not lie on another operand
     least: Callable[["PreparedCall"], int] | None = None  # bytes, without which the call breaks
+    always: Condition | None = None  # when a library that works in registers needs it too
 
 
 class Limit(NamedTuple):

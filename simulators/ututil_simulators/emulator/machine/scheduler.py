@@ -70,6 +70,7 @@ class Scheduler:
         self._next_pulse = time.monotonic() + _PULSE
         self._tasks: dict[Core, _Task] = {}
         self._yielded = _held_lock()
+        self.hand_back: Callable[[], None] = self._yielded.release  # when a core waits or ends
         self._stopping = False
         self._failure: tuple[Core, BaseException] | None = None
 
@@ -107,7 +108,7 @@ class Scheduler:
         task = self._tasks[core]
         task.ready, task.waiting_for = ready, waiting_for
         with core.state(Suspension).around():
-            self._yielded.release()
+            self.hand_back()
             task.turn.acquire()
             if self._stopping:
                 raise Stopped
@@ -154,7 +155,7 @@ class Scheduler:
             self._failure = self._failure or (task.core, error)
         finally:
             task.done = True
-            self._yielded.release()
+            self.hand_back()
 
     @staticmethod
     def _fail(core: Core, error: BaseException) -> None:

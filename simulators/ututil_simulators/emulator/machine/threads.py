@@ -14,7 +14,7 @@ from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.machine.events import Effect, Event, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked, Strided
-from ututil_simulators.emulator.machine.polling import Loop, Polls
+from ututil_simulators.emulator.machine.source_loops import Loop, SourceLoops
 from ututil_simulators.emulator.machine.tensors import Buffer
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class Waiting(IntEnum):
 
 
 def how_it_waits(core: "Core", site: Site) -> Waiting:
-    loops = core.machine.state(Polls).loops_around(site)
+    loops = core.machine.state(SourceLoops).loops_around(site)
     return _waiting_in(loops[-1]) if loops else Waiting.MAY_COMPUTE
 
 
@@ -122,7 +122,8 @@ class ThreadAccesses:
         if self.writes or how_it_waits(core, site) == Waiting.MAY_COMPUTE:
             return False
         return (
-            self.kind == Kind.VOLATILE_LOAD or "dcci" in core.machine.state(Polls).loops_around(site)[-1].text
+            self.kind == Kind.VOLATILE_LOAD
+            or "dcci" in core.machine.state(SourceLoops).loops_around(site)[-1].text
         )
 
     @property

@@ -36,20 +36,6 @@ def _digamma(x: np.ndarray) -> np.ndarray:
     return np.where(x < 0, reflected, value)
 
 
-def _sigmoid(x: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-x))
-
-
-def _gelu(x: np.ndarray) -> np.ndarray:
-    """The tanh approximation."""
-    return x * _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
-
-
-def _faster_gelu_v2(x: np.ndarray) -> np.ndarray:
-    sign = (x + 1e-12) / np.abs(x + 1e-12)
-    return x * (sign * (-0.1444 * (np.minimum(np.abs(0.7071 * x), 1.769) - 1.769) ** 2 + 0.5) + 0.5)
-
-
 def power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
     if not is_integer(np.asarray(base).dtype):
         return precisely(np.power)(base, exponent)
@@ -64,17 +50,9 @@ _REAL: dict[str, Compute] = {
     "Sin": np.sin,
     "Cos": np.cos,
     "Tan": np.tan,
-    "Asin": np.arcsin,
-    "Acos": np.arccos,
     "Atan": np.arctan,
-    "Sinh": np.sinh,
-    "Cosh": np.cosh,
     "Tanh": np.tanh,
-    "Asinh": np.arcsinh,
-    "Acosh": np.arccosh,
-    "Atanh": np.arctanh,
     "Erf": _each(math.erf),  # type: ignore[arg-type]
-    "Erfc": _each(math.erfc),  # type: ignore[arg-type]
     "Lgamma": _each(_log_gamma),  # type: ignore[arg-type]
     "Digamma": _digamma,
     "Floor": np.floor,
@@ -82,11 +60,6 @@ _REAL: dict[str, Compute] = {
     "Round": np.rint,
     "Trunc": np.trunc,
     "Frac": lambda x: x - np.trunc(x),
-    "Sigmoid": _sigmoid,
-    "Silu": lambda x: x * _sigmoid(x),
-    "Gelu": _gelu,
-    "FasterGelu": lambda x: x * _sigmoid(1.702 * x),
-    "FasterGeluV2": _faster_gelu_v2,
 }
 OF_ONE: dict[str, Compute] = {name: precisely(function) for name, function in _REAL.items()}
 OF_ONE["Sign"] = lambda x: (x > 0).astype(np.int8) - (x < 0)
@@ -95,8 +68,5 @@ OF_TWO: dict[str, Compute] = {
     "Fmod": precisely(np.fmod),
     "Hypot": precisely(np.hypot),
     "Xor": BITWISE["Xor"],
-    "GeGLU": precisely(lambda a, gate: a * _gelu(gate)),
     "ReGlu": precisely(lambda a, gate: a * np.maximum(gate, 0)),
 }
-swish = precisely(lambda x, beta: x * _sigmoid(beta * x))
-swiglu = precisely(lambda a, gate, beta: a * swish(gate, beta))

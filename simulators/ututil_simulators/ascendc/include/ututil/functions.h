@@ -43,14 +43,10 @@ UTUTIL_FUNCTION1(Trunc)
 UTUTIL_FUNCTION1(Frac)
 UTUTIL_FUNCTION1(Sigmoid)
 UTUTIL_FUNCTION1(Silu)
-UTUTIL_FUNCTION2(Power)
-UTUTIL_FUNCTION2(Fmod)
 UTUTIL_FUNCTION2(Hypot)
 UTUTIL_FUNCTION2(Xor)
 UTUTIL_FUNCTION2(GeGLU)
 UTUTIL_FUNCTION2(ReGlu)
-UTUTIL_FUNCTION(Power, (ututil::Local<T> a, ututil::Plain<T> b), (a, b))
-UTUTIL_FUNCTION(Power, (ututil::Plain<T> a, ututil::Local<T> b), (a, b))
 UTUTIL_FUNCTION(SwiGLU, (ututil::Local<T> a, ututil::Local<T> b, float beta), (a, b, beta))
 UTUTIL_FUNCTION_FORM(Swish, (ututil::Local<T> src, uint32_t count, ututil::Plain<T> beta), (src, count, beta))
 #define UTUTIL_CLAMP(Name)                                                                                   \
@@ -59,18 +55,22 @@ UTUTIL_FUNCTION_FORM(Swish, (ututil::Local<T> src, uint32_t count, ututil::Plain
 UTUTIL_CLAMP(ClampMax)
 UTUTIL_CLAMP(ClampMin)
 
-// On the 950 these two may be given a config that picks a more exact algorithm than the first.
+// On the 950 these may be given a config that picks a more exact algorithm than the first.
 #undef UTUTIL_FUNCTION_OPTIONS
 #define UTUTIL_FUNCTION_OPTIONS ututil::keyword("exact", (false || ... || static_cast<bool>(config.algo)))
 UTUTIL_FUNCTION1(Tanh)
 UTUTIL_FUNCTION1(Erf)
+UTUTIL_FUNCTION2(Fmod)
+UTUTIL_FUNCTION2(Power)
+UTUTIL_FUNCTION(Power, (ututil::Local<T> a, ututil::Plain<T> b), (a, b))
+UTUTIL_FUNCTION(Power, (ututil::Plain<T> a, ututil::Local<T> b), (a, b))
 #undef UTUTIL_FUNCTION_OPTIONS
 #define UTUTIL_FUNCTION_OPTIONS UTUTIL_OPTION(isReuseSource)
 
 #define UTUTIL_GELU_FORM(Name, parameters, ...)                                            \
     template <typename T, bool highPrecision = false, bool highPerformance = false>        \
     void Name(ututil::Local<T> dst, UTUTIL_SPREAD parameters, uint32_t count, UTUTIL_SITE) { \
-        ututil::call(site, #Name, dst, __VA_ARGS__, count);                                \
+        ututil::call(site, #Name, dst, __VA_ARGS__, count, UTUTIL_OPTION(highPrecision), UTUTIL_OPTION(highPerformance)); \
     }
 #define UTUTIL_GELU(Name)                                \
     UTUTIL_ADDRESSABLE(Name)                             \
@@ -80,14 +80,13 @@ UTUTIL_GELU(Gelu)
 UTUTIL_GELU(FasterGelu)
 UTUTIL_GELU(FasterGeluV2)
 
-// The number of series terms changes only how near the chip comes to the true value.
 template <typename T, uint8_t terms, bool isReuseSource = false>
 void Exp(ututil::Local<T> dst, ututil::Local<T> src, ututil::Scratch scratch, uint32_t count, UTUTIL_SITE) {
-    terms ? ututil::call(site, "ExpSeries", dst, src, scratch, count, UTUTIL_OPTION(isReuseSource)) : Exp(dst, src, count, site);
+    terms ? ututil::call(site, "ExpSeries", dst, src, scratch, count, UTUTIL_OPTION(isReuseSource), UTUTIL_OPTION(terms)) : Exp(dst, src, count, site);
 }
 template <typename T, uint8_t terms, bool isReuseSource>
 void Exp(ututil::Local<T> dst, ututil::Local<T> src, uint32_t count, UTUTIL_SITE) {
-    terms ? ututil::call(site, "ExpSeries", dst, src, count, UTUTIL_OPTION(isReuseSource)) : Exp(dst, src, count, site);
+    terms ? ututil::call(site, "ExpSeries", dst, src, count, UTUTIL_OPTION(isReuseSource), UTUTIL_OPTION(terms)) : Exp(dst, src, count, site);
 }
 
 }  // namespace AscendC

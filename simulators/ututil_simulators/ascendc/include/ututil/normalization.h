@@ -29,7 +29,7 @@ constexpr NormalizeConfig NLCFG_NORM;
     template <typename T, bool isBasicBlock = false>                                                                          \
     void RmsNorm(ututil::Local<T> dst, ututil::Local<T> src, ututil::Local<T> gamma, UTUTIL_SPREAD scratch_parameter          \
                  ututil::Plain<T> epsilon, const RmsNormTiling& tiling, UTUTIL_SITE) {                                        \
-        ututil::call(site, "RmsNorm", dst, src, gamma, epsilon, UTUTIL_SPREAD scratch ututil::keyword("para", UTUTIL_ROWS_OF(tiling))); \
+        ututil::call(site, "RmsNorm", dst, src, gamma, epsilon, UTUTIL_ROWS_OF(tiling), UTUTIL_SPREAD scratch UTUTIL_OPTION(isBasicBlock)); \
     }                                                                                                                         \
     template <typename T, bool isReuseSource = false>                                                                         \
     void LayerNorm(ututil::Local<T> dst, ututil::Local<T> mean, ututil::Local<T> variance, ututil::Local<T> src,              \

@@ -25,6 +25,7 @@ from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.modes import CopyState
 from ututil_simulators.emulator.machine.partners import in_partner
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 # The source and the destination types of each mode. With a V before its name, it has a word for each column.
@@ -98,7 +99,16 @@ class FixpipeState:
     words: Tensor | None = None
 
 
-@instruction("Fixpipe", cost="fixpipe", rest="[scales] params")
+@instruction(
+    "Fixpipe",
+    cost="fixpipe",
+    rest="[scales] params",
+    waits=(
+        Wait(
+            "FIX", before=True, when=lambda call: call.chip.fixpipe_has_barrier or call["scales"] is not None
+        ),
+    ),
+)
 def fixpipe(
     core: Core,
     dst: Tensor,

@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
+from ututil_simulators.chips.chip import KIB
 from ututil_simulators.emulator.instructions.copy.copies import copy_effect, copy_pipe
 from ututil_simulators.emulator.instructions.copy.layout import SIDE, Axis, Layout, cut, nd, nz, require_space
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.partners import in_partner
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 
@@ -53,7 +56,24 @@ class Nz2NdParamsFull(NamedTuple):
     dstNdMatrixStride: int = 1
 
 
-@instruction("DataCopy", form=Nd2NzParams, cost="copy")
+def _through_ub(call: PreparedCall) -> bool:
+    spaces = call["src"].memory.space, call["dst"].memory.space
+    return call.chip.nd_to_nz_through_ub and spaces == ("GM", "L1")
+
+
+@instruction(
+    "DataCopy",
+    form=Nd2NzParams,
+    cost="copy",
+    borrows=lambda call: 8 * KIB * _through_ub(call),
+    waits=(
+        Wait("MTE3", "MTE2", before=True, when=_through_ub),
+        *(
+            Wait(first, second, when=_through_ub)
+            for first, second in (("MTE2", "V"), ("V", "MTE3"), ("MTE3", "MTE2"))
+        ),
+    ),
+)
 def nd_to_nz(core: Core, dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
     require_space(core, "destination", dst, "L1", "UB")
     if (src.memory.space, dst.memory.space) == ("UB", "L1") and core.core_id.unit == "vector":

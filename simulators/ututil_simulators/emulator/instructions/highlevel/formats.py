@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from ututil_simulators.emulator.instructions.declarations import (
+    ALWAYS_SCRATCH,
     B16,
-    DATA_BLOCK_OR_STACK,
     LIBRARY,
     LIBRARY_CHIPS,
     NARROW,
@@ -18,12 +18,13 @@ from ututil_simulators.emulator.instructions.declarations import (
 )
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
-from ututil_simulators.emulator.machine.memory import align_up
+from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.registry import instruction
+from ututil_simulators.emulator.machine.rules import Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 _SIDE = 16
-_LAYOUT = replace(LIBRARY, overlap="anywhere")
+_LAYOUT = replace(LIBRARY, overlap="anywhere", scratch=ALWAYS_SCRATCH)
 
 
 def _whole(length: int) -> int:
@@ -65,7 +66,7 @@ def _volume(form: str, n: int, c: int, d: int, plane: int) -> tuple[np.ndarray, 
     return places[:n, :c, :, :plane], places.size
 
 
-@instruction("TransData", like=_LAYOUT, types={"910B 950": B16}, scratch=DATA_BLOCK_OR_STACK)
+@instruction("TransData", like=_LAYOUT, types={"910B 950": B16})
 def trans_data(
     core: Core,
     dst: Tensor,
@@ -104,7 +105,15 @@ def _heads(kind: str, b: int, n: int, s: int, d: int) -> tuple[np.ndarray, np.nd
 _ORDERS = {"ND2ND_ONLY": (0, 2, 1), "ND2ND_021": (0, 2, 1), "ND2ND_102": (1, 0, 2), "ND2ND_210": (2, 1, 0)}
 
 
-@instruction("ConfusionTranspose", like=_LAYOUT, types={LIBRARY_CHIPS: WORDS, "950": NARROW})
+@instruction(
+    "ConfusionTranspose",
+    like=_LAYOUT,
+    types={LIBRARY_CHIPS: WORDS, "950": NARROW},
+    scratch=Scratch(
+        lambda call, first: BLOCK * ("_012_" in call["kind"]), from_stack=True, always=lambda call: True
+    ),
+    leaves=(),
+)
 def confusion_transpose(
     core: Core, dst: Tensor, src: Tensor, kind: str, params: Sequence[int], scratch: Tensor | None = None
 ) -> None:

@@ -11,11 +11,11 @@ from ututil_simulators.emulator.instructions.declarations import (
     FLOATS,
     LIBRARY,
     LIBRARY_CHIPS,
+    in_steps,
     one_element,
 )
 from ututil_simulators.emulator.instructions.highlevel.library import reused
 from ututil_simulators.emulator.instructions.highlevel.normalization import (
-    PASSES_SCALARS,
     LayerNormPara,
     mean_of,
     rows_of,
@@ -26,7 +26,9 @@ from ututil_simulators.emulator.instructions.highlevel.softmax import in_float
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import tree_sum
 
@@ -179,7 +181,12 @@ def _normalize_sets(core: Core, members: np.ndarray, weights: np.ndarray) -> lis
     ]
 
 
-@instruction("GroupNorm", like=_MOMENTS, types={"910B 950": FLOATS}, waits=PASSES_SCALARS)
+@instruction(
+    "GroupNorm",
+    like=_MOMENTS,
+    types={"910B 950": FLOATS},
+    waits=(Wait("V", "S", before=True, when=in_steps),),
+)
 def group_norm(
     core: Core,
     dst: Tensor,
@@ -212,7 +219,12 @@ def group_norm(
     core.execute("V", *effects)
 
 
-@instruction("BatchNorm", like=_MOMENTS)
+def _casts_for_scalars(call: PreparedCall) -> bool:
+    """The scalar unit spreads gamma and beta. Those in float it reads without waiting."""
+    return in_steps(call) and call["src"].dtype.itemsize == 2 and not call["isBasicBlock"]
+
+
+@instruction("BatchNorm", like=_MOMENTS, waits=(Wait("V", "S", before=True, when=_casts_for_scalars),))
 def batch_norm(
     core: Core,
     dst: Tensor,
@@ -225,6 +237,8 @@ def batch_norm(
     batches: int,
     features: int,
     scratch: Tensor | None = None,
+    *,
+    isBasicBlock: bool = False,
 ) -> None:
     """It normalises along the first axis, and gamma and beta run along that axis too."""
     if not batches or not features or features * src.dtype.itemsize % BLOCK:
@@ -234,7 +248,11 @@ def batch_norm(
     core.execute("V", *_normalize_sets(core, along * features + np.arange(features)[:, None], along))
 
 
-@instruction("LayerNormGrad", like=_MOMENTS)
+@instruction(
+    "LayerNormGrad",
+    like=_MOMENTS,
+    waits=(Wait("V", "S", before=True, when=lambda call: in_steps(call) and call["para"].aLength % 8 > 0),),
+)
 def layer_norm_gradient(
     core: Core,
     dst: Tensor,

@@ -10,6 +10,10 @@ from ututil_simulators.emulator.instructions.declarations import (
     FLOATS,
     LIBRARY,
     LIBRARY_CHIPS,
+    RESETS_MASK,
+    in_steps,
+    passes_scalars,
+    takes_compare_register,
 )
 from ututil_simulators.emulator.instructions.highlevel.scratch import for_norm
 from ututil_simulators.emulator.instructions.highlevel.softmax import Rows, SoftMaxShapeInfo
@@ -24,8 +28,6 @@ from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import tree_sum
 
 _ROWS = DATA_BLOCK_OR_STACK._replace(least=for_norm)
-# Before the 950, a call hands each row's statistics to the scalar unit.
-PASSES_SCALARS = (Wait("V", "S", before=True, when=lambda call: not call.chip.library_in_registers),)
 
 
 @api_type
@@ -75,7 +77,16 @@ def _gives_rstd(call: PreparedCall) -> bool:
     return call["isOutputRstd"] and not call.chip.library_in_registers
 
 
-@instruction("RmsNorm", like=LIBRARY, scratch=_ROWS)
+def _scales_by_scalars(call: PreparedCall) -> bool:
+    """A basic block spreads its statistics with Brcb instead, if it has enough rows for their length."""
+    para = call["para"]
+    few = para.aLength <= max(8 * (call.name == "RmsNorm"), para.rLengthWithPadding // 64)
+    return in_steps(call) and (few or not call["isBasicBlock"])
+
+
+@instruction(
+    "RmsNorm", like=LIBRARY, scratch=_ROWS, waits=(Wait("V", "S", before=True, when=_scales_by_scalars),)
+)
 def rms_norm(
     core: Core,
     dst: Tensor,
@@ -84,6 +95,8 @@ def rms_norm(
     epsilon: Any,
     para: LayerNormPara,
     scratch: Tensor | None = None,
+    *,
+    isBasicBlock: bool = False,
 ) -> None:
     rows = rows_of(core, src, para)
     sources = rows.source(src), gamma.strided((1, 1, para.rLength))
@@ -95,7 +108,8 @@ def rms_norm(
     like=LIBRARY,
     types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
     scratch=_ROWS,
-    waits=(PASSES_SCALARS[0]._replace(when=_gives_rstd),),
+    waits=passes_scalars(_gives_rstd),
+    leaves=(RESETS_MASK, takes_compare_register(lambda call: in_steps(call) and not call["isOutputRstd"])),
 )
 def layer_norm(
     core: Core,
@@ -131,7 +145,9 @@ def layer_norm(
     )
 
 
-@instruction("DeepNorm", like=LIBRARY, scratch=_ROWS)
+@instruction(
+    "DeepNorm", like=LIBRARY, scratch=_ROWS, waits=(Wait("V", "S", before=True, when=_scales_by_scalars),)
+)
 def deep_norm(
     core: Core,
     dst: Tensor,
@@ -147,6 +163,7 @@ def deep_norm(
     scratch: Tensor | None = None,
     *,
     isReuseSource: bool = False,
+    isBasicBlock: bool = False,
 ) -> None:
     """The documents call its third output rstd, but the vendor's code and sample give the variance."""
     rows = rows_of(core, src, para)
@@ -167,7 +184,7 @@ def deep_norm(
     like=LIBRARY,
     types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
     scratch=_ROWS,
-    waits=PASSES_SCALARS,
+    waits=passes_scalars(),
 )
 def normalize(
     core: Core,

@@ -8,12 +8,18 @@ from ututil_simulators.emulator.instructions.declarations import (
     DATA_BLOCK_OR_STACK,
     LIBRARY,
     LIBRARY_CHIPS,
+    RESETS_MASK,
     WORDS,
+    in_steps,
+    passes_scalars,
 )
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, WithScalar, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.modes import MaskRegister
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Leaves, Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 
@@ -24,7 +30,27 @@ class PadParams(NamedTuple):
     padValue: int = 0
 
 
-@instruction("Pad", like=LIBRARY, types={LIBRARY_CHIPS: WORDS}, scratch=DATA_BLOCK_OR_STACK)
+def _in_place(call: PreparedCall) -> bool:
+    """Rows of whole data blocks are copied, and their ends filled under a mask."""
+    return call["width"] * call["src"].dtype.itemsize % BLOCK == 0
+
+
+def _filled_lanes(call: PreparedCall) -> int:
+    kept = BLOCK // call["src"].dtype.itemsize - (call["width"] - call["validWidth"])
+    return (1 << call["params"].rightPad) - 1 << max(kept, 0)
+
+
+@instruction(
+    "Pad",
+    like=LIBRARY,
+    types={LIBRARY_CHIPS: WORDS},
+    scratch=Scratch(lambda call, first: 0 if _in_place(call) else BLOCK, from_stack=True),
+    waits=passes_scalars(lambda call: call.chip.brcb_in_software and not _in_place(call)),
+    leaves=(
+        RESETS_MASK,
+        Leaves(MaskRegister, {"bits": _filled_lanes}, lambda call: in_steps(call) and _in_place(call)),
+    ),
+)
 def pad(
     core: Core,
     dst: Tensor,
@@ -57,7 +83,13 @@ def pad(
     core.execute("V", *effects)
 
 
-@instruction("UnPad", like=LIBRARY, types={LIBRARY_CHIPS: WORDS}, scratch=DATA_BLOCK_OR_STACK)
+@instruction(
+    "UnPad",
+    like=LIBRARY,
+    types={LIBRARY_CHIPS: WORDS},
+    scratch=DATA_BLOCK_OR_STACK,
+    waits=passes_scalars(lambda call: call.chip.brcb_in_software),
+)
 def unpad(
     core: Core,
     dst: Tensor,

@@ -12,10 +12,14 @@ from ututil_simulators.emulator.instructions.declarations import (
     LIBRARY,
     LIBRARY_CHIPS,
     ONE_DATA_BLOCK,
+    RESETS_MASK,
+    in_steps,
+    takes_compare_register,
 )
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import as_scalar, with_overflow_mode
@@ -88,18 +92,24 @@ def philox_random(
     core.execute("V", Effect(dst.span(count), (), compute))
 
 
+def _by_bytes(call: PreparedCall) -> bool:
+    _, columns, pitch = call["shape"]
+    return call["dropOutMode"] in (1, 2) or (call["dropOutMode"] == 0 and pitch >= columns)
+
+
 @instruction(
     "DropOut",
     like=LIBRARY,
     rest="[scratch] keepProb shape",
     types={LIBRARY_CHIPS: FLOATS, "950": f"{FLOATS} bf16"},
     scratch=ONE_DATA_BLOCK,
+    leaves=(RESETS_MASK, takes_compare_register(lambda call: in_steps(call) and not _by_bytes(call))),
 )
 def drop_out(core: Core, dst: Tensor, src: Tensor, mask: Tensor, *rest: Any, dropOutMode: int = 0) -> None:
     """The mask has a byte for each element (modes 1, 2) or a bit."""
     *_scratch, keep, (rows, columns, pitch) = rest
     picks: Operand
-    if dropOutMode in (1, 2) or (dropOutMode == 0 and pitch >= columns):
+    if _by_bytes(core.prepared):
         picks = mask.strided((rows, columns), (columns if dropOutMode == 2 else pitch, 1))
     else:
         bits_in_row = columns if dropOutMode == 3 else 8 * pitch

@@ -6,16 +6,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.declarations import ANY, LIBRARY, LIBRARY_CHIPS, NARROW
+from ututil_simulators.emulator.instructions.declarations import (
+    ANY,
+    LIBRARY,
+    LIBRARY_CHIPS,
+    NARROW,
+    in_steps,
+    passes_scalars,
+)
 from ututil_simulators.emulator.instructions.highlevel.library import reused
-from ututil_simulators.emulator.instructions.highlevel.scratch import for_axis
+from ututil_simulators.emulator.instructions.highlevel.scratch import for_axis, for_row_sums
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
+from ututil_simulators.emulator.machine.lanes import lane_width
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.modes import ALL_LANES, MaskRegister
 from ututil_simulators.emulator.machine.operands import Strided
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
-from ututil_simulators.emulator.machine.rules import Scratch, Wait
+from ututil_simulators.emulator.machine.rules import Leaves, Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import tree_sum, with_overflow_mode
 
@@ -81,7 +90,24 @@ def reduce_axis(
         core.execute("V", Effect(target, (source,), compute), *spoilt)
 
 
-@instruction("Sum", "Mean", like=LIBRARY, rest="[scratch] params")
+def _last_count(call: PreparedCall) -> int:
+    """Rows of several repeats leave their last count in the mask, where it is now a bit pattern."""
+    width, count = lane_width([call["src"]]), call["params"].n
+    if count <= width:
+        return ALL_LANES
+    while count > width:
+        count = -(-count // width)
+    return call["params"].outter if call.name == "Mean" else count
+
+
+@instruction(
+    "Sum",
+    "Mean",
+    like=LIBRARY,
+    rest="[scratch] params",
+    scratch=Scratch(lambda call, first: for_row_sums(call), always=lambda call: True),
+    leaves=(Leaves(MaskRegister, {"bits": _last_count, "counter": False}, in_steps),),
+)
 def sum_rows(core: Core, dst: Tensor, src: Tensor, *rest: Any, accType: Any = None) -> None:
     params: SumParams = rest[-1]
     if not 1 <= params.n <= params.inner:
@@ -109,7 +135,7 @@ def _spreads_one(call: PreparedCall) -> bool:
     types={LIBRARY_CHIPS: NARROW, "950": ANY},
     overlap="apart",
     scratch=Scratch(_stretching_room, from_stack=True),
-    waits=(Wait("V", "S", before=True, when=_spreads_one),),
+    waits=passes_scalars(_spreads_one),
 )
 def broadcast(
     core: Core,

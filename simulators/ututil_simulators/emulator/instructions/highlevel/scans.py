@@ -1,14 +1,25 @@
 """The library's running sums, and its search for the largest elements of each row."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.instructions.declarations import DATA_BLOCK_OR_STACK, LIBRARY
+from ututil_simulators.emulator.instructions.declarations import (
+    ALWAYS_SCRATCH,
+    LIBRARY,
+    RESETS_MASK,
+    in_steps,
+    passes_scalars,
+)
+from ututil_simulators.emulator.instructions.highlevel.scratch import for_running_sum
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
+from ututil_simulators.emulator.machine.modes import MaskRegister
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Leaves, Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import with_overflow_mode
 
@@ -28,7 +39,23 @@ class TopKInfo(NamedTuple):
     n: int = 0
 
 
-@instruction("CumSum", like=LIBRARY, scratch=DATA_BLOCK_OR_STACK)
+def _ends_counting(call: PreparedCall) -> bool:
+    """One form does not switch counter mode off again."""
+    half = call["src"].dtype.itemsize == 2
+    return in_steps(call) and half and not call["isLastAxis"] and not call["outputLastRow"]
+
+
+@instruction(
+    "CumSum",
+    like=LIBRARY,
+    scratch=Scratch(
+        lambda call, first: 0, from_stack=True, least=for_running_sum, always=lambda call: call["isLastAxis"]
+    ),
+    leaves=(
+        RESETS_MASK,
+        Leaves(MaskRegister, {"bits": lambda call: math.prod(call["info"]), "counter": True}, _ends_counting),
+    ),
+)
 def running_sum(
     core: Core,
     dst: Tensor,
@@ -53,7 +80,14 @@ def running_sum(
     core.execute("V", *effects)
 
 
-@instruction("TopK", like=LIBRARY, typed="values", overlap="apart", scratch=DATA_BLOCK_OR_STACK)
+@instruction(
+    "TopK",
+    like=LIBRARY,
+    typed="values",
+    overlap="apart",
+    scratch=ALWAYS_SCRATCH,
+    waits=passes_scalars(lambda call: in_steps(call) and call["isSmall"]),
+)
 def top_k(
     core: Core,
     values: Tensor,

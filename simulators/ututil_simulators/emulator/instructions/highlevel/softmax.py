@@ -13,6 +13,7 @@ from ututil_simulators.emulator.instructions.declarations import (
     FLOATS,
     FROM_310P,
     LIBRARY,
+    passes_scalars,
 )
 from ututil_simulators.emulator.instructions.highlevel.library import reused
 from ututil_simulators.emulator.instructions.highlevel.scratch import for_softmax
@@ -20,7 +21,9 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import Compute, tree_sum
 
@@ -101,7 +104,28 @@ def _split(core: Core, arguments: tuple[Any, ...]) -> tuple[tuple[Tensor, ...], 
 
 
 _SOFTMAX = replace(LIBRARY, types={FROM_310P: FLOATS}, scratch=DATA_BLOCK_OR_STACK)
-_REDUCING = replace(_SOFTMAX, scratch=DATA_BLOCK_OR_STACK._replace(least=for_softmax))
+
+
+def _spreads_by_scalars(call: PreparedCall) -> bool:
+    """Without Brcb, the scalar unit spreads the statistics of short rows and of a single one."""
+    rows, pitch, _, length = call["shape"]
+    return (
+        call.chip.brcb_in_software
+        and call["broadcast"] is not False
+        and (rows == 1 or (length or pitch) < 64)
+    )
+
+
+def _has_odd_rows(call: PreparedCall) -> bool:
+    """Brcb spreads eight sums at a time, and the scalar unit the rest."""
+    return call.chip.mask_in_hardware and call["shape"].srcM % 8 > 0
+
+
+_REDUCING = replace(
+    _SOFTMAX,
+    scratch=DATA_BLOCK_OR_STACK._replace(least=for_softmax),
+    waits=(Wait("V", "S", before=True, when=_spreads_by_scalars),),
+)
 
 
 @instruction("SoftMax", like=_REDUCING, rest="dst [sum max] src [scratch] shape")
@@ -231,7 +255,13 @@ def shifted_flash_softmax(
     rows.finish(dst, later("dst"), *sources)
 
 
-@instruction("SoftmaxGrad", "SoftmaxGradFront", like=_SOFTMAX, rest="dst grad src [scratch] shape")
+@instruction(
+    "SoftmaxGrad",
+    "SoftmaxGradFront",
+    like=_SOFTMAX,
+    rest="dst grad src [scratch] shape",
+    waits=passes_scalars(_has_odd_rows),
+)
 def softmax_gradient(
     core: Core, *arguments: Any, isFront: bool = False, isDataFormatNZ: bool = False
 ) -> None:
@@ -245,7 +275,7 @@ def softmax_gradient(
         rows.finish(dst, lambda g, y: (g - tree_sum(g * y)) * y, *sources)
 
 
-@instruction("AdjustSoftMaxRes", like=LIBRARY, typed="result")
+@instruction("AdjustSoftMaxRes", like=LIBRARY, typed="result", waits=(Wait("V", "S", before=True),))
 def adjust_result(
     core: Core,
     result: Tensor,

@@ -4,34 +4,29 @@ from dataclasses import dataclass, field
 
 from ututil_simulators.emulator.instructions.declarations import SYNC
 from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.event_ids import LOCKS, USERS_LOCKS, EventIds
 from ututil_simulators.emulator.machine.events import Fault, Signal
 from ututil_simulators.emulator.machine.registry import instruction
-
-_USERS_IDS = 28
 
 
 @dataclass
 class _Mutexes:
-    allocated: set[int] = field(default_factory=set)
     held: dict[int, str] = field(default_factory=dict)  # the pipe, by id
     released: dict[int, tuple[str, Signal]] = field(default_factory=dict)
 
 
 @instruction("AllocMutexID")
 def allocate(core: Core) -> int:
-    allocated = core.state(_Mutexes).allocated
-    if len(allocated) == _USERS_IDS:
+    """The buffers of queues take their locks from the same ids."""
+    if core.state(EventIds).lowest_free(LOCKS) >= USERS_LOCKS:
         fix = "Call ReleaseMutexID when done with one."
         core.stop_unless_waived(Fault("capacity", "every mutex id is taken", fix=fix))
-        return _USERS_IDS  # the first of those that the library keeps for itself
-    number = min(set(range(_USERS_IDS)) - allocated)
-    allocated.add(number)
-    return number
+    return core.state(EventIds).take(LOCKS)
 
 
 @instruction("ReleaseMutexID")
 def release(core: Core, number: int) -> None:
-    core.state(_Mutexes).allocated.discard(number)
+    core.state(EventIds).release(LOCKS, number)
 
 
 @instruction("Mutex.Lock", like=SYNC)

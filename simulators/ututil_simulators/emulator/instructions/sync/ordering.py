@@ -4,16 +4,18 @@ Instructions run in program order here, so flags and barriers change no value. T
 checks work out from them what the chip would have been free to reorder.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
 from ututil_simulators.emulator.instructions.declarations import SYNC
 from ututil_simulators.emulator.machine.block_cores import Qualifiers
 from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.cross_flags import Flags
 from ututil_simulators.emulator.machine.event_ids import EventIds
 from ututil_simulators.emulator.machine.events import PIPES, Effect, Fault, Signal
 from ututil_simulators.emulator.machine.memory import BLOCK
-from ututil_simulators.emulator.machine.polling import Polls, Waiting, give_way
+from ututil_simulators.emulator.machine.polling import give_way
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
 from ututil_simulators.emulator.machine.scheduler import name_some
 from ututil_simulators.emulator.machine.tensors import Tensor
@@ -125,6 +127,8 @@ def sync_all(
     arrived[core.core_id.label] = core.send_signal("ALL")
     if len(arrived) == expected:
         del meetings[key]
+        if gm is None:
+            _check_flags_free(core, arrived, isAIVOnly)
 
     def absent() -> str:
         core_ids = (
@@ -139,6 +143,25 @@ def sync_all(
     core.receive_signals("ALL", list(arrived.values()))
     if gm is not None and ub is not None:
         _poll(core, gm, ub, 0, expected)
+
+
+def _check_flags_free(core: Core, labels: Container[str], vector_only: bool) -> None:
+    """The cores meet by cross-core flags, and would take a set that is meant for the kernel's own wait."""
+    numbers = (14,) if vector_only else (11, 12, 13)
+    flags = core.machine.state(Flags)
+    counters = [counter for counter, count in flags.counts.items() if count]
+    counters += [
+        each for route, sets in flags.gathering.items() if any(sets.values()) for each in route.counters
+    ]
+    for counter in counters:
+        if counter.label in labels and counter.flag in numbers and not counter.paired:
+            core.report(
+                "deadlock",
+                f"SyncAll uses cross-core flag {counter.flag}, which is set for {counter.label} and not yet "
+                "awaited; the two take each other's sets",
+                fix="Give CrossCoreSetFlag a flag below 11.",
+            )
+            return
 
 
 def _check_scheduling(core: Core, *, in_hardware: bool) -> None:
@@ -197,5 +220,4 @@ def flush_cache(core: Core, tensor: Tensor | None, extent: str = "SINGLE_CACHE_L
     line = tensor if extent == "SINGLE_CACHE_LINE" else None
     for hook in core.hooks.on_cache_flush:
         hook(core, line and line.memory, line.start if line else 0)
-    core.state(Waiting).flushed_in = core.machine.state(Polls).loop_around(core.site)
     give_way(core)

@@ -8,7 +8,7 @@ from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.instructions.declarations import FRESH_STATE, SYNC
 from ututil_simulators.emulator.machine.buffers import Allocator, Queue, SingleBuffer
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.event_ids import EventIds, Pipes
+from ututil_simulators.emulator.machine.event_ids import LOCKS, USERS_LOCKS, EventIds, Pipes
 from ututil_simulators.emulator.machine.events import Fault, Site
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Wait
@@ -161,6 +161,15 @@ def init_buffer(core: Core, pipe: Allocator, owner: Queue | SingleBuffer, *sizes
 def _give_event_ids(core: Core, pipe: Allocator, queue: Queue) -> None:
     event_ids = core.state(EventIds)
     if _by_mutex(core):
+        locks = [event_ids.take(LOCKS) for _ in queue.buffers if pipe.stretch is None]
+        if max(locks, default=0) >= USERS_LOCKS:
+            core.report(
+                "capacity",
+                f"{core.call} needs lock {max(locks)}, and the last is {USERS_LOCKS - 1}: "
+                "each buffer of a queue holds one",
+                "warning",
+                fix=f"Give the queues at most {USERS_LOCKS} buffers in all.",
+            )
         # The new buffers get the locks of the old ones, so their first use waits for the work before Reset.
         for buffer in queue.buffers if pipe.was_reset else ():
             queue.freed[buffer] = "MTE3", queue.producer

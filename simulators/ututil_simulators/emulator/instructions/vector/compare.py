@@ -14,8 +14,10 @@ from ututil_simulators.emulator.instructions.declarations import (
     LIBRARY,
     NUMBERS,
     ONE_DATA_BLOCK,
+    RESETS_MASK,
     VECTOR,
     WORDS,
+    takes_compare_register,
 )
 from ututil_simulators.emulator.instructions.highlevel.library import reused
 from ututil_simulators.emulator.machine.core import Core
@@ -31,9 +33,11 @@ from ututil_simulators.emulator.machine.lanes import (
     written_lanes,
 )
 from ututil_simulators.emulator.machine.memory import local_memory
+from ututil_simulators.emulator.machine.modes import CompareBits
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
+from ututil_simulators.emulator.machine.rules import Leaves, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import COMPARISONS, as_scalar, comparison
 
@@ -51,6 +55,26 @@ class CompareRegister:
         self.tensor = Tensor(local_memory("REG", self.SIZE), 0, BYTE, self.SIZE, "REG")
 
 
+def _register(core: Core) -> Tensor:
+    """For a call that reads it."""
+    if other := core.state(CompareBits).overwritten_by:
+        core.report(
+            "uninitialized",
+            f"{core.call} reads the compare register, which {other} has overwritten with its own data",
+            fix=f"Move the Compare or SetCmpMask that sets it after {other}.",
+        )
+    return core.state(CompareRegister).tensor
+
+
+def _in_software(call: PreparedCall) -> bool:
+    return call.chip.registers_in_software
+
+
+_SETS_REGISTER = Leaves(CompareBits, {"overwritten_by": None})
+_BETWEEN_BARRIERS = Wait("ALL", before=True, when=_in_software), Wait("ALL", when=_in_software)
+_BITS_THROUGH_UB = Wait("S", "V", before=True, when=lambda call: call.chip.masks_pass_through_ub)
+
+
 def _int32_by_eq(call: PreparedCall) -> tuple[str, str] | None:
     if call.chip.int32_compares_eq_only and call["mode"] != "EQ" and call.typed.dtype == np.int32:
         return f"compares int32 by EQ only, not by {call['mode']}", "Cast to float32 first."
@@ -62,6 +86,11 @@ _COMPARE = replace(
     rest="dst src0 src1 mode count | dst src0 src1 mode mask repeats params | src0 src1 mode mask params",
     typed="src0 src1",
     requires=_int32_by_eq,
+    waits=(
+        Wait("S", "V", before=True, when=lambda call: _in_software(call) and call["dst"] is None),
+        Wait("V", "S", when=lambda call: _in_software(call) and call["dst"] is None),
+    ),
+    leaves=(_SETS_REGISTER._replace(when=lambda call: call["dst"] is None),),
 )
 _NEWER = {"910B": f"i32 {FLOATS}", "950": f"{NUMBERS} f64"}
 
@@ -120,7 +149,13 @@ def _compared_count(core: Core, count: int, width: int) -> int:
     return count - count % width
 
 
-@instruction("SetCmpMask", cost="vector", alignment={"src": lambda size: CompareRegister.SIZE})
+@instruction(
+    "SetCmpMask",
+    cost="vector",
+    alignment={"src": lambda size: CompareRegister.SIZE},
+    waits=_BETWEEN_BARRIERS,
+    leaves=(_SETS_REGISTER,),
+)
 def set_compare_mask(core: Core, src: Tensor) -> None:
     register, source = core.state(CompareRegister).tensor, src.ReinterpretCast(BYTE)
     core.execute(
@@ -128,9 +163,11 @@ def set_compare_mask(core: Core, src: Tensor) -> None:
     )
 
 
-@instruction("GetCmpMask", cost="vector", alignment={"dst": lambda size: CompareRegister.SIZE})
+@instruction(
+    "GetCmpMask", cost="vector", alignment={"dst": lambda size: CompareRegister.SIZE}, waits=_BETWEEN_BARRIERS
+)
 def get_compare_mask(core: Core, dst: Tensor) -> None:
-    register, target = core.state(CompareRegister).tensor, dst.ReinterpretCast(BYTE)
+    register, target = _register(core), dst.ReinterpretCast(BYTE)
     core.execute(
         "V", Effect(target.span(register.length), (register.span(register.length),), unchanged, "bits")
     )
@@ -151,6 +188,8 @@ _SELECTED = {EVERY_CHIP: WORDS, "950": ANY}
     "| src0 src1 repeats params",
     types=_SELECTED,
     borrows=_top_of_ub,
+    waits=(_BITS_THROUGH_UB,),
+    leaves=(takes_compare_register(lambda call: _top_of_ub(call) > 0),),
 )
 def select(
     core: Core, dst: Tensor, *arguments: Any, isSetMask: bool = True, selMode: str | None = None
@@ -174,7 +213,7 @@ def _select_by_registers(
     core: Core, dst: Tensor, first: Tensor, second: Tensor, repeats: int, params: Any, mode: str | None
 ) -> None:
     """The compare register holds the bits, the scalar or the address of the bits, according to the mode."""
-    register = core.state(CompareRegister).tensor
+    register = _register(core)
     lanes = masked_lanes(core, lane_width([dst]), 0, repeats, set_mask=False)
     if mode == "VSEL_CMPMASK_SPR":
         _select(core, dst, register, first, second, lanes, params, advancing=False)
@@ -222,6 +261,7 @@ class SelectWithBytesMaskShapeInfo(NamedTuple):
     like=LIBRARY,
     types=_SELECTED,
     scratch=ONE_DATA_BLOCK,
+    leaves=(RESETS_MASK, takes_compare_register()),
 )
 def select_by_bytes(
     core: Core,

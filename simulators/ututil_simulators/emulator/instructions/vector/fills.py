@@ -7,6 +7,7 @@ import numpy as np
 from ututil_dumps.base.dtypes import is_integer
 from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.instructions.declarations import (
+    ALL_LANES_ON,
     ANY,
     EVERY_CHIP,
     FROM_310P,
@@ -16,23 +17,23 @@ from ututil_simulators.emulator.instructions.declarations import (
     SIGNED,
     VECTOR,
     WORDS,
+    in_steps,
+    passes_scalars,
 )
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, WithScalar, unchanged
 from ututil_simulators.emulator.machine.lanes import (
-    counted,
     lane_operands,
     lane_width,
     leave_lanes,
     masked_lanes,
     written_lanes,
 )
-from ututil_simulators.emulator.machine.memory import BLOCK
-from ututil_simulators.emulator.machine.modes import ALL_LANES, MaskRegister
+from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
-from ututil_simulators.emulator.machine.rules import Leaves, Wait
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import as_scalar
 
@@ -69,8 +70,11 @@ def _by_scalars(call: PreparedCall) -> bool:
     like=REARRANGE,
     types={"310P 910B": WORDS, "950": ANY},
     overlap="spreads",
-    leaves=(Leaves(MaskRegister, {"bits": ALL_LANES}, lambda call: call.chip.mask_in_hardware),),
-    waits=tuple(Wait(pipe, "S", before=True, when=_by_scalars) for pipe in ("MTE2", "V", "MTE3")),
+    leaves=(ALL_LANES_ON,),
+    waits=(
+        *(Wait(pipe, "S", before=True, when=_by_scalars) for pipe in ("MTE2", "MTE3")),
+        *passes_scalars(_by_scalars),
+    ),
     borrows=lambda call: 8 * KIB * (call.chip.brcb_in_software and not _by_scalars(call)),
 )
 def fill_blocks(core: Core, dst: Tensor, src: Tensor, repeats: int, params: BrcbRepeatParams) -> None:
@@ -87,7 +91,7 @@ def fill_blocks(core: Core, dst: Tensor, src: Tensor, repeats: int, params: Brcb
 def create_index(core: Core, dst: Tensor, first: Any, *extent: Any) -> None:
     if len(extent) == 1:
         (count,), width, per_block = extent, lane_width([dst]), BLOCK // dst.dtype.itemsize
-        core.execute("V", Effect(dst.span(count), (), lambda: _terms(dst.dtype, first, 1, np.arange(count))))
+        _progress(core, dst, first, 1, count, by_scalars=core.chip.mask_in_hardware)
         if count > per_block:  # it adds its way through the first repeat by data blocks, then by repeats
             step = width if count > width else per_block
             leave_lanes(core, count % step or step)
@@ -101,12 +105,38 @@ def create_index(core: Core, dst: Tensor, first: Any, *extent: Any) -> None:
     )
 
 
+def _one_block(call: PreparedCall) -> bool:
+    return in_steps(call) and call["count"] * call["dst"].dtype.itemsize <= BLOCK
+
+
 @instruction(
-    "Arange", "ArithProgression", like=LIBRARY, types={LIBRARY_CHIPS: SIGNED, "950": f"{SIGNED} i64"}
+    "Arange",
+    "ArithProgression",
+    like=LIBRARY,
+    types={LIBRARY_CHIPS: SIGNED, "950": f"{SIGNED} i64"},
+    waits=(Wait("V", "S", before=True, when=_one_block),),
+    leaves=(),
 )
 def progression(core: Core, dst: Tensor, first: Any, step: Any, count: int) -> None:
-    target = dst.span(counted(core, count))
-    core.execute("V", Effect(target, (), lambda: _terms(dst.dtype, first, step, np.arange(count))))
+    """Built from masked additions, it fills its last data block to the end."""
+    stepwise, width, per_block = in_steps(core.prepared), lane_width([dst]), BLOCK // dst.dtype.itemsize
+    if stepwise and count > per_block:
+        count = align_up(count, per_block)
+        leave_lanes(core, (count % width or width) if count > width else per_block)
+    _progress(core, dst, first, step, count, by_scalars=stepwise)
+
+
+def _progress(core: Core, dst: Tensor, first: Any, step: Any, count: int, *, by_scalars: bool) -> None:
+    """The scalar unit stores the first data block, and only auto-sync makes it wait for earlier work."""
+    size, head = dst.dtype.itemsize, 0
+    if by_scalars and not core.machine.launch.auto_sync:
+        head = min(count, BLOCK // size)
+        core.execute(
+            "S", Effect(dst.span(head), (), lambda: _terms(dst.dtype, first, step, np.arange(head)), "bits")
+        )
+        core.imply_wait("S", "V")
+    target = dst.strided((count - head,), skip=head * size)
+    core.execute("V", Effect(target, (), lambda: _terms(dst.dtype, first, step, np.arange(head, count))))
 
 
 def _terms(dtype: np.dtype, first: Any, step: Any, indices: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ututil_simulators.emulator.instructions.declarations import (
+    ALL_LANES_ON,
     ANY,
     FROM_310B,
     FROM_310P,
@@ -78,7 +79,8 @@ def _long_repeats(core: Core, count: int, repeats: int) -> Lanes:
 @instruction("Copy", like=VECTOR, types={FROM_310B: WORDS, "950": ANY})
 def copy(core: Core, dst: Tensor, src: Tensor, *extent: Any, isSetMask: bool = True) -> None:
     if len(extent) == 1:
-        run_lanewise(core, unchanged, dst.span(counted(core, extent[0])), [src.span(extent[0])], "bits")
+        count = counted(core, extent[0], lane_width([dst]))
+        run_lanewise(core, unchanged, dst.span(count), [src.span(count)], "bits")
         return
     mask, repeats, params = extent
     lanes = masked_lanes(core, lane_width([dst]), mask, repeats, isSetMask)
@@ -131,7 +133,7 @@ def scatter(core: Core, dst: Tensor, src: Tensor, offsets: Tensor, base: int, *e
     core.execute("V", Effect(target, (source, indices), lambda values, _: values))
 
 
-@instruction("Gatherb", cost="rearrange", types={"910B": WORDS, "310B 950": ANY})
+@instruction("Gatherb", cost="rearrange", types={"910B": WORDS, "310B 950": ANY}, leaves=(ALL_LANES_ON,))
 def gather_blocks(
     core: Core, dst: Tensor, src: Tensor, offsets: Tensor, repeats: int, params: GatherRepeatParams
 ) -> None:

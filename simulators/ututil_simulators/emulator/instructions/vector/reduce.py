@@ -12,6 +12,7 @@ from ututil_simulators.emulator.instructions.declarations import (
     FROM_310P,
     FULL_MASK,
     NUMBERS,
+    in_steps,
     one_element,
 )
 from ututil_simulators.emulator.instructions.highlevel.rows import reduce_axis
@@ -32,7 +33,7 @@ from ututil_simulators.emulator.machine.modes import MaskRegister
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
-from ututil_simulators.emulator.machine.rules import Rules, Scratch, Wait
+from ututil_simulators.emulator.machine.rules import Condition, Rules, Scratch, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import (
     HALF,
@@ -77,7 +78,7 @@ _WHOLE = replace(
     _REPEATS,
     rest="scratch count [calIndex] | scratch mask repeats repeatStride [calIndex] | [scratch] shape padded",
     overlap="lanes",
-    leaves=(FULL_MASK._replace(when=lambda call: call["shape"] is not None),),
+    leaves=(FULL_MASK._replace(when=lambda call: call["shape"] is not None and in_steps(call)),),
 )
 
 
@@ -287,7 +288,15 @@ def _in_rounds(call: PreparedCall) -> bool:
 
 
 def _sum_passes_scalar(call: PreparedCall) -> bool:
+    if call.chip.registers_in_software:  # the accumulator is a variable, which takes a copy of the sum
+        return call["count"] is not None and call["dst"].dtype.name in ("float16", "float32")
     return _in_rounds(call) and (call["count"] is not None or call["repeats"] <= lane_width([call["src"]]))
+
+
+def _ends_in_scalar_unit(when: Condition) -> tuple[Wait, ...]:
+    """The calls that follow then wait for the kernel's earlier scalar stores too."""
+    stores = (Wait("S", pipe, when=lambda call: _in_rounds(call) and when(call)) for pipe in ("V", "MTE3"))
+    return Wait("V", "S", when=when), *stores
 
 
 def _extreme_passes_scalar(call: PreparedCall) -> bool:
@@ -314,7 +323,7 @@ def _leave_last_round(core: Core, *, pairs: bool) -> None:
     "ReduceSum",
     like=_WHOLE,
     scratch=Scratch(_partial_sums, shrinks=False, from_stack=True, least=for_axis),
-    waits=(Wait("V", "S", when=_sum_passes_scalar),),
+    waits=_ends_in_scalar_unit(_sum_passes_scalar),
 )
 def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool = True, **axis: Any) -> None:
     """A tree within each repeat. The repeats are added in turn or as a tree, by the form and the chip."""
@@ -368,7 +377,7 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
     "ReduceMin",
     like=_WHOLE,
     scratch=Scratch(_partial_extremes, shrinks=False, from_stack=True, least=for_axis),
-    waits=(Wait("V", "S", when=_extreme_passes_scalar),),
+    waits=_ends_in_scalar_unit(_extreme_passes_scalar),
 )
 def reduce_extreme(
     core: Core, dst: Tensor, src: Tensor, *rest: Any, calIndex: bool = False, **axis: Any
@@ -411,7 +420,11 @@ def _register(core: Core, held: _Held | None, source: str) -> np.ndarray:
     return held.value
 
 
-@instruction("GetReduceRepeatSumSpr", "GetAccVal", waits=(Wait("V", "S", before=True),))
+@instruction(
+    "GetReduceRepeatSumSpr",
+    "GetAccVal",
+    waits=(Wait("V", "S", before=True, when=lambda call: not call.chip.registers_in_software),),
+)
 def get_sum(core: Core) -> np.generic:
     return _register(core, core.state(Accumulators).sum, "ReduceSum").flat[0]
 

@@ -17,15 +17,19 @@ from ututil_simulators.emulator.instructions.declarations import (
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault, unchanged
 from ututil_simulators.emulator.machine.lanes import picked_from
+from ututil_simulators.emulator.machine.modes import MaskRegister
 from ututil_simulators.emulator.machine.operands import Operand, Picked
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
-from ututil_simulators.emulator.machine.rules import Rules, Scratch
+from ututil_simulators.emulator.machine.rules import Leaves, Limit, Rules, Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 _PROPOSAL_FIELDS = 6  # x1, y1, x2, y2, score, label; two more are reserved
 _SCORE_FIELD = 4
-_PROPOSALS = Rules("sort", types={"910A": "f16", "310P": FLOATS})
+_IN_PARTS = "Sort or merge it in parts, and merge those."
+_REPEATS = (Limit("repeats", 255, _IN_PARTS),)
+_PROPOSALS = Rules("sort", types={"910A": "f16", "310P": FLOATS}, limits=_REPEATS)
+_MERGED = (Limit("params.repeatTimes", 255, _IN_PARTS),)
 
 
 @api_type
@@ -108,7 +112,7 @@ def _write_records(
     return Effect(dst.ReinterpretCast(np.uint32).strided((len(order), layout.size // 4)), sources, records)
 
 
-@instruction("Sort32", cost="sort", types={FROM_310B: FLOATS})
+@instruction("Sort32", cost="sort", types={FROM_310B: FLOATS}, limits=_REPEATS)
 def sort_runs(core: Core, dst: Tensor, src: Tensor, indices: Tensor, repeats: int) -> None:
     """A record has 8 bytes: the score in its low bytes and an index in its high four."""
     scores = src.span(repeats * _PAIRS.run)
@@ -125,7 +129,7 @@ def concat(core: Core, src: Tensor, scratch: Tensor, repeats: int) -> Tensor:
 
 
 def _merging_room(call: PreparedCall, records: Effect) -> int:
-    return records.dst.high - records.dst.low if call["isFullSort"] and call["repeats"] > 1 else 0
+    return records.dst.high - records.dst.low if call["isFullSort"] else 0
 
 
 @instruction(
@@ -134,7 +138,8 @@ def _merging_room(call: PreparedCall, records: Effect) -> int:
     rest="dst src indices scratch repeats isFullSort | dst [dstIndices] src count "
     "| dst dstIndices src srcIndices count",
     types={LIBRARY_CHIPS: FLOATS, "950": NUMBERS},
-    scratch=Scratch(_merging_room),
+    scratch=Scratch(_merging_room, shrinks=False, always=lambda call: True),
+    limits=_REPEATS,
 )
 def sort(core: Core, *arguments: Any, isDescend: bool | None = None) -> None:
     """The forms that end in `count` are the 950's, and say `isDescend`."""
@@ -164,7 +169,20 @@ def _sort_values(core: Core, dst: Tensor, *rest: Any, descending: bool) -> None:
     core.execute("V", *effects)
 
 
-@instruction("Extract", like=LIBRARY, typed="scores", overlap="anywhere")
+def _gathers(call: PreparedCall) -> bool:
+    """Extract is then built from GatherMask, which leaves no lane of the mask set."""
+    return call.chip.mask_in_hardware and (
+        not call.chip.sorts_proposals or call["scores"].dtype.itemsize == 2
+    )
+
+
+@instruction(
+    "Extract",
+    like=LIBRARY,
+    typed="scores",
+    overlap="anywhere",
+    leaves=(Leaves(MaskRegister, {"bits": 0, "counter": False}, _gathers),),
+)
 def extract(core: Core, scores: Tensor, indices: Tensor, records: Tensor, repeats: int) -> None:
     layout = _layout(core, records)
     count, words = repeats * layout.run, records.ReinterpretCast(np.uint32)
@@ -175,8 +193,8 @@ def extract(core: Core, scores: Tensor, indices: Tensor, records: Tensor, repeat
     core.execute("V", *[Effect(target, (source,), unchanged, "bits") for target, source in parts])
 
 
-@instruction("MrgSort", cost="sort", types={FROM_310P: FLOATS})
-@instruction("MrgSort4", like=_PROPOSALS)
+@instruction("MrgSort", cost="sort", types={FROM_310P: FLOATS}, limits=_MERGED)
+@instruction("MrgSort4", like=_PROPOSALS, limits=_MERGED)
 def merge(core: Core, dst: Tensor, lists: MrgSortSrcList, params: MrgSort4Info) -> None:
     """Merges up to four sorted lists. It may stop as soon as one of them is used up."""
     if params.validBit not in (1, 3, 7, 15):

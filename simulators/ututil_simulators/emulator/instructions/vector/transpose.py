@@ -12,7 +12,7 @@ from ututil_simulators.emulator.machine.lanes import picked_from, tensor_at
 from ututil_simulators.emulator.machine.memory import BLOCK
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
-from ututil_simulators.emulator.machine.rules import Scratch
+from ututil_simulators.emulator.machine.rules import Scratch, Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 
 api_enum("TransposeType", "TRANSPOSE_TYPE_NONE TRANSPOSE_ND2ND_B16 TRANSPOSE_NCHW2NHWC TRANSPOSE_NHWC2NCHW")
@@ -38,7 +38,8 @@ class TransDataTo5HDParams(NamedTuple):
 
 
 def _scratch_size(call: PreparedCall, first: Effect) -> int:
-    return SIDE * BLOCK if call["params"] and "HW" in call["params"].transposeType else 0
+    params = call["params"]
+    return SIDE * BLOCK if params and "HW" in params.transposeType and params.cSize > 1 else 0
 
 
 @instruction(
@@ -46,7 +47,7 @@ def _scratch_size(call: PreparedCall, first: Effect) -> int:
     like=REARRANGE,
     types={EVERY_CHIP: NARROW, "910A 310B": B16},
     overlap="anywhere",
-    scratch=Scratch(_scratch_size),
+    scratch=Scratch(_scratch_size, always=lambda call: True),
 )
 def transpose(
     core: Core,
@@ -80,7 +81,12 @@ def _blocks(core: Core, given: Tensor | Sequence[Any], dtype: Any) -> list[Tenso
     return blocks
 
 
-@instruction("TransDataTo5HD", like=REARRANGE, overlap="anywhere")
+@instruction(
+    "TransDataTo5HD",
+    like=REARRANGE,
+    overlap="anywhere",
+    waits=(Wait("S", "V", before=True, when=lambda call: isinstance(call["dst"], Tensor)),),
+)
 def transpose_blocks(core: Core, dst: Any, src: Any, params: TransDataTo5HDParams, dtype: Any = None) -> None:
     """Each repeat takes sixteen blocks as the rows of a matrix, and writes its columns to sixteen others."""
     targets, sources = _blocks(core, dst, dtype), _blocks(core, src, dtype)
@@ -100,4 +106,10 @@ def transpose_blocks(core: Core, dst: Any, src: Any, params: TransDataTo5HDParam
     effect = Effect(
         picked_from(targets, block, written), (picked_from(sources, row, read),), unchanged, "bits"
     )
-    core.execute("V", effect)
+    # Tensors of addresses are packed in place, into their first data block.
+    packed = [
+        Effect(each.span(BLOCK // each.dtype.itemsize), (), None)
+        for each in (dst, src)
+        if isinstance(each, Tensor)
+    ]
+    core.execute("V", effect, *packed)

@@ -54,8 +54,8 @@ struct SortConfig {
         ututil::ScratchQuery(std::forward<Args>(args)...).Answer(1, 0);          \
     }
 UTUTIL_SCRATCH(ArithProgression) UTUTIL_SCRATCH(Arange) UTUTIL_SCRATCH(BroadCast) UTUTIL_SCRATCH(Clamp)
-UTUTIL_SCRATCH(CumSum) UTUTIL_SCRATCH(Fmod) UTUTIL_SCRATCH(Gelu) UTUTIL_SCRATCH(Hypot) UTUTIL_SCRATCH(Log)
-UTUTIL_SCRATCH(Log10) UTUTIL_SCRATCH(Log2) UTUTIL_SCRATCH(Mean) UTUTIL_SCRATCH(Power) UTUTIL_SCRATCH(Round)
+UTUTIL_SCRATCH(Hypot) UTUTIL_SCRATCH(Log)
+UTUTIL_SCRATCH(Log10) UTUTIL_SCRATCH(Log2) UTUTIL_SCRATCH(Mean)
 UTUTIL_SCRATCH(Select) UTUTIL_SCRATCH(SelectWithBytesMask) UTUTIL_SCRATCH(Sort) UTUTIL_SCRATCH(Sum)
 UTUTIL_SCRATCH(DropOut)
 UTUTIL_SCRATCH(TopK) UTUTIL_SCRATCH(AscendQuant) UTUTIL_SCRATCH(AscendDequant) UTUTIL_SCRATCH(AscendAntiQuant)
@@ -90,7 +90,7 @@ UTUTIL_SCRATCH(Erfc, 16, 7) UTUTIL_SCRATCH(Exp, 4, 3) UTUTIL_SCRATCH(Floor, 2, 0
 UTUTIL_SCRATCH(GeGLU, 4, 0) UTUTIL_SCRATCH(Lgamma, 26, 8) UTUTIL_SCRATCH(ReGlu, 6, 1)
 UTUTIL_SCRATCH(Sigmoid, 1, 1) UTUTIL_SCRATCH(Sign, 3, 3) UTUTIL_SCRATCH(Sin, 8, 3) UTUTIL_SCRATCH(Sinh, 4, 1)
 UTUTIL_SCRATCH(SwiGLU, 6, 0) UTUTIL_SCRATCH(Tan, 10, 4) UTUTIL_SCRATCH(Tanh, 4, 1) UTUTIL_SCRATCH(Trunc, 2, 1)
-UTUTIL_SCRATCH(Xor, 1, 1)
+UTUTIL_SCRATCH(Xor, 1, 1) UTUTIL_SCRATCH(Fmod, 8, 1) UTUTIL_SCRATCH(Gelu, 3, 3) UTUTIL_SCRATCH(Power, 14, 7) UTUTIL_SCRATCH(Round, 2, 1)
 #undef UTUTIL_SCRATCH
 
 // A normalisation keeps so many rows in float, for half and for float, and so many statistics of every row.
@@ -126,8 +126,19 @@ UTUTIL_SCRATCH(ReduceProd, 32) UTUTIL_SCRATCH(ReduceAny, 32) UTUTIL_SCRATCH(Redu
 #define UTUTIL_SCRATCH(Call)                                                                                          \
     template <class... Args> uint32_t Get##Call##MaxTmpSize(const Args&... args) { return ututil::ScratchQuery(args...).Most(); } \
     template <class... Args> uint32_t Get##Call##MinTmpSize(const Args&...) { return ututil::ScratchQuery::kLeast; }
-UTUTIL_SCRATCH(Gelu) UTUTIL_SCRATCH(DropOut) UTUTIL_SCRATCH(AscendAntiQuant) UTUTIL_SCRATCH(Select) UTUTIL_SCRATCH(SelectWithBytesMask)
+UTUTIL_SCRATCH(DropOut) UTUTIL_SCRATCH(AscendAntiQuant) UTUTIL_SCRATCH(Select) UTUTIL_SCRATCH(SelectWithBytesMask)
 #undef UTUTIL_SCRATCH
+
+inline uint32_t GetGeluMinTmpSize(const ge::Shape&, uint32_t) { return 3 * 256; }
+inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t) { return std::max<int64_t>(3 * 256, 3 * 4 * shape.GetShapeSize()); }
+
+// Along rows it transposes 16 of them at a time, there and back. Half is summed in float.
+inline void GetCumSumMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool along_rows, bool, uint32_t& most, uint32_t& least)
+{
+    uint32_t rows = ututil::OtherAxes(shape), columns = ututil::LastAxis(shape);
+    least = along_rows ? 16 * columns * (size == 2 ? 6 : 8) : rows * columns * (size == 2 ? 4 : 0);
+    most = along_rows ? (rows + 15) / 16 * least : least;
+}
 
 inline void GetSiluTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least) { most = least = 0; }
 inline void GetSwishTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least) { most = least = 0; }

@@ -51,7 +51,7 @@ UTUTIL_OFFER(AscendC, WelfordFinalize) UTUTIL_WITH_AND_WITHOUT_SCRATCH(UTUTIL_WE
     template <typename T, bool isReuseSource = false, bool isBasicBlock = false>                                               \
     void BatchNorm(UTUTIL_NORM_OPERANDS, UTUTIL_SPREAD scratch_parameter ututil::Plain<T> epsilon, const BatchNormTiling& tiling, UTUTIL_SITE) { \
         ututil::call(site, "BatchNorm", dst, mean, variance, src, gamma, beta, epsilon, tiling.originalBLength,                \
-                     UTUTIL_SPREAD scratch ututil::keyword("features", tiling.meanVarSize));                                   \
+                     UTUTIL_SPREAD scratch ututil::keyword("features", tiling.meanVarSize), UTUTIL_OPTION(isBasicBlock));      \
     }
 UTUTIL_OFFER(AscendC, GroupNorm) UTUTIL_WITH_AND_WITHOUT_SCRATCH(UTUTIL_GROUP_NORM)
 UTUTIL_OFFER(AscendC, BatchNorm) UTUTIL_WITH_AND_WITHOUT_SCRATCH(UTUTIL_BATCH_NORM)

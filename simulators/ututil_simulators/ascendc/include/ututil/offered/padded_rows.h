@@ -34,7 +34,7 @@ struct UnPadParams {
                   ututil::Local<T> gx, ututil::Local<T> beta, ututil::Local<T> gamma, UTUTIL_SPREAD scratch_parameter \
                   ututil::Plain<T> alpha, ututil::Plain<T> epsilon, const DeepNormTiling& tiling, UTUTIL_SITE) {      \
         ututil::call(site, "DeepNorm", dst, mean, variance, src, gx, beta, gamma, alpha, epsilon,                     \
-                     UTUTIL_ROWS_OF(tiling), UTUTIL_SPREAD scratch UTUTIL_OPTION(isReuseSource));                     \
+                     UTUTIL_ROWS_OF(tiling), UTUTIL_SPREAD scratch UTUTIL_OPTION(isReuseSource), UTUTIL_OPTION(isBasicBlock)); \
     }
 UTUTIL_OFFER(AscendC, Pad) UTUTIL_WITH_AND_WITHOUT_SCRATCH(UTUTIL_PAD)
 UTUTIL_OFFER(AscendC, UnPad) UTUTIL_WITH_AND_WITHOUT_SCRATCH(UTUTIL_UNPAD)
