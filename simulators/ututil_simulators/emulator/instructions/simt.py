@@ -109,8 +109,8 @@ def begin(core: Core, log: int, x: int, y: int, z: int, pointers: list[int]) -> 
     core.execute("V")
     core_id, launch = core.core_id, core.machine.launch
     grid = launch.grid or (launch.block_dim * core_id.ratio, 1, 1)
-    block = np.unravel_index(core_id.block * core_id.ratio + core_id.sub_block, grid[::-1])[::-1]
-    return np.array([*block, *grid], np.uint32)
+    row, column = divmod(core_id.block * core_id.ratio + core_id.sub_block, grid[0])
+    return np.array([column, row % grid[1], row // grid[1], *grid], np.uint32)
 
 
 @instruction("Simt.Place")

@@ -1,5 +1,6 @@
 """One core's dump lines, on their way to its files."""
 
+import os
 from bisect import bisect_right
 from pathlib import Path
 
@@ -67,6 +68,16 @@ class CoreLog:
             instructions = [whole[whole.rfind(b"\n", 0, -1) + 1 :]]
         texts = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
         for kind, text in (texts | {emulated.GM_WRITE_LOG: [stores]}).items():
-            with open(f"{self._stem}{kind}.dump", "ab") as file:  # noqa: PTH123 (a Path costs as much again)
-                file.writelines(text)
+            _append(f"{self._stem}{kind}.dump", text)
         return 2 * sum(map(len, instructions)) + len(stores)
+
+
+def _append(path: str, pieces: list[bytes]) -> None:
+    """A file object would take longer than a small core's lines."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    try:
+        for left in map(memoryview, pieces):
+            while left:
+                left = left[os.write(descriptor, left) :]
+    finally:
+        os.close(descriptor)

@@ -7,6 +7,8 @@ import numpy as np
 
 from ututil_simulators.emulator.machine.threads import ThreadAccesses, ThreadBatch
 
+_NUMBERS = np.arange(1 << 11, dtype=np.uint16)  # of a block's threads
+
 
 class StoreRow(NamedTuple):
     """Piece `i` lies at `start + i * stride`, and thread `thread + i * step` stored it."""
@@ -24,6 +26,9 @@ def store_rows(batch: ThreadBatch) -> Iterator[StoreRow]:
     stores = [each for each in batch.accesses if each.writes and each.memory.space == "GM"]
     for memory in dict.fromkeys(each.memory for each in stores):
         own = [each for each in stores if each.memory is memory]
+        if len(own) == 1 and (row := _single_row(own[0])):
+            yield row
+            continue
         offsets, orders = np.concatenate([each.offsets for each in own]), [each.orders for each in own]
         threads = np.concatenate([each.threads for each in own]).astype(np.int64)
         source = np.repeat(np.arange(len(own)), [len(each.offsets) for each in own])
@@ -36,14 +41,23 @@ def store_rows(batch: ThreadBatch) -> Iterator[StoreRow]:
         yield from _rows(own, source[rows], offsets[rows], threads[rows])
 
 
+def _single_row(stores: ThreadAccesses) -> StoreRow | None:
+    """The usual case, in which neighbouring threads store neighbouring elements, needs no sorting."""
+    threads, count = stores.threads, len(stores.threads)
+    first = int(threads[0])
+    if stores.operand.contiguous and count > 1 and np.array_equal(threads, _NUMBERS[first : first + count]):
+        return StoreRow(stores, stores.operand.start, count, stores.size, first, 1)
+    return None
+
+
 def _rows(
     own: list[ThreadAccesses], source: np.ndarray, offsets: np.ndarray, threads: np.ndarray
 ) -> Iterator[StoreRow]:
-    strides, steps = np.diff(offsets, append=0), np.diff(threads, append=0)
+    strides, steps = np.append(offsets[1:], 0) - offsets, np.append(threads[1:], 0) - threads
     breaks = (source[1:] != source[:-1]) | (steps[:-1] < 0) | (strides[:-1] <= 0)
     breaks[1:] |= ((strides[1:-1] != strides[:-2]) | (steps[1:-1] != steps[:-2])) & ~breaks[:-1]
     firsts = np.append(0, np.flatnonzero(breaks) + 1)
-    counts = np.diff(firsts, append=len(offsets))
+    counts = np.append(firsts[1:], len(offsets)) - firsts
     columns = source[firsts], offsets[firsts], counts, strides[firsts], threads[firsts], steps[firsts]
     for number, start, count, stride, thread, step in zip(*(each.tolist() for each in columns), strict=True):
         each = own[number]

@@ -7,6 +7,7 @@ flag. The order in which the threads happened to run decides nothing.
 import functools
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -156,12 +157,18 @@ class ThreadRaceCheck(Listener):
     def on_threads_end(self, core: Core) -> None:
         run = self._runs.pop(core, None)
         for accesses in run.accesses.values() if run else ():
-            if any(each.writes for each in accesses):
+            if any(each.writes for each in accesses) and not _lie_apart(accesses):
                 _judge(core, accesses)
 
     def on_finish(self, completed: bool) -> None:
         for core in list(self._runs):
             self.on_threads_end(core)
+
+
+def _lie_apart(accesses: list[ThreadAccesses]) -> bool:
+    """Whether it is plain from their ranges that no byte is touched twice."""
+    operands = sorted((each.operand for each in accesses), key=lambda operand: operand.low)
+    return all(each.contiguous for each in operands) and all(a.high <= b.low for a, b in pairwise(operands))
 
 
 def _judge(core: Core, accesses: list[ThreadAccesses]) -> None:
