@@ -1,18 +1,12 @@
 """Accesses outside a GM tensor, the workspace or an on-chip buffer."""
 
-from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of
+from ututil_simulators.emulator.checks.state.places import bounds_fix, bounds_of, describe, name_of
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
 from ututil_simulators.emulator.machine.batch import Batch
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import BOUNDS_FIX, Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.memory import align_up
 from ututil_simulators.emulator.machine.operands import Operand
-
-_FIXES = {
-    "workspace": "Make the workspace size that the host asks for agree with what the kernel uses.",
-    "argument": "Make the kernel's tiling struct agree with the one that the host fills.",
-    "local": "Give InitBuffer the size in bytes of the largest use, or shorten this one.",
-}
 
 
 class BoundsCheck(Listener):
@@ -75,5 +69,5 @@ def _check(event: Event, operand: Operand, *, written: bool, used: bool) -> None
         message,
         "error" if used and not padding else "warning",
         buffer=name_of(operand),
-        fix=_FIXES.get(operand.memory.role, BOUNDS_FIX),
+        fix=bounds_fix(operand),
     )

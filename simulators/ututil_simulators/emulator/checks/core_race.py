@@ -189,11 +189,23 @@ def _report(
         harmless = earlier.pipe == "S" and np.array_equal(stored, memory.data[clash.offsets])
     else:
         harmless = both_write and effect is not None and rewrites_same(effect, clash)
+        # The documents have every core clear the whole workspace of SyncAll and IBSet.
+        if harmless and memory.role != "output" and not memory.data[clash.offsets].any():
+            return
     event.report(
         "core-race",
         message + "; both write the same values here" * harmless,
         "warning" if harmless else "error",
         buffer=memory.name,
         other=earlier.party(f"{other_kind} them"),
-        fix=_OWN_PART if both_write else "Put SyncAll, or a cross-core flag, between the two.",
+        fix=_OWN_PART if both_write else _order_fix(event, earlier.core_id.unit, earlier.pipe),
     )
+
+
+def _order_fix(event: Event, earlier_unit: str, earlier_pipe: str) -> str:
+    if not event.core.chip.split_cores:
+        return "Put SyncAll, with its two workspaces, between the two."
+    call = "SyncAll<false>()" if "cube" in (earlier_unit, event.core.core_id.unit) else "SyncAll()"
+    # The scalar pipe sets no flag of its own; whatever it issues later follows its accesses.
+    pipe = "MTE3" if earlier_pipe == "S" else earlier_pipe
+    return f"Put {call} between the two, or a cross-core flag that is set on PIPE_{pipe}."

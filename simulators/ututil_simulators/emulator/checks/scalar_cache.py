@@ -24,8 +24,11 @@ from ututil_simulators.emulator.machine.turns import Move, attributes_but
 
 _LINE = 64
 _KEPT_LINES = 256  # a load of a line is taken to miss once this many others have been used since
-_FLUSH = "Call DataCacheCleanAndInvalid after the store, or write through UB with DataCopyPad."
-_SEPARATE = "Split the work between cores at multiples of 64 bytes, or write through UB with DataCopyPad."
+_FLUSH = (
+    "Call DataCacheCleanAndInvalid with ENTIRE_DATA_CACHE after the stores, "
+    "or store to UB and copy that to GM."
+)
+_SEPARATE = "Split the work between cores at multiples of 64 bytes, or store to UB and copy that to GM."
 
 
 class _Cache:
@@ -238,7 +241,7 @@ def _check_fresh(event: Event, operand: Operand, cache: _Cache) -> None:
             f"before {clash.actor.name} on {clash.actor.core_id.label} wrote to it",
             buffer=cache.memory.name,
             other=clash.actor.party("writes it"),
-            fix="Call DataCacheCleanAndInvalid before loading it again.",
+            fix="Call DataCacheCleanAndInvalid on that element before loading it again.",
         )
 
 
@@ -262,7 +265,7 @@ def _check_line_fresh(event: Event, operand: Operand, cache: _Cache) -> None:
                 f"{clash.actor.name} on {clash.actor.core_id.label} wrote to it; writing it back undoes that",
                 buffer=cache.memory.name,
                 other=clash.actor.party("writes to the line"),
-                fix="Call DataCacheCleanAndInvalid between that write and this store.",
+                fix="Call DataCacheCleanAndInvalid on this element between that write and this store.",
             )
             return
 

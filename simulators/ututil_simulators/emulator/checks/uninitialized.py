@@ -13,14 +13,20 @@ import numpy as np
 from ututil_dumps.base.findings import Party, Severity
 from ututil_simulators.emulator.checks.state import dataflow
 from ututil_simulators.emulator.checks.state.history import History
-from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of, outside, titled
+from ututil_simulators.emulator.checks.state.places import (
+    bounds_fix,
+    bounds_of,
+    describe,
+    name_of,
+    outside,
+    titled,
+)
 from ututil_simulators.emulator.checks.state.scalars import ScalarGroup, plain_moves, scalar_groups
 from ututil_simulators.emulator.checks.state.stores import overtakings
 from ututil_simulators.emulator.checks.state.taint import Cause, Causes, Taint, taint_of
 from ututil_simulators.emulator.machine.batch import Batch, Stream, buffer_number, span_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import (
-    BOUNDS_FIX,
     Effect,
     Event,
     Listener,
@@ -236,7 +242,9 @@ class UninitializedCheck(Listener):
     def _past_end(self, event: Event, source: Operand) -> int:
         low, high = bounds_of(source)
         message = f"{event.name} reads {describe(source, source.low, source.high)}, past its {high - low}"
-        return self._causes.number(Cause.of(event, "out-of-bounds", message, name_of(source), BOUNDS_FIX))
+        return self._causes.number(
+            Cause.of(event, "out-of-bounds", message, name_of(source), bounds_fix(source))
+        )
 
     def _never_written(self, event: Event, source: Operand) -> int:
         message = f"{event.name} reads bytes of {titled(source)} that nothing has written"

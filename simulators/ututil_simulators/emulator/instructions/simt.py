@@ -254,7 +254,10 @@ def misuse(core: Core, what: str, value: int) -> None:
 _MISUSES = {
     "outside": ("SIMT code runs outside any thread", "Start the __simt_vf__ function with asc_vf_call."),
     "nested": ("a thread starts threads", "Call asc_vf_call from the kernel's scalar code only."),
-    "atomic": ("an atomic operation is given an address that is in neither GM nor UB", "Check the pointer."),
+    "atomic": (
+        "an atomic operation is given an address that is in neither GM nor UB",
+        "Give it a __gm__ or __ubuf__ address, and not that of a local variable.",
+    ),
     "no threads": (
         "the entry is a SIMT kernel, but the launch does not say how many threads a block has",
         "Give the case `threads`, such as `threads = 256`.",

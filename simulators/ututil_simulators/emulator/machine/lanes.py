@@ -226,7 +226,7 @@ def written_lanes(core: Core, lanes: Lanes, dst: Tensor, block_stride: int, repe
     """A destination's block stride of 0 is undefined, except in the few calls that document it as 1."""
     if not block_stride and (lanes.total or lanes.active.bit_length()) * dst.dtype.itemsize > BLOCK:
         message = f"{core.call} is given a destination block stride of 0, which is undefined; 1 is used here"
-        core.report("invalid-argument", message, "warning", fix="Give 1.")
+        core.report("invalid-argument", message, "warning", fix="Set dstBlkStride to 1.")
     return lanes.of(dst, block_stride or 1, repeat_stride)
 
 

@@ -2,13 +2,24 @@
 
 import numpy as np
 
+from ututil_simulators.emulator.machine.events import BOUNDS_FIX
 from ututil_simulators.emulator.machine.operands import Operand
+
+_FIXES = {
+    "workspace": "Make the workspace size that the host asks for agree with what the kernel uses.",
+    "argument": "Make the kernel's tiling struct agree with the one that the host fills.",
+    "local": "Give InitBuffer the size in bytes of the largest use, or shorten this one.",
+}
 
 
 def bounds_of(operand: Operand) -> tuple[int, int]:
     """The bytes of its memory that the operand may touch."""
     buffer = operand.buffer
     return (buffer.start, buffer.start + buffer.size) if buffer else (0, operand.memory.size)
+
+
+def bounds_fix(operand: Operand) -> str:
+    return _FIXES.get(operand.memory.role, BOUNDS_FIX)
 
 
 def outside(operand: Operand) -> np.ndarray:

@@ -125,7 +125,9 @@ def fixpipe(
     assert isinstance(params, FixpipeParamsV220)
     if not core.chip.has_fixpipe:
         raise Fault(
-            "invalid-argument", f"{core.chip.name} has no Fixpipe", fix="Use DataCopy from CO1 to CO2."
+            "invalid-argument",
+            f"{core.chip.name} has no Fixpipe",
+            fix="Use DataCopy with BLOCK_MODE_MATRIX from CO1 to CO2, which gives NZ, and copy that to GM.",
         )
     require_space(core, "source", src, "L0C")
     require_space(core, "destination", dst, "GM", "L1", "UB")
@@ -231,11 +233,11 @@ def _require_types(core: Core, dst: Tensor, src: Tensor, mode: str) -> None:
             if types[0] == src.dtype.name and dst.dtype.name in types[1:]
         ]
         fitting = ["NoQuant"] if src.dtype == dst.dtype else fitting
-        raise Fault(
-            "invalid-argument",
-            f"{core.call} with quantPre {mode} cannot turn {src.dtype} into {dst.dtype}",
-            fix=f"Set quantPre to QuantMode_t::{fitting[0]}." if fitting else None,
-        )
+        fix = f"Set quantPre to QuantMode_t::{fitting[0]}." if fitting else None
+        if fitting and "Q" in fitting[0].removeprefix("NoQ"):
+            fix = f"Use QuantMode_t::{fitting[0]}, with the scale's float bits in deqScalar: 0x3F800000 is 1."
+        message = f"{core.call} with quantPre {mode} cannot turn {src.dtype} into {dst.dtype}"
+        raise Fault("invalid-argument", message, fix=fix)
 
 
 def _targets(size: int, params: FixpipeParamsV220, format: str) -> list[Layout]:

@@ -110,7 +110,8 @@ def top_k(
         raise Fault(
             "invalid-argument",
             f"TopK is given k = {k}, n = {n} and inner = {inner}",
-            fix="Keep 1 <= k <= n <= inner, where inner is a multiple of 32, and just 32 in the small mode.",
+            fix="Keep 1 <= k <= n <= inner, where inner is a multiple of 32, and just 32 in the small mode. "
+            "Pad each row to inner with values that sort last.",
         )
 
     def order(x: np.ndarray) -> np.ndarray:

@@ -77,7 +77,14 @@ _BITS_THROUGH_UB = Wait("S", "V", before=True, when=lambda call: call.chip.masks
 
 def _int32_by_eq(call: PreparedCall) -> tuple[str, str] | None:
     if call.chip.int32_compares_eq_only and call["mode"] != "EQ" and call.typed.dtype == np.int32:
-        return f"compares int32 by EQ only, not by {call['mode']}", "Cast to float32 first."
+        # A Cast to float32 would make neighbours equal from 2**24 on.
+        fix = "Compare Min(a, b) with a by EQ, which holds where a <= b. Use Max for a >= b."
+        if call["mode"] == "NE":
+            fix = "Compare by EQ, and invert the mask with Not."
+        elif call["mode"] in ("LT", "GT"):
+            extreme = "Max" if call["mode"] == "LT" else "Min"
+            fix = f"Compare {extreme}(a, b) with a by EQ, and invert the mask with Not."
+        return f"compares int32 by EQ only, not by {call['mode']}", fix
     return None
 
 

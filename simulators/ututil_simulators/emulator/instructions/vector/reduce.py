@@ -53,7 +53,10 @@ def _known_order(call: PreparedCall) -> tuple[str, str] | None:
     orders = [f"ORDER_{each}" for each in call.chip.reduce_orders]
     if call["order"] in (None, *orders) or call["reduceType"] == "SUM":
         return None
-    return f"has no {call.name} with {call['order']}", f"It has {', '.join(orders)}."
+    return (
+        f"has no {call.name} with {call['order']}",
+        f"Use one of the orders that it has: {', '.join(orders)}.",
+    )
 
 
 _STRIDES = "dstStride blockStride repeatStride"
