@@ -65,6 +65,22 @@ def test_host_code_goes_and_lines_stay(before, after):
     assert kept.count("__aicore__") == unit.text.count("__aicore__")
 
 
+def test_a_host_class_keeps_the_types_that_a_kernel_names():
+    table = """class Table {
+public:
+    using Key = long;
+    using Row = std::pair<Key, int>;
+    Table(aclrtStream stream);
+    struct Slot { Key key; };
+private:
+    std::vector<Slot> slots;
+};
+"""
+    unit, declared = parsed(table + "__global__ void fill(Table::Slot* slots) {}\n" + MAIN)
+    kept = " ".join(without_host_code(unit, declared, "/k.cpp").split())
+    assert "class Table { public: using Key = long; struct Slot { Key key; }; private: };" in kept
+
+
 def test_choosing_among_entries():
     entries = list(find_entries(*parsed("__global__ void first() {}\n__global__ void second() {}"), ()))
     for file in ("second.cpp", "second_apt.cpp", "second_arch35.cpp"):

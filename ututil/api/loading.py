@@ -15,11 +15,11 @@ from ututil.api.errors import KernelError, KernelWarning
 from ututil.api.messages import Described, KernelCall, OperatorCall, Reply, Request, Source
 from ututil.api.runs import Origin, Run, remember
 from ututil.api.worker import in_worker, serving
-from ututil.cases.tensors import from_torch, is_torch, to_torch
+from ututil.cases.tensors import holds_pairs, is_torch, to_torch, values_of
 from ututil.limits import MAX_TENSOR_BYTES
 from ututil.settings import Settings, convert, load_settings
 from ututil.workers.pool import WorkerLost
-from ututil_dumps.base.dtypes import parse_dtype
+from ututil_dumps.base.dtypes import parse_dtype, under_our_name
 from ututil_dumps.base.errors import InputError, did_you_mean
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import Waiver
@@ -54,7 +54,7 @@ class _Arrays:
             return list(map(self.take, value))
         if not _is_array(value):
             return value
-        view = from_torch(value) if is_torch(value) else value
+        view = values_of(value) if is_torch(value) else under_our_name(value)
         if view.nbytes > MAX_TENSOR_BYTES:
             raise InputError(f"an array has {view.nbytes:,} bytes, and the limit is {MAX_TENSOR_BYTES:,}")
         key = (view.__array_interface__["data"][0], view.shape, view.strides, view.dtype)
@@ -76,7 +76,10 @@ class _Arrays:
             view.flat[: values.size] = values.ravel()
             return to_torch(values) if is_torch(original) else values
         view[...] = values
-        if is_torch(original) and not original.is_cpu:
+        if is_torch(original) and holds_pairs(original):
+            as_bytes = sys.modules["torch"].uint8
+            original.view(as_bytes).copy_(to_torch(values).view(as_bytes))
+        elif is_torch(original) and not original.is_cpu:
             original.detach().copy_(to_torch(values))
         return original
 
@@ -136,7 +139,8 @@ class Kernel:
                 results[name] = arrays.store(reply.places[name], name, values)
             else:
                 # Its own memory, so that its views have it as their base.
-                results[name] = to_torch(values.copy()).clone() if as_torch else values.copy()
+                own = to_torch(values.copy()) if as_torch else values.copy()
+                results[name] = own.clone() if is_torch(own) else own
             remember(results[name], Origin(run, name))
         for finding in findings:
             file = finding.file or str(self._source.path)

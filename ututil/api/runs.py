@@ -11,7 +11,7 @@ import numpy as np
 
 from ututil.api.messages import Golden, Reply, Request
 from ututil.api.worker import in_worker, serving
-from ututil.cases.tensors import from_torch, is_torch
+from ututil.cases.tensors import is_torch, values_of
 from ututil.profile.records import RunProfile
 from ututil.results import CaseResult, OutputResult
 from ututil.verdict.compare.files import as_numbers
@@ -22,7 +22,7 @@ from ututil_dumps.base.manifest import Printed, digest
 
 
 def as_array(values: Any, what: str) -> np.ndarray:
-    return as_numbers(from_torch(values) if is_torch(values) else np.asarray(values), what)
+    return as_numbers(values_of(values) if is_torch(values) else np.asarray(values), what)
 
 
 def choose_rule(rule: str | Rule | None, parameters: dict[str, float]) -> Rule:

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from ututil.cases.case import Call, specs
+from ututil.cases.tensors import holds_pairs, values_of
 from ututil.cases.usercode import load_function, user_code
 from ututil.settings import resolve_path
 from ututil_dumps.base.dtypes import DTYPES, is_complex, is_floating, under_our_name
@@ -69,6 +70,7 @@ def as_array(value: Any) -> np.ndarray:
     """A golden's result, which may be a PyTorch or TensorFlow tensor, in a dtype that can be stored."""
     if hasattr(value, "detach"):
         value = value.detach().cpu()
+        value = values_of(value) if holds_pairs(value) else value
         value = value.float() if "bfloat16" in str(value.dtype) or "float8" in str(value.dtype) else value
     array = under_our_name(np.asarray(value.numpy() if hasattr(value, "numpy") else value))
     if array.dtype.name in DTYPES:

@@ -2,19 +2,20 @@
 
 import contextlib
 import math
+import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from ututil.cases.blind import ALL_NAN
-from ututil.cases.case import Call, Case, Random, TensorSpec, map_slots, specs
+from ututil.cases.case import Call, Case, Random, Slot, TensorSpec, map_slots, specs
 from ututil.cases.data import as_tensor, cast, check_size, make_inputs
 from ututil.cases.golden import NamedGolden
 from ututil.cases.ranges import WIDE_FLOATS, WIDE_INTEGERS
@@ -38,7 +39,7 @@ from ututil.sweep.expectation import (
 from ututil.sweep.plan import in_other_dtype
 from ututil.sweep.records import Overrides, Planned, Trial, Variant
 from ututil.workers import progress
-from ututil_dumps.base.dtypes import is_floating, is_integer, is_signed, limits_of
+from ututil_dumps.base.dtypes import element_type, is_floating, is_integer, is_signed, limits_of
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.reach import Reach
 from ututil_dumps.formats.emulated import RETIRE_LOG, parse_operands
@@ -46,6 +47,7 @@ from ututil_simulators.chips import find_chip
 from ututil_simulators.host import Refusal
 
 _Answer = TypeVar("_Answer")
+_NAMES_A_DTYPE = re.compile(r"(dst|dest|out|output|y)_?d?(ata_?)?type|dtype", re.I)
 _prepared: dict[tuple[str, str], Case] = {}
 _TRACE_READ = 1 << 18  # bytes of a core's log that are enough to show its tiles
 
@@ -187,7 +189,7 @@ def as_case(base: Case, variant: Variant) -> Case:
         base,
         inputs=inputs,
         outputs=outputs,
-        attrs=base.attrs if variant.attrs is None else variant.attrs,
+        attrs=_naming_the_outputs(base, outputs, base.attrs if variant.attrs is None else variant.attrs),
         block_dim=variant.cores,
         seed=variant.seed,
         rule=variant.rule or base.rule,
@@ -195,6 +197,20 @@ def as_case(base: Case, variant: Variant) -> Case:
         layout=variant.layout or base.layout,
         notes=(),
     )
+
+
+def _naming_the_outputs(base: Case, outputs: Sequence[Slot], attrs: Any) -> Any:
+    """An attribute such as a quantiser's `dst_type` holds its output's dtype, and must change with it."""
+    if not isinstance(attrs, Mapping):
+        return attrs
+    pairs = zip(specs(base.outputs), specs(outputs), strict=False)
+    numbers = [[element_type(spec.dtype).cann_number for spec in pair] for pair in pairs]
+    return {
+        name: next((new for old, new in numbers if old == value), value)
+        if _NAMES_A_DTYPE.fullmatch(name) and type(value) is int
+        else value
+        for name, value in attrs.items()
+    }
 
 
 def _source(base: Case, spec: TensorSpec, new: Planned) -> Random | np.ndarray:

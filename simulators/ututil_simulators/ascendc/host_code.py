@@ -1,16 +1,20 @@
 """Leaves out the host's half of a file that holds both a kernel and the program that launches it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ututil_simulators.toolchain.preprocessed import Preprocessed
-from ututil_simulators.toolchain.source import DIRECTIVE, Declaration, blank, read_source
+from ututil_simulators.toolchain.source import DIRECTIVE, Declaration, blank, declarations, read_source
 
 LAUNCHES = re.compile(r"<<<|\bmain\s*\(")
 _DEVICE = re.compile(r"\b(?:__aicore__|__global__|__simd_\w+|__simt_\w+|__host_aicore__|constexpr)\b")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.M)
 _HOST_TYPE = re.compile(r"\bstd::(?:vector|string|(?:unordered_)?(?:map|set)|function)\b|\baclrt[A-Z]")
+_CLASS = re.compile(r"\s*(?:class|struct)\s+(\w+)")
+_LABEL = re.compile(r"(?:\s*(?:public|protected|private)\s*:)+")
+_SHARED_MEMBER = re.compile(r"\s*(?:;|(?:struct|union|enum|using|typedef|(?:static\s+)?constexpr)\b)")
+_LIBRARY_NAME = re.compile(r"\bstd::(?!u?int\d+_t|size_t)|\bacl[a-z]*[A-Z]")
 _HOST_HEADER = re.compile(
     r"(acl|aclnn|torch|torch_npu|pybind11|ATen|c10|register|graph|platform|tiling)/|acl(rtlaunch_\w+)?\.h$"
     r"|cpu_debug_launch\.h|tikicpulib\.h|.*_tiling_intf\.h"
@@ -42,16 +46,38 @@ def _is_host_header(folder: Path, name: str) -> bool:
 
 def without_host_code(unit: Preprocessed, declared: Sequence[Declaration], file: str | None) -> str:
     """Blank each function that launches a kernel, and in `file` all that only the host needs."""
-    parts, done = [], 0
+    hosts, kept = [], []
     for declaration in declared:
         code = unit.code[declaration.start : declaration.stop]
         launches = "<<<" in code and not _DEVICE.search(code) and "operator" not in code
         if launches or (unit.place(declaration.stop - 1).file == file and _is_hosts(declaration.head, code)):
+            hosts.append(declaration)
+        else:
+            kept.append(code)
+    parts, done, rest = [], 0, "".join(kept)
+    for declaration in hosts:
+        named = _CLASS.match(declaration.head)
+        if named and named[1] in rest and re.search(rf"\b{named[1]}\s*::", rest):
+            spans = list(_all_but_types(unit.code, declaration))
+        else:
+            spans = [(declaration.start, declaration.stop)]
+        for start, stop in spans:
             # What stands before its first word may be a library's header.
-            start = declaration.stop - len(code.lstrip())
-            parts += [unit.text[done:start], _blank_between_directives(unit.text[start : declaration.stop])]
-            done = declaration.stop
+            start = stop - len(unit.code[start:stop].lstrip())
+            parts += [unit.text[done:start], _blank_between_directives(unit.text[start:stop])]
+            done = stop
     return "".join([*parts, unit.text[done:]])
+
+
+def _all_but_types(code: str, host_class: Declaration) -> Iterator[tuple[int, int]]:
+    """A host's class may define the types and constants that it shares with a kernel."""
+    body = host_class.body_start + 1
+    for member in declarations(code[body : host_class.stop - 1]):
+        start, stop = body + member.start, body + member.stop
+        if label := _LABEL.match(code, start):
+            start = label.end()
+        if not _SHARED_MEMBER.match(code, start) or _LIBRARY_NAME.search(code, start, stop):
+            yield start, stop
 
 
 def _is_hosts(head: str, code: str) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
+from ututil_dumps.base.dtypes import from_stored, is_packed
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.looks import Held, Look, Question, SeenCall
 from ututil_dumps.base.manifest import Manifest, digest
@@ -104,6 +105,11 @@ class _Onlooker(Listener):
         values = np.atleast_1d(np.squeeze(operand.load()))
         home = operand.buffer.name if operand.buffer else operand.memory.name
         offset = operand.start - (operand.buffer.start if operand.buffer else 0)
+        if is_packed(values.dtype):
+            values, offset = (
+                from_stored(values.reshape(-1).view(np.uint8), values.dtype, (2 * values.size,)),
+                2 * offset,
+            )
         self._open.tensors.append(
             Held(
                 name=name,

@@ -58,7 +58,9 @@ class Strided:
                 f"{self.tensor.name} {list(shape)} with strides {list(strides)} and offset {self.offset} "
                 f"does not lie in its storage {list(self.storage_shape)}"
             )
-        return as_strided(storage[self.offset :], shape, [stride * storage.itemsize for stride in strides])
+        # as_strided goes by the dtype's name, and NumPy cannot read that of float8_e5m2.
+        items = storage[self.offset :].view(f"V{storage.itemsize}")
+        return as_strided(items, shape, [stride * storage.itemsize for stride in strides]).view(storage.dtype)
 
 
 def build_caller(signature: Signature, program: Program) -> Executable:

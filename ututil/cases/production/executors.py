@@ -24,8 +24,9 @@ from ututil.cases.production.stand_ins import (
     to_torch,
     tool_code,
 )
+from ututil.cases.tensors import torch_has
 from ututil.cases.usercode import load_module
-from ututil_dumps.base.dtypes import is_floating
+from ututil_dumps.base.dtypes import as_dtype, is_floating
 from ututil_dumps.base.errors import InputError
 
 Named = Sequence[tuple[str, Any]]  # a call's arguments in order, with arrays for its tensors
@@ -63,6 +64,22 @@ def _staying_on_cpu() -> Iterator[None]:
 
     with mock.patch.object(torch.Tensor, "npu", lambda tensor, *_, **__: tensor, create=True):
         yield
+
+
+def _narrowed_again(sent: Named, arguments: Named) -> Named:
+    """Tensors of a type that torch lacks reached the executor in a wider one."""
+    unnamed = iter([value for name, value in arguments if not name])
+    narrowed = []
+    for name, value in sent:
+        original = dict(arguments).get(name) if name else next(unnamed, None)
+        if (
+            isinstance(original, np.ndarray)
+            and isinstance(value, np.ndarray)
+            and not torch_has(original.dtype)
+        ):
+            value = as_dtype(value, original.dtype)
+        narrowed.append((name, value))
+    return narrowed
 
 
 def _dataset(arguments: Named) -> InputDataset:
@@ -108,7 +125,8 @@ class Executors:
             for kind in filter(None, kinds):
                 self._started(kind, device, data)
             given = [*(("", value) for value in data.args), *data.kwargs.items()]
-            return [(name, map_arrays(from_torch, value)) for name, value in given]
+            sent = [(name, map_arrays(from_torch, value)) for name, value in given]
+            return _narrowed_again(sent, arguments)
 
     def for_device(self, arguments: Named) -> Named:
         """The arguments as the executors would hand them to the aclnn function."""

@@ -15,8 +15,9 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from ututil.cases import tensors
 from ututil.cases.usercode import seed_globals, user_code
-from ututil_dumps.base.dtypes import BFLOAT16
+from ututil_dumps.base.dtypes import is_floating, under_our_name
 from ututil_dumps.base.errors import InputError
 
 REGISTRY = "__executors__"
@@ -30,25 +31,17 @@ _PACKAGES = {
 
 
 def to_torch(values: np.ndarray, *_: object, **__: object) -> Any:
-    import torch
+    """A type that torch lacks becomes a wider one with the same values."""
+    import torch  # noqa: F401
 
-    values = np.array(values, order="C")
-    if values.dtype == BFLOAT16:
-        return torch.from_numpy(values.view(np.int16)).view(torch.bfloat16)
-    if values.dtype.name.startswith("float8"):  # PyTorch has the same names
-        return torch.from_numpy(values.view(np.uint8)).view(getattr(torch, values.dtype.name))
-    return torch.from_numpy(values)
+    values = under_our_name(np.array(values, order="C"))
+    if not tensors.torch_has(values.dtype):
+        values = values.astype(np.float32 if is_floating(values.dtype) else np.int8)
+    return tensors.to_torch(values)
 
 
 def from_torch(tensor: Any) -> np.ndarray:
-    import torch
-
-    tensor = tensor.detach().contiguous()
-    if tensor.dtype == torch.bfloat16:
-        return tensor.view(torch.int16).numpy().view(BFLOAT16)
-    if (name := str(tensor.dtype).removeprefix("torch.")).startswith("float8"):
-        return tensor.view(torch.uint8).numpy().view(name)
-    return tensor.resolve_conj().numpy()
+    return tensors.values_of(tensor.detach().contiguous())
 
 
 def seed_all(seed: int = 0) -> None:

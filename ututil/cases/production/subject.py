@@ -8,6 +8,7 @@ from pathlib import Path
 from ututil.cases.case import Case, NotForKernel, TensorSpec, map_slots
 from ututil.cases.data import as_tensor
 from ututil.settings import Settings, folder_settings, stated_chips
+from ututil_dumps.base.dtypes import DTYPES, is_packed, is_small_float
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.chips import CHIPS, DEFAULT_CHIP, Chip, find_chip
 from ututil_simulators.host import Operator, Parameter, Refusal, apply_tiling, find_operator
@@ -50,15 +51,21 @@ class Subject:
         )
 
     def with_inferred_shapes(self, case: Case, inputs: Sequence[Argument]) -> Case:
-        """A golden often drops or keeps dimensions of 1. Where only those differ, InferShape decides."""
+        """A golden often drops or keeps dimensions of 1. Where only those differ, InferShape decides.
+
+        Torch cannot return most small types, so InferDataType decides where it names one.
+        """
         try:
             inferred = infer_outputs(self.operator, self.launch(case, inputs))
         except Refusal:  # the run reports it
             return case
         shapes = {each.name: each.shape for group in inferred for each in group}
+        dtypes = {each.name: each.dtype for group in inferred for each in group}
 
         def shaped(spec: TensorSpec) -> TensorSpec:
-            shape = shapes.get(spec.name)
+            shape, dtype = shapes.get(spec.name), DTYPES.get(dtypes.get(spec.name) or "")
+            if dtype is not None and (is_small_float(dtype) or is_packed(dtype)):
+                spec = replace(spec, dtype=dtype)
             if shape is None or [n for n in shape if n != 1] != [n for n in spec.shape if n != 1]:
                 return spec
             return replace(spec, shape=tuple(shape))

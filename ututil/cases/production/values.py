@@ -11,7 +11,12 @@ from ututil_dumps.base.dtypes import is_bool, is_integer, is_packed, limits_of, 
 from ututil_dumps.base.element_types import ELEMENT_TYPES
 from ututil_dumps.base.errors import InputError
 
-_SPELLINGS = {"fp64": "float64", "c64": "complex64", "c128": "complex128"}
+_SPELLINGS = {"fp64": "float64", "c64": "complex64", "c128": "complex128"} | {
+    alias.replace("_", ""): each.name
+    for each in ELEMENT_TYPES.values()
+    for alias in each.aliases
+    if "_" in alias
+}
 _OTHER_TYPES = (
     "float4",
     "float6",

@@ -1,5 +1,6 @@
 """Tensors from `.npy` and raw `.bin` files."""
 
+import io
 import math
 import stat
 from pathlib import Path
@@ -15,6 +16,7 @@ from ututil_dumps.base.dtypes import (
     is_packed,
     is_small_float,
     stored_size,
+    under_our_name,
 )
 from ututil_dumps.base.errors import InputError
 
@@ -62,6 +64,8 @@ def _read_stored(path: Path, dtype: np.dtype, shape: tuple[int, ...] | None = No
         return read_raw(path, dtype, shape)
     stored = read_raw(path, np.dtype(np.uint8))
     shape = (2 * stored.size,) if shape is None else shape
+    if stored.size == math.prod(shape) > 1 and stored.max() < 16:  # as ututil and NumPy write them
+        return stored.view(dtype).reshape(shape)
     if stored.size != (needed := stored_size(dtype, math.prod(shape))):
         raise InputError(f"{path} has {stored.size:,} bytes, but {dtype} {list(shape)} takes {needed:,}")
     return from_stored(stored, dtype, shape)
@@ -69,6 +73,7 @@ def _read_stored(path: Path, dtype: np.dtype, shape: tuple[int, ...] | None = No
 
 def as_numbers(values: np.ndarray, what: object) -> np.ndarray:
     """The array in this machine's byte order, if it holds numbers."""
+    values = under_our_name(values)
     if category(values.dtype) is None:
         raise InputError(f"{what} holds {values.dtype}, not numbers")
     if values.dtype.name not in DTYPES:
@@ -76,7 +81,9 @@ def as_numbers(values: np.ndarray, what: object) -> np.ndarray:
     return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
 
 
-def read_tensor(path: Path, dtype: np.dtype | None, shape: tuple[int, ...] | None = None) -> np.ndarray:
+def read_tensor(
+    path: Path, dtype: np.dtype | None, shape: tuple[int, ...] | None = None, option: str = "--dtype"
+) -> np.ndarray:
     """A `.npy` file as it describes itself, or a raw file as `dtype` and `shape` describe it."""
     if not is_npy(path):
         if dtype is None:
@@ -85,7 +92,15 @@ def read_tensor(path: Path, dtype: np.dtype | None, shape: tuple[int, ...] | Non
     try:
         values = np.asarray(np.lib.format.open_memmap(path, mode="r"))
     except (OSError, ValueError, EOFError, OverflowError) as error:
-        raise InputError(f"{path}: not a readable .npy file: {error}") from None
+        if "'<f1'" not in str(error):
+            raise InputError(f"{path}: not a readable .npy file: {error}") from None
+        # NumPy saves float8_e5m2 under a name that it cannot read.
+        named = path.read_bytes().replace(b"'<f1'", b"'|u1'", 1)
+        return np.load(io.BytesIO(named)).view(DTYPES["float8_e5m2"])
+    if values.dtype == np.dtype("V1"):  # which is how it saves the other types of 8 bits or fewer
+        if dtype is None or dtype.itemsize != 1:
+            raise InputError(f"{path} holds an 8-bit or 4-bit type that it does not name; give {option}")
+        return values.view(dtype)
     if values.dtype == np.dtype("V2"):  # which is how NumPy saves bfloat16
         return values.view(DTYPES["bfloat16"])
     return as_numbers(values, path)
@@ -100,8 +115,12 @@ def read_output(
 ) -> np.ndarray:
     """An output. A raw file takes the dtype and shape that it lacks from a `.npy` golden."""
     if is_npy(golden) and not is_npy(path):
-        expected = read_tensor(golden, None)
-        return _shaped_like(_read_stored(path, dtype or expected.dtype, shape), expected)
+        expected = read_tensor(golden, dtype)
+        dtype = dtype or expected.dtype
+        is_unpacked = is_packed(dtype) and file_size(path) == expected.size
+        return _shaped_like(
+            _read_stored(path, dtype, shape or (expected.shape if is_unpacked else None)), expected
+        )
     actual = read_tensor(path, dtype, shape)
     if dtype is not None and dtype != actual.dtype:
         raise InputError(f"{path} holds {actual.dtype}, not {dtype}")
@@ -117,7 +136,7 @@ def read_golden(
     own width a kernel that misreads bits would fit too, so that takes a golden that is `known_to_fit`.
     """
     if is_npy(path):
-        return read_tensor(path, None)
+        return read_tensor(path, dtype or actual.dtype, option="--expected-dtype")
     width, rest = divmod(file_size(path), max(actual.size, 1))
     if dtype is not None or rest or (width == actual.itemsize and not known_to_fit):
         return _shaped_like(_read_stored(path, dtype or actual.dtype), actual)

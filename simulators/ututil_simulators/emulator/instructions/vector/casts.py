@@ -124,7 +124,7 @@ def cast(core: Core, dst: Tensor, src: Tensor, mode: str, *extent: Any, isSetMas
 
 
 def _cast_nibbles(core: Core, dst: Tensor, src: Tensor, mode: str, extent: Any, set_mask: bool) -> None:
-    """A byte holds two values, the first in its low half."""
+    """A byte holds two values, the first in its low half. A pair is converted if its first value is."""
     packing = is_packed(dst.dtype)
     packed, plain = (dst, src) if packing else (src, dst)
     packed, size = packed.ReinterpretCast(np.uint8), plain.dtype.itemsize
@@ -139,17 +139,22 @@ def _cast_nibbles(core: Core, dst: Tensor, src: Tensor, mode: str, extent: Any, 
         lanes = masked_lanes(core, width, extent[0], extent[1], set_mask)
         packed_strides, plain_strides = extent[2].strides[:: 1 if packing else -1]
     even = sum(1 << pair for pair in range(width // 2) if lanes.active >> 2 * pair & 1)
-    halved = Lanes(width // 2, lanes.repeats, even, lanes.total and lanes.total // 2)
+    halved = Lanes(width // 2, lanes.repeats, even, lanes.total and (lanes.total + 1) // 2)
     firsts = halved.of(plain.ReinterpretCast(f"u{2 * size}"), *plain_strides).offsets() - plain.start
-    pairs = plain.picked(firsts[..., None] + [0, size])
-    bytes_ = packed.picked(halved.of(packed, *packed_strides).offsets()[..., None] - packed.start)
+    offsets = firsts[..., None] + [0, size]
+    if packing and lanes.total and lanes.total % 2:
+        offsets[-1, 1] -= size  # the spare half of the last byte is nobody's, so its source may be unwritten
+    pairs = plain.picked(offsets)
+    places = halved.of(packed, *packed_strides).offsets()[..., None] - packed.start
+    bytes_ = (dst if packing else src).picked(places)
 
     def pack(values: np.ndarray) -> np.ndarray:
-        return small_floats.pack(values[..., :1], values[..., 1:], dst.dtype, mode, saturates=True)
+        stored = small_floats.pack(values[..., :1], values[..., 1:], dst.dtype, mode, saturates=True)
+        return stored.view(dst.dtype)
 
     def unpack(values: np.ndarray) -> np.ndarray:
         return np.concatenate(
-            [small_floats.unpack(values, half, src.dtype, dst.dtype) for half in (0, 1)], -1
+            [small_floats.unpack(values.view(np.uint8), half, src.dtype, dst.dtype) for half in (0, 1)], -1
         )
 
     core.execute("V", Effect(bytes_, (pairs,), pack) if packing else Effect(pairs, (bytes_,), unpack))
