@@ -184,6 +184,19 @@ def test_a_transpose_packs_its_tensors_of_addresses(between, errors):
     assert kinds(run(calls, **arrays))[:1] == errors
 
 
+@pytest.mark.parametrize(("emptied", "errors"), [(True, []), (False, ["pipe-race"])])
+def test_the_scalar_cache_goes_stale_for_an_input_that_is_scratch_space(emptied, errors):
+    def calls(t):
+        t.gm.flags.GetValue(0)
+        ac.DataCopy(t.gm.flags, t.x, 8)
+        ac.PipeBarrier(ac.PIPE_ALL)
+        if emptied:
+            ac.DataCacheCleanAndInvalid(t.gm.flags)
+        t.gm.flags.GetValue(0)
+
+    assert kinds(run(calls, flags=np.zeros(8, F32), x=full("f4", 8))) == errors
+
+
 def test_reset_switches_atomics_off():
     def calls(t):
         ac.SetAtomicAdd(F32)

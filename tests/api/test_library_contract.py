@@ -133,6 +133,26 @@ def test_a_running_sum_transposes_sixteen_rows_in_its_scratch(soc, size, found):
     assert kinds(run(calls, soc=soc, scratch=full("u1", size), **arrays)) == found
 
 
+@pytest.mark.parametrize(("own", "errors"), [(True, []), (False, ["uninitialized"])])
+def test_a_call_without_scratch_works_where_pop_stack_buffer_points(own, errors):
+    def calls(t):
+        kept = ac.PopStackBuffer(np.float32)
+        ac.Duplicate(kept, 1.0, 8)
+        ac.Erf(t.y, t.x, *[t.scratch] * own, 8)
+        kept.GetValue(0)
+
+    assert kinds(run(calls, x=full("f4", 8), y=full("f4", 8), scratch=full("u1", 512))) == errors
+
+
+@pytest.mark.parametrize(("columns", "errors"), [(64, []), (72, ["uninitialized"])])
+def test_a_sum_of_long_rows_reuses_its_source_on_the_950(columns, errors):
+    def calls(t):
+        ac.ReduceSum(t.y, t.x, (1, columns), True, pattern="AR", isReuseSource=True)
+        t.x.GetValue(0)
+
+    assert kinds(run(calls, soc="950", x=full("f4", 72, 1), y=full("f4", 8))) == errors
+
+
 def test_sigmoid_of_half_overflows_inside_before_the_950():
     def at(soc):
         return clean(lambda t: ac.Sigmoid(t.y, t.x, 1), x=full("f2", 1, -12), y=full("f2", 1), soc=soc).y[0]

@@ -22,7 +22,7 @@ __global__ __vector__ void kernel(GM_ADDR z, int32_t fault) {
     own = GetBlockIdx();
     if (fault != 1 || GetBlockIdx() == 0) plain += 1;
     if (fault == 2) plain = Twice(-1);
-    fault == 3 ? WithArray<100000>() : WithArray<4000>();
+    fault == 3 ? WithArray<100000>() : fault == 5 ? WithArray<9000>() : WithArray<7500>();
     if (fault == 4) SyncAll();
     result[0] = plain;
 }
@@ -60,6 +60,10 @@ def test_a_missing_return_is_named_at_its_function(launch, tmp_path):
 
 def test_an_array_larger_than_the_stack(launch, tmp_path):
     assert run(launch, tmp_path, 3)[0] == [("error", "capacity", "PipeBarrier<PIPE_V>();")]
+
+
+def test_an_array_a_little_larger_than_the_stack(launch, tmp_path):
+    assert run(launch, tmp_path, 5)[0] == [("warning", "capacity", "PipeBarrier<PIPE_V>();")]
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,7 @@ class Library:
         self._reply = self._export("ututil_reply", 32)
         self._crash = self._export("ututil_crash", 24).cast("q")
         self._log = self._export("ututil_log", 8 * _ACCESS_WORDS * _LOG_ENTRIES)
+        self._addressed = self._export("ututil_addressed", 8).cast("q")
         self._models = Models()
         self._tape_head = TapeHead.in_dll(self._dll, "ututil_tape")
         self._dll.ututil_run.argtypes = [
@@ -176,7 +177,18 @@ class Library:
                     fix="Check the index, above all for the last core.",
                 )
             core.announce_scalars(
-                ScalarAccesses(tick, memory, offsets, sizes, written, buffers, places, site, positions)
+                ScalarAccesses(
+                    tick,
+                    memory,
+                    offsets,
+                    sizes,
+                    written,
+                    buffers,
+                    places,
+                    site,
+                    positions,
+                    self._addressed[0],
+                )
             )
 
 

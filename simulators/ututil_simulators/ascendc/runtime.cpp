@@ -35,6 +35,7 @@ struct Core {
     const void* outermost;  // the frame of ututil_run
     sigjmp_buf exit;
     bool in_kernel;
+    uint64_t addressed;  // see `take_address`
     void* parked;  // its SIMT threads, while they wait for its scalar code
 };
 thread_local Core* core;
@@ -51,6 +52,7 @@ extern "C" {
 __attribute__((visibility("default"))) uint64_t ututil_message[MESSAGE_WORDS], ututil_reply[4];
 __attribute__((visibility("default"))) Access ututil_log[LOG_ENTRIES];
 __attribute__((visibility("default"))) uint64_t ututil_crash[3];  // address, stack, accesses left in the log
+__attribute__((visibility("default"))) uint64_t ututil_addressed;  // of the core that the log is from
 }
 
 namespace {
@@ -79,7 +81,7 @@ void call_machine(int length) {
     int logged = accesses;
     accesses = 0;
     Core* self = core;
-    self->in_kernel = false;
+    self->in_kernel = false, ututil_addressed = self->addressed;
     if (self->machine(length, logged)) siglongjmp(self->exit, -1);
     self->in_kernel = true, awake = self;
 }
@@ -277,6 +279,9 @@ void put_pointer(uint64_t address, const char* dtype) {
     put_all(address, DTYPE, dtype);
 }
 uint8_t* ub_base() { return awake->ub; }
+void take_address(int64_t buffer) {
+    if (awake) awake->addressed |= buffer < 0 ? UINT64_MAX : 1ULL << buffer % 64;
+}
 
 void load(void* to, const void* from, int size, int buffer, Site site) {
     uint32_t stack = stack_of_access(site, THIS_FRAME);
@@ -323,7 +328,7 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
         ututil_call_entry(arguments);
         if (self.parked) finish_threads();
     }
-    ututil_crash[2] = accesses, accesses = 0;
+    ututil_crash[2] = accesses, accesses = 0, ututil_addressed = self.addressed;
     core = awake = nullptr;
     sigaltstack(&earlier_stack, nullptr);
     return outcome;

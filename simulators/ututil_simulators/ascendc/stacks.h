@@ -10,8 +10,8 @@ constexpr uint32_t STACK_WORDS = 1 << 22;
 // the place of the call (see `place_of`), and return addresses from the innermost outwards.
 extern "C" {
 __attribute__((visibility("default"))) uint64_t ututil_stacks[STACK_WORDS];
-// The most bytes that a stack's frames have taken, and its number.
-__attribute__((visibility("default"))) uint64_t ututil_deepest[2];
+// The most bytes that a stack's frames have taken, and its number; then the same for a single frame.
+__attribute__((visibility("default"))) uint64_t ututil_deepest[4];
 }
 
 namespace {
@@ -62,15 +62,16 @@ __attribute__((noinline)) uint32_t intern_frames(uint64_t place, Frame innermost
     uint32_t length = 0;
     words[length++] = place, words[length++] = innermost.return_address;
     const Frame* frame = checked(innermost.outer, low, high);
-    const Frame *first = frame, *last = frame;
+    // The variables of the innermost function lie below its frame, down to ours.
+    bool near = reinterpret_cast<uint64_t>(frame) - reinterpret_cast<uint64_t>(low) < ONE_STACK;
+    uint64_t bottom = reinterpret_cast<uint64_t>(near ? low : frame), top = bottom, widest = 0;
     for (; frame && length < MOST_FRAMES; frame = checked(frame->outer, frame, high)) {
-        words[length++] = frame->return_address, last = frame;
+        uint64_t size = reinterpret_cast<uint64_t>(frame) - top;
+        words[length++] = frame->return_address, top += size, widest = size > widest ? size : widest;
     }
     uint32_t number = intern_words(words, length);
-    // The variables of the innermost function lie below its frame, down to ours.
-    uint64_t near = reinterpret_cast<uint64_t>(first) - reinterpret_cast<uint64_t>(low) < ONE_STACK;
-    uint64_t bytes = reinterpret_cast<uint64_t>(last) - reinterpret_cast<uint64_t>(near ? low : first);
-    if (first && bytes > ututil_deepest[0]) ututil_deepest[0] = bytes, ututil_deepest[1] = number;
+    if (top - bottom > ututil_deepest[0]) ututil_deepest[0] = top - bottom, ututil_deepest[1] = number;
+    if (widest > ututil_deepest[2]) ututil_deepest[2] = widest, ututil_deepest[3] = number;
     return number;
 }
 

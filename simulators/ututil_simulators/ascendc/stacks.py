@@ -22,7 +22,7 @@ class Stacks:
         table = ctypes.c_uint64.in_dll(dll, "ututil_stacks")
         self._words = ctypes.cast(ctypes.addressof(table), ctypes.POINTER(ctypes.c_uint64))
         self._run_address = ctypes.cast(dll.ututil_run, ctypes.c_void_p).value or 0
-        self._deepest = (ctypes.c_uint64 * 2).in_dll(dll, "ututil_deepest")
+        self._deepest = (ctypes.c_uint64 * 4).in_dll(dll, "ututil_deepest")
         self._sites: dict[int, Site | None] = {0: None}
         self._file = functools.cache(_file_at)
         self._caller = functools.cache(self._line_before)
@@ -38,6 +38,10 @@ class Stacks:
     def deepest(self) -> tuple[int, int]:
         """The bytes and the number of the largest stack so far."""
         return self._deepest[0], self._deepest[1]
+
+    def widest(self) -> tuple[int, int]:
+        """The bytes of the largest single frame so far, and the number of a stack that has it."""
+        return self._deepest[2], self._deepest[3]
 
     def _line_before(self, return_address: int) -> Caller | None:
         return self._lines.find(return_address - 1, self._run_address)

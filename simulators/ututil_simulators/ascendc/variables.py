@@ -20,6 +20,7 @@ from ututil_simulators.emulator.machine.scheduler import Suspension
 _STACK = 32 * KIB  # what the vendor's build gives a core
 # Frames are larger here, since nothing is optimised and our tensors are larger than the vendor's.
 _SUSPECT, _CERTAIN = 3 * _STACK // 2, 4 * _STACK
+_WIDE_FRAME = _STACK + 2 * KIB  # only an array makes one function's frame so large, and it is no larger here
 _OURS = re.compile(r"ututil|UTUTIL|AscendC|^_Z(GV)?Z?N?St|^_ZT|^_?_[a-z]")
 
 
@@ -82,7 +83,10 @@ class Variables:
 
     def _check_stack(self, core: Core) -> None:
         size, stack = self._stacks.deepest()
-        if size > _SUSPECT:
+        frame, its_stack = self._stacks.widest()
+        if size <= _SUSPECT and frame > _WIDE_FRAME:
+            size, stack = frame, its_stack
+        if size > _SUSPECT or frame > _WIDE_FRAME:
             core.machine.findings.add(
                 "capacity",
                 f"the variables of this function and its callers take about {size // KIB} KiB, "

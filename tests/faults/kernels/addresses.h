@@ -70,6 +70,13 @@ KERNEL(raw_load_past_the_input) {
     }
 }
 
+KERNEL(raw_pointer_jumps_into_the_next_buffer) {
+    auto* counts = (__ubuf__ int32_t*)job.Buffer(8).GetPhyAddr();
+    job.Buffer(64);
+    counts[faulty ? 40 : 4] = 1;  // warning: out-of-bounds
+    DoAll(job);
+}
+
 KERNEL(scalar_store_past_a_buffer) {
     LocalTensor<float> notes = job.Buffer(8);
     job.Buffer(8);

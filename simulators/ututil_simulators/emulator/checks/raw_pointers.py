@@ -24,7 +24,8 @@ class RawPointerCheck(Listener):
         for group in scalar_groups(core, accesses):
             if group.operand.buffer is None:
                 self._check_space(group)
-                _check_run(core, group)
+                if not _check_run(core, group) and accesses.addressed not in (0, -1):
+                    _check_jump(core, group, accesses)
 
     def _check_space(self, group: ScalarGroup) -> None:
         if found := self._plain_pointer(group.event.site):
@@ -58,11 +59,11 @@ def _is_plain(pointee: str) -> bool:
     return len(set(pointee.split()) - {"const", "volatile", "unsigned"}) == 1
 
 
-def _check_run(core: Core, group: ScalarGroup) -> None:
+def _check_run(core: Core, group: ScalarGroup) -> bool:
     """A loop that walks out of a buffer. It is a warning, since kernels do treat neighbours as one."""
     operand = group.operand
     if not operand.contiguous:
-        return
+        return False
     for buffer in core.state(Allocator).buffers:
         end = buffer.start + buffer.size
         if buffer.memory is operand.memory and buffer.start <= operand.low < end < operand.high:
@@ -73,3 +74,24 @@ def _check_run(core: Core, group: ScalarGroup) -> None:
                 buffer=buffer.name,
                 fix="Check the loop's bound, or give InitBuffer the size in bytes of the largest use.",
             )
+            return True
+    return False
+
+
+def _check_jump(core: Core, group: ScalarGroup, accesses: ScalarAccesses) -> None:
+    """A pointer cannot have come from a buffer whose address was never taken."""
+    offsets = accesses.offsets[group.members]
+    buffers = [each for each in core.buffers if each.memory is accesses.memory]
+    for each in buffers:
+        if each.is_variable or accesses.addressed >> each.index % 64 & 1:
+            offsets = offsets[(offsets < each.start) | (offsets >= each.start + each.size)]
+    if len(offsets):
+        hit = next((each for each in reversed(buffers) if 0 <= offsets[0] - each.start < each.size), None)
+        place = f"the {hit.name}, whose address was never taken" if hit else "no buffer"
+        group.event.report(
+            "out-of-bounds",
+            f"{group.event.name} through a raw pointer reaches byte {offsets[0]} of UB, which is in {place}",
+            "warning",
+            buffer=hit.name if hit else "UB",
+            fix="Check the index against the size of the buffer that the pointer came from.",
+        )

@@ -20,11 +20,11 @@ from ututil_simulators.emulator.machine.events import (
     Signal,
 )
 from ututil_simulators.emulator.machine.memory import POISON, Memory, local_memory
-from ututil_simulators.emulator.machine.modes import Mode
+from ututil_simulators.emulator.machine.modes import Mode, StackUse
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.prepared import Plan, PreparedCall, PythonCalls
 from ututil_simulators.emulator.machine.python_stacks import PythonStacks
-from ututil_simulators.emulator.machine.tensors import Buffer
+from ututil_simulators.emulator.machine.tensors import Buffer, LocalTensor
 from ututil_simulators.emulator.machine.turns import Observation, Unheard
 from ututil_simulators.emulator.machine.waived import is_reachable, undefined_results, within_reach
 
@@ -135,7 +135,7 @@ class Core:
         call, draft, reports = self.prepared, self.draft, self.reports
         assert call.rules.cost != "scalar" or pipe == "S", f"{call.name} must declare its cost"
         if call.rules.scratch:
-            effects += call.scratch_effects(effects)
+            effects += call.scratch_effects(effects, self._shared_stack(call))
         self.draft = None  # what the listeners do is no part of it
         event = self._event(pipe, effects)
         if not call.sound:
@@ -151,6 +151,14 @@ class Core:
         if draft:
             draft.steps.append((pipe, effects))
             self.draft = draft
+
+    def _shared_stack(self, call: PreparedCall) -> LocalTensor | None:
+        """The UB that TPipe has not handed out, if the call works there and the kernel has it too."""
+        takes_it = call.rules.scratch and call.rules.scratch.from_stack and call["scratch"] is None
+        if not takes_it or (start := self.state(StackUse).start) is None:
+            return None
+        ub = self.memory("UB")
+        return LocalTensor(ub, start, np.dtype(np.uint8), ub.size - start, "VECCALC", None)
 
     def repeat(self, pipe: str, effects: Sequence[Effect]) -> None:
         """Run a step of the current call's plan."""

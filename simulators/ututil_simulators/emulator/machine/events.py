@@ -115,6 +115,7 @@ class ScalarAccesses:
     places: np.ndarray  # the numbers of their call stacks
     site: Callable[[int], Site]  # of one value of `places`
     positions: np.ndarray | None = None  # among all of the tick's accesses, where other memories have some
+    addressed: int = -1  # a bit for each buffer, by its index modulo 64, whose address the kernel has taken
 
 
 class Signal:

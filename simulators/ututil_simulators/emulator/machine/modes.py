@@ -32,6 +32,13 @@ class MaskRegister(Mode):
 
 
 @dataclass
+class StackUse(Mode):
+    """PopStackBuffer gives the kernel the memory that library calls take for their scratch space."""
+
+    start: int | None = None  # in UB, from PopStackBuffer until the next InitBuffer
+
+
+@dataclass
 class CompareBits(Mode):
     """Some calls pass their own data through the compare register."""
 

@@ -119,11 +119,15 @@ class PreparedCall:
             size = max(size, min(least, tensor.length) if tensor else least)
         return min(size, tensor.length) if tensor and scratch.shrinks else size
 
-    def scratch_effects(self, effects: Sequence[Effect]) -> tuple[Effect, ...]:
-        """Its use of the operand `scratch`, in which its results may lie."""
-        if self["scratch"] is None or (size := self.scratch_used(effects[0])) <= 0:
+    def scratch_effects(self, effects: Sequence[Effect], stack: LocalTensor | None) -> tuple[Effect, ...]:
+        """Its use of the operand `scratch`, or else of the stack. Its results may lie there."""
+        tensor = self["scratch"] or stack
+        if tensor is None or (size := self.scratch_used(effects[0])) <= 0:
             return ()
-        scratch = self["scratch"].ReinterpretCast(np.uint8)
+        scratch, size = (
+            tensor.ReinterpretCast(np.uint8),
+            min(size, tensor.length) if tensor is stack else size,
+        )
         used: Operand = scratch.span(size)
         for result in (effect.dst for effect in effects):
             if result.overlaps(used):

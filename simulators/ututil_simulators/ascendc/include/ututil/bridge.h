@@ -31,6 +31,7 @@ void post();  // sends a call that has no result, perhaps later
 void load(void* to, const void* from, int size, int buffer, Site site);
 void store(void* to, const void* from, int size, int buffer, Site site);
 uint8_t* ub_base();
+void take_address(int64_t buffer);  // raw pointers may now reach this buffer, or without one all of UB
 
 enum Tag { SIGNED, UNSIGNED, BOOLEAN, SCALAR, TEXT, DTYPE, LOCAL, GLOBAL, ENUM, RECORD, LIST, KEYWORD, HANDLE };
 

@@ -101,7 +101,7 @@ public:
     // `dst = a + b` computes into the memory that `dst` already has.
     template <typename U> void operator=(const ututil::Expression<U>& result) const { result.ututil_assign(*this); }
 
-    uint64_t GetPhyAddr(uint32_t offset = 0) const { return reinterpret_cast<uint64_t>(at(offset)); }
+    uint64_t GetPhyAddr(uint32_t offset = 0) const { return ututil::take_address(address_.buffer), reinterpret_cast<uint64_t>(at(offset)); }
     uint32_t GetSize() const { return address_.dataLen * ututil_per_byte<T> / sizeof(T); }
     void SetSize(uint32_t count) { address_.dataLen = count * sizeof(T) / ututil_per_byte<T>; }
     uint32_t GetLength() const { return address_.dataLen; }

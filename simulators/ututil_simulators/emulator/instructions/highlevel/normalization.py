@@ -27,7 +27,7 @@ from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import tree_sum
 
-_ROWS = DATA_BLOCK_OR_STACK._replace(least=for_norm)
+_ROWS = DATA_BLOCK_OR_STACK._replace(least=for_norm, always=lambda call: call.name == "RmsNorm")
 
 
 @api_type

@@ -69,6 +69,16 @@ _ALONG_AXIS = replace(
 )
 
 
+def _folds_in_place(call: PreparedCall, pattern: str, row_bytes: int) -> bool:
+    """Even in registers, a long row's tail is first added to its start, down to a power of two."""
+    return (
+        call.name in ("ReduceSum", "ReduceMean")
+        and pattern == "AR"
+        and row_bytes > 256
+        and row_bytes.bit_count() > 1
+    )
+
+
 @instruction("ReduceMean", "ReduceProd", like=_ALONG_AXIS, types={"910B 950": "f32"})
 @instruction("ReduceAny", "ReduceAll", like=_ALONG_AXIS, types={"910B 950": "u8 f32"})
 def reduce_axis(
@@ -87,6 +97,8 @@ def reduce_axis(
         compute = with_overflow_mode(core, dst.dtype, _REDUCERS[core.call])
         target, source = dst.strided((shape[0], 1)), src.strided(shape, strides)
         spoilt = reused(core, source, target) if isReuseSource else []
+        if isReuseSource and _folds_in_place(core.prepared, pattern, columns * size):
+            spoilt = [] if target.overlaps(source) else [Effect(source, (), None)]
         core.execute("V", Effect(target, (source,), compute), *spoilt)
 
 

@@ -123,7 +123,9 @@ def _has_odd_rows(call: PreparedCall) -> bool:
 
 _REDUCING = replace(
     _SOFTMAX,
-    scratch=DATA_BLOCK_OR_STACK._replace(least=for_softmax),
+    scratch=DATA_BLOCK_OR_STACK._replace(
+        least=for_softmax, always=lambda call: call.name != "SoftmaxFlashV2"
+    ),
     waits=(Wait("V", "S", before=True, when=_spreads_by_scalars),),
 )
 
