@@ -201,3 +201,22 @@ def test_what_the_repositorys_own_build_never_compiles_is_no_error(tmp_path):
     operator = find_operator(write(tmp_path, files) / "scale", CHIP)
     assert not operator.inference_error
     assert key_of(operator) == 1 << 8
+
+
+def test_a_chips_weak_function_is_linked_and_its_kernel_keeps_its_own_struct(tmp_path):
+    before = """int NewKey() __attribute__((weak));
+BEGIN_TILING_DATA_DEF(Plan) TILING_DATA_FIELD_DEF(int, old); END_TILING_DATA_DEF;
+REGISTER_TILING_DATA_CLASS(Scale, Plan)"""
+    files = {
+        "op_host/scale.cpp": op_def(soc="ascend950")
+        + tiling("context->SetTilingKey(NewKey ? NewKey() : 0);", before=before),
+        "op_host/arch35/key.cpp": "int NewKey() { return 7; }",
+        "op_kernel/arch35/plan.h": "struct Plan { int fresh; };",
+        "op_kernel/scale.cpp": '#include "arch35/plan.h"\n'
+        + EMPTY_KERNEL.replace("{}", "{ REGISTER_TILING_DEFAULT(Plan); }"),
+    }
+    chip = find_chip("950")
+    operator = find_operator(write(tmp_path, files), chip)
+    completed = apply_tiling(operator, launch(operator, chip=chip)).launch
+    assert completed.tiling_key == 7
+    assert "old" not in completed.kernel.prelude

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.host.build import HostBuild
-from ututil_simulators.host.project import SOURCE_SUFFIXES, is_api_layer, pick_operator
+from ututil_simulators.host.project import SOURCE_SUFFIXES, Project, is_api_layer, pick_operator
 from ututil_simulators.toolchain.build import build_key, preprocess
 from ututil_simulators.toolchain.cache import Inputs, code_version, remembered_with_inputs
 from ututil_simulators.toolchain.compiler import find_host_compiler, include_line, is_users
@@ -47,7 +47,15 @@ def host_sources(build: HostBuild, kernel: Path | None) -> list[Path]:
     wanted = pick_operator(own, kernel) if kernel and len(own) > 1 else None
     chosen = [path for path in names if not wanted or not names[path] or wanted in names[path]]
     borrowed = (path for name in ([wanted] if wanted else sorted(own)) for path in _borrowed(build, name))
-    return list(dict.fromkeys([*chosen, *borrowed]))
+    return list(dict.fromkeys([*chosen, *borrowed, *_weakly_needed(project)]))
+
+
+def _weakly_needed(project: Project) -> list[Path]:
+    """A chip's function may be declared weak, and then no link asks for its source."""
+    files = project.files("op_host", (*SOURCE_SUFFIXES, ".h"))
+    if not any("((weak))" in read_source(path) for path in files if not is_api_layer(path)):
+        return []
+    return [path for path in files if path.suffix != ".h" and path.parent.name in project.arch_folders]
 
 
 def _borrowed(build: HostBuild, op_type: str) -> Iterator[Path]:

@@ -15,12 +15,13 @@ from ututil_simulators.chips import Chip
 from ututil_simulators.host.arguments import match_attrs, match_tensors
 from ututil_simulators.host.describe import wrong_chip
 from ututil_simulators.host.layout import Layout, declare, read_values, with_value
-from ututil_simulators.host.names import from_ge_type, ge_enumerator
+from ututil_simulators.host.names import from_ge_type, ge_enumerator, is_arch_folder
 from ututil_simulators.host.opdef import Operator, Parameter
 from ututil_simulators.host.plain_structs import plain_layout
 from ututil_simulators.host.protocol import Answers, encode_call, refusal, run_host
 from ututil_simulators.launch import Argument, Kernel, Launch, Tensor, flatten
 from ututil_simulators.toolchain import coverage
+from ututil_simulators.toolchain.dependencies import possible_includes
 from ututil_simulators.toolchain.source import read_source
 from ututil_simulators.toolchain.structs import cpp_type
 
@@ -117,20 +118,22 @@ def with_tiling_structs(operator: Operator, kernel: Kernel, tiling_key: int, sel
     if selected:
         named += "#undef GET_TILING_DATA\n"
         named += f"#define GET_TILING_DATA(...) GET_TILING_DATA_WITH_STRUCT({selected}, __VA_ARGS__)\n"
-    own = _kernels_own_struct(operator)
-    structs = (each for each in operator.tiling_structs.values() if each.name != own)
+    own = _kernels_own_structs(operator, kernel)
+    structs = (each for each in operator.tiling_structs.values() if each.name not in own)
     return replace(kernel, prelude=declare(structs) + named)
 
 
-def _kernels_own_struct(operator: Operator) -> str | None:
-    """One that the kernel registers and defines, under the name that another chip's host code has too."""
+def _kernels_own_structs(operator: Operator, kernel: Kernel) -> set[str]:
+    """Those that the kernel registers and defines, under a name that some host code has too."""
     names = {each.name for each in operator.tiling_structs.values()}
-    match = names and re.search(r"\bREGISTER_TILING_DEFAULT\((\w+)\)", code := read_source(operator.kernel))
-    if not match or match[1] not in names or "#if" in code:
-        return None
-    definition = re.compile(rf"^(struct|class) {match[1]} *\{{", re.MULTILINE)
-    headers = operator.kernel.parent.rglob("*.h")
-    return match[1] if any(definition.search(read_source(each)) for each in headers) else None
+    code = read_source(operator.kernel) if names else ""
+    names &= set(re.findall(r"\bREGISTER_TILING_DEFAULT\((\w+)\)", code))
+    headers = possible_includes([operator.kernel], kernel.include_dirs) if names else []
+    # Where the file chooses by chip, one chip's header tells nothing about the others.
+    texts = (
+        read_source(each) for each in headers if "#if" not in code or not is_arch_folder(each.parent.name)
+    )
+    return names & {name for text in texts for name in re.findall(r"\b(?:struct|class) (\w+)\s*\{", text)}
 
 
 def configure_kernel(operator: Operator, kernel: Kernel, combination: int) -> Kernel:

@@ -55,6 +55,7 @@ _BREAK = "ututil_next_part"
 _PARTS_OF_ACL = (
     "acl.h",
     "acl/acl_rt.h",
+    "acl/acl_op.h",
     "acl/acl_base.h",
     "acl/acl_base_rt.h",
     "acl/error_codes/rt_error_codes.h",

@@ -8,6 +8,12 @@
 #include "opdev/platform.h"
 #include "opdev_types.h"
 
+// The lower runtime's names, which aclnn code mixes with AscendCL's.
+typedef int32_t rtError_t;
+static const rtError_t RT_ERROR_NONE = 0;
+#define SYS_OPT_DETERMINISTIC ACL_OPT_DETERMINISTIC
+#define rtCtxGetSysParamOpt aclrtCtxGetSysParamOpt
+
 namespace ge {
 enum UnknowShapeOpType { DEPEND_IN_SHAPE = 1, DEPEND_CONST_VALUE, DEPEND_SHAPE_RANGE, DEPEND_COMPUTE };
 }
@@ -194,7 +200,7 @@ aclnnStatus CopyNpuToNpu(const aclTensor* from, const aclTensor* to, aclOpExecut
 #define OP_OUTSHAPE(...) OP_EMPTY_ARG
 #define OP_OPTION(...) OP_EMPTY_ARG
 #define OP_MODE(...) OP_EMPTY_ARG
-#define OP_ATTR_NAMES ::op::FVector<std::string>
+#define OP_ATTR_NAMES(...) OP_EMPTY_ARG
 #define INFER_SHAPE(type, ...) ::ututil::opdev::Infer(#type, ::ututil::opdev::Joined({__VA_ARGS__}))
 #define ADD_TO_LAUNCHER_LIST_AICORE(type, ...) executor->Launch(#type, ::ututil::opdev::Joined({__VA_ARGS__}))
 #define ADD_TO_LAUNCHER_LIST_AICPU(type, ...) (::ututil::opdev::Refuse("the AI CPU kernel of " #type), ACLNN_ERR_INNER)
