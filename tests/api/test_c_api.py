@@ -61,8 +61,23 @@ REGISTERS = {
         "float8_e5m2"
     ).astype(np.float32),
     "vector_int32_t i; asc_arange_descend(i, 0); asc_gather(r, a, (vector_uint32_t&)i, all);": A[::-1].copy(),
+    "for (uint16_t i = 0; i < 2; i++) { for (uint16_t j = 0; j < 3; ++j) { asc_loadalign(r, a, asc_update_addr_reg_b32(16, 8)); } }": np.r_[
+        A[32:], B[:32]
+    ],
+    "asc_loadalign_brc_v2(r, a, 8);": np.tile(A[8:16], 8),
 }
 COPIES_ON_950 = {
+    "asc_set_gm2ub_loop_size(2, 2); asc_set_gm2ub_loop1_stride(256, 32); asc_set_gm2ub_loop2_stride(64, 64);"
+    " asc_copy_gm2ub_align(y, x, 32); asc_set_gm2ub_loop_size(1, 1);": np.r_[
+        A[:8], B[:8], A[16:24], B[16:24]
+    ],
+    "asc_set_ndim_loop0_stride(1, 64); asc_set_ndim_loop1_stride(3, 1); asc_set_ndim_pad_value(9.0f);"
+    " asc_ndim_pad_count_config pads; pads.loop1_rp_count = 1; asc_set_ndim_pad_count(pads);"
+    " asc_ndim_copy_gm2ub(y, x, 2, 7, 1, 1, 1, 1, 0, true, 0);": np.pad(
+        np.c_[A[:7], B[:7]], ((0, 1), (1, 0)), constant_values=9
+    ).ravel(),
+    "auto n = (__gm__ uint32_t*)(out + 256 * ROW + 128); asc_store_dev(n, 1); asc_atomic_exch(n, 12); asc_atomic_xor(n, 10); asc_atomic_dec(n, 9);"
+    " AS(uint32_t)[0] = asc_atomic_sub(n, 1);": np.uint32([5]),
     "asc_copy_gm2ub(y, x, 2, 32, 256, 32);": np.r_[A[:8], B[:8]],
     "asc_copy_gm2ub_align(y, x, 2, 12, 0, 0, false, asc_load_l2_cache_mode::NOTALLOC_KEEP, 256, 12);": np.r_[
         A[:3], B[:3]
@@ -75,7 +90,7 @@ COPIES_ON_950 = {
 
 def check(folder, table, soc, functions=""):
     rows = "\n".join(
-        f"{statement} asc_sync(); asc_copy_ub2gm_align_sync(out + {256 * row}, AS(uint8_t), {expected.nbytes});"
+        f"{statement.replace('ROW', str(row))} asc_sync(); asc_copy_ub2gm_align_sync(out + {256 * row}, AS(uint8_t), {expected.nbytes});"
         for row, (statement, expected) in enumerate(table.items())
     )
     source = KERNEL.format(functions=f"{AS}\n{functions}", rows=rows)

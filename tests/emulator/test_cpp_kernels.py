@@ -288,21 +288,6 @@ def test_a_name_that_does_not_exist_is_a_slip_and_not_a_gap(tmp_path):
         run_cpp(tmp_path, source, {}, ONE_OUT)
 
 
-def test_a_buffer_pool_of_the_kernels_own_is_refused_by_name(tmp_path):
-    source = """
-        class Pool {
-        public:
-            __aicore__ Pool() { Init(); }
-            __aicore__ void Skip(uint32_t length) { this->SetCurAddr(this->GetCurAddr() + length); }
-            EXTERN_IMPL_BUFPOOL(Pool, TPosition::VECCALC, 4);
-        };
-        __global__ void k(GM_ADDR z) { Pool pool; }
-    """
-    (finding,) = run_cpp(tmp_path, source, {}, ONE_OUT).findings
-    assert (finding.kind, finding.line) == ("unsupported", 7)
-    assert finding.message == "EXTERN_IMPL_BUFPOOL is not emulated"
-
-
 @pytest.mark.parametrize(
     ("parameters", "options", "message"),
     [

@@ -87,8 +87,8 @@ BENCH = Bench(
     global_wrap=cast("half", "uint8_t", ZERO, "CAST_RINT", "SAT", "SetCtrlSpr<59, 59>(1);"),
     saturated=cast("float", "half", ZERO, "CAST_RINT", "SAT", "SetCtrlSpr<60, 60>(0);"),
     to_brain=cast("half", "bfloat16_t", ZERO, "CAST_RINT", "SAT", "SetCtrlSpr<60, 60>(0);"),
-    half_modes=f"""AS(half) {LOAD} SetCtrlSpr<48, 48>(0); Add(r, p, p, all); {STORE}
-        ResetCtrlSpr<48, 48>(); Add(r, p, p, all); StoreAlign(y + 128, r, all);""",
+    half_modes=f"""AS(half) {LOAD} ResetCtrlSpr<48, 48>(); Add(r, p, p, all); {STORE}
+        SetCtrlSpr<48, 48>(1); Add(r, p, p, all); StoreAlign(y + 128, r, all);""",
     sum=f"AS(half) {LOAD} Reduce<ReduceType::SUM>(r, p, first<E>(4)); {STORE}",
     maximum=f"AS(float) {LOAD} Reduce<ReduceType::MAX>(p, p, first<E>(50)); StoreAlign(y, p, all);",
     blocks=f"AS(int32_t) {LOAD} ReduceDataBlock<ReduceType::MIN>(r, p, first<E>(20)); {STORE}",

@@ -11,7 +11,7 @@ _INNER_HEADER = re.compile(
     r"|(lib|adv_api)/(math|activation|reduce|sort|pad|quantization|normalization|index|matmul|matrix"
     r"|filter|select|transpose|utils|std)/[\w/]+\.h"
     r"|utils/init_global_memory\.h|matmul/(matmul|matmul_config|matmul_intf|tiling)\.h"
-    r"|(simt|c)_api/[\w/]+\.h|utils/debug/asc_(printf|assert|time)\.h"
+    r"|(simt|c)_api/[\w/]+\.h|utils/debug/asc_(printf|assert|time|dump)\.h"
     # A tiling header that both sides share may name the host's headers, and use nothing of them here.
     r"|acl/acl\.h|graph/c_types\.h|register/(op_impl_registry|op_def_registry|tilingdata_base)\.h"
     r"|platform/platform_infos?(_def)?\.h|tiling/(tiling_api|platform/platform_ascendc)\.h",

@@ -36,8 +36,6 @@ _ONLY_950 = re.compile(  # names that are declared for that chip alone, as the s
 _REFUSED = {
     r"\b[Hh]ccl\w*": "HCCL",
 }
-# Macros that declare members. The compiler's errors name only those, and come before the macro's own line.
-_REFUSED_MACRO = re.compile(r"\bEXTERN_IMPL_BUFPOOL\b")
 
 
 def explain_compile_error(
@@ -107,9 +105,6 @@ def _host_function(error: Diagnostic, code: str) -> str | None:
 
 def _missing_api(errors: list[Diagnostic], code: str) -> list[Finding]:
     """One finding for each name of Ascend C's that neither we nor the user declare."""
-    for error in errors:
-        if macro := _REFUSED_MACRO.search(code_only(error.source)):
-            return [_unsupported(macro[0], error)]
     findings: dict[str, Finding] = {}
     # After a slip of the kernel's own, every later name is in doubt.
     if re.match("expected|stray|missing terminating", errors[0].text) and not any(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from ututil_simulators.ascendc import entries, host_code, loop_addresses, offers, simt_text
+from ututil_simulators.ascendc import entries, host_code, offers, simt_text
 from ututil_simulators.ascendc.aliases import add_alias, alias_folder
 from ututil_simulators.ascendc.entries import Entry, Struct
 from ututil_simulators.chips import Chip
@@ -35,7 +35,7 @@ LANGUAGE_FLAGS = ("-fno-exceptions", "-fno-rtti")  # those that headers can test
 # Our headers define these as nothing. They are kept through preprocessing, for what they tell.
 _QUALIFIERS = (
     "__global__ __aicore__ __host_aicore__ __vector__ __cube__ __mix__(...) __gm__ __ubuf__ __local_mem__ "
-    "__cbuf__ __ca__ __cb__ __cc__ __fbuf__ __biasbuf__ "
+    "__cbuf__ __ca__ __cb__ __cc__ __fbuf__ __biasbuf__ __ssbuf__ "
     "__simd_vf__ __simd_callee__ __simt_vf__ __simt_callee__ __launch_bounds__(...)"
 )
 # Names from cube.h, which is compiled only for a kernel that has one of them.
@@ -51,7 +51,7 @@ _READERS = (
     __file__,
     entries.__file__,
     host_code.__file__,
-    loop_addresses.__file__,
+    *(each.__file__ for each in simt_text.REWRITES),
     offers.__file__,
     preprocessed.__file__,
     simt_text.__file__,
@@ -106,7 +106,7 @@ def scan_kernel(kernel: Kernel, chip: Chip, tiling_key: int = 0, unit: str = "ve
 
 def chip_defines(chip: Chip, unit: str) -> dict[str, str]:
     defines = {"__CCE_AICORE__": str(chip.cce_aicore), "__NPU_ARCH__": str(chip.npu_arch), "__CCE__": "1"}
-    defines["UTUTIL_UB_SIZE"] = str(chip.ub)
+    defines |= {"UTUTIL_UB_SIZE": str(chip.ub), "UTUTIL_UB_END": str(chip.ub + chip.ub_reserve)}
     return defines | dict.fromkeys(chip.cube_macros if unit == "cube" else chip.vector_macros, "1")
 
 

@@ -6,11 +6,12 @@ Each rewrite works on preprocessed text, and keeps every line where it was.
 import re
 from collections.abc import Iterator
 
-from ututil_simulators.ascendc import loop_addresses
+from ututil_simulators.ascendc import loop_addresses, ssbuf, tensor_api
 from ututil_simulators.ascendc.dialect import Edit
 from ututil_simulators.toolchain.preprocessed import Preprocessed
 from ututil_simulators.toolchain.source import closing, declarations, split_list
 
+REWRITES = (loop_addresses, ssbuf, tensor_api)  # others that are made at the same time
 DEFAULT_BOUND = 1024
 # simt.h is compiled only for a kernel that has one of these.
 _SIMT_NAMES = re.compile(
@@ -63,7 +64,7 @@ def _is_whole_simt(head: str) -> bool:
 
 def rewritten(unit: Preprocessed, *, with_threads: bool) -> Preprocessed:
     edits = [*_ub_variables(unit.code), *(_bounds(unit.code) if with_threads else ())]
-    edits += loop_addresses.edits(unit.code)
+    edits += [edit for each in REWRITES for edit in each.edits(unit.code)]
     parts, done = [], 0
     for start, stop, new in sorted(edits):
         # Line markers inside a declaration are kept, with its line breaks.

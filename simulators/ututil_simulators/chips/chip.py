@@ -24,7 +24,9 @@ class Chip(msgspec.Struct, frozen=True, kw_only=True):
     vector_cores: int  # cores that can run a vector kernel
     split_cores: bool  # cube and vector units are separate cores, one to two
     cores_share: bool  # a cube core can write to its vector cores' UB, and they to its L1
-    ub: int
+    ub: int  # that kernels may use
+    ub_reserve: int  # lies above that, for the library and the stacks of vector functions
+    ssbuf: int  # for scalars that the cores of a block pass to each other
     l1: int
     l0a: int
     l0b: int

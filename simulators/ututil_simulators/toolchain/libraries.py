@@ -25,6 +25,7 @@ _SYSTEM = (Path("/usr/include"), Path("/usr/local/include"))
 _PUBLIC = {
     r"atvoss/|op_common/|op_kernel/load_store_utils": "opbase (gitcode.com/cann/opbase)",
     r"(catlass|tla)/": "CATLASS (gitcode.com/cann/catlass)",
+    r"(include/)?tensor_api/": "asc-devkit (gitcode.com/cann/asc-devkit)",
     r"blaze/": "ops-tensor (gitcode.com/cann/ops-tensor)",
 }
 
@@ -50,15 +51,17 @@ def find_libraries(
     named: Sequence[Path],
     near: Path,
     is_supplied: Callable[[str], bool] = lambda name: False,
+    always_asks: bool = False,
 ) -> Libraries:
     """The `named` checkouts, and those around the folder `near` that have a header which `files` lack.
 
-    `is_supplied` tells of a header that ututil makes when the compiler misses it.
+    `is_supplied` tells of a header that ututil makes when the compiler misses it. Unless `always_asks`,
+    it is not called where there are no checkouts.
     """
     named = [path.resolve() for path in named]
     checkouts, folders = list(named), [root for each in named for root in _roots(each)]
     trusted, others = _candidates(near)
-    if not (named or trusted or others):
+    if not (named or trusted or others or always_asks):
         return Libraries()
     search = [*search, *environment_folders()]
     pending = [path.resolve() for path in files]

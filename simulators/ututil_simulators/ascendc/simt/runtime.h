@@ -123,6 +123,7 @@ void bounded_by(uint32_t threads, bool is_entry) {
     if (team->count > threads || threads > MOST_THREADS) tell(stack_of(0, THIS_FRAME), "Simt.Misuse", "bound", threads);
 }
 
+bool in_thread() { return team; }
 void barrier() { wait(AT_BARRIER, stack_in_thread(THIS_FRAME)); }
 // One lane often sets the flag for all, so the others must have come this far.
 void fence(Kind kind) {

@@ -1,4 +1,4 @@
-"""A block's cube core and a vector core touch the same bytes of UB or L1, and no flag orders them.
+"""A block's cube core and a vector core touch the same bytes of UB, L1 or SSBUF, and no flag orders them.
 
 The pipe check records each core's accesses. This one reads those records, once a memory has been reached by
 a core that does not own it.
@@ -21,8 +21,8 @@ from ututil_simulators.emulator.machine.partners import Reached
 from ututil_simulators.emulator.machine.turns import Repeats
 
 
-class _Scalars(dict[str, History]):
-    """A core's scalar accesses to its UB, by kind. The pipe check has no use for most of them."""
+class _Scalars(dict[tuple[Memory, str], History]):
+    """A core's scalar accesses to UB and SSBUF, by kind. The pipe check has no use for most of them."""
 
     def steady_state(self) -> object:
         return len(self)
@@ -54,17 +54,17 @@ class BlockRaceCheck(Listener):
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         memory = accesses.memory
-        if not self._shares or memory.space != "UB":
+        if not self._shares or memory.space == "GM":
             return
         own = core.state(_Scalars)
         for event, operand, written, _ in scalar_groups(core, accesses):
             kind = WRITE if written else READ
             if Reached in memory.notes:
                 _check(event, operand, kind)
-            if kind not in own:
-                own[kind] = History(memory)
-                visits_to(memory).append(Visit(core.core_id, SCALAR, kind, own[kind]))
-            own[kind].add(event, operand)
+            if (memory, kind) not in own:
+                own[memory, kind] = History(memory)
+                visits_to(memory).append(Visit(core.core_id, SCALAR, kind, own[memory, kind]))
+            own[memory, kind].add(event, operand)
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
         for history in core.state(_Scalars).values() if self._shares and not repeats.core_offset else ():

@@ -16,6 +16,25 @@ from ututil_simulators.emulator.machine.tensors import Buffer
 _LEAVE_ROOM = "Leave more of UB free, or pass a sharedTmpBuffer."
 
 
+def _check_reserve(event: Event) -> None:
+    """A warning, since the vendor's samples use it. Its copies are enough to show that a kernel does."""
+    chip, operands = (
+        event.core.chip,
+        [each for effect in event.effects for each in (effect.dst, *effect.sources)],
+    )
+    if end := max(
+        (each.high for each in operands if each.memory.space == "UB" and each.high > chip.ub), default=0
+    ):
+        event.report(
+            "capacity",
+            f"{event.name} uses UB up to byte {end}, but {chip.name} keeps what lies past {chip.ub} "
+            "for library calls and for registers that spill",
+            "warning",
+            buffer="UB",
+            fix=f"Keep all tensors within {chip.ub // KIB} KiB.",
+        )
+
+
 class CapacityCheck(Listener):
     ignores_registers = True
 
@@ -38,6 +57,8 @@ class CapacityCheck(Listener):
             )
 
     def on_new_effects(self, event: Event, call: PreparedCall) -> None:
+        if call.chip.ub_reserve and event.pipe != "V":
+            _check_reserve(event)
         scratch, tensor = call.rules.scratch, call["scratch"]
         if scratch and scratch.least and tensor and (least := scratch.least(call)) > tensor.length:
             message = (
@@ -62,7 +83,7 @@ class CapacityCheck(Listener):
 
     def _check_top(self, event: Event, size: int) -> None:
         ub = event.core.memory("UB")
-        start = ub.size - size
+        start = event.core.chip.ub - size
         for buffer in event.core.buffers[-MAX_BUFFERS:]:
             if buffer.memory is ub and buffer.start + buffer.size > start:
                 message = (

@@ -11,6 +11,7 @@ from ututil_simulators.emulator.machine.buffers import Allocator
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.memory_use import Uncached
+from ututil_simulators.emulator.machine.partners import Reached
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import GlobalTensor, Tensor
@@ -114,6 +115,16 @@ def printf(core: Core, template: str, *values: Any) -> None:
     say(core, c_format(template, values))
 
 
+@instruction("GetSsbufBaseAddr")
+def ssbuf_address(core: Core) -> int:
+    memory = core.machine.ssbufs.get(core.core_id.block)
+    if memory is None:
+        raise Fault("unsupported", "the SSBuffer is emulated only for blocks of cube and vector cores")
+    core.regular = False
+    memory.notes.setdefault(Reached, Reached())
+    return memory.pointer
+
+
 @instruction("DumpTensor")
 def dump_tensor(core: Core, tensor: Tensor, label: int, count: int, shape: tuple[int, ...] = ()) -> None:
     """Only looks, so it is no instruction: printing a tensor must not change what the checks find."""
@@ -140,7 +151,7 @@ def _fill_through_ub(core: Core, dst: Tensor, count: int, value: Any, most: int)
     if not core.is_unit("vector"):
         return
     ub, start = core.memory("UB"), core.state(Allocator).used.get("UB", 0)
-    length = min(most, ub.size - start)
+    length = min(most, core.chip.ub - start)
     if length <= 0:
         message = f"{core.call} needs scratch space, but InitBuffer has taken all of UB"
         raise Fault(

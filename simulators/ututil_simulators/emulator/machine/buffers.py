@@ -7,7 +7,7 @@ from typing import Any
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.event_ids import EventIds
 from ututil_simulators.emulator.machine.events import Fault, Site
-from ututil_simulators.emulator.machine.memory import align_up
+from ututil_simulators.emulator.machine.memory import Memory, align_up
 from ututil_simulators.emulator.machine.registry import Handle
 from ututil_simulators.emulator.machine.tensors import SPACES, Buffer
 
@@ -28,10 +28,15 @@ def _by_size(buffers: list[tuple[Site, int]], here: str) -> str:
     return f". Its bytes, by size: {', '.join(listed[:_MOST_LISTED])}{more}" * (len(buffers) > 1)
 
 
+def usable_size(core: Core, memory: Memory) -> int:
+    return core.chip.ub if memory.space == "UB" else memory.size
+
+
 class Allocator(Handle):
     """Hands out memory from the bottom up: a TPipe all of it, a TBufPool the stretch it was given."""
 
     api_class = "TPipe"
+    may_take_reserve = False
 
     def __init__(self, limit: int = MAX_BUFFERS) -> None:
         self.used: dict[str, int] = {}  # by space
@@ -44,6 +49,8 @@ class Allocator(Handle):
     def take(self, core: Core, position: str, length: int, queued: bool) -> Buffer:
         memory = self.stretch.memory if self.stretch else core.memory(SPACES[position])
         base, room = (self.stretch.start, self.stretch.size) if self.stretch else (0, memory.size)
+        if not (self.stretch or self.may_take_reserve):
+            room = usable_size(core, memory)
         used, size = self.used.get(memory.space, 0), align_up(length)
         if used + size > room:
             where = "the pool" if self.stretch else f"{memory.space} on {core.chip.name}"

@@ -18,7 +18,8 @@ def room_for(launch: Launch) -> int:
     sizes = [chip.system_workspace, launch.workspace or 0, tiling, *map(_allocation, flatten(arguments))]
     sizes += [8 * len(_list_words(each, [0] * len(each))) for each in arguments if isinstance(each, list)]
     cores = min(3 * max(launch.block_dim, 0), chip.vector_cores + 3 * chip.cube_cores)
-    return GUARD + sum(footprint("GM", size) for size in sizes) + cores * footprint("UB", chip.ub)
+    on_chip = footprint("UB", chip.ub + chip.ub_reserve) + footprint("SSBUF", chip.ssbuf) // 2
+    return GUARD + sum(footprint("GM", size) for size in sizes) + cores * on_chip
 
 
 class GlobalMemory:
@@ -44,8 +45,10 @@ class GlobalMemory:
         self.workspace = self.arena.carve("GM", "workspace", "workspace", workspace)
         self.workspace.data[:] = POISON
         self.tiling = self._holding("tiling", tiling)
-        self._ub_size = chip.ub
-        self.spare_ubs: list[Memory] = []  # of cores that have ended
+        self._sizes = {"UB": chip.ub + chip.ub_reserve, "SSBUF": chip.ssbuf}
+        self.spare: dict[str, list[Memory]] = {
+            space: [] for space in self._sizes
+        }  # of blocks that have ended
 
     def _place(self, tensor: Tensor, role: Role) -> None:
         name, source = tensor.name, tensor.in_place_of
@@ -65,14 +68,14 @@ class GlobalMemory:
             else:
                 self.read(tensor)[...] = tensor.data
 
-    def fresh_ub(self) -> Memory:
-        """Raw pointers reach UB too, so it lies in the arena. Listeners know nothing of a used one's past."""
-        if self.spare_ubs:
-            ub = self.arena.renew(self.spare_ubs.pop())
+    def fresh(self, space: str) -> Memory:
+        """Raw pointers reach UB and SSBUF, so they lie in the arena. Listeners forget a used one's past."""
+        if self.spare[space]:
+            memory = self.arena.renew(self.spare[space].pop())
         else:
-            ub = self.arena.carve("UB", "UB", "local", self._ub_size)
-        ub.data[:] = POISON
-        return ub
+            memory = self.arena.carve(space, space, "local", self._sizes[space])
+        memory.data[:] = POISON
+        return memory
 
     def _holding(self, name: str, content: bytes) -> Memory:
         memory = self.arena.carve("GM", name, "argument", len(content))

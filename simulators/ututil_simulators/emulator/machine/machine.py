@@ -8,6 +8,7 @@ from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Fault, Listener, Site
 from ututil_simulators.emulator.machine.finding_log import FindingLog
 from ututil_simulators.emulator.machine.global_memory import GlobalMemory
+from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.scheduler import Scheduler, time_is_up
 from ututil_simulators.launch import Launch
 
@@ -63,6 +64,7 @@ class Machine:
         self.printed: dict[str, list[str]] = {}  # by core label
         self.finished: set[CoreId] = set()
         self.running: dict[int, list[Core]] = {}  # the cores of each block, until all of them have ended
+        self.ssbufs: dict[int, Memory] = {}  # of those blocks, if they have both kinds of core
         self.tick = 0
         self._last_tick = MAX_INSTRUCTIONS
         self._states: dict[type, Any] = {}
@@ -119,8 +121,10 @@ class Machine:
 
     def _start_block(self, block: int) -> list[Core]:
         cores = self.running[block] = []
+        if self.launch.chip.ssbuf and len(self.core_ids) > 1:
+            self.ssbufs[block] = self.gm.fresh("SSBUF")
         for core_id in self.program.core_ids(block):
-            cores.append(Core(self, core_id, self.gm.fresh_ub()))
+            cores.append(Core(self, core_id, self.gm.fresh("UB")))
             self.printed[core_id.label] = []
         return cores
 
@@ -136,4 +140,6 @@ class Machine:
         if all(
             each.core_id in self.finished for each in cores
         ):  # until then, its cube core may write to a UB
-            self.gm.spare_ubs += [each.memory("UB") for each in self.running.pop(core.core_id.block)]
+            self.gm.spare["UB"] += [each.memory("UB") for each in self.running.pop(core.core_id.block)]
+            if ssbuf := self.ssbufs.pop(core.core_id.block, None):
+                self.gm.spare["SSBUF"].append(ssbuf)

@@ -339,7 +339,7 @@ def _owners(core: "Core") -> np.ndarray:
     """For each data block of UB, the index of the last buffer made there, or -1. The table ends with -1."""
     owners = core.state(_Owners)
     if not owners.counted:
-        owners.table = np.full(core.chip.ub // BLOCK + 1, -1)
+        owners.table = np.full(core.memory("UB").size // BLOCK + 1, -1)
     for buffer in core.buffers[owners.counted :]:
         if buffer.memory.space == "UB":
             owners.table[buffer.start // BLOCK : -(-(buffer.start + buffer.size) // BLOCK)] = buffer.index

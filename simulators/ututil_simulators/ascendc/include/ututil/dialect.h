@@ -22,7 +22,7 @@ using Either = typename std::conditional_t<absorbs<X, Y>, Common<X, X>, std::con
 // Kernels also give an address in UB as its offset.
 inline bool is_in_ub(const volatile void* pointer) {
     uint64_t address = reinterpret_cast<uint64_t>(pointer);
-    return (address && address < UTUTIL_UB_SIZE) || address - reinterpret_cast<uint64_t>(ub_base()) < UTUTIL_UB_SIZE;
+    return (address && address < UTUTIL_UB_END) || address - reinterpret_cast<uint64_t>(ub_base()) < UTUTIL_UB_END;
 }
 
 }  // namespace ututil

@@ -12,7 +12,7 @@ namespace ututil {
 
 // An address may have lost its high bits, or be a plain offset into UB.
 template <typename T> AscendC::LocalTensor<T> local_at(uint64_t address) {
-    uint32_t offset = address < UTUTIL_UB_SIZE ? address : address - reinterpret_cast<uint64_t>(ub_base());
+    uint32_t offset = address < UTUTIL_UB_END ? address : address - reinterpret_cast<uint64_t>(ub_base());
     return {AscendC::TPosition::VECCALC, offset, 0};
 }
 template <typename T> using Pointee = std::conditional_t<std::is_void_v<T>, uint8_t, std::remove_cv_t<T>>;

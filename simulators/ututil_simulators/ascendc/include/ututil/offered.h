@@ -6,9 +6,11 @@
 #define UTUTIL_CONSTANT(Type, NAME, ...) UTUTIL_OFFER(AscendC, NAME) constexpr Type NAME = __VA_ARGS__;
 
 #include "offered/constants.h"
+#include "offered/debugging.h"
 #include "offered/helpers.h"
 #include "offered/library.h"
 #include "offered/padded_rows.h"
+#include "offered/pools.h"
 #include "offered/scalar_unit.h"
 #include "offered/vector.h"
 #if __NPU_ARCH__ == 3510

@@ -4,6 +4,13 @@
 #include "sync.h"
 #include "tensors.h"
 
+// For a pool that the kernel writes itself, with EXTERN_IMPL_BUFPOOL.
+#define UTUTIL_PLACED_BY_POOL                                                                                        \
+    void InitStartBufHandle(void*, uint8_t, uint32_t, UTUTIL_SITE) { ututil_create(site); }                          \
+    template <typename Pool> void InitBufHandle(Pool* pool, uint32_t, void*, uint32_t address, uint32_t length, UTUTIL_SITE) { \
+        ututil::call(site, "TBufPool.InitBufHandle", pool->handle_, handle_, address, length);                       \
+    }
+
 namespace AscendC {
 
 struct TQueConfig {
@@ -43,6 +50,7 @@ public:
     bool HasIdleBuffer(UTUTIL_SITE) { return ututil::call<bool>(site, "TQue.HasIdleBuffer", handle_); }
     int32_t GetTensorCountInQue(UTUTIL_SITE) { return ututil::call<int32_t>(site, "TQue.GetTensorCountInQue", handle_); }
 
+    UTUTIL_PLACED_BY_POOL
     ututil::Handle ututil_create(ututil::Site site) {
         return handle_ = ututil::call<ututil::Handle>(site, "TQueBind", source, target, depth);
     }
@@ -82,6 +90,7 @@ public:
     template <typename T> void EnQue(const LocalTensor<T>&) const {}
     template <typename T> void FreeTensor(const LocalTensor<T>&) const {}
 
+    UTUTIL_PLACED_BY_POOL
     ututil::Handle ututil_create(ututil::Site site) { return handle_ = ututil::call<ututil::Handle>(site, "TBuf", position); }
 
 private:

@@ -166,6 +166,21 @@ def load_transposed(
     core.execute(_load_pipe(core, dst, src), move(target, source))
 
 
+@instruction("BroadCastVecToMM", cost="cube-load", types={"310P": "f16 f32 i32"})
+def repeat_rows(
+    core: Core, dst: Tensor, src: Tensor, blockCount: int, blockLen: int, srcGap: int, dstGap: int
+) -> None:
+    """Every 16 elements become all the rows of a fractal of L0C."""
+    require_space(core, "source", src, "UB")
+    require_space(core, "destination", dst, "L0C")
+    shape, size = (blockCount, blockLen, SIDE, SIDE), src.dtype.itemsize
+    row = SIDE * size
+    source = src.strided(shape, (blockLen * row + srcGap * BLOCK, row, 0, size))
+    core.execute(
+        "V", move(dst.strided(shape, ((blockLen + dstGap) * SIDE * row, SIDE * row, row, size)), source)
+    )
+
+
 @instruction("InitConstValue", cost="cube-load")
 def init_constant(core: Core, dst: Tensor, params: InitConstValueParams) -> None:
     require_space(core, "destination", dst, "L1", "L0A", "L0B")

@@ -13,7 +13,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Fault
 from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.registry import api_type, instruction
-from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.machine.tensors import LocalTensor, Tensor
 from ututil_simulators.emulator.numerics.lanewise import INT4
 
 
@@ -58,6 +58,7 @@ class FeatureMap:
     width: int = 0
     padding: Sequence[int] = (0, 0, 0, 0)
     pad_value: Any = 0
+    boundary: int = 0  # past this address, a load goes on at the start of L1
     repeat: LoadDataRepeatParam = LoadDataRepeatParam()  # noqa: RUF009
 
 
@@ -74,6 +75,11 @@ def set_feature_map(
 @instruction("SetLoadDataPaddingValue")
 def set_padding_value(core: Core, value: Any) -> None:
     core.state(FeatureMap).pad_value = value
+
+
+@instruction("SetLoadDataBoundary")
+def set_boundary(core: Core, boundary: int) -> None:
+    core.state(FeatureMap).boundary = boundary
 
 
 @instruction("SetLoadDataRepeat")
@@ -130,6 +136,9 @@ def load_windows(
     layout = _destination(core, params, len(rows), len(columns), size, to_right)
     targets = cut(core, dst, *layout).offsets() - dst.start
     offsets, inside = _window_offsets(state, params, rows, columns, size)
+    if state.boundary:  # the map may then lie in two buffers
+        offsets = (src.start + offsets) % state.boundary
+        src = LocalTensor(src.memory, 0, src.dtype, state.boundary, src.position)
     effects = [move(dst.picked(targets[inside]), src.picked(offsets[inside]))]
     if not inside.all():
         effects.append(Effect(dst.picked(targets[~inside]), (), lambda value=state.pad_value: value))

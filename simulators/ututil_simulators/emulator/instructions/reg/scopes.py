@@ -1,6 +1,10 @@
-"""The bounds of a vector function, and the barriers within one. They move nothing, but checks hear them."""
+"""The bounds of a vector function, the barriers within one, and printing a register. They move nothing."""
 
+import numpy as np
+
+from ututil_simulators.emulator.instructions.reg.registers import Register, register_instruction
 from ututil_simulators.emulator.instructions.reg.unaligned import report_unstored
+from ututil_simulators.emulator.instructions.system import say
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.registry import instruction
 
@@ -21,3 +25,17 @@ def barrier(core: Core, first: str, second: str) -> None:
     if (first, second) in (("VEC_STORE", "VEC_LOAD"), ("VEC_ALL", "VEC_ALL")):
         for hook in core.hooks.on_vector_function:
             hook(core, "stores done")
+
+
+class _Printing:
+    """Asking for this state keeps a call out of batches, where it would print only once."""
+
+
+@register_instruction("Dump")
+def dump(core: Core, src: Register, label: int, count: int) -> None:
+    core.state(_Printing)
+    values = np.array2string(src.read().all.load()[:count], separator=", ", max_line_width=100)
+    say(
+        core,
+        f"DumpTensor: desc={label}, data_type={src.dtype.name}, position=REG, dump_size={count}\n{values}\n",
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.instructions.declarations import FRESH_STATE, SYNC
-from ututil_simulators.emulator.machine.buffers import Allocator, Queue, SingleBuffer
+from ututil_simulators.emulator.machine.buffers import Allocator, Queue, SingleBuffer, usable_size
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.event_ids import LOCKS, USERS_LOCKS, EventIds, Pipes
 from ututil_simulators.emulator.machine.events import Fault, Site
@@ -190,6 +190,27 @@ def init_pool(
     return True
 
 
+@instruction("TBufPool.Start")
+def start_of(core: Core, pool: Allocator) -> int:
+    if pool.stretch is None:
+        raise Fault("queue-misuse", "the pool has no memory", fix="Call InitBufPool for it first.")
+    return pool.stretch.start
+
+
+@instruction("TBufPool.InitBufHandle")
+def place_buffer(core: Core, pool: Allocator, owner: Queue | SingleBuffer, address: int, length: int) -> None:
+    """One buffer, where the kernel's own pool puts it."""
+    pool.used[SPACES[owner.position]] = (address - start_of(core, pool)) & 0xFFFF_FFFF
+    buffer = pool.take(core, owner.position, length, queued=isinstance(owner, Queue))
+    if isinstance(owner, SingleBuffer):
+        owner.buffer = buffer
+        return
+    owner.buffers.append(buffer)
+    if owner not in pool.queues:
+        pool.queues.append(owner)
+        _give_event_ids(core, pool, owner)
+
+
 def _take_back(core: Core, pipe: Allocator) -> None:
     for buffer in pipe.buffers:
         buffer.given_up, buffer.flag = core.site, None
@@ -370,7 +391,7 @@ def has_idle_buffer(core: Core, queue: Queue | None) -> bool:
 @instruction("LocalMemAllocator")
 def new_allocator(core: Core) -> Allocator:
     allocator = Allocator()
-    allocator.api_class = "LocalMemAllocator"
+    allocator.api_class, allocator.may_take_reserve = "LocalMemAllocator", True
     return allocator
 
 
@@ -393,4 +414,4 @@ def pop_stack_buffer(core: Core, dtype: Any, position: str = "VECCALC") -> Local
     """All the memory that TPipe has not handed out."""
     memory = core.memory(SPACES[position])
     used = core.state(Allocator).used.get(memory.space, 0)
-    return LocalTensor(memory, used, np.dtype(dtype), memory.size - used, str(position), None)
+    return LocalTensor(memory, used, np.dtype(dtype), usable_size(core, memory) - used, str(position), None)

@@ -38,3 +38,17 @@ _atomic("AtomicMax", np.maximum, _NUMBERS)
 _atomic("AtomicMin", np.minimum, _NUMBERS)
 _atomic("AtomicExch", np.full_like, _WORDS)
 _atomic("AtomicCas", _swap_if_equal, _WORDS, "expected value")
+
+# The C API has more of them, and for more types.
+_INTEGERS = f"i32 u32 {LONG}"
+_atomic("asc_atomic_add", np.add, _NUMBERS)
+_atomic("asc_atomic_sub", np.subtract, _NUMBERS)
+_atomic("asc_atomic_max", np.fmax, _NUMBERS)
+_atomic("asc_atomic_min", np.fmin, _NUMBERS)
+_atomic("asc_atomic_exch", np.full_like, _NUMBERS)
+_atomic("asc_atomic_cas", _swap_if_equal, _NUMBERS, "expected value")
+_atomic("asc_atomic_and", np.bitwise_and, _INTEGERS)
+_atomic("asc_atomic_or", np.bitwise_or, _INTEGERS)
+_atomic("asc_atomic_xor", np.bitwise_xor, _INTEGERS)
+_atomic("asc_atomic_inc", lambda old, most: np.where(old >= most, 0, old + 1), _WORDS)
+_atomic("asc_atomic_dec", lambda old, most: np.where((old == 0) | (old > most), most, old - 1), _WORDS)

@@ -39,4 +39,5 @@ def get_control(core: Core, first: int, last: int) -> int:
 
 @instruction("ResetCtrlSpr")
 def reset_control(core: Core, first: int, last: int) -> None:
-    core.state(Control).changed &= ~_field(first, last)
+    """To the chip's own default, which saturates floats whatever mode the kernel started in."""
+    set_control(core, first, last, (initial_bits(core) & ~FLOATS_OVERFLOW) >> first)

@@ -153,9 +153,14 @@ template <bool isAIVOnly, const SyncAllConfig& config> void SyncAll(UTUTIL_SITE)
     if (config.triggerPipe != PIPE_ALL || config.waitPipe != PIPE_ALL) ututil::call(site, "Refused", "SyncAll of single pipes");
     SyncAll<isAIVOnly>(site);
 }
+UTUTIL_OFFER(AscendC, BroadCastVecToMM)
+template <typename T, typename U>
+void BroadCastVecToMM(const LocalTensor<T>& dst, const LocalTensor<U>& src, int32_t count, uint8_t length, uint8_t srcGap, uint8_t dstGap, UTUTIL_SITE) {
+    ututil::call(site, "BroadCastVecToMM", dst, src, count, length, srcGap, dstGap);
+}
 UTUTIL_OFFER(AscendC, SetLoadDataBoundary)
 inline void SetLoadDataBoundary(uint32_t bytes, UTUTIL_SITE) {
-    if (bytes) ututil::call(site, "Refused", "SetLoadDataBoundary of other than 0");
+    ututil::call(site, "SetLoadDataBoundary", bytes);
 }
 
 #if __NPU_ARCH__ == 3510

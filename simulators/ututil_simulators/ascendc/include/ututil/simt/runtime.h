@@ -30,6 +30,7 @@ void launch(dim3 threads, void (*body)(void*), void* context, const uint64_t* po
 // For a whole SIMT kernel: has each thread call the entry. False if the caller is to call it itself.
 bool enter_with_threads(void** arguments);
 void bounded_by(uint32_t threads, bool is_entry);
+bool in_thread();
 void barrier();
 void fence(Kind kind);
 // Returns once the lanes that take this path have all come. `needed` names lanes that must be among them.

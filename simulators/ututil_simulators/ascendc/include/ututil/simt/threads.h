@@ -141,8 +141,13 @@ inline void* __cvta_global_to_generic(size_t address) { return reinterpret_cast<
 inline void* __cvta_local_to_generic(size_t address) { return reinterpret_cast<void*>(address); }
 
 // The C spelling, the C++ spelling and the compiler's own.
+// Outside a thread they are the scalar unit's.
+#define UTUTIL_IF_SCALAR(name, ...)                                                                           \
+    if constexpr (std::is_arithmetic_v<T>) if (!ututil::simt::in_thread())                                    \
+        return ututil::call<T>({"", 0}, "asc_atomic_" #name, ututil::global_as<T>(const_cast<T*>(address)), __VA_ARGS__);
 #define UTUTIL_ATOMIC(name, Name, kind, result)                                                               \
     template <typename T> T asc_atomic_##name(volatile T* address, ututil::Plain<T> value) {                  \
+        UTUTIL_IF_SCALAR(name, value)                                                                         \
         constexpr auto as = ututil::simt::kind;                                                               \
         return ututil::simt::atomic(address, [&](T old) -> T { return result; }, as, as == ututil::simt::EXCHANGE); \
     }                                                                                                         \
@@ -162,6 +167,7 @@ UTUTIL_ATOMIC(or, Or, COMPARE, old | value)
 UTUTIL_ATOMIC(xor, Xor, UPDATE, old ^ value)
 #undef UTUTIL_ATOMIC
 template <typename T> T asc_atomic_cas(volatile T* address, ututil::Plain<T> expected, ututil::Plain<T> value) {
+    UTUTIL_IF_SCALAR(cas, expected, value)
     using ututil::simt::to_word;
     return ututil::simt::atomic(address, [&](T old) { return to_word(old) == to_word(expected) ? value : old; }, ututil::simt::COMPARE, true);
 }

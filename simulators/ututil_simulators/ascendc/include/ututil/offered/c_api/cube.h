@@ -1,15 +1,6 @@
 // The C API's cube calls. A pointer does not say which memory it is in, so each parameter's place does.
 #pragma once
 
-UTUTIL_OFFER(ututil, on_chip in_gm chip_offset refuse_if)
-// An address is an offset, or else counts from asc_get_phy_buf_addr(0) and may have lost its high bits.
-inline uint32_t chip_offset(uint64_t address) { return address >> 21 ? address - reinterpret_cast<uint64_t>(ub_base()) : address; }
-template <typename T> AscendC::LocalTensor<Pointee<T>> on_chip(AscendC::TPosition position, T* pointer) {
-    return {position, chip_offset(reinterpret_cast<uint64_t>(pointer)), 0};
-}
-template <typename T> auto in_gm(T* pointer) { return global_as<Pointee<T>>(pointer); }
-inline void refuse_if(bool asked, const char* what, Site site) { if (asked) call(site, "Refused", what); }
-#define UTUTIL_AT(POSITION, ...) ututil::on_chip(AscendC::TPosition::POSITION, __VA_ARGS__)
 #define UTUTIL_C_OF(name, parameters, ...) UTUTIL_C_CALL(name, (typename T), parameters, __VA_ARGS__)
 #define UTUTIL_C_UNTYPED(name, parameters, ...) UTUTIL_C_CALL(name, (typename = void), parameters, __VA_ARGS__)
 #define UTUTIL_C_FIELD(bits, index) uint16_t((bits) >> 16 * (index))
@@ -49,6 +40,7 @@ UTUTIL_C_PLAIN(asc_set_l13d_rpt, (const asc_load3d_v2_config& how,),
 // The chip takes the lowest field as the width, whatever the union calls it.
 UTUTIL_C_PLAIN(asc_set_l13d_fmatrix, (const asc_l13d_fmatrix_config& map,),
                AscendC::Load3DSetFMatrixCal(UTUTIL_C_FIELD(map.config, 1), UTUTIL_C_FIELD(map.config, 0), &map.padding_left_size, site))
+UTUTIL_C_PLAIN(asc_set_l13d_size, (uint64_t bytes,), AscendC::SetLoadDataBoundary(bytes, site))
 UTUTIL_OFFER(, asc_set_l13d_padding)
 template <typename T> void asc_set_l13d_padding(T value) {
     uint64_t bits = AscendC::GetScalarBitcodeValue(value);
@@ -121,9 +113,9 @@ UTUTIL_C_OF(asc_copy_gm2l1_nd2nz, (T* dst, const T* src, ututil::U16 count, utut
 UTUTIL_C_FILL(asc_fill_l0a, A2) UTUTIL_C_FILL(asc_fill_l0b, B2)
 
 #define UTUTIL_C_FRACTALS(name, POSITION, from)                                                                                     \
-    UTUTIL_C_OF(name, (T* dst, const T* src, ututil::U16 start, ututil::U8 repeats, ututil::U16 stride, ututil::U16 gap),           \
-                if constexpr (std::is_void_v<T>) name((void*)dst, (const void*)src, start, repeats, stride, gap, site);             \
-                else AscendC::LoadData(UTUTIL_AT(POSITION, dst), from, AscendC::LoadData2DParams(start, repeats, stride, 0, gap, false, 0), site))
+    UTUTIL_C_CALL(name, (typename T, typename = std::enable_if_t<!std::is_void_v<T>>),                                              \
+                  (T* dst, const T* src, ututil::U16 start, ututil::U8 repeats, ututil::U16 stride, ututil::U16 gap),               \
+                  AscendC::LoadData(UTUTIL_AT(POSITION, dst), from, AscendC::LoadData2DParams(start, repeats, stride, 0, gap, false, 0), site))
 UTUTIL_C_FRACTALS(asc_copy_gm2l0a, A2, ututil::in_gm(src)) UTUTIL_C_FRACTALS(asc_copy_gm2l0b, B2, ututil::in_gm(src))
 UTUTIL_C_FRACTALS(asc_copy_l12l0a, A2, UTUTIL_AT(A1, src)) UTUTIL_C_FRACTALS(asc_copy_l12l0b, B2, UTUTIL_AT(B1, src))
 UTUTIL_C_FRACTALS(asc_copy_gm2l1, A1, ututil::in_gm(src))
