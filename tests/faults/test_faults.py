@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 import pytest
 
+from tests.advice.following import advice_above
 from tests.emulator.harness import run_file
 from ututil_dumps.base.findings import Kind
 
@@ -20,16 +21,20 @@ class Faulty(NamedTuple):
     options: dict[str, int]
     marks: list[tuple[str, str, int]]  # severity, kind and line
     other_lines: list[int]
+    advice: str | None  # which its twin follows
 
 
 def read_suite():
     kernels = []
     for header in re.findall(r'#include "(\w+\.h)"', SUITE.read_text())[1:]:
         path = SUITE.with_name(header)
-        for number, line in enumerate(path.read_text().splitlines(), 1):
+        lines = path.read_text().splitlines()
+        for number, line in enumerate(lines, 1):
             if start := re.match(r"KERNEL\((\w+)", line):
                 options = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", line)}
-                kernels.append(Faulty(start[1], len(kernels), path, options, [], []))
+                kernels.append(
+                    Faulty(start[1], len(kernels), path, options, [], [], advice_above(lines, number))
+                )
             elif mark := re.search(r"// (error|warning): ([\w-]+)$", line):
                 kernels[-1].marks.append((mark[1], mark[2], number))
             elif line.endswith("// other"):
@@ -64,6 +69,7 @@ def test_the_fault_is_found_at_its_line_and_nothing_else_fails(tmp_path, kernel)
     assert {(each.severity, Path(each.file), each.line) for each in found} == {(severity, kernel.file, line)}
     assert found[0].kind == kind
     assert all(each.fix for each in found)
+    assert kernel.advice in (None, found[0].fix)
     if kernel.other_lines:
         assert [each.other.line for each in found] == kernel.other_lines
 

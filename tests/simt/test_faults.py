@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.advice.following import advice_above
 from ututil_simulators.chips import find_chip
 from ututil_simulators.device.device import Device
 from ututil_simulators.launch import Kernel, Launch, Tensor
@@ -20,6 +21,7 @@ class Faulty:
     name: str
     number: int
     options: dict[str, str]
+    advice: str | None  # which its twin follows
     mark: tuple[str, str, int] = ("", "", 0)  # severity, kind and line
     other_lines: list[int] = field(default_factory=list)
 
@@ -30,7 +32,11 @@ def read_suite():
     named = {line.rpartition("// ")[2]: number for number, line in enumerate(lines, 1)}
     for number, line in enumerate(lines, 1):
         if head := re.match(r"THREADS\((\w+)", line):
-            kernels.append(Faulty(head[1], len(kernels), dict(re.findall(r"(\w+)=(\w+)", line))))
+            kernels.append(
+                Faulty(
+                    head[1], len(kernels), dict(re.findall(r"(\w+)=(\w+)", line)), advice_above(lines, number)
+                )
+            )
         if mark := re.search(r"// (error|warning): ([\w-]+)$", line):
             kernels[-1].mark = mark[1], mark[2], named.get(kernels[-1].options.get("at"), number)
         elif line.endswith("// other"):
@@ -66,7 +72,7 @@ def test_the_fault_is_found_at_its_line(run, kernel):
     found = [each for each in result.findings if each.severity == severity]
     assert (found[0].kind, found[0].line) == (kind, line)
     assert {each.line for each in result.findings if each.severity == "error"} <= {line}
-    assert found[0].fix
+    assert found[0].fix and kernel.advice in (None, found[0].fix)
     if severity == "warning":
         assert np.array_equal(result.outputs["z"], 2 * x)
     if kernel.other_lines:

@@ -140,6 +140,7 @@ again:
     Take(job);
 }
 
+// advice: Call DataCacheCleanAndInvalid before the load, in every turn of the loop.
 KERNEL(polling_through_the_cache, cores=2) {
     GlobalTensor<int32_t> flag = ClearedFlag(job);
     if (job.core == 0) return Hand(job, flag);
