@@ -21,6 +21,7 @@ from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Picked, Strided
 from ututil_simulators.emulator.machine.turns import Move, attributes_but
+from ututil_simulators.launch import flatten
 
 _LINE = 64
 _KEPT_LINES = 256  # a load of a line is taken to miss once this many others have been used since
@@ -92,6 +93,13 @@ class ScalarCacheCheck(Listener):
         self._carried: dict[Memory, History] = {}
         # Neighbours reach the line between two long shares at very different times, which devices bear out.
         self._long_shares: set[tuple[Memory, CoreId]] = set()
+        # A write to one of these is a finding of its own. The other inputs are state or scratch space.
+        self._only_read = frozenset(
+            machine.gm.tensors[each.name]
+            for each in flatten(machine.launch.inputs)
+            if machine.gm.tensors[each.name].role == "input" and not each.is_state
+            if (data := machine.gm.bytes_of(each))[:4096].any() or data.any()
+        )
 
     def steady_state(self) -> object:
         return attributes_but(self, "_caches", "_carried")
@@ -116,8 +124,8 @@ class ScalarCacheCheck(Listener):
         if memory.space != "GM":
             return
         for event, operand, written, _ in scalar_groups(core, accesses):
-            if not written and memory.role == "input" and memory not in self._caches:
-                continue  # nearly always only read
+            if not written and memory in self._only_read and memory not in self._caches:
+                continue
             caches = self._caches.setdefault(memory, {})
             cache = caches.get(core) or caches.setdefault(core, _Cache(core, memory))
             if written:

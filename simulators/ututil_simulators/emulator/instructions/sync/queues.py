@@ -10,6 +10,7 @@ from ututil_simulators.emulator.machine.buffers import Allocator, Queue, SingleB
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.event_ids import LOCKS, USERS_LOCKS, EventIds, Pipes
 from ututil_simulators.emulator.machine.events import Fault, Site
+from ututil_simulators.emulator.machine.modes import StackUse
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import SPACES, Buffer, LocalTensor
@@ -146,6 +147,8 @@ def new_single(core: Core, position: str = "VECCALC") -> SingleBuffer:
 
 @instruction("TPipe.InitBuffer", rest="[count] length")
 def init_buffer(core: Core, pipe: Allocator, owner: Queue | SingleBuffer, *sizes: int) -> bool:
+    if pipe.stretch is None:
+        core.state(StackUse).start = None
     if isinstance(owner, SingleBuffer):
         (length,) = sizes
         owner.buffer = pipe.take(core, owner.position, length, queued=False)
@@ -414,4 +417,6 @@ def pop_stack_buffer(core: Core, dtype: Any, position: str = "VECCALC") -> Local
     """All the memory that TPipe has not handed out."""
     memory = core.memory(SPACES[position])
     used = core.state(Allocator).used.get(memory.space, 0)
+    if memory.space == "UB":
+        core.state(StackUse).start = used
     return LocalTensor(memory, used, np.dtype(dtype), usable_size(core, memory) - used, str(position), None)

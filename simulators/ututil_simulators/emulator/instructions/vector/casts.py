@@ -1,6 +1,6 @@
 """Cast, and the arithmetic that ends in one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,6 +27,7 @@ from ututil_simulators.emulator.machine.lanes import (
 )
 from ututil_simulators.emulator.machine.modes import Mode
 from ututil_simulators.emulator.machine.registry import api_enum, instruction
+from ututil_simulators.emulator.machine.rules import Wait
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics import small_floats
 from ututil_simulators.emulator.numerics.lanewise import HALF, Compute, relu, with_overflow_mode
@@ -104,6 +105,14 @@ def _dequantise(core: Core) -> Compute:
     like=_CAST,
     types={family: " ".join(pairs) for family, pairs in _ROUNDINGS.items()},
     roundings=_ROUNDINGS,
+    waits=(
+        Wait(
+            "S",
+            "V",
+            before=True,
+            when=lambda call: call.chip.masks_pass_through_ub and isinstance(call["mask"], Sequence),
+        ),
+    ),
 )
 def cast(core: Core, dst: Tensor, src: Tensor, mode: str, *extent: Any, isSetMask: bool = True) -> None:
     require_rounding(core, dst.dtype, mode)
