@@ -11,7 +11,7 @@ from ututil_simulators.toolchain.compiler import find_compiler
 
 SOURCE = """
 float plain = 1;
-__BLOCK_LOCAL__ float own;
+__BLOCK_LOCAL__ float own, given = 3;
 __aicore__ inline float Twice(float value) { if (value > 0) return 2 * value; }
 template <int count> __aicore__ inline void WithArray() {
     volatile float values[count];
@@ -19,7 +19,8 @@ template <int count> __aicore__ inline void WithArray() {
 }
 __global__ __vector__ void kernel(GM_ADDR z, int32_t fault) {
     __gm__ float* result = (__gm__ float*)z + 16 * GetBlockIdx();
-    own = GetBlockIdx();
+    plain += own + given - 3;
+    own = given = GetBlockIdx() + 5;
     if (fault != 1 || GetBlockIdx() == 0) plain += 1;
     if (fault == 2) plain = Twice(-1);
     fault == 3 ? WithArray<100000>() : fault == 5 ? WithArray<9000>() : WithArray<7500>();

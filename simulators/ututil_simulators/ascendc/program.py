@@ -68,6 +68,7 @@ class CppProgram:
         reviews = [each.review for each in built.values()] if launch.checks else []
         self._refused = findings_of(reviews, launch.chip)
         self._variables = {unit: Variables(each.stacks, scan(unit)) for unit, each in self._libraries.items()}
+        self.has_globals = any(each.has_globals for each in self._variables.values())
         slots = next(iter(self._libraries.values())).describe()
         kinds = [slots[index][""].kind == "pointer" for index in sorted(slots.keys() - {TILING})]
         if kinds != [parameter.is_pointer for parameter in entry.parameters]:

@@ -2,6 +2,7 @@
 // that NumPy shares, and turns a crash into a return value.
 //
 // Kernels are compiled with sanitizers only for their instrumentation. The hooks are the ones below.
+#include <link.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stddef.h>
@@ -313,8 +314,28 @@ EXPORT void ututil_interrupt() {
     arena_start = 0, arena_size = UINT64_MAX;
 }
 
+extern "C" char* __tls_get_addr(const size_t* module_and_offset);
+
+// A thread runs one core after another, and each must find this library's thread_local variables as new.
+static int renew_thread_locals(dl_phdr_info* library, size_t, void*) {
+    const ElfW(Phdr)* locals = nullptr;
+    bool is_this = false;
+    for (auto* part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; part++) {
+        uint64_t offset = reinterpret_cast<uint64_t>(&awake) - library->dlpi_addr - part->p_vaddr;
+        is_this |= part->p_type == PT_LOAD && offset < part->p_memsz;
+        if (part->p_type == PT_TLS) locals = part;
+    }
+    if (!is_this) return 0;
+    const size_t start[] = {library->dlpi_tls_modid, 0};
+    char* block = __tls_get_addr(start);
+    fill(block, 0, locals->p_memsz);
+    move(block, reinterpret_cast<void*>(library->dlpi_addr + locals->p_vaddr), locals->p_filesz);
+    return 1;
+}
+
 // Runs one core. Returns 0, -1 if the machine stopped it, or the number of the signal that killed it.
 EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t start, uint64_t size) {
+    dl_iterate_phdr(renew_thread_locals, nullptr);
     alignas(16) char spare[1 << 16];  // for the handler, should the kernel overflow its stack
     stack_t stack = {}, earlier_stack;
     stack.ss_sp = spare, stack.ss_size = sizeof spare;

@@ -41,10 +41,12 @@ class Variables:
 
     def __init__(self, stacks: Stacks, scan: Scan) -> None:
         self._stacks = stacks
+        users = [each for each in stacks.variables() if not _OURS.search(each[0])]
+        self.has_globals = bool(users)
         self._globals = [
             _Global(name, address, ctypes.string_at(address, size))
-            for symbol, address, size in stacks.variables()
-            if not _OURS.search(symbol) and (name := _plain_global(symbol, scan.code))
+            for symbol, address, size in users
+            if (name := _plain_global(symbol, scan.code))
         ]
         self._left: dict[_Global, tuple[str, bytes]] = {}  # by the first core that ended
 

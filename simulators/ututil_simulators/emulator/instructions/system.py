@@ -52,6 +52,7 @@ def get_sub_block_count(core: Core) -> int:
 @instruction("GetSystemCycle")
 def get_system_cycle(core: Core) -> int:
     """It rises as a clock does, but counts instructions: the emulator has no time."""
+    core.machine.has_told_time = True
     return core.machine.tick
 
 

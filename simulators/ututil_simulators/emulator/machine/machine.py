@@ -1,5 +1,6 @@
 """One launch: the memories that cores share, the listeners, and the run from start to end."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -21,6 +22,7 @@ class Program(Protocol):
 
     entry_site: Site
     tiling: bytes  # what the kernel finds behind its tiling pointer
+    has_globals: bool  # through which its cores might reach each other unheard
 
     def core_ids(self, block: int) -> Sequence[CoreId]:
         """The cores of one block."""
@@ -41,10 +43,18 @@ class Hooks:
         self.listen([])
 
     def listen(self, listeners: Sequence[Listener]) -> None:
-        for name, default in vars(Listener).items():
+        for name in vars(Listener):
             if name.startswith("on_"):
-                overriding = [each for each in listeners if getattr(type(each), name) is not default]
-                setattr(self, name, [getattr(each, name) for each in overriding])
+                setattr(self, name, [])
+        for listener in listeners:
+            for name in _hooks_of(type(listener)):
+                getattr(self, name).append(getattr(listener, name))
+
+
+@functools.cache
+def _hooks_of(kind: type[Listener]) -> list[str]:
+    hooks = {name: default for name, default in vars(Listener).items() if name.startswith("on_")}
+    return [name for name, default in hooks.items() if getattr(kind, name) is not default]
 
 
 class Machine:
@@ -66,6 +76,7 @@ class Machine:
         self.running: dict[int, list[Core]] = {}  # the cores of each block, until all of them have ended
         self.ssbufs: dict[int, Memory] = {}  # of those blocks, if they have both kinds of core
         self.tick = 0
+        self.has_told_time = False  # so a value may depend on how much other cores have done
         self._last_tick = MAX_INSTRUCTIONS
         self._states: dict[type, Any] = {}
 

@@ -1,14 +1,14 @@
 """Runs cores one at a time, in a fixed order. A core that must wait hands over to the next.
 
-Each core has a thread, because a C++ kernel cannot be suspended any other way; only one is ever awake.
+Each living core has a thread, because a C++ kernel cannot be suspended any other way; only one is ever awake.
 """
 
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -52,11 +52,23 @@ def _held_lock() -> threading.Lock:
     return lock
 
 
+class _Runner:
+    """A thread, which runs one core after another. Starting it costs as much as a small core."""
+
+    def __init__(self, live: Callable[["_Runner"], None]) -> None:
+        self.task: _Task | None = None
+        self.turn = _held_lock()
+        self.thread = threading.Thread(target=live, args=(self,), daemon=True)
+        try:
+            self.thread.start()
+        except RuntimeError:
+            raise MemoryError("the system allows no further thread, and each core needs one") from None
+
+
 @dataclass(eq=False)
 class _Task:
     core: Core
-    turn: threading.Lock = field(default_factory=_held_lock)
-    thread: threading.Thread | None = None
+    runner: _Runner | None = None
     ready: Callable[[], bool] = lambda: True
     waiting_for: Callable[[], str] = lambda: ""
     done: bool = False
@@ -67,8 +79,11 @@ class Scheduler:
         self._run_kernel = run_kernel
         self.deadline: float | None = None  # by time.monotonic
         self.on_pulse: Callable[[Core], None] = lambda running: None  # twice a second, in the caller's thread
+        # Before a block's cores get their turn. Blocks take turns in rounds, each in a slot of its own.
+        self.on_visit: Callable[[int], None] = lambda block: None
         self._next_pulse = time.monotonic() + _PULSE
         self._tasks: dict[Core, _Task] = {}
+        self._idle: list[_Runner] = []
         self._yielded = _held_lock()
         self.hand_back: Callable[[], None] = self._yielded.release  # when a core waits or ends
         self._stopping = False
@@ -88,6 +103,8 @@ class Scheduler:
                     if waiting and all(task.done for task in tasks):
                         tasks[:] = [_Task(core) for core in start_block(waiting.popleft())]
                         self._tasks |= {task.core: task for task in tasks}
+                    if not all(task.done for task in tasks):
+                        self.on_visit(tasks[0].core.core_id.block)
                     for task in tasks:
                         if not task.done and task.ready():
                             self._resume(task)
@@ -100,18 +117,29 @@ class Scheduler:
                     self._fail(next(iter(self._tasks)), self._deadlock(len(waiting), at_once))
         except Exception:
             self._stopping = True
-            for task in [task for task in self._tasks.values() if task.thread]:
+            for task in [task for task in self._tasks.values() if task.runner]:
                 self._resume(task)
             raise
+        finally:
+            while self._idle:
+                runner = self._idle.pop()
+                runner.turn.release()
+                runner.thread.join()
 
     def block(self, core: Core, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
         task = self._tasks[core]
         task.ready, task.waiting_for = ready, waiting_for
+        assert task.runner
         with core.state(Suspension).around():
             self.hand_back()
-            task.turn.acquire()
+            task.runner.turn.acquire()
             if self._stopping:
                 raise Stopped
+
+    def can_go_on(self, block: int) -> bool:
+        """False if all its cores that have not ended wait for something."""
+        own = [task for task in self._tasks.values() if task.core.core_id.block == block]
+        return not own or any(task.ready() for task in own)
 
     def _time_left(self) -> float:
         """As a lock's timeout, where -1 is for ever."""
@@ -127,21 +155,24 @@ class Scheduler:
         return _PULSE if self.deadline is None else min(self._time_left(), _PULSE)
 
     def _resume(self, task: _Task) -> None:
-        if task.thread is None:
-            thread = threading.Thread(target=self._live, args=(task,), daemon=True)
-            try:
-                thread.start()
-            except RuntimeError:
-                raise MemoryError("the system allows no further thread, and each core needs one") from None
-            task.thread = thread
-        else:
-            task.turn.release()
+        if task.runner is None:
+            # Past the deadline, an idle thread may have an interruption on its way.
+            task.runner = self._idle.pop() if self._idle and self._time_left() else _Runner(self._serve)
+            task.runner.task = task
+        runner = task.runner
+        runner.turn.release()
         while not self._yielded.acquire(timeout=-1 if self._stopping else self._pulse(task) or _RETRY):
             if not self._time_left():
-                task.core.state(Interruption).attempt(task.thread.ident or 0)
+                task.core.state(Interruption).attempt(runner.thread.ident or 0)
         if task.done:
-            task.thread.join()
+            runner.task = None
+            self._idle.append(runner)
             del self._tasks[task.core]
+
+    def _serve(self, runner: _Runner) -> None:
+        with suppress(BaseException):  # an interruption that came too late for its core
+            while runner.turn.acquire() and runner.task:
+                self._live(runner.task)
 
     def _live(self, task: _Task) -> None:
         set_running_core(task.core)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
 
 PIPE_NAMES = {"S": "SCALAR", "V": "VEC", "M": "CUBE", "FIX": "FIXP"}
-_FIRST_PC = 0x1000_0000
+FIRST_PC, PC_STEP = 0x1000_0000, 4
 QUEUE_FLAGS = 8  # flags that queues set are numbered past the ones a kernel can name
 _WORTH_DIGITS = 64  # lines in a batch, from which putting in digits is faster than formatting
 MAX_DUMP_BYTES = 512 << 20  # of one launch; an endless loop would otherwise fill the disk
@@ -66,6 +66,11 @@ class TraceWriter(Listener):
         return [
             SourceLine(pc, site.file, site.line, text(site), site.callers) for site, pc in self._pcs.items()
         ]
+
+    @property
+    def site_count(self) -> int:
+        """How many of the `sources` it has met so far."""
+        return len(self._pcs)
 
     def on_core_start(self, core: Core) -> None:
         self._logs[core] = CoreLog(self._dump_dir, core.core_id.label)
@@ -241,7 +246,7 @@ class TraceWriter(Listener):
         self._line(core, core.site, pipe, "WAIT_FLAG_DEV", awaited)
 
     def _pc(self, site: Site) -> int:
-        return self._pcs.get(site) or self._pcs.setdefault(site, _FIRST_PC + 4 * len(self._pcs))
+        return self._pcs.get(site) or self._pcs.setdefault(site, FIRST_PC + PC_STEP * len(self._pcs))
 
     def _new_head(self, site: Site, pipe: str, name: str) -> str:
         name = name.replace("::", "_")  # a dump's instruction names are single words

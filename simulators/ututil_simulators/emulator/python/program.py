@@ -47,6 +47,8 @@ class PythonProgram:
     Parameters named `workspace` and `tiling` get those, the tiling with its fields as attributes.
     """
 
+    has_globals = True  # all of Python
+
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._path = launch.kernel.path.absolute()
