@@ -84,6 +84,7 @@ TEST(Kernel, inside) { EXPECT_EQ(*Launch(4096), 15); }
 TEST(Kernel, silent) { Launch(4096); }
 TEST(Kernel, blind) { EXPECT_NE(Launch(4096), nullptr); }
 TEST(Kernel, idle) { Launch(4096), system("python3 ../../../../add/tests/ut/op_kernel/data/check.py"); }
+TEST(Kernel, index) { static char is_15[16]; is_15[15] = 1; EXPECT_TRUE(is_15[(long)*Launch(4096)]); }
 TEST(Kernel, short_output) { Launch(2048); }
 TEST(Kernel, script) {
     Launch(4096);
@@ -145,6 +146,7 @@ def test_kernel_tests_are_checked_and_compared(ututil, repository):
     assert {name: each["status"] for name, each in found.items()} == {
         "Kernel.right": "passed",
         "Kernel.inside": "passed",
+        "Kernel.index": "passed",
         "Kernel.silent": "not compared",
         "Kernel.blind": "not compared",
         "Kernel.idle": "not compared",

@@ -140,6 +140,14 @@ def test_cases_are_inferred_from_a_lone_script(project):
     assert "inferred from gen_data.py 1" in case.notes[0]
 
 
+def test_a_script_that_needs_arguments_and_that_nothing_calls_is_skipped(project):
+    project.write("op/op_kernel/op.cpp", "__global__ void f(GM_ADDR x, GM_ADDR y, GM_ADDR z) {}")
+    (optional,) = project.load(project.write("op/tests/gen_data.py", SCRIPT))
+    (needy,) = project.load(project.write("op/tests/gen_data.py", SCRIPT.replace("sys.argv[1:]", "True")))
+    assert not optional.skip
+    assert "takes arguments, but no file near it calls it with any" in needy.skip
+
+
 def test_order_lets_an_entry_take_its_output_first(project):
     project.write(
         "moved.py", "from ututil import ascendc as ac\ndef moved(z, x):\n    z.SetValue(0, x.GetValue(0))\n"

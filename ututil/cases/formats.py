@@ -26,6 +26,8 @@ class CaseFormat(msgspec.Struct, frozen=True):
     resembles: Callable[[Path], bool] = lambda path: False
     # Its cases are guesses, which give way to written cases for the same kernel.
     is_inferred: bool = False
+    # Its cases may compare nothing, so they stand in for no guesses.
+    is_program: bool = False
 
     def finds(self, path: Path) -> bool:
         return fnmatchcase(path.name.lower(), self.searched) and self.has_cases(path)
@@ -169,7 +171,12 @@ FORMATS = (
         is_inferred=True,
     ),
     CaseFormat(
-        "gtest .cpp", "ututil.cases.gtests", searched="test_*.cpp", named="test_*.cpp", has_cases=_is_gtest
+        "gtest .cpp",
+        "ututil.cases.gtests",
+        searched="test_*.cpp",
+        named="test_*.cpp",
+        has_cases=_is_gtest,
+        is_program=True,
     ),
     CaseFormat(
         "test_*_impl.py",
@@ -194,6 +201,7 @@ FORMATS = (
         searched="test_aclnn_*.cpp",
         named="test_aclnn_*.cpp",
         has_cases=_until_saved(has_main),  # the gtests of op_api/ have such names too
+        is_program=True,
     ),
     CaseFormat(
         f"{SETTINGS_NAME} with [[case]]",

@@ -78,6 +78,15 @@ def _argument_lists(script: Path, texts: list[str]) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(arguments for arguments in lists if arguments)) or [()]
 
 
+def _lacks_arguments(script: Path) -> str | None:
+    """Operators keep scripts that no test calls any longer."""
+    text = re.sub(r"#.*", "", script.read_text(errors="replace"))
+    indexes = re.findall(r"\bsys\.argv\b(\[[1-9]\])?", text)
+    if indexes and all(indexes) and "try:" not in text:
+        return f"{script} takes arguments, but no file near it calls it with any. {_ADVICE}"
+    return None
+
+
 def _parameters(kernel: Path | None) -> list[str]:
     """The names of the entry's tensor parameters."""
     entry = _ENTRY.search(_text(kernel)) if kernel and kernel.is_file() else None
@@ -220,6 +229,7 @@ def _inferred(path: Path, settings: Settings) -> list[Case]:
             kernel=kernel,
             block_dim=min(counts) if len(counts) == 1 and not has_host else None,
             prepare=partial(_prepare, script),
+            skip=None if arguments else _lacks_arguments(path),
             sources=[*script.files(), *neighbours],
         )
         cases.append(case)

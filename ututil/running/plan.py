@@ -11,7 +11,7 @@ from pathlib import Path
 
 import anyio
 
-from ututil.cases.discovery import Found, LeftOut, distinct_names, is_inferred, search
+from ututil.cases.discovery import Found, LeftOut, distinct_names, is_inferred, named_format, search
 from ututil.cases.formats import format_labels
 from ututil.results import CaseResult
 from ututil.running.calls import tasks
@@ -112,14 +112,15 @@ def _cases_of(listings: Listings, files: Iterable[Path]) -> list[Listed]:
 
 def _prefer_written(listings: Listings, named: Sequence[Path]) -> None:
     """Inferred cases give way to written ones for the same kernel, unless the user has named their file."""
-    written = _cases_of(listings, (file for file in listings if not is_inferred(file)))
-    # A gtest or an aclnn example may compare nothing, so it stands in for no other case.
-    written = [case for case in written if case.file.suffix.lower() != ".cpp"]
+    formats = {file: named_format(file) for file in listings}
+    written = _cases_of(
+        listings, (file for file, its in formats.items() if not (its.is_inferred or its.is_program))
+    )
     used = {file for case in written for file in case.reads}
     tested = {case.kernel: case.file for case in written if case.kernel and not case.skip}
     certain = {case.kernel for case in written if not case.skip and not case.may_be_skipped}
     operators = {_operator_folder(kernel): file for kernel, file in tested.items()}
-    for file in [file for file in listings if is_inferred(file) and file not in named]:
+    for file in [file for file in listings if formats[file].is_inferred and file not in named]:
         listing, real = listings[file], file.resolve()
         if real in used:
             del listings[file]

@@ -30,7 +30,6 @@ from ututil_simulators.runtime.streams import Streams, Task, Use
 # Far from where the system puts anything, so that the program can keep the same addresses unmapped.
 _DEVICE_ADDRESSES = range(0x1240_0000_0000, 0x4000_0000_0000, ADDRESS_SPACE)
 _BYTE = np.dtype(np.uint8)
-_SPOILT = 0x5B  # large but finite in every dtype, since a test such as `fabs(a - b) > limit` accepts a NaN
 
 
 @dataclass
@@ -87,15 +86,15 @@ class Runtime:
         *,
         listeners: Sequence[Callable[[Machine], Listener]] = (),
         deadline: float | None = None,
-        spoil: Sequence[Effect] | None = None,
+        spoil: tuple[Sequence[Effect], int] | None = None,
         **launch_options: Any,
     ) -> None:
         """`launch_options` are fields of every `Launch`.
 
-        With `spoil`, the `effects` of an earlier run, no kernel runs, and their outputs get wrong values.
+        `spoil` is an earlier run's `effects` and a byte. No kernel runs then; that fills the outputs.
         """
         self.effects: list[Effect] = []
-        self._spoil = None if spoil is None else iter(spoil)
+        self._spoil = spoil and (iter(spoil[0]), spoil[1])
         self._executable, self._observer, self._listeners = executable, observer, listeners
         self._deadline, self._launch_options = deadline, launch_options
         self._device = _new_device()
@@ -249,9 +248,10 @@ class Runtime:
         return Pointer(known, pointer - block.pointer)
 
     def _run(self, launched: Launched, task: Task, dump_dir: Path | None) -> None:
-        if self._spoil is not None:
-            if effect := next(self._spoil, None):
-                self._spoil_outputs(launched, effect)
+        if self._spoil:
+            effects, byte = self._spoil
+            if effect := next(effects, None):
+                self._spoil_outputs(launched, effect, byte)
             return
         footprints: list[Footprint] = []
 
@@ -281,11 +281,11 @@ class Runtime:
         for finding in launched.result.findings:
             self._blame_host(finding, launched)
 
-    def _spoil_outputs(self, launched: Launched, effect: Effect) -> None:
+    def _spoil_outputs(self, launched: Launched, effect: Effect, byte: int) -> None:
         launched.result = LaunchResult(effect.reported, launched.launch.block_dim)
         for number, use in effect.written.items():
             for block in self._memory.allocated[number : number + 1]:
-                self._device.fill(block.pointer + use.low, use.high - use.low, _SPOILT)
+                self._device.fill(block.pointer + use.low, use.high - use.low, byte)
                 block.is_filled = True
                 launched.written.add(block)
 

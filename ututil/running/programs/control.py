@@ -13,6 +13,9 @@ from ututil_simulators.runtime.memory import Block
 from ututil_simulators.runtime.runtime import Effect, Ending, Launched, Runtime
 
 BLIND = "gives the same verdict when the kernel's outputs are wrong"
+# Large but finite in every dtype, since a test such as `fabs(a - b) > limit` accepts a NaN.
+# Then zeros, for a program that takes a count or an index from its output.
+_BYTES = (0x5B, 0)
 _SPARE_SECONDS = 60  # beyond what the true run took, since wrong values can make a loop endless
 
 
@@ -21,7 +24,16 @@ class Control:
 
     def __init__(self, effects: Sequence[Effect], seconds: float) -> None:
         self._effects, self._seconds = effects, seconds
-        self._errors: list[Finding] = []
+        self._byte, self._is_sound = 0, True
+
+    def notices_wrong_outputs(self, objects: Callable[[], bool]) -> bool:
+        """`objects` calls `run`, and tells whether the program then reports a failure."""
+        for byte in _BYTES:
+            self._byte, self._is_sound = byte, True
+            has_objected = objects()
+            if self._is_sound:
+                return has_objected
+        return False
 
     def run(
         self,
@@ -33,13 +45,12 @@ class Control:
     ) -> Ending:
         progress.note(stage="the program, with wrong outputs", grace=self._seconds + _SPARE_SECONDS + 5)
         deadline = time.monotonic() + self._seconds + _SPARE_SECONDS
-        return kind(executable, self, deadline=deadline, spoil=self._effects).run(argv, cwd, streams)
-
-    def is_sound(self, ending: Ending) -> bool:
-        """Whether it ended by its own decision. A crash on a wrong index compares nothing; an assert does."""
-        if ending.status == -signal.SIGABRT:
-            return True
-        return ending.status is not None and ending.status >= 0 and not self._errors
+        runtime = kind(executable, self, deadline=deadline, spoil=(self._effects, self._byte))
+        ending = runtime.run(argv, cwd, streams)
+        # A crash on a wrong index compares nothing, but a failed assert does.
+        if ending.status is None or ending.status < 0:
+            self._is_sound = ending.status == -signal.SIGABRT
+        return ending
 
     def dump_dir(self, kernel: str) -> None:
         pass
@@ -51,4 +62,6 @@ class Control:
         pass
 
     def on_mistakes(self, findings: list[Finding]) -> None:
-        self._errors += [each for each in findings if each.kind in ("crash", "invalid-argument", "capacity")]
+        self._is_sound &= not any(
+            each.kind in ("invalid-argument", "out-of-bounds", "capacity") for each in findings
+        )

@@ -150,9 +150,9 @@ def _execute(
 def _run(run: ProgramRun, program: TestProgram, suite: Suite, chosen: str) -> str | None:
     """Gives `run` its verdict, or returns why the test is skipped."""
 
-    def notices_wrong_outputs() -> bool:
+    def objects_again() -> bool:
         spoilt, ending, _ = _execute(run.control, program, suite, chosen)
-        return run.control.is_sound(ending) and bool(ending.status or spoilt.failures or _objection(spoilt))
+        return bool(ending.status or spoilt.failures or _objection(spoilt))
 
     report, ending, said = _execute(run, program, suite, chosen)
     if report.has_ended and not report.failures and not any(each.part.launch for each in run.launches):
@@ -160,7 +160,7 @@ def _run(run: ProgramRun, program: TestProgram, suite: Suite, chosen: str) -> st
             return "the build leaves it out, or gives it no parameters"
         if len(report.skips) >= len(report.started):
             return report.skips[0].text or "it skips itself"
-    _judge(run, report, ending, program, _logged(said), notices_wrong_outputs)
+    _judge(run, report, ending, program, _logged(said), objects_again)
     return None
 
 
@@ -193,7 +193,7 @@ def _judge(
     ending: Ending,
     program: TestProgram,
     logged: str,
-    notices_wrong_outputs: Callable[[], bool],
+    objects_again: Callable[[], bool],
 ) -> None:
     last, notes = run.last, run.last.part.notes
     manifest, has_launched = last.folder.manifest, last.part.launch > 0
@@ -217,7 +217,7 @@ def _judge(
         if lacking or not (comparisons or report.assertions):
             what = "every check passed, but the test" if has_launched else "the test ran, but it"
             lack = f"{what} asserts nothing{' after its launch' * has_launched}"
-        elif has_launched and not notices_wrong_outputs():
+        elif has_launched and not run.control.notices_wrong_outputs(objects_again):
             lack = f"every check passed, but the test {BLIND}"
         else:
             lack = ""

@@ -159,11 +159,11 @@ def _run_and_compare(run: ProgramRun, executable: Executable, sample: Sample, wr
         results = sorted(set(cwd.rglob("*.bin")) - earlier)
         return _compare(sample.comparison, written, cwd, results, list(goldens))
 
-    def notices_wrong_outputs() -> bool:
+    def objects_again() -> bool:
         for path in sorted(set(cwd.rglob("*")) - earlier, reverse=True):
             (path.rmdir if path.is_dir() and not path.is_symlink() else path.unlink)()
         ending, said = _execute(run.control, executable, sample, cwd)
-        return run.control.is_sound(ending) and bool(ending.status or objection(said))
+        return bool(ending.status or objection(said))
 
     ending, said = _execute(run, executable, sample, cwd)
     judge = None
@@ -174,7 +174,7 @@ def _run_and_compare(run: ProgramRun, executable: Executable, sample: Sample, wr
         )
     elif (failure := objection(said)) is None:
         name = sample.comparison.path.name if sample.comparison else "the program"
-        if notices_wrong_outputs():
+        if run.control.notices_wrong_outputs(objects_again):
             judge = name
             run.accept(f"compared by {name}")
         else:
