@@ -7,7 +7,6 @@ import pytest
 
 from tests.emulator.harness import CPP_HEADER, errors, launch_of, run_cpp
 from ututil_simulators.device.emulate import emulate
-from ututil_simulators.toolchain.compiler import find_compiler
 
 SOURCE = """
 float plain = 1;
@@ -78,8 +77,6 @@ def test_sync_all_wants_cores_that_are_scheduled_together(launch, tmp_path, toge
 
 
 def test_a_packed_member_may_lie_anywhere_but_a_plain_pointer_may_not(tmp_path):
-    if not find_compiler().is_clang:
-        pytest.skip("g++ does not tell a packed member from a copied struct")
     source = """
     struct __attribute__((packed)) Packed { uint8_t tag; int64_t count; };
     __global__ __aicore__ void kernel(GM_ADDR x, GM_ADDR z) {

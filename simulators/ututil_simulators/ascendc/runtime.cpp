@@ -139,6 +139,12 @@ inline void record_packed(const void* pointer, const Frame& frame, uint32_t size
     for (uint32_t byte = 0; byte < size; ++byte) record_raw(static_cast<const char*>(pointer) + byte, frame, 1, written);
 }
 
+// GCC reports so what has an odd size, or a type that needs less alignment than its size.
+inline void record_range(const void* pointer, const Frame& frame, uint32_t size, bool written) {
+    if (size == 2 || size == 4 || size == 8) return record_packed(pointer, frame, size, written);
+    record_raw(pointer, frame, size, written);
+}
+
 // Of the GetValue or SetValue in progress, where a crash belongs to the kernel's line and not ours.
 volatile uint32_t current_stack;
 
@@ -374,8 +380,8 @@ EXPORT int ututil_run(Machine machine, void** arguments, uint8_t* ub, uint64_t s
 
 extern "C" {
 ACCESS_HOOKS(1) ACCESS_HOOKS(2) ACCESS_HOOKS(4) ACCESS_HOOKS(8) ACCESS_HOOKS(16)
-void __tsan_read_range(void* at, size_t size) { record_raw(at, THIS_FRAME, size, false); }
-void __tsan_write_range(void* at, size_t size) { record_raw(at, THIS_FRAME, size, true); }
+void __tsan_read_range(void* at, size_t size) { record_range(at, THIS_FRAME, size, false); }
+void __tsan_write_range(void* at, size_t size) { record_range(at, THIS_FRAME, size, true); }
 // Compilers copy structs through either set of names. These definitions are private to the kernel's library.
 COPY_HOOK(__tsan_memcpy) COPY_HOOK(__tsan_memmove) FILL_HOOK(__tsan_memset)
 COPY_HOOK(memcpy) COPY_HOOK(memmove) FILL_HOOK(memset)
