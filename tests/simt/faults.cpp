@@ -273,6 +273,14 @@ THREADS(all_lanes_spin_for_one_lock) {  // cores=2
     }
     z[i] = 2 * x[i];
 }
+THREADS(clears_a_lock_that_it_does_not_hold) {  // cores=2
+    OWN(g);
+    __gm__ volatile int* lock = count;
+    if (t == 0 && faulty && !i) *lock = 0;  // other
+    if (t == 0 && !(faulty && !i)) while (asc_atomic_cas(count, 0, 1)) {}  // error: core-race
+    if (t == 0 && !faulty) *lock = 0;
+    z[i] = 2 * x[i];
+}
 THREADS(rereads_a_cached_value) {  // cores=2
     OWN(g);
     if (i == 0) await(count), count[32] = 2, announce(count + 1);  // other

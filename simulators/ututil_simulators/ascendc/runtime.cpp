@@ -73,7 +73,7 @@ inline bool has_threads();
 inline bool call_for_thread(int length);
 inline void record_for_thread(const void* pointer, uint32_t stack, uint32_t size, bool written);
 // While they are parked, the scalar code gives them their turns.
-void share_time_at_access(bool written);
+void share_time_at_access(const void* pointer, bool written);
 void share_time_at_call();
 void finish_threads();
 
@@ -118,7 +118,7 @@ inline void record(const void* pointer, uint32_t stack, uint32_t size, int buffe
     if (!is_shared(pointer) || !size) return;
     stop_if_interrupted(stack);
     if (has_threads()) return record_for_thread(pointer, stack, size, written);
-    if (awake && awake->parked) share_time_at_access(written);
+    if (awake && awake->parked) share_time_at_access(pointer, written);
     if (machine_is_behind()) call_machine(CATCH_UP);
     hand_over_registers();
     if (accesses == LOG_ENTRIES) call_machine(0);

@@ -33,11 +33,9 @@ void give_turn(Team* self, bool may_park) {
     if (outcome == 0) {
         bool was_parked = core->parked;
         team = self, core->parked = nullptr, log->batch.running = -1;
-        if (was_parked) {
-            // The scalar code passes on what any of them has done, and its work cannot be undone for a trial.
-            note(0, self->stack, 0, BARRIER, 0), log->stores = MOST_STORES + 1;
-            tell(self->stack, "Simt.Resume");
-        }
+        if (was_parked) log->stores = MOST_STORES + 1;  // what happened meanwhile cannot be undone for a trial
+        // The scalar code may have passed on what any of them has done.
+        if (self->has_news) note(0, self->stack, 0, BARRIER, 0), tell(self->stack, "Simt.Resume");
         bool has_ended = run_threads(may_park);
         flush();
         if (has_ended) tell(self->stack, "Simt.End"), self->next_idle = idle_teams, idle_teams = self;
@@ -195,12 +193,15 @@ inline void record_for_thread(const void* pointer, uint32_t stack, uint32_t size
 
 void finish_threads() { ututil::simt::give_turn(static_cast<ututil::simt::Team*>(core->parked), false); }
 
-// Scalar code that only loads is waiting for the threads.
-void share_time_at_access(bool written) {
+// Scalar code that keeps loading the same few addresses is waiting for the threads.
+void share_time_at_access(const void* pointer, bool written) {
     using namespace ututil::simt;
     Team* parked = static_cast<Team*>(core->parked);
-    if (written) parked->fruitless = parked->idle_loads = 0;
-    else if (++parked->idle_loads > IDLE_LOADS) give_turn(parked, true);
+    bool seen = false;
+    for (const void* earlier : parked->recent) seen |= earlier == pointer;
+    if (!seen && !written) parked->recent[parked->loads++ % (sizeof parked->recent / sizeof pointer)] = pointer;
+    if (!seen || written) parked->fruitless = 0, parked->has_news |= written;
+    if (!written && ++parked->idle_loads > IDLE_LOADS) give_turn(parked, true);
 }
 
 void share_time_at_call() {

@@ -44,13 +44,16 @@ struct Team {
     Position position;
     uint32_t count, bound, stack;
     uint32_t fruitless;   // rounds in which no thread got anywhere
-    uint32_t idle_loads;  // of the scalar code, while the threads are parked
+    // Of the scalar code, while the threads are parked: loads since their last turn, and the latest addresses.
+    uint32_t idle_loads, loads;
+    const void* recent[64];
+    bool has_news;        // the scalar code has stored something since they first were
     Team *next_idle, *next_made;
     Thread* running;
     Meeting meeting;
     jmp_buf scheduler;
     int message_words;
-    bool advanced, polls_gm, has_diverged, is_trial;
+    bool advanced, polls_gm, polls_ub, has_diverged, is_trial;
     bool sees_loops;      // the kernel reports its basic blocks
     bool is_indivisible;  // the running thread is inside an atomic operation or a reduction, and must not wait
     uint64_t absent_lane, accesses, most_accesses;
@@ -108,7 +111,9 @@ __attribute__((noinline)) void watch_for_polling(Thread& self, uint64_t pointer,
     for (uint64_t earlier : self.recent) seen |= earlier == pointer;
     if (!seen) return self.recent[self.loads % 8] = pointer, self.repeats = 0, void(team->advanced = true);
     if (++self.repeats % IDLE_LOADS) return;
-    for (uint64_t earlier : self.recent) team->polls_gm |= earlier && earlier - reinterpret_cast<uint64_t>(core->ub) >= UB_REACH;
+    for (uint64_t earlier : self.recent) {
+        if (earlier) (earlier - reinterpret_cast<uint64_t>(core->ub) < UB_REACH ? team->polls_ub : team->polls_gm) = true;
+    }
     wait(POLLING, stack);
 }
 
@@ -258,7 +263,7 @@ Waiting how_pollers_wait() {
 }
 
 void prepare_threads() {
-    team->fruitless = 0;
+    team->fruitless = team->has_news = 0;
     for (Thread* thread = team->threads; thread < team->threads + team->count; thread++) {
         thread->fiber = nullptr, thread->state = READY, thread->loads = thread->repeats = thread->depth = 0;
         thread->taken = thread->refused = thread->bypasses_cache = 0;
@@ -271,7 +276,7 @@ bool run_threads(bool may_park) {
     Thread *threads = team->threads, *end = threads + team->count;
     position = team->position;
     for (uint32_t& fruitless = team->fruitless;;) {
-        team->advanced = team->polls_gm = false;
+        team->advanced = team->polls_gm = team->polls_ub = false;
         for (Thread* lanes = threads; lanes < end; lanes += WARP) run_warp(lanes, end - lanes < WARP ? end - lanes : WARP, fruitless < PATIENT_ROUNDS);
         const Thread *poller = nullptr, *waiter = nullptr;
         for (const Thread* thread = end; thread-- > threads;) {
@@ -283,14 +288,14 @@ bool run_threads(bool may_park) {
         if (!poller) release_barrier(*waiter);
         if (!fruitless || team->is_trial) continue;
         Waiting waiting = how_pollers_wait();
+        bool parks = may_park && team->polls_ub && waiting != MAY_COMPUTE;
         bool is_stalled = waiting == FOR_EVER && fruitless > 2 * PATIENT_ROUNDS;
         if (team->polls_gm) {
             if (fruitless > PATIENT_ROUNDS) let_other_cores_run(*poller, is_stalled);
-        } else if ((is_stalled && !may_park) || fruitless > MOST_FRUITLESS_ROUNDS) {
+        } else if (is_stalled || fruitless > MOST_FRUITLESS_ROUNDS) {
             flush(), tell(poller->stack, "Simt.Stuck", index_of(*poller));
-        } else if (may_park && waiting != MAY_COMPUTE && (fruitless > PATIENT_ROUNDS || log->stores > MOST_STORES)) {
-            return false;
         }
+        if (parks && (fruitless > PATIENT_ROUNDS || team->has_news)) return false;
     }
 }
 

@@ -141,8 +141,11 @@ class ThreadCacheCheck(Listener):
         for each in plain:
             cache.add(each)
         for each in plain:
-            if (writes := self._writes(core, cache, each)) and not each.loads.is_poll:
+            if (writes := self._writes(core, cache, each)) and not self._tries_again(each.loads):
                 self._check(cache, each, writes)
+
+    def _tries_again(self, loads: ThreadAccesses) -> bool:
+        return loads.is_poll or loads.event.site in self._order.peeks
 
     def _writes(self, core: Core, cache: _Cache, now: _Loaded) -> list[History]:
         """Those that may have come after a line did."""

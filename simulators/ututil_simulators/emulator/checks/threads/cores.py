@@ -72,9 +72,9 @@ class ThreadCoreCheck(Listener):
         traffic.own[kind].add(each.event, each.operand)
 
     def _parts(self, each: ThreadAccesses) -> Iterator[tuple[ThreadAccesses, bool]]:
-        """The writes that directly follow a fence, and the other accesses."""
+        """The writes that directly follow a fence or unlock, and the other accesses."""
         timeline = self._order.timelines[each.event.core.core_id]
-        releases = timeline.is_release(each.orders) if timeline.has_fenced and each.writes else np.False_
+        releases = timeline.is_release(each.orders) if timeline.releases and each.writes else np.False_
         if releases.all() or not releases.any():
             yield each, bool(releases.any())
         else:
@@ -93,7 +93,7 @@ class ThreadCoreCheck(Listener):
             return False
         # One of the two may be there to see the other come, as for a flag or a lock.
         uncached, other_uncached = each.kind == Kind.VOLATILE_LOAD, actor.name == UNCACHED_LOAD
-        if is_release and (other_uncached or other_kind == UPDATE):
+        if is_release and (other_uncached or other_kind == UPDATE or actor.site in peeks):
             return False
         was_peek = actor.site in peeks or (other_uncached and each.kind != Kind.UPDATE)
         if each.kind in ATOMICS and other_kind == READ and was_peek:
@@ -101,7 +101,9 @@ class ThreadCoreCheck(Listener):
         is_peek = site in peeks or (uncached and actor.pipe == "V" and actor.site not in self._counters)
         if each.kind in LOADS and other_kind == UPDATE and is_peek:
             return False
-        are_looks = uncached or each.kind in ATOMICS
+        are_looks = uncached or each.kind in ATOMICS or (each.kind in LOADS and site in peeks)
+        if actor.site in self._order.unlocking and (are_looks or site in self._order.unlocking):
+            return False
         return (site, actor.site) in self._racing or not self._order.is_handed_over(
             actor, tick, each.memory, core, touches_of(each), are_looks=are_looks
         )

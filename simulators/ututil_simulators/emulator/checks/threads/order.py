@@ -6,7 +6,7 @@ same flag. A time is an access's place among all that the launch's threads did.
 
 import functools
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ from ututil_simulators.emulator.machine.threads import (
     Marks,
     ThreadAccesses,
     ThreadBatch,
+    Waiting,
+    how_it_waits,
 )
 
 LATE = 1 << 40  # later than any access
@@ -115,8 +117,11 @@ class Timeline:
         # By warp: the time and address of each write that may set a flag. Then the times of all looks.
         self.flags: dict[int, list[tuple[int, int]]] = defaultdict(list)
         self.looks: list[np.ndarray] = []
-        self.releases: list[np.ndarray] = []  # the times of writes that directly follow a thread's fence
+        self.releases: list[
+            np.ndarray
+        ] = []  # the times of writes that directly follow a thread's fence, or unlock
         self.just_fenced = {space: np.zeros(0, np.int64) for space in ("GM", "UB")}  # threads
+        self.swaps: deque[ThreadAccesses] = deque(maxlen=8)  # the latest
         self.is_between_calls = False
         # Its accesses to GM, by their tick, for blocks that come later.
         self.accesses: dict[int, list[_Kept]] = {}
@@ -188,6 +193,7 @@ class ThreadOrder:
     def __init__(self) -> None:
         self.timelines: dict[CoreId, Timeline] = defaultdict(Timeline)
         self.peeks: set[Site] = set()  # loads of a value that an atomic operation is then to replace
+        self.unlocking: set[Site] = set()  # volatile stores that give a lock back
         # For each flag, the blocks that have looked at it since it was set: the time and the warp.
         self._looks: dict[int, dict[Timeline, list[tuple[int, int]]]] = {}
 
@@ -296,6 +302,11 @@ class ThreadOrder:
         for swaps in batch.accesses:
             if swaps.kind in (Kind.COMPARE, Kind.EXCHANGE):
                 self.peeks.update(each.event.site for each in batch.accesses if self._peeks(each, swaps))
+                if swaps.kind == Kind.COMPARE:
+                    timeline.swaps.append(swaps)
+        for each in batch.accesses if timeline.swaps else ():
+            if each.kind == Kind.VOLATILE_STORE and self._unlocks(timeline, each):
+                timeline.releases.append(each.orders)
         fences = [each for each in batch.marks if each.kind in _FENCES]
         timeline.has_fenced |= bool(fences)
         if timeline.has_fenced:
@@ -313,7 +324,20 @@ class ThreadOrder:
         keys, firsts = np.unique(swaps.offsets * _THREADS + swaps.threads, return_index=True)
         loaded = loads.offsets * _THREADS + loads.threads
         rows = np.minimum(np.searchsorted(keys, loaded), len(keys) - 1)
-        return bool(((keys[rows] == loaded) & (loads.orders < swaps.orders[firsts[rows]])).any())
+        # After a swap that failed, a loop may wait for the lock. Its first load stands on the line before it.
+        core, site = loads.event.core, loads.event.site
+        waits = any(how_it_waits(core, Site(site.file, site.line + i)) == Waiting.FOR_EVER for i in (0, 1))
+        return bool(((keys[rows] == loaded) & (waits | (loads.orders < swaps.orders[firsts[rows]]))).any())
+
+    def _unlocks(self, timeline: Timeline, stores: ThreadAccesses) -> bool:
+        """Whether volatile stores give back locks that their block has taken with a swap."""
+        for each in () if stores.event.site in self.unlocking else timeline.swaps:
+            if each.memory is stores.memory:
+                taken, firsts = np.unique(each.offsets, return_index=True)
+                rows = np.minimum(np.searchsorted(taken, stores.offsets), len(taken) - 1)
+                if ((taken[rows] == stores.offsets) & (each.orders[firsts[rows]] < stores.orders)).all():
+                    self.unlocking.add(stores.event.site)
+        return stores.event.site in self.unlocking
 
     def _add_flags(self, core: Core, timeline: Timeline, batch: ThreadBatch, fences: list[Marks]) -> None:
         found: list[tuple[int, int, int]] = []

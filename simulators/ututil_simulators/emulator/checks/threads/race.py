@@ -181,6 +181,9 @@ def _judge(core: Core, accesses: list[ThreadAccesses]) -> None:
     lines = np.array([sites.index(site) for site in sites])[cells.source]
     polls = np.array([each.is_poll for each in accesses])[cells.source]
     peeks = np.array([each.kind in LOADS and each.event.site in order.peeks for each in accesses])
+    unlocks = np.array([each.writes and each.event.site in order.unlocking for each in accesses])[
+        cells.source
+    ]
     loads, atomic = np.isin(cells.kind, LOADS), np.isin(cells.kind, ATOMICS)
     uncached, releases = cells.kind == Kind.VOLATILE_LOAD, timeline.is_release(cells.order)
 
@@ -189,9 +192,10 @@ def _judge(core: Core, accesses: list[ThreadAccesses]) -> None:
         replaces = atomic[write] & (cells.kind[write] != Kind.UPDATE)
         return (
             polls[look]
+            | (unlocks[look] & unlocks[write])
             | (peeks[cells.source[look]] & atomic[write])
             | (uncached[look] & replaces)
-            | ((uncached[look] | atomic[look]) & releases[write])
+            | ((uncached[look] | atomic[look] | peeks[cells.source[look]]) & releases[write])
         )
 
     reported: set[int] = set()
