@@ -67,6 +67,7 @@ _STANDARD = re.compile(
     r"vector|deque|list|(?:unordered_)?(?:multi)?(?:map|set)|queue|stack|function|(?:unique|shared)_ptr"
     r"|basic_\w+|(?:stable_|partial_)?sort|nth_element|fill(?:_n)?|copy(?:_n)?|accumulate|reverse|swap|iota"
 )
+_CONSTRUCTOR = re.compile(r"C[12][EI]")
 _HEAP = re.compile(r"(?P<new>_Zn[wa]m)|(?:m|c|re)alloc")
 _IN_STD = re.compile(r"_ZN?K?St(?:3__1|7__cxx11)?(\d+)")
 _NUMBER = r"(?:const\s+)?(?:float|half|bfloat16_t|u?int\d*(?:_t)?|char|bool)"
@@ -165,7 +166,7 @@ class _Reader:
             symbol: each for symbol, each in self._defined.items() if re.search(_QUALIFIER, each.head)
         }
         for symbol, function in on_device.items():
-            steps = set(self._compiled[symbol])
+            steps = {each for each in self._compiled[symbol] if not self._makes_member(symbol, each)}
             for step in steps:
                 if step.action not in ("other", "floating") and (found := self._judge(step, steps)):
                     yield Breach(found[0], step.file, step.line, found[1])
@@ -174,6 +175,17 @@ class _Reader:
             if not self._has_threads:
                 yield from self._dropped_spaces(function, self._compiled[symbol])
         yield from self._recursion(on_device)
+
+    def _makes_member(self, caller: str, step: Step) -> bool:
+        """A shipped operator has a member whose constructor has no qualifier, so that is allowed."""
+        if not (_CONSTRUCTOR.search(caller) and _CONSTRUCTOR.search(step.callee or "")):
+            return False
+        function, callee = self._defined[caller], self._callee(step.callee)
+        return bool(callee and callee.name not in self._code[function.start : function.stop])
+
+    def _callee(self, symbol: str) -> _Function | None:
+        # g++ calls a constructor or destructor by one of its names, and defines it under another.
+        return self._defined.get(symbol) or self._defined.get(re.sub(r"([CD])1(?=[EI])", r"\g<1>2", symbol))
 
     def _place(self, function: _Function) -> tuple[str, int]:
         return self._unit.place(function.start + function.head.find(function.name))
@@ -201,9 +213,7 @@ class _Reader:
 
     def _judge_call(self, step: Step) -> tuple[Rule, str] | None:
         symbol = step.callee
-        # g++ calls a constructor or destructor by one of its names, and defines it under another.
-        callee = self._defined.get(symbol) or self._defined.get(re.sub(r"([CD])1(?=[EI])", r"\g<1>2", symbol))
-        if callee:
+        if callee := self._callee(symbol):
             if not self._is_hosts(callee):
                 return None
             file, line = self._place(callee)

@@ -28,10 +28,15 @@ struct Shape {
 };
 __aicore__ inline int Depth(int n) { return n ? Depth(n - 1) + 1 : 0; }  // warning: Depth calls itself
 __aicore__ inline float Same(float value) { return value; }
+struct Holder {
+    __aicore__ inline Holder() {}
+    Hosted members[2]{1, 2};
+};
 
 template <bool wide> __aicore__ inline float Allowed(uint32_t n, float x) {
     if constexpr (wide) x += (double)n + Count();
     Plain plain;
+    Holder holder;
     x += 1.0f / n + (float)1.0 / plain.size;
     x += static_cast<float>(n * plain.size / 2.0f) + (float)(1.0f / n) + (float)Same(n);
     x += x * 0.5 + x * SCALE + (float)sizeof(x);
@@ -57,6 +62,7 @@ extern "C" __global__ __aicore__ void kernel(GM_ADDR z, uint32_t n) {
     double wide = x;  // error: double
     x = wide * wide;  // error: double
     Plain plain;
+    Holder holder;
     float y = (float)n;  // error: from an unsigned integer
     x += static_cast<float>(n * 2);  // error: from an unsigned integer
     x += Same((float)plain.size);  // error: from an unsigned integer

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -116,7 +117,9 @@ def _row(case: Case, call: _Call, removed: frozenset[str]) -> Row:
     sent = [(name, value) for name, value in call.arguments(blanks) if name not in removed]
     if _mapped(call, sent) is None:
         _require_declared(call.subject, tensors)
-        places_in(call.function.signature(), sent)
+        signature = call.function.signature()
+        if not removed:  # or else only the executors can tell which arguments are left
+            places_in(signature, sent)
         case = replace(case, skip_if_refused=NO_CHIP_STATED)
     rule = Rule("exact") if call.is_exact else None
     case = replace(case, rule=rule, prepare=partial(_prepare, call), sources=call.files)
@@ -174,7 +177,12 @@ def _prepare(call: _Call, case: Case, seed: int) -> Case:
     arguments = call.arguments(list(map(_data, given)))
     sent = executors.for_device(arguments)
     mapped = _mapped(call, sent)
-    results = executors.results(arguments, widen=not call.is_exact)
+    try:
+        results = executors.results(arguments, widen=not call.is_exact)
+    except InputError as error:
+        if re.search(r"\bnpu\b", str(error)):
+            raise NotForKernel(f"its golden needs a device: {error}") from None
+        raise
     unwidened = partial(executors.results, arguments, widen=False)
     try:
         case, places, expected = _to_kernel(call, case, seed, mapped, results, unwidened)

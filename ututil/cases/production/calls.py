@@ -41,6 +41,7 @@ class Entry(msgspec.Struct):
     api_type: str | None = "function"  # the executor that gives the golden
     aclnn_api_type: str | None = None  # the one that makes the aclnn call
     standard: dict[str, Any] | None = None
+    outputs: Any = None  # the argument that the torch function changes in place
     expected_error_msg: str | None = None
 
 

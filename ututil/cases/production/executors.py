@@ -107,7 +107,14 @@ class Executors:
     def _started(self, kind: Any, device: str, data: InputDataset) -> Any:
         """An executor that has made its changes to the arguments. Each draws the same random numbers."""
         seed_all(self.seed)
-        task = SimpleNamespace(device=device, case_config=self.entry, output_info_list=[])
+        task = SimpleNamespace(
+            device=device,
+            backend=device,
+            name=device,
+            device_id=0,
+            case_config=self.entry,
+            output_info_list=[],
+        )
         executor = kind(task, None) if issubclass(kind, AclnnBaseApi) else kind(task)
         with contextlib.suppress(Launching):
             executor.init_by_input_data(data)

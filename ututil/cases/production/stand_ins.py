@@ -67,10 +67,21 @@ class BaseApi:
         self.task_result = task_result
         self.device, self.device_id = task_result.device, 0
         self.api_name = task_result.case_config.name
-        self.output = None
+        self.output, self.change_flag = None, False
 
     def init_by_input_data(self, input_data: InputDataset) -> Any:
         """An executor may change the arguments here."""
+
+    def change_data_dtype(self, data: Any, old: Any, new: Any) -> Any:
+        """Casts the tensors of one dtype, wherever they lie in `data`."""
+        if isinstance(data, dict):
+            return {name: self.change_data_dtype(each, old, new) for name, each in data.items()}
+        if isinstance(data, list | tuple):
+            return type(data)([self.change_data_dtype(each, old, new) for each in data])
+        if getattr(data, "dtype", None) != old:
+            return data
+        self.change_flag = True
+        return data.to(new)
 
 
 class FunctionApi(BaseApi):
