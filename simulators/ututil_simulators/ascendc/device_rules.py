@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from ututil_dumps.base.findings import Finding
-from ututil_simulators.ascendc import casts, simt_text
+from ututil_simulators.ascendc import casts, simt_text, unused_loads
 from ututil_simulators.ascendc.scan import Scan
 from ututil_simulators.chips import Chip
 from ututil_simulators.toolchain import listing, source
@@ -24,7 +24,7 @@ from ututil_simulators.toolchain.listing import Listing, Step
 from ututil_simulators.toolchain.preprocessed import Preprocessed
 from ututil_simulators.toolchain.source import closing, code_only
 
-READERS = (__file__, casts.__file__, listing.__file__, source.__file__)
+READERS = (__file__, casts.__file__, unused_loads.__file__, listing.__file__, source.__file__)
 
 Rule = Literal["host", "math", "library", "heap", "double", "unsigned", "space", "virtual", "recursion"]
 # What each says, with {} for its subject, and its remedy.
@@ -89,6 +89,7 @@ class Review(msgspec.Struct):
 
     breaches: list[Breach]
     calls: dict[str, tuple[str, int]]  # where each function is first called that the user has not defined
+    unused_loads: set[tuple[str, int]]  # lines
 
 
 def findings_of(reviews: Iterable[Review], chip: Chip) -> list[Finding]:
@@ -130,6 +131,7 @@ def review(scan: Scan, text: str, compiled: Listing) -> Review:
     return Review(
         sorted(set(reader.breaches()), key=lambda each: (each.file, each.line, each.rule, each.subject)),
         calls,
+        reader.unused_loads(),
     )
 
 
@@ -160,6 +162,10 @@ class _Reader:
                 if at < function.stop and (function.name in symbol or function.name == "operator"):
                     return function
         return None
+
+    def unused_loads(self) -> set[tuple[str, int]]:
+        finder = unused_loads.UnusedLoads(self._unit, self._functions, self._compiled)
+        return {line for function in set(self._defined.values()) for line in finder.lines_in(function)}
 
     def breaches(self) -> Iterator[Breach]:
         on_device = {

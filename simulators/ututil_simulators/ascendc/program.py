@@ -12,6 +12,7 @@ from ututil_simulators.ascendc.kernel_type import KernelType
 from ututil_simulators.ascendc.loading import load
 from ututil_simulators.ascendc.scan import Scan
 from ututil_simulators.ascendc.variables import Variables
+from ututil_simulators.emulator.checks.state.scalars import UnusedLoads
 from ututil_simulators.emulator.machine.block_cores import VECTOR_ONLY, Qualifiers
 from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Site
@@ -67,6 +68,7 @@ class CppProgram:
         self._libraries = {unit: load(each, kernel, launch.chip) for unit, each in built.items()}
         reviews = [each.review for each in built.values()] if launch.checks else []
         self._refused = findings_of(reviews, launch.chip)
+        self._unused_loads = {unit: each.review.unused_loads for unit, each in built.items()}
         self._variables = {unit: Variables(each.stacks, scan(unit)) for unit, each in self._libraries.items()}
         self.has_globals = any(each.has_globals for each in self._variables.values())
         slots = next(iter(self._libraries.values())).describe()
@@ -107,6 +109,7 @@ class CppProgram:
             site = Site(each.file or "", each.line or 0)
             core.machine.findings.add(each.kind, each.message, None, site, each.severity, fix=each.fix)
         arguments = [self._argument(core, index, bound) for index, bound in enumerate(self._bound)]
+        core.state(UnusedLoads).lines = self._unused_loads[core.core_id.unit]
         core.state(Qualifiers).vector_only = self._vector_only
         with self._variables[core.core_id.unit].lent_to(core):
             self._libraries[core.core_id.unit].run(core, arguments)

@@ -13,7 +13,7 @@ from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.checks.state.clocks import ALWAYS, PIPE, SCALAR, VECTOR, Clocks
 from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
 from ututil_simulators.emulator.checks.state.places import describe, name_of
-from ututil_simulators.emulator.checks.state.scalars import scalar_groups
+from ututil_simulators.emulator.checks.state.scalars import UnusedLoads, scalar_groups
 from ututil_simulators.emulator.checks.state.visits import Visit, surely_used, visits_to
 from ututil_simulators.emulator.machine.batch import Batch, Several, Single, Stream, buffer_number, span_of
 from ututil_simulators.emulator.machine.core import Core, CoreId
@@ -160,7 +160,8 @@ class PipeRaceCheck(Listener):
                     if history.tick > known and history.near_since(operand, known):
                         clocks.join(SCALAR, clocks.stamp(other, accesses.tick))
                 continue
-            self._check(event, None, operand, kind)
+            if written or (event.site.file, event.site.line) not in core.state(UnusedLoads).lines:
+                self._check(event, None, operand, kind)
             # A load is over before the next instruction is issued, so only stores can be overtaken.
             if written:
                 own.add(event, operand)

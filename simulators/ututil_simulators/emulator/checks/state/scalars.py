@@ -1,5 +1,6 @@
 """Turns a batch of scalar accesses into a few operands, so that checks treat them like an instruction's."""
 
+from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,6 +20,15 @@ class ScalarGroup(NamedTuple):
     operand: Operand
     written: bool
     members: np.ndarray | slice  # which accesses of the batch
+
+
+class UnusedLoads:
+    """The lines of a core's kernel whose loads the device's compiler leaves out."""
+
+    lines: Collection[tuple[str, int]] = ()
+
+    def steady_state(self) -> None:
+        """It never changes."""
 
 
 class _Latest:
