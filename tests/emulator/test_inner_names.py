@@ -64,7 +64,15 @@ def test_inner_names_and_a_kernels_own_of_the_same_spelling(tmp_path):
 
 def test_the_950s_raw_copies_count_strides_from_start_to_start(tmp_path):
     source = """
+        template <typename T> struct Holder {  // its constant must link
+            static constexpr FixpipeConfig config = {CO2Layout::ROW_MAJOR, true};
+            __aicore__ void Drain() {
+                LocalTensor<float> none;
+                Fixpipe<float, float, config>(none, none, FixpipeParamsV220());
+            }
+        };
         __global__ __aicore__ void k(GM_ADDR x, GM_ADDR z, GM_ADDR last) {
+            if (!x) Holder<int>().Drain();
             auto ub = (__ubuf__ uint8_t*)get_imm(0);
             copy_gm_to_ubuf_align_v2(ub, x, 0, 3, 5, 0, 0, false, 0, 10, 64);
             copy_gm_to_ubuf_align_v2(ub + 256, x, 0, 2, 4, 0, 0, false, 0, 10, 4);

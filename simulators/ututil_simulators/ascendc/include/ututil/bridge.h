@@ -51,8 +51,11 @@ constexpr const char* dtype_name() {
 }
 
 template <typename T> struct Type {};  // passes an element type
-template <typename T> struct Keyword { const char* name; const T& value; };
-template <typename T> Keyword<T> keyword(const char* name, const T& value) { return {name, value}; }
+template <typename T> constexpr bool is_number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+template <typename T> struct Keyword { const char* name; std::conditional_t<is_number<T>, T, const T&> value; };
+template <typename T> std::enable_if_t<!is_number<T>, Keyword<T>> keyword(const char* name, const T& value) { return {name, value}; }
+// By value, since clang 14 may give no storage to a class template's constant that is only a template argument.
+template <typename T> std::enable_if_t<is_number<T>, Keyword<T>> keyword(const char* name, T value) { return {name, value}; }
 template <typename T> struct List { const T* items; int count; };
 template <typename T> List<T> list(const T* items, int count) { return {items, count}; }
 struct Handle { uint64_t number = 0; };  // an object that lives in the machine; 0 arrives as None

@@ -211,7 +211,7 @@ UTUTIL_ENUM(FmatrixMode, FMATRIX_LEFT, FMATRIX_RIGHT)
     template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>                          \
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<T>& params, UTUTIL_SITE) { \
         if (params.fMatrixCtrl) ututil::call(site, "Refused", "LoadData with fMatrixCtrl");                            \
-        ututil::call(site, #Name, dst, src, params, config.isSetFMatrix, config.isSetPadding);                         \
+        ututil::call(site, #Name, dst, src, params, bool(config.isSetFMatrix), bool(config.isSetPadding));             \
     }
 UTUTIL_LOAD_WINDOWS(LoadData)
 
