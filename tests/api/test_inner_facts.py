@@ -197,6 +197,28 @@ def test_the_scalar_cache_goes_stale_for_an_input_that_is_scratch_space(emptied,
     assert kinds(run(calls, flags=np.zeros(8, F32), x=full("f4", 8))) == errors
 
 
+@pytest.mark.parametrize(("step", "errors"), [(1, []), (0, ["deadlock"])])
+def test_a_python_loop_that_counts_its_tries_may_give_up(step, errors):
+    def calls(t):
+        tries = 0
+        while tries < 100 and ac.ReadGmByPassDCache(t.gm.flag) == 0:
+            tries += step
+
+    assert kinds(run(calls, flag=np.zeros(8, np.int32))) == errors
+
+
+@pytest.mark.parametrize(("soc", "warnings"), [("310P3", ["capacity"]), ("910B1", [])])
+def test_a_copy_to_nz_passes_through_the_top_of_ub_on_the_310p(soc, warnings):
+    def calls(t):
+        pipe, matrix = ac.GetTPipePtr(), ac.TBuf("A1")
+        pipe.InitBuffer(ac.TBuf(), (250 if soc == "310P3" else 188) * 1024)
+        pipe.InitBuffer(matrix, 512)
+        ac.DataCopy(matrix.Get(np.float16), t.gm.x, ac.Nd2NzParams(1, 16, 16, 0, 16, 16, 1, 0))
+
+    found = clean(calls, soc=soc, x=full("f2", 256)).findings
+    assert [each.kind for each in found if each.kind == "capacity"] == warnings
+
+
 def test_reset_switches_atomics_off():
     def calls(t):
         ac.SetAtomicAdd(F32)

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import signal
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from ututil_simulators.ascendc.wire import Decoder, Strings
 from ututil_simulators.emulator.loops.watcher import watcher_of
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Fault, ScalarAccesses, Site
+from ututil_simulators.emulator.machine.polling import KernelVariables
 from ututil_simulators.emulator.machine.scheduler import Interruption, time_is_up
 from ututil_simulators.toolchain.structs import Slot
 
@@ -50,6 +52,7 @@ class Library:
         self._crash = self._export("ututil_crash", 24).cast("q")
         self._log = self._export("ututil_log", 8 * _ACCESS_WORDS * _LOG_ENTRIES)
         self._addressed = self._export("ututil_addressed", 8).cast("q")
+        self._frames = self._export("ututil_frames", 16).cast("Q")
         self._models = Models()
         self._tape_head = TapeHead.in_dll(self._dll, "ututil_tape")
         self._dll.ututil_run.argtypes = [
@@ -127,6 +130,7 @@ class Library:
         table = (ctypes.c_void_p * len(copies))(*map(ctypes.addressof, copies))
         arena = core.machine.gm.arena
         core.state(Interruption).attempt = self._interrupt
+        core.state(KernelVariables).digest = self._digest_frames
         outcome = self._dll.ututil_run(
             _MACHINE(serve), table, core.memory("UB").pointer, arena.pointer, arena.size
         )
@@ -144,6 +148,10 @@ class Library:
             if self._interruptions and outcome == signal.SIGTRAP:
                 raise time_is_up()
             raise _crash(core, signal.Signals(outcome), address)
+
+    def _digest_frames(self) -> int:
+        low, high = self._frames
+        return zlib.crc32(ctypes.string_at(low, high - low))
 
     def _interrupt(self, thread: int) -> None:
         frame = sys._current_frames().get(thread)

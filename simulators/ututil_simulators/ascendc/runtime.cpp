@@ -54,6 +54,7 @@ __attribute__((visibility("default"))) uint64_t ututil_message[MESSAGE_WORDS], u
 __attribute__((visibility("default"))) Access ututil_log[LOG_ENTRIES];
 __attribute__((visibility("default"))) uint64_t ututil_crash[3];  // address, stack, accesses left in the log
 __attribute__((visibility("default"))) uint64_t ututil_addressed;  // of the core that the log is from
+__attribute__((visibility("default"))) const void* ututil_frames[2];  // between which its variables lie
 }
 
 namespace {
@@ -83,6 +84,7 @@ void call_machine(int length) {
     accesses = 0;
     Core* self = core;
     self->in_kernel = false, ututil_addressed = self->addressed;
+    ututil_frames[0] = __builtin_frame_address(0), ututil_frames[1] = self->outermost;
     if (self->machine(length, logged)) siglongjmp(self->exit, -1);
     self->in_kernel = true, awake = self;
 }

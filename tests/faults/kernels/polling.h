@@ -147,3 +147,17 @@ KERNEL(polling_through_the_cache, cores=2) {
     while (flag.GetValue(0) == 0) if (!faulty) Flush(job);  // error: deadlock
     Take(job);
 }
+
+KERNEL(loop_that_loads_before_it_empties_the_cache, cores=2) {
+    GlobalTensor<int32_t> flag = ClearedFlag(job);
+    if (job.core == 1) return Hand(job, flag);
+    if (faulty) flag.GetValue(0);  // error: core-race
+    while (flag.GetValue(0) == 0) DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE>(flag);
+    Take(job);
+}
+
+KERNEL(loop_that_forgets_to_count_its_tries) {
+    GlobalTensor<int32_t> flag = ClearedFlag(job);
+    for (int32_t tries = 0; tries < 200 && ReadGmByPassDCache(flag.GetPhyAddr(0)) == 0;) tries += !faulty;  // error: deadlock
+    DoAll(job);
+}

@@ -4,30 +4,37 @@ A loop polls if it reads the same bytes again and again, past the scalar cache, 
 A flag that is set already is read only once, so it is tried out with that flag not yet set.
 """
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from ututil_simulators.emulator.checks.core_race import POLLED_BYTES, SharedTraffic, unheard_flags
-from ututil_simulators.emulator.checks.state.places import describe
+from ututil_simulators.emulator.checks.core_race import (
+    POLLED_BYTES,
+    SharedTraffic,
+    shared_traffic,
+    unheard_flags,
+)
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Event, Fault, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
-from ututil_simulators.emulator.machine.polling import Polls
+from ututil_simulators.emulator.machine.polling import KernelVariables, Polls
 from ututil_simulators.emulator.machine.sites import Site
+from ututil_simulators.emulator.machine.source_loops import SourceLoops
 from ututil_simulators.emulator.machine.trial import Trial, try_out
 
 _TURNS = 32  # that read nothing new, after which a loop is taken to poll
-_PATIENCE = 2048  # turns of all cores, after which it is taken to have no bound
+_PATIENCE = 50_000  # turns of all cores, after which even a loop that counts them is taken to have no bound
 _PLACES = 512  # that one turn may read
 _TRIALS = 2  # for each line
 _TRIAL_CALLS = 20_000
 _CACHED_LOADS = 1 << 20  # of a few addresses and nothing else, after which that loop is taken to be endless
 _LINE = 64
+_FLUSH = re.compile(r"DataCacheCleanAndInvalid|dcci")
 
 
 class _Read(NamedTuple):
@@ -47,6 +54,7 @@ class _Reads:
         self.flushed = False  # the scalar cache has dropped lines since the last load from GM
         self.copied: list[_Read] = []  # these count once the scalar unit looks at UB
         self.cached = 0
+        self.turns: set[object] = set()  # the kernel's variables, in the turns since it began to spin
 
     @property
     def spins(self) -> bool:
@@ -66,6 +74,7 @@ class _Reads:
             self.known = self.known if len(self.known) < _PLACES else set()
             self.known.add(place)
             self.repeated, self.again = {}, 0
+            self.turns.clear()
 
 
 class PollingCheck(Listener):
@@ -135,6 +144,7 @@ class PollingCheck(Listener):
                 reads.note((memory, int(offsets[0]), int(offsets[-1])), None)
             if memory.space == "GM":
                 _check_cached(core, reads, accesses)
+                self._note_first_loads(core, accesses)
 
     def on_cache_flush(self, core: Core, memory: Memory | None, offset: int) -> None:
         reads = self._cores[core]
@@ -152,6 +162,17 @@ class PollingCheck(Listener):
             start = offset // _LINE * _LINE
             self._try_unset(core, "S", [(memory, start, start + _LINE)] if memory else every)
 
+    def _note_first_loads(self, core: Core, accesses: ScalarAccesses) -> None:
+        """A loop may load before it first empties the cache. That is heard too late to be tried out."""
+        if SharedTraffic not in accesses.memory.notes or not shared_traffic(accesses.memory).flags:
+            return
+        for group in scalar_groups(core, accesses):
+            site = group.event.site
+            for loop in self.machine.state(SourceLoops).loops_around(site)[-1:]:
+                in_condition = loop.first in (site.line, *(caller.line for caller in site.callers))
+                if in_condition and _FLUSH.search(loop.text) and loop.open_ended:
+                    self._polls.sites.add(site)
+
     def _note(self, reads: _Reads, read: _Read) -> None:
         reads.note((read.site, read.operand.memory, read.operand.low, read.operand.high), read)
         if reads.spins:
@@ -161,7 +182,7 @@ class PollingCheck(Listener):
             self._polls.sites |= sites
 
     def _wait(self, core: Core) -> None:
-        """Give the others a turn. When nothing has changed for long, wait until something does."""
+        """Give the others a turn. A loop that has come full circle waits until something changes."""
         reads = self._cores[core]
         if self._trial or not (watched := [each.operand for each in reads.polled]):
             return
@@ -170,16 +191,16 @@ class PollingCheck(Listener):
         def changed() -> bool:
             return before != [each.load().tobytes() for each in watched]
 
-        if self._idle_turns < _PATIENCE or not reads.spins:
-            core.pause()
+        variables = core.state(KernelVariables).digest() if reads.spins else None
+        if reads.spins and (variables in reads.turns or self._idle_turns > _PATIENCE):
+            core.wait_until(changed, lambda: f"another core to change a flag in {watched[0].memory.name}")
         else:
-            first = watched[0]
-            core.wait_until(
-                changed, lambda: f"another core to change {describe(first, first.low, first.high)}"
-            )
+            core.pause()
         self._idle_turns += 1
+        if reads.spins and len(reads.turns) < _PLACES:
+            reads.turns.add(variables)
         if changed():
-            self._idle_turns, reads.again = 0, 0
+            self._idle_turns, reads.again, reads.turns = 0, 0, set()
 
     def _try_unset(self, core: Core, pipe: str, spans: list[tuple[Memory, int, int]]) -> None:
         """If other cores have written flags there, see whether the core would have waited for them."""

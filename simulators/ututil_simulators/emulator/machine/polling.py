@@ -4,6 +4,12 @@ Such a core must let the others run, and what it reads orders it after the write
 these loops.
 """
 
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.sites import Site
 
@@ -16,6 +22,24 @@ class Polls:
     def __init__(self) -> None:
         self.sites: set[Site] = set()  # of their reads
         self.flushes: set[Site] = set()  # where they empty the scalar cache
+
+
+def _python_numbers() -> object:
+    """The whole numbers among the variables of a Python kernel's functions."""
+    frames = [frame for frame, _ in traceback.walk_stack(None)]
+    own = (
+        each for each in frames if not each.f_globals.get("__name__", "").startswith(("ututil", "threading"))
+    )
+    return tuple(
+        value for each in own for value in each.f_locals.values() if isinstance(value, int | np.integer)
+    )
+
+
+@dataclass
+class KernelVariables:
+    """`digest` is the same at two turns of a loop only if the loop does not count them."""
+
+    digest: Callable[[], object] = _python_numbers
 
 
 def give_way(core: Core) -> None:

@@ -19,7 +19,7 @@ from ututil_simulators.emulator.machine.memory import BLOCK, align_up
 from ututil_simulators.emulator.machine.modes import MaskRegister
 from ututil_simulators.emulator.machine.prepared import PreparedCall
 from ututil_simulators.emulator.machine.registry import api_type, instruction
-from ututil_simulators.emulator.machine.rules import Leaves, Scratch
+from ututil_simulators.emulator.machine.rules import Leaves, Limit, Scratch
 from ututil_simulators.emulator.machine.tensors import Tensor
 from ututil_simulators.emulator.numerics.lanewise import with_overflow_mode
 
@@ -80,12 +80,18 @@ def running_sum(
     core.execute("V", *effects)
 
 
+def _most_rows(call: PreparedCall) -> int:
+    """The small mode copies its first row of indices to the others in one call."""
+    return 256 if call["isSmall"] and not call["isInitIndex"] and in_steps(call) else 1 << 32
+
+
 @instruction(
     "TopK",
     like=LIBRARY,
     typed="values",
     overlap="apart",
     scratch=ALWAYS_SCRATCH,
+    limits=(Limit("info.outter", _most_rows, "Search 256 rows at a time."),),
     waits=passes_scalars(lambda call: in_steps(call) and call["isSmall"]),
 )
 def top_k(
