@@ -124,10 +124,8 @@ class PreparedCall:
         tensor = self["scratch"] or stack
         if tensor is None or (size := self.scratch_used(effects[0])) <= 0:
             return ()
-        scratch, size = (
-            tensor.ReinterpretCast(np.uint8),
-            min(size, tensor.length) if tensor is stack else size,
-        )
+        scratch = tensor.ReinterpretCast(np.uint8)
+        size = size if self["scratch"] else min(size, scratch.length)
         used: Operand = scratch.span(size)
         for result in (effect.dst for effect in effects):
             if result.overlaps(used):
