@@ -9,7 +9,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc.libraries import with_libraries
 from ututil_simulators.chips import find_chip
 from ututil_simulators.host import apply_tiling, find_operator
-from ututil_simulators.host.project import auto_sync, find_entry_file, find_project
+from ututil_simulators.host.project import auto_sync, find_entry_file, find_project, kernels_of
 from ututil_simulators.launch import Kernel
 from ututil_simulators.toolchain.libraries import find_libraries
 
@@ -220,3 +220,10 @@ REGISTER_TILING_DATA_CLASS(Scale, Plan)"""
     completed = apply_tiling(operator, launch(operator, chip=chip)).launch
     assert completed.tiling_key == 7
     assert "old" not in completed.kernel.prelude
+
+
+def test_a_folder_without_an_opdef_stands_for_the_kernel_that_launches_itself(tmp_path):
+    write(tmp_path, {"op_host/plan.cpp": "", "op_kernel/scale.cpp": EMPTY_KERNEL})
+    assert kernels_of(tmp_path, CHIP) == [tmp_path]
+    write(tmp_path, {"op_kernel/scale.cpp": EMPTY_KERNEL + "void go() { scale<<<1, 0, 0>>>(0, 0, 0, 0); }"})
+    assert kernels_of(tmp_path, CHIP) == [tmp_path / "op_kernel/scale.cpp"]

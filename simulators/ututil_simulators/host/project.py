@@ -141,9 +141,10 @@ def kernels_of(path: Path, chip: Chip) -> list[Path]:
         return [path]
     code = " ".join(code_only(read_source(file)) for file in project.files("op_host", SOURCE_SUFFIXES))
     names = set(re.findall(r"\bOP_ADD\s*\(\s*(\w+)", code))
-    kernels = [
-        file for file in project.files("op_kernel", (".cpp",)) if squash(file.stem) in map(squash, names)
-    ]
+    files = project.files("op_kernel", (".cpp",))
+    if not names:  # a kernel that launches itself needs no OpDef
+        return [file for file in files if "<<<" in code_only(read_source(file))] or [path]
+    kernels = [file for file in files if squash(file.stem) in map(squash, names)]
     return kernels if len(names) > 1 and kernels else [path]
 
 
