@@ -1,6 +1,7 @@
 """The race check and the packing of stores, on random logs, against the definitions."""
 
 import functools
+from collections import defaultdict
 from itertools import combinations
 from types import SimpleNamespace
 
@@ -38,7 +39,17 @@ def batch_of(log, barriers, found, core=None):
             ThreadAccesses(event, kind, operand, size, offsets, threads.astype(np.uint16), orders, values)
         )
     orders = 2 * np.array(barriers, np.int64) - 1
-    return ThreadBatch(accesses, [Marks(Kind.BARRIER, Site("k", 0), orders * 0, orders, orders * 0)])
+    return ThreadBatch(
+        accesses, [Marks(Kind.BARRIER, Site("k", 0), orders * 0, orders, orders * 0)] * bool(barriers)
+    )
+
+
+def check_races(core, batch):
+    checks = ThreadOrdering(core.machine), ThreadRaceCheck(core.machine)
+    for check in checks:
+        check.on_threads(core, batch)
+    for check in checks:
+        check.on_threads_end(core)
 
 
 @pytest.mark.parametrize("kinds", [(Kind.LOAD, Kind.STORE), (Kind.STORE, Kind.UPDATE)])
@@ -57,12 +68,7 @@ def test_a_race_is_found_exactly_where_there_is_one(kinds):
         ]
         barriers, found = sorted(set(random.integers(1, 6, 2).tolist())), []
         core = FakeCore()
-        batch = batch_of(log, barriers, found, core)
-        checks = ThreadOrdering(core.machine), ThreadRaceCheck(core.machine)
-        for check in checks:
-            check.on_threads(core, batch)
-        for check in checks:
-            check.on_threads_end(core)
+        check_races(core, batch_of(log, barriers, found, core))
 
         races = any(
             a[3] != b[3]
@@ -74,6 +80,48 @@ def test_a_race_is_found_exactly_where_there_is_one(kinds):
         assert bool(found) == races, (log, barriers)
         outcomes.add(races)
     assert outcomes == {False, True}
+
+
+def races_despite_flags(log):
+    """By keeping, for each thread and flag, the set of accesses that it knows to be over."""
+    over, passed_on, accesses = defaultdict(set), defaultdict(set), []
+    for time, (kind, _, offset, thread) in enumerate(log):
+        if kind == Kind.FENCE:
+            passed_on[thread] |= over[thread]
+        elif offset:
+            over[thread] |= over["flag", offset]
+            passed_on[thread] |= over["flag", offset]
+            if kind == Kind.EXCHANGE:
+                over["flag", offset] |= passed_on[thread]
+        elif any(Kind.STORE in (kind, other) and when not in over[thread] for when, other in accesses):
+            return True
+        else:
+            accesses.append((time, kind))
+            over[thread].add(time)
+    return False
+
+
+def test_a_fence_orders_exactly_what_its_flag_hands_over():
+    random, outcomes = np.random.default_rng(3), []
+    for _ in range(200):
+        # Each turn is one warp's: it waits, touches the data and hands over, but may forget or muddle a step.
+        log, flag = [], 4
+        for thread in (32 * random.integers(4, size=3)).tolist():
+            awaited, flag = (flag if random.random() < 0.9 else 4), int(random.choice([4, 8, 12]))
+            steps = [(Kind.VOLATILE_LOAD, awaited), (Kind(random.integers(2)), 0), (Kind.FENCE, 0)]
+            steps = [each for each in (*steps, (Kind.EXCHANGE, flag)) if random.random() < 0.9]
+            steps = steps if random.random() < 0.85 else [steps[i] for i in random.permutation(len(steps))]
+            log += [(kind, 4, offset, thread) for kind, offset in steps]
+        core, found = FakeCore(), []
+        batch = batch_of(log, [], found, core)
+        for each in [each for each in batch.accesses if each.kind == Kind.FENCE]:
+            batch.accesses.remove(each)
+            batch.marks.append(Marks(each.kind, each.event.site, each.threads, each.orders, each.offsets))
+        check_races(core, batch)
+
+        outcomes.append(races_despite_flags(log))
+        assert bool(found) == outcomes[-1], log
+    assert 40 < sum(outcomes) < 160
 
 
 def test_the_packed_rows_give_each_address_its_last_thread():

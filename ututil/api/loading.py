@@ -140,7 +140,7 @@ class Kernel:
             else:
                 # Its own memory, so that its views have it as their base.
                 own = to_torch(values.copy()) if as_torch else values.copy()
-                results[name] = own.clone() if is_torch(own) else own
+                results[name] = own if isinstance(own, np.ndarray) else own.clone()
             remember(results[name], Origin(run, name))
         for finding in findings:
             file = finding.file or str(self._source.path)

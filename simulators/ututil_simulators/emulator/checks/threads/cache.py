@@ -18,7 +18,8 @@ from ututil_simulators.emulator.checks.state.clocks import PIPE, VECTOR, Clocks
 from ututil_simulators.emulator.checks.state.history import UPDATE, WRITE, Actor, Clash, History
 from ututil_simulators.emulator.checks.state.places import describe
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
-from ututil_simulators.emulator.checks.threads.order import Moments, ThreadOrder, Touches
+from ututil_simulators.emulator.checks.threads.order import ThreadOrder
+from ututil_simulators.emulator.checks.threads.timeline import Moments, Touches
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
 from ututil_simulators.emulator.machine.machine import Machine

@@ -1,18 +1,26 @@
 """Happens-before between threads: barriers, meetings of lanes, and fences with their flags.
 
 A thread hands its work to another in three steps: a fence, a write to a flag, and the other's look at that
-same flag. A time is an access's place among all that the launch's threads did.
+same flag.
 """
 
-import functools
 from bisect import bisect_left, bisect_right
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from ututil_simulators.emulator.checks.state.history import Actor
+from ututil_simulators.emulator.checks.threads.timeline import (
+    FENCES,
+    LATE,
+    THREADS,
+    Kept,
+    Moments,
+    Timeline,
+    Times,
+    Touches,
+)
 from ututil_simulators.emulator.machine.core import Core, CoreId
 from ututil_simulators.emulator.machine.events import Listener, Site
 from ututil_simulators.emulator.machine.machine import Machine
@@ -30,160 +38,8 @@ from ututil_simulators.emulator.machine.threads import (
     how_it_waits,
 )
 
-LATE = 1 << 40  # later than any access
-_THREADS = 1 << 12  # more than a block has
 _EVERY_WARP = -1
 _MOST_KEPT = 8 << 20  # accesses of a block before its first fence
-_FENCES = (Kind.FENCE, Kind.BLOCK_FENCE)
-
-
-class Moments(NamedTuple):
-    """Some threads of one block, and a time for each."""
-
-    threads: np.ndarray
-    times: np.ndarray
-
-    def at(self, rows: np.ndarray) -> "Moments":
-        return Moments(self.threads[rows].astype(np.int64), self.times[rows])
-
-
-class Touches(NamedTuple):
-    """Accesses of one size to one memory."""
-
-    offsets: np.ndarray
-    size: int
-    moments: Moments
-
-
-class _Kept(NamedTuple):
-    site: Site
-    name: str
-    memory: Memory
-    touches: Touches
-
-
-class _Times:
-    """For each thread or warp, when it did something."""
-
-    def __init__(self, owners: Sequence[np.ndarray], times: Sequence[np.ndarray]) -> None:
-        keys = [each.astype(np.int64) * LATE + when for each, when in zip(owners, times, strict=True)]
-        self._keys = np.sort(np.concatenate([[-1, LATE << 20], *keys]))
-
-    def after(self, owners: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """LATE where there is none."""
-        found = self._keys[np.searchsorted(self._keys, owners * LATE + times, "right")]
-        return np.minimum(found - owners * LATE, LATE)
-
-    def before(self, owners: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """-1 where there is none."""
-        found = self._keys[np.searchsorted(self._keys, owners * LATE + times) - 1]
-        return np.maximum(found - owners * LATE, -1)
-
-
-class _Gatherings(_Times):
-    """The meetings or the steps of a block's warps."""
-
-    def __init__(self, marks: list[Marks]) -> None:
-        none = Marks(Kind.MEETING, Site("", 0), *np.array([[_THREADS], [LATE], [0]]))
-        threads, times, lanes = (np.concatenate([each[i] for each in (*marks, none)]) for i in (2, 3, 4))
-        rows = times.argsort()
-        self._warps, self._times, self._lanes = threads[rows] // WARP, times[rows], lanes[rows]
-        rows, lanes = np.nonzero(self._lanes[:, None] >> np.arange(WARP) & 1)
-        super().__init__([self._warps[rows] * WARP + lanes], [self._times[rows]])
-
-    def include(self, times: np.ndarray, threads: np.ndarray) -> np.ndarray:
-        rows = np.searchsorted(self._times, times)
-        found = (self._times[rows] == times) & (self._warps[rows] == threads // WARP)
-        return found & (self._lanes[rows] >> threads % WARP & 1 != 0)
-
-    def chain(self, first: int, start: int, second: int, stop: int) -> bool:
-        """Whether lanes that met the first lane then met the second, between these times."""
-        span = slice(*np.searchsorted(self._times, [start, stop + 1]))
-        reached = 1 << first % WARP
-        for lanes in self._lanes[span][self._warps[span] == first // WARP].tolist():
-            reached |= lanes if lanes & reached else 0
-            if reached >> second % WARP & 1:
-                return True
-        return False
-
-
-class Timeline:
-    """What one block's threads have done to order their work."""
-
-    def __init__(self) -> None:
-        self.marks: list[Marks] = []
-        self.ends: list[int] = []  # of its calls, which run one after another
-        self.has_fenced = False
-        # By warp: the time and address of each write that may set a flag. Then the times of all looks.
-        self.flags: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        self.looks: list[np.ndarray] = []
-        self.releases: list[
-            np.ndarray
-        ] = []  # the times of writes that directly follow a thread's fence, or unlock
-        self.just_fenced = {space: np.zeros(0, np.int64) for space in ("GM", "UB")}  # threads
-        self.swaps: deque[ThreadAccesses] = deque(maxlen=8)  # the latest
-        self.is_between_calls = False
-        # Its accesses to GM, by their tick, for blocks that come later.
-        self.accesses: dict[int, list[_Kept]] = {}
-        self.kept = 0
-
-    def changed(self) -> None:
-        for name in ("barriers", "meetings", "steps", "news", "_fences"):
-            self.__dict__.pop(name, None)
-
-    def _marks(self, *kinds: Kind) -> list[Marks]:
-        return [each for each in self.marks if each.kind in kinds]
-
-    @functools.cached_property
-    def barriers(self) -> np.ndarray:
-        times = [each.orders for each in self._marks(Kind.BARRIER)]
-        return np.sort(np.concatenate([[-1, *self.ends, LATE], *times]))
-
-    @functools.cached_property
-    def news(self) -> np.ndarray:
-        """A thread learns nothing between one look or barrier and the next."""
-        return np.sort(np.concatenate([self.barriers, *self.looks]))
-
-    @functools.cached_property
-    def meetings(self) -> _Gatherings:
-        return _Gatherings(self._marks(Kind.MEETING))
-
-    @functools.cached_property
-    def steps(self) -> _Gatherings:
-        return _Gatherings(self._marks(Kind.STEP))
-
-    @functools.cached_property
-    def _fences(self) -> dict[bool, tuple[_Times, _Times]]:
-        return {}
-
-    def fences(self, far: bool) -> tuple[_Times, _Times]:
-        """By thread and by warp. Only asc_threadfence reaches `far`, to other blocks."""
-        if far not in self._fences:
-            marks = self._marks(Kind.FENCE) if far else self._marks(*_FENCES)
-            times = [each.orders for each in marks]
-            self._fences[far] = (
-                _Times([each.threads for each in marks], times),
-                _Times([each.threads // WARP for each in marks], times),
-            )
-        return self._fences[far]
-
-    def is_release(self, times: np.ndarray) -> np.ndarray:
-        return np.isin(times, np.concatenate([[-1], *self.releases]))
-
-    def have_met(self, early: Moments, late: Moments) -> np.ndarray:
-        """Whether a meeting of lanes, or a chain of them, lies between the two."""
-        meetings = self.meetings
-        start, stop = meetings.after(*early), meetings.before(*late)
-        possible = (early.threads // WARP == late.threads // WARP) & (start <= stop)
-        met = possible & (meetings.include(start, late.threads) | meetings.include(stop, early.threads))
-        rows = np.flatnonzero(possible & ~met & (start < stop))
-        if len(rows):
-            table = np.stack([early.threads[rows], start[rows], late.threads[rows], stop[rows]], 1)
-            distinct, back = np.unique(table, axis=0, return_inverse=True)
-            met[rows] = np.array([meetings.chain(*each) for each in distinct.tolist()])[back.ravel()]
-        return met
-
-
 _Warp = tuple[Timeline, int]
 
 
@@ -242,7 +98,7 @@ class ThreadOrder:
         informed = target.news[np.searchsorted(target.news, late.times, "right") - 1] + 1
         table = np.stack([warps, fenced, barrier, late.threads // WARP, informed], 1)
         distinct, firsts = np.unique(table, axis=0, return_index=True)
-        every = np.arange(_THREADS // WARP)
+        every = np.arange(THREADS // WARP)
         for (warp, fence, passed, reader, before), row in zip(
             distinct.tolist(), firsts.tolist(), strict=True
         ):
@@ -293,7 +149,7 @@ class ThreadOrder:
         timeline.changed()
         for each in batch.accesses:
             if each.memory.space == "GM" and (each.writes or each.memory.role not in ("input", "argument")):
-                kept = _Kept(each.event.site, each.event.name, each.memory, touches_of(each))
+                kept = Kept(each.event.site, each.event.name, each.memory, touches_of(each))
                 timeline.accesses.setdefault(each.event.tick, []).append(kept)
                 timeline.kept += len(each.offsets)
         while timeline.kept > _MOST_KEPT and not timeline.has_fenced:
@@ -307,7 +163,7 @@ class ThreadOrder:
         for each in batch.accesses if timeline.swaps else ():
             if each.kind == Kind.VOLATILE_STORE and self._unlocks(timeline, each):
                 timeline.releases.append(each.orders)
-        fences = [each for each in batch.marks if each.kind in _FENCES]
+        fences = [each for each in batch.marks if each.kind in FENCES]
         timeline.has_fenced |= bool(fences)
         if timeline.has_fenced:
             self._add_flags(core, timeline, batch, fences)
@@ -321,8 +177,8 @@ class ThreadOrder:
             or not loads.operand.overlaps(swaps.operand)
         ):
             return False
-        keys, firsts = np.unique(swaps.offsets * _THREADS + swaps.threads, return_index=True)
-        loaded = loads.offsets * _THREADS + loads.threads
+        keys, firsts = np.unique(swaps.offsets * THREADS + swaps.threads, return_index=True)
+        loaded = loads.offsets * THREADS + loads.threads
         rows = np.minimum(np.searchsorted(keys, loaded), len(keys) - 1)
         # After a swap that failed, a loop may wait for the lock. Its first load stands on the line before it.
         core, site = loads.event.core, loads.event.site
@@ -344,11 +200,11 @@ class ThreadOrder:
         for space, waiting in timeline.just_fenced.items():
             writes = [each for each in batch.accesses if each.writes and each.memory.space == space]
             stores = [each for each in writes if each.kind in STORES]
-            fenced = _Times(
+            fenced = Times(
                 [waiting, *(each.threads for each in fences)],
                 [waiting * 0, *(each.orders for each in fences)],
             )
-            stored = _Times([each.threads for each in stores], [each.orders for each in stores])
+            stored = Times([each.threads for each in stores], [each.orders for each in stores])
             for each in writes:
                 threads = each.threads.astype(np.int64)
                 follows = fenced.before(threads, each.orders) > stored.before(threads, each.orders)
@@ -385,8 +241,8 @@ def _overlapping(early: Touches, late: Touches) -> tuple[np.ndarray, np.ndarray]
     near = np.flatnonzero(
         (early.offsets > late.offsets.min() - early.size) & (early.offsets < late.offsets.max() + late.size)
     )[::-1]
-    firsts = near[np.unique(early.offsets[near] * _THREADS + early.moments.threads[near], True)[1]]
-    seconds = np.unique(late.offsets * _THREADS + late.moments.threads // WARP, True)[1]
+    firsts = near[np.unique(early.offsets[near] * THREADS + early.moments.threads[near], True)[1]]
+    seconds = np.unique(late.offsets * THREADS + late.moments.threads // WARP, True)[1]
     lows = np.searchsorted(early.offsets[firsts], late.offsets[seconds] - early.size, "right")
     counts = np.searchsorted(early.offsets[firsts], late.offsets[seconds] + late.size) - lows
     rows = np.repeat(lows - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
@@ -416,7 +272,8 @@ class ThreadOrdering(Listener):
 
     def on_threads(self, core: Core, batch: ThreadBatch) -> None:
         self._order.add(core, batch)
-        self._now = max([self._now, *(int(each.orders[-1]) for each in (*batch.accesses, *batch.marks))])
+        orders = [each.orders for each in batch.accesses] + [each.orders for each in batch.marks]
+        self._now = max([self._now, *(int(each[-1]) for each in orders)])
 
     def on_threads_end(self, core: Core) -> None:
         timeline = self._order.timelines[core.core_id]

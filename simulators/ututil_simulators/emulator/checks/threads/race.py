@@ -13,7 +13,8 @@ import numpy as np
 
 from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of
-from ututil_simulators.emulator.checks.threads.order import Moments, ThreadOrder, Timeline
+from ututil_simulators.emulator.checks.threads.order import ThreadOrder
+from ututil_simulators.emulator.checks.threads.timeline import Moments, Timeline
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.machine import Machine
