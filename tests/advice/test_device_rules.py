@@ -120,7 +120,7 @@ def test_unsigned_casts(outcome, way):
     return outcome("unsigned", way, N)
 
 
-@follows("Keep the qualifier in the cast, as in `(__gm__ float*)x`.")
+@follows("Keep the qualifier in each cast, variable and parameter, as in `(__gm__ float*)x`.")
 def test_dropped_address_space(outcome, way):
     return outcome("space", way, X)
 

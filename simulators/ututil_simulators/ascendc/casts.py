@@ -9,11 +9,12 @@ from ututil_simulators.toolchain.source import closing
 _TYPE = r"(?:const )?(?:unsigned\s+)?[\w:]+"
 _CAST = re.compile(
     rf"\bstatic_cast\s*<\s*(?P<named>{_TYPE})\s*>\s*(?=\()"
-    r"|(?<![\w.>])(?P<called>float|half|double|uint\d+_t|unsigned)\s*(?=\()"
+    r"|(?<![\w.>])(?P<called>float|half|double|uint\d+_t|unsigned|[A-Z]\w*)\s*(?=\()"
     rf"|(?<![\w>\]])\(\s*(?P<plain>{_TYPE})\s*\)\s*(?=[\w(])"
 )
 _FLOATING = re.compile(r"\b(?:float|half|double|float\d+_t)$")
 _UNSIGNED = re.compile(r"\b(?:unsigned|uint\d+_t|size_t)\b")
+_BUILT_IN = re.compile(r"\b(?:float|half|double|unsigned|int|long|short|char|bool|\w+_t)$")
 _POSTFIX = re.compile(r"\s*(?:(?:::|\.|->)?\s*(?:template\s+)?\w+(?:<[\w\s:,]*>(?=\s*\())?|[(\[])")
 
 
@@ -37,10 +38,12 @@ def is_spelled_for_clang(code: str, at: int, floating: Iterable[int]) -> bool:
 def is_spelled_for_gcc(code: str, at: int, *, to_floating: bool) -> bool:
     """g++ places it at the cast, or at the assignment or call that takes the cast's value."""
     for cast in _casts(code, at):
-        if not (_FLOATING if to_floating else _UNSIGNED).search(cast.target):
+        if not _may_be(_FLOATING if to_floating else _UNSIGNED, cast.target):
             continue
         before, after = code[at : cast.start], code[cast.stop : cast.stop + 80].lstrip()[:1]
         if at == cast.start or (re.fullmatch(r"\w*\s*=\s*", before) and after in ";,"):
+            return True
+        if after == ";" and re.search(r"\breturn\s*$", code[max(cast.start - 20, 0) : cast.start]):
             return True
         # Another argument may be the one that is converted, so this one must look unsigned.
         name = re.search(r"(\w+)\s*$", code[cast.operand.start : cast.operand.stop])
@@ -52,11 +55,32 @@ def is_spelled_for_gcc(code: str, at: int, *, to_floating: bool) -> bool:
     return False
 
 
+def is_to_half(code: str, at: int) -> bool:
+    """Clang places the call of half's constructor at the cast, or at its operand."""
+    return any(
+        at in (cast.start, cast.operand.start) and _may_be(_FLOATING, cast.target)
+        for cast in _casts(code, at)
+    )
+
+
+def _may_be(kind: re.Pattern[str], target: str) -> bool:
+    """An alias or a template's parameter may be any type."""
+    return bool(kind.search(target)) or not _BUILT_IN.search(target)
+
+
+def _is_a_call(code: str, name: str | None) -> bool:
+    return bool(
+        name and name[0].isupper() and not re.search(rf"\b(?:typename|class|using) {name} ?[,>=]", code)
+    )
+
+
 def _casts(code: str, at: int) -> Iterator[_Cast]:
     """Those of the statement around a place."""
     start = max(code.rfind(mark, 0, at) for mark in ";{}") + 1
     for cast in _CAST.finditer(code, start, code.find(";", at)):
         if not cast["plain"]:
+            if _is_a_call(code, cast["called"]):
+                continue
             end = closing(code, cast.end())
             yield _Cast(cast["named"] or cast["called"], cast.start(), end + 1, range(cast.end() + 1, end))
         elif not re.search(r"\b(?:if|while)\s*$", code[start : cast.start()]):

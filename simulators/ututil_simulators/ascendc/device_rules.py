@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from ututil_dumps.base.findings import Finding
-from ututil_simulators.ascendc import casts, simt_text, unused_loads
+from ututil_simulators.ascendc import address_spaces, casts, simt_text, unused_loads
 from ututil_simulators.ascendc.scan import Scan
 from ututil_simulators.chips import Chip
 from ututil_simulators.toolchain import listing, source
@@ -22,9 +22,16 @@ from ututil_simulators.toolchain.compiler import find_compiler
 from ututil_simulators.toolchain.diagnostics import Diagnostic
 from ututil_simulators.toolchain.listing import Listing, Step
 from ututil_simulators.toolchain.preprocessed import Preprocessed
-from ututil_simulators.toolchain.source import closing, code_only
+from ututil_simulators.toolchain.source import closing
 
-READERS = (__file__, casts.__file__, unused_loads.__file__, listing.__file__, source.__file__)
+READERS = (
+    __file__,
+    address_spaces.__file__,
+    casts.__file__,
+    unused_loads.__file__,
+    listing.__file__,
+    source.__file__,
+)
 
 Rule = Literal["host", "math", "library", "heap", "double", "unsigned", "space", "virtual", "recursion"]
 # What each says, with {} for its subject, and its remedy.
@@ -48,8 +55,8 @@ _WORDING: dict[Rule, tuple[str, str]] = {
         "Go through a signed type, as in `(float)(int64_t)n` or `(uint32_t)(int64_t)x`.",
     ),
     "space": (
-        "{} points to GM, and this cast drops __gm__",
-        "Keep the qualifier in the cast, as in `(__gm__ float*)x`.",
+        "{} points to GM, and this conversion drops __gm__",
+        "Keep the qualifier in each cast, variable and parameter, as in `(__gm__ float*)x`.",
     ),
     "virtual": ("{} is virtual, and device code has no virtual functions", "Choose the code by a template."),
     "recursion": ("{} calls itself, and device code has no recursion", "Write it as a loop."),
@@ -60,7 +67,7 @@ _WARNINGS = ("space", "recursion")
 _QUALIFIER = r"\b(?:__(?:aicore|host_aicore|global|sim[dt]_\w+|callee)__|aicore)\b"
 _MATH = re.compile(
     r"(?:a?(?:sin|cos|tan)h?|atan2|exp(?:2|m1)?|log(?:2|10|1p)?|pow|cbrt|hypot|erfc?|[lt]gamma|fmod"
-    r"|floor|ceil|l{0,2}round|trunc|l{0,2}rint|nearbyint|ldexp|frexp|modf)f?"
+    r"|floor|ceil|l{0,2}round|trunc|l{0,2}rint|nearbyint|ldexp|frexp|modf|fmax|fmin|copysign|remainder)f?"
 )
 # Those that are not constexpr, for the device's compiler takes such as std::min and std::numeric_limits.
 _STANDARD = re.compile(
@@ -70,10 +77,11 @@ _STANDARD = re.compile(
 _CONSTRUCTOR = re.compile(r"C[12][EI]")
 _HEAP = re.compile(r"(?P<new>_Zn[wa]m)|(?:m|c|re)alloc")
 _IN_STD = re.compile(r"_ZN?K?St(?:3__1|7__cxx11)?(\d+)")
-_NUMBER = r"(?:const\s+)?(?:float|half|bfloat16_t|u?int\d*(?:_t)?|char|bool)"
-_BARE_CAST = re.compile(
-    rf"(?:\(\s*{_NUMBER}\s*\*\s*\)\s*\(?|reinterpret_cast\s*<\s*{_NUMBER}\s*\*\s*>\s*\()\s*(\w+)\s*[-+,;)]"
-)
+# Under clang, half is a class with a constructor for each type.
+_HALF_FROM_UNSIGNED = re.compile(r"_ZN6ututil7Float16ILi\dEEC[12]I[hjmty]v")
+_FROM_UNSIGNED = "from an unsigned integer to a floating type"
+_TO_UNSIGNED = "from a floating type to an unsigned integer"
+_OURS = re.compile(r"_ZN?K?(?:7AscendC|6ututil)|ututil|__\w*san_")
 _MOST = 50
 
 
@@ -126,7 +134,7 @@ def review(scan: Scan, text: str, compiled: Listing) -> Review:
         step.callee: (step.file, step.line)
         for steps in reversed(compiled.values())
         for step in reversed(steps)
-        if step.callee and step.callee not in compiled and not re.search("AscendC|ututil|san_", step.callee)
+        if step.callee and step.callee not in compiled and not _OURS.match(step.callee)
     }
     return Review(
         sorted(set(reader.breaches()), key=lambda each: (each.file, each.line, each.rule, each.subject)),
@@ -212,10 +220,7 @@ class _Reader:
         else:
             is_spelled = casts.is_spelled_for_gcc(self._code, at, to_floating=to_floating)
         # Production kernels have `1.0f / count`, so a conversion that is only implied is taken.
-        if is_spelled:
-            ends = ("an unsigned integer", "a floating type")
-            return "unsigned", "from {} to {}".format(*(ends if to_floating else ends[::-1]))
-        return None
+        return ("unsigned", _FROM_UNSIGNED if to_floating else _TO_UNSIGNED) if is_spelled else None
 
     def _judge_call(self, step: Step) -> tuple[Rule, str] | None:
         symbol = step.callee
@@ -225,6 +230,11 @@ class _Reader:
             file, line = self._place(callee)
             where = f"line {line}" if file == step.file else f"{file.rpartition('/')[2]}:{line}"
             return "host", f"{callee.name} ({where})"
+        if _HALF_FROM_UNSIGNED.match(symbol):
+            is_cast = (at := self._offset(step)) is not None and casts.is_to_half(self._code, at)
+            return ("unsigned", _FROM_UNSIGNED) if is_cast else None
+        if symbol in ("rand", "srand"):
+            return "library", symbol
         if heap := _HEAP.fullmatch(symbol):
             return "heap", "new" if heap["new"] else symbol
         in_std = _IN_STD.match(symbol)
@@ -252,6 +262,8 @@ class _Reader:
 
     def _statement(self, at: int) -> str:
         start = max(self._code.rfind(mark, 0, at) for mark in ";{}") + 1
+        if self._code[max(start - 8, 0) : start].replace(" ", "").endswith("={"):  # in a list of values
+            return self._statement(start - 2)
         return self._code[start : self._code.find(";", at)]
 
     def _names_double(self, at: int) -> bool:
@@ -266,8 +278,8 @@ class _Reader:
 
     @functools.cached_property
     def _double_types(self) -> set[str]:
-        aliases = re.findall(r"\busing (\w+) ?= ?double ?;|\btypedef double (\w+) ?;", self._scan.code)
-        return {"double", *map("".join, aliases)} if len(aliases) == 1 else {"double"}
+        aliases = listing.aliases_in(self._scan.code)
+        return {"double", *(name for name in aliases if aliases[name] == "double")}
 
     def _double_variables(self, code: str) -> set[str]:
         declared = re.findall(rf"(const(?:expr)?\s+)?\b(?:{'|'.join(self._double_types)})[\s*&]+(\w+)", code)
@@ -275,21 +287,28 @@ class _Reader:
 
     @functools.cached_property
     def _double_members(self) -> set[str]:
+        return self._double_variables(self._outside)
+
+    @functools.cached_property
+    def _outside(self) -> str:
+        """The code between the functions."""
         stops = [0, *(each.stop for each in self._functions)]
         between = zip(stops, [*self._starts, len(self._code)], strict=True)
-        return self._double_variables(" ".join(self._code[start:stop] for start, stop in between))
+        return " ".join(" ".join(self._code[start:stop].split()) for start, stop in between)
 
     def _dropped_spaces(self, function: _Function, steps: list[Step]) -> Iterator[Breach]:
         live = {step.line for step in steps}
-        for cast in _BARE_CAST.finditer(self._code, function.start, function.stop):
-            file, line = self._unit.place(cast.start())
-            # GM_ADDR has no qualifier once it is expanded, so the lines are read as they were written.
-            written = code_only(Diagnostic(file, line, "").source)
-            if line in live and any(each[1] == cast[1] for each in _BARE_CAST.finditer(written)):
-                lines = range(self._place(function)[1], line + 1)
-                before = code_only("\n".join(Diagnostic(file, each, "").source for each in lines))
-                if re.search(rf"(?:\bGM_ADDR\s+|\b__gm__[\w\s]+\*\s*){cast[1]}\b", before):
-                    yield Breach("space", file, line, cast[1])
+        for at, pointer in self._spaces.dropped(function.start, function.stop):
+            file, line = self._unit.place(at)
+            if line in live:
+                yield Breach("space", file, line, pointer)
+
+    @functools.cached_property
+    def _spaces(self) -> address_spaces.AddressSpaces:
+        heads: dict[str, list[str]] = {}
+        for each in self._functions:
+            heads.setdefault(each.name, []).append(each.head)
+        return address_spaces.AddressSpaces(self._code, self._outside, heads)
 
     def _recursion(self, on_device: dict[str, _Function]) -> Iterator[Breach]:
         calls = {

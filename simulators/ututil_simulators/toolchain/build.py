@@ -122,9 +122,10 @@ def _compile_annotated(
     else:
         dump = f"-fdump-tree-ssa-lineno-asmname={listed}"
         inputs = _translate(source, [*first, *flags, *[dump] * bool(annotate), "-c"], output, compiler)
-    read = read_llvm if compiler.is_clang else read_gcc
     listing = os.fsdecode(listed.read_bytes()) if annotate or compiler.is_clang else ""
-    parts = [annotate(source, read(listing)) if annotate else b""]
+    parts = [b""]
+    if annotate:
+        parts = [annotate(source, read_llvm(listing) if compiler.is_clang else read_gcc(listing, source))]
     if _COVERED in flags:
         from ututil_simulators.toolchain.flow_graphs import read_graphs
 

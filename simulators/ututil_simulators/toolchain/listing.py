@@ -6,6 +6,7 @@ By then templates are instantiated, constants are folded and dead branches are g
 import functools
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -31,7 +32,7 @@ _LLVM_ARITHMETIC = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fcmp", "fpext", "fp
 _GCC_FUNCTION = re.compile(r"^;; Function .* \((\S+), funcdef_no.*\n", re.M)
 _GCC_PLACE = r"\[([^\n]+?):(\d+):(\d+)(?: discrim \d+)?\] "
 _GCC_STEP = re.compile(rf"^ +{_GCC_PLACE}(.*)", re.M)
-_GCC_UNSIGNED = re.compile(r"\b(?:unsigned|uint\d+_t|size_t|bool)\b[^*&]*$")
+_GCC_UNSIGNED = re.compile(r"\b(?:unsigned|uint\d+_t|size_t)\b[^*&]*$")
 _GCC_FLOATING = re.compile(r"\b(?:float|double|half|_Float16|float\d+_t)$")
 
 
@@ -64,8 +65,9 @@ def _llvm_actions(opcode: str, operands: str) -> Iterator[tuple[Action, str]]:
         if callee[1].startswith("llvm.fmuladd"):
             yield from _floating(operands)
         # Some of the C library's functions have instructions of their own.
-        yield "call", re.sub(r"^llvm\.(\w+)\.f\d+$", r"\1", callee[1])
-    elif opcode in ("uitofp", "fptoui"):
+        name = re.sub(r"^llvm\.(\w+)\.f\d+$", r"\1", callee[1])
+        yield "call", {"maxnum": "fmax", "minnum": "fmin"}.get(name, name)
+    elif opcode in ("uitofp", "fptoui") and not re.search(r"\bi1\b", operands):  # not a bool
         yield ("from unsigned" if opcode == "uitofp" else "to unsigned"), ""
         if "double" in operands:
             yield "double", ""
@@ -88,7 +90,17 @@ def _unescaped(name: str) -> str:
     return os.fsdecode(spelled)
 
 
-def read_gcc(text: str) -> Listing:
+def aliases_in(code: str) -> dict[str, str]:
+    """What each name stands for, if it always stands for the same. A trait's `type` does not."""
+    found = re.findall(r"\busing\s+(\w+)\s*=\s*([^;]*?)\s*;", code)
+    found += [(name, meaning) for meaning, name in re.findall(r"\btypedef\s+([^;{]*?)\s+(\w+)\s*;", code)]
+    meanings = Counter(name for name, _ in set(found))
+    return {name: meaning for name, meaning in found if meanings[name] == 1 and name != "type"}
+
+
+def read_gcc(text: str, source: str) -> Listing:
+    """The dump calls a type by the alias that the source has for it."""
+    aliases = aliases_in(source)
     users_file = functools.cache(_users_file)
     _, *parts = _GCC_FUNCTION.split(text)
     listing = {}
@@ -102,21 +114,26 @@ def read_gcc(text: str) -> Listing:
             Step(action, users_file(file), int(line), int(column), callee)
             for file, line, column, statement in _GCC_STEP.findall(body)
             if users_file(file)
-            for action, callee in _gcc_actions(statement, types)
+            for action, callee in _gcc_actions(statement, types, aliases)
         ]
     return listing
 
 
-def _gcc_actions(statement: str, types: dict[str, str]) -> Iterator[tuple[Action, str]]:
+def _gcc_actions(
+    statement: str, types: dict[str, str], aliases: dict[str, str]
+) -> Iterator[tuple[Action, str]]:
+    def meant(name: str) -> str:
+        return aliases.get(name.rpartition(" ")[2], name)
+
     def type_of(value: str) -> str:
-        return types.get(value) or types.get(re.sub(r"_\d+$", "", value), "")
+        return meant(types.get(value) or types.get(re.sub(r"_\d+$", "", value), ""))
 
     if call := re.match(r"(?:.*? = )?(?!if\b|switch\b)([\w.]+) \(", statement):
         yield "call", call[1].removeprefix("__builtin_")
         return
     yield "other", ""
     if cast := re.match(r"\S+ = \(([\w ]+)\) ([\w.]+)", statement):
-        target, source = cast[1], type_of(cast[2])
+        target, source = meant(cast[1]), type_of(cast[2])
         if _GCC_FLOATING.search(target) and _GCC_UNSIGNED.search(source):
             yield "from unsigned", ""
         elif _GCC_FLOATING.search(source) and _GCC_UNSIGNED.search(target):

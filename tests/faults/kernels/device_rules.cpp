@@ -47,6 +47,44 @@ template <bool wide> __aicore__ inline float Allowed(uint32_t n, float x) {
     return [&]() { return x + n; }();
 }
 
+using Wide = double;
+using Real = double;
+using Index = uint32_t;
+using GmFloat = __gm__ float;
+#define AS_FLOATS(pointer) ((float*)(pointer))
+template <typename To, typename From> __aicore__ inline To Named(From v) { return static_cast<To>(v); }  // error: from an unsigned integer
+template <typename To, typename From> __aicore__ inline To Called(From v) { return To(v); }  // error: from an unsigned integer
+template <typename T> __aicore__ inline T* Dropped(GM_ADDR at) { return reinterpret_cast<T*>(at); }  // warning: drops __gm__
+template <typename T> __aicore__ inline void TakesAny(T* at) {}
+__aicore__ inline void TakesPlain(int, float* at) {}
+__aicore__ inline void TakesGm(__gm__ float* at) {}
+struct Spellings {
+    GM_ADDR kept;
+    GlobalTensor<float> tensor;
+    __aicore__ inline float Numbers(uint32_t n, float x) {
+        x += Named<float>(n) + Called<float>(n) + (float)(n > 1);
+        half narrow = (half)n;  // error: from an unsigned integer
+        Index index = static_cast<Index>(x);  // error: to an unsigned integer
+        Real real = x;  // error: double
+        double both[2] = {x, x};  // error: double
+        x = fmaxf(x, 1);  // error: fmaxf
+        return [&] { return Count(); }();  // error: Count (line 9)
+    }
+    __aicore__ inline void Pointers(GM_ADDR z) {
+        kept = z, tensor.SetGlobalBuffer((GmFloat*)z);
+        *(float*)z = 1;  // warning: z points to GM
+        AS_FLOATS(z)[0] = 1;  // warning: z points to GM
+        uint32_t size = ((const Plain*)this->kept)->size;  // warning: kept points to GM
+        *(float*)tensor.GetPhyAddr() = 1;  // warning: the address of tensor
+        uint8_t* bytes = z + 1;  // warning: z points to GM
+        TakesPlain(1, (__gm__ float*)z);  // warning: drops __gm__
+        TakesGm((__gm__ float*)z), TakesAny((__gm__ float*)z), Dropped<float>(z);
+        auto same = reinterpret_cast<__gm__ float*>(z);
+        float own[2];
+        for (float* z : {own}) *(int*)z = 0;
+    }
+};
+
 extern "C" __global__ __aicore__ void kernel(GM_ADDR z, uint32_t n) {
     float x = Allowed<false>(n, 1);
     x += Count();  // error: Count (line 9) has no __aicore__
@@ -68,6 +106,8 @@ extern "C" __global__ __aicore__ void kernel(GM_ADDR z, uint32_t n) {
     x += Same((float)plain.size);  // error: from an unsigned integer
     x += 1.0f / float(n);  // error: from an unsigned integer
     n = (uint32_t)(y * 2);  // error: to an unsigned integer
+    Spellings spellings;
+    spellings.Numbers(n, x), spellings.Pointers(z);
     float* dropped = (float*)z;  // warning: drops __gm__
     *dropped = 7;
     ((__gm__ float*)z)[1] = *(float*)values;

@@ -33,7 +33,7 @@
 // Each core runs on a thread of its own.
 #define __BLOCK_LOCAL__ thread_local
 #define __block_local__ thread_local
-#define GM_ADDR uint8_t*
+#define GM_ADDR __gm__ uint8_t*
 #define likely(x) (x)
 #define unlikely(x) (x)
 
