@@ -88,6 +88,7 @@ class Device:
         with self._lock:
             memory = self._arena.carve("GM", name, "output", size)
             fill_repeating(memory.data[:size], pattern)
+            memory.repeats = pattern.copy()
             self._live[memory.pointer] = memory
             return memory.pointer
 
@@ -240,6 +241,7 @@ class Device:
         for memory in self._arena.in_use():
             if memory.pointer in self._live:
                 memory.role = "output"  # a later kernel may reach it through a pointer that it finds in GM
+                memory.repeats = None
                 memory.notes.clear()
             else:
                 self._arena.release(memory, "unallocated")
@@ -258,7 +260,7 @@ class Device:
 
     def _store(self, pointer: int, values: np.ndarray) -> None:
         memory, span = self._locate(pointer, len(values))
-        memory.data[span] = values
+        memory.data[span], memory.repeats = values, None
         if memory.unwritten is not None:
             memory.unwritten[span] = 0
             forget_if_full(memory)

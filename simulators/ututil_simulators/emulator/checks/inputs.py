@@ -39,7 +39,7 @@ class InputCheck(Listener):
         self._before = {
             tensor: machine.gm.bytes_of(tensor).copy()
             for tensor in flatten(machine.launch.inputs)
-            if tensor.data is None
+            if tensor.data is None and machine.gm.tensors[tensor.name].repeats is None
         }
 
     def steady_state(self) -> object:
@@ -75,14 +75,19 @@ class InputCheck(Listener):
             writes[key] = _Writes(event.name, event.pipe, low, high)
 
     def _judge(self, tensor: Tensor, memory: Memory) -> None:
-        if tensor.data is None:
+        start = self.machine.gm.offsets[tensor.name]
+        if memory.repeats is not None:
+            stop = min(max(each.high for each in self._writes[memory].values()), start + tensor.nbytes)
+            before = np.resize(memory.repeats, max(stop, start + len(memory.repeats)))[start:][
+                : tensor.nbytes
+            ]
+        elif tensor.data is None:
             before = self._before[tensor]
         else:
             before = np.ascontiguousarray(np.broadcast_to(tensor.data, tensor.shape), tensor.dtype)
             before = before.reshape(-1).view(np.uint8)
         if not before.any():
             return  # scratch space, such as the counters of SyncAll
-        start = self.machine.gm.offsets[tensor.name]
         changed = before != memory.data[start : start + len(before)]
         for (site, block), writes in self._writes[memory].items():
             touched = changed[max(writes.low - start, 0) : max(writes.high - start, 0)]

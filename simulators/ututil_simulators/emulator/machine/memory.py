@@ -33,6 +33,7 @@ class Memory:
     pointer: int = 0  # of its first byte in this process, or 0 if C++ cannot reach it
     # For a device's allocation that is not yet full: 0xFF for each byte of `data` that nothing has written.
     unwritten: np.ndarray | None = None
+    repeats: np.ndarray | None = None  # the bytes that it held again and again when the launch began
     notes: dict[type, Any] = field(default_factory=dict, init=False)  # what each listener keeps about it
 
 
