@@ -9,7 +9,7 @@ import pytest
 from tests.conftest import ROOT
 
 TASK = """import torch
-batch_size, width = 4096, 1 << 20
+batch_size, width = 4096, 1 << 19
 class Model(torch.nn.Module):
     def __init__(self, alpha):
         super().__init__()
@@ -27,6 +27,7 @@ at::Tensor add(const at::Tensor& a, const at::Tensor& b, double alpha, int64_t m
     at::Tensor y = at::empty_like(a);
     if (mistake == 1) EXEC_NPU_CMD(aclnnScaledAdd, b, a, alpha, y);
     else if (mistake == 2) EXEC_NPU_CMD(aclnnScaledAdd, a, b, float(alpha), y);
+    else if (mistake == 3) EXEC_NPU_CMD(aclnnScaledAdd, a, b, y);
     else EXEC_NPU_CMD(aclnnScaledAdd, a, b, alpha, y);
     return y;
 }
@@ -64,15 +65,40 @@ def test_an_operator_is_judged_against_the_model(ututil, tmp_path, operator):
     (tmp_path / "right.py").write_text(TASK)
     (tmp_path / "wrong.py").write_text(TASK.replace("x + self.alpha * self.x2", "self.x2 + self.alpha * x"))
     literal = TASK.replace("[torch.randn(batch_size, width)]", "[torch.randn(4096, 512)]")
-    (tmp_path / "literal.py").write_text(literal.replace("4096, 1 << 20", "1, 1"))
+    (tmp_path / "literal.py").write_text(literal.replace("4096, 1 << 19", "1, 1"))
     found = cases(ututil)
     assert found["right"]["status"] == "passed"
-    assert "batch_size = 8 (of 4096), width = 16384 (of 1048576)" in found["right"]["notes"][-1]
-    # The tiling function refuses its unequal shapes, so the full size is tried too.
-    assert "the first size = 256 (of 4096)" in found["literal"]["notes"][-1]
+    assert "batch_size = 8 (of 4096), width = 16384 (of 524288)" in found["right"]["notes"][-1]
+    assert "at the full size, blocks 0, 3 of 4 ran in part" in found["right"]["notes"][-2]
     assert (found["literal"]["status"], found["literal"]["refused_by"]) == ("failed", "tiling")
-    assert found["wrong"]["message"].startswith("no verdict: it fails at a reduced size")
+    assert (found["wrong"]["status"], found["wrong"]["notes"][-1]) == (
+        "failed",
+        "the full size shows this fault too",
+    )
     assert found["wrong"]["outputs"][0]["first_mismatch"]["line"] == 37
+
+
+@pytest.mark.parametrize(
+    ("written", "changed", "status", "says"),
+    [
+        ("first[start]", "first[start % (1 << 22)]", "failed", "at the full size, y[2051, "),
+        (
+            "2 * TILE * sizeof(T))",
+            "2 * TILE * sizeof(T) + data.count / 64)",
+            "failed",
+            "at the full size, TPipe.Init",
+        ),
+        ("start < data.count;", "start < 1 << 23;", "passed", "all blocks ran, and 8,388,608 of 8,388,608"),
+    ],
+    ids=["offset", "buffer", "fixed_size"],
+)
+def test_the_full_size_decides(ututil, tmp_path, operator, written, changed, status, says):
+    kernel = tmp_path / "op_kernel/scaled_add.cpp"
+    kernel.write_text(kernel.read_text().replace(written, changed))
+    (tmp_path / "task.py").write_text(TASK.replace("1 << 19", "2048"))
+    case = cases(ututil)["task"]
+    assert case["status"] == status and says in f"{case['message']} {case['notes']}"
+    assert ("it passes with batch_size" in case["notes"][0]) == (status == "failed")
 
 
 @slow
@@ -80,11 +106,12 @@ def test_an_extension_has_bugs_of_its_own(ututil, tmp_path, operator):
     (tmp_path / "binding.cpp").write_text(EXTENSION)
     call = "torch.ops.mine.add(x.to('npu'), self.x2, self.alpha, {})"
     bodies = {"right": call.format(0), "swapped": call.format(1), "single": call.format(2)}
-    bodies |= {"after": f"-{call.format(0)}", "idle": "super().forward(x)"}
+    bodies |= {"after": f"-{call.format(0)}", "idle": "super().forward(x)", "short": call.format(3)}
     for name, body in bodies.items():
-        (tmp_path / f"{name}.py").write_text(TASK.replace("4096, 1 << 20", "4, 100") + CANDIDATE.format(body))
+        (tmp_path / f"{name}.py").write_text(TASK.replace("4096, 1 << 19", "4, 100") + CANDIDATE.format(body))
     found = cases(ututil)
-    assert [found[name]["status"] for name in bodies] == ["passed", "failed", "failed", "failed", "error"]
+    assert [found[name]["status"] for name in bodies] == ["passed", *["failed"] * 3, "error", "failed"]
+    assert found["short"]["findings"][0]["message"].endswith("reads garbage for alpha")
     assert found["swapped"]["outputs"][0]["first_mismatch"]["line"] == 37
     assert (found["single"]["findings"][0]["line"], found["single"]["findings"][0]["kind"]) == (
         6,

@@ -59,6 +59,11 @@ def install(device: object) -> None:
     torch.ops.load_library = nothing  # the extension is loaded already
 
 
+def serve_with(device: object) -> None:
+    """From now on, in place of the one that was installed."""
+    vars(sys.modules["torch_npu"])["ututil_device"] = device
+
+
 def import_extension(extension: Extension, names: Iterable[str]) -> ModuleType:
     """An import of any of the names then gives it."""
     try:

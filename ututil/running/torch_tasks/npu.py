@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -23,6 +24,7 @@ from ututil_dumps.base.manifest import TensorRecord
 from ututil_simulators.ascendc.entries import Entry
 from ututil_simulators.chips import find_chip
 from ututil_simulators.device.device import Device
+from ututil_simulators.device.effort import Effort, EffortListener
 from ututil_simulators.emulator.machine.memory import POISON
 from ututil_simulators.host import Attribute, Operator
 from ututil_simulators.host.project import kernels_of
@@ -49,11 +51,6 @@ class Written:
     values: np.ndarray
 
 
-def _is_fresh(values: np.ndarray) -> bool:
-    """As `at::empty` left it."""
-    return bool((np.ascontiguousarray(values).reshape(-1).view(np.uint8) == POISON).all())
-
-
 def _store(target: np.ndarray, values: np.ndarray, written: np.ndarray) -> None:
     np.copyto(target, values, where=written.reshape(target.shape))
 
@@ -67,20 +64,24 @@ class Npu:
     outputs: list[Written] = field(default_factory=list)
     # C++ and torch wrap an exception that passes through them, so the first is kept as it was.
     problem: Exception | None = None
-    _callees: dict[Path, Callee] = field(default_factory=dict)
+    callees: dict[Path, Callee] = field(default_factory=dict)
+    device: Device = field(default_factory=Device)
+    # A launch that has an error stops within this effort. So does any, if the verdict is known already.
+    patience: float = math.inf
+    is_judged: bool = False
+    is_cut_short: bool = False
     _warnings: list[Finding] = field(default_factory=list)
-    _device: Device = field(default_factory=Device)
 
     def callee(self, name: str | None) -> Callee | None:
         """The operator of that name, or else the only one."""
         chip = find_chip(self.settings.soc[0])
         paths = [path for folder in self.operators for path in kernels_of(folder, chip)]
         for path in paths if name or len(paths) == 1 else ():
-            if path not in self._callees:
-                self._callees[path] = Callee(path, self.settings)
-            operator = self._callees[path].operator
+            if path not in self.callees:
+                self.callees[path] = Callee(path, self.settings)
+            operator = self.callees[path].operator
             if operator and (name is None or squash(operator.name) == squash(name)):
-                return self._callees[path]
+                return self.callees[path]
         return None
 
     def _serve(self, work: Callable[[], None]) -> None:
@@ -93,8 +94,19 @@ class Npu:
 
     def _stop(self, kind: Kind, message: str, at: Caller | None = None, fix: str | None = None) -> NoReturn:
         place = {"file": at.file, "line": at.line} if at else {}
-        self.run.last.folder.manifest.findings.append(Finding(kind=kind, message=message, fix=fix, **place))  # type: ignore[arg-type]
+        self._report(Finding(kind=kind, message=message, fix=fix, **place))  # type: ignore[arg-type]
         raise Stopped
+
+    def _report(self, finding: Finding) -> None:
+        self.run.last.folder.manifest.findings.append(finding)
+
+    def _is_fresh(self, values: np.ndarray) -> bool:
+        """As `at::empty` left it."""
+        return bool((np.ascontiguousarray(values).reshape(-1).view(np.uint8) == POISON).all())
+
+    def _allocation(self, pointer: int) -> tuple[int, int] | None:
+        """The start and size of one that torch's allocator has not made."""
+        return None
 
     def _warn(self, message: str, at: Caller, fix: str) -> None:
         """It goes with the next launch."""
@@ -124,13 +136,26 @@ class Npu:
         sources = [each.name for each in operator.inputs]
         results = [each.name for each in operator.outputs if each.name not in sources]
         names = [*sources, *(each.name for each in operator.attrs), *results]
-        if len(arguments) != len(names):
-            self._stop(
-                "invalid-argument",
-                f"{name} takes ({', '.join(names)}), but is given {len(arguments)} arguments",
-                at,
+        # Floating-point arguments travel in registers of their own, so a missing one moves no other.
+        floats = [each.name for each in operator.attrs if each.type == "float"]
+        places: dict[bool, list[int]] = {False: [], True: []}
+        for number, kind in enumerate(kinds):
+            places[kind in "fd"].append(number)
+        others = [each for each in names if each not in floats]
+        if len(arguments) == len(names) and len(places[False]) != len(others):
+            chosen = {each: number for number, each in enumerate(names)}  # `_as_received` names the culprit
+        else:
+            chosen = dict(
+                [*zip(others, places[False], strict=False), *zip(floats, places[True], strict=False)]
             )
-        given = dict(zip(names, arguments, strict=True))
+        if len(arguments) != len(names):
+            message = f"{name} takes ({', '.join(names)}), but is given {len(arguments)} arguments"
+            if len(places[False]) != len(others):
+                self._stop("invalid-argument", message, at)
+            missing = ", ".join(floats[len(places[True]) :])
+            self._warn(message + f", and reads garbage for {missing}" * bool(missing), at, "Pass each once.")
+        given = {each: arguments[chosen[each]] if each in chosen else math.nan for each in names}
+        kinds = "".join(kinds[chosen[each]] if each in chosen else "d" for each in names)
         self._check_tensors(operator, given, at)
         attrs = {
             each.name: self._as_received(each, given[each.name], kinds[names.index(each.name)], at)
@@ -153,11 +178,11 @@ class Npu:
             f"aclnn takes {attribute.name} as {wanted}, but is given {_CPP_TYPES[kind]}, and reads garbage"
         )
         fix = f"Pass a variable of type {wanted}."
-        if attribute.type != "float":
+        if attribute.type != "float" or kind != "f":
             self._stop("invalid-argument", message, at, fix)
         # Kernels that ignore the value are correct on a device. A float's bits make a double near 0.
         self._warn(message, at, fix)
-        return 0.0 if kind == "f" else math.nan
+        return 0.0
 
     def _check_tensors(self, operator: Operator, given: dict[str, Any], at: Caller) -> None:
         for parameter in (*operator.inputs, *operator.outputs):
@@ -190,7 +215,10 @@ class Npu:
 
         def filled(tensor: Tensor) -> Tensor:
             is_set = (
-                not tensor.prefilled and tensor.name in given and at and not _is_fresh(given[tensor.name])
+                not tensor.prefilled
+                and tensor.name in given
+                and at
+                and not self._is_fresh(given[tensor.name])
             )
             return replace(tensor, data=given[tensor.name]) if is_set else tensor
 
@@ -222,11 +250,12 @@ class Npu:
             if not pointer:
                 arguments.append(data)
                 continue
+            allocation = allocation or self._allocation(pointer)
             start, size = allocation or (pointer, 0)
             name = names.setdefault(start, parameter.name + " (not a tensor's memory)" * (not allocation))
             memories[name] = np.frombuffer(memoryview((ctypes.c_uint8 * size).from_address(start)), np.uint8)
             arguments.append(Pointer(name, pointer - start))
-        inputs = {name: each for name, each in memories.items() if not _is_fresh(each)}
+        inputs = {name: each for name, each in memories.items() if not self._is_fresh(each)}
         launch = Launch(
             replace(kernel, template_args=template_arguments(entry, instance)),
             find_chip(self.settings.soc[0]),
@@ -253,11 +282,16 @@ class Npu:
         kept.part.callers = (at,) if at else ()
         kept.folder.manifest.findings += self._warnings
         self._warnings.clear()
+        effort = Effort(self.patience if self.is_judged else math.inf, self.patience / 2)
         try:
-            ran = run_tracked(self._device, prepared.launch, dump_dir)
+            ran = run_tracked(self.device, prepared.launch, dump_dir, partial(EffortListener, effort=effort))
         except InputError as error:
             kept.folder.manifest.error = describe_error(error)
             raise Stopped from None
+        if effort.has_stopped:
+            self.is_cut_short = True
+            ran.result.findings = [each for each in ran.result.findings if each.kind != "timeout"]
+            kept.part.notes.append("the launch is slow, so it was stopped soon after its first error")
         records = keep_launch(kept.folder, prepared, ran)
         if not ran.result.completed:
             raise Stopped

@@ -7,12 +7,14 @@ import inspect
 import re
 import time
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import msgspec
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map
 
 from ututil.cases.discovery import squash
 from ututil.cases.tensors import from_torch
@@ -23,23 +25,29 @@ from ututil.results import CaseResult
 from ututil.running.job import Job
 from ututil.running.programs.launches import ProgramRun
 from ututil.running.programs.samples import summed_up
+from ututil.running.torch_tasks.full_size import EFFORT, PartialNpu, Trial, subject
 from ututil.running.torch_tasks.npu import Npu, Stopped
-from ututil.running.torch_tasks.sizes import Size, TaskFile, execute, parse, tensors_in
+from ututil.running.torch_tasks.sizes import Key, Size, TaskFile, execute, parse, tensors_in
+from ututil.running.tree import judge_and_store
 from ututil.settings import LAUNCH_KEYS, Settings
 from ututil.verdict.origins import find_origins
 from ututil.workers import progress
 from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import TensorRecord
 from ututil_simulators.chips import find_chip
 from ututil_simulators.host import Refusal
 from ututil_simulators.pytorch import stand_in
 from ututil_simulators.pytorch.build import build_extension
+from ututil_simulators.pytorch.large import LargeTensors, small_pages
 from ututil_simulators.runtime.build import Program
 from ututil_simulators.toolchain.source import read_source
 
 # Code is often written for its task's own sizes. So the next larger size is tried, up to so many elements,
 # after the code has turned one down, and after it has failed at one.
 _AFTER_REFUSAL, _AFTER_FAILURE = 1 << 26, 1 << 22
+_TO_DECIDE = 16 * EFFORT  # all blocks run at the full size, if nothing else explains a failure
+_LASTING = {"pipe-race", "queue-misuse", "use-after-free", "device-compiler"}
 
 
 def run_task(case: TaskCase, job: Job, settings: Settings) -> CaseResult:
@@ -51,13 +59,15 @@ def run_task(case: TaskCase, job: Job, settings: Settings) -> CaseResult:
         return job.result("skipped", "a task's own code needs whole results, so --only-blocks does not apply")
     task = _Task(case, job, settings)
     result = task.run()
+    if settings.keep_runs:
+        judge_and_store(Path(result.dump_dir or ""), settings)
     result.seconds = time.perf_counter() - started
     return result
 
 
 class _Task:
     def __init__(self, case: TaskCase, job: Job, settings: Settings) -> None:
-        self._path, self._parts, self._job, self._stored = case.file, case, job, settings
+        self._path, self._parts, self._job = case.file, case, job
         self._settings = msgspec.structs.replace(
             settings,
             **{key: settings.pick(key, getattr(case, key)) for key in LAUNCH_KEYS if key != "kernel"},
@@ -87,21 +97,109 @@ class _Task:
             raise InputError(
                 f"the task has {sizes[0].elements:,} elements; the limit is {MAX_CASE_BYTES // 4:,}"
             )
+        if not sizes[0].changes:
+            return self._attempt(file, sizes[0], [])[0]
+        return self._reduced_and_full(file, sizes)
+
+    def _reduced_and_full(self, file: TaskFile, sizes: list[Size]) -> CaseResult:
+        """The full size decides where it can. The reduced one compares every value, and leaves dumps."""
+        trial = self._try_full_size(file, EFFORT)
+        self._npu.patience, self._npu.is_judged = EFFORT, trial.has_failed or trial.has_passed
         notes: list[str] = []
         while True:
             size = sizes.pop(0)
-            result, is_refused = self._attempt(file, size, notes)
-            most = _AFTER_REFUSAL if is_refused else _AFTER_FAILURE * (result.status == "failed")
-            if not sizes or (sizes[0].elements or 0) > most:
-                if result.status != "failed" or not size.is_reshaped:
-                    return result
-                self._npu.run.last.folder.manifest.error = (
-                    "no verdict: it fails at a reduced size, which the code may not be written for, and a "
-                    f"larger one needs --all. There: {result.message}"
+            result, is_refused = self._attempt(
+                file, size, [*notes, trial.describe()] if size.changes else notes
+            )
+            errors = [each for each in result.findings if each.fails_case]
+            if not size.changes or (result.status == "passed" and not trial.has_failed):
+                return self._with_findings(result, trial)
+            if result.status == "failed" or is_refused:
+                notes.append(
+                    f"with {', '.join(size.changes)}, it did not pass: {result.message.splitlines()[0]}"
                 )
-                return summed_up(self._npu.run, self._job, self._stored)
-            notes.append(f"with {', '.join(size.changes)}, it did not pass: {result.message.splitlines()[0]}")
-            self._npu.run, self._npu.outputs, self._npu.problem = self._new_run(), [], None
+            elif result.status == "passed":
+                notes.append(f"it passes with {', '.join(size.changes)}")
+            elif not self._npu.is_judged:
+                return result
+            is_open = not (self._npu.is_judged or self._npu.is_cut_short or trial.suspicion)
+            if is_open and trial.effort_for_all < _TO_DECIDE:
+                trial = self._try_full_size(file, 2 * _TO_DECIDE, runs_all=True)
+            if result.status == "failed" and _is_confirmed(errors, trial):
+                for kept in self._npu.run.launches:
+                    kept.part.notes.append("the full size shows this fault too")
+                return self._with_findings(summed_up(self._npu.run, self._job, self._settings), trial)
+            if trial.has_failed or trial.has_passed or (result.status == "failed" and trial.suspicion):
+                return self._result_of(trial, notes)
+            if result.status == "failed" and not trial.have_ended and _lasts(errors):
+                return result
+            if sizes and (sizes[0].elements or 0) <= (_AFTER_REFUSAL if is_refused else _AFTER_FAILURE):
+                self._begin_again()
+                continue
+            if is_refused and trial.compared and trial.have_ended and not trial.suspicion:
+                return self._result_of(trial, notes)
+            if is_refused or not (size.is_reshaped or trial.compared):
+                return result
+            self._npu.run.last.folder.manifest.error = (
+                "no verdict: it fails at a reduced size, which the code may not be written for, and the "
+                f"full size needs --all to tell. There: {result.message}"
+            )
+            return summed_up(self._npu.run, self._job, self._settings)
+
+    def _begin_again(self) -> None:
+        npu = self._npu
+        npu.run, npu.outputs, npu.problem, npu.is_cut_short = self._new_run(), [], None, False
+
+    def _with_findings(self, result: CaseResult, trial: Trial) -> CaseResult:
+        """Those that only the full size has shown are added."""
+        known = set(map(subject, result.findings))
+        if not (further := [each for each in trial.findings if subject(each) not in known]):
+            return result
+        self._npu.run.last.folder.manifest.findings += _at_full_size(further)
+        return summed_up(self._npu.run, self._job, self._settings)
+
+    def _result_of(self, trial: Trial, notes: list[str]) -> CaseResult:
+        self._begin_again()
+        run = self._npu.run
+        run.last.folder.manifest.findings += _at_full_size(trial.findings)
+        run.last.part.notes += [*notes, trial.describe()]
+        if isinstance(refusal := trial.refusal, Refusal):
+            run.last.folder.manifest.refusal, run.last.folder.manifest.refused_by = str(refusal), refusal.by
+        elif difference := trial.wrong or trial.suspicion:
+            run.fail(f"at the full size, {difference}")
+        else:
+            run.accept("" if trial.has_passed else f"partial: {trial.describe()}")
+        return summed_up(run, self._job, self._settings)
+
+    def _try_full_size(self, file: TaskFile, effort: float, runs_all: bool = False) -> Trial:
+        usual, tensors = self._npu, LargeTensors()
+        shared = {"kernels": usual.kernels, "callees": usual.callees, "device": usual.device}
+        npu = PartialNpu(
+            usual.run,
+            usual.settings,
+            usual.operators,
+            **shared,
+            tensors=tensors,
+            effort=effort,
+            runs_all=runs_all,
+        )
+        stand_in.serve_with(npu)
+        try:
+            with small_pages(), tensors:
+                results = self._results(npu, file, {})
+            npu.judge(*results)
+        except (InputError, Refusal, Stopped) as error:
+            problem = npu.problem or error
+            if isinstance(problem, Refusal):
+                npu.trial.refusal = problem
+            elif isinstance(problem, InputError):
+                npu.trial.obstacle = str(problem).splitlines()[0]
+            elif not isinstance(problem, Stopped):
+                raise problem from None
+            npu.trial.have_ended = False
+        finally:
+            stand_in.serve_with(usual)
+        return npu.trial
 
     def _load_extension(self) -> None:
         progress.note(stage="building the torch extension")
@@ -126,21 +224,25 @@ class _Task:
         torch.manual_seed(self._settings.seed)
         return make()
 
+    def _results(self, npu: Npu, file: TaskFile, values: dict[Key, int]) -> tuple[list[Any], list[Any]]:
+        """The candidate's and Model's."""
+        with torch.no_grad(), stand_in.OnCpu():
+            progress.note(stage="the task's Model")
+            with user_code(self._path.parent, "the task's Model failed"):
+                task = file.load(values)
+                arguments = self._seeded(task.get_init_inputs)
+                # Both models draw their weights from the same seed, as in KernelBench.
+                model = self._seeded(lambda: task.Model(*_copied(arguments)))
+                inputs = task.get_inputs()  # not seeded anew, or they would equal the weights
+                expected = list(tensors_in(model(*_copied(inputs))))
+            progress.note(stage="the task's own code")
+            return self._candidate(npu, task, model, arguments, inputs, expected), expected
+
     def _attempt(self, file: TaskFile, size: Size, notes: list[str]) -> tuple[CaseResult, bool]:
         """The result, and whether the code turned the size down."""
-        npu, folder, is_refused = self._npu, self._path.parent, False
+        npu, is_refused = self._npu, False
         try:
-            with torch.no_grad(), stand_in.OnCpu():
-                progress.note(stage="the task's Model")
-                with user_code(folder, "the task's Model failed"):
-                    task = file.load(size.values)
-                    arguments = self._seeded(task.get_init_inputs)
-                    # Both models draw their weights from the same seed, as in KernelBench.
-                    model = self._seeded(lambda: task.Model(*copy.deepcopy(arguments)))
-                    inputs = task.get_inputs()  # not seeded anew, or they would equal the weights
-                    expected = list(tensors_in(model(*copy.deepcopy(inputs))))
-                progress.note(stage="the task's own code")
-                actual = self._candidate(task, model, arguments, inputs, expected)
+            actual, expected = self._results(npu, file, size.values)
             progress.note(stage="judging", grace=60)
             self._compare(actual, expected)
         except (InputError, Refusal, Stopped) as error:
@@ -162,14 +264,20 @@ class _Task:
             ]
         for kept in npu.run.launches:
             kept.part.notes += notes
-        return summed_up(npu.run, self._job, self._stored), is_refused
+        return summed_up(npu.run, self._job, self._settings), is_refused
 
     def _candidate(
-        self, task: ModuleType, model: Any, arguments: list[Any], inputs: list[Any], expected: list[Any]
+        self,
+        npu: Npu,
+        task: ModuleType,
+        model: Any,
+        arguments: list[Any],
+        inputs: list[Any],
+        expected: list[Any],
     ) -> list[Any]:
         folder, candidate = self._path.parent, self._parts.candidate
         if self._extension is None:
-            return self._call_operator(model, arguments, inputs, expected)
+            return self._call_operator(npu, model, arguments, inputs, expected)
         if candidate is None:
             function = self._only_function()
             with user_code(folder, "the extension failed"):
@@ -192,10 +300,10 @@ class _Task:
         return functions[0]
 
     def _call_operator(
-        self, model: Any, arguments: list[Any], inputs: list[Any], expected: list[Any]
+        self, npu: Npu, model: Any, arguments: list[Any], inputs: list[Any], expected: list[Any]
     ) -> list[Any]:
         """With no extension to say how, tensors and attributes go by their names, and the rest in order."""
-        callee = self._npu.callee(None) or self._npu.callee(self._path.stem)
+        callee = npu.callee(None) or npu.callee(self._path.stem)
         if callee is None or (operator := callee.operator) is None:
             raise InputError(
                 f"no operator beside {self._path.name} is named like it; choose one with --kernel"
@@ -215,7 +323,7 @@ class _Task:
                 f"takes ({', '.join(tensors)}) and returns {len(expected)}; a torch extension can map them"
             )
         outputs = [torch.zeros(each.shape, dtype=each.dtype) for each in expected]
-        self._npu.call(callee, [chosen.get(each.name) for each in operator.inputs], attrs, outputs, None)
+        npu.call(callee, [chosen.get(each.name) for each in operator.inputs], attrs, outputs, None)
         return outputs
 
     def _compare(self, actual: list[Any], expected: list[Any]) -> None:
@@ -249,6 +357,30 @@ class _Task:
         record.expected = folder.save(f"expect_{name}", golden)
         if source and folder.manifest.replay:
             folder.manifest.origins = find_origins(folder.dump_dir, folder.manifest)
+
+
+def _copied(values: Any) -> Any:
+    return tree_map(
+        lambda each: each.clone() if isinstance(each, torch.Tensor) else copy.deepcopy(each), values
+    )
+
+
+def _is_confirmed(errors: list[Finding], trial: Trial) -> bool:
+    """Whether the first cause of a failure at a reduced size is one at the full size too."""
+    causes = [each for each in errors if each.kind != "unwritten-output"]
+    if causes:
+        return subject(causes[0]) in map(subject, trial.findings)
+    return bool(trial.wrong or trial.suspicion) and not any(each.fails_case for each in trial.findings)
+
+
+def _lasts(errors: list[Finding]) -> bool:
+    """Whether one of them is a fault of the code at any size. An overrun can look like a race."""
+    kinds = {each.kind for each in errors}
+    return bool(kinds & _LASTING) and "out-of-bounds" not in kinds
+
+
+def _at_full_size(findings: list[Finding]) -> list[Finding]:
+    return [msgspec.structs.replace(each, message=f"at the full size, {each.message}") for each in findings]
 
 
 def _is_absent_or_built(name: str) -> bool:
