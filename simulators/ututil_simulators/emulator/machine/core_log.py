@@ -68,11 +68,11 @@ class CoreLog:
             instructions = [whole[whole.rfind(b"\n", 0, -1) + 1 :]]
         texts = {emulated.ISSUE_LOG: instructions, emulated.RETIRE_LOG: instructions}
         for kind, text in (texts | {emulated.GM_WRITE_LOG: [stores]}).items():
-            _append(f"{self._stem}{kind}.dump", text)
+            append(f"{self._stem}{kind}.dump", text)
         return 2 * sum(map(len, instructions)) + len(stores)
 
 
-def _append(path: str, pieces: list[bytes]) -> None:
+def append(path: str, pieces: list[bytes]) -> None:
     """A file object would take longer than a small core's lines."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
     try:

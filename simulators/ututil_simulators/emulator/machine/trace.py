@@ -3,7 +3,7 @@
 import functools
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -49,7 +49,7 @@ class TraceWriter(Listener):
         super().__init__(machine)
         self._dump_dir = dump_dir
         self._logs: dict[Core, CoreLog] = {}
-        self._room = MAX_DUMP_BYTES
+        self.room = MAX_DUMP_BYTES
         # From this tick on, instructions are left out, and of a core's equal stores only the last is kept.
         self.cut_at: int | None = None
         self._pcs: dict[Site, int] = {}
@@ -68,9 +68,9 @@ class TraceWriter(Listener):
         ]
 
     @property
-    def site_count(self) -> int:
-        """How many of the `sources` it has met so far."""
-        return len(self._pcs)
+    def sites(self) -> Collection[Site]:
+        """Those that it has met so far, in the order of `sources`."""
+        return self._pcs.keys()
 
     def on_core_start(self, core: Core) -> None:
         self._logs[core] = CoreLog(self._dump_dir, core.core_id.label)
@@ -270,8 +270,8 @@ class TraceWriter(Listener):
             self._flush(core)
 
     def _flush(self, core: Core, *, last: bool = False) -> None:
-        self._room -= self._logs[core].write(thinned=self.cut_at is not None, last=last)
-        if self._room < 0 and self.cut_at is None:
+        self.room -= self._logs[core].write(thinned=self.cut_at is not None, last=last)
+        if self.room < 0 and self.cut_at is None:
             self.cut_at = self.machine.tick
 
 
