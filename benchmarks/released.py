@@ -69,16 +69,21 @@ def _release() -> str:
     return folder.name
 
 
-def _seconds(work: Work, repeats: int, package: str, emulator: str) -> float:
-    records, emulate = import_module(f"{package}.launch"), import_module(emulator).emulate
+def launch_of(work: Work, arguments: list[Any], package: str = "ututil_simulators") -> Any:
+    records = import_module(f"{package}.launch")
     chip = import_module(f"{package}.chips").find_chip(work.soc)
     inputs = [records.Tensor(f"x{index}", x.dtype, x.shape, x) for index, x in enumerate(work.inputs)]
     output = records.Tensor("z", work.expected.dtype, work.expected.shape)
-    kernel, times = records.Kernel(work.path, work.entry), []
+    kernel = records.Kernel(work.path, work.entry)
+    return records.Launch(
+        kernel, chip, work.block_dim, inputs, [output], kernel_args=arguments, workspace=work.workspace
+    )
+
+
+def _seconds(work: Work, repeats: int, package: str, emulator: str) -> float:
+    emulate, times = import_module(emulator).emulate, []
     for arguments in (work.idle_args, *[work.kernel_args] * repeats):
-        launch = records.Launch(
-            kernel, chip, work.block_dim, inputs, [output], kernel_args=arguments, workspace=work.workspace
-        )
+        launch = launch_of(work, arguments, package)
         with tempfile.TemporaryDirectory() as dump_dir:
             started = time.process_time()
             result = emulate(launch, Path(dump_dir))

@@ -26,8 +26,13 @@ def cpu_time(work: Callable[[], object], repeats: int) -> float:
     return min(times)
 
 
-def emulated(x: np.ndarray, index: np.ndarray, blocks: int) -> None:
-    launch = Launch(
+def data() -> tuple[np.ndarray, np.ndarray]:
+    random = np.random.default_rng(0)
+    return random.random(LENGTH, np.float32), random.integers(0, LENGTH, LENGTH, np.int32)
+
+
+def gather(x: np.ndarray, index: np.ndarray, blocks: int) -> Launch:
+    return Launch(
         Kernel(Path(__file__).with_name("simt_gather.asc")),
         find_chip("Ascend950"),
         blocks,
@@ -36,8 +41,11 @@ def emulated(x: np.ndarray, index: np.ndarray, blocks: int) -> None:
         kernel_args=[LENGTH],
         threads=(THREADS, 1, 1),
     )
+
+
+def emulated(x: np.ndarray, index: np.ndarray, blocks: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        result = emulate(launch, Path(folder))
+        result = emulate(gather(x, index, blocks), Path(folder))
     assert not result.findings and np.array_equal(result.outputs["y"], x[index])
 
 
@@ -64,8 +72,7 @@ def triton_time(x: np.ndarray, index: np.ndarray) -> float | None:
 
 
 if __name__ == "__main__":
-    random = np.random.default_rng(0)
-    x, index = random.random(LENGTH, np.float32), random.integers(0, LENGTH, LENGTH, np.int32)
+    x, index = data()
     peer = triton_time(x, index)
     baseline = f"Triton's interpreter {peer:.2f} s" if peer else "Triton is not installed"
     for blocks, repeats in ((64, 2), (LENGTH // THREADS, 1)):

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from tests.emulator.harness import launch_of
 from ututil.cli import build_app
 from ututil.running import last_failed, overtime
-from ututil.running.schedule import CoreProgress
+from ututil.running.core_progress import CoreProgress
 from ututil.settings import load_settings
 from ututil.workers.pool import Pool
 from ututil_dumps.base.errors import InputError

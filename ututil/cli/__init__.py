@@ -77,7 +77,7 @@ def main() -> None:
     gc.disable()
     if sys.argv[1:2] in (["run"], ["sweep"]):
         from ututil.running import PRELOAD
-        from ututil.workers.spawner import start_early
+        from ututil.workers.early import start_early
 
         start_early(PRELOAD)
     # A name that the terminal's encoding lacks must not end the command.

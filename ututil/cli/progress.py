@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ututil.running.core_progress import CoreProgress
     from ututil.running.job import Job
-    from ututil.running.schedule import CoreProgress
     from ututil.running.session import Session
 
 _SECONDS_BETWEEN_LINES = 10

@@ -15,8 +15,9 @@ from ututil.cases.usercode import seed_globals, user_code
 from ututil.results import CaseResult
 from ututil.running.inference import inference_findings, inference_notes, with_outputs
 from ututil.running.job import Job
+from ututil.running.large_launch import emulate_on
 from ututil.running.launching import Target, find_target, make_launch
-from ututil.running.overtime import Overtime, timeout_message
+from ututil.running.overtime import timeout_message
 from ututil.running.removal import remove_dumps
 from ututil.running.reported_shapes import reported_shape_findings
 from ututil.running.review import review_goldens
@@ -28,7 +29,6 @@ from ututil_dumps.base.errors import InputError, describe_error
 from ututil_dumps.base.manifest import Manifest, TensorRecord
 from ututil_simulators.cann import choose_simulator, run_on_cann
 from ututil_simulators.chips import Chip, find_chip
-from ututil_simulators.device.emulate import emulate
 from ututil_simulators.host import Refusal
 from ututil_simulators.launch import Argument, Launch, LaunchResult, flatten
 
@@ -224,7 +224,7 @@ def _simulate(launch: Launch, folder: RunFolder, settings: Settings) -> LaunchRe
     if choice.toolkit:
         ran = run_on_cann(choice.toolkit, launch, manifest.mode, folder.dump_dir)
     else:
-        ran = emulate(launch, folder.dump_dir, [Overtime], progress.deadline())
+        ran = emulate_on(folder.processes, launch, folder.dump_dir)
         manifest.error = timeout_message(ran.findings)
         manifest.traced_until, manifest.memory_use = ran.traced_until, ran.memory_use
     manifest.block_dim = ran.block_dim

@@ -62,6 +62,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     kept: frozenset[Path] = frozenset()  # data files that some case reads, which no run may overwrite
     # A worker reloads users' files when this changes. Each plan has a new one.
     generation: str = ""
+    processes: int = 1  # that a large launch may use
     # Runs a variant: called in the worker with the loaded case.
     derive: "Callable[[Case], Case] | None" = None
 

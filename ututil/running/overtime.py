@@ -13,7 +13,7 @@ from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.machine import Machine
 
 # Seconds past the timeout after which the worker is killed all the same.
-_TO_STOP, _TO_STORE = 5, 60
+_TO_STOP, TO_STORE = 5, 60
 _QUIET = 2  # seconds before a kernel tells of its progress
 
 
@@ -33,7 +33,7 @@ class Overtime(Listener):
             progress.note(progress=[len(machine.finished), cores, running.core_id.label, machine.tick])
 
     def on_finish(self, completed: bool) -> None:
-        progress.note(grace=0 if completed else _TO_STORE, progress=None)
+        progress.note(grace=0 if completed else TO_STORE, progress=None)
 
 
 def timeout_message(findings: list[Finding]) -> str | None:

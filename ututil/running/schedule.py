@@ -5,12 +5,13 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import anyio
 
 from ututil.results import CaseResult
 from ututil.running.calls import covering, tasks
+from ututil.running.core_progress import CoreProgress
 from ututil.running.job import DEFAULT_TIMEOUTS, Job
 from ututil.settings import Settings
 from ututil.workers.pool import Pool, WorkerLost
@@ -29,24 +30,6 @@ async def record_failure(
 def ran_wild(result: CaseResult) -> bool:
     """Such a kernel may have written over the worker's own memory, or been stopped with a lock held."""
     return any(finding.kind in ("crash", "timeout") for finding in result.findings)
-
-
-class CoreProgress(NamedTuple):
-    """How far an emulated kernel has come."""
-
-    done: int
-    cores: int
-    running: str
-    instructions: int
-
-    @classmethod
-    def noted(cls, note: dict[str, Any]) -> "CoreProgress | None":
-        """From a worker's note."""
-        return cls(*note["progress"]) if note.get("progress") else None
-
-    def __str__(self) -> str:
-        cores = f"{self.done} of {self.cores} cores done, {self.running} running"
-        return f"{cores}, {self.instructions:,} instructions"
 
 
 async def run_job(

@@ -7,12 +7,14 @@ from functools import partial
 from pathlib import Path
 
 import anyio
+from msgspec.structs import replace
 
 from ututil.results import CaseResult
 from ututil.running import PRELOAD, last_failed
+from ututil.running.core_progress import CoreProgress
 from ututil.running.job import Job
 from ututil.running.plan import make_plan
-from ututil.running.schedule import CoreProgress, run_job, run_jobs
+from ututil.running.schedule import run_job, run_jobs
 from ututil.running.stale import remove_outdated_runs
 from ututil.settings import Settings
 from ututil.workers.pool import Loop, Pool, work_over
@@ -95,5 +97,9 @@ class Session:
             async with open_cluster(pool, settings) as cluster:
                 await run_jobs(self._jobs, cluster.run_job, cluster.width, self._finish, self.fail_fast)
         else:
-            run = partial(run_job, pool, settings=settings, on_progress=self.on_progress)
-            await run_jobs(self._jobs, run, pool.size, self._finish, self.fail_fast)
+            await run_jobs(self._jobs, partial(self._run_here, pool), pool.size, self._finish, self.fail_fast)
+
+    async def _run_here(self, pool: Pool, job: Job) -> CaseResult:
+        """When fewer runs are left than workers, each may take its share of the idle ones' processors."""
+        job = replace(job, processes=max(pool.size // self.not_run, 1))
+        return await run_job(pool, job, self.settings, self.on_progress)

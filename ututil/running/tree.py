@@ -27,6 +27,7 @@ def _aside(path: Path, role: str) -> Path:
 class RunFolder:
     def __init__(self, job: Job, settings: Settings) -> None:
         self.dump_dir = job.dump_dir(settings)
+        self.processes = job.processes
         self._data_dir = job.data_dir(settings)
         self._to_data = os.path.relpath(self._data_dir.resolve(), self.dump_dir.resolve())
         self._stem = job.data_stem

@@ -92,7 +92,8 @@ class _Worker:
         while True:
             with anyio.move_on_after(timeout):
                 return await self._readable(on_note)
-            asked = progress.read(self.note).get("grace", 0)
+            note = progress.read(self.note)
+            asked = note.get("grace", 0) + note.get("more", 0)
             if asked <= granted:
                 raise TimeoutError
             timeout, granted = asked - granted, asked

@@ -33,6 +33,13 @@ def start(timeout: float | None) -> None:
     note()
 
 
+def allow_more(seconds: float) -> None:
+    """For time that the task has lost through no fault of the user's code."""
+    global _started
+    _started += seconds
+    note(more=_facts.get("more", 0) + seconds)
+
+
 def timeout() -> float | None:
     return _timeout
 

@@ -12,13 +12,15 @@ Both ends of a mutex read `LOCK:3`.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 ISSUE_LOG = "instr_popped_log"
 RETIRE_LOG = "instr_log"
 # Every store to GM, by copy or by scalar: `count` pieces of `size` bytes, `stride` apart.
 GM_WRITE_LOG = "gm_write_log"
+_HEAD = rb"\[info\] \[(\d{8})\] \(PC: 0x(\w{8})(?:(\) \w+ *: \(Binary: 0x00000000\) \(ID: )\d+)?"
 
 
 def instruction_head(pc: int, pipe: str, name: str) -> str:
@@ -28,6 +30,19 @@ def instruction_head(pc: int, pipe: str, name: str) -> str:
 
 def instruction_line(tick: int, pc: int, pipe: str, name: str, operands: str) -> str:
     return f"{instruction_head(pc, pipe, name) % (tick, tick)}{operands}\n"
+
+
+def renumbered(lines: bytes, ticks: Callable[[list[int]], list[int]], pcs: Mapping[bytes, bytes]) -> bytes:
+    """One log's lines with other ticks, and other PCs, which are given as their eight digits."""
+    pieces = re.split(_HEAD, lines)
+    if len(pieces) == 1:
+        return lines
+    new = ticks(list(map(int, pieces[1::4])))
+    columns: list[Iterable[object]] = [new, map(pcs.__getitem__, pieces[2::4]), pieces[4::4]]
+    form = b"[info] [%08d] (PC: 0x%s%s"
+    if pieces[3]:  # these are instructions, whose ID is their tick
+        columns[2:2], form = [pieces[3::4], new], form + b"%06d%s"
+    return form * len(new) % tuple(chain.from_iterable(zip(*columns, strict=True)))
 
 
 def flag_operands(source_pipe: str, target_pipe: str, flag: int) -> str:

@@ -11,8 +11,8 @@ import anyio
 import msgspec
 
 from ututil.results import CaseResult
+from ututil.running.core_progress import CoreProgress
 from ututil.running.job import DEFAULT_TIMEOUTS
-from ututil.running.schedule import CoreProgress
 from ututil.settings import Settings, resolve_path
 from ututil.workers.calls import WorkerModule
 from ututil.workers.pool import Loop, Pool, WorkerLost, work_over

@@ -76,7 +76,8 @@ def append(path: str, pieces: list[bytes]) -> None:
     """A file object would take longer than a small core's lines."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
     try:
-        for left in map(memoryview, pieces):
+        for piece in pieces:
+            left = memoryview(piece)
             while left:
                 left = left[os.write(descriptor, left) :]
     finally:

@@ -47,7 +47,7 @@ class Hooks:
             if name.startswith("on_"):
                 setattr(self, name, [])
         for listener in listeners:
-            for name in _hooks_of(type(listener)):
+            for name in _hooks_of(type(listener)):  # type: ignore[arg-type]
                 getattr(self, name).append(getattr(listener, name))
 
 

@@ -1,0 +1,1 @@
+"""One large launch on several processes, each with a share of its blocks."""
