@@ -264,8 +264,8 @@ class TraceWriter(Listener):
 
     def _add(self, core: Core, template: str) -> None:
         log = self._logs[core]
+        log.ticks.append(self.machine.next_tick())  # first, since this may end the launch
         log.templates.append(template)
-        log.ticks.append(self.machine.next_tick())
         if log.is_full:
             self._flush(core)
 
