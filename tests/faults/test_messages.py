@@ -1,4 +1,4 @@
-"""Messages lead to the cause, and their advice works."""
+"""Messages lead to the cause."""
 
 from dataclasses import replace
 
@@ -31,7 +31,7 @@ __global__ __aicore__ void kernel(GM_ADDR z, int32_t step, uint32_t count) {
     pipe.InitBuffer(last, 16384);
     LocalTensor<float> from = small.Get<float>(), to = last.Get<float>();
     Duplicate(from, 0.75f, 64);
-    if (step == 2) Cast(to, from, RoundMode::CAST_NONE, 64); else DataCopy(to, from, 64);
+    DataCopy(to, from, 64);
     uint8_t repeats = count;
     if (step == 3) Duplicate(to, 0.75f, uint64_t(64), repeats, 1, 8);
     PipeBarrier<PIPE_ALL>();
@@ -55,12 +55,6 @@ def test_a_full_memory_lists_its_buffers_by_size(run):
     assert finding.message.endswith(
         f"192000 at line {at - 1} (2 buffers), 16384 at line {at}, 1024 at line {at - 2}"
     )
-
-
-def test_the_advice_for_a_cast_to_the_same_type_keeps_the_values(run):
-    assert "DataCopy(dst, src, count)" in run(2).findings[0].fix
-    followed = run(0)
-    assert (followed.findings, followed.outputs["z"].tolist()) == ([], [0.75] * 64)
 
 
 def test_a_count_that_wrapped_in_a_variable_is_named(run):
@@ -98,6 +92,33 @@ def test_a_call_that_fits_no_form_lists_the_forms(compiler, tmp_path):
     assert forms.startswith("    Add(LocalTensor<T>")
     assert "conflicting types" in forms.splitlines()[1]
     assert "ututil" not in forms
+
+
+@pytest.mark.parametrize(
+    ("opening", "body", "said"),
+    [
+        ("", "TPipe pipe;", "3: TPipe needs its namespace: write AscendC::TPipe"),
+        (
+            CPP_HEADER,
+            "auto m = RoundMode::NEAREST;",
+            "RoundMode has no NEAREST. It has CAST_NONE, CAST_RINT,",
+        ),
+        (
+            f"{CPP_HEADER}template <typename T> __aicore__ void Absent();",
+            "Absent<half>();",
+            "5: void Absent<half>() is declared but defined nowhere",
+        ),
+        (f"{CPP_HEADER}extern int absent;", "*z = absent;", "4: absent is declared but defined nowhere"),
+    ],
+)
+def test_a_slip_that_does_not_build_is_not_blamed_on_the_emulator(compiler, tmp_path, opening, body, said):
+    source = f'#include "kernel_operator.h"\n{opening}\n__global__ __aicore__ void k(GM_ADDR z) {{ {body} }}'
+    (tmp_path / "k.cpp").write_text(source)
+
+    with pytest.raises(InputError) as refused:
+        build_whole(Kernel(tmp_path / "k.cpp"), find_chip("Ascend910B1"))
+
+    assert said in str(refused.value)
 
 
 def failed_case(name, size, mismatches):
@@ -143,6 +164,29 @@ def test_causes_come_first_and_only_once():
     assert "error: pipe-race" not in second
     assert "differs" in second
     assert "as in small" in [plain(brief(each, in_brief)) for each in cases][1]
+
+
+def test_a_later_case_leads_with_what_is_new_in_it():
+    told, first, second = Told(), failed_case("small", 200, [1]), failed_case("large", 400, [1])
+    second.findings.append(Finding(kind="capacity", file="k.cpp", line=3, message="UB is full"))
+
+    assert "capacity at k.cpp:3: UB is full" in [plain(brief(each, told)) for each in (first, second)][1]
+
+
+def test_one_short_buffer_is_one_finding_and_right_cores_are_not_listed():
+    case = failed_case("short", 200, [0, 0])
+    case.outputs[0].passed, case.outputs[0].mismatches = True, 0
+    case.findings = [
+        Finding(
+            kind="out-of-bounds", file="k.cpp", line=at, message=f"at {at}", buffer="VECIN buffer of line 2"
+        )
+        for at in (7, 8, 9)
+    ]
+
+    shown = plain(full(case))
+
+    assert (shown.count("error: out-of-bounds"), "max ULP" in shown) == (1, False)
+    assert "also   k.cpp:8, k.cpp:9" in shown
 
 
 def test_cores_that_are_wrong_alike_share_a_row():

@@ -32,6 +32,12 @@ _ONLY_950 = re.compile(  # names that are declared for that chip alone, as the s
     r"|Simt|__simt_vf__|__simt_callee__|threadIdx"
     r"|(?:NdDma|MultiCopy)Params)'(?: was not| has not| does not| is not| in namespace|$)"
 )
+_QUALIFIED = re.compile(r"member|in namespace|'\w+::")
+# g++ goes on with `int` in place of a type that it could not make out.
+_FOLLOWS_FROM_ANOTHER = re.compile(
+    r"^template argument \d+ is invalid|which is of non-class type 'int'"
+    r"|^expected primary-expression before '[>)]'"
+)
 # Whole programming models that the emulator lacks, by a word that gives each away.
 _REFUSED = {
     r"\b[Hh]ccl\w*": "HCCL",
@@ -56,12 +62,18 @@ def explain_compile_error(
     if use := next((each for each in errors if _ONLY_950.search(each.text)), None):
         hint = "only the 950 has this API; run with --soc Ascend950"
         return InputError(f"{use.file}:{use.line}: {hint}\n    {use.source}")
+    if use := next((each for each in errors if _namespace_of(each, output, code)), None):
+        # Whatever else the compiler says may follow from this.
+        name, namespace = _namespace_of(use, output, code) or ()
+        hint = f"{name} needs its namespace: write {namespace}::{name}, or `using namespace {namespace};`"
+        return InputError(f"{use.file}:{use.line}: {hint}\n    {use.source}")
     if not advice and (missing := _missing_api(errors, code)):
         return UnsupportedKernel(missing)
     if entry and entry.is_template and not kernel.entry_arguments and errors[0].line == entry.line:
         return InputError(
             f'{entry.where} is a template; give its arguments in `entry`, as in "{entry.name}<float>"'
         )
+    errors = [each for each in errors if not _FOLLOWS_FROM_ANOTHER.search(each.text)] or errors
     shown = [
         f"{error.file}:{error.line}: {_reword(error, code)}\n    {error.source}"
         + overloads.candidates(output, error.text)
@@ -81,14 +93,29 @@ def _reword(error: Diagnostic, code: str) -> str:
     if match := re.search(r"'(DTYPE_\w+)'", error.text):
         return f"{match[1]} is not defined; it comes from the operator's OpDef, or from the `defines` setting"
     if (match := _NO_OVERLOAD.search(error.text)) and match[1] in all_instructions():
-        return f"{error.text}: no emulated form of {match[1]} takes these arguments"
+        return f"{overloads.plain(error.text)}: no emulated form of {match[1]} takes these arguments"
     if name := _host_function(error, code):
         return f"{name} has no __aicore__, so it is a host function, which device code cannot call"
     if (name := _library_name(error, code)) and not names.is_vendors(name):
+        scope = re.search(rf"(\w+)::{name}\b", error.source)
+        if scope and (members := names.enumerators().get(scope[1])):
+            return f"{scope[1]} has no {name}. It has {', '.join(members)}."
         near = " or ".join(names.nearest(name, code))
         advice = f"Did you mean {near}?" if near else "If it is an inner name of CANN's, it is not emulated."
         return f"{name} is declared nowhere, and Ascend C's public API has no such name. {advice}"
-    return error.text
+    return overloads.plain(error.text)
+
+
+def _namespace_of(error: Diagnostic, output: str, code: str) -> tuple[str, str] | None:
+    """A name of the library that is used without its namespace, and that namespace."""
+    said = error.text.partition("did you mean")[0]
+    if not (match := _UNKNOWN_NAME.search(said)) or _QUALIFIED.search(said):
+        return None
+    name = next(filter(None, match.groups()))
+    if near := re.search(rf"(?:did you mean|note: +) ?'((?:AscendC|Reg|Simt)(?:::\w+)*)::{name}'", output):
+        return name, near[1]
+    is_open = re.search(r"\bnamespace AscendC\b", code)
+    return (name, "AscendC") if code and not is_open and names.is_declared(name) else None
 
 
 def _host_function(error: Diagnostic, code: str) -> str | None:

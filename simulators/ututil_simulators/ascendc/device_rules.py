@@ -129,13 +129,17 @@ class _Function(NamedTuple):
 
 def review(scan: Scan, text: str, compiled: Listing) -> Review:
     """`text` is what the compiler was given."""
-    reader = _Reader(scan, Preprocessed(text), compiled)
+    unit = Preprocessed(text)
+    reader = _Reader(scan, unit, compiled)
     calls = {
         step.callee: (step.file, step.line)
         for steps in reversed(compiled.values())
         for step in reversed(steps)
         if step.callee and step.callee not in compiled and not _OURS.match(step.callee)
     }
+    # A variable has no step of its own, so it stands at its declaration.
+    declared = re.finditer(r"\bextern\s+[\w\s:<>*&]*?(\w+)\s*(?:\[[^;]*)?;", unit.code)
+    calls |= {each[1]: unit.place(each.start()) for each in declared}
     return Review(
         sorted(set(reader.breaches()), key=lambda each: (each.file, each.line, each.rule, each.subject)),
         calls,

@@ -3,6 +3,7 @@
 import re
 
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc import overloads
 from ututil_simulators.ascendc.build import BuiltKernel
 from ututil_simulators.ascendc.device_rules import findings_of
 from ututil_simulators.ascendc.library import Library, UndefinedSymbol
@@ -21,8 +22,9 @@ def load(built: BuiltKernel, kernel: Kernel, chip: Chip) -> Library:
         for each in findings:  # the C++ library is not linked, and these say who wants it
             each.stopped = each.severity == "error"
         raise UnsupportedKernel(findings)
+    name = overloads.plain(name)
     message = f"{name} is declared but defined nowhere"
     advice = "A kernel is built from one file, so that file must include the definition."
-    if place := built.review.calls.get(symbol):
+    if place := built.review.calls.get(symbol) or built.review.calls.get(name.rpartition("::")[2]):
         raise InputError(f"{place[0]}:{place[1]}: {message}\n    {Diagnostic(*place, '').source}\n{advice}")
     raise InputError(f"{kernel.path}: {message}\n{advice}")

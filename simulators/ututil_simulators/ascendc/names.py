@@ -23,6 +23,27 @@ def is_vendors(name: str) -> bool:
     return name in _public() or name in _emulated() or name[0].islower()
 
 
+@functools.cache
+def _headers() -> str:
+    return "\n".join(
+        path.read_text(encoding="utf-8") for path in Path(__file__).with_name("include").rglob("*.h")
+    )
+
+
+def is_declared(name: str) -> bool:
+    """Whether our headers have this class or call of the library."""
+    is_class = re.search(rf"\b(?:class|struct|using|UTUTIL_ENUM\() ?{name}\b", _headers())
+    return name[0].isupper() and name in _public() and bool(is_class or name in all_instructions())
+
+
+def enumerators() -> dict[str, list[str]]:
+    """Of each of the library's enums."""
+    found = re.findall(r"\benum class (\w+)[\w :]*\{([^}]*)\}", _headers())
+    found += re.findall(r"\bUTUTIL_ENUM\((\w+),([^)]*)\)", _headers())
+    members = {name: re.findall(r"(?:^|,)\s*(\w+)", listed) for name, listed in found}
+    return members | {"QuePosition": members.get("TPosition", [])}
+
+
 def nearest(name: str, code: str) -> list[str]:
     """Among the library's calls and the user's own functions."""
     own = set(re.findall(r"\b(?:void|_t|auto|float|bool|int) (\w+) ?\(", code))

@@ -17,6 +17,7 @@ _SCAFFOLDING = (
     (r"\b(Local|Global)<", r"\1Tensor<"),
     (r"\b(?:Float16<5>|_Float16)", "half"),
     (r"\bFloat16<8>", "bfloat16_t"),
+    (r"(?<=\w) >", ">"),
     (r"\b(?:AscendC|ututil)::| \[with .*| \(aka '[^']*'\)| \{aka '[^']*'\}", ""),
 )
 
@@ -34,22 +35,36 @@ def candidates(output: str, error: str) -> str:
     forms = {
         form: why for form, why in forms.items() if "(Arguments" not in form
     }  # these only pass a call on
-    # Those that take this many arguments are the likelier.
-    ranked = sorted(forms, key=lambda form: bool(re.search("requires|expects", forms[form])))
+    forms = {form: _without_our_argument(why, "Site" in notes) for form, why in forms.items()}
+    ranked = sorted(forms, key=lambda form: _distance(forms[form]))
     lines = [
-        f"\n    {form}" + f"\n        {_plain(forms[form])}" * bool(forms[form]) for form in ranked[:_MOST]
+        f"\n    {form}" + f"\n        {plain(forms[form])}" * bool(forms[form]) for form in ranked[:_MOST]
     ]
     more = f"\n    and {len(forms) - _MOST} more" * (len(forms) > _MOST)
     return "\n  Its forms:" + "".join(lines) + more if lines else ""
 
 
+def _without_our_argument(why: str, is_ours: bool) -> str:
+    """Each of our forms ends in the caller's place, which has a default."""
+    counted = re.search(r"(?:expects|requires at most) (\d+) arguments?, (?:but )?(\d+)", why)
+    return f"takes {int(counted[1]) - 1} arguments, not {counted[2]}" if counted and is_ours else why
+
+
+def _distance(why: str) -> int:
+    """A form for other memories is the least likely, and then one with another number of arguments."""
+    if re.search(r"could not match '\w+Tensor'|'\w+Tensor<[^']*' is not derived", plain(why)):
+        return 2
+    return bool(re.search(r"\d arguments?", why))
+
+
 def _signature(text: str) -> str:
     """`text` begins with the name."""
     end = closing(text, max(text.find("("), 0))
-    return _plain(text[: end + 1] if end < len(text) else f"{text.rstrip()} ...)")
+    return plain(text[: end + 1] if end < len(text) else f"{text.rstrip()} ...)")
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """A compiler's text, with the vendor's names for our types."""
     for pattern, replacement in _SCAFFOLDING:
         text = re.sub(pattern, replacement, text)
     return " ".join(text.split())

@@ -49,13 +49,17 @@ def _kind_at(finding: Finding) -> str:
 
 
 def _findings(findings: Sequence[Finding]) -> Iterator[RenderableType]:
-    """Those that differ only in the other party are shown as one."""
+    """Those that differ only in the other party are shown as one, and so are those of one short buffer."""
     alike: dict[Hashable, list[Finding]] = {}
     for each in findings:
-        key = (each.kind, phrases.severity(each), each.file, each.line, each.callers, each.message, each.fix)
-        alike.setdefault((*key, each.inside, each.buffer, tuple(each.all_cores)), []).append(each)
+        key: Hashable = (each.file, each.line, each.callers, each.inside, each.message, tuple(each.all_cores))
+        if each.kind == "out-of-bounds" and " buffer of line " in (each.buffer or ""):
+            key = None
+        alike.setdefault((each.kind, phrases.severity(each), each.buffer, each.fix, key), []).append(each)
     for first, *rest in alike.values():
-        yield from ("", finding_detail(first, [each.other for each in rest if each.other]))
+        here = [each for each in rest if (each.file, each.line) == (first.file, first.line)]
+        elsewhere = dict.fromkeys(place(each.file, each.line) for each in rest if each not in here)
+        yield from ("", finding_detail(first, [each.other for each in here if each.other], list(elsewhere)))
 
 
 def _headline(result: CaseResult, *after: str | tuple[str, str]) -> Hanging:
@@ -72,9 +76,13 @@ def brief(result: CaseResult, told: Told | None = None) -> RenderableType:
         remarks += [f"{output.name}: {output.vendor_note}" for output in result.outputs if output.vendor_note]
     reason = result.message.partition("\n")[0]
     errors = [each for each in result.findings if each.fails_case and each.line]
-    if told and errors and (earlier := told.earlier(errors[0], result.name)):
+    earlier = [told.earlier(each, result.name) for each in errors] if told else []
+    if earlier and earlier[0]:
         more = f" (and {count_of(len(errors) - 1, 'more error')})" if errors[1:] else ""
-        reason = f"{_kind_at(errors[0])}, as in {earlier}{more}"
+        reason = f"{_kind_at(errors[0])}, as in {earlier[0]}{more}"
+        if None in earlier:  # what is new in this case says more
+            new = errors[earlier.index(None)]
+            reason = f"{_kind_at(new)}: {new.message}{more}"
     parts = [
         ("  ", phrases.run_facts(result), "dim"),
         ("  ", ", ".join(remarks), "yellow"),
@@ -98,7 +106,9 @@ def full(result: CaseResult, told: Told | None = None) -> RenderableType:
         listed = ", ".join(dict.fromkeys(map(_kind_at, findings)))
         blocks += ["", Hanging(text((f"as in {earlier}: ", "bold")), text(listed))]
     for output in result.outputs:
-        blocks += ["", output_detail(output, tables_too=not is_old_news)]
+        # Beside an error, a table of cores that are all right says nothing.
+        is_beside = output.passed and not output.mismatches and bool(causes)
+        blocks += ["", output_detail(output, tables_too=not (is_old_news or is_beside))]
     blocks += _findings([each for each in new if each not in causes])
     if result.against:
         from ututil.reports.terminal import against  # which needs tables
@@ -174,7 +184,9 @@ def _mismatches(output: OutputResult, by_core: bool) -> Iterator[RenderableType]
         yield from (labelled(label, text(at), width=6) for label, at in phrases.caller_rows(callers))
 
 
-def finding_detail(finding: Finding, others: Sequence[Party] = ()) -> RenderableType:
+def finding_detail(
+    finding: Finding, others: Sequence[Party] = (), also: Sequence[str] = ()
+) -> RenderableType:
     level = phrases.severity(finding)
     where = place(finding.file, finding.line)
     title = text((f"{level}: {finding.kind}", _SEVERITY_STYLES[level]), f"  {where}" if where else "")
@@ -183,4 +195,5 @@ def finding_detail(finding: Finding, others: Sequence[Party] = ()) -> Renderable
     lines += [
         labelled(label, text(content), width=6) for label, content in phrases.finding_rows(finding, others)
     ]
+    lines += [labelled("also", text(", ".join(also)), width=6)] * bool(also)
     return Group(title, Hanging(2, *lines))
