@@ -37,6 +37,10 @@ def check(folder, table, soc, q):
 def test_the_910b(tmp_path):
     out = "asc_copy_l0c2gm(c, c0, 32, 32, 32, 32, 0, 0, 0, false, true);"
     multiply = f"asc_mmad(c0, a0, b0, 32, 32, 32, 0, false, false, true); {out}"
+    # Windows of one pixel over a map of 4 x 8 with 32 channels.
+    windows = (
+        f"asc_copy_l12l0a(a0, a1, 32, 32, 0, 0, 1, 1, 1, 1, 1, 1, false, false, false, false, 32); {multiply}"
+    )
     # Of each four along K, B keeps the first or the second, and the last.
     left, kept = whole_numbers((16, 64), np.int8), whole_numbers((16, 32), np.int8, 1)
     sparse = np.zeros((16, 8, 8), np.int32)
@@ -55,6 +59,9 @@ def test_the_910b(tmp_path):
         "asc_copy_l12gm(c, a1, 2, 1, 31, 0);": A[0],
         "asc_copy_gm2l1(a1, a, 1, 2, 2, 0); asc_copy_l12gm(c, a1, 1, 32, 0, 0);": A.reshape(4, 256)[[1, 3]],
         f"asc_fill_value_config how; how.repeat = 1, how.blk_num = 4; asc_fill_l0a(a0, half(2), how); {multiply}": np.tile(2 * B.sum(0, np.float32), (32, 1)),
+        f"""asc_copy_gm2l1_nd2nz(a1, a, 1, 32, 32, 0, 32, 32, 1, 0);
+        asc_l13d_fmatrix_config map; map.config = 8 | 4 << 16; asc_set_l13d_fmatrix(map); {windows}""": PRODUCT,
+        f"asc_set_l13d_size(1024); {windows}": np.tile(A[:, :16], 2).astype(np.float32) @ B,
         """asc_copy_gm2l1((void*)a1, (void*)q, 1664); int8_t* at = (int8_t*)a1;
         asc_copy_l12l0a((int8_t*)a0, at, 0, 2, 1, 0); asc_copy_l12l0b_sparse((int8_t*)b0, at + 1024, at + 1536, 0, 1);
         asc_mmad_sparse((int32_t*)c0, (int8_t*)a0, (int8_t*)b0, 16, 64, 16, 0, false, true);
@@ -92,6 +99,24 @@ def test_the_950(tmp_path):
         asc_copy_l0c2gm((int32_t*)c, (int32_t*)c0, 32, 32, 32, 32, 0, 0, 0, 0, 0, false, true, 0, 0, false, 0, false, false, false, false);""": exact,
     }  # fmt: skip
     check(tmp_path, table, "Ascend950", q)
+
+
+def test_the_310p_spreads_a_row_over_each_fractal(tmp_path):
+    source = """
+    __global__ __aicore__ void kernel(__gm__ float* bias, __gm__ float* c) {
+        LocalTensor<float> row(TPosition::VECIN, 0, 32), c0(TPosition::CO1, 0, 512), ub(TPosition::VECOUT, 1024, 512);
+        GlobalTensor<float> gm;
+        gm.SetGlobalBuffer(bias), DataCopy(row, gm, 32), PipeBarrier<PIPE_ALL>();
+        BroadCastVecToMM(c0, row, 2, 1, 0, 0), PipeBarrier<PIPE_ALL>();
+        DataCopyEnhancedParams how;
+        how.blockMode = BlockMode::BLOCK_MODE_MATRIX;
+        DataCopy(ub, c0, DataCopyParams(1, 2, 0, 0), how), PipeBarrier<PIPE_ALL>();
+        gm.SetGlobalBuffer(c), DataCopy(gm, ub, 512);
+    }
+    """
+    result = run_cpp(tmp_path, source, {"bias": BIAS}, {"c": (np.float32, (2, 16, 16))}, soc="Ascend310P3")
+    assert errors(result) == []
+    np.testing.assert_array_equal(result.outputs["c"], BIAS.reshape(2, 1, 16).repeat(16, 1))
 
 
 def test_arrays_have_bounds_and_must_fit(tmp_path):

@@ -38,6 +38,36 @@ def test_a_cpp_kernel_gets_its_cores(tmp_path, qualifier, body, options, expecte
     )
 
 
+@pytest.mark.parametrize(("taken", "expected"), [(0, ONE_TO_TWO), (1, CUBES)])
+def test_cube_only_counts_only_if_it_is_defined(tmp_path, taken, expected):
+    source = f"""
+    #if {taken}
+    #define ASCENDC_CUBE_ONLY
+    #endif
+    #include "lib/matmul_intf.h"
+    using Matrix = MatmulType<TPosition::GM, CubeFormat::ND, float>;
+    __global__ __aicore__ void kernel(GM_ADDR y) {{
+        {SAY}
+        if (y) return;
+        TPipe pipe;
+        Matmul<Matrix, Matrix, Matrix> mm;
+        REGIST_MATMUL_OBJ(&pipe, y, mm);
+        mm.Iterate();
+    }}
+    """
+    assert {
+        each.core: each.text for each in run_cpp(tmp_path, source, {}, OUT, block_dim=2).printed
+    } == expected
+
+
+def test_a_parameter_may_have_the_name_of_a_namespace(tmp_path):
+    source = """
+    namespace shape { struct Sizes { int rows; }; }
+    __global__ __aicore__ void kernel(__gm__ int* y, shape::Sizes shape) { y[0] = shape.rows; }
+    """
+    assert run_cpp(tmp_path, source, {}, OUT, kernel_args=[{"rows": 7}]).outputs["y"][0] == 7
+
+
 def test_an_unknown_ratio_or_type_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"kernel.cpp:3: kernel is declared __mix__\(2, 1\)"):
         run_cpp(tmp_path, "__global__ __mix__(2, 1) void kernel(GM_ADDR y) {}", {}, OUT)

@@ -11,6 +11,7 @@ A, B = whole_numbers((32, 16), np.float16), whole_numbers((32, 16), np.float16, 
 PRODUCT = A.astype(np.float32) @ B.astype(np.float32).T
 # Each vector core brings half of A. The cube core multiplies, and gives each a part of the result.
 KERNEL = """
+#include "c_api/asc_simd.h"
 enum Case { BY_ROWS, BY_COLUMNS, FROM_L1, NO_WAIT_FOR_A, NO_WAIT_FOR_C, WRONG_PIPE, EARLY_SCALAR, ONE_CORE_ONLY, TOO_WIDE, NOT_TO_UB, STILL_IN_USE };
 constexpr FixpipeConfig TO_UB = {CO2Layout::ROW_MAJOR, true};
 __simd_vf__ inline void twice(__ubuf__ float* at) {
@@ -48,10 +49,10 @@ __global__ __mix__(1, 2) void kernel(__gm__ half* a, __gm__ half* b, __gm__ floa
         int me = GetSubBlockIdx();
         gm.SetGlobalBuffer(a + 256 * me), DataCopy(staged.Get<half>(), gm, 256), PipeBarrier<PIPE_ALL>();
         DataCopy(a1[256 * me], staged.Get<half>(), 256);
-        CrossCoreSetFlag<4, PIPE_MTE3>(0);
+        asc_sync_intra_arrive(PIPE_MTE3, 0);
         if (which == STILL_IN_USE) ub.SetValue(0, 1);
         if (which == NO_WAIT_FOR_C || which == EARLY_SCALAR) CrossCoreWaitFlag<4, PIPE_MTE2>(1);
-        else CrossCoreWaitFlag<4, PIPE_S>(1);
+        else asc_sync_intra_wait(PIPE_S, 1);
         int count = which == NO_WAIT_FOR_C ? 512 : ((__ssbuf__ int*)GetSsbufBaseAddr())[16]; // hear
         if (which == EARLY_SCALAR) return;
         if (which != FROM_L1) asc_vf_call<twice>((__ubuf__ float*)ub.GetPhyAddr());

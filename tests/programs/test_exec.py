@@ -79,7 +79,7 @@ def test_the_example_passes_unless_it_forgets_to_wait(ututil):
         ("host-pointer", "out-of-bounds", "load", "not a device pointer"),
         ("host-read", "host-access", "host-read", "byte 12 of y"),
         ("early-copy", "stream-race", "early-copy", "aclrtMemcpy reads y"),
-        ("early-free", "stream-race", "early-free", "aclrtFree frees x"),
+        ("reuse", "stream-race", "reuse", "aclrtMalloc may give out x"),
         ("early-read", "stream-race", "early-read", "aclrtMemcpyAsync may still be writing"),
         ("no-event", "stream-race", "second", "the launch of apply reads y"),
         ("long-copy", "out-of-bounds", "long-copy", "bytes 0 to 512 are not all in pinned"),
@@ -100,6 +100,12 @@ def test_a_mistake_is_a_finding_at_its_line(run, what, kind, line, says):
     assert says in finding.message
     if what == "freed":
         assert finding.other.line == LINES["free"]
+
+
+def test_an_early_free_of_device_memory_is_a_warning_until_the_next_allocation(run):
+    _, results = run([MISTAKES], "early-free")
+    (race,) = [each for result in results for each in result.findings if each.kind == "stream-race"]
+    assert (race.severity, race.line) == ("warning", LINES["early-free"])
 
 
 def test_an_exit_or_a_hang_says_where(run):

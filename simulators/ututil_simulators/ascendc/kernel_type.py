@@ -40,7 +40,11 @@ class KernelType:
         if (self._scan("cube") if differs else vector).names_cube and "multiplies" in _marks(build("cube")):
             # REGIST_MATMUL_OBJ has been expanded.
             code = vector.code.replace("ututil::serves", "REGIST_MATMUL_OBJ")
-            return mix_with_cube(" ".join([code, *vector.macros, *self._defines]))
+            # The user's files may define this in a branch that is not taken.
+            macros = vector.macros - {"ASCENDC_CUBE_ONLY"}
+            if "ututil_cube_only = true" in vector.text:
+                macros |= {"ASCENDC_CUBE_ONLY"}
+            return mix_with_cube(" ".join([code, *macros, *self._defines]))
         return VECTOR_ONLY
 
     def _from_qualifier(self) -> CoreMix | None:

@@ -220,7 +220,8 @@ def _device_headers() -> dict[str, Path]:
 def _stand_ins(chip: Chip) -> Path:
     """Our device headers choose by the chip's macros, which host code must not see. So each has a wrapper."""
     # The host's headers have a `ututil::call` of their own.
-    macros = chip_defines(chip, "vector") | {"UTUTIL_CUBE": "1", "UTUTIL_SIMT": "1", "call": "device_call"}
+    macros = chip_defines(chip, "vector") | {"call": "device_call"}
+    macros |= dict.fromkeys(("UTUTIL_CUBE", "UTUTIL_SIMT", "UTUTIL_C_API"), "1")
     # These are macros in a kernel, and something else on the host.
     kept = [
         "printf",

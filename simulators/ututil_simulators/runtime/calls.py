@@ -151,9 +151,9 @@ def _take_message(state: State, at: int, room: int) -> int:
 def _allocate(state: State, at: int, size: int) -> int | None:
     if not size:  # programs ask for a workspace of no bytes, and never use it
         return state.fail(f"{state.name}: the size is 0")
-    block = state.memory.allocate(
-        size, name_allocation(state.stack), on_device=state.name != "aclrtMallocHost"
-    )
+    if on_device := state.name != "aclrtMallocHost":
+        state.memory.check_reuse(state.task())
+    block = state.memory.allocate(size, name_allocation(state.stack), on_device=on_device)
     state.give(at, "<Q", block.pointer)
     return None
 

@@ -61,6 +61,7 @@ class Memory:
         self._host_blocks: list[Block] = []  # in the order of addresses
         # Pages of host memory that a stream is still to fill. The program faults if it touches them.
         self._awaited: list[tuple[Task, Block, range]] = []
+        self._freed_early: list[tuple[Task, Block]] = []  # on the device, with the work that still uses it
 
     def allocate(self, size: int, name: str, *, on_device: bool = True) -> Block:
         if size > MAX_ALLOCATION:
@@ -83,6 +84,20 @@ class Memory:
         bisect.insort(self._host_blocks, block, key=lambda each: each.pointer)
         return block
 
+    def check_reuse(self, task: Task) -> None:
+        """Before an allocation on the device, which may be given what was freed too early."""
+        for user, block in self._freed_early:
+            if not self._streams.has_ended(user):
+                self._mistakes.add(
+                    "stream-race",
+                    f"{task.what} may give out {block.name} again, which {user.what} may still be using",
+                    task.stack,
+                    buffer=block.name,
+                    other=block.freed_by,
+                    fix=_SYNCHRONIZE,
+                )
+        self._freed_early.clear()
+
     def find(self, pointer: int) -> Block | None:
         """The allocation that a pointer is in, or has strayed from."""
         if found := self._device.find(pointer):
@@ -103,9 +118,12 @@ class Memory:
             raise DeviceError(
                 "invalid-argument", f"the pointer is {pointer - block.pointer} bytes into {block.name}"
             )
-        self.use(task, block, Use(0, block.size, True), verb="frees")
+        # The vendor's samples free device memory early, so that is an error only once it may be reused.
+        whole = Use(0, block.size, True)
+        self.use(task, block, whole, verb="frees", is_exact=not on_device)
         block.freed_at = task.stack
         if on_device:
+            self._freed_early += [(user, block) for user, _ in self._streams.races(task, pointer, whole)]
             self._device.free(pointer)
         else:
             self._awaited = [each for each in self._awaited if each[1] is not block]

@@ -188,9 +188,10 @@ def _report(
         stored = traffic.stored[clash.offsets]
         harmless = earlier.pipe == "S" and np.array_equal(stored, memory.data[clash.offsets])
     else:
-        harmless = both_write and effect is not None and rewrites_same(effect, clash)
+        again = both_write or ((kind, other_kind) == (WRITE, READ) and traffic.writes.covers(operand))
+        harmless = again and effect is not None and rewrites_same(effect, clash)
         # The documents have every core clear the whole workspace of SyncAll and IBSet.
-        if harmless and memory.role != "output" and not memory.data[clash.offsets].any():
+        if harmless and both_write and memory.role != "output" and not memory.data[clash.offsets].any():
             return
     event.report(
         "core-race",

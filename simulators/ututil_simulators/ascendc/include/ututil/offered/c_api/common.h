@@ -97,6 +97,7 @@ enum ascMutexExecuteMode { ASC_LOCK_BLOCK, ASC_LOCK_NON_BLOCK };
 #define UTUTIL_C_LOCK(name, Name)                                                                            \
     UTUTIL_C_PLAIN(name, (pipe_t pipe, uint8_t id, ascMutexExecuteMode mode = ASC_LOCK_BLOCK,),              \
                    mode ? ututil::call(site, "Refused", #name " with ASC_LOCK_NON_BLOCK") : ututil::call(site, "Mutex." #Name, pipe, id))
+UTUTIL_C_BETWEEN_CORES(intra, 4)
 UTUTIL_C_LOCK(asc_lock, Lock) UTUTIL_C_LOCK(asc_unlock, Unlock)
 
 // The 950's copies count bytes, and their strides run from one piece's start to the next one's.
