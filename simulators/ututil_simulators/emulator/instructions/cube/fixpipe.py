@@ -135,11 +135,11 @@ def fixpipe(
         return
     if from_registers:
         state = core.state(FixpipeState)
-        matrices = dict(zip(("ndNum", "srcNdStride", "dstNdStride"), state.matrices, strict=True))
-        params, given = (
-            params._replace(deqScalar=state.word, **matrices),
-            [state.words] if state.words else [],
+        count, src_step, dst_step = state.matrices
+        params = params._replace(
+            deqScalar=state.word, ndNum=count, srcNdStride=src_step, dstNdStride=dst_step
         )
+        given = [state.words] if state.words else []
     _require_types(core, dst, src, params.quantPre)
     words = given[0].ReinterpretCast(np.uint64) if given and isinstance(given[0], Tensor) else None
     if params.quantPre.startswith("V") and not words:

@@ -121,12 +121,10 @@ def next_product(cube: Core, matmul: Matmul, add: bool = False, own_l0c: Tensor 
     right = Matrix(b[0], shapes.right(cube.chip, matmul.types[1], b[1])).part(depth, tile.columns)
     scales = indices = None
     if matmul.indices:
-        kept, (stored, index) = (
-            (depth[0] // 2, -(-depth[1] // 2)),
-            shapes.sparse_right(cube.chip, matmul.types[1], b[1]),
-        )
+        kept = depth[0] // 2, -(-depth[1] // 2)
+        stored, chosen = shapes.sparse_right(cube.chip, matmul.types[1], b[1])
         right = Matrix(b[0], stored).part(kept, tile.columns)
-        indices = Matrix(matmul.indices, index).part(kept, tile.columns)
+        indices = Matrix(matmul.indices, chosen).part(kept, tile.columns)
     if matmul.types[0].hasScales:
         of_a, of_b = matmul.scales
         if of_a is None or of_b is None:
