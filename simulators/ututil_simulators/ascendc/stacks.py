@@ -12,6 +12,7 @@ from ututil_simulators.toolchain.compiler import is_users, source_name
 from ututil_simulators.toolchain.lines import LineTable
 
 _ADDRESS_BITS = 48  # of a place; the bits above them are its line
+_line_table = functools.lru_cache(maxsize=16)(LineTable)  # a library is named after its content
 
 
 class Stacks:
@@ -29,7 +30,7 @@ class Stacks:
 
     @functools.cached_property
     def _lines(self) -> LineTable:
-        return LineTable(self._library)
+        return _line_table(self._library)
 
     def variables(self) -> list[tuple[str, int, int]]:
         """The symbol, address and size of each global that can be written."""

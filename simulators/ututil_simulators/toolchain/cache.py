@@ -139,7 +139,8 @@ def _stamp(name: str | Path, aspect: Aspect) -> str:
 
 
 def _saved_since(started: float, names: Iterable[str]) -> bool:
-    return any(path.is_file() and started < path.stat().st_mtime < time.time() for path in map(Path, names))
+    files = filter(os.path.isfile, names)
+    return any(started < os.stat(name).st_mtime < time.time() for name in files)  # noqa: PTH116
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """What a compile depends on: the files that the compiler read, and the places where it may have looked."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,17 +38,24 @@ def compile_inputs(rule: str, source: str, flags: Sequence[str]) -> Inputs:
     }
     search = [*(Path(flag[2:]) for flag in flags if flag.startswith("-I")), *environment_folders()]
     anywhere = {*re.findall(_FILE_NAME, " ".join(flags))}
-    anywhere.update(name for text in (source, *own.values()) for name in _DEFINED.findall(text))
+    anywhere.update(_DEFINED.findall(source), *(_names_in(text)[1] for text in own.values()))
     searched = {*anywhere, *_INCLUDED.findall(source)}
-    searched.update(str(path.relative_to(top)) for path in own for top in search if path.is_relative_to(top))
+    tops = [os.path.join(top, "") for top in search]  # noqa: PTH118
+    searched.update(name.removeprefix(top) for name in map(str, own) for top in tops if name.startswith(top))
     places: set[tuple[Path, str]] = set()
     for path, text in own.items():
-        names = _INCLUDED.findall(text)
+        names = _names_in(text)[0]
         searched.update(names)
         places.update((path.parent, name) for name in (*names, *anywhere))
     places.update((folder, name) for folder in search for name in searched)
     inputs: Inputs = dict.fromkeys(sorted({_first_missing(*place) for place in places}), "presence")
     return inputs | {str(path): "content" if path in own else "time" for path in read}
+
+
+@functools.lru_cache(maxsize=128)  # our own headers are read for every build
+def _names_in(text: str) -> tuple[list[str], list[str]]:
+    """Of the files that it includes, and of those that its macros stand for."""
+    return _INCLUDED.findall(text), _DEFINED.findall(text)
 
 
 def _first_missing(folder: Path, name: str) -> str:
@@ -79,8 +87,8 @@ def possible_includes(files: Iterable[Path], folders: Sequence[Path]) -> list[Pa
 
 def included_names(file: Path) -> list[str]:
     """As the file spells them, in every #if branch."""
-    text = read_source(file)
-    return [*_INCLUDED.findall(text), *_DEFINED.findall(text)]
+    included, defined = _names_in(read_source(file))
+    return [*included, *defined]
 
 
 def _named_files(file: Path, search: Sequence[Path]) -> Iterator[Path]:

@@ -68,6 +68,7 @@ class Kind(IntEnum):
     REFRESH = 13  # of a line of the cache, or of all
 
 
+_KINDS, _NONE = {kind.value: kind for kind in Kind}, np.zeros(0, np.int64)
 LOADS, STORES = (Kind.LOAD, Kind.VOLATILE_LOAD), (Kind.STORE, Kind.VOLATILE_STORE)
 ATOMICS = (Kind.UPDATE, Kind.EXCHANGE, Kind.COMPARE)
 UNCACHED_LOAD = "a thread's uncached load"
@@ -204,8 +205,7 @@ class Team:
 
     def begin(self, core: "Core", log: int, shape: tuple[int, int, int], pointers: list[int]) -> None:
         self.log, self.shape = _log_at(log)[0], shape
-        owners = _owners(core)
-        held = {int(owners[at // BLOCK]) for at in pointers if at < core.chip.ub} - {-1}
+        held = {int(_owners(core)[at // BLOCK]) for at in pointers if at < core.chip.ub} - {-1}
         self.given = [core.buffers[index] for index in sorted(held)]
 
     def running(self) -> int | None:
@@ -217,9 +217,9 @@ class Team:
         batch, logged = ThreadBatch([], []), core.machine.state(_Logged)
         groups = table[: log.groups].tolist()
         barriers = [orders[at : at + count] for _, kind, _, at, count in groups if kind == Kind.BARRIER]
-        phase_ends = np.sort(np.concatenate([orders[:0], *barriers])).astype(np.int64) + logged.count
+        phase_ends = np.sort(np.concatenate(barriers)).astype(np.int64) + logged.count if barriers else _NONE
         for stack, number, size, first, count in groups:
-            kind, site, rows = Kind(number), places.get(stack, core.site), slice(first, first + count)
+            kind, site, rows = _KINDS[number], places.get(stack, core.site), slice(first, first + count)
             at, who, when = pointers[rows], threads[rows].copy(), orders[rows] + np.int64(logged.count)
             if kind >= Kind.FENCE:
                 batch.marks.append(Marks(kind, site, who, when, at.copy()))
@@ -327,7 +327,10 @@ def operand_at(memory: Memory, offsets: np.ndarray, size: int, buffer: Buffer | 
     start, word = int(offsets[0]), UNSIGNED[min(size & -size, 8)]
     if offsets[-1] - start == size * (len(offsets) - 1) and (offsets[1:] - offsets[:-1] == size).all():
         return Strided(memory, start, word, (len(offsets), size // word.itemsize), None, buffer)
-    return Picked(memory, start, word, offsets[:, None] + np.arange(0, size, word.itemsize), buffer)
+    words = (
+        offsets[:, None] if size == word.itemsize else offsets[:, None] + np.arange(0, size, word.itemsize)
+    )
+    return Picked(memory, start, word, words, buffer)
 
 
 class _Owners:
