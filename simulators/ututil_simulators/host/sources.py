@@ -55,7 +55,11 @@ def _weakly_needed(project: Project) -> list[Path]:
     files = project.files("op_host", (*SOURCE_SUFFIXES, ".h"))
     if not any("((weak))" in read_source(path) for path in files if not is_api_layer(path)):
         return []
-    return [path for path in files if path.suffix != ".h" and path.parent.name in project.arch_folders]
+    return [
+        path
+        for path in files
+        if path.suffix != ".h" and {path.parent.name, path.stem.rpartition("_")[2]} & {*project.arch_folders}
+    ]
 
 
 def _borrowed(build: HostBuild, op_type: str) -> Iterator[Path]:
