@@ -81,7 +81,7 @@ def test_an_operator_is_judged_against_the_model(ututil, tmp_path, operator):
 @pytest.mark.parametrize(
     ("written", "changed", "status", "says"),
     [
-        ("first[start]", "first[start % (1 << 22)]", "failed", "at the full size, y[2051, "),
+        ("first[start]", "first[start % (1 << 22)]", "failed", "at the full size, y[8, "),
         (
             "2 * TILE * sizeof(T))",
             "2 * TILE * sizeof(T) + data.count / 64)",
@@ -95,7 +95,8 @@ def test_an_operator_is_judged_against_the_model(ututil, tmp_path, operator):
 def test_the_full_size_decides(ututil, tmp_path, operator, written, changed, status, says):
     kernel = tmp_path / "op_kernel/scaled_add.cpp"
     kernel.write_text(kernel.read_text().replace(written, changed))
-    (tmp_path / "task.py").write_text(TASK.replace("1 << 19", "2048"))
+    # With the wrong offset, the task is so large that no block ends.
+    (tmp_path / "task.py").write_text(TASK if "%" in changed else TASK.replace("1 << 19", "2048"))
     case = cases(ututil)["task"]
     assert case["status"] == status and says in f"{case['message']} {case['notes']}"
     assert ("it passes with batch_size" in case["notes"][0]) == (status == "failed")

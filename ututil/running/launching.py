@@ -81,6 +81,8 @@ def find_target(case: Case, settings: Settings, chip: Chip) -> Target:
         )
     if kernel.path.is_dir():
         if operator is None:
+            if (kernel.path / "op_host").is_dir():
+                raise InputError(f"no source in {kernel.path / 'op_host'} registers an operator with OP_ADD")
             raise InputError(f"the kernel {kernel.path} is a folder, and not an operator's with an op_host/")
         kernel = replace(kernel, path=operator.kernel)
     suitable = "pdb" if kernel.path.suffix == ".py" else "gdb"

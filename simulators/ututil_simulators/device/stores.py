@@ -35,6 +35,17 @@ class Stores:
         stops = np.concatenate([np.zeros(0, np.int64), *(each.stops for each in self.made)])
         return _merged(starts.clip(0, len(self.data)), stops.clip(0, len(self.data)))
 
+    @property
+    def total(self) -> int:
+        starts, stops = self.ranges()
+        return int((stops - starts).sum())
+
+    @property
+    def are_final(self) -> bool:
+        """Whether a value is stored only when it is ready. Tails may overlap a little."""
+        stored = sum(int((each.stops - each.starts).sum()) for each in self.made)
+        return not self.is_read and not self.is_atomic and stored <= 1.5 * self.total
+
     def last_at(self, offset: int) -> Store | None:
         found = (each for each in self.made[::-1] if ((each.starts <= offset) & (offset < each.stops)).any())
         return next(found, None)

@@ -42,14 +42,20 @@ class Trial:
     refusal: Exception | None = None
     obstacle: str | None = None  # why it could not go on
     wrong: str | None = None  # how a result differs from Model's
-    # Likewise, but the blocks had not ended. It confirms a failure at another size, and proves none.
-    suspicion: str | None = None
+    # These two confirm a failure at another size, and prove none by themselves.
+    wrong_so_far: str | None = None  # in a block that had not ended, and might have stored more
+    shortfall: str | None = None  # the blocks that ran stored too little for their number
     compared: int = 0  # elements
     elements: int = 0
     blocks: str = ""  # which ran, in words
     have_ended: bool = True  # the blocks that ran
     is_whole: bool = True  # every block of every launch has ended, with true inputs
+    is_blind: bool = False  # a launch had inputs that were made up
     effort_for_all: float = 0  # an estimate
+
+    @property
+    def suspicion(self) -> str | None:
+        return self.wrong_so_far or self.shortfall
 
     @property
     def has_failed(self) -> bool:
@@ -64,10 +70,12 @@ class Trial:
     def describe(self) -> str:
         if self.obstacle and not self.has_failed:
             return f"the full size was not checked: {self.obstacle}"
-        values = (
-            f"{self.compared:,} of {count_of(self.elements, 'element')}" if self.compared else "no values"
-        )
-        return f"at the full size, {self.blocks or 'no kernel ran'}, and {values} were compared"
+        said = f"at the full size, {self.blocks or 'no kernel ran'}"
+        if self.compared:
+            said += f", and {self.compared:,} of {count_of(self.elements, 'element')} were compared"
+        elif not self.has_failed:
+            said += ", with the checks but no comparison"
+        return said
 
 
 @dataclass(eq=False)
@@ -82,7 +90,7 @@ class _Part:
     def effort_for_all(self, blocks: int) -> float:
         if self.has_ended:
             return self.effort.spent * (1 if self.is_all else blocks)
-        shares = [_total(each) / max(len(each.data), 1) for each in self.stores.values()]
+        shares = [each.total / max(len(each.data), 1) for each in self.stores.values()]
         return max(self.effort.spent, self.effort.limit) / max(shares) if any(shares) else math.inf
 
 
@@ -95,11 +103,6 @@ class _Origin:
     is_prefilled: bool
     blocks: int
     parts: list[_Part]
-
-
-def _total(stores: Stores) -> int:
-    starts, stops = stores.ranges()
-    return int((stops - starts).sum())
 
 
 @dataclass(eq=False, kw_only=True)
@@ -149,7 +152,8 @@ class PartialNpu(Npu):
         trial.have_ended &= all(part.has_ended for part in parts)
         trial.is_whole &= is_whole and not unknown
         estimate = max(part.effort_for_all(launch.block_dim) for part in parts)
-        trial.effort_for_all = math.inf if unknown else max(trial.effort_for_all, estimate)
+        trial.effort_for_all = max(trial.effort_for_all, estimate)
+        trial.is_blind |= bool(unknown)
         for tensor in flatten(launch.outputs):
             target = prepared.given.get(tensor.name)
             if target is None or not target.size:
@@ -171,7 +175,7 @@ class PartialNpu(Npu):
         if storage := self.tensors.storage_at(target.ctypes.data):
             storage.period = None
         values = stores.data.view(target.dtype).reshape(target.shape)
-        if origin.is_prefilled or _total(stores) == target.nbytes:
+        if origin.is_prefilled or stores.total == target.nbytes:
             target[...] = values
         else:
             for index in _indices(stores, target.itemsize):
@@ -286,17 +290,17 @@ class PartialNpu(Npu):
             values = stores.data.view(like.dtype).reshape(like.shape)
             is_set = is_whole and origin.is_prefilled
             indices = _everything(like.size) if is_set else _indices(stores, like.itemsize)
-            trial.compared += like.size if is_set else _total(stores) // like.itemsize
+            trial.compared += like.size if is_set else stores.total // like.itemsize
             difference = _first_difference(origin.name, values, wanted, indices, stores)
             if part.has_ended:
                 trial.wrong = trial.wrong or difference
             else:
-                trial.suspicion = trial.suspicion or difference
+                trial.wrong_so_far = trial.wrong_so_far or difference
         if gap := _gap(origin, like):
             if origin.parts[0].is_all:
                 trial.wrong = gap
             else:
-                trial.suspicion = gap
+                trial.shortfall = gap
 
 
 def subject(finding: Finding) -> tuple[object, ...]:
@@ -312,7 +316,7 @@ def _is_same(first: np.ndarray, second: np.ndarray) -> bool:
 def _gap(origin: _Origin, like: np.ndarray) -> str | None:
     if origin.is_prefilled or not all(part.has_ended for part in origin.parts):
         return None
-    most = max(_total(part.stores[origin.name]) for part in origin.parts) // like.itemsize
+    most = max(part.stores[origin.name].total for part in origin.parts) // like.itemsize
     if origin.parts[0].is_all:
         return (
             f"{origin.name}: no core wrote {count_of(like.size - most, 'element')}"

@@ -25,6 +25,7 @@ from ututil_simulators.ascendc.entries import Entry
 from ututil_simulators.chips import find_chip
 from ututil_simulators.device.device import Device
 from ututil_simulators.device.effort import Effort, EffortListener
+from ututil_simulators.device.stores import StoreListener, Stores
 from ututil_simulators.emulator.machine.memory import POISON
 from ututil_simulators.host import Attribute, Operator
 from ututil_simulators.host.project import kernels_of
@@ -70,6 +71,7 @@ class Npu:
     patience: float = math.inf
     is_judged: bool = False
     is_cut_short: bool = False
+    stores_once: bool = True  # no launch has used an output for intermediate values
     _warnings: list[Finding] = field(default_factory=list)
 
     def callee(self, name: str | None) -> Callee | None:
@@ -283,8 +285,10 @@ class Npu:
         kept.folder.manifest.findings += self._warnings
         self._warnings.clear()
         effort = Effort(self.patience if self.is_judged else math.inf, self.patience / 2)
+        stores: dict[str, Stores] = {}
+        listeners = partial(EffortListener, effort=effort), partial(StoreListener, stores=stores)
         try:
-            ran = run_tracked(self.device, prepared.launch, dump_dir, partial(EffortListener, effort=effort))
+            ran = run_tracked(self.device, prepared.launch, dump_dir, *listeners)
         except InputError as error:
             kept.folder.manifest.error = describe_error(error)
             raise Stopped from None
@@ -292,6 +296,7 @@ class Npu:
             self.is_cut_short = True
             ran.result.findings = [each for each in ran.result.findings if each.kind != "timeout"]
             kept.part.notes.append("the launch is slow, so it was stopped soon after its first error")
+        self.stores_once &= all(each.are_final for each in stores.values() if each.made)
         records = keep_launch(kept.folder, prepared, ran)
         if not ran.result.completed:
             raise Stopped

@@ -125,10 +125,10 @@ class TaskFile:
         changes = [f"{self._names[key]} = {value} (of {self._written[key]})" for key, value in values.items()]
         return Size(values, elements, tuple(changes), not all(map(self._is_batch, values)))
 
-    def _halved(self, size: Size, is_chosen: Callable[[Key], bool], least: int) -> Size:
+    def _halved(self, size: Size, is_chosen: Callable[[Key], bool], least: int, most: int = SMALL) -> Size:
         """The largest first. Halving keeps a size as divisible as it can stay."""
         keys = set(filter(is_chosen, self._written))
-        while keys and (size.elements or 0) > SMALL:
+        while keys and (size.elements or 0) > most:
             now = self._written | size.values
             key = max(sorted(keys, key=repr), key=now.__getitem__)
             smaller = self._size(size.values | {key: now[key] // 2}) if now[key] // 2 >= least else size
@@ -140,7 +140,11 @@ class TaskFile:
 
     def sizes(self) -> list[Size]:
         """From the smallest: with all reduced, with only the batch reduced, and as written."""
-        full, is_batch = self._size({}), self._is_batch
-        batch = self._halved(full, is_batch, _LEAST_BATCH)
-        small = self._halved(self._halved(batch, lambda key: not is_batch(key), _LEAST), is_batch, 2)
-        return list({size.changes: size for size in (small, batch, full)}.values())
+        full = self._size({})
+        batch = self._halved(full, self._is_batch, _LEAST_BATCH)
+        return list({size.changes: size for size in (self.reduced(batch, SMALL), batch, full)}.values())
+
+    def reduced(self, size: Size, most: int) -> Size:
+        """To so many elements, if that can be done."""
+        size = self._halved(size, lambda key: not self._is_batch(key), _LEAST, most)
+        return self._halved(size, self._is_batch, 2, most)

@@ -47,6 +47,8 @@ from ututil_simulators.toolchain.source import read_source
 # after the code has turned one down, and after it has failed at one.
 _AFTER_REFUSAL, _AFTER_FAILURE = 1 << 26, 1 << 22
 _TO_DECIDE = 16 * EFFORT  # all blocks run at the full size, if nothing else explains a failure
+# Code that would need more effort than this at the reduced size is first tried with so few elements.
+_SLOW, _TINY = 8 * EFFORT, 1 << 13
 _LASTING = {"pipe-race", "queue-misuse", "use-after-free", "device-compiler"}
 
 
@@ -105,46 +107,59 @@ class _Task:
         """The full size decides where it can. The reduced one compares every value, and leaves dumps."""
         trial = self._try_full_size(file, EFFORT)
         self._npu.patience, self._npu.is_judged = EFFORT, trial.has_failed or trial.has_passed
+        share = (sizes[0].elements or 0) / (sizes[-1].elements or 1)
+        if trial.effort_for_all * share > _SLOW and not self._npu.is_judged:
+            tiny = file.reduced(sizes[0], _TINY)
+            sizes[:0] = [tiny] * (tiny.changes != sizes[0].changes)
         notes: list[str] = []
         while True:
             size = sizes.pop(0)
-            result, is_refused = self._attempt(
-                file, size, [*notes, trial.describe()] if size.changes else notes
-            )
-            errors = [each for each in result.findings if each.fails_case]
-            if not size.changes or (result.status == "passed" and not trial.has_failed):
-                return self._with_findings(result, trial)
+            result, is_refused = self._attempt(file, size, notes + [trial.describe()] * bool(size.changes))
+            if not size.changes:
+                return result
+            reduced = ", ".join(size.changes)
+            if result.status == "passed":
+                return self._after_pass(result, trial, f"it passes with {reduced}")
             if result.status == "failed" or is_refused:
-                notes.append(
-                    f"with {', '.join(size.changes)}, it did not pass: {result.message.splitlines()[0]}"
-                )
-            elif result.status == "passed":
-                notes.append(f"it passes with {', '.join(size.changes)}")
+                notes.append(f"with {reduced}, it did not pass: {result.message.splitlines()[0]}")
             elif not self._npu.is_judged:
                 return result
-            is_open = not (self._npu.is_judged or self._npu.is_cut_short or trial.suspicion)
-            if is_open and trial.effort_for_all < _TO_DECIDE:
+            is_settled = self._npu.is_judged or self._npu.is_cut_short or trial.suspicion
+            if (
+                not (is_settled or trial.is_whole or trial.is_blind or trial.obstacle)
+                and trial.effort_for_all < _TO_DECIDE
+            ):
                 trial = self._try_full_size(file, 2 * _TO_DECIDE, runs_all=True)
-            if result.status == "failed" and _is_confirmed(errors, trial):
-                for kept in self._npu.run.launches:
-                    kept.part.notes.append("the full size shows this fault too")
-                return self._with_findings(summed_up(self._npu.run, self._job, self._settings), trial)
-            if trial.has_failed or trial.has_passed or (result.status == "failed" and trial.suspicion):
-                return self._result_of(trial, notes)
-            if result.status == "failed" and not trial.have_ended and _lasts(errors):
-                return result
-            if sizes and (sizes[0].elements or 0) <= (_AFTER_REFUSAL if is_refused else _AFTER_FAILURE):
-                self._begin_again()
-                continue
-            if is_refused and trial.compared and trial.have_ended and not trial.suspicion:
-                return self._result_of(trial, notes)
-            if is_refused or not (size.is_reshaped or trial.compared):
-                return result
-            self._npu.run.last.folder.manifest.error = (
-                "no verdict: it fails at a reduced size, which the code may not be written for, and the "
-                f"full size needs --all to tell. There: {result.message}"
-            )
-            return summed_up(self._npu.run, self._job, self._settings)
+            if decided := self._after_failure(result, trial, notes):
+                return decided
+            if not sizes or (sizes[0].elements or 0) > (_AFTER_REFUSAL if is_refused else _AFTER_FAILURE):
+                break
+            self._begin_again()
+        if is_refused and trial.compared and trial.have_ended and not trial.suspicion:
+            return self._result_of(trial, notes)
+        # Code seldom relies on its batch size, so that failure stands unless the full size says otherwise.
+        if is_refused or not (size.is_reshaped or trial.compared):
+            return result
+        self._npu.run.last.folder.manifest.error = (
+            "no verdict: it fails at a reduced size, which the code may not be written for, and the "
+            f"full size needs --all to tell. There: {result.message}"
+        )
+        return summed_up(self._npu.run, self._job, self._settings)
+
+    def _after_pass(self, result: CaseResult, trial: Trial, note: str) -> CaseResult:
+        if trial.has_failed or (trial.wrong_so_far and self._npu.stores_once):
+            return self._result_of(trial, [note])
+        return self._with_findings(result, trial)
+
+    def _after_failure(self, result: CaseResult, trial: Trial, notes: list[str]) -> CaseResult | None:
+        """None if the reduction may have caused it."""
+        errors, has_failed = [each for each in result.findings if each.fails_case], result.status == "failed"
+        if has_failed and _is_confirmed(result.findings, trial):
+            self._npu.run.last.part.notes.append("the full size shows this fault too")
+            return self._with_findings(summed_up(self._npu.run, self._job, self._settings), trial)
+        if trial.has_failed or trial.has_passed or (has_failed and trial.suspicion):
+            return self._result_of(trial, notes)
+        return result if has_failed and not trial.have_ended and _lasts(errors) else None
 
     def _begin_again(self) -> None:
         npu = self._npu
@@ -365,9 +380,12 @@ def _copied(values: Any) -> Any:
     )
 
 
-def _is_confirmed(errors: list[Finding], trial: Trial) -> bool:
+def _is_confirmed(findings: list[Finding], trial: Trial) -> bool:
     """Whether the first cause of a failure at a reduced size is one at the full size too."""
+    errors = [each for each in findings if each.fails_case]
     causes = [each for each in errors if each.kind != "unwritten-output"]
+    if errors and not causes and not trial.compared:  # a copy that drops its tail may have left the gap
+        causes = [each for each in findings if each.kind == "truncation"]
     if causes:
         return subject(causes[0]) in map(subject, trial.findings)
     return bool(trial.wrong or trial.suspicion) and not any(each.fails_case for each in trial.findings)
