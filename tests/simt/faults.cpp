@@ -4,6 +4,9 @@
 #include "simt_api/cooperative_groups.h"
 using namespace AscendC;
 
+namespace own { typedef float float4 __attribute__((ext_vector_type(4))); }  // as some operators spell it
+using namespace own;
+
 constexpr uint32_t N = 64;  // threads of a block; x has one element for each thread of each core
 
 struct Given {
@@ -427,6 +430,13 @@ THREADS(index_overflows) {
     OWN(g);
     int rows = faulty ? 1 << 16 : 1;
     z[i] = 2 * x[i] + 0 * fabsf(int(t) * rows * rows);  // error: truncation
+}
+// advice: Test the divisor before the division.
+THREADS(divides_by_zero) {
+    OWN(g);
+    int64_t wide = count[0];
+    int narrow = count[0], rest = faulty || narrow ? 7 % narrow + 7 / wide : -2;  // warning: invalid-argument
+    z[i] = -rest * x[i];
 }
 THREADS(more_threads_than_its_bound) {  // error: invalid-argument
     OWN(g);

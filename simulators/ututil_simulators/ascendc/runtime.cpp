@@ -77,6 +77,8 @@ inline void record_for_thread(const void* pointer, uint32_t stack, uint32_t size
 void share_time_at_access(const void* pointer, bool written);
 void share_time_at_call();
 void finish_threads();
+bool goes_on_after_division(void* context);
+bool quotient_overflows;  // the next division traps, but not on a zero
 
 void call_machine(int length) {
     if (has_threads() && call_for_thread(length)) return;
@@ -198,6 +200,7 @@ void on_signal(int number, siginfo_t* info, void* context) {
         sigaction(number, &earlier[number], nullptr);  // not the kernel's doing: let it fault again, as before
         return;
     }
+    if (number == SIGFPE && has_threads() && !quotient_overflows && goes_on_after_division(context)) return;
     ututil_crash[0] = reinterpret_cast<uint64_t>(info->si_addr);
     ututil_crash[1] = current_stack ? current_stack : stack_of_crash(context);
     siglongjmp(core->exit, number);
@@ -391,7 +394,7 @@ void __ubsan_handle_add_overflow(Undefined* where, uint64_t a, uint64_t b) { ove
 void __ubsan_handle_sub_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, THIS_FRAME, "-", a, b); }
 void __ubsan_handle_mul_overflow(Undefined* where, uint64_t a, uint64_t b) { overflowed(where, THIS_FRAME, "*", a, b); }
 void __ubsan_handle_negate_overflow(Undefined* where, uint64_t a) { overflowed(where, THIS_FRAME, "-", 0, a); }
-void __ubsan_handle_divrem_overflow(Undefined*, uint64_t, uint64_t) {}  // the division itself then traps
+void __ubsan_handle_divrem_overflow(Undefined*, uint64_t, uint64_t divisor) { quotient_overflows = divisor; }  // the division itself then traps
 void __ubsan_handle_shift_out_of_bounds(Undefined* where, uint64_t, uint64_t distance) {
     if (!begin_report(where, THIS_FRAME, "ShiftedTooFar")) return;
     put_operand(distance, where->second_type), put_number(where->type->bits());

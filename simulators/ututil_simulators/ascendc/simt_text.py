@@ -26,6 +26,10 @@ _WARP_CALLS = re.compile(
 )
 # Types whose alignment cannot be told from the size of an access.
 _WIDE_TYPES = re.compile(r"\b(?:u?(?:short|int|long|longlong)[24]|float[24]|alignas|__align__)\b")
+_OWN_VECTOR = re.compile(
+    r"\btypedef [\w ]+ ((?:u?(?:char|short|int|long|longlong)|float)([234])) "
+    r"__attribute__\(\(ext_vector_type\(\2\)\)\);"
+)
 _CORE_QUALIFIER = re.compile(r"\b__(?:aicore|vector|cube|mix)__\b")
 _THREAD_FUNCTION = re.compile(r"\b__(?:simt_vf|global)__\b")
 _BOUND = re.compile(r"\b__launch_bounds__\s*\(")
@@ -64,6 +68,9 @@ def _is_whole_simt(head: str) -> bool:
 
 def rewritten(unit: Preprocessed, *, with_threads: bool) -> Preprocessed:
     edits = [*_ub_variables(unit.code), *(_bounds(unit.code) if with_threads else ())]
+    # To the device's compiler these are the short vectors themselves, so the name is not ambiguous.
+    own_vectors = _OWN_VECTOR.finditer(unit.code) if with_threads and "ext_vector_type" in unit.code else ()
+    edits += [(*each.span(), f"typedef ::{each[1]} {each[1]};") for each in own_vectors]
     edits += [edit for each in REWRITES for edit in each.edits(unit.code)]
     parts, done = [], 0
     for start, stop, new in sorted(edits):

@@ -38,6 +38,7 @@ void give_turn(Team* self, bool may_park) {
         if (self->has_news) note(0, self->stack, 0, BARRIER, 0), tell(self->stack, "Simt.Resume");
         bool has_ended = run_threads(may_park);
         flush();
+        if (has_ended && self->divided_at) tell(self->divided_at, "Simt.DividedByZero", self->divider);
         if (has_ended) tell(self->stack, "Simt.End"), self->next_idle = idle_teams, idle_teams = self;
         else core->parked = self, self->idle_loads = 0;
     }
@@ -189,6 +190,26 @@ inline bool has_threads() { return ututil::simt::team; }
 inline void record_for_thread(const void* pointer, uint32_t stack, uint32_t size, bool written) {
     using namespace ututil::simt;
     access(pointer, stack, size, written ? STORE : team->running->bypasses_cache ? VOLATILE_LOAD : LOAD);
+}
+
+// A thread's integer division by zero does not trap on the chip, and gives all ones. So it is stepped over.
+bool goes_on_after_division(void* context) {
+#if defined(__linux__) && defined(__x86_64__)
+    using namespace ututil::simt;
+    greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+    const uint8_t* code = reinterpret_cast<const uint8_t*>(registers[REG_RIP]);
+    while (*code == 0x66 || (*code & 0xF0) == 0x40) code++;  // prefixes for the size
+    if (!team->running || (*code & 0xFE) != 0xF6) return false;
+    int mode = code[1] >> 6, base = code[1] & 7, has_index = mode != 3 && base == 4;
+    bool is_far = mode == 2 || (mode == 0 && (has_index ? code[2] & 7 : base) == 5);
+    if (!team->divided_at) team->divided_at = stack_of_crash(context), team->divider = position.index;
+    registers[REG_RIP] = reinterpret_cast<greg_t>(code + 2 + has_index + (is_far ? 4 : mode == 1));
+    registers[REG_RAX] = -1;
+    if (*code == 0xF7) registers[REG_RDX] = -1;
+    return true;
+#else
+    return false;
+#endif
 }
 
 void finish_threads() { ututil::simt::give_turn(static_cast<ututil::simt::Team*>(core->parked), false); }

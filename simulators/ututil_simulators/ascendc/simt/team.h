@@ -48,6 +48,7 @@ struct Team {
     uint32_t idle_loads, loads;
     const void* recent[64];
     bool has_news;        // the scalar code has stored something since they first were
+    uint32_t divided_at, divider;  // the stack and the thread of its first division by zero
     Team *next_idle, *next_made;
     Thread* running;
     Meeting meeting;
@@ -263,7 +264,7 @@ Waiting how_pollers_wait() {
 }
 
 void prepare_threads() {
-    team->fruitless = team->has_news = 0;
+    team->fruitless = team->divided_at = team->has_news = 0;
     for (Thread* thread = team->threads; thread < team->threads + team->count; thread++) {
         thread->fiber = nullptr, thread->state = READY, thread->loads = thread->repeats = thread->depth = 0;
         thread->taken = thread->refused = thread->bypasses_cache = 0;

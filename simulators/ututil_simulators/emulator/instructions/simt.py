@@ -226,6 +226,17 @@ def spins(core: Core, thread: int, holder: int, unlock: int) -> None:
     )
 
 
+@instruction("Simt.DividedByZero")
+def divided_by_zero(core: Core, thread: int) -> None:
+    core.report(
+        "invalid-argument",
+        f"thread {thread} divides an integer by zero, which gives a result with all bits set",
+        "warning",
+        thread=thread,
+        fix="Test the divisor before the division.",
+    )
+
+
 @instruction("Simt.Misaligned")
 def misaligned(core: Core, type_name: str, alignment: int) -> None:
     core.report(
