@@ -9,7 +9,6 @@ import pytest
 from tests.advice.following import Outcome, counting, judge
 from tests.emulator.harness import launch_of
 from ututil_simulators.device.device import Device
-from ututil_simulators.toolchain.compiler import find_compiler
 
 KERNELS = Path(__file__).with_name("kernels")
 FOLLOWING = re.compile(r"^// advice: (.*)\nFOLLOW\((\w+)(.*)", re.M)
@@ -30,8 +29,6 @@ def device_for():
 
 @pytest.mark.parametrize(("path", "number", "advice", "way", "options"), list(each_way()))
 def test_following_the_advice(device_for, path, number, advice, way, options):
-    if options.get("clang") and not find_compiler().is_clang:
-        pytest.skip("only clang tells of a value that is narrowed")
     x = counting(options.get("length", 256))
     launch = launch_of(
         path,

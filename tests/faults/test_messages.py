@@ -17,7 +17,6 @@ from ututil_simulators.ascendc.whole_build import build_whole
 from ututil_simulators.chips import find_chip
 from ututil_simulators.device.emulate import emulate
 from ututil_simulators.launch import Kernel
-from ututil_simulators.toolchain.compiler import find_compiler
 
 SOURCE = """
 __global__ __aicore__ void kernel(GM_ADDR z, int32_t step, uint32_t count) {
@@ -33,7 +32,11 @@ __global__ __aicore__ void kernel(GM_ADDR z, int32_t step, uint32_t count) {
     Duplicate(from, 0.75f, 64);
     DataCopy(to, from, 64);
     uint8_t repeats = count;
-    if (step == 3) Duplicate(to, 0.75f, uint64_t(64), repeats, 1, 8);
+    if (step == 5) repeats = (uint8_t)count;
+    if (step == 6) repeats = static_cast<uint8_t>(count + 0);
+    constexpr int fixed = 300;
+    static_assert(static_cast<uint8_t>(fixed) == 44);
+    if (step == 3 || step > 4) Duplicate(to, 0.75f, uint64_t(64), repeats, 1, 8);
     PipeBarrier<PIPE_ALL>();
     uint32_t gap = step == 4 ? count - 332 : 0;
     DataCopyPad(zGm, to, DataCopyExtParams{2, 128, 0, gap, 0});
@@ -57,13 +60,14 @@ def test_a_full_memory_lists_its_buffers_by_size(run):
     )
 
 
-def test_a_count_that_wrapped_in_a_variable_is_named(run):
-    if not find_compiler().is_clang:
-        pytest.skip("only clang can tell")
-    (finding,) = run(3).findings
-    assert finding.source == "uint8_t repeats = count;"
+@pytest.mark.parametrize(
+    ("step", "spelled"), [(3, "repeats = count"), (5, "(uint8_t)count"), (6, "static_cast")]
+)
+def test_a_count_that_wrapped_in_a_variable_or_a_cast_is_named(compiler, run, step, spelled):
+    (finding,) = run(step).findings
+    assert spelled in finding.source
     assert finding.message.startswith(
-        "300 does not fit this 8-bit variable and becomes 44, which is Duplicate's"
+        "300 does not fit in 8 bits and becomes 44, which is Duplicate's repeats"
     )
 
 

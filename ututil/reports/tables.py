@@ -29,10 +29,11 @@ def _labels(output: OutputResult) -> dict[tuple[int | None, str], str]:
 
 def by_core(output: OutputResult) -> Cells:
     is_many = len(output.cores) > _MOST_ROWS
+    is_all_clean = not output.passed and not any(core.mismatches for core in output.cores)
 
     def row_key(core: CoreResult) -> object:
         if not core.mismatches:
-            return "clean" if is_many else core
+            return "clean" if is_many or is_all_clean else core
         # Among many, those are alike that have about the same share wrong, and errors of the same size.
         share = round(10 * core.mismatches / core.elements) if is_many else (core.mismatches, core.elements)
         return share, core.worst.relative > _GROSS

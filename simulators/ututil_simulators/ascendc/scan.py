@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from ututil_simulators.ascendc import entries, host_code, offers, simt_text
+from ututil_simulators.ascendc import entries, host_code, narrowing, offers, simt_text
 from ututil_simulators.ascendc.aliases import add_alias, alias_folder
 from ututil_simulators.ascendc.entries import Entry, Struct
 from ututil_simulators.chips import Chip
@@ -52,6 +52,7 @@ _READERS = (
     entries.__file__,
     host_code.__file__,
     *(each.__file__ for each in simt_text.REWRITES),
+    narrowing.__file__,
     offers.__file__,
     preprocessed.__file__,
     simt_text.__file__,
@@ -150,6 +151,8 @@ def _scan(output: str, inputs: Inputs, path: Path, has_host: bool) -> Scan:
         unit = Preprocessed(host_code.without_host_code(unit, declared, source_name(str(path))))
         declared = list(declarations(unit.code))
     if (changed := simt_text.rewritten(unit, with_threads=simt_text.is_included(header))) is not unit:
+        unit, declared = changed, list(declarations(changed.code))
+    if not simt_text.is_included(header) and (changed := narrowing.watched(unit)) is not unit:
         unit, declared = changed, list(declarations(changed.code))
     structs = tuple(entries.find_structs(unit.code, declared))
     read = [source_name(name) for name, aspect in inputs.items() if aspect == "content"]

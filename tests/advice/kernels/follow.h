@@ -5,7 +5,7 @@
 using Kernel = void (*)(Job&, int way);
 static Kernel kernels[256];
 
-// The options are read by the test: ways (1), cores (1), length (256), auto_sync (1), clang (0).
+// The options are read by the test: ways (1), cores (1), length (256), auto_sync (1).
 #define FOLLOW(name, ...)                                      \
     void name(Job&, int);                                      \
     static bool name##_listed = (kernels[__COUNTER__] = name); \

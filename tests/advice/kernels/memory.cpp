@@ -466,7 +466,7 @@ FOLLOW(scales_of_an_unknown_shape, ways=2, length=64) {
     Store(job.z, tile, 64);
 }
 // advice: Give the variable a wider type. If the parameter is as narrow, split the call.
-FOLLOW(count_in_a_small_variable, ways=2, length=320, clang=1) {
+FOLLOW(count_in_a_small_variable, ways=2, length=320) {
     LocalTensor<float> source = Load(job, 0, 320), result = job.Buffer(320);
     if (way == 0) {
         uint8_t count = job.length;

@@ -100,6 +100,11 @@ def full(result: CaseResult, told: Told | None = None) -> RenderableType:
         earlier = told.earlier(finding, result.name)
         (known.setdefault(earlier, []) if earlier else new).append(finding)
     causes = [each for each in new if each.fails_case and each.kind != "unwritten-output"]
+    if causes or not all(output.passed for output in result.outputs):
+        # A number that wrapped is only a warning, but beside a failure it is the likely cause.
+        causes[:0] = [
+            each for each in new if (each.kind, phrases.severity(each)) == ("truncation", "warning")
+        ]
     is_old_news = not causes and any(each.fails_case for group in known.values() for each in group)
     blocks = [*_findings(causes)]
     for earlier, findings in known.items():

@@ -30,18 +30,21 @@ class WrapCheck(Listener):
 
     def on_new_call(self, event: Event, call: PreparedCall) -> None:
         lost = self._wrapped.by_rest
+        names: dict[int, list[str]] = {}
         for name, value in numbers_of(call) if lost else ():
             if value in lost and _EXTENT.search(name) and (value or not re.search("stride|gap", name, re.I)):
-                given, bits, site = lost[value]
-                event.core.machine.findings.add(
-                    "truncation",
-                    f"{given} does not fit this {bits}-bit variable and becomes {value}, "
-                    f"which is {call.name}'s {name} at line {event.core.site.line}",
-                    None,
-                    site,
-                    "warning",  # the call may have that number from elsewhere
-                    fix="Give the variable a wider type. If the parameter is as narrow, split the call.",
-                )
+                names.setdefault(value, []).append(name)
+        for value, alike in names.items():
+            given, bits, site = lost[value]
+            event.core.machine.findings.add(
+                "truncation",
+                f"{given} does not fit in {bits} bits and becomes {value}, "
+                f"which is {call.name}'s {' or '.join(alike)} at line {event.core.site.line}",
+                None,
+                site,
+                "warning",  # the call may have that number from elsewhere
+                fix="Give the variable a wider type. If the parameter is as narrow, split the call.",
+            )
 
     def on_unreachable(self, core: Core, operand: Operand) -> None:
         for name, value in numbers_in_progress(core):

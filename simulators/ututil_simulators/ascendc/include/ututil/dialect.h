@@ -19,6 +19,15 @@ template <int Exponent, typename B> constexpr bool absorbs<Float16<Exponent>, B>
 template <typename A, typename B, typename X = std::decay_t<A>, typename Y = std::decay_t<B>>
 using Either = typename std::conditional_t<absorbs<X, Y>, Common<X, X>, std::conditional_t<absorbs<Y, X>, Common<Y, Y>, Common<X, Y>>>::type;
 
+// See narrowing.py.
+template <int bits, typename T> constexpr T narrowing(T value, UTUTIL_SITE) {
+    if constexpr (std::is_integral_v<T> && 8 * sizeof(T) > bits) {
+        if (value >> bits > 0 && !__builtin_is_constant_evaluated())
+            call(site, "Wrapped", static_cast<int64_t>(value), static_cast<int64_t>(value % (1 << bits)), bits);
+    }
+    return value;
+}
+
 // Kernels also give an address in UB as its offset.
 inline bool is_in_ub(const volatile void* pointer) {
     uint64_t address = reinterpret_cast<uint64_t>(pointer);
