@@ -101,7 +101,7 @@ KERNEL(scalar_store_before_a_busy_vector_pipe, auto_sync=0) {
     LocalTensor<float> result = Doubled(job, 0, 256);
     Sync<HardEvent::V_S>();
     result.SetValue(0, result.GetValue(0));  // other
-    for (int32_t i = 0; i < 3; i++) Duplicate(job.Buffer(256), 1.0f, 256);
+    for (int32_t i = 0; i < 2; i++) Duplicate(job.Buffer(256), 1.0f, 256);
     if (!faulty) Sync<HardEvent::S_MTE3>();
     Sync<HardEvent::V_MTE3>();
     DataCopy(job.z, result, 256);  // warning: pipe-race

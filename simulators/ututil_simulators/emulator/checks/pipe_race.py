@@ -27,7 +27,7 @@ _REFILL = "fills"  # with the value that is there already
 _DONE = {READ: "read", WRITE: "written", UPDATE: "updated", _REFILL: "filled"}
 # The documents ask for a barrier or a flag in both cases, but shipped operators do without.
 _LONGER_THAN_PIPE = 32 * 256  # bytes: a result takes some 22 cycles, and a repeat is issued in each
-_SETTLING_CALLS = 3
+_SETTLING_CALLS = 2
 # The pairs of pipes for which HardEvent has no member.
 _WITHOUT_EVENT = ("S_M", "S_MTE1", "S_FIX", "M_MTE3", "MTE1_S", "MTE3_M", "MTE3_FIX")
 _QUEUES = {
