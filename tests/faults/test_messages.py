@@ -32,7 +32,8 @@ __global__ __aicore__ void kernel(GM_ADDR z, int32_t step, uint32_t count) {
     Duplicate(from, 0.75f, 64);
     DataCopy(to, from, 64);
     uint8_t repeats = count;
-    if (step == 5) repeats = (uint8_t)count;
+    uint32_t later = step == 5 ? count : 0;
+    uint8_t laterRepeats = (uint8_t)(later + 0);
     if (step == 6) repeats = static_cast<uint8_t>(count + 0);
     constexpr int fixed = 300;
     static_assert(static_cast<uint8_t>(fixed) == 44);
@@ -61,7 +62,7 @@ def test_a_full_memory_lists_its_buffers_by_size(run):
 
 
 @pytest.mark.parametrize(
-    ("step", "spelled"), [(3, "repeats = count"), (5, "(uint8_t)count"), (6, "static_cast")]
+    ("step", "spelled"), [(3, "repeats = count"), (5, "(uint8_t)(later"), (6, "static_cast")]
 )
 def test_a_count_that_wrapped_in_a_variable_or_a_cast_is_named(compiler, run, step, spelled):
     (finding,) = run(step).findings

@@ -12,7 +12,7 @@ from ututil_simulators.toolchain.source import closing
 _NARROWED = re.compile(
     r"\bstatic_cast<uint(?P<named>8|16)_t>(?=\()"
     r"|(?:[,=({]|\breturn)\s*\(uint(?P<plain>8|16)_t\)\s*(?=[\w(])"
-    r"|[;{}]\s*(?:const\s+)?uint(?P<declared>8|16)_t\s+\w*(?i:count|repeat|stride|gap|len)\w*\s*=\s*"
+    r"|[;{}]\s*(?:const\s+)?uint(?P<declared>8|16)_t\s+\w*(?i:count|repeat|stride|gap|len)\w*\s*=\s*(?![\s(]*uint)"
 )
 # Arithmetic on variables. Code that works on bits means to drop some, and a constant is plain to see.
 _ARITHMETIC = re.compile(r"(?:[\w\s.+*/%()\[\]]|->?|::)+")
