@@ -126,3 +126,29 @@ def test_a_direct_launch(ututil):
     pytest.importorskip("torch")
     case = cases(ututil, ROOT / "examples/torch_task")["scale"]
     assert (case["status"], len(case["outputs"][0]["cores"])) == ("passed", 8)
+
+
+UNIT_TEST = """
+import torch
+from torch_npu.testing.testcase import TestCase, run_tests
+import scale_ops
+
+class Scale(TestCase):
+    def test_doubles(self):
+        x = torch.rand(8, 2048)
+        y = scale_ops.scale(x.npu(), 2.0).cpu()
+        self.{}
+"""
+
+
+@slow
+def test_a_file_of_torch_npu_tests(ututil, tmp_path):
+    pytest.importorskip("torch")
+    shutil.copytree(ROOT / "examples/torch_task/csrc", tmp_path, dirs_exist_ok=True)
+    checks = {"right": "assertRtolEqual(2 * x, y)", "wrong": "assertRtolEqual(y, 3 * x)"}
+    checks |= {"asserts": "assertTrue(y.sum() < 0)", "blind": "assertTrue(True)"}
+    for name, check in checks.items():
+        (tmp_path / f"{name}.py").write_text(UNIT_TEST.format(check))
+    found = cases(ututil)
+    assert [found[name]["status"] for name in checks] == ["passed", "failed", "failed", "error"]
+    assert sum(core["elements"] for core in found["right"]["outputs"][0]["cores"]) == 8 * 2048

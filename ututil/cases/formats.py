@@ -123,6 +123,16 @@ def _is_torch_task(path: Path) -> bool:
 
 
 @_until_saved
+def _is_torch_npu_test(path: Path) -> bool:
+    """Of an extension in the same folder. Others test what is installed with torch_npu."""
+    return b"torch_npu.testing.testcase" in _content(path) and any(
+        re.search(rb"PYBIND11_MODULE|TORCH_LIBRARY", _content(each))
+        for each in path.parent.iterdir()
+        if each.suffix.lower() in (".asc", ".cpp")
+    )
+
+
+@_until_saved
 def _is_gtest(path: Path) -> bool:
     """Of an operator's tiling, inference or kernel. Those of its other layers need more of CANN."""
     parts = path.absolute().parts[:-1]
@@ -187,6 +197,13 @@ FORMATS = (
     ),
     CaseFormat(
         "KernelBench task", "ututil.cases.torch_task", searched="*.py", named="*.py", has_cases=_is_torch_task
+    ),
+    CaseFormat(
+        "torch_npu test",
+        "ututil.cases.torch_task",
+        searched="*.py",
+        named="*.py",
+        has_cases=_is_torch_npu_test,
     ),
     CaseFormat(
         "msopst .json", "ututil.cases.msopst", searched="*.json", named="*.json", has_cases=_is_msopst

@@ -1,5 +1,7 @@
 """A KernelBench-style task: a Python file with `Model`, `get_inputs` and `get_init_inputs`.
 
+A file of tests on torch_npu's TestCase, beside an extension, is run in the same way.
+
 Nothing here imports torch or runs the file; `running/torch_tasks/` does.
 """
 
@@ -12,10 +14,12 @@ from typing import NoReturn
 
 from ututil.cases.case import Case
 from ututil.cases.discovery import nearest_op_kernel
+from ututil.cases.samples.sample import chip_named_in
 from ututil.cases.samples.telling import SOURCE_SUFFIXES
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.files import reading
+from ututil_simulators.toolchain.source import read_source
 
 _DEPTH = 3  # of the folders in which a task's sources are looked for
 _BINDS = re.compile(rb"(?m)^[ \t]*(PYBIND11_MODULE|TORCH_LIBRARY\w*)\s*\(")
@@ -29,6 +33,7 @@ class TaskCase(Case):
     operators: tuple[Path, ...]  # their folders
     extension: tuple[Path, ...]  # its sources
     candidate: Path | None  # the file with `ModelNew`
+    is_unit_test: bool = False
 
 
 def _read(path: Path) -> bytes:
@@ -84,6 +89,7 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
         ]
         extension += [each for each in others if re.search(rb"__global__|<<<|at::Tensor", _read(each))]
     candidate = _candidate(path)
+    is_unit_test, cmake = b"get_init_inputs" not in _read(path), path.with_name("CMakeLists.txt")
     skip = None
     if not operators and not extension:
         skip = f"{path} is a task, but neither an operator nor a torch extension lies beside it"
@@ -100,6 +106,8 @@ def load_cases(path: Path, settings: Settings) -> list[Case]:
             operators=tuple(operators),
             extension=tuple(extension),
             candidate=candidate,
+            is_unit_test=is_unit_test,
+            default_soc=chip_named_in(read_source(cmake)) if is_unit_test and cmake.is_file() else None,
             prepare=_cannot_vary,
             skip=skip,
             sources=[*extension, *filter(None, [candidate])],

@@ -102,6 +102,10 @@ def read_sample(
     )
 
 
+def chip_named_in(cmake_text: str) -> str | None:
+    return _chip_for([], {_ARCHITECTURE: cmake_text})
+
+
 def _chip_for(options: list[str], variables: Mapping[str, str]) -> str | None:
     named = re.findall(r"--npu-arch=dav-(\d+)", " ".join(options))
     for number in named or re.findall(r"dav-(\d+)", variables.get(_ARCHITECTURE, "")):

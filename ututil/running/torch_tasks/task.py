@@ -28,6 +28,7 @@ from ututil.running.programs.samples import summed_up
 from ututil.running.torch_tasks.full_size import EFFORT, PartialNpu, Trial, subject
 from ututil.running.torch_tasks.npu import Npu, Stopped
 from ututil.running.torch_tasks.sizes import Key, Size, TaskFile, execute, parse, tensors_in
+from ututil.running.torch_tasks.unit_tests import run_unit_tests
 from ututil.running.tree import judge_and_store
 from ututil.settings import LAUNCH_KEYS, Settings
 from ututil.verdict.origins import find_origins
@@ -92,6 +93,8 @@ class _Task:
         if self._parts.extension:
             self._load_extension()
         progress.note(stage=f"loading {self._path.name}")
+        if self._parts.is_unit_test:
+            return self._run_unit_tests()
         with user_code(self._path.parent, f"cannot load {self._path.name}"):
             file = TaskFile(self._path)
             sizes = file.sizes()[-1:] if self._settings.all_cases else file.sizes()
@@ -215,6 +218,30 @@ class _Task:
         finally:
             stand_in.serve_with(usual)
         return npu.trial
+
+    def _run_unit_tests(self) -> CaseResult:
+        npu = self._npu
+        try:
+            with torch.no_grad(), stand_in.OnCpu(), user_code(self._path.parent, "a test raised an error"):
+                pairs, failure = self._seeded(lambda: run_unit_tests(self._path))
+            # A test may name the kernel's result first or second.
+            written = {each.values.tobytes() for each in npu.outputs}
+            pairs = [
+                pair[::-1]
+                if [from_torch(each).tobytes() in written for each in pair] == [False, True]
+                else pair
+                for pair in pairs
+            ]
+            if failure:
+                npu.run.fail(failure)
+            elif pairs:
+                self._compare([actual for actual, _ in pairs], [expected for _, expected in pairs])
+            else:
+                npu.run.last.folder.manifest.error = "nothing was compared: no test calls assertRtolEqual"
+        except (InputError, Refusal, Stopped) as error:
+            if not isinstance(problem := npu.problem or error, Stopped):
+                npu.run.last.folder.manifest.error = str(problem)
+        return summed_up(npu.run, self._job, self._settings)
 
     def _load_extension(self) -> None:
         progress.note(stage="building the torch extension")
