@@ -19,7 +19,7 @@ __global__ __cube__ void kernel(__gm__ half* a, __gm__ half* b, __gm__ float* bi
     __ca__ half a0[1024];
     __cb__ half b0[1024];
     __cc__ float spare[256], c0[1024];
-    __fbuf__ uint64_t unused[16], scales[32];
+    __fbuf__ uint64_t first[32], scales[32];
 {rows}
 }}
 """
@@ -84,7 +84,8 @@ def test_the_950(tmp_path):
         out(to="false", dn="true"): PRODUCT.T.copy(),
         out(to="false", stride=512): PRODUCT.reshape(32, 2, 16).transpose(1, 0, 2).copy(),
         f"asc_set_l0c_copy_prequant({word(0.25)}); {out('QF322FP8_PRE', 'fp8_e4m3fn_t')}": (PRODUCT / 4).astype("float8_e4m3fn"),
-        f"""asc_copy_gm2l1(table, words, 1, 8, 0, 0, 0); asc_copy_l12fb(scales, table, 1, 4, 0, 0);
+        f"""asc_copy_gm2l1(table, words, 1, 8, 0, 0, 0); asc_copy_l12fb(first, table, 1, 4, 0, 0); {out("VQF322F32_PRE")}""": PRODUCT * SCALES,
+        f"""asc_copy_l12fb(scales, table, 1, 4, 0, 0); asc_copy_l12fb(first, a1, 1, 4, 0, 0);
         asc_set_l0c2gm_config(0, uint64_t(scales) / 128, false); {out("VQF322F32_PRE")}""": PRODUCT * SCALES,
         f"asc_copy_gm2l1_dn2nz(b1, b, 64, 0, 32, 32, 0, false); asc_copy_l12l0b(b0, b1, 0, 0, 2, 2, 2, 2); {multiply} {out()}": PRODUCT,
         # Strip by strip, with the loops and with the strides.

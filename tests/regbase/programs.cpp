@@ -94,7 +94,7 @@ __simd_vf__ void Run(const Program& program, float* (&buffers)[3], bool isLast, 
 
 extern "C" __global__ __aicore__ void programs(GM_ADDR table, GM_ADDR x, GM_ADDR y)
 {
-    const Program program = *(Program*)table;
+    const Program program = *(__gm__ Program*)table;
     GlobalTensor<float> xGm, yGm;
     xGm.SetGlobalBuffer((__gm__ float*)x + GetBlockIdx() * program.tiles * TILE);
     yGm.SetGlobalBuffer((__gm__ float*)y + GetBlockIdx() * program.tiles * TILE);

@@ -26,7 +26,7 @@ from ututil_simulators.emulator.machine.modes import CopyState
 from ututil_simulators.emulator.machine.partners import in_partner
 from ututil_simulators.emulator.machine.registry import api_enum, api_type, instruction
 from ututil_simulators.emulator.machine.rules import Wait
-from ututil_simulators.emulator.machine.tensors import Tensor
+from ututil_simulators.emulator.machine.tensors import LocalTensor, Tensor
 
 # The source and the destination types of each mode. With a V before its name, it has a word for each column.
 _MODES = {
@@ -139,7 +139,9 @@ def fixpipe(
         params = params._replace(
             deqScalar=state.word, ndNum=count, srcNdStride=src_step, dstNdStride=dst_step
         )
-        given = [state.words] if state.words else []
+        # The tensor API leaves the words' address unset, and puts them at 0.
+        table = core.memory("FB")
+        given = [state.words or LocalTensor(table, 0, np.dtype(np.uint64), table.size, "C2PIPE2GM")]
     _require_types(core, dst, src, params.quantPre)
     words = given[0].ReinterpretCast(np.uint64) if given and isinstance(given[0], Tensor) else None
     if params.quantPre.startswith("V") and not words:
