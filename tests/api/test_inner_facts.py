@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.api.bench import clean, full, kinds, run
-from tests.emulator.harness import run_python
+from tests.emulator.harness import run_cpp, run_python
 from ututil import ascendc as ac
 
 F32 = np.float32
@@ -217,6 +217,20 @@ def test_a_copy_to_nz_passes_through_the_top_of_ub_on_the_310p(soc, warnings):
 
     found = clean(calls, soc=soc, x=full("f2", 256)).findings
     assert [each.kind for each in found if each.kind == "capacity"] == warnings
+
+
+@pytest.mark.parametrize(("soc", "races"), [("910B1", False), ("950", True)])
+def test_fixpipe_waits_for_the_one_before_it_except_on_the_950(tmp_path, soc, races):
+    source = """
+    __global__ __aicore__ void kernel(GM_ADDR z) {
+        KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
+        GlobalTensor<float> out;
+        out.SetGlobalBuffer((__gm__ float*)z);
+        LocalTensor<float> sums(TPosition::CO1, 0, 256);
+        for (int turn = 0; turn < 2; turn++) Fixpipe(out, sums, FixpipeParamsV220(16, 16, 16, 16));
+    }"""
+    result = run_cpp(tmp_path, source, {}, {"z": (F32, (256,))}, soc=soc)
+    assert {each.kind for each in result.findings} == {"uninitialized", *["pipe-race"] * races}
 
 
 def test_reset_switches_atomics_off():
