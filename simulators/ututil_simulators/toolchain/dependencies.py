@@ -61,11 +61,16 @@ def _names_in(text: str) -> tuple[list[str], list[str]]:
 def _first_missing(folder: Path, name: str) -> str:
     """The file, or the outermost folder on the way to it that does not exist: one look serves for many."""
     path = str(folder)
-    for part in Path(name).parts:
+    for part in _parts(name):
         if not os.access(path, os.F_OK):
             break
         path = os.path.join(path, part)  # noqa: PTH118 - thousands for a large operator
     return path
+
+
+@functools.cache
+def _parts(name: str) -> tuple[str, ...]:
+    return Path(name).parts
 
 
 def _prerequisites(rule: str) -> list[Path]:
