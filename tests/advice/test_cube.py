@@ -197,15 +197,25 @@ def test_matmul_on_the_910a(way):
     )
 
 
+HANDING_OVER = """
+__global__ {} void kernel(GM_ADDR z) {{
+    {}
+    if ASCEND_IS_AIC {{ CrossCoreSetFlag<2, PIPE_FIX>(1), CrossCoreWaitFlag(2); return; }}
+    CrossCoreSetFlag<2, PIPE_MTE3>(2), CrossCoreWaitFlag(1);
+    ((__gm__ int32_t*)z)[16 * GetSubBlockIdx()] = 1 + GetSubBlockIdx();
+}}
+"""
+
+
 @follows("Declare the entry __mix__(1, 2), or its type KERNEL_TYPE_MIX_AIC_1_2.", 2)
-def test_matmul_in_a_vector_launch(way):
-    """A Python kernel has one spelling for both."""
-
-    def work(mm, job):
-        if ac.GetSubBlockIdx() == 0:
-            mm.IterateAll(job.z)
-
-    return with_matmul(work, kind="MIX_AIC_1_2" if way else "AIV_ONLY")
+def test_flag_for_a_cube_core_in_a_vector_launch(way, tmp_path):
+    declared = [
+        ("__vector__", ""),
+        ("__mix__(1, 2)", ""),
+        ("__aicore__", "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);"),
+    ]
+    result = run_cpp(tmp_path, HANDING_OVER.format(*declared[way]), {}, {"z": (np.int32, 32)})
+    return Outcome(result.findings, way and result.outputs["z"][::16], [1, 2])
 
 
 @follows("Leave enableSetTail at its default.")
@@ -237,14 +247,6 @@ def test_bias_that_the_tiling_lacks(way):
 @follows("Leave enableSetBias at its default.")
 def test_bias_that_the_config_lacks(way):
     return with_bias(matmul_tiling(16, 32, 16, bias=True), {} if way else {"enableSetBias": False})
-
-
-@follows("Fill the TCubeTiling with GetTiling, or in a case with ututil.matmul_tiling.", 2)
-def test_tiling_without_base_sizes(way):
-    """Both ways run the same code of the host library."""
-    return with_matmul(
-        iterate_all, tiling=matmul_tiling(16, 32, 16) if way else tiling_of(16, 32, 16, (0, 0, 0))
-    )
 
 
 @follows("Use a smaller baseK.")

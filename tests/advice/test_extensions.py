@@ -33,3 +33,8 @@ def test_attribute_of_another_type(ututil, tmp_path, way):
 @follows("Pass x1.contiguous().")
 def test_tensor_that_is_not_contiguous(ututil, tmp_path, way):
     return outcome(ututil, tmp_path, "x.to('npu').t().contiguous().t()" + ".contiguous()" * way, 0)
+
+
+@follows("Pass each of these once, in that order.")
+def test_attribute_left_out(ututil, tmp_path, way):
+    return outcome(ututil, tmp_path, "x.to('npu')", 0 if way else 3)

@@ -9,6 +9,7 @@ from tests.api.bench import random
 from tests.cube.test_raw_path import whole_numbers
 from tests.host.projects import CHIP, X_TO_Y, launch, op_def, output, tensor, tiling, write
 from ututil import ascendc as ac
+from ututil import matmul_tiling
 from ututil.running.inference import inference_findings
 from ututil_simulators.device.device import Device
 from ututil_simulators.emulator.instructions.cube.matmul_batch import BatchLayout
@@ -140,6 +141,12 @@ def cube_tiling(operator, way):
 @follows("Give SetAType, the MatmulType and SetTensorA the same flag.")
 def test_transposed_against_the_host(operator, way):
     return with_own_objects(transposed(True), np.float32, True, cube_tiling(operator, way))
+
+
+@follows("Fill the TCubeTiling with GetTiling, or in a case with ututil.matmul_tiling.", 2)
+def test_tiling_without_base_sizes(operator, way):
+    fields = cube_tiling(operator, 1) if way == 1 else matmul_tiling(16, 32, 16, "float32")
+    return with_own_objects(transposed(True), np.float32, True, fields if way else fields | {"baseM": 0})
 
 
 @follows("Call SetALayout, SetBLayout and SetCLayout on the host.")

@@ -7,7 +7,7 @@ import numpy as np
 from ml_dtypes import bfloat16
 
 from tests.advice.following import Outcome, counting, follows, launch_for, run, wait
-from tests.emulator.harness import run_cpp
+from tests.emulator.harness import launch_of, run_cpp
 from ututil import ascendc as ac
 from ututil_dumps.base.manifest import Waiver
 from ututil_simulators.device.device import Device
@@ -379,3 +379,27 @@ def test_sync_all_in_a_vector_entry(way, tmp_path):
     source = ENTRY.format("__mix__(0, 1)" if way else "__vector__")
     result = run_cpp(tmp_path, source, {}, {"z": (np.int32, 32)}, block_dim=2)
     return Outcome(result.findings, result.outputs["z"][::16], [1, 2])
+
+
+NEIGHBOURS = """
+#include "simt_api/asc_simt.h"
+__global__ void kernel(float* shared, float* z, int steps) {
+    if (steps & 1) shared[blockIdx.x] = 1 + blockIdx.x;
+    if (steps & 2) z[blockIdx.x] = shared[1 - blockIdx.x];
+}
+"""
+
+
+@follows(
+    "Use two launches, or call asc_threadfence() between the writes and the flag that announces them. "
+    "Wait for that flag with an atomic operation or a volatile load."
+)
+def test_blocks_read_each_others_values(way, tmp_path):
+    """kernels/950.cpp has the other ways."""
+    (path := tmp_path / "kernel.cpp").write_text(NEIGHBOURS)
+    device, findings = Device(), []
+    tensors = [device.empty(name, X.dtype, (2,)) for name in ("shared", "z")]
+    for steps in (1, 2) if way else (3,):
+        launch = launch_of(path, {}, {}, soc="950", block_dim=2, threads=(1, 1, 1), kernel_args=[steps])
+        findings += device.launch(replace(launch, outputs=tensors)).findings
+    return Outcome(findings, device.download(tensors[1]), [2, 1])

@@ -88,3 +88,15 @@ def test_sort_of_256_repeats(way):
 
     arrays = {"indices": np.arange(8192, dtype="i4"), "records": bench.full("f4", 16384)}
     return on_rows(call, -np.sort(-scores.reshape(-1, 32)), scores, **arrays)
+
+
+@follows("Search 256 rows at a time.")
+def test_small_top_k_of_many_rows(way):
+    rows = bench.random("f4", 264, 32)
+
+    def call(t):
+        for first, count in [(0, 256), (256, 8)] if way else [(0, 264)]:
+            tensors = t.y[first], t.indices[first], t.x[32 * first], None, None
+            ac.TopK(*tensors, 1, ac.TopKInfo(count, 32, 32), True, isSmall=True)
+
+    return on_rows(call, rows.max(1), rows, indices=bench.full("i4", 264))

@@ -305,3 +305,9 @@ FOLLOW(more_buffers_than_locks) {
     Muls(result, Load(job, 0, 256), 2.0f, 256);
     queue.EnQue(result), DataCopy(job.z, queue.DeQue<float>(), 256), queue.FreeTensor(result);
 }
+// advice: Keep all tensors within 248 KiB.
+FOLLOW(tensor_in_the_librarys_part_of_ub) {
+    LocalTensor<float> result(TPosition::VECCALC, (way ? 247 : 248) * 1024, 256);
+    Muls(result, Load(job, 0, 256), 2.0f, 256);
+    Store(job.z, result, 256);
+}

@@ -480,3 +480,23 @@ FOLLOW(count_in_a_small_variable, ways=2, length=320) {
     }
     Store(job.z, result, 320);
 }
+// advice: Check the index against the size of the buffer that the pointer came from.
+FOLLOW(pointer_jumps_into_the_next_buffer) {
+    auto* factors = (__ubuf__ float*)job.Buffer(8).GetPhyAddr();
+    job.Buffer(64);
+    factors[way ? 4 : 40] = 2;
+    Scale(job, factors[way ? 4 : 40]);
+}
+// advice: Move the Compare or SetCmpMask that sets it after Sign.
+FOLLOW(compare_register_overwritten, ways=2, length=64) {
+    LocalTensor<float> doubled = Doubled(job, 0, 64), zeros = Zeros(job), signs = job.Buffer(64), result = job.Buffer(64);
+    LocalTensor<int32_t> all = job.Buffer(8).ReinterpretCast<int32_t>();
+    Duplicate(all, -1, 8);
+    if (way == 0) Compare(doubled, zeros, CMPMODE::GT, 64, {1, 1, 1, 8, 8, 8});
+    Sign(signs, doubled, 64);
+    if (way == 1) Compare(doubled, zeros, CMPMODE::GT, 64, {1, 1, 1, 8, 8, 8});
+    if (way == 2) SetCmpMask(all);
+    SetVectorMask<float>(64);
+    Select<float, SELMODE::VSEL_CMPMASK_SPR>(result, doubled, signs, 1, {1, 1, 1, 8, 8, 8});
+    Store(job.z, result, 64);
+}

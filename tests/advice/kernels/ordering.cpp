@@ -385,3 +385,23 @@ FOLLOW(cores_set_one_global, ways=2, cores=2) {
 FOLLOW(flag_that_sync_all_uses, cores=2) {
     HandOver(job, [&] { CrossCoreSetFlag<0, PIPE_MTE3>(way ? 10 : 14), SyncAll(), CrossCoreWaitFlag(way ? 10 : 14); });
 }
+// advice: Count each group's cores from 0.
+FOLLOW(group_counted_by_block, cores=2) {
+    GroupBarrier<PipeMode::MTE3_MODE> barrier((GM_ADDR)job.workspace[512].GetPhyAddr(), 1, 1);
+    HandOver(job, [&] { job.core ? barrier.Wait(way ? 0 : job.core) : barrier.Arrive(0); });
+}
+struct OwnPool {
+    OwnPool(bool initialises) { if (initialises) Init(); }
+    EXTERN_IMPL_BUFPOOL(OwnPool, TPosition::VECCALC, 4);
+};
+inline void FromOwnPool(Job& job, bool initialises, bool has_memory) {
+    OwnPool pool(initialises);
+    if (has_memory) job.pipe.InitBufPool(pool, 1024);
+    LocalTensor<float> result(TPosition::VECCALC, pool.GetCurAddr(), 256);
+    Muls(result, Load(job, 0, 256), 2.0f, 256);
+    Store(job.z, result, 256);
+}
+// advice: Call Init in the pool's constructor.
+FOLLOW(pool_without_init) { FromOwnPool(job, way, true); }
+// advice: Call InitBufPool for it first.
+FOLLOW(pool_without_memory) { FromOwnPool(job, true, way); }

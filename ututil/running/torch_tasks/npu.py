@@ -155,7 +155,11 @@ class Npu:
             if len(places[False]) != len(others):
                 self._stop("invalid-argument", message, at)
             missing = ", ".join(floats[len(places[True]) :])
-            self._warn(message + f", and reads garbage for {missing}" * bool(missing), at, "Pass each once.")
+            self._warn(
+                message + f", and reads garbage for {missing}" * bool(missing),
+                at,
+                "Pass each of these once, in that order.",
+            )
         given = {each: arguments[chosen[each]] if each in chosen else math.nan for each in names}
         kinds = "".join(kinds[chosen[each]] if each in chosen else "d" for each in names)
         self._check_tensors(operator, given, at)

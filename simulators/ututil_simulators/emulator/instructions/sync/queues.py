@@ -185,16 +185,31 @@ def _give_event_ids(core: Core, pipe: Allocator, queue: Queue) -> None:
         queue.event_ids = event_ids
 
 
+def _initialised(pool: Allocator | None) -> Allocator:
+    if pool is None:
+        raise Fault(
+            "queue-misuse", "the pool is used before its Init", fix="Call Init in the pool's constructor."
+        )
+    return pool
+
+
 @instruction("TPipe.InitBufPool")
 def init_pool(
-    core: Core, pipe: Allocator, pool: Allocator, position: str, length: int, shared: Allocator | None = None
+    core: Core,
+    pipe: Allocator,
+    pool: Allocator | None,
+    position: str,
+    length: int,
+    shared: Allocator | None = None,
 ) -> bool:
+    pool = _initialised(pool)
     pool.stretch = shared.stretch if shared else pipe.take(core, str(position), length, queued=False)
     return True
 
 
 @instruction("TBufPool.Start")
-def start_of(core: Core, pool: Allocator) -> int:
+def start_of(core: Core, pool: Allocator | None) -> int:
+    pool = _initialised(pool)
     if pool.stretch is None:
         raise Fault("queue-misuse", "the pool has no memory", fix="Call InitBufPool for it first.")
     return pool.stretch.start
