@@ -106,6 +106,7 @@ def run_file(path):
 
 
 EXECUTOR = """
+import torch
 from atk.tasks.api_execute import register
 from atk.tasks.api_execute.base_api import BaseApi
 
@@ -113,7 +114,7 @@ from atk.tasks.api_execute.base_api import BaseApi
 class Shift(BaseApi):
     def init_by_input_data(self, input_data):
         if self.device == "pyaclnn":
-            input_data.kwargs["input"] = input_data.kwargs["input"].npu()
+            input_data.kwargs["input"] = input_data.kwargs["input"].npu().to(torch.device("npu:0"))
 
     def __call__(self, input_data, with_output=False):
         given = input_data.kwargs

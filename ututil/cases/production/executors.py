@@ -62,7 +62,14 @@ def _staying_on_cpu() -> Iterator[None]:
     """An executor moves the tensors that it makes to the device."""
     import torch
 
-    with mock.patch.object(torch.Tensor, "npu", lambda tensor, *_, **__: tensor, create=True):
+    def on_cpu(value: Any) -> Any:
+        return "cpu" if isinstance(value, str) and re.fullmatch(r"npu(:\d+)?", value) else value
+
+    def redirect(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return function(*map(on_cpu, args), **{name: on_cpu(each) for name, each in (kwargs or {}).items()})
+
+    mode = type("OnCpu", (torch.overrides.TorchFunctionMode,), {"__torch_function__": redirect})
+    with mode(), mock.patch.object(torch.Tensor, "npu", lambda tensor, *_, **__: tensor, create=True):
         yield
 
 
