@@ -61,6 +61,15 @@ def test_a_task_with_nothing_beside_it_is_skipped_without_running(ututil, tmp_pa
     assert case["status"] == "skipped" and "neither an operator" in case["message"]
 
 
+def test_sizes_inside_get_inputs_are_reduced_unless_the_model_has_them_too(tmp_path):
+    sizes = pytest.importorskip("ututil.running.torch_tasks.sizes")
+    task = TASK.replace("4096, 1 << 19", "1, 1").replace("return [0.5]", "channels = 64; return [0.5]")
+    own = "batch, channels = 32, 64; length = 4096; return [torch.randn(batch, channels, length)]"
+    (tmp_path / "task.py").write_text(task.replace("return [torch.randn(batch_size, width)]", own))
+    smallest = sizes.TaskFile(tmp_path / "task.py").sizes()[0]
+    assert smallest.changes == ("batch = 8 (of 32)", "length = 256 (of 4096)")
+
+
 def test_an_operator_is_judged_against_the_model(ututil, tmp_path, operator):
     (tmp_path / "right.py").write_text(TASK)
     (tmp_path / "wrong.py").write_text(TASK.replace("x + self.alpha * self.x2", "self.x2 + self.alpha * x"))

@@ -48,16 +48,29 @@ def _number(node: ast.expr) -> int | None:
     return None
 
 
-def _literal_sizes(function: ast.AST) -> list[Any]:
-    """The numbers in `torch.rand(64, 8)` and its like, in order. Equal ones are changed together."""
+def _assigned(function: ast.AST) -> Iterator[tuple[str, ast.expr]]:
+    """Each name with its value, also of `a, b = 1, 2`, and with each item of `shape = (1, 2)`."""
+    for statement in ast.walk(function):
+        if isinstance(statement, ast.Assign):
+            target, items = statement.targets[0], getattr(statement.value, "elts", [statement.value])
+            names = getattr(target, "elts", [target] * len(items))
+            yield from zip(map(ast.unparse, names), items, strict=False)
+
+
+def _literal_sizes(function: ast.AST, fixed: set[str]) -> list[tuple[str | None, Any]]:
+    """The numbers in `torch.rand(64, 8)` and its like, and those that get a name that is not fixed.
+
+    They come in order. Equal ones are changed together.
+    """
     calls = [
         node
         for node in ast.walk(function)
         if isinstance(node, ast.Call) and _MAKER.fullmatch(ast.unparse(node.func))
     ]
-    nodes = [node for call in calls for each in call.args for node in getattr(each, "elts", [each])]
-    sizes = [node for node in nodes if isinstance(node, ast.Constant) and type(node.value) is int]
-    return sorted(sizes, key=lambda node: (node.lineno, node.col_offset))
+    nodes: list[tuple[str | None, Any]] = [each for each in _assigned(function) if each[0] not in fixed]
+    nodes += [(None, node) for call in calls for each in call.args for node in getattr(each, "elts", [each])]
+    sizes = [each for each in nodes if isinstance(each[1], ast.Constant) and type(each[1].value) is int]
+    return sorted(sizes, key=lambda each: (each[1].lineno, each[1].col_offset))
 
 
 def execute(path: Path, tree: ast.Module) -> ModuleType:
@@ -79,12 +92,15 @@ class TaskFile:
         self._path, self._tree = path, parse(path)
         self._written: dict[Key, int] = {}
         self._names: dict[Key, str] = {}
+        # What `get_init_inputs` assigns for itself could not follow a change.
+        initial = [each for each in self._tree.body if getattr(each, "name", "") == "get_init_inputs"]
+        self._fixed = {name for each in initial for name, _ in _assigned(each)}
         for number, statement in enumerate(self._tree.body):
             if isinstance(statement, ast.FunctionDef) and statement.name == "get_inputs":
-                sizes = dict.fromkeys(node.value for node in _literal_sizes(statement))
-                for order, size in enumerate(sizes):
-                    self._written[number, size] = size
-                    self._names[number, size] = "a size" if order else "the first size"
+                for order, (label, node) in enumerate(_literal_sizes(statement, self._fixed)):
+                    self._written[number, node.value] = node.value
+                    label = label or ("a size" if order else "the first size")
+                    self._names.setdefault((number, node.value), label)
             if not isinstance(statement, ast.Assign):
                 continue
             target, value = statement.targets[0], statement.value
@@ -102,9 +118,10 @@ class TaskFile:
         for (number, place), value in values.items():
             statement: Any = copy.deepcopy(tree.body[number])
             if isinstance(statement, ast.FunctionDef):
-                for node, written in zip(
-                    _literal_sizes(statement), _literal_sizes(self._tree.body[number]), strict=True
-                ):
+                now, before = (
+                    _literal_sizes(each, self._fixed) for each in (statement, self._tree.body[number])
+                )
+                for (_, node), (_, written) in zip(now, before, strict=True):
                     node.value = value if written.value == place else node.value
             elif place is None:
                 statement.value = ast.Constant(value)

@@ -102,7 +102,7 @@ class _Task:
             raise InputError(
                 f"the task has {sizes[0].elements:,} elements; the limit is {MAX_CASE_BYTES // 4:,}"
             )
-        if not sizes[0].changes:
+        if self._settings.all_cases or not (sizes[0].changes or (sizes[0].elements or 0) > _AFTER_FAILURE):
             return self._attempt(file, sizes[0], [])[0]
         return self._reduced_and_full(file, sizes)
 
@@ -110,6 +110,8 @@ class _Task:
         """The full size decides where it can. The reduced one compares every value, and leaves dumps."""
         trial = self._try_full_size(file, EFFORT)
         self._npu.patience, self._npu.is_judged = EFFORT, trial.has_failed or trial.has_passed
+        if self._npu.is_judged and not sizes[0].changes:
+            return self._result_of(trial, [])
         share = (sizes[0].elements or 0) / (sizes[-1].elements or 1)
         if trial.effort_for_all * share > _SLOW and not self._npu.is_judged:
             tiny = file.reduced(sizes[0], _TINY)
@@ -157,7 +159,7 @@ class _Task:
     def _after_failure(self, result: CaseResult, trial: Trial, notes: list[str]) -> CaseResult | None:
         """None if the reduction may have caused it."""
         errors, has_failed = [each for each in result.findings if each.fails_case], result.status == "failed"
-        if has_failed and _is_confirmed(result.findings, trial):
+        if has_failed and _is_confirmed(errors, trial):
             self._npu.run.last.part.notes.append("the full size shows this fault too")
             return self._with_findings(summed_up(self._npu.run, self._job, self._settings), trial)
         if trial.has_failed or trial.has_passed or (has_failed and trial.suspicion):
@@ -407,14 +409,14 @@ def _copied(values: Any) -> Any:
     )
 
 
-def _is_confirmed(findings: list[Finding], trial: Trial) -> bool:
+def _is_confirmed(errors: list[Finding], trial: Trial) -> bool:
     """Whether the first cause of a failure at a reduced size is one at the full size too."""
-    errors = [each for each in findings if each.fails_case]
-    causes = [each for each in errors if each.kind != "unwritten-output"]
-    if errors and not causes and not trial.compared:  # a copy that drops its tail may have left the gap
-        causes = [each for each in findings if each.kind == "truncation"]
-    if causes:
-        return subject(causes[0]) in map(subject, trial.findings)
+    if cause := next((each for each in errors if each.kind != "unwritten-output"), None):
+        # Some warnings become errors only at the end of a launch.
+        alike = (each for each in trial.findings if each.fails_case or not trial.have_ended)
+        return any(
+            (each.kind, each.file, each.line) == (cause.kind, cause.file, cause.line) for each in alike
+        )
     return bool(trial.wrong or trial.suspicion) and not any(each.fails_case for each in trial.findings)
 
 
