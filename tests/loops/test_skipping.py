@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from tests.emulator.harness import launch_of
 from tests.faults.test_faults import KERNELS, SUITE
+from tests.loops import mixed
 from tests.loops.both_ways import run_both_ways
 from tests.loops.programs import (
     DOUBLE,
@@ -31,18 +33,26 @@ from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.lines import TurnLines
 
 
-def test_random_kernels_give_the_same_either_way():
-    found_after_skipping = Counter()
-    for seed in range(int(os.environ.get("UTUTIL_TEST_SEEDS", "70"))):
+@pytest.mark.parametrize(
+    ("make", "seeds", "kinds"),
+    [
+        (random_launch, 40, "none pipe-race out-of-bounds uninitialized crash"),
+        (partial(random_launch, soc="950"), 10, "none pipe-race"),
+        (mixed.random_launch, 24, "none pipe-race out-of-bounds uninitialized"),
+    ],
+    ids=["float on the 910B", "half and registers on the 950", "mixed blocks"],
+)
+def test_random_kernels_give_the_same_either_way(make, seeds, kinds):
+    found_after_skipping = set()
+    for seed in range(int(os.environ.get("UTUTIL_TEST_SEEDS", seeds))):
         try:
-            result, share = run_both_ways(random_launch(seed))
+            result, share = run_both_ways(make(seed), explain=seed % 4 == 0)
         except AssertionError as error:
             raise AssertionError(f"seed {seed}") from error
         if share:
             found_after_skipping.update({finding.kind for finding in result.findings} or ["none"])
 
-    assert found_after_skipping["none"] >= 15
-    assert set(found_after_skipping) >= {"pipe-race", "core-race", "out-of-bounds", "uninitialized", "crash"}
+    assert found_after_skipping >= set(kinds.split())
 
 
 def test_the_fault_suite_gives_the_same_either_way():

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ututil_simulators.ascendc.register_log import REGISTER_CALLS, RegisterLog
-from ututil_simulators.ascendc.skipping.models import Models
+from ututil_simulators.ascendc.register_log import REGISTER_CALLS, RegisterLog, Request
 from ututil_simulators.ascendc.skipping.recorder import Recorder
 from ututil_simulators.ascendc.skipping.tape import TapeHead
 from ututil_simulators.ascendc.stacks import Stacks
@@ -53,7 +52,6 @@ class Library:
         self._log = self._export("ututil_log", 8 * _ACCESS_WORDS * _LOG_ENTRIES)
         self._addressed = self._export("ututil_addressed", 8).cast("q")
         self._frames = self._export("ututil_frames", 16).cast("Q")
-        self._models = Models()
         self._tape_head = TapeHead.in_dll(self._dll, "ututil_tape")
         self._dll.ututil_run.argtypes = [
             _MACHINE,
@@ -86,10 +84,13 @@ class Library:
         known, decode, encode = decoder.known.get, decoder.decode, decoder.encode
         failures: list[BaseException] = []
 
-        def serve_plainly(accesses: bytes, request: bytes) -> bytes:
+        def serve_plainly(accesses: bytes, request: Request) -> bytes:
             if accesses:
                 self._announce(core, accesses)
-            if request:
+            if not isinstance(request, bytes):
+                for each in request.run(core, decoder):
+                    serve_plainly(b"", each)
+            elif request:
                 core.site, prepared, given = known(request) or decode(request)
                 core.prepared, core.call, core.arguments = prepared, prepared.name, given
                 try:
@@ -99,26 +100,22 @@ class Library:
                     core.go_on_after(fault)
             return b""
 
-        def run_registers() -> None:
-            for request in self._registers.take(core, decoder):
-                serve_plainly(b"", request)
-
         watcher = watcher_of(core.machine)
-        recorder = watcher and Recorder(core, self._tape_head, watcher, self._models, decoder, serve_plainly)
+        recorder = watcher and Recorder(core, self._tape_head, watcher, decoder, serve_plainly)
 
         def serve(words: int, count: int) -> int:
             try:
-                if recorder and recorder.tape:
-                    if words == _CATCH_UP:
-                        recorder.catch_up()
-                        return 0
-                    recorder.stop()
-                request = message[: 8 * words].tobytes() if words > 0 else b""
+                if words == _CATCH_UP and recorder and recorder.tape:
+                    recorder.catch_up()
+                    return 0
+                request: Request = message[: 8 * words].tobytes() if words > 0 else b""
                 accesses = log[: 8 * _ACCESS_WORDS * count].tobytes() if count else b""
+                if words == REGISTER_CALLS:
+                    request = self._registers.take(core)
+                if recorder and recorder.tape and recorder.plays(accesses, request):
+                    return 0
                 if answer := serve_plainly(accesses, request):
                     reply[:] = answer
-                if words == REGISTER_CALLS:
-                    run_registers()
                 if recorder:
                     recorder.note(accesses, request, answer)
             except BaseException as error:  # it cannot cross the kernel's frames, so it is raised again below
@@ -138,11 +135,10 @@ class Library:
             self._tape_head.lift()
             raise failures[0]
         address, stack, count = self._crash
+        accesses, registers = log[: 8 * _ACCESS_WORDS * count].tobytes(), self._registers.take(core)
         if recorder:
-            recorder.finish(returned=not outcome and not count and not self._registers.is_waiting)
-        if count:
-            self._announce(core, log[: 8 * _ACCESS_WORDS * count].tobytes())
-        run_registers()
+            recorder.finish(returned=not (outcome or accesses or registers))
+        serve_plainly(accesses, registers)
         if outcome:
             core.site = self._site(core, stack)
             if self._interruptions and outcome == signal.SIGTRAP:

@@ -1,8 +1,8 @@
 """Reads the register calls that register_log.h has logged, and has them run."""
 
 import ctypes
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +14,6 @@ from ututil_simulators.emulator.machine.events import Fault
 # Only a kernel with register calls imports these, and all the register instructions with them.
 if TYPE_CHECKING:
     from ututil_simulators.emulator.batches.rehearsal import LoggedCall
-    from ututil_simulators.emulator.batches.running import Batches
 
 # As in register_log.h.
 REGISTER_CALLS = -2
@@ -22,13 +21,55 @@ _MOST_CALLS, _MESSAGE_WORDS, _MESSAGE_HEAD = 1 << 15, 1 << 20, 3
 _COUNT, _CLOSES, _GENERATION, _CALLS = range(4)
 
 
-class _Calls(dict[int, "LoggedCall"]):
-    """By the number of their message, each decoded when it is first needed."""
+class _Table(dict[int, "LoggedCall"]):
+    """The calls by the number of their message, each decoded when it is first needed.
 
-    decode: Callable[[int], "LoggedCall"]
+    It keeps the messages that it has read, since the library's own table starts afresh when it is full.
+    """
+
+    def __init__(self, messages: np.ndarray, core: Core) -> None:
+        from ututil_simulators.emulator.batches.running import Batches
+
+        self._messages, self.batches = messages, Batches(core)
+        self._pieces: dict[int, tuple[bytes, bytes | None]] = {}
+        self.decoder: Decoder
 
     def __missing__(self, number: int) -> "LoggedCall":
-        return self.setdefault(number, self.decode(number))
+        from ututil_simulators.emulator.batches.rehearsal import Declined, LoggedCall
+
+        try:
+            return self.setdefault(number, LoggedCall(*self.decoder.decode(self.message(number, 0))))
+        except Fault as fault:  # it ends the launch, but only when its turn comes
+            raise Declined(fault.message) from None
+
+    def message(self, number: int, address: int) -> bytes:
+        if number not in self._pieces:
+            length, _, spot = self._messages[number : number + _MESSAGE_HEAD].tolist()
+            words = self._messages[number + _MESSAGE_HEAD :][:length].tobytes()
+            self._pieces[number] = (words[: 8 * spot], words[8 * spot + 8 :]) if spot else (words, None)
+        before, after = self._pieces[number]
+        return before if after is None else before + address.to_bytes(8, "little", signed=True) + after
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    """Register calls that the kernel has made in a row."""
+
+    rows: bytes
+    closes: bool  # the vector function ends after them
+    generation: int
+    table: _Table = field(compare=False)
+
+    def run(self, core: Core, decoder: Decoder) -> Iterator[bytes]:
+        """Run them in batches, and give the messages of the others for the caller to serve."""
+        log, table = np.frombuffer(self.rows, np.int64).reshape(-1, 3), self.table
+        table.decoder = decoder
+        for row in table.batches.run(core, log[:, :2], table, self.closes):
+            number, _, address = log[row].tolist()
+            yield table.message(number, address)
+
+
+Request = bytes | Logged  # a message, or many
 
 
 class RegisterLog:
@@ -40,43 +81,14 @@ class RegisterLog:
         self._words = np.frombuffer(memoryview(words), np.int64)
         self._log, self._messages = self._words[_CALLS:messages].reshape(-1, 3), self._words[messages:]
         self._generation = -1
-        self._batches: Batches
-        self._calls = _Calls()
-        self._pieces: dict[int, tuple[bytes, bytes | None]] = {}
+        self._table: _Table
 
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._words[_COUNT])
-
-    def take(self, core: Core, decoder: Decoder) -> Iterator[bytes]:
-        """Run the logged calls in batches, and give the messages of the others for the caller to serve."""
+    def take(self, core: Core) -> Request:
+        """Empty if no call is waiting."""
         count, closes, generation = self._words[:_CALLS].tolist()
         if not count:
-            return
+            return b""
         self._words[_COUNT] = self._words[_CLOSES] = 0
         if generation != self._generation:
-            from ututil_simulators.emulator.batches.running import Batches
-
-            self._generation, self._batches = generation, Batches(core)
-            self._calls, self._pieces = _Calls(), {}
-        log = self._log[:count]
-        self._calls.decode = functools.partial(self._decode, decoder)
-        for row in self._batches.run(core, log[:, :2], self._calls, bool(closes)):
-            number, _, address = log[row].tolist()
-            yield self._message(number, address)
-
-    def _decode(self, decoder: Decoder, number: int) -> "LoggedCall":
-        from ututil_simulators.emulator.batches.rehearsal import Declined, LoggedCall
-
-        try:
-            return LoggedCall(*decoder.decode(self._message(number, 0)))
-        except Fault as fault:  # it ends the launch, but only when its turn comes
-            raise Declined(fault.message) from None
-
-    def _message(self, number: int, address: int) -> bytes:
-        if number not in self._pieces:
-            length, _, spot = self._messages[number : number + _MESSAGE_HEAD].tolist()
-            words = self._messages[number + _MESSAGE_HEAD :][:length].tobytes()
-            self._pieces[number] = (words[: 8 * spot], words[8 * spot + 8 :]) if spot else (words, None)
-        before, after = self._pieces[number]
-        return before if after is None else before + address.to_bytes(8, "little", signed=True) + after
+            self._generation, self._table = generation, _Table(self._messages, core)
+        return Logged(self._log[:count].tobytes(), bool(closes), generation, self._table)

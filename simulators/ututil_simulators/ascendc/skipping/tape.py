@@ -2,16 +2,18 @@
 
 import ctypes
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from ututil_simulators.ascendc.register_log import Logged
 from ututil_simulators.ascendc.skipping.steps import LOGGED_WORDS, SPOT_WORDS, Step, Stretch
 from ututil_simulators.ascendc.wire import encode_value, integer_at
+from ututil_simulators.emulator.loops.ties import Tied
 from ututil_simulators.emulator.loops.watcher import TurnWatcher
-from ututil_simulators.emulator.loops.work import work_of
-from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.loops.work import Work, work_of, work_with_shifts
 from ututil_simulators.emulator.machine.events import Fault
 from ututil_simulators.emulator.machine.tensors import GlobalTensor
 from ututil_simulators.emulator.machine.turns import Move, Repeats, Unheard
@@ -21,6 +23,9 @@ _END = b"\xff" * 8  # a step that no call matches
 
 # Carries out the call at this place in the log, or returns true and leaves it to the plain path.
 _Task = Callable[[int], bool | None]
+# Takes a move's shift. It is true only where the listeners could have nothing new to say.
+_Guard = Callable[[int], bool]
+Ties = dict[int, dict[Move, Tied]]  # by place
 
 
 class TapeHead(ctypes.Structure):
@@ -37,25 +42,46 @@ class TapeHead(ctypes.Structure):
     def lift(self) -> None:
         self.next = self.logged = self.done = 0
 
+    @contextmanager
+    def put_aside(self) -> Iterator[None]:
+        """While another core of the same library runs."""
+        saved = bytes(self)
+        self.lift()
+        yield
+        ctypes.memmove(ctypes.addressof(self), saved, len(saved))
+
 
 class Tape:
     """The log has a place for each step of each turn of each stretch."""
 
     def __init__(
-        self, head: TapeHead, watcher: TurnWatcher, stretches: Sequence[Stretch], *, endless: bool
+        self, head: TapeHead, watcher: TurnWatcher, stretches: Sequence[Stretch], ties: Ties, *, endless: bool
     ) -> None:
-        """An endless tape has one stretch, and starts again when its log is full."""
+        """An endless tape has one stretch, with one turn's ties, and starts again when its log is full."""
         self._head, self._traffic, self.stretches = head, watcher.traffic, stretches
-        self.steps = [step for _, steps, count in stretches for step in steps * count]
+        self.steps = [step for _, steps, count, _ in stretches for step in steps * count]
         self.log = np.empty((len(self.steps), LOGGED_WORDS), np.int64)
-        for move in (move for each in stretches for move in each.turn.moves if move.written):
-            self._traffic[move.operand.memory].settle(move.operand)
+        self._pointers = self.log.reshape(-1).data[1::LOGGED_WORDS]  # of each call's tensor in GM
+        self.hand_over: Callable[[], bool]  # lets the block's other cores run; false if they left their tapes
+        written = {move.operand.memory for each in stretches for move in each.turn.moves if move.written}
+        self._maps = {memory: self._traffic[memory].settle() for memory in written}
+        self._places = {step: place for place, step in enumerate(self.steps) if not step.in_loops}
+        self._works: dict[Hashable, Work] = {}
         self._tasks: list[_Task | None] = []
         encoded = []
-        for _, steps, count in stretches:
-            self._tasks += [self._task(step) for step in steps] * count
+        for _, steps, count, _ in stretches:
+            tasks = [
+                self._task(step, ties.get(place, {}) if endless else {}) for place, step in enumerate(steps)
+            ]
+            self._tasks += tasks * count
             encoded.append(b"".join([step.encoded() for step in steps]) * (1 if endless else count))
+        for place, tied in () if endless else ties.items():
+            self._tasks[place] = self._task(self.steps[place], tied)
         self.words = np.frombuffer(bytearray().join([*encoded, b"" if endless else _END]), np.uint64)
+
+    def is_up_to_date(self) -> bool:
+        """Brings the maps of GM up to date, after which it may have to be made again."""
+        return all(self._traffic[memory].settle() is cells for memory, cells in self._maps.items())
 
     def play(self) -> None:
         head = self._head
@@ -79,17 +105,21 @@ class Tape:
             return place
         return last
 
-    def announce(self, core: Core, stretch: Stretch, place: int = 0, core_offset: int = 0) -> None:
-        """Tell the listeners of the turns that begin at this place in the log."""
-        turn, steps, count = stretch
-        repeats = Repeats(turn, core.machine.tick, count, core_offset)
+    def pass_registers(self, accesses: bytes, logged: Logged) -> bool:
+        """As tape.h does for any other call. False if these are not what the tape expects."""
+        head = self._head
+        step = self.steps[head.logged] if head.logged < len(self.steps) else None
+        if not (step and step.registers == logged and step.accesses == accesses):
+            return False
+        head.next, head.logged = head.next + len(step.encoded()), head.logged + 1
+        return True
+
+    def add_columns(self, repeats: Repeats, steps: Sequence[Step], place: int) -> None:
+        """Of the turns that begin at this place in the log."""
+        end = place + repeats.count * len(steps)
         for number, step in enumerate(steps, place):
-            if step.varying is not None or step.loads or step.fixed_loads:
-                self._add_columns(repeats, step, self.log[number : place + count * len(steps) : len(steps)])
-        core.machine.tick += repeats.ticks
-        core.machine.findings.repeat(turn.findings, count, core.core_id.block)
-        for hook in core.hooks.on_repeats:
-            hook(core, repeats)
+            if step.moves or step.loads or step.fixed_loads or (step.varying is not None and step.events):
+                self._add_columns(repeats, step, self.log[number : end : len(steps)])
 
     def _add_columns(self, repeats: Repeats, step: Step, logged: np.ndarray) -> None:
         given = step.varying
@@ -97,7 +127,9 @@ class Tape:
             repeats.shifts[move] = [0] * repeats.count
         for number, (move, _) in enumerate(step.loads, SPOT_WORDS):
             repeats.shifts[move] = _shifts(logged[:, number], _pointer(move))
-        if type(given) is GlobalTensor:
+        if step.givers:
+            repeats.shifts |= {move: [self._shift_of(giver)] for move, (giver, *_) in step.givers.items()}
+        elif type(given) is GlobalTensor:
             shifts = _shifts(logged[:, 1], given.memory.pointer + given.start)
             repeats.shifts |= dict.fromkeys(step.moves, shifts)
         elif given is not None:
@@ -108,53 +140,85 @@ class Tape:
             )
             repeats.scalars |= dict.fromkeys(step.events, scalars)
 
-    def _task(self, step: Step) -> _Task | None:
-        task = self._effects_task(step) if step.events else None
+    def _shift_of(self, giver: Step) -> int:
+        return self._pointers[self._places[giver]] - giver.varying.memory.pointer - giver.varying.start
+
+    def _task(self, step: Step, tied: Mapping[Move, Tied]) -> _Task | None:
+        task = self._effects_task(step, tied) if step.effects else None
         if reader := step.reader:
             task = lambda _: self._head.set_answer(encode_value(step.call.ask(reader)))  # noqa: E731
         for look, answer in step.observed:
             task = _unless(lambda _, look=look, answer=answer: look() != answer, task)  # type: ignore[misc]
         for number, (move, _) in enumerate(step.loads, SPOT_WORDS):
             task = _unless(_strays(move, self.log[:, number].data), task)
+        if step.waits:  # the kernel gets its answer from the machine
+            task = _unless(lambda _: self._head.set_answer(step.reply), task)
+        for _ in range(step.waits):
+            task = _unless(lambda _: not self.hand_over(), task)
         return task
 
-    def _effects_task(self, step: Step) -> _Task:
+    def _effects_task(self, step: Step, tied: Mapping[Move, Tied]) -> _Task:
         given, log = step.varying, self.log
-        effects = [effect for event in step.events for effect in event.effects]
-        work = work_of(effects, takes_scalar=given is not None and type(given) is not GlobalTensor)
+        guards = [self._guard(move, tied.get(move)) for move in step.moves]
+        if step.givers:
+            return self._of_held(step.givers, guards, work_with_shifts(step.effects))
+        key, takes_scalar = tuple(step.effects), given is not None and type(given) is not GlobalTensor
+        work = self._works.get(key) or self._works.setdefault(key, work_of(key, takes_scalar=takes_scalar))
         if given is None:
             return work
         if type(given) is GlobalTensor:
-            return self._guarded(step.moves, given, work)
+            return self._guarded(guards, given, work)
         if isinstance(given, np.generic):
             scalars = log.view(given.dtype)[:, 0]
             return lambda place: work(scalars[place])
         return lambda place: work(_integer(step, log[place]))
 
-    def _guarded(self, moves: Sequence[Move], given: GlobalTensor, work: Callable[[int], None]) -> _Task:
-        """Only where the listeners could have nothing to say: in bounds, and writing untouched bytes."""
-        memory, pointers = given.memory, self.log[:, 1].data
-        first = memory.pointer + given.start
-        least = -min((move.operand.low for move in moves), default=0)
-        most = memory.size - max((move.operand.high for move in moves), default=0)
-        claims = [self._traffic[memory].claimer(move.operand) for move in moves if move.written]
-        if moves and not claims and self._traffic[memory].mapped:
-            self._traffic[memory].mapped = False  # it does not know where these reads will be
+    def _guard(self, move: Move, tied: Tied | None) -> _Guard:
+        operand, traffic = move.operand, self._traffic[move.operand.memory]
+        if tied:
+            tie, heard_shift, is_first = tied
+            if not is_first:
+                return lambda shift: shift - heard_shift == tie.shift
+            claim = traffic.claimer(tie.ranges)
+
+            def lead(shift: int) -> bool:
+                tie.shift = shift - heard_shift
+                return claim(tie.shift)
+
+            return lead
+        if operand.memory in self._maps:
+            return traffic.claimer(operand.ranges(), atomic=move.atomic)
+        traffic.mapped = False  # it does not know where these reads will be
+        return range(-operand.low, operand.memory.size - operand.high + 1).__contains__
+
+    def _guarded(self, guards: Sequence[_Guard], given: GlobalTensor, work: Work) -> _Task:
+        pointers, first = self._pointers, given.memory.pointer + given.start
 
         def task(place: int) -> bool | None:
             shift = pointers[place] - first
-            if not least <= shift <= most:
-                return True
-            for claim in claims:
-                if not claim(shift):
+            for guard in guards:
+                if not guard(shift):
                     return True
             work(shift)
             return None
 
         return task
 
+    def _of_held(self, givers: Mapping[Move, Sequence[Step]], guards: Sequence[_Guard], work: Work) -> _Task:
+        def task(_: int) -> bool | None:
+            shifts = {}
+            for (move, steps), guard in zip(givers.items(), guards, strict=True):
+                shift, *others = set(map(self._shift_of, steps))
+                if others or not guard(shift):
+                    return True
+                shifts[move.operand] = shift
+            work(shifts)
+            return None
 
-def _unless(refuses: Callable[[int], bool], task: _Task | None) -> _Task:
+        return task
+
+
+def _unless(refuses: _Task, task: _Task | None) -> _Task:
     return (lambda place: refuses(place) or task(place)) if task else refuses
 
 
@@ -170,7 +234,9 @@ def _pointer(move: Move) -> int:
 
 
 def _integer(step: Step, logged: np.ndarray) -> Any:
-    return integer_at(step.as_sent(logged)[1], step.spot[0])
+    message = step.as_sent(logged)[1]
+    assert isinstance(message, bytes)
+    return integer_at(message, step.spot[0])
 
 
 def _shifts(pointers: np.ndarray, first: int) -> Sequence[int]:

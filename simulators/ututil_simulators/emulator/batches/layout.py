@@ -30,6 +30,9 @@ class Scratch:
         )
         self.named = functools.cache(self._named)
 
+    def steady_state(self) -> None:
+        """A batch writes each row before it reads it."""
+
     def _named(self, name: str) -> Memory:
         memory = replace(self.whole, name=name)
         memory.notes = self.whole.notes

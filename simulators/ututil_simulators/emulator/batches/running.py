@@ -66,11 +66,11 @@ class Batches:
         batch = layout.on(core)
         if not all(hook(core, batch) for hook in core.hooks.on_batch_offered):
             return False
-        _carry_out(batch.taken)
-        for group in batch.groups:
-            _carry_out(group.kept)
-            _carry_out(group.effects)
-        _carry_out(batch.left)
+        _carry_out(
+            batch.effects
+            if core.recalled is None
+            else [each for each in batch.effects if each.dst.memory.space == "REG"]
+        )
         layout.leave_flags()
         core.machine.tick += len(batch.stream.singles)
         for hook in core.hooks.on_batch:

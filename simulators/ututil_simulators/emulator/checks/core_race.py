@@ -6,7 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ututil_simulators.emulator.checks.state.clocks import ALWAYS, PIPE, SCALAR, Clocks, Stamp
-from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
+from ututil_simulators.emulator.checks.state.history import (
+    READ,
+    UPDATE,
+    WRITE,
+    Clash,
+    History,
+    kind_of,
+    rewrites_same,
+)
 from ututil_simulators.emulator.checks.state.places import describe
 from ututil_simulators.emulator.checks.state.scalars import scalar_groups
 from ututil_simulators.emulator.machine.core import Core, CoreId
@@ -15,7 +23,7 @@ from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.polling import Polls
-from ututil_simulators.emulator.machine.turns import Move, Repeats
+from ututil_simulators.emulator.machine.turns import Move, Repeats, Turn
 
 _FLAG_BYTES = 64  # the most that a write may have to count as a flag
 POLLED_BYTES = 128 * _FLAG_BYTES  # a flag for each core
@@ -91,14 +99,25 @@ class CoreRaceCheck(Listener):
         """Not the reads of a loop that may be waiting for another core."""
         return self.machine.state(Polls).sites.isdisjoint(move.event.site for move in moves)
 
+    def on_turn_end(self, core: Core, turn: Turn) -> None:
+        """The stamps of its small writes. Of those to one place, the last overwrites the others anyway."""
+        turn.notes[CoreRaceCheck] = stamps = {}
+        for move in () if self._alone else turn.moves:
+            memory, low, high = move.operand.memory, move.operand.low, move.operand.high
+            if move.written and high - low <= _FLAG_BYTES and move.event.pipe != "V":
+                stamps[move] = shared_traffic(memory).flags[low // _FLAG_BYTES][move.event.core.core_id, low][
+                    -1
+                ]
+
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
-        moves = [] if self._alone else [move for move in repeats.turn.moves if move.event.pipe != "V"]
-        for memory, written in {(move.operand.memory, move.written) for move in moves}:
-            alike = [move for move in moves if move.operand.memory is memory and move.written == written]
-            shared_traffic(memory).own[WRITE if written else READ].add_repeats(core, repeats, alike)
-        for move in moves:
-            if move.written and move.operand.high - move.operand.low <= _FLAG_BYTES:
-                _publish_repeats(core, repeats, move)
+        alike: dict[History, list[Move]] = {}
+        for move in () if self._alone else repeats.turn.moves:
+            if move.event.pipe != "V" and (kind := kind_of(move)):
+                alike.setdefault(shared_traffic(move.operand.memory).own[kind], []).append(move)
+        for history, moves in alike.items():
+            history.add_repeats(repeats, moves)
+        for move, stamp in repeats.turn.notes[CoreRaceCheck].items():
+            _publish_repeats(repeats, move, stamp)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         if self._alone or accesses.memory.space != "GM":
@@ -151,10 +170,12 @@ def _publish(event: Event, operand: Operand, traffic: SharedTraffic) -> None:
     writes[event.core.core_id, operand.low] = operand.high, event.tick, event.pipe, stamp
 
 
-def _publish_repeats(core: Core, repeats: Repeats, move: Move) -> None:
+def _publish_repeats(repeats: Repeats, move: Move, heard: Stamp) -> None:
     """Each is stamped as the heard one was, so many ticks later."""
     event, first, flags = move.event, move.operand, shared_traffic(move.operand.memory).flags
-    *_, (known, remote) = flags[first.low // _FLAG_BYTES][event.core.core_id, first.low]
+    (known, remote), core = heard, repeats.cores[event.core]
+    if repeats.core_offset and remote is not None:
+        remote = core.state(Clocks).for_repeats(remote, repeats)
     known = [tick + repeats.core_offset if 0 < tick < ALWAYS else tick for tick in known]
     still, heard_at = repeats.turn.still + repeats.core_offset, event.tick + repeats.core_offset
     for shift, tick in zip(repeats.shifts[move], repeats.ticks_of(move), strict=True):

@@ -7,6 +7,7 @@ from ututil_simulators.emulator.machine.cross_flags import Flags
 from ututil_simulators.emulator.machine.events import Event, Listener, Signal, Site
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.modes import COUNTER_MODE, CopyState, Lasting, MaskRegister
+from ututil_simulators.emulator.machine.turns import attributes_but
 
 
 class LeftoverCheck(Listener):
@@ -16,6 +17,10 @@ class LeftoverCheck(Listener):
         super().__init__(machine)
         self._updates: dict[Core, Site] = {}  # each core's last atomic one
         self._sets: WeakKeyDictionary[Signal, tuple[int, Site]] = WeakKeyDictionary()
+
+    def steady_state(self) -> object:
+        """The flags themselves are the launch's state."""
+        return attributes_but(self, "_sets")
 
     def on_instruction(self, event: Event) -> None:
         if event.effects and event.effects[0].atomic:

@@ -11,7 +11,15 @@ import numpy as np
 
 from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.checks.state.clocks import ALWAYS, PIPE, SCALAR, VECTOR, Clocks
-from ututil_simulators.emulator.checks.state.history import READ, UPDATE, WRITE, Clash, History, rewrites_same
+from ututil_simulators.emulator.checks.state.history import (
+    READ,
+    UPDATE,
+    WRITE,
+    Clash,
+    History,
+    kind_of,
+    rewrites_same,
+)
 from ututil_simulators.emulator.checks.state.places import describe, name_of
 from ututil_simulators.emulator.checks.state.scalars import UnusedLoads, scalar_groups
 from ututil_simulators.emulator.checks.state.visits import Visit, surely_used, visits_to
@@ -136,12 +144,14 @@ class PipeRaceCheck(Listener):
             return
         routes = self._cores[core]
         in_gm: dict[History, list[Move]] = {}
-        for move in (each for each in repeats.turn.moves if not each.scalar):  # a load is over at once
-            route = routes[move.operand.memory, PIPE[move.event.pipe], WRITE if move.written else READ]
-            in_gm.setdefault(route.own, []).append(move)
+        for move in repeats.turn.moves:
+            if not move.scalar and (kind := kind_of(move)):  # a load is over at once
+                in_gm.setdefault(routes[move.operand.memory, PIPE[move.event.pipe], kind].own, []).append(
+                    move
+                )
         for (memory, _, _), (history, _) in routes.items():
             if memory.space == "GM":
-                history.add_repeats(core, repeats, in_gm.get(history, ()))
+                history.add_repeats(repeats, in_gm.get(history, ()))
             else:
                 history.move_on(repeats)
 

@@ -148,7 +148,9 @@ class UninitializedCheck(Listener):
 
     def allows_moves(self, core: Core, moves: Sequence[Move]) -> bool:
         """Wherever they read, it must be clean."""
-        return all(taint_of(move.operand.memory).is_all_clean for move in moves if not move.written)
+        return all(
+            taint_of(move.operand.memory).is_all_clean for move in moves if not (move.written or move.own)
+        )
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
         stores = [move for move in repeats.turn.moves if move.written]
@@ -158,7 +160,7 @@ class UninitializedCheck(Listener):
                 for dst in repeats.bytes_of(move):
                     taint.clear(dst)
             if taint.written:
-                taint.written.add_repeats(core, repeats, moves)
+                taint.written.add_repeats(repeats, moves)
 
     def on_address(self, core: Core, operand: Operand) -> None:
         event = Event(core, self.machine.tick, core.site, "S", core.call, (), ())

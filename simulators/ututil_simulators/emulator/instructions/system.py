@@ -165,6 +165,7 @@ def _fill_through_ub(core: Core, dst: Tensor, count: int, value: Any, most: int)
     stack = Tensor(ub, start, dst.dtype, length, "VECCALC").strided((1, length // dst.dtype.itemsize))
     filled, fill = core.state(_Filled), (start, element.tobytes())
     # To write the same bytes again cannot disturb the last call's copy.
+    core.regular &= filled.last != fill
     if filled.last != fill or (stack.load() != element).any():
         core.execute("V", Effect(stack, (), lambda: element))
     filled.last = fill

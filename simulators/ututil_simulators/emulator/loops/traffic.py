@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ututil_simulators.emulator.loops.ties import Ranges, spread
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 from ututil_simulators.emulator.machine.operands import Operand
 
 _LISTED = 1024
+_TOUCHED, _UPDATED = 1, 2  # the bits of a cell; an atomic update sets only the second
 
 
 class Traffic:
@@ -19,21 +21,21 @@ class Traffic:
         self.written = False
         # Inputs are hardly ever written, and scalar accesses have a cache between them and the memory.
         self.mapped = memory.role != "input"
-        self._listed: list[Operand] = []
+        self._listed: list[tuple[Operand, bool]] = []
         self._cell = BLOCK  # bytes, which the map has one byte for
         self._map: mmap.mmap | None = None
 
-    def add(self, operand: Operand, written: bool) -> None:
+    def add(self, operand: Operand, *, written: bool, atomic: bool) -> None:
         self.written |= written
-        if self.mapped:
-            self._listed.append(operand)
+        if self.mapped and operand.low < operand.high:
+            self._listed.append((operand, atomic))
             if len(self._listed) > _LISTED:
                 self.settle()
 
-    def settle(self, *coming: Operand) -> mmap.mmap:
-        """Bring the map up to date, with cells that are small enough for the coming operands too."""
+    def settle(self) -> mmap.mmap:
+        """Bring the map up to date. It is another one if its cells had to become smaller."""
         edges = self._cell
-        for operand in (*self._listed, *coming):
+        for operand, _ in self._listed:
             if operand.contiguous:
                 edges |= operand.low | operand.high
             else:
@@ -43,48 +45,56 @@ class Traffic:
             self._refine(edges & -edges)
         assert self._map is not None
         cell, cells = self._cell, np.frombuffer(self._map, np.uint8)
-        for operand in self._listed:
-            if operand.contiguous:
-                cells[operand.low // cell : operand.high // cell] = 1
-            else:
-                cells[self._cells(operand)] = 1
+        for operand, atomic in self._listed:
+            chosen: slice | np.ndarray = slice(operand.low // cell, operand.high // cell)
+            if not operand.contiguous:
+                starts, length = operand.pieces()
+                chosen = (starts[:, None] // cell + np.arange(length // cell)).ravel()
+            cells[chosen] |= _UPDATED if atomic else _TOUCHED
         self._listed.clear()
         return self._map
 
-    def claimer(self, operand: Operand) -> Callable[[int], bool]:
-        """A function that marks the operand, so many bytes later, as touched; false if it already was."""
-        touched, cell = self.settle(operand), self._cell
-        if operand.contiguous:
-            low, count = operand.low, (operand.high - operand.low) // cell
-            zeros, ones = bytes(count), b"\1" * count
+    def claimer(self, ranges: Ranges, *, atomic: bool = False) -> Callable[[int], bool]:
+        """A function that marks the ranges, so many bytes later, as touched; false if they already were.
+
+        They must be made of accesses that it has heard or allowed. It works until `settle` gives a new map.
+        """
+        touched, cell, (starts, stops) = self.settle(), self._cell, ranges
+        least, most = -int(starts[0]), self._memory.size - int(stops[-1])
+        if len(starts) == 1 and not atomic:
+            count = int(stops[0] - starts[0]) // cell
 
             def claim_span(shift: int) -> bool:
-                first = (low + shift) // cell
-                if shift % cell or touched[first : first + count] != zeros:
+                first = (shift - least) // cell
+                if (
+                    shift % cell
+                    or not least <= shift <= most
+                    or touched[first : first + count] != bytes(count)
+                ):
                     return False
-                touched[first : first + count] = ones
+                touched[first : first + count] = b"\1" * count
                 return True
 
             return claim_span
-        cells, numbers = np.frombuffer(touched, np.uint8), self._cells(operand)
+        cells, firsts, lasts = np.frombuffer(touched, np.uint8), starts // cell, stops // cell
+        rivals, mark = (_TOUCHED, _UPDATED) if atomic else (_TOUCHED | _UPDATED, _TOUCHED)
 
         def claim_pieces(shift: int) -> bool:
-            moved = numbers + shift // cell
-            if shift % cell or np.count_nonzero(cells[moved]):
+            moved = spread(firsts, lasts) + shift // cell
+            if shift % cell or not least <= shift <= most or np.count_nonzero(cells[moved] & rivals):
                 return False
-            cells[moved] = 1
+            cells[moved] = mark
             return True
 
         return claim_pieces
-
-    def _cells(self, operand: Operand) -> np.ndarray:
-        starts, length = operand.pieces()
-        return (starts[:, None] // self._cell + np.arange(length // self._cell)).ravel()
 
     def _refine(self, cell: int) -> None:
         finer = mmap.mmap(-1, len(self._memory.data) // cell + BLOCK)
         if self._map is not None:
             # Only the cells in use are copied, so that pages of zeros are never touched.
-            used, parts = np.flatnonzero(np.frombuffer(self._map, np.uint8)), self._cell // cell
-            np.frombuffer(finer, np.uint8, len(finer) // parts * parts).reshape(-1, parts)[used] = 1
+            coarse, parts = np.frombuffer(self._map, np.uint8), self._cell // cell
+            used = np.flatnonzero(coarse)
+            np.frombuffer(finer, np.uint8, len(finer) // parts * parts).reshape(-1, parts)[used] = coarse[
+                used, None
+            ]
         self._map, self._cell = finer, cell

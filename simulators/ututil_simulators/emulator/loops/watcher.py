@@ -9,8 +9,9 @@ import numpy as np
 
 from ututil_simulators.emulator.loops.snapshot import snapshot
 from ututil_simulators.emulator.loops.traffic import Traffic
+from ututil_simulators.emulator.machine.batch import Batch
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses
+from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Signal
 from ututil_simulators.emulator.machine.machine import Machine
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.turns import Move, Turn
@@ -48,6 +49,7 @@ class Heard:
 
     events: list[Event] = field(default_factory=list)
     loads: list[ScalarAccesses] = field(default_factory=list)  # from inputs
+    of_block: bool = False  # registers or signals had a part in it, which only a whole block repeats
 
 
 class TurnWatcher(Listener):
@@ -61,9 +63,11 @@ class TurnWatcher(Listener):
         self._checks = tuple(checks)
         self.traffic: dict[Memory, Traffic] = {}
         self.heard: dict[Core, Heard] = {}
-        self._model: tuple[Core, list[Any]] | None = None  # a core, and how it found the launch
-        # If that core has ended and left the launch as it was: the findings of its end.
-        self.ended: tuple[Core, list[Hashable]] | None = None
+        self._model: tuple[list[Core], list[Any]] | None = None  # a block, and how it found the launch
+        self._signals: set[Signal] = set()  # that it has sent
+        self._last_findings: dict[Core, list[Hashable]] = {}
+        # If that block has ended and left the launch as it was: the findings of each core's end.
+        self.ended: tuple[list[Core], dict[Core, list[Hashable]]] | None = None
 
     @functools.cached_property
     def skips_turns(self) -> bool:
@@ -98,11 +102,7 @@ class TurnWatcher(Listener):
     def is_steady(self, core: Core, turn: Turn, handles: Iterable[object]) -> bool:
         """Whether a loop's turn has left all as it found it, so that the next would be heard as it was."""
         before = turn.notes.pop(TurnWatcher)
-        return (
-            self.allows(core, turn.moves)
-            and self.end_turn(core, turn)
-            and self._snapshot(core, handles) == before
-        )
+        return self.end_turn(core, turn) and self._snapshot(core, handles) == before
 
     def end_turn(self, core: Core, turn: Turn) -> bool:
         turn.ticks = self.machine.tick - turn.start
@@ -111,31 +111,35 @@ class TurnWatcher(Listener):
         return turn.steady
 
     def allows(self, core: Core, moves: Sequence[Move]) -> bool:
-        """Whether they are harmless wherever they stay in bounds and write untouched bytes."""
+        """Whether they are harmless in bounds, if they keep to untouched bytes of what they write."""
         written = {move.operand.memory for move in moves if move.written}
-        read = {move.operand.memory for move in moves if not move.written}
+        read = {move.operand.memory for move in moves} - written
         return (
             all(move.operand.low >= 0 and move.operand.high <= move.operand.memory.size for move in moves)
             and all(self.traffic[memory].mapped for memory in written)
-            and not any(self.traffic[memory].written or memory in written for memory in read)
+            and not any(self.traffic[memory].written for memory in read)
+            and not any(move.scalar and move.operand.memory in written for move in moves)
             and all(each.allows_moves(core, moves) for each in self._hearing)
         )
 
-    def begin_model(self, core: Core) -> None:
-        """Later cores may repeat this one, if it changes nothing that they would see."""
-        self._model = core, self._snapshot(None, ())
+    def begin_model(self, cores: list[Core]) -> None:
+        """Later blocks may repeat this one, if it changes nothing that they would see."""
+        self._model, self._signals, self._last_findings = (cores, self._snapshot(None, ())), set(), {}
 
-    def drop_model(self, core: Core) -> None:
-        if self._model and self._model[0] is core:
-            self._model = None
+    def drop_model(self, cores: list[Core]) -> None:
+        if self._model and self._model[0] is cores:
+            self._model, self._signals = None, set()
 
     def on_core_end(self, core: Core) -> None:
         self.heard.pop(core, None)
         findings = self.machine.findings.take_journal()
-        if self._model and self._model[0] is core:
-            if core.regular and self._snapshot(None, ()) == self._model[1]:
-                self.ended = core, findings
-            self._model = None
+        if self._model and core.is_model:
+            cores, before = self._model
+            self._last_findings[core] = findings
+            if len(self._last_findings) == len(cores):
+                if all(each.regular for each in cores) and self._snapshot(None, ()) == before:
+                    self.ended = cores, self._last_findings
+                self.drop_model(cores)
 
     def _snapshot(self, core: Core | None, handles: Iterable[object]) -> list[Any]:
         """Without a core, of what all cores share."""
@@ -151,17 +155,43 @@ class TurnWatcher(Listener):
         return snapshot(core, roots)
 
     def on_instruction(self, event: Event) -> None:
-        if heard := self.heard.get(event.core):
+        if heard := self.heard.get(event.core.client or event.core):
             heard.events.append(event)
         if event.pipe != "V":
             for effect in event.effects:
                 for operand in (effect.dst, *effect.sources):
                     if operand.memory.space == "GM":
-                        self._traffic(operand.memory).add(operand, operand is effect.dst)
+                        self._traffic(operand.memory).add(
+                            operand,
+                            written=operand is effect.dst,
+                            atomic=effect.atomic and operand is effect.dst,
+                        )
+
+    def on_batch(self, core: Core, batch: Batch) -> None:
+        if heard := self._of_block(core):
+            heard.events.append(Event(core, self.machine.tick, core.site, "V", "", (), batch.effects))
+
+    def on_vector_function(self, core: Core, mark: str) -> None:
+        self._of_block(core)
+
+    def on_cross_set(self, core: Core, pipe: str, signal: Signal) -> None:
+        self._of_block(core)
+        if core.is_model:
+            self._signals.add(signal)
+
+    def on_cross_wait(self, core: Core, pipe: str, signals: Sequence[Signal]) -> None:
+        self._of_block(core)
+        core.regular &= not core.is_model or self._signals.issuperset(signals)
+
+    def _of_block(self, core: Core) -> Heard | None:
+        if heard := self.heard.get(core.client or core):
+            heard.of_block = True
+        return heard
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         memory = accesses.memory
         if memory.space != "GM":
+            core.regular &= memory.space == "UB"
             return
         traffic = self._traffic(memory)
         traffic.mapped = False

@@ -1,6 +1,6 @@
 """Turns an instruction's effects into a function that carries them out again, with nothing to look up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,36 @@ Work = Callable[[Any], None]
 
 
 def work_of(effects: Sequence[Effect], *, takes_scalar: bool) -> Work:
-    works = [_work(effect, takes_scalar) for effect in effects]
+    return _in_turn([_work(effect, takes_scalar) for effect in effects])
+
+
+def work_with_shifts(effects: Sequence[Effect]) -> Work:
+    """Takes a mapping from each operand in GM to its own shift."""
+
+    def in_gm(effect: Effect) -> Work:
+        dst, sources, compute = effect.dst, effect.sources, effect.compute or _poison_for(effect.dst)
+
+        def work(shifts: Mapping[Operand, int]) -> None:
+            target, *moved = [
+                each.moved(shifts[each]) if each in shifts else each for each in (dst, *sources)
+            ]
+            target.store(compute(*[source.load() for source in moved]))
+
+        return work
+
+    return _in_turn([in_gm(each) if _touches_gm(each) else _work(each, False) for each in effects])
+
+
+def _touches_gm(effect: Effect) -> bool:
+    return any(operand.memory.space == "GM" for operand in (effect.dst, *effect.sources))
+
+
+def _poison_for(dst: Operand) -> Callable[..., Any]:
+    poison = np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0]
+    return lambda *_: poison
+
+
+def _in_turn(works: Sequence[Work]) -> Work:
     if len(works) == 1:
         return works[0]
 
@@ -30,11 +59,10 @@ def _work(effect: Effect, takes_scalar: bool) -> Work:
     compute: Callable[..., Any] | None = effect.compute
     operands = (dst, *sources)
     if compute is None:
-        poison = np.full(dst.dtype.itemsize, POISON, np.uint8).view(dst.dtype)[0]
         if dst.contiguous and dst.memory.space != "GM":
             return _poison(dst)
-        sources, compute, takes_scalar = (), lambda *_: poison, False
-    if any(operand.memory.space == "GM" for operand in operands):
+        sources, compute, takes_scalar = (), _poison_for(dst), False
+    if _touches_gm(effect):
         return _move(dst, sources, compute)
     if takes_scalar:
         assert isinstance(compute, WithScalar), "a call with a varying scalar must use WithScalar"
@@ -77,12 +105,8 @@ def _writes_in_place(function: object, dst: Operand, sources: Sequence[Operand])
 
 
 def _poison(dst: Operand) -> Work:
-    target, poison = dst.memory.data.data[dst.low : dst.high], bytes([POISON]) * (dst.high - dst.low)
-
-    def fill(_: Any) -> None:
-        target[:] = poison
-
-    return fill
+    fill = dst.memory.data[dst.low : dst.high].fill
+    return lambda _: fill(POISON)
 
 
 def _move(dst: Operand, sources: Sequence[Operand], compute: Callable[..., Any]) -> Work:

@@ -78,6 +78,12 @@ class Batch:
     left: list["Effect"]  # and back, afterwards
     own: Callable[[Memory], Memory]  # the core's register for one in the stream
 
+    @property
+    def effects(self) -> list["Effect"]:
+        """All of them, in order."""
+        inner = [effect for group in self.groups for effect in (*group.kept, *group.effects)]
+        return [*self.taken, *inner, *self.left]
+
 
 class Several(Operand):
     """Stands for some of a batch's accesses in a history, until an exact answer is needed."""

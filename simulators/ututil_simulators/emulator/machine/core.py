@@ -25,13 +25,14 @@ from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.prepared import Plan, PreparedCall, PythonCalls
 from ututil_simulators.emulator.machine.python_stacks import PythonStacks
 from ututil_simulators.emulator.machine.tensors import Buffer, LocalTensor
-from ututil_simulators.emulator.machine.turns import Observation, Unheard
+from ututil_simulators.emulator.machine.turns import Observation, Repeats, Unheard
 from ututil_simulators.emulator.machine.waived import is_reachable, undefined_results, within_reach
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.machine import Machine
 
 _State = TypeVar("_State")
+_Seen = TypeVar("_Seen", bool, bytes)
 _CUBE_PIPES = ("M", "MTE1", "FIX")
 
 
@@ -75,8 +76,11 @@ class Core:
         self.regular = True
         self.looked_at_ub = False  # a call has used `read_addresses`, since someone last cleared this
         # While the listeners hear of effects that have already happened: the answers of `observe` then.
-        self.recalled: list[bool] | None = None
+        self.recalled: list[bool | bytes] | None = None
         self.observed: list[Observation] | None = None  # in the call in progress, if anyone asks
+        self.is_model = False  # its block's calls are being recorded, for later blocks to repeat
+        self.client: Core | None = None  # the vector core whose call this cube core is working on
+        self.waits, self.woke_at = 0, 0  # how often it has been suspended, and the tick of its last return
         self.gives_way_at: int | None = None  # a tick from which its next wait lets the other cores run
         self.in_effect: Literal["heard", "unheard"] | None = None  # while an effect computes
         self._python_calls = PythonCalls(self.chip)
@@ -186,7 +190,7 @@ class Core:
     def _carry_out(self, event: Event) -> None:
         for hook in self.hooks.on_instruction:
             hook(event)
-        for effect in event.effects if self.recalled is None else ():
+        for effect in event.effects if self.recalled is None else self.effects_left(event.effects):
             dst, sources, compute = effect.dst, effect.sources, effect.compute
             self.in_effect = "heard"
             if compute is None:
@@ -199,12 +203,18 @@ class Core:
             for hook in self.hooks.on_effect:
                 hook(event, effect)
 
-    def observe(self, look: Callable[[], bool]) -> bool:
+    def effects_left(self, effects: Sequence[Effect]) -> list[Effect]:
+        """Those that a recalled call still needs: what a register call does depends on its masks."""
+        if self.prepared.rules.cost != "register":
+            return []
+        return [effect for effect in effects if effect.dst.memory.space == "REG"]
+
+    def observe(self, look: Callable[[], _Seen]) -> _Seen:
         """For a listener that looks at values before an instruction's effects. A loop's turn is then
         skipped only if the answer is the same again."""
         if self.observed is None:
             return look()
-        answer = look() if self.recalled is None else self.recalled.pop(0)
+        answer: Any = self.recalled.pop(0) if self.recalled else look()
         self.observed.append(Observation(look, answer))
         return answer
 
@@ -251,9 +261,13 @@ class Core:
             )
         self._require_reachable(operand, written=False)
         if self.in_effect != "unheard":
-            self.looked_at_ub, self.regular = True, self.regular and operand.memory.space == "UB"
+            self.regular &= operand.memory.space == "UB"
             for hook in self.hooks.on_address if self.recalled is None else ():
                 hook(self, operand)
+            if self.prepared.rules.cost != "scalar" and (self.is_model or self.recalled):
+                seen = self.observe(lambda: operand.load().tobytes())
+                return np.frombuffer(seen, operand.dtype).reshape(operand.shape)
+            self.looked_at_ub = True
         return operand.load()
 
     def imply_wait(self, source: str, target: str) -> None:
@@ -316,20 +330,32 @@ class Core:
         )
         return any(covers(waiver, here) for waiver in self.machine.launch.waivers)
 
-    def wait_until(self, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
-        """Let other cores run until `ready`. If none can, the deadlock finding quotes `waiting_for`."""
-        self.regular = False
+    def wait_until(
+        self, ready: Callable[[], bool], waiting_for: Callable[[], str], *, in_block: bool = False
+    ) -> None:
+        """Let other cores run until `ready`. If none can, the deadlock finding quotes `waiting_for`.
+
+        `in_block` promises that only the calls of this block's cores decide when that is.
+        """
+        self.regular &= in_block
         if not ready():
+            self.regular &= not self.machine.findings.journal  # they would pass for another core's
             self.machine.scheduler.block(self, ready, waiting_for)
 
     def pause(self) -> None:
         """Give the other cores a turn, for a kernel that polls memory."""
         self.regular = False
-        self.machine.scheduler.block(self, lambda: True, lambda: "its turn")
+        self.machine.scheduler.pause(self)
 
     def announce_scalars(self, accesses: ScalarAccesses) -> None:
         for hook in self.hooks.on_scalars:
             hook(self, accesses)
+
+    def announce_repeats(self, repeats: Repeats) -> None:
+        self.machine.tick += repeats.ticks
+        self.machine.findings.repeat(repeats.turn.findings, repeats.count, self.core_id.block)
+        for hook in self.hooks.on_repeats:
+            hook(self, repeats)
 
     def call_from_python(self, name: str, *arguments: Any, **options: Any) -> Any:
         self._enter_from_python(name, arguments)

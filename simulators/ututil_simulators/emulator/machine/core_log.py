@@ -3,21 +3,32 @@
 import os
 from bisect import bisect_right
 from pathlib import Path
+from typing import NamedTuple
 
 from ututil_dumps.formats import emulated
+from ututil_simulators.emulator.machine.core import Core
+from ututil_simulators.emulator.machine.lines import TurnLines
 
 _LINES_PER_WRITE = 20_000
 _BYTES_PER_WRITE = 1 << 20
 
 
+class Kept(NamedTuple):
+    templates: list[str]
+    ticks: list[int]
+    batches: list[tuple[int, TurnLines]]
+
+
 class CoreLog:
     """Lines are kept as two columns, and turned into text in bulk."""
 
-    def __init__(self, dump_dir: Path, label: str) -> None:
+    def __init__(self, dump_dir: Path, core: Core) -> None:
+        self._core, label = core, core.core_id.label
         self._stem = f"{dump_dir}/{label}." if "." in label else f"{dump_dir}/{label}_"
         self.templates: list[str] = []  # with two gaps for the tick
         self.ticks: list[int] = []
         self.writes: list[str] = []  # lines of the log of GM stores
+        self.batches: list[tuple[int, TurnLines]] = []  # of a model, each with the tick before it
         self._made = 0  # the lines before this one are text already, and kept in case they are repeated
         self._forgotten = 0  # the last tick that is no longer kept
         self._instructions: list[bytes] = []
@@ -30,10 +41,10 @@ class CoreLog:
         waiting = len(self.ticks) - self._made + len(self.writes)
         return waiting >= _LINES_PER_WRITE or self._size >= _BYTES_PER_WRITE
 
-    def since(self, tick: int) -> tuple[list[str], list[int]] | None:
-        """The templates and ticks after this one, if they are still kept."""
-        first = bisect_right(self.ticks, tick)
-        return (self.templates[first:], self.ticks[first:]) if tick >= self._forgotten else None
+    def since(self, tick: int) -> Kept | None:
+        """The lines after this tick, if they are still kept."""
+        first, batches = bisect_right(self.ticks, tick), [each for each in self.batches if each[0] >= tick]
+        return Kept(self.templates[first:], self.ticks[first:], batches) if tick >= self._forgotten else None
 
     def add_text(self, instructions: bytes, stores: bytes) -> None:
         self._make_text()
@@ -48,7 +59,7 @@ class CoreLog:
         self._instructions.append("".join(self.templates[self._made :]).encode() % tuple(twice))
         self._stores.append("".join(self.writes).encode())
         self._size += len(self._instructions[-1])
-        if (old := len(self.ticks) - _LINES_PER_WRITE) > 0:
+        if (old := len(self.ticks) - _LINES_PER_WRITE) > 0 and not self._core.is_model:
             self._forgotten = self.ticks[old - 1]
             del self.ticks[:old], self.templates[:old]
         self._made, self.writes = len(self.ticks), []

@@ -24,3 +24,10 @@ class Flags:
     gathering: dict[Route, dict[str, deque[Signal]]] = field(default_factory=dict)
     # For each count, the signals that made it.
     counts: dict[Counter, deque[list[Signal]]] = field(default_factory=lambda: defaultdict(deque))
+
+    def steady_state(self) -> object:
+        """Without the counters that are back at zero."""
+        waiting: dict[object, object] = {
+            route: sets for route, sets in self.gathering.items() if any(sets.values())
+        }
+        return (waiting | {counter: count for counter, count in self.counts.items() if count}) or None

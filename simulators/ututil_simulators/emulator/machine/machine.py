@@ -151,6 +151,7 @@ class Machine:
         if all(
             each.core_id in self.finished for each in cores
         ):  # until then, its cube core may write to a UB
-            self.gm.spare["UB"] += [each.memory("UB") for each in self.running.pop(core.core_id.block)]
+            # The next block takes them from the end, and its cores must get the same ones to repeat these.
+            self.gm.spare["UB"] += [each.memory("UB") for each in self.running.pop(core.core_id.block)[::-1]]
             if ssbuf := self.ssbufs.pop(core.core_id.block, None):
                 self.gm.spare["SSBUF"].append(ssbuf)

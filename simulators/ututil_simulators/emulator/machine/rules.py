@@ -105,6 +105,7 @@ class Rules:
     algebra: Algebra | None = None
     # Its effects follow from its operands and the core's modes alone, so they can be kept and run again.
     reusable: bool = False
+    counts: bool = False  # its answer follows from the core's earlier calls, and not from which core asks
     varying: str | None = None  # a scalar operand that reaches the effects only through `WithScalar`
 
     def types_on(self, family: str) -> tuple[str, ...]:

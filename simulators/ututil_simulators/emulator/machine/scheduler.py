@@ -86,7 +86,8 @@ class Scheduler:
         self._idle: list[_Runner] = []
         self._yielded = _held_lock()
         self.hand_back: Callable[[], None] = self._yielded.release  # when a core waits or ends
-        self._stopping = False
+        self.order: list[Core] | None = None  # in which the cores have run, if anyone asks
+        self._stopping = self._paused = False
         self._failure: tuple[Core, BaseException] | None = None
 
     def run(self, blocks: Sequence[int], at_once: int, start_block: Callable[[int], Iterable[Core]]) -> None:
@@ -105,14 +106,7 @@ class Scheduler:
                         self._tasks |= {task.core: task for task in tasks}
                     if not all(task.done for task in tasks):
                         self.on_visit(tasks[0].core.core_id.block)
-                    for task in tasks:
-                        if not task.done and task.ready():
-                            self._resume(task)
-                            progressed = True
-                            if self._failure:
-                                self._fail(*self._failure)
-                            if not task.done and not self._time_left():
-                                self._fail(task.core, time_is_up())
+                    progressed |= self._run_block(tasks)
                 if not progressed:
                     self._fail(next(iter(self._tasks)), self._deadlock(len(waiting), at_once))
         except Exception:
@@ -126,6 +120,29 @@ class Scheduler:
                 runner.turn.release()
                 runner.thread.join()
 
+    def _run_block(self, tasks: Sequence[_Task]) -> bool:
+        """Its cores go on until none can, or one gives way. So a block that needs no other runs by itself."""
+        rounds, self._paused = 0, False
+        while not self._paused and sum(map(self._run_core, tasks)):
+            rounds += 1
+        return rounds > 0
+
+    def _run_core(self, task: _Task) -> bool:
+        if task.done or not task.ready():
+            return False
+        if self.order is not None:
+            self.order.append(task.core)
+        self._resume(task)
+        if self._failure:
+            self._fail(*self._failure)
+        if not task.done and not self._time_left():
+            self._fail(task.core, time_is_up())
+        return True
+
+    def pause(self, core: Core) -> None:
+        self._paused = True
+        self.block(core, lambda: True, lambda: "its turn")
+
     def block(self, core: Core, ready: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
         task = self._tasks[core]
         task.ready, task.waiting_for = ready, waiting_for
@@ -135,6 +152,7 @@ class Scheduler:
             task.runner.turn.acquire()
             if self._stopping:
                 raise Stopped
+        core.waits, core.woke_at = core.waits + 1, core.machine.tick
 
     def can_go_on(self, block: int) -> bool:
         """False if all its cores that have not ended wait for something."""

@@ -4,6 +4,7 @@ import functools
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -14,7 +15,7 @@ from ututil_dumps.base.manifest import SourceLine, digest
 from ututil_dumps.formats import emulated
 from ututil_simulators.emulator.machine.batch import Batch, Single, Stream
 from ututil_simulators.emulator.machine.core import Core
-from ututil_simulators.emulator.machine.core_log import CoreLog
+from ututil_simulators.emulator.machine.core_log import CoreLog, Kept
 from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Signal, Site
 from ututil_simulators.emulator.machine.lines import TurnLines, filled
 from ututil_simulators.emulator.machine.memory import Memory
@@ -42,6 +43,8 @@ class _Pattern(NamedTuple):
     gaps: list[Move | Event]
     stores: bytes
     stored: list[tuple[Move, int]]  # for each of those lines, with its address
+    # After each zero byte of the text come these batches, each with its start in the turn. The first lead.
+    batches: list[list[tuple[int, TurnLines]]]
 
 
 class TraceWriter(Listener):
@@ -49,6 +52,7 @@ class TraceWriter(Listener):
         super().__init__(machine)
         self._dump_dir = dump_dir
         self._logs: dict[Core, CoreLog] = {}
+        self._ended: dict[Core, CoreLog] = {}  # of a model block whose other cores still run
         self.room = MAX_DUMP_BYTES
         # From this tick on, instructions are left out, and of a core's equal stores only the last is kept.
         self.cut_at: int | None = None
@@ -73,16 +77,24 @@ class TraceWriter(Listener):
         return self._pcs.keys()
 
     def on_core_start(self, core: Core) -> None:
-        self._logs[core] = CoreLog(self._dump_dir, core.core_id.label)
+        self._logs[core] = CoreLog(self._dump_dir, core)
 
     def on_core_end(self, core: Core) -> None:
         self._line(core, self.machine.entry_site, "FLOWCTRL", "END", "")
         self._flush(core, last=True)
-        del self._logs[core]
+        log = self._logs.pop(core)
+        self._ended = {
+            each: kept for each, kept in self._ended.items() if each.core_id.block == core.core_id.block
+        }
+        if core.is_model:
+            del log.templates[-1], log.ticks[-1]  # a core that repeats this one writes its own end
+            self._ended[core] = log
 
     def on_finish(self, completed: bool) -> None:
-        for core in self._logs:
-            self._flush(core, last=True)
+        for core, log in self._logs.items():
+            # A tape may have started a core before the fault that ended its block.
+            if log.ticks or core is self.machine.running[core.core_id.block][0]:
+                self._flush(core, last=True)
 
     def on_instruction(self, event: Event) -> None:
         log = self._logs[event.core]
@@ -99,12 +111,18 @@ class TraceWriter(Listener):
         log, count = self._logs[core], len(batch.stream.singles)
         start = self.machine.tick - count
         if count >= _WORTH_DIGITS:
-            log.add_text(batch.stream.note(self._turn_of).text(start, 1), b"")
+            lines = batch.stream.note(self._turn_of)
+            log.add_text(self._text(lines, start), b"")
+            if core.is_model:
+                log.batches.append((start, lines))
         else:
             log.templates += batch.stream.note(self._lines_of)
             log.ticks += range(start + 1, start + count + 1)
         if log.is_full:
             self._flush(core)
+
+    def _text(self, lines: TurnLines, start: int) -> bytes:
+        return lines.text(start, 1) if self.cut_at is None else b""
 
     def _lines_of(self, stream: Stream) -> list[str]:
         return list(map(self._line_of, stream.singles))
@@ -142,18 +160,22 @@ class TraceWriter(Listener):
         """What it writes has no bearing on the run."""
 
     def on_turn_end(self, core: Core, turn: Turn) -> None:
-        turn.notes[TraceWriter] = lines = self._logs[core].since(turn.start)
-        turn.steady &= lines is not None
+        cores = self.machine.running[core.core_id.block] if core.is_model else [core]
+        kept = {each: (self._logs.get(each) or self._ended[each]).since(turn.start) for each in cores}
+        turn.notes[TraceWriter] = kept
+        turn.steady &= None not in kept.values()
 
     def on_repeats(self, core: Core, repeats: Repeats) -> None:
-        turn, count, log = repeats.turn, repeats.count, self._logs[core]
-        pattern = turn.notes.get(_Pattern) or turn.notes.setdefault(_Pattern, self._pattern(turn))
-        columns: list[Sequence[object]] = [
-            _addresses(repeats.shifts[gap], _address(gap.operand))
-            if isinstance(gap, Move)
-            else _texts(repeats.scalars[gap])
-            for gap in pattern.gaps
-        ]
+        notes = repeats.turn.notes
+        if _Pattern not in notes:
+            notes[_Pattern] = {
+                heard: self._pattern(repeats.turn, heard, kept) for heard, kept in notes[TraceWriter].items()
+            }
+        for heard, pattern in notes[_Pattern].items():
+            self._repeat(repeats.cores[heard], pattern, repeats)
+
+    def _repeat(self, core: Core, pattern: _Pattern, repeats: Repeats) -> None:
+        count, log = repeats.count, self._logs[core]
         stored: list[Sequence[object]] = []
         for move, address in pattern.stored:
             stored += (
@@ -161,19 +183,24 @@ class TraceWriter(Listener):
                 [core.core_id.block] * count,
                 _addresses(repeats.shifts[move], address),
             )
-        instructions = filled(pattern.instructions.text(repeats.start, count), columns, count)
-        log.add_text(instructions, filled(pattern.stores * count, stored, count))
-        if log.is_full:
-            self._flush(core)
+        log.add_text(b"", filled(pattern.stores * count, stored, count))
+        text = _instructions(pattern, repeats) if self.cut_at is None else b""
+        pieces = [b"", *text.split(b"\0")] if len(pattern.batches) > 1 else [b"", text]
+        for piece, batches in zip_longest(pieces, pattern.batches):
+            log.add_text(piece or b"", b"")
+            for start, lines in batches or ():
+                log.add_text(self._text(lines, repeats.start + start), b"")
+            if log.is_full:
+                self._flush(core)
 
-    def _pattern(self, turn: Turn) -> _Pattern:
-        templates, ticks = turn.notes[TraceWriter]
+    def _pattern(self, turn: Turn, heard: Core, kept: Kept) -> _Pattern:
+        templates, ticks, _ = kept
         gaps: dict[int, list[Move | Event]] = {}  # by line
         stores, stored = [], []
-        for event, number in turn.scalars.items():
+        for event, number in (each for each in turn.scalars.items() if each[0].core is heard):
             line = bisect_left(ticks, event.tick)
             templates[line], gaps[line] = self._template(event, _describe, number), [event]
-        for move in turn.moves:
+        for move in (each for each in turn.moves if each.event.core is heard):
             line = bisect_left(ticks, move.event.tick)
             if not move.scalar:
                 templates[line] = self._template(move.event, _form)
@@ -181,12 +208,23 @@ class TraceWriter(Listener):
             elif (line := _line_of_load(move, templates, ticks, line)) >= 0:
                 templates[line] = templates[line].replace(f"={_address(move.operand):#x}/", "=%#x/")
                 gaps[line] = [move]
-            for form, address in self._stores(move.event, move.operand, atomic=False) if move.written else ():
+            for form, address in (
+                self._stores(move.event, move.operand, atomic=move.atomic) if move.written else ()
+            ):
                 stores.append(form)
                 stored.append((move, address))
+        batches: dict[int, list[tuple[int, TurnLines]]] = {0: []}  # by the lines before them
+        for start, batch in kept.batches:
+            batches.setdefault(bisect_left(ticks, start + 1), []).append((start - turn.start, batch))
+        for before in batches.keys() - {0}:
+            templates[before - 1] += "\0"
         lines = TurnLines(templates, [tick - turn.start for tick in ticks], turn.ticks)
         return _Pattern(
-            lines, [gap for line in sorted(gaps) for gap in gaps[line]], "".join(stores).encode(), stored
+            lines,
+            [gap for line in sorted(gaps) for gap in gaps[line]],
+            "".join(stores).encode(),
+            stored,
+            list(batches.values()),
         )
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
@@ -273,6 +311,19 @@ class TraceWriter(Listener):
         self.room -= self._logs[core].write(thinned=self.cut_at is not None, last=last)
         if self.room < 0 and self.cut_at is None:
             self.cut_at = self.machine.tick
+
+
+def _instructions(pattern: _Pattern, repeats: Repeats) -> bytes:
+    columns: list[Sequence[object]] = [
+        _addresses(repeats.shifts[gap], _address(gap.operand))
+        if isinstance(gap, Move)
+        else _texts(repeats.scalars[gap])
+        for gap in pattern.gaps
+    ]
+    text = filled(pattern.instructions.text(repeats.start, repeats.count), columns, repeats.count)
+    for heard, core in repeats.cores.items() if len(repeats.cores) > 1 else ():  # a wait names its senders
+        text = text.replace(f"{heard.core_id.label}#".encode(), f"{core.core_id.label}#".encode())
+    return text
 
 
 def _texts(scalars: Sequence[Any]) -> list[bytes]:

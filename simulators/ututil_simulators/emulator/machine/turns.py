@@ -1,15 +1,16 @@
-"""Calls that repeat ones which the listeners have heard: the turns of a loop, or the whole of another core.
+"""Calls that repeat ones which the listeners have heard: the turns of a loop, or the whole of another block.
 
 These records tell listeners of them in bulk. `emulator/loops/` decides what may be skipped.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Operand, Strided
 
 if TYPE_CHECKING:
+    from ututil_simulators.emulator.machine.core import Core
     from ututil_simulators.emulator.machine.events import Event
 
 
@@ -21,6 +22,8 @@ class Move:
     operand: Operand
     written: bool
     scalar: bool = False  # it is a scalar load, and no instruction
+    atomic: bool = False  # it is the reading or the writing half of an atomic update
+    own: bool = False  # it reads only bytes that earlier moves of its turn or block have written
 
 
 class Unheard(Exception):
@@ -30,8 +33,8 @@ class Unheard(Exception):
 class Observation(NamedTuple):
     """See `Core.observe`."""
 
-    look: Callable[[], bool]
-    answer: bool
+    look: Callable[[], bool | bytes]
+    answer: bool | bytes
 
 
 @dataclass(eq=False)
@@ -53,14 +56,15 @@ class Turn:
 class Repeats:
     """A turn, carried out again so many times without being heard.
 
-    On chip it touched the same bytes. In GM it stayed in bounds, read only bytes that nothing in the launch
-    had written, and wrote only bytes that nothing had touched.
+    On chip it touched the same bytes. In GM it stayed in bounds, and its moves overlapped each other as the
+    heard ones did. It met no other access of the launch, except that reads met reads and updates met updates.
     """
 
     turn: Turn
     start: int  # the tick before the first
     count: int
-    # If it is part of a core that repeats another to its end: how many ticks later that core began.
+    cores: "Mapping[Core, Core]"  # for each core that was heard, the one that has repeated it
+    # If it is part of a block that repeats another to its end: how many ticks later that block began.
     # What is on its chip then concerns nobody.
     core_offset: int = 0
     shifts: dict[Move, Sequence[int]] = field(default_factory=dict)  # how many bytes later it lay each time

@@ -67,6 +67,19 @@ class Clocks:
         heard[row] = ticks
         self.join(pipe, ([0] * len(PIPES), heard if remote is None else _joined(remote, heard)))
 
+    def for_repeats(self, remote: np.ndarray, repeats: Repeats) -> np.ndarray:
+        """What a model block's core knew of that block, as the repeating core knows it of its own."""
+        rows = self.rows
+        pairs = [
+            (rows[heard.core_id.label], rows.setdefault(core.core_id.label, len(rows)))
+            for heard, core in repeats.cores.items()
+            if rows.get(heard.core_id.label, ALWAYS) < len(remote)
+        ]
+        own = np.zeros((len(rows), len(PIPES)), remote.dtype)
+        for old, new in pairs:
+            own[new] = np.where(remote[old] > 0, remote[old] + repeats.core_offset, remote[old])
+        return own
+
     def keeps_order(self, pipe: int) -> bool:
         """Whether the pipe's own instructions need no barriers between them."""
         return self.local[pipe][pipe] == ALWAYS

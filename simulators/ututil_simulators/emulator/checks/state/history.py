@@ -8,7 +8,6 @@ long, or when a question needs an exact answer.
 import sys
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from itertools import repeat
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ import numpy as np
 from ututil_dumps.base.findings import Party
 from ututil_simulators.emulator.checks.state.places import bounds_of
 from ututil_simulators.emulator.machine.batch import Several
-from ututil_simulators.emulator.machine.core import Core, CoreId
+from ututil_simulators.emulator.machine.core import CoreId
 from ututil_simulators.emulator.machine.events import Effect, Event, Site
 from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 from ututil_simulators.emulator.machine.operands import Operand, Strided
@@ -27,6 +26,13 @@ from ututil_simulators.emulator.machine.turns import Move, Repeats
 READ, WRITE, UPDATE = "reads", "writes", "updates"
 _LISTED = 2048
 _CHEAP_SCAN = 16
+
+
+def kind_of(move: Move) -> str | None:
+    """None for the reading half of an update, which is no access of its own."""
+    if move.atomic:
+        return UPDATE if move.written else None
+    return WRITE if move.written else READ
 
 
 class Actor(NamedTuple):
@@ -54,11 +60,12 @@ _Entry = tuple[int, int, int, CoreId, str, Site, str]  # tick, low, high and the
 class _Repeated(Operand):
     """Stands in a history's list for the accesses to GM of many turns of a loop."""
 
-    __slots__ = ("_series", "tick")
+    __slots__ = ("_core_ids", "_series", "tick")
 
     def __init__(self, repeats: Repeats, moves: Sequence[Move]) -> None:
         self.memory, self.buffer, self.contiguous = moves[0].operand.memory, None, False
         self._series = [(move, repeats.shifts[move], repeats.ticks_of(move)) for move in moves]
+        self._core_ids = {heard: core.core_id for heard, core in repeats.cores.items()}
         self.low, self.high, self.tick = sys.maxsize, 0, 0
         for move, shifts, ticks in self._series:
             ends = (shifts[0], shifts[-1]) if type(shifts) is range else shifts
@@ -73,10 +80,12 @@ class _Repeated(Operand):
             for shift in shifts[bisect_right(ticks, known) :]
         )
 
-    def accesses(self) -> Iterator[tuple[int, Operand, Event]]:
+    def accesses(self) -> Iterator[tuple[int, Operand, CoreId, str, Site, str]]:
         for move, shifts, ticks in self._series:
             last = dict(zip(shifts, ticks, strict=True))  # of the accesses to one place, only that counts
-            yield from zip(last.values(), map(move.operand.moved, last), repeat(move.event))
+            event = move.event
+            actor = self._core_ids[event.core], event.pipe, event.site, event.name
+            yield from ((tick, move.operand.moved(shift), *actor) for shift, tick in last.items())
 
 
 class History:
@@ -118,11 +127,13 @@ class History:
                 listed = self._listed
         listed[operand] = tick, low, high, core_id, event.pipe, event.site, event.name
 
-    def add_repeats(self, core: Core, repeats: Repeats, moves: Sequence[Move]) -> None:
+    def add_repeats(self, repeats: Repeats, moves: Sequence[Move]) -> None:
         """The skipped turns' accesses to GM."""
         if moves:
-            repeated = _Repeated(repeats, moves)
+            repeated, core = _Repeated(repeats, moves), repeats.cores[moves[0].event.core]
             self.add(Event(core, repeated.tick, core.site, "", "", (), ()), repeated)
+            if len(repeats.cores) > 1:
+                self._core_id = None  # several may have made them
 
     def move_on(self, repeats: Repeats) -> None:
         """On chip, the last turn's accesses have been made again."""
@@ -244,10 +255,7 @@ class History:
                     for earlier, single, part in operand.parts
                 ]
             elif type(operand) is _Repeated:
-                accesses += [
-                    (when, part, core_id, event.pipe, event.site, event.name)
-                    for when, part, event in operand.accesses()
-                ]
+                accesses += operand.accesses()
             else:
                 accesses.append((tick, operand, core_id, pipe, site, name))
         return sorted(accesses, key=itemgetter(0))

@@ -88,6 +88,9 @@ def zz(rows: int, columns: int, size: int, across: int) -> Layout:
 class _Operands:
     known: dict[tuple[object, ...], Operand] = field(default_factory=dict)
 
+    def steady_state(self) -> None:
+        """It only saves work."""
+
 
 def cut(core: Core, tensor: Tensor, *axes: Axis, skip: int = 0) -> Operand:
     """The operand with these axes. Tile loops ask for the same few, and listeners cache by operand."""

@@ -81,6 +81,7 @@ class _Cache(deque[_Read]):
 
 def _read_through_cache(core: Core, source: Operand) -> None:
     cache = core.state(_Cache)
+    core.regular &= source.memory.role == "input"  # elsewhere the values may change, and so matter
     if source.low < 0 or source.high > len(source.memory.data):
         return
     for earlier in [each for each in cache if each.operand.overlaps(source)]:

@@ -92,6 +92,11 @@ def iterate_batch(
     pitches = {"M" if a[1] else "Ka": of_a, "Kb" if b[1] else "N": of_b}
     widened = tiling._replace(**{name: each.pitch for name, each in pitches.items() if each.interleaves})
 
+    # Where two of them lie in one tensor, a tape could not tell whose a matrix is.
+    tensors = {
+        each for each in (a[0], b[0], bias, dst, matmul.workspace, matmul.words) if isinstance(each, Tensor)
+    }
+    core.regular &= len({each.memory for each in tensors}) == len(tensors)
     with on_cube(core, matmul, wait=sync, will_wait=will_wait) as cube:
         matmul.shapes = Shapes(widened, of_c.pitch if of_c.interleaves else n)
         for index in range(turn * count, (turn + 1) * count):

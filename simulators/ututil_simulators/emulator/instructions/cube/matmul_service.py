@@ -20,6 +20,9 @@ from ututil_simulators.emulator.machine.registry import instruction
 class Servers:
     cores: dict[int, Core] = field(default_factory=dict)  # by block
 
+    def steady_state(self) -> object:
+        return self.cores or None
+
 
 @instruction("Matmul.Serve")
 def serve(core: Core) -> bool:
@@ -29,11 +32,14 @@ def serve(core: Core) -> bool:
     core.state(MatmulClient).is_registered = True
     if core.core_id.unit != "cube" or not clients:
         return False
-    site, servers = core.site, machine.state(Servers).cores
+    call = core.site, core.prepared, core.call, core.arguments
+    servers = machine.state(Servers).cores
     servers[core.core_id.block] = core
-    core.wait_until(lambda: machine.finished.issuperset(clients), lambda: "its vector cores to end")
+    core.wait_until(
+        lambda: machine.finished.issuperset(clients), lambda: "its vector cores to end", in_block=True
+    )
     del servers[core.core_id.block]
-    core.site = site
+    core.site, core.prepared, core.call, core.arguments = call
     return True
 
 
@@ -83,10 +89,14 @@ def on_cube(core: Core, matmul: Matmul, wait: bool = True, will_wait: bool = Fal
             fix="Declare the entry __mix__(1, 2), or its type KERNEL_TYPE_MIX_AIC_1_2.",
         )
     servers, block = core.machine.state(Servers).cores, core.core_id.block
-    core.wait_until(lambda: block in servers, lambda: "its cube core to reach REGIST_MATMUL_OBJ")
+    core.wait_until(
+        lambda: block in servers, lambda: "its cube core to reach REGIST_MATMUL_OBJ", in_block=True
+    )
     cube, meeting = servers[block], _meet(core, matmul)
     cube.site, cube.call, cube.arguments = core.site, core.call, core.arguments
-    cube.prepared = core.prepared
+    cube.prepared, cube.client = core.prepared, core
+    own = cube.recalled, cube.observed
+    cube.recalled, cube.observed = core.recalled, core.observed
     if not meeting:
         cube.receive_signals("ALL", [core.send_signal("ALL")])
         yield cube
@@ -98,6 +108,8 @@ def on_cube(core: Core, matmul: Matmul, wait: bool = True, will_wait: bool = Fal
         cube.receive_signals("ALL", [core.send_signal("ALL"), meeting.requests.popleft()])
         yield cube
         meeting.answers.append(answer := cube.send_signal("ALL"))
+    cube.client, (cube.recalled, cube.observed) = None, own
+    core.regular &= cube.regular
     if wait:
         core.receive_signals("ALL", [answer])
     elif will_wait:

@@ -24,6 +24,7 @@ from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Effect, Flow, unchanged
 from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
+from ututil_simulators.emulator.machine.registry import running_core
 from ututil_simulators.emulator.numerics.lanewise import Compute
 
 
@@ -44,6 +45,8 @@ def active_lanes(mask: Register | None, count: int, first_bit: int = 0) -> Activ
         return Active(range(count), range(0))
     bits = mask.read()[range(first_bit, VL, VL // count)]
     on, off = _split(bits.load().tobytes())
+    if not mask.storage.fixed:
+        running_core().regular = False
     return Active(on, off, None if mask.storage.fixed else Row(bits))  # type: ignore[arg-type]
 
 

@@ -106,6 +106,7 @@ def gather_lanes(core: Core, dst: Register, src: Register, index: Register) -> N
     """An index past the last lane wraps around."""
     indices = index.read(UNSIGNED[index.dtype.itemsize])[range(dst.count)]
     source = src.read()[indices.load().astype(np.int64) % src.count]
+    core.regular = False
     core.execute("V", Effect(dst.write().all, (source, indices), lambda values, _: values))
 
 

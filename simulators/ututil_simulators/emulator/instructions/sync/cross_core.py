@@ -55,6 +55,7 @@ def set_flag(core: Core, mode: int, pipe: str, flag: int) -> None:
         fix = "Name the pipe whose work the other core needs, such as PIPE_MTE3 or PIPE_FIX."
         core.report("invalid-argument", f"mode {mode} of {core.call} does not take {pipe}", fix=fix)
     flags, route = core.machine.state(Flags), _route(core, mode, flag)
+    core.regular &= mode != 0  # which gathers all blocks
     gathered = flags.gathering.setdefault(route, {label: deque() for label in route.senders})
     own = gathered[core.core_id.label]
     while len(own) + max(len(flags.counts[counter]) for counter in route.counters) >= MAX_COUNT:
@@ -104,6 +105,6 @@ def wait_flag(core: Core, flag: int, mode: int = 0, pipe: str = "PIPE_S") -> Non
                 return f"{name_some(late)} to set flag {flag} too"
         return f"flag {flag}, which no core has set"
 
-    core.wait_until(lambda: bool(count), absent)
+    core.wait_until(lambda: bool(count), absent, in_block=True)
     signals = count.popleft()
     core.receive_signals(pipe.removeprefix("PIPE_") if heeded and pipe != "PIPE_S" else "ALL", signals)

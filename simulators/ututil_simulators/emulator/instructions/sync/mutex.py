@@ -15,7 +15,7 @@ class _Mutexes:
     released: dict[int, tuple[str, Signal]] = field(default_factory=dict)
 
 
-@instruction("AllocMutexID")
+@instruction("AllocMutexID", counts=True)
 def allocate(core: Core) -> int:
     """The buffers of queues take their locks from the same ids."""
     if core.state(EventIds).lowest_free(LOCKS) >= USERS_LOCKS:
