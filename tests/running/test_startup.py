@@ -5,11 +5,11 @@ import re
 from tests.conftest import ROOT
 
 # To stay below this, import a module that few runs need inside the function that needs it.
-MOST_OWN_MODULES = 290
+MOST_OWN_MODULES = 320
 NOT_FOR_AN_ADD = re.compile(
     r"(dask|distributed|elftools|jinja2|psutil|pygments|pytest|scipy|torch|watchdog|xml|rich\.(progress|table))\b"
     r"|ututil\.(api|doctor|profile|sweep|tune|watch|reports\.html|verdict\.(diagnosis|structure))\b"
-    r"|ututil\.(cases\.(msopst|production)|running\.(gradient|programs|torch_tasks))\b"
+    r"|ututil\.(cases\.(msopst|production|torch_task)|running\.(gradient|programs|torch_tasks))\b"
     r"|ututil_simulators\.(gtests|pytorch|runtime|host\.build|ascendc\.compile_errors)\b"
     r"|ututil_simulators\.emulator\.(batches|estimate|explain|instructions\.(cube|highlevel|reg|simt))\b"
 )

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -170,3 +170,5 @@ class Case:
 
     notes: Sequence[str] = ()  # shown with its result
     sources: Sequence[Path] = ()  # further files that it reads, such as a golden's; watch follows them
+
+    is_task: ClassVar[bool] = False  # see `torch_task.py`, which few runs import

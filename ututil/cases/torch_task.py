@@ -30,6 +30,8 @@ _MODEL_NEW = re.compile(rb"(?m)^(\xef\xbb\xbf)?class\s+ModelNew\b")
 class TaskCase(Case):
     """With what lies beside the task. Its own code is run in place of a launch of ours."""
 
+    is_task = True
+
     operators: tuple[Path, ...]  # their folders
     extension: tuple[Path, ...]  # its sources
     candidate: Path | None  # the file with `ModelNew`

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ututil.cases.case import Case, DataFile, specs
 from ututil.cases.discovery import find_kernel
-from ututil.cases.torch_task import TaskCase
 from ututil.running.job import Listed
 from ututil.settings import Settings
 from ututil_dumps.base.errors import InputError
@@ -45,7 +44,7 @@ def as_listed(path: Path, cases: Sequence[Case], settings: Settings) -> list[Lis
             may_be_skipped=bool(case.skip_if_refused),
             compares=case.expect.outcome == "success"
             and not (case.custom_test or case.gtest or (case.sample and case.sample.operators)),
-            spoils_worker=isinstance(case, TaskCase),
+            spoils_worker=case.is_task,
             seed=case.seed,
             timeout=case.timeout,
             # A gtest does not take the place of inferred cases for its kernel.

@@ -10,7 +10,6 @@ import msgspec
 from ututil.cases import usercode
 from ututil.cases.case import Case, DataFile, specs
 from ututil.cases.loading import load_cases
-from ututil.cases.torch_task import TaskCase
 from ututil.results import CaseResult
 from ututil.running.execute import run_case
 from ututil.running.job import Job, Listed, Returned
@@ -57,9 +56,11 @@ def list_cases(path: Path, settings: Settings, generation: str) -> list[Listed]:
 
 def run(job: Job, settings: Settings) -> CaseResult:
     case = load_case(job, settings)
-    if isinstance(case, TaskCase):
+    if case.is_task:
+        from ututil.cases.torch_task import TaskCase
         from ututil.running.torch_tasks.task import run_task
 
+        assert isinstance(case, TaskCase)
         return run_task(case, job, settings)
     if case.gtest:
         from ututil.running.programs.gtests import run_gtest

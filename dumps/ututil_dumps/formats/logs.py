@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_dumps.formats.emulated import GM_WRITE_LOG, ISSUE_LOG, RETIRE_LOG
 from ututil_dumps.formats.instructions import INSTRUCTION, LINE, parse_instructions
 from ututil_dumps.formats.parsed import Names, Parsed
@@ -52,10 +53,10 @@ def _line_format(
     return Format(table, dtype, lambda texts, names: [parse(text, names) for text in texts])
 
 
-_FETCH = re.compile(_TICK + rb"icache read address is 0x" + _HEX + rb",.* status is (\w+)")
-_REFILL = re.compile(_TICK + rb"icache (refill \w+),.* address is 0x" + _HEX)
+_FETCH = lazy_pattern(_TICK + rb"icache read address is 0x" + _HEX + rb",.* status is (\w+)")
+_REFILL = lazy_pattern(_TICK + rb"icache (refill \w+),.* address is 0x" + _HEX)
 # The steps between a fetch and its refill, which the 910B logs too.
-_CACHE_STEP = re.compile(
+_CACHE_STEP = lazy_pattern(
     _DEBUG + _TICK + rb"(?:reach_max_ostd|lookup_tag is |(?:normal|preload)_req, |(?:req|rsp) addr is:"
     rb"|(?:hit |refill )?pc send to ibuffer,|add to +refill_map, "
     rb"|(?:erase_ongoing_req|ll_send_req_\w+|recv_ll_\w+),"
@@ -71,11 +72,11 @@ def _icache_row(line: bytes, names: Names) -> tuple | None:
     return None
 
 
-_REGISTER = re.compile(_TICK + rb"write (\w+): name = (\w+), val = (?:0x)?" + _HEX + rb"\b")
-_OLD_REGISTER = re.compile(
+_REGISTER = lazy_pattern(_TICK + rb"write (\w+): name = (\w+), val = (?:0x)?" + _HEX + rb"\b")
+_OLD_REGISTER = lazy_pattern(
     rb"(?:\[info\] ?)?tick: (\d{1,18}), write (\w+) reg: (\w+), value: (?:0x)?" + _HEX + rb"\b"
 )
-_REGISTER_READ = re.compile(_DEBUG + _TICK + rb"read \w+: name = \w+, val = ")
+_REGISTER_READ = lazy_pattern(_DEBUG + _TICK + rb"read \w+: name = \w+, val = ")
 
 
 def _register_row(line: bytes, names: Names) -> tuple | None:
@@ -85,7 +86,7 @@ def _register_row(line: bytes, names: Names) -> tuple | None:
     return int(tick), int(value, 16), names[bank + name if name.isdigit() else name]
 
 
-_GM_WRITE = re.compile(
+_GM_WRITE = lazy_pattern(
     _TICK + rb"\(PC: 0x([0-9a-f]{1,15})\) block:(\d{1,9}), addr:0x([0-9a-f]{1,15}), "
     rb"size:(\d{1,18}), count:(\d{1,18}), stride:(-?\d{1,18}), atomic:([01])"
     rb"(?:, thread:(\d{1,4}), step:(\d{1,4}))?"
@@ -114,14 +115,14 @@ def _gm_write_row(line: bytes, _: Names) -> tuple | None:
 _MEMORY = np.dtype(
     [("tick", "i8"), ("id", "i8"), ("pc", "u8"), ("address", "u8"), ("name", "u4"), ("length", "u4")]
 )
-_CELL = re.compile(rb"Address " + _HEX + rb" = \[(\w+)\]")
-_CELLS_OR_LINE = re.compile(
+_CELL = lazy_pattern(rb"Address " + _HEX + rb" = \[(\w+)\]")
+_CELLS_OR_LINE = lazy_pattern(
     rb"((?:(?:\[info\])? *+"
     rb"(?:Address [0-9a-fA-F]{1,16} = \[(?:[0-9a-fA-F]{8}|(?:[0-9a-fA-F]{2})++)\][ \t\r]*+)++\n)++)"
     rb"|(.*)\n"
 )
-_RECORD = re.compile(rb"(?:\[info\] ?)?\[(\d{1,18})\] ?(.*)")
-_MADE_BY = re.compile(rb"(\w+), pc: 0x" + _HEX + rb", id: (\d{1,18})")
+_RECORD = lazy_pattern(rb"(?:\[info\] ?)?\[(\d{1,18})\] ?(.*)")
+_MADE_BY = lazy_pattern(rb"(\w+), pc: 0x" + _HEX + rb", id: (\d{1,18})")
 # In rvec_pv, the register records that follow an instruction's line belong to that instruction.
 _CONTINUES = (b"Rd ", b"Wr ", b"LOOP ")
 

@@ -1,7 +1,8 @@
 """What the operands of a real copy or scalar store say about the bytes it moves."""
 
-import re
 from typing import NamedTuple
+
+from ututil_dumps.base.patterns import lazy_pattern
 
 _GM = "OUT"
 LOOP_SETTER = b"MOV_SPR_XN"
@@ -13,10 +14,10 @@ COPIES = _IN_BLOCKS | {_IN_BYTES, _STRIDED}
 _BLOCK = 32
 
 # The value must be followed by something, or it may be the front half of one on a cut line.
-_REGISTER = re.compile(rb"\b(?:X([DNMT]):X\d+=|x([dnm])Value:)(?:0x)?([0-9a-fA-F]{1,16})(?=[,) ])")
-_ROUTE = re.compile(rb"Src:(\w+), ?Dst:(\w+)|(?i:mov_([a-z]+)_to_([a-z]+)$)")
-_LOOP_REGISTER = re.compile(rb"SPR:(LOOP\w+),")
-_SCALAR = re.compile(rb"dtype:\D(\d{1,2}),.* IMM:(?:0x)?([0-9a-f]{1,16}),.*accessDdr:1")
+_REGISTER = lazy_pattern(rb"\b(?:X([DNMT]):X\d+=|x([dnm])Value:)(?:0x)?([0-9a-fA-F]{1,16})(?=[,) ])")
+_ROUTE = lazy_pattern(rb"Src:(\w+), ?Dst:(\w+)|(?i:mov_([a-z]+)_to_([a-z]+)$)")
+_LOOP_REGISTER = lazy_pattern(rb"SPR:(LOOP\w+),")
+_SCALAR = lazy_pattern(rb"dtype:\D(\d{1,2}),.* IMM:(?:0x)?([0-9a-f]{1,16}),.*accessDdr:1")
 
 
 class Move(NamedTuple):

@@ -5,17 +5,18 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.toolchain.source import closing
 
 _PLAIN = r"(?:const\s+)?(?:unsigned\s+)?(?P<base>[\w:]+)(?:<[^<>()]*>)?(?:\s+const)?\s*\*"
-_CAST = re.compile(rf"\(\s*{_PLAIN}\s*\)\s*")
-_NAMED_CAST = re.compile(rf"\b(?:reinterpret|static)_cast\s*<\s*{_PLAIN}\s*>\s*(?=\()")
-_INITIALISED = re.compile(rf"(?<=[;{{}}])\s*{_PLAIN}\s*\w+\s*=\s*")
-_PARAMETER = re.compile(rf"\s*{_PLAIN}\s*\w*\s*")
-_CAST_TO_GM = re.compile(r"(?:\(|\w+_cast\s*<)[\w\s:]*\b__gm__\b[\w\s:]*\*\s*[)>]")
-_POINTER = re.compile(r"(?:this\s*->\s*)?(\w+)\b(?!\s*(?:[\[(.<?]|->|::|[=!]=|&&|\|\|))")
-_ADDRESS_OF_TENSOR = re.compile(r"(?:this\s*->\s*)?(\w+)\s*(?:\[[^][]*\]\s*)?\.\s*GetPhyAddr\b")
-_BUILT_IN = re.compile(r"float|half|bfloat16_t|u?int\d*(?:_t)?|char|bool|void")
+_CAST = lazy_pattern(rf"\(\s*{_PLAIN}\s*\)\s*")
+_NAMED_CAST = lazy_pattern(rf"\b(?:reinterpret|static)_cast\s*<\s*{_PLAIN}\s*>\s*(?=\()")
+_INITIALISED = lazy_pattern(rf"(?<=[;{{}}])\s*{_PLAIN}\s*\w+\s*=\s*")
+_PARAMETER = lazy_pattern(rf"\s*{_PLAIN}\s*\w*\s*")
+_CAST_TO_GM = lazy_pattern(r"(?:\(|\w+_cast\s*<)[\w\s:]*\b__gm__\b[\w\s:]*\*\s*[)>]")
+_POINTER = lazy_pattern(r"(?:this\s*->\s*)?(\w+)\b(?!\s*(?:[\[(.<?]|->|::|[=!]=|&&|\|\|))")
+_ADDRESS_OF_TENSOR = lazy_pattern(r"(?:this\s*->\s*)?(\w+)\s*(?:\[[^][]*\]\s*)?\.\s*GetPhyAddr\b")
+_BUILT_IN = lazy_pattern(r"float|half|bfloat16_t|u?int\d*(?:_t)?|char|bool|void")
 
 
 class AddressSpaces:

@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.toolchain.cache import cache_dir, write_whole
 
-_INNER_HEADER = re.compile(
+_INNER_HEADER = lazy_pattern(
     r"(\w+/)*kernel_(operator_\w+|struct_\w+|utils\w*|macros|type|common|log|tensor|tpipe|event|pop_stack_buffer|\w+_intf)\.h"
     r"|(utils/)?std/(algorithm|cmath|tuple|type_traits|utility)\.h|(\w+/)*tiling/template_argument\.h"
     r"|(lib|adv_api)/(math|activation|reduce|sort|pad|quantization|normalization|index|matmul|matrix"

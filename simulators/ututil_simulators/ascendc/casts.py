@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.toolchain.source import closing
 
 _TYPE = r"(?:const )?(?:unsigned\s+)?[\w:]+"
-_CAST = re.compile(
+_CAST = lazy_pattern(
     rf"\bstatic_cast\s*<\s*(?P<named>{_TYPE})\s*>\s*(?=\()"
     r"|(?<![\w.>])(?P<called>float|half|double|uint\d+_t|unsigned|[A-Z]\w*)\s*(?=\()"
     rf"|(?<![\w>\]])\(\s*(?P<plain>{_TYPE})\s*\)\s*(?=[\w(])"
 )
-_FLOATING = re.compile(r"\b(?:float|half|double|float\d+_t)$")
-_UNSIGNED = re.compile(r"\b(?:unsigned|uint\d+_t|size_t)\b")
-_BUILT_IN = re.compile(r"\b(?:float|half|double|unsigned|int|long|short|char|bool|\w+_t)$")
-_POSTFIX = re.compile(r"\s*(?:(?:::|\.|->)?\s*(?:template\s+)?\w+(?:<[\w\s:,]*>(?=\s*\())?|[(\[])")
+_FLOATING = lazy_pattern(r"\b(?:float|half|double|float\d+_t)$")
+_UNSIGNED = lazy_pattern(r"\b(?:unsigned|uint\d+_t|size_t)\b")
+_BUILT_IN = lazy_pattern(r"\b(?:float|half|double|unsigned|int|long|short|char|bool|\w+_t)$")
+_POSTFIX = lazy_pattern(r"\s*(?:(?:::|\.|->)?\s*(?:template\s+)?\w+(?:<[\w\s:,]*>(?=\s*\())?|[(\[])")
 
 
 class _Cast(NamedTuple):

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from ututil_dumps.base.findings import Finding
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.ascendc import address_spaces, casts, simt_text, unused_loads
 from ututil_simulators.ascendc.scan import Scan
 from ututil_simulators.chips import Chip
@@ -65,23 +66,23 @@ _WORDING: dict[Rule, tuple[str, str]] = {
 _WARNINGS = ("space", "recursion")
 
 _QUALIFIER = r"\b(?:__(?:aicore|host_aicore|global|sim[dt]_\w+|callee)__|aicore)\b"
-_MATH = re.compile(
+_MATH = lazy_pattern(
     r"(?:a?(?:sin|cos|tan)h?|atan2|exp(?:2|m1)?|log(?:2|10|1p)?|pow|cbrt|hypot|erfc?|[lt]gamma|fmod"
     r"|floor|ceil|l{0,2}round|trunc|l{0,2}rint|nearbyint|ldexp|frexp|modf|fmax|fmin|copysign|remainder)f?"
 )
 # Those that are not constexpr, for the device's compiler takes such as std::min and std::numeric_limits.
-_STANDARD = re.compile(
+_STANDARD = lazy_pattern(
     r"vector|deque|list|(?:unordered_)?(?:multi)?(?:map|set)|queue|stack|function|(?:unique|shared)_ptr"
     r"|basic_\w+|(?:stable_|partial_)?sort|nth_element|fill(?:_n)?|copy(?:_n)?|accumulate|reverse|swap|iota"
 )
-_CONSTRUCTOR = re.compile(r"C[12][EI]")
-_HEAP = re.compile(r"(?P<new>_Zn[wa]m)|(?:m|c|re)alloc")
-_IN_STD = re.compile(r"_ZN?K?St(?:3__1|7__cxx11)?(\d+)")
+_CONSTRUCTOR = lazy_pattern(r"C[12][EI]")
+_HEAP = lazy_pattern(r"(?P<new>_Zn[wa]m)|(?:m|c|re)alloc")
+_IN_STD = lazy_pattern(r"_ZN?K?St(?:3__1|7__cxx11)?(\d+)")
 # Under clang, half is a class with a constructor for each type.
-_HALF_FROM_UNSIGNED = re.compile(r"_ZN6ututil7Float16ILi\dEEC[12]I[hjmty]v")
+_HALF_FROM_UNSIGNED = lazy_pattern(r"_ZN6ututil7Float16ILi\dEEC[12]I[hjmty]v")
 _FROM_UNSIGNED = "from an unsigned integer to a floating type"
 _TO_UNSIGNED = "from a floating type to an unsigned integer"
-_OURS = re.compile(r"_ZN?K?(?:7AscendC|6ututil)|ututil|__\w*san_")
+_OURS = lazy_pattern(r"_ZN?K?(?:7AscendC|6ututil)|ututil|__\w*san_")
 _MOST = 50
 
 

@@ -10,15 +10,16 @@ from collections.abc import Iterator
 
 import msgspec
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.toolchain.compiler import source_name
 from ututil_simulators.toolchain.preprocessed import Preprocessed
 from ututil_simulators.toolchain.source import blank, closing, split_list
 
 Edit = tuple[int, int, str]  # from, to, and the new text
 
-_SPACE = re.compile(r"\b__(?:gm|ubuf|local_mem)__\b")
-_FUNCTION = re.compile(r"\b(\w+)\s*\(([^(){};=]*\b__(?:gm|ubuf|local_mem)__\b[^(){};=]*)\)\s*(const\s*)?\{")
-_AMBIGUOUS_CHOICE = re.compile(
+_SPACE = lazy_pattern(r"\b__(?:gm|ubuf|local_mem)__\b")
+_FUNCTION = lazy_pattern(r"\b(\w+)\s*\(([^(){};=]*\b__(?:gm|ubuf|local_mem)__\b[^(){};=]*)\)\s*(const\s*)?\{")
+_AMBIGUOUS_CHOICE = lazy_pattern(
     r"^(.+?):(\d+):(\d+): error: "
     r"(?:operands to '?\?:'? have different types|conditional expression is ambiguous)",
     re.M,

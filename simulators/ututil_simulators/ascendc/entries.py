@@ -7,15 +7,16 @@ from pathlib import Path
 import msgspec
 
 from ututil_dumps.base.errors import InputError, did_you_mean
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.toolchain.preprocessed import Preprocessed
 from ututil_simulators.toolchain.source import Declaration, closing, split_list
 
-_ATTRIBUTE = re.compile(
+_ATTRIBUTE = lazy_pattern(
     r"\[\[.*?\]\]|\b(?:__attribute__|__mix__|__launch_bounds__|alignas)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
 )
-_ENTRY = re.compile(r"\bvoid\s+(?:__\w+__\s+)*(\w+)\s*\(")
-_QUALIFIER = re.compile(r"\b(?:const|volatile|struct|class|enum|__\w+__|__restrict)\b|&")
-_NUMBER = re.compile(r"u?int\d+_t|size_t|bool|char|short|int|long|(un)?signed|float|double|half|bfloat16_t")
+_ENTRY = lazy_pattern(r"\bvoid\s+(?:__\w+__\s+)*(\w+)\s*\(")
+_QUALIFIER = lazy_pattern(r"\b(?:const|volatile|struct|class|enum|__\w+__|__restrict)\b|&")
+_NUMBER = lazy_pattern(r"u?int\d+_t|size_t|bool|char|short|int|long|(un)?signed|float|double|half|bfloat16_t")
 
 
 class Parameter(msgspec.Struct, frozen=True):

@@ -4,22 +4,23 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.toolchain.preprocessed import Preprocessed
 from ututil_simulators.toolchain.source import DIRECTIVE, Declaration, blank, declarations, read_source
 
-LAUNCHES = re.compile(r"<<<|\bmain\s*\(")
-_DEVICE = re.compile(r"\b(?:__aicore__|__global__|__simd_\w+|__simt_\w+|__host_aicore__|constexpr)\b")
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.M)
-_HOST_TYPE = re.compile(r"\bstd::(?:vector|string|(?:unordered_)?(?:map|set)|function)\b|\baclrt[A-Z]")
-_CLASS = re.compile(r"\s*(?:class|struct)\s+(\w+)")
-_LABEL = re.compile(r"(?:\s*(?:public|protected|private)\s*:)+")
-_SHARED_MEMBER = re.compile(r"\s*(?:;|(?:struct|union|enum|using|typedef|(?:static\s+)?constexpr)\b)")
-_LIBRARY_NAME = re.compile(r"\bstd::(?!u?int\d+_t|size_t)|\bacl[a-z]*[A-Z]")
-_HOST_HEADER = re.compile(
+LAUNCHES = lazy_pattern(r"<<<|\bmain\s*\(")
+_DEVICE = lazy_pattern(r"\b(?:__aicore__|__global__|__simd_\w+|__simt_\w+|__host_aicore__|constexpr)\b")
+_INCLUDE = lazy_pattern(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.M)
+_HOST_TYPE = lazy_pattern(r"\bstd::(?:vector|string|(?:unordered_)?(?:map|set)|function)\b|\baclrt[A-Z]")
+_CLASS = lazy_pattern(r"\s*(?:class|struct)\s+(\w+)")
+_LABEL = lazy_pattern(r"(?:\s*(?:public|protected|private)\s*:)+")
+_SHARED_MEMBER = lazy_pattern(r"\s*(?:;|(?:struct|union|enum|using|typedef|(?:static\s+)?constexpr)\b)")
+_LIBRARY_NAME = lazy_pattern(r"\bstd::(?!u?int\d+_t|size_t)|\bacl[a-z]*[A-Z]")
+_HOST_HEADER = lazy_pattern(
     r"(acl|aclnn|torch|torch_npu|pybind11|ATen|c10|register|graph|platform|tiling)/|acl(rtlaunch_\w+)?\.h$"
     r"|cpu_debug_launch\.h|tikicpulib\.h|.*_tiling_intf\.h"
 )
-_TILING_DEFINITION = re.compile(
+_TILING_DEFINITION = lazy_pattern(
     r"^[ \t]*(?:BEGIN_TILING_DATA_DEF.*?END_TILING_DATA_DEF|REGISTER_TILING_DATA_CLASS\(.*?\))", re.S | re.M
 )
 

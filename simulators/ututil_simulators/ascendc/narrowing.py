@@ -6,18 +6,19 @@ Parameter structs make kernels write such casts, and no sanitizer of either comp
 import re
 from collections.abc import Iterator
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.toolchain.preprocessed import Preprocessed
 from ututil_simulators.toolchain.source import closing
 
-_NARROWED = re.compile(
+_NARROWED = lazy_pattern(
     r"\bstatic_cast<uint(?P<named>8|16)_t>(?=\()"
     r"|(?:[,=({]|\breturn)\s*\(uint(?P<plain>8|16)_t\)\s*(?=[\w(])"
     r"|[;{}]\s*(?:const\s+)?uint(?P<declared>8|16)_t\s+\w*(?i:count|repeat|stride|gap|len)\w*\s*=\s*(?![\s(]*uint)"
 )
 # Arithmetic on variables. Code that works on bits means to drop some, and a constant is plain to see.
-_ARITHMETIC = re.compile(r"(?:[\w\s.+*/%()\[\]]|->?|::)+")
-_VARIABLE = re.compile(r"\b[a-z]")
-_NAME = re.compile(r"\w+(?:(?:\.|->|::)\w+)*")
+_ARITHMETIC = lazy_pattern(r"(?:[\w\s.+*/%()\[\]]|->?|::)+")
+_VARIABLE = lazy_pattern(r"\b[a-z]")
+_NAME = lazy_pattern(r"\w+(?:(?:\.|->|::)\w+)*")
 
 
 def watched(unit: Preprocessed) -> Preprocessed:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.ascendc import entries, host_code, narrowing, offers, simt_text
 from ututil_simulators.ascendc.aliases import add_alias, alias_folder
 from ututil_simulators.ascendc.entries import Entry, Struct
@@ -39,14 +40,14 @@ _QUALIFIERS = (
     "__simd_vf__ __simd_callee__ __simt_vf__ __simt_callee__ __launch_bounds__(...)"
 )
 # Names from cube.h, which is compiled only for a kernel that has one of them.
-_CUBE_NAMES = re.compile(
+_CUBE_NAMES = lazy_pattern(
     r"Mmad|Load[D23]|SetNdPara|Fix[pP]ipe|InitConstValue|Nd2Nz|Dn2Nz|Nz2Nd|DataCopyEnhanced|DataCopyCO12|HF32|QuantMode_t"
     r"|SetMM[A-Z]|SetFmatrix|TCubeTiling|TSCM|Make(Layout|Shape|Coord)|DataCopyL1ToUB"
     r"|\basc_(?:mmad|enable_|fill_l|copy_(?:gm2l|ub2l|l[01])|[gs]et_(?:l[013]|gm2l1|mmad|fp32))"
 )
 _BREAK = "ututil_next_part"
 # The older spelling of __aicore__.
-_IN_BRACKETS = re.compile(r"\[ *(?:host *, *)?aicore(?: *, *host)? *\](?=\s*[\w~#])")
+_IN_BRACKETS = lazy_pattern(r"\[ *(?:host *, *)?aicore(?: *, *host)? *\](?=\s*[\w~#])")
 _READERS = (
     __file__,
     entries.__file__,

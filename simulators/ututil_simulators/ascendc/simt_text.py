@@ -6,6 +6,7 @@ Each rewrite works on preprocessed text, and keeps every line where it was.
 import re
 from collections.abc import Iterator
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.ascendc import loop_addresses, ssbuf, tensor_api
 from ututil_simulators.ascendc.dialect import Edit
 from ututil_simulators.toolchain.preprocessed import Preprocessed
@@ -14,28 +15,28 @@ from ututil_simulators.toolchain.source import closing, declarations, split_list
 REWRITES = (loop_addresses, ssbuf, tensor_api)  # others that are made at the same time
 DEFAULT_BOUND = 1024
 # simt.h is compiled only for a kernel that has one of these.
-_SIMT_NAMES = re.compile(
+_SIMT_NAMES = lazy_pattern(
     r"\b(?:Simt\s*::|namespace\s+(?:AscendC\s*::\s*)?Simt\b|__simt_\w+|threadIdx\b|dim3\b|cooperative_groups\b"
     r"|__launch_bounds__|LAUNCH_BOUND\b|asc_syncthreads|asc_atomic_)"
 )
 # Code for which the lanes of a warp must keep in step.
-_WARP_CALLS = re.compile(
+_WARP_CALLS = lazy_pattern(
     r"\b(?:asc_(?:shfl\w*|ballot|a(?:ll|ny)|activemask|reduce_\w+)|Warp\w+(?:Sync|Mask)|Uni)\s*[(<]"
     r"|\bcooperative_groups\b|\bvolatile (?:__ubuf__|__local_mem__)|(?:__ubuf__|__local_mem__) volatile\b"
     r"|\bwhile\s*\([^;{]*(?:asc_atomic_(?:cas|exch)|[Aa]tomic(?:Cas|CAS|Exch))\b"
 )
 # Types whose alignment cannot be told from the size of an access.
-_WIDE_TYPES = re.compile(r"\b(?:u?(?:short|int|long|longlong)[24]|float[24]|alignas|__align__)\b")
-_OWN_VECTOR = re.compile(
+_WIDE_TYPES = lazy_pattern(r"\b(?:u?(?:short|int|long|longlong)[24]|float[24]|alignas|__align__)\b")
+_OWN_VECTOR = lazy_pattern(
     r"\btypedef [\w ]+ ((?:u?(?:char|short|int|long|longlong)|float)([234])) "
     r"__attribute__\(\(ext_vector_type\(\2\)\)\);"
 )
-_CORE_QUALIFIER = re.compile(r"\b__(?:aicore|vector|cube|mix)__\b")
-_THREAD_FUNCTION = re.compile(r"\b__(?:simt_vf|global)__\b")
-_BOUND = re.compile(r"\b__launch_bounds__\s*\(")
+_CORE_QUALIFIER = lazy_pattern(r"\b__(?:aicore|vector|cube|mix)__\b")
+_THREAD_FUNCTION = lazy_pattern(r"\b__(?:simt_vf|global)__\b")
+_BOUND = lazy_pattern(r"\b__launch_bounds__\s*\(")
 _ATTRIBUTE = r"(?:(?:alignas|__attribute__)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\s*)"
 _ON_CHIP = r"__(?:ubuf|local_mem|cbuf|c[abc]|fbuf|biasbuf)__"
-_VARIABLE = re.compile(
+_VARIABLE = lazy_pattern(
     rf"(?P<before>(?:(?:extern|static|volatile)\s+|{_ATTRIBUTE})*)(?P<space>{_ON_CHIP})\s+{_ATTRIBUTE}*"
     r"(?P<type>[\w:\s]+?(?:<[^;{}]*>(?:::\w+)?)?)\s+"
     rf"(?P<names>\w+\s*(?:\[[^;=]*\]\s*)*(?:,[^;=*()]*)?){_ATTRIBUTE}*;"

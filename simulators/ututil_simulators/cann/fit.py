@@ -5,11 +5,12 @@ import re
 from typing import NamedTuple
 
 from ututil_dumps.base.errors import InputError
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.launch import Kernel, Launch, flatten
 
-_COMMENT_OR_STRING = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_ENTRY = re.compile(r'extern\s+"C"\s+([\w\s]*?)\bvoid\s+(\w+)\s*\(([^(){};]*)\)\s*\{')
-_FIRST_DECLARED = re.compile(r'^[ \t]*extern "C"[^(]*\(', re.MULTILINE)
+_COMMENT_OR_STRING = lazy_pattern(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_ENTRY = lazy_pattern(r'extern\s+"C"\s+([\w\s]*?)\bvoid\s+(\w+)\s*\(([^(){};]*)\)\s*\{')
+_FIRST_DECLARED = lazy_pattern(r'^[ \t]*extern "C"[^(]*\(', re.MULTILINE)
 
 
 class Misfit(InputError):

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import msgspec
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.toolchain.compiler import find_compiler, is_users, source_name
 from ututil_simulators.toolchain.source import read_source
 
 MAX_ERRORS = 5
-_PLACE = re.compile(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:\d+:)? +(?P<text>.*)$", re.M)
-_MISSING_HEADER = re.compile(r"(\S+): No such file or directory|'(\S+)' file not found")
+_PLACE = lazy_pattern(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?:\d+:)? +(?P<text>.*)$", re.M)
+_MISSING_HEADER = lazy_pattern(r"(\S+): No such file or directory|'(\S+)' file not found")
 # What g++ says of code that a clang takes, or when it fails by itself.
-_ONLY_GCC = re.compile(
+_ONLY_GCC = lazy_pattern(
     r"explicit specialization in non-namespace scope|internal compiler error|sorry, unimplemented"
     r"|changes meaning of|shadows template param|unrecognized command.line option|need 'typename' before"
     r"|expected 'template' keyword|expected primary-expression before '>' token"

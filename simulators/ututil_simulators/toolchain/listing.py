@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ututil_dumps.base.patterns import lazy_pattern
 from ututil_simulators.toolchain.compiler import is_users, source_name
 
 Action = Literal["call", "double", "floating", "from unsigned", "to unsigned", "other"]
@@ -26,14 +27,14 @@ class Step(NamedTuple):
 # The steps of each function that the user wrote, by its symbol.
 Listing = dict[str, list[Step]]
 
-_LLVM_FUNCTION = re.compile(r'^define [^@\n]*@"?([^"(]+)"?\(.*!dbg !(\d+) \{\n((?:.*\n)*?)\}', re.M)
-_LLVM_STEP = re.compile(r"^ +(?:%\S+ = )?(\w+) (.*), !dbg !(\d+)", re.M)
+_LLVM_FUNCTION = lazy_pattern(r'^define [^@\n]*@"?([^"(]+)"?\(.*!dbg !(\d+) \{\n((?:.*\n)*?)\}', re.M)
+_LLVM_STEP = lazy_pattern(r"^ +(?:%\S+ = )?(\w+) (.*), !dbg !(\d+)", re.M)
 _LLVM_ARITHMETIC = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fcmp", "fpext", "fptrunc", "sitofp", "fptosi"}
-_GCC_FUNCTION = re.compile(r"^;; Function .* \((\S+), funcdef_no.*\n", re.M)
+_GCC_FUNCTION = lazy_pattern(r"^;; Function .* \((\S+), funcdef_no.*\n", re.M)
 _GCC_PLACE = r"\[([^\n]+?):(\d+):(\d+)(?: discrim \d+)?\] "
-_GCC_STEP = re.compile(rf"^ +{_GCC_PLACE}(.*)", re.M)
-_GCC_UNSIGNED = re.compile(r"\b(?:unsigned|uint\d+_t|size_t)\b[^*&]*$")
-_GCC_FLOATING = re.compile(r"\b(?:float|double|half|_Float16|float\d+_t)$")
+_GCC_STEP = lazy_pattern(rf"^ +{_GCC_PLACE}(.*)", re.M)
+_GCC_UNSIGNED = lazy_pattern(r"\b(?:unsigned|uint\d+_t|size_t)\b[^*&]*$")
+_GCC_FLOATING = lazy_pattern(r"\b(?:float|double|half|_Float16|float\d+_t)$")
 
 
 def read_llvm(text: str) -> Listing:

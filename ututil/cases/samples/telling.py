@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+from ututil_dumps.base.patterns import lazy_pattern
+
 SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx")
-_MAIN = re.compile(rb"(?m)^[ \t]*(?:int|int32_t|auto)\s+main\s*\(")
-_LAUNCH = re.compile(rb"<<<[^;]*?>>>\s*\(|ACLRT_LAUNCH_KERNEL\s*\(|aclrtlaunch_\w+\s*\(")
+_MAIN = lazy_pattern(rb"(?m)^[ \t]*(?:int|int32_t|auto)\s+main\s*\(")
+_LAUNCH = lazy_pattern(rb"<<<[^;]*?>>>\s*\(|ACLRT_LAUNCH_KERNEL\s*\(|aclrtlaunch_\w+\s*\(")
 
 
 def _has(pattern: re.Pattern[bytes], path: Path) -> bool:
