@@ -476,7 +476,7 @@ THREADS(waits_for_a_block_that_has_left) {  // cores=2
 THREADS(second_call_reads_a_cached_value) {
     OWN(g);
     if (!faulty) asc_dcci_entire(count);
-    a[t] = 0 * count[t];  // error: pipe-race
+    a[t] = count[t];  // error: pipe-race
     z[i] = 2 * x[i];
 }
 THREADS(leaves_no_room_for_the_cache) {  // at=start

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ututil_dumps.base.errors import InputError
+from ututil_simulators.ascendc import simt_text
 from ututil_simulators.ascendc.binding import Bound, ByValue, bind
 from ututil_simulators.ascendc.build import TILING, BuiltKernel, build_kernel, read_kernel, typed_entry
 from ututil_simulators.ascendc.device_rules import findings_of
@@ -67,6 +68,7 @@ class CppProgram:
                 measurement.known.add(known_from_text(kernel, scan(unit), launch.tiling_key))
         self._libraries = {unit: load(each, kernel, launch.chip) for unit, each in built.items()}
         reviews = [each.review for each in built.values()] if launch.checks else []
+        self.has_threads = any(simt_text.is_included(scan(unit).header) for unit in built)
         self._refused = findings_of(reviews, launch.chip)
         self._unused_loads = {unit: each.review.unused_loads for unit, each in built.items()}
         self._variables = {unit: Variables(each.stacks, scan(unit)) for unit, each in self._libraries.items()}

@@ -15,7 +15,7 @@ from ututil_dumps.base.errors import InputError
 from ututil_dumps.base.findings import Finding
 from ututil_dumps.base.manifest import MemoryUse, Printed
 from ututil_simulators.device.allocation import Allocation, DeviceError, WriteTracker, forget_if_full
-from ututil_simulators.emulator.checks import CHECKS
+from ututil_simulators.emulator.checks import CHECKS, checks_with_threads
 from ututil_simulators.emulator.loops.watcher import TurnWatcher
 from ututil_simulators.emulator.machine.arena import FREED, Arena, fill_repeating
 from ututil_simulators.emulator.machine.events import Listener
@@ -208,12 +208,13 @@ class Device:
         deadline: float | None,
     ) -> LaunchResult:
         with self.machine(launch) as machine:
-            hearing: list[Callable[[Machine], Listener]] = list(CHECKS if launch.checks else ())
+            checks = checks_with_threads() if machine.program.has_threads else CHECKS
+            hearing: list[Callable[[Machine], Listener]] = list(checks if launch.checks else ())
             hearing += listeners
             if any(memory.unwritten is not None for memory in self._live.values()):
                 hearing.append(WriteTracker)
             if launch.skip_repeats and not launch.threads:  # threads are never skipped
-                hearing.append(partial(TurnWatcher, checks=CHECKS))
+                hearing.append(partial(TurnWatcher, checks=checks))
             trace, memory_use = None, MemoryUseListener(machine)
             if dump_dir:
                 dump_dir.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The checks. Each is a listener in a file of its own, and all are on for every launch."""
+"""The checks. Each is a listener in a file of its own, and all are on for every launch that they concern."""
 
 from ututil_simulators.emulator.checks.alignment import AlignmentCheck
 from ututil_simulators.emulator.checks.block_race import BlockRaceCheck
@@ -20,13 +20,6 @@ from ututil_simulators.emulator.checks.register_order import RegisterOrderCheck
 from ututil_simulators.emulator.checks.scalar_cache import ScalarCacheCheck
 from ututil_simulators.emulator.checks.state.clocks import Ordering
 from ututil_simulators.emulator.checks.tails import TailCheck
-from ututil_simulators.emulator.checks.threads.addresses import ThreadAddressCheck
-from ututil_simulators.emulator.checks.threads.cache import ThreadCacheCheck
-from ututil_simulators.emulator.checks.threads.cores import ThreadCoreCheck
-from ututil_simulators.emulator.checks.threads.order import ThreadOrdering
-from ututil_simulators.emulator.checks.threads.race import ThreadRaceCheck
-from ututil_simulators.emulator.checks.threads.scalar_code import ThreadScalarCheck
-from ututil_simulators.emulator.checks.threads.values import ThreadValueCheck
 from ututil_simulators.emulator.checks.uninitialized import UninitializedCheck
 from ututil_simulators.emulator.checks.unset import UnsetCheck
 from ututil_simulators.emulator.checks.wraps import WrapCheck
@@ -46,17 +39,10 @@ CHECKS: tuple[type[Listener], ...] = (
     QueueCheck,
     LifetimeCheck,
     FlagCheck,
-    ThreadScalarCheck,
     PipeRaceCheck,
     PollingCheck,
     CoreRaceCheck,
     BlockRaceCheck,
-    ThreadAddressCheck,
-    ThreadOrdering,
-    ThreadRaceCheck,
-    ThreadCoreCheck,
-    ThreadCacheCheck,
-    ThreadValueCheck,
     ScalarCacheCheck,
     UninitializedCheck,
     TailCheck,
@@ -65,3 +51,30 @@ CHECKS: tuple[type[Listener], ...] = (
     InputCheck,
     LeftoverCheck,
 )
+
+
+def checks_with_threads() -> tuple[type[Listener], ...]:
+    """For a kernel that has SIMT code."""
+    from ututil_simulators.emulator.checks.threads import (
+        addresses,
+        cache,
+        cores,
+        order,
+        race,
+        scalar_code,
+        values,
+    )
+
+    first, second = CHECKS.index(PipeRaceCheck), CHECKS.index(ScalarCacheCheck)
+    return (
+        *CHECKS[:first],
+        scalar_code.ThreadScalarCheck,
+        *CHECKS[first:second],
+        addresses.ThreadAddressCheck,
+        order.ThreadOrdering,
+        race.ThreadRaceCheck,
+        cores.ThreadCoreCheck,
+        cache.ThreadCacheCheck,
+        values.ThreadValueCheck,
+        *CHECKS[second:],
+    )

@@ -23,6 +23,7 @@ class Program(Protocol):
     entry_site: Site
     tiling: bytes  # what the kernel finds behind its tiling pointer
     has_globals: bool  # through which its cores might reach each other unheard
+    has_threads: bool  # SIMT code
 
     def core_ids(self, block: int) -> Sequence[CoreId]:
         """The cores of one block."""

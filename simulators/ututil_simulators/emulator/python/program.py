@@ -48,6 +48,7 @@ class PythonProgram:
     """
 
     has_globals = True  # all of Python
+    has_threads = False
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
