@@ -1,5 +1,6 @@
 """The command line. Each command is the function `command` of the module that bears its name."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -86,6 +87,7 @@ def main() -> None:
     app = build_app(sys.argv[1:])
     gc.freeze()
     gc.enable()
+    atexit.register(gc.freeze)  # or Python would search all modules for garbage as it exits
     try:
         app(prog_name="ututil")
     except* Exception as group:
