@@ -276,7 +276,9 @@ THREADS(ReadsAgain) {
         shared[0] = work[0], Announce(FLAGS(work)), Await(FLAGS(work) + 64);
         if (way == 3) asc_dcci_single(work);
         if (way == 4) asc_dcci_entire(work);
-        factor = way == 1 ? asc_ldcg(work) : way == 2 ? *static_cast<__gm__ volatile float*>(work) : work[0];
+        if (way == 1) factor = asc_ldcg(work);
+        else if (way == 2) factor = *static_cast<__gm__ volatile float*>(work);
+        else factor = work[0];
     }
     z[i] = x[i] * factor;
 }
