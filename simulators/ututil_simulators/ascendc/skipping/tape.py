@@ -1,9 +1,11 @@
 """Steps for tape.h to answer from, and the carrying out of those that it has logged."""
 
 import ctypes
+import functools
 from array import array
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,13 +61,12 @@ class Tape:
     ) -> None:
         """An endless tape has one stretch, with one turn's ties, and starts again when its log is full."""
         self._head, self._traffic, self.stretches = head, watcher.traffic, stretches
-        self.steps = [step for _, steps, count, _ in stretches for step in steps * count]
+        self.steps = list(chain.from_iterable(steps * count for _, steps, count, _ in stretches))
         self.log = np.empty((len(self.steps), LOGGED_WORDS), np.int64)
         self._pointers = self.log.reshape(-1).data[1::LOGGED_WORDS]  # of each call's tensor in GM
         self.hand_over: Callable[[], bool]  # lets the block's other cores run; false if they left their tapes
         written = {move.operand.memory for each in stretches for move in each.turn.moves if move.written}
         self._maps = {memory: self._traffic[memory].settle() for memory in written}
-        self._places = {step: place for place, step in enumerate(self.steps) if not step.in_loops}
         self._works: dict[Hashable, Work] = {}
         self._tasks: list[_Task | None] = []
         encoded = []
@@ -78,6 +79,10 @@ class Tape:
         for place, tied in () if endless else ties.items():
             self._tasks[place] = self._task(self.steps[place], tied)
         self.words = np.frombuffer(bytearray().join([*encoded, b"" if endless else _END]), np.uint64)
+
+    @functools.cached_property
+    def _places(self) -> dict[Step, int]:
+        return {step: place for place, step in enumerate(self.steps) if not step.in_loops}
 
     def is_up_to_date(self) -> bool:
         """Brings the maps of GM up to date, after which it may have to be made again."""
