@@ -1,5 +1,6 @@
 """Runs each kernel of kernels/faults.cpp twice: with its fault, and mended."""
 
+import functools
 import re
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -8,8 +9,9 @@ import numpy as np
 import pytest
 
 from tests.advice.following import advice_above
-from tests.emulator.harness import run_file
+from tests.emulator.harness import launch_of
 from ututil_dumps.base.findings import Kind
+from ututil_simulators.device.device import Device
 
 SUITE = Path(__file__).with_name("kernels") / "faults.cpp"
 
@@ -46,10 +48,15 @@ KERNELS = read_suite()
 each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 
 
+@functools.cache
+def device():
+    """One for all, which reads the suite once."""
+    return Device()
+
+
 def run(folder, kernel, faulty):
     x = np.arange(1, kernel.options.get("length", 256) + 1, dtype=np.float32)
-    return x, run_file(
-        folder,
+    launch = launch_of(
         SUITE,
         {"x": x},
         {"z": (x.dtype, x.shape)},
@@ -58,6 +65,7 @@ def run(folder, kernel, faulty):
         workspace=4096,
         kernel_args=[len(x), kernel.number, faulty],
     )
+    return x, device().launch(launch, dump_dir=folder)
 
 
 @each_kernel
