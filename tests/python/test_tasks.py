@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 
 from tests.conftest import ROOT
+from ututil.running.torch_tasks.rule import compare_result
 
 TASK = """import torch
 batch_size, width = 4096, 1 << 19
@@ -59,6 +61,14 @@ def test_a_task_with_nothing_beside_it_is_skipped_without_running(ututil, tmp_pa
     (tmp_path / "lonely.py").write_bytes(b"\xef\xbb\xbf" + f"{TASK}1 / 0\n".replace("\n", "\r\n").encode())
     case = cases(ututil)["lonely"]
     assert case["status"] == "skipped" and "neither an operator" in case["message"]
+
+
+def test_a_long_sum_may_exceed_the_cap_only_within_the_tolerance():
+    golden = np.linspace(1, 8000, 1000, dtype=np.float32)
+    values = golden * np.float32(1 + 1e-5)
+    assert compare_result(values, golden)[1].reasons == []
+    values[3] += 0.02
+    assert compare_result(values, golden)[1].reasons
 
 
 def test_sizes_inside_get_inputs_are_reduced_unless_the_model_has_them_too(tmp_path):

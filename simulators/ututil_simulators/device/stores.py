@@ -8,6 +8,7 @@ import numpy as np
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Event, Listener, ScalarAccesses, Site
 from ututil_simulators.emulator.machine.machine import Machine
+from ututil_simulators.emulator.machine.memory import Memory
 from ututil_simulators.emulator.machine.operands import Operand
 from ututil_simulators.emulator.machine.turns import Repeats
 from ututil_simulators.launch import flatten
@@ -66,7 +67,7 @@ class StoreListener(Listener):
     def __init__(self, machine: Machine, stores: dict[str, Stores]) -> None:
         """`stores` gains each output by name. They must begin their memories."""
         super().__init__(machine)
-        self._of = {}
+        self._of: dict[Memory, Stores] = {}
         for tensor in flatten(machine.launch.outputs):
             found = Stores(machine.gm.bytes_of(tensor))
             stores[tensor.name] = self._of.setdefault(machine.gm.tensors[tensor.name], found)

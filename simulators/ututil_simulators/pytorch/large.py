@@ -97,10 +97,11 @@ def small_pages() -> Iterator[None]:
 class LargeTensors(TorchDispatchMode):
     """Inside it, torch makes such tensors, also for an extension."""
 
-    def __init__(self) -> None:
+    def __init__(self, generosity: int = 1) -> None:
+        """With more `generosity`, so many times as much is affordable."""
         super().__init__()
         self._storages: list[Storage] = []
-        self._left = _AFFORDABLE
+        self._left = generosity * _AFFORDABLE
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:

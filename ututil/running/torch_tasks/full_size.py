@@ -17,8 +17,7 @@ from ututil.cases.tensors import from_torch
 from ututil.running.callee import Prepared
 from ututil.running.overtime import Overtime
 from ututil.running.torch_tasks.npu import Npu, Stopped
-from ututil.verdict.compare.rules import parse_rule
-from ututil.verdict.compare.tensors import compare
+from ututil.running.torch_tasks.rule import compare_result
 from ututil.words import count_of, number_list
 from ututil.workers import progress
 from ututil_dumps.base.errors import InputError
@@ -50,7 +49,7 @@ class Trial:
     blocks: str = ""  # which ran, in words
     have_ended: bool = True  # the blocks that ran
     is_whole: bool = True  # every block of every launch has ended, with true inputs
-    is_blind: bool = False  # a launch had inputs that were made up
+    is_blind: bool = False  # Model's result or a launch's input was too costly, and was made up
     effort_for_all: float = 0  # an estimate
 
     @property
@@ -134,7 +133,7 @@ class PartialNpu(Npu):
 
     def _allocation(self, pointer: int) -> tuple[int, int] | None:
         storage = self.tensors.storage_at(pointer)
-        return storage and (storage.data.ctypes.data, storage.data.size)
+        return (storage.data.ctypes.data, storage.data.size) if storage else None
 
     def _run(self, name: str, prepared: Prepared, at: Caller | None) -> None:
         launch, trial = prepared.launch, self.trial
@@ -259,6 +258,7 @@ class PartialNpu(Npu):
             )
             name = origin.name if origin else name
             trial.elements += wanted.size
+            trial.is_blind |= self.tensors.is_made_up(golden)
             if values.shape != wanted.shape:
                 trial.wrong = (
                     f"{name}: its shape is {list(values.shape)}, but Model's is {list(wanted.shape)}"
@@ -271,7 +271,7 @@ class PartialNpu(Npu):
                         values,
                         wanted,
                         _everything(values.size),
-                        origin and origin.parts[0].stores[name],
+                        origin.parts[0].stores[name] if origin else None,
                     )
                 if origin and trial.wrong:
                     trial.wrong = _gap(origin, values) or trial.wrong
@@ -361,7 +361,7 @@ def _first_difference(
 
     for index in indices:
         mine, golden = flat(values)[index], flat(wanted)[index]
-        found = compare(mine, golden, parse_rule("mixed"))
+        _, found = compare_result(mine, golden)
         if not found.reasons:
             continue
         first = found.culprit if found.culprit is not None else next(iter(found.first_wrong(1)), 0)

@@ -4,6 +4,7 @@ import ast
 import copy
 import importlib.util
 import inspect
+import math
 import re
 import time
 from collections.abc import Callable
@@ -27,6 +28,7 @@ from ututil.running.programs.launches import ProgramRun
 from ututil.running.programs.samples import summed_up
 from ututil.running.torch_tasks.full_size import EFFORT, PartialNpu, Trial, subject
 from ututil.running.torch_tasks.npu import Npu, Stopped
+from ututil.running.torch_tasks.rule import compare_result
 from ututil.running.torch_tasks.sizes import Key, Size, TaskFile, execute, parse, tensors_in
 from ututil.running.torch_tasks.unit_tests import run_unit_tests
 from ututil.running.tree import judge_and_store
@@ -112,11 +114,15 @@ class _Task:
         self._npu.patience, self._npu.is_judged = EFFORT, trial.has_failed or trial.has_passed
         if self._npu.is_judged and not sizes[0].changes:
             return self._result_of(trial, [])
-        share = (sizes[0].elements or 0) / (sizes[-1].elements or 1)
-        if trial.effort_for_all * share > _SLOW and not self._npu.is_judged:
+        for_each = trial.effort_for_all / (sizes[-1].elements or 1)
+
+        def effort_at(size: Size) -> float:
+            return for_each * (size.elements or 0)
+
+        if effort_at(sizes[0]) > _SLOW and not self._npu.is_judged:
             tiny = file.reduced(sizes[0], _TINY)
             sizes[:0] = [tiny] * (tiny.changes != sizes[0].changes)
-        notes: list[str] = []
+        notes, has_tried_harder = list[str](), False
         while True:
             size = sizes.pop(0)
             result, is_refused = self._attempt(file, size, notes + [trial.describe()] * bool(size.changes))
@@ -129,15 +135,14 @@ class _Task:
                 notes.append(f"with {reduced}, it did not pass: {result.message.splitlines()[0]}")
             elif not self._npu.is_judged:
                 return result
-            is_settled = self._npu.is_judged or self._npu.is_cut_short or trial.suspicion
-            if (
-                not (is_settled or trial.is_whole or trial.is_blind or trial.obstacle)
-                and trial.effort_for_all < _TO_DECIDE
-            ):
-                trial = self._try_full_size(file, 2 * _TO_DECIDE, runs_all=True)
+            if not (has_tried_harder or self._npu.is_judged or self._npu.is_cut_short or trial.suspicion):
+                trial, has_tried_harder = self._try_harder(file, trial), True
             if decided := self._after_failure(result, trial, notes):
                 return decided
-            if not sizes or (sizes[0].elements or 0) > (_AFTER_REFUSAL if is_refused else _AFTER_FAILURE):
+            most = _AFTER_REFUSAL if is_refused else _AFTER_FAILURE
+            if not sizes or (sizes[0].elements or 0) > most:
+                break
+            if not is_refused and _TO_DECIDE < effort_at(sizes[0]) < math.inf:
                 break
             self._begin_again()
         if is_refused and trial.compared and trial.have_ended and not trial.suspicion:
@@ -150,6 +155,13 @@ class _Task:
             f"full size needs --all to tell. There: {result.message}"
         )
         return summed_up(self._npu.run, self._job, self._settings)
+
+    def _try_harder(self, file: TaskFile, trial: Trial) -> Trial:
+        """With all blocks or with costlier tensors, where that may tell more."""
+        runs_all = not trial.is_whole and trial.effort_for_all < _TO_DECIDE
+        if trial.obstacle or not (runs_all or trial.is_blind):
+            return trial
+        return self._try_full_size(file, 2 * _TO_DECIDE if runs_all else EFFORT, runs_all, generosity=4)
 
     def _after_pass(self, result: CaseResult, trial: Trial, note: str) -> CaseResult:
         if trial.has_failed or (trial.wrong_so_far and self._npu.stores_once):
@@ -191,14 +203,17 @@ class _Task:
             run.accept("" if trial.has_passed else f"partial: {trial.describe()}")
         return summed_up(run, self._job, self._settings)
 
-    def _try_full_size(self, file: TaskFile, effort: float, runs_all: bool = False) -> Trial:
-        usual, tensors = self._npu, LargeTensors()
-        shared = {"kernels": usual.kernels, "callees": usual.callees, "device": usual.device}
+    def _try_full_size(
+        self, file: TaskFile, effort: float, runs_all: bool = False, generosity: int = 1
+    ) -> Trial:
+        usual, tensors = self._npu, LargeTensors(generosity)
         npu = PartialNpu(
             usual.run,
             usual.settings,
             usual.operators,
-            **shared,
+            usual.kernels,
+            callees=usual.callees,
+            device=usual.device,
             tensors=tensors,
             effort=effort,
             runs_all=runs_all,
@@ -398,6 +413,7 @@ class _Task:
         else:
             record = TensorRecord(name=name, role="output", file=folder.save(name, values))
             folder.manifest.tensors.append(record)
+        record.rule = compare_result(values.reshape(-1), golden.reshape(-1))[0].to_record()
         record.expected = folder.save(f"expect_{name}", golden)
         if source and folder.manifest.replay:
             folder.manifest.origins = find_origins(folder.dump_dir, folder.manifest)
