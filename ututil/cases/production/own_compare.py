@@ -1,5 +1,6 @@
 """The `pre_compare` and `compare` of an operator's assets, for outputs that no rule can judge as they are."""
 
+import contextlib
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -42,8 +43,9 @@ class OwnCompare:
             return None
         actual = [np.asarray(each.data) for each in flatten(call.outputs)]
         failures = self._failures(call, actual, expected)
-        if failures == [] and self._failures(call, list(map(_spoiled, expected)), expected) == []:
-            return None  # it cannot fail, so it shows nothing
+        with contextlib.suppress(InputError):  # to raise on nonsense is to reject it
+            if failures == [] and self._failures(call, list(map(_spoiled, expected)), expected) == []:
+                return None  # it cannot fail, so it shows nothing
         return failures
 
     def _failures(self, call: Call, actual: list[np.ndarray], expected: list[np.ndarray]) -> list[str] | None:
