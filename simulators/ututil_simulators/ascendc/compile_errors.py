@@ -62,9 +62,10 @@ def explain_compile_error(
     if use := next((each for each in errors if _ONLY_950.search(each.text)), None):
         hint = "only the 950 has this API; run with --soc Ascend950"
         return InputError(f"{use.file}:{use.line}: {hint}\n    {use.source}")
-    if use := next((each for each in errors if _namespace_of(each, output, code)), None):
-        # Whatever else the compiler says may follow from this.
-        name, namespace = _namespace_of(use, output, code) or ()
+    for use in errors:
+        if not (unqualified := _namespace_of(use, output, code)):
+            continue
+        name, namespace = unqualified  # whatever else the compiler says may follow from this
         hint = f"{name} needs its namespace: write {namespace}::{name}, or `using namespace {namespace};`"
         return InputError(f"{use.file}:{use.line}: {hint}\n    {use.source}")
     if not advice and (missing := _missing_api(errors, code)):
