@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 # One thread, as in `ututil run`'s workers. NumPy reads these when it is imported.
@@ -67,10 +68,22 @@ def attention(heads=4, length=1024, blocks=8):
     )
 
 
-def against_release(title, work):
+def attention_in_numpy(q, k, v, wide):
+    """Only the products, the powers and the casts, on the kernel's tiles. The emulator's are in float64."""
+    for head in range(len(q)):
+        for queries in q[head].reshape(-1, 64, 128):
+            for keys, values in zip(
+                k[head].reshape(-1, 128, 128), v[head].reshape(-1, 128, 128), strict=True
+            ):
+                scores = (queries.astype(wide) @ keys.astype(wide).T).astype(np.float32)
+                powers = np.exp(scores.astype(wide) / 12).astype(np.float32).astype(np.float16)
+                powers.astype(wide) @ values.astype(wide)
+
+
+def against_release(title, work, floor=""):
     ours, theirs = seconds_here(work), seconds_in_release(work)
     measured = f"{ours:.2f} s, {theirs / ours:.1f}× faster"
-    row(title, measured, f"{RELEASE}, {theirs:.2f} s", "10× faster", theirs >= 10 * ours)
+    row(title, measured, f"{RELEASE}, {theirs:.2f} s{floor}", "10× faster", theirs >= 10 * ours)
     return ours
 
 
@@ -80,6 +93,16 @@ def softmax_rows():
     theirs = best_of(lambda: softmax_in_numpy(work.inputs[0]), repeats=5, clock=time.process_time)
     baseline = f"one NumPy call for each instruction, {theirs:.3f} s"
     row(title, f"{ours:.2f} s, {ours / theirs:.1f}×", baseline, "within 5×", ours <= 5 * theirs)
+
+
+def attention_rows():
+    title, work = "flash attention, 4 heads of 1024 × 128, 8 mixed blocks", attention()
+    narrow, wide = (
+        best_of(partial(attention_in_numpy, *work.inputs, dtype), repeats=3, clock=time.process_time)
+        for dtype in (np.float32, np.float64)
+    )
+    floor = f"; the products, powers and casts alone, {wide:.2f} s ({narrow:.2f} s in float32)"
+    against_release(title, work, floor)
 
 
 def large_add():
@@ -95,9 +118,7 @@ BENCHMARKS = {
     "rms_norm": lambda: against_release(
         "RMSNorm with quantisation, 8192 × 1024 float16, 48 cores", rms_norm_quant()
     ),
-    "attention": lambda: against_release(
-        "flash attention, 4 heads of 1024 × 128, 8 mixed blocks", attention()
-    ),
+    "attention": attention_rows,
 }
 
 if __name__ == "__main__":

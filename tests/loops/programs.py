@@ -92,7 +92,9 @@ _PIECES = [
        Op(Code.ADD, OUT, OUT, TEMP), _V] for form in (0, FIXED)),
 ]  # fmt: skip
 _PIECES_950 = [
-    [Op(Code.REGISTERS, OUT, rows, form, every=7)] for rows in (IN, OUT) for form in (0, 0, 1, 2, 3, 4, 4, 5)
+    [Op(Code.REGISTERS, OUT, rows, form, every=7)]
+    for rows in (IN, OUT)
+    for form in (0, 0, 0, 1, 2, 3, 4, 4, 5)
 ]
 # A tile's way through plain buffers, ordered by locks.
 LOCKED = [
@@ -111,7 +113,7 @@ def _sound(rng, soc, output):
     if soc == "950":
         if rng.random() < 0.25:
             return LOCKED
-        pieces = [*pieces[:1], *rng.sample(_PIECES_950, rng.randint(1, 2))]
+        pieces = [*pieces[: rng.randrange(2)], *rng.sample(_PIECES_950, rng.randint(1, 2))]
     middle = [DOUBLE, _V, *(op for piece in pieces for op in piece)]
     if output == "summed":
         return [Op(Code.ATOMIC, 1), *tile_loop(middle, form=rng.choice([0, 2, SHARED])), Op(Code.ATOMIC)]
@@ -155,8 +157,8 @@ def _spoil(rng, ops, step, cores):
     changed = {"count": [op._replace(count=rng.choice([8, 40, 72, 136]))], "shift": [op._replace(shift=far)]}
     parts = [(op, 0, turn), *[(each, turn, end) for each in changed.get(kind, [])], (op, end, TURNS)]
     spoilt = [each._replace(first=max(op.first, low), last=min(op.last, high)) for each, low, high in parts]
-    if rng.random() < 0.5:  # the other cores do as before
-        odd = rng.randrange(cores)
+    if rng.random() < 0.7:  # the other cores do as before
+        odd = max(rng.randrange(cores), rng.randrange(cores))
         spoilt = [each._replace(core=odd) for each in spoilt] + [op._replace(core=-2 - odd)]
     return [*ops[:index], *spoilt, *ops[index + 1 :]]
 
@@ -179,7 +181,7 @@ def launch_for(
 
 def random_launch(seed, soc="910B1"):
     rng = random.Random(seed)
-    cores, interleaved = rng.choice([1, 2, 3, 4]), rng.random() < 0.5
+    cores, interleaved = rng.choice([3, 4] if soc == "950" else [1, 2, 3, 4]), rng.random() < 0.5
     output = rng.choice(["new", "new", "new", "in place", "summed"])
     step = 64 * cores if interleaved else 64
     ops = [

@@ -36,7 +36,7 @@ from ututil_simulators.emulator.machine.lines import TurnLines
 @pytest.mark.parametrize(
     ("make", "seeds", "kinds"),
     [
-        (random_launch, 40, "none pipe-race out-of-bounds uninitialized crash"),
+        (random_launch, 40, "none pipe-race out-of-bounds use-after-free crash"),
         (partial(random_launch, soc="950"), 10, "none pipe-race"),
         (mixed.random_launch, 24, "none pipe-race out-of-bounds uninitialized"),
     ],

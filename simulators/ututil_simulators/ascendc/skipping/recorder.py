@@ -20,7 +20,7 @@ from ututil_simulators.emulator.loops.watcher import Heard, TurnWatcher
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.turns import Turn
 
-_LOGGED_CALLS = 1 << 14  # of a loop, before the listeners are told
+_LOGGED_CALLS = 1 << 13  # of a loop, before the listeners are told
 _MOST_TURN_BYTES = 4 << 20
 
 

@@ -3,9 +3,10 @@
 import ctypes
 import functools
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -68,16 +69,18 @@ class Tape:
         written = {move.operand.memory for each in stretches for move in each.turn.moves if move.written}
         self._maps = {memory: self._traffic[memory].settle() for memory in written}
         self._works: dict[Hashable, Work] = {}
-        self._tasks: list[_Task | None] = []
+        tasks: list[_Task | None] = []
         encoded = []
         for _, steps, count, _ in stretches:
-            tasks = [
+            turn = [
                 self._task(step, ties.get(place, {}) if endless else {}) for place, step in enumerate(steps)
             ]
-            self._tasks += tasks * count
+            tasks += turn * count
             encoded.append(b"".join([step.encoded() for step in steps]) * (1 if endless else count))
         for place, tied in () if endless else ties.items():
-            self._tasks[place] = self._task(self.steps[place], tied)
+            tasks[place] = self._task(self.steps[place], tied)
+        self._tasks = tasks
+        self._busy = list(compress(range(len(tasks)), tasks))  # most calls are bookkeeping, and have none
         self.words = np.frombuffer(bytearray().join([*encoded, b"" if endless else _END]), np.uint64)
 
     @functools.cached_property
@@ -100,11 +103,10 @@ class Tape:
 
     def carry_out(self, first: int, last: int) -> int:
         """Returns the place of the first call that it has not carried out."""
-        tasks, place = self._tasks, first
+        tasks, busy, place = self._tasks, self._busy, first
         try:
-            for place in range(first, last):
-                task = tasks[place]
-                if task and task(place):
+            for place in busy[bisect_left(busy, first) : bisect_left(busy, last)]:
+                if tasks[place](place):  # type: ignore[misc]
                     return place
         except (Fault, Unheard):  # the plain path meets it again, and knows the line
             return place
@@ -138,8 +140,8 @@ class Tape:
             shifts = _shifts(logged[:, 1], given.memory.pointer + given.start)
             repeats.shifts |= dict.fromkeys(step.moves, shifts)
         elif given is not None:
-            scalars = (
-                list(logged.view(given.dtype)[:, 0])
+            scalars: Any = (
+                logged.view(given.dtype)[:, 0].copy()
                 if isinstance(given, np.generic)
                 else [_integer(step, each) for each in logged]
             )
@@ -199,11 +201,12 @@ class Tape:
     def _guarded(self, guards: Sequence[_Guard], given: GlobalTensor, work: Work) -> _Task:
         pointers, first = self._pointers, given.memory.pointer + given.start
 
+        guard = guards[0] if len(guards) == 1 else lambda shift: all(each(shift) for each in guards)
+
         def task(place: int) -> bool | None:
             shift = pointers[place] - first
-            for guard in guards:
-                if not guard(shift):
-                    return True
+            if not guard(shift):
+                return True
             work(shift)
             return None
 

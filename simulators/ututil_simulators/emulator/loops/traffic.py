@@ -1,5 +1,6 @@
 """Which bytes of GM the launch has touched. An access to others cannot clash with anything."""
 
+import functools
 import mmap
 from collections.abc import Callable
 
@@ -11,6 +12,11 @@ from ututil_simulators.emulator.machine.operands import Operand
 
 _LISTED = 1024
 _TOUCHED, _UPDATED = 1, 2  # the bits of a cell; an atomic update sets only the second
+
+
+@functools.lru_cache(maxsize=16)
+def _rows_of(count: int) -> tuple[bytes, bytes]:
+    return bytes(count), bytes([_TOUCHED]) * count
 
 
 class Traffic:
@@ -63,16 +69,13 @@ class Traffic:
         least, most = -int(starts[0]), self._memory.size - int(stops[-1])
         if len(starts) == 1 and not atomic:
             count = int(stops[0] - starts[0]) // cell
+            zeros, ones = _rows_of(count)
 
             def claim_span(shift: int) -> bool:
                 first = (shift - least) // cell
-                if (
-                    shift % cell
-                    or not least <= shift <= most
-                    or touched[first : first + count] != bytes(count)
-                ):
+                if shift % cell or not least <= shift <= most or touched[first : first + count] != zeros:
                     return False
-                touched[first : first + count] = b"\1" * count
+                touched[first : first + count] = ones
                 return True
 
             return claim_span

@@ -74,10 +74,16 @@ def _work(effect: Effect, takes_scalar: bool) -> Work:
     def assign(_: None) -> None:
         target[...] = compute(*views)
 
+    def assign_from_one(_: None) -> None:
+        target[...] = compute(first)
+
     def in_place(_: None) -> None:
         compute(*views, target)
 
-    return in_place if _writes_in_place(compute, dst, sources) else assign
+    if _writes_in_place(compute, dst, sources):
+        return in_place
+    first = views[0] if views else None
+    return assign_from_one if len(views) == 1 else assign
 
 
 def _with_scalar(dst: Operand, sources: Sequence[Operand], compute: WithScalar) -> Work:
@@ -89,8 +95,12 @@ def _with_scalar(dst: Operand, sources: Sequence[Operand], compute: WithScalar) 
     def assign(scalar: Any) -> None:
         target[...] = function(*views, scalar if type(scalar) is kind else compute.given(scalar).scalar)
 
+    holder = np.array(compute.scalar)  # NumPy is quicker with this than with a scalar
+    operands = *views, holder, target
+
     def in_place(scalar: Any) -> None:
-        function(*views, scalar if type(scalar) is kind else compute.given(scalar).scalar, target)
+        holder[()] = scalar if type(scalar) is kind else compute.given(scalar).scalar
+        function(*operands)
 
     return in_place if kind is dst.dtype.type and _writes_in_place(function, dst, sources) else assign
 

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ututil_simulators.emulator.machine.memory import Memory
+from ututil_simulators.emulator.machine.memory import BLOCK, Memory
 
 if TYPE_CHECKING:
     from ututil_simulators.emulator.machine.tensors import Buffer
 
 BOOL = np.dtype(np.bool_)
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}  # for handling elements as bare bits
+_BLOCK = np.dtype((np.void, BLOCK))
+_WORTH_BLOCKS = 512  # elements
 
 
 class Operand:
@@ -158,13 +160,15 @@ def _grid(first: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> np.nd
 class Picked(Operand):
     """Elements at arbitrary byte offsets in the memory: a bit mask, a gather, a fractal layout."""
 
-    __slots__ = ("_offsets",)
+    __slots__ = ("_blocks", "_offsets", "_uses")
 
     def __init__(
         self, memory: Memory, start: int, dtype: np.dtype, offsets: np.ndarray, buffer: "Buffer | None" = None
     ) -> None:
         self.memory, self.start, self.dtype, self.buffer = memory, start, dtype, buffer
         self._offsets, self.shape, self.contiguous = offsets, offsets.shape, False
+        self._uses = 0
+        self._blocks: np.ndarray | None = None
         self.low = int(offsets.min()) if offsets.size else start
         self.high = int(offsets.max()) + dtype.itemsize if offsets.size else start
 
@@ -174,10 +178,34 @@ class Picked(Operand):
         return np.ndarray((len(data) - dtype.itemsize + 1,), dtype, data, 0, (1,))
 
     def load(self, data: np.ndarray | None = None, dtype: np.dtype | None = None) -> np.ndarray:
-        return self._at_every_byte(data, dtype)[self._offsets]
+        if (blocks := self._whole_blocks()) is None:
+            return self._at_every_byte(data, dtype)[self._offsets]
+        return (
+            self._at_every_byte(data, _BLOCK)[blocks]
+            .view(self.dtype if dtype is None else dtype)
+            .reshape(self.shape)
+        )
 
     def store(self, values: Any, data: np.ndarray | None = None, dtype: np.dtype | None = None) -> None:
-        self._at_every_byte(data, dtype)[self._offsets] = values
+        if (blocks := self._whole_blocks()) is None:
+            self._at_every_byte(data, dtype)[self._offsets] = values
+            return
+        packed = np.empty(self.shape, self.dtype if dtype is None else dtype)
+        packed[...] = values
+        self._at_every_byte(data, _BLOCK)[blocks] = packed.reshape(-1).view(_BLOCK)
+
+    def _whole_blocks(self) -> np.ndarray | None:
+        """Where its data blocks start, if it is made of such, as fractals are. They move many times faster.
+
+        Finding that out costs as much as a load, so it waits until the operand is used again.
+        """
+        self._uses += 1
+        offsets, size = self._offsets, self.dtype.itemsize
+        if self._uses == 2 and offsets.size >= _WORTH_BLOCKS and offsets.size * size % BLOCK == 0:
+            rows = offsets.reshape(-1, BLOCK // size)
+            if np.array_equal(rows, rows[:, :1] + np.arange(0, BLOCK, size)):
+                self._blocks = rows[:, 0].copy()
+        return self._blocks
 
     def offsets(self) -> np.ndarray:
         return self._offsets

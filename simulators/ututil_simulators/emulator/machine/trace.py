@@ -328,7 +328,7 @@ def _instructions(pattern: _Pattern, repeats: Repeats) -> bytes:
 
 def _texts(scalars: Sequence[Any]) -> list[bytes]:
     if type(scalars[0]) in (np.float16, np.float32):  # they are shown as Python's are, but slowly
-        return [b"%r" % float(scalar) for scalar in scalars]
+        return repr(np.asarray(scalars).tolist())[1:-1].encode().split(b", ")
     return [f"{scalar}".encode() for scalar in scalars]
 
 

@@ -1,6 +1,8 @@
 """The arithmetic of each lanewise operation, shared by every instruction form that computes it."""
 
+import functools
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import ml_dtypes
@@ -14,11 +16,14 @@ Compute = Callable[..., np.ndarray]
 HALF = np.dtype(np.float16)
 INT4 = np.dtype(ml_dtypes.int4)
 HALF_MAX = 65504.0
+_SMALL_TREE = 1 << 15  # elements
 _EVEN, _ODD = slice(0, None, 2), slice(1, None, 2)
 
 
 def precisely(function: Compute) -> Compute:
     """Compute in float64, so that storing rounds once and every machine gets the same bits."""
+    if isinstance(function, np.ufunc) and function.nin == 1:
+        return lambda values: function(np.asarray(values, np.float64))
     return lambda *values: function(*[np.asarray(value, np.float64) for value in values])
 
 
@@ -180,9 +185,31 @@ def tree_sum(values: np.ndarray, add: Compute = np.add) -> np.ndarray:
     if values.shape[-1] <= 1:
         return values
     flat = values.reshape(-1)  # no pair spans two rows, and NumPy is quicker with one axis
+    if add is np.add and len(flat) <= _SMALL_TREE:
+        return (
+            tree_summer(len(flat), values.shape[-1], flat.dtype)(flat).reshape(*values.shape[:-1], 1).copy()
+        )
     for _ in range(values.shape[-1].bit_length() - 1):
         flat = add(flat[_EVEN], flat[_ODD])
     return flat.reshape(*values.shape[:-1], 1)
+
+
+@functools.lru_cache(maxsize=64)
+def tree_summer(size: int, width: int, dtype: np.dtype) -> Compute:
+    """`tree_sum` of flat rows whose width is a power of two, from 2. Its next call overwrites its result.
+
+    It keeps each level's room and views, since for a tile it takes longer to make those than to add.
+    """
+    rooms = [np.empty(size >> level, dtype) for level in range(1, width.bit_length())]
+    levels, add = [(below[_EVEN], below[_ODD], above) for below, above in pairwise(rooms)], np.add
+
+    def sums(flat: np.ndarray) -> np.ndarray:
+        add(flat[_EVEN], flat[_ODD], rooms[0])
+        for even, odd, above in levels:
+            add(even, odd, above)
+        return rooms[-1]
+
+    return sums
 
 
 def index_bits(index: Any, dtype: np.dtype) -> np.ndarray:

@@ -75,10 +75,16 @@ class _Repeated(Operand):
 
     def near_since(self, low: int, high: int, known: int) -> bool:
         return any(
-            low - move.operand.high < shift < high - move.operand.low
+            _any_between(
+                shifts[bisect_right(ticks, known) :], low - move.operand.high, high - move.operand.low
+            )
             for move, shifts, ticks in self._series
-            for shift in shifts[bisect_right(ticks, known) :]
         )
+
+    @property
+    def length(self) -> int:
+        """What it costs to ask, against one plain entry."""
+        return sum(1 if type(shifts) is range else len(shifts) for _, shifts, _ in self._series)
 
     def accesses(self) -> Iterator[tuple[int, Operand, CoreId, str, Site, str]]:
         for move, shifts, ticks in self._series:
@@ -86,6 +92,13 @@ class _Repeated(Operand):
             event = move.event
             actor = self._core_ids[event.core], event.pipe, event.site, event.name
             yield from ((tick, move.operand.moved(shift), *actor) for shift, tick in last.items())
+
+
+def _any_between(shifts: Sequence[int], above: int, below: int) -> bool:
+    if type(shifts) is range and shifts.step > 0:
+        first = bisect_right(shifts, above)
+        return first < len(shifts) and shifts[first] < below
+    return any(above < shift < below for shift in shifts)
 
 
 class History:
@@ -102,6 +115,7 @@ class History:
         # In order of time. A tile loop uses the same on-chip operands again, and only the last use counts.
         self._listed: dict[Operand, _Entry] = {}
         self._scanned = 0
+        self._unfolded = 0  # what folding the skipped turns would cost, less what has been spent to avoid it
         # The shadow has a cell for each 2**shift bytes, which holds an index into `_ticks` and `_actors`.
         self._shift = BLOCK.bit_length() - 1
         self._shadows: list[np.ndarray] = []
@@ -132,6 +146,7 @@ class History:
         if moves:
             repeated, core = _Repeated(repeats, moves), repeats.cores[moves[0].event.core]
             self.add(Event(core, repeated.tick, core.site, "", "", (), ()), repeated)
+            self._unfolded += 2 * repeats.count * len(moves)
             if len(repeats.cores) > 1:
                 self._core_id = None  # several may have made them
 
@@ -179,6 +194,11 @@ class History:
 
     def find(self, operand: Operand, clashes: Callable[[Actor, int], bool]) -> Clash | None:
         """Among the last accesses to the operand's bytes, those for which `clashes(actor, tick)`."""
+        # Skipped turns are many, and it is quicker to ask them than to fold them.
+        if self._unfolded > 0:
+            self._unfolded -= sum(each.length if type(each) is _Repeated else 1 for each in self._listed)
+            if not self.near_since(operand, 0):
+                return None
         self._fold()
         cells = self._cells(operand)
         for shadow in self._shadows:
@@ -244,7 +264,7 @@ class History:
             self._ticks.append(tick)
             self._actors.append(actor)
         self._listed.clear()
-        self._scanned = 0
+        self._scanned = self._unfolded = 0
 
     def _one_by_one(self) -> list[tuple[int, Operand, CoreId, str, Site, str]]:
         accesses = []

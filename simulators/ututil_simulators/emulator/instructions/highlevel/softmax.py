@@ -86,10 +86,26 @@ def in_float(compute: Compute) -> Compute:
     return lambda *values: compute(*(each.astype(np.float32) for each in values))
 
 
+def _remembered(compute: Compute) -> Compute:
+    """A call's effects each begin with the same work on the whole matrix. They must not change its result."""
+    last: dict[object, Any] = {"key": None}
+
+    def remembering(x: np.ndarray) -> np.ndarray:
+        if x.shape[-1] == 1:
+            return compute(x)
+        if last["key"] != (key := (x.shape, x.dtype, x.tobytes())):
+            last.update(key=key, result=compute(x))
+        return last["result"]
+
+    return remembering
+
+
+@_remembered
 def _exp(x: np.ndarray) -> np.ndarray:
     return np.exp(x.astype(np.float64)).astype(np.float32)
 
 
+@_remembered
 def _peak(x: np.ndarray) -> np.ndarray:
     return x.max(-1, keepdims=True)
 

@@ -2,8 +2,9 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,7 @@ from ututil_simulators.emulator.numerics.lanewise import (
     Compute,
     index_bits,
     tree_sum,
+    tree_summer,
     with_overflow_mode,
 )
 
@@ -85,9 +87,9 @@ _WHOLE = replace(
 )
 
 
-class _Held(NamedTuple):
-    value: np.ndarray
-    stored: Operand  # where the reduction also put its results, which is where checks have followed them
+# Gives a register's contents, which are seldom asked for. The operand is where the reduction also put its
+# results, which is where checks have followed them.
+_Held = tuple[Callable[[], np.ndarray], Operand]
 
 
 @dataclass
@@ -184,7 +186,7 @@ def reduce_repeats(
         best = find(value)
         overall = groups.repeat.flat[best] * width + lane.flat[best]
         found = np.array([value.flat[best], index_bits(overall, src.dtype)])
-        core.state(Accumulators).extreme = _Held(found, target)
+        core.state(Accumulators).extreme = found.view, target
         index = index_bits(lane, dst.dtype)
         results = {"ORDER_VALUE_INDEX": [value, index], "ORDER_INDEX_VALUE": [index, value]}
         return np.concatenate(results.get(order, [value if order == "ORDER_ONLY_VALUE" else index]), 1)
@@ -346,14 +348,19 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
     )
     add = with_overflow_mode(core, dst.dtype, np.add)
 
+    shape = lanes.repeats, lanes.width
+    is_whole = (
+        lanes.total == lanes.repeats * lanes.width and src.dtype == dst.dtype and len(source.shape) == 1
+    )
+
     def compute(values: np.ndarray) -> np.ndarray:
-        if lanes.total == lanes.repeats * lanes.width:
-            rows = values.astype(dst.dtype, copy=False).reshape(lanes.repeats, lanes.width)
+        if is_whole:
+            rows = values.reshape(shape)
         elif lanes.total is None:
-            rows = np.zeros((lanes.repeats, lanes.width), dst.dtype)
+            rows = np.zeros(shape, dst.dtype)
             rows[lanes.indices()] = values
         else:
-            rows = np.zeros((lanes.repeats, lanes.width), dst.dtype)
+            rows = np.zeros(shape, dst.dtype)
             rows.reshape(-1)[: lanes.total] = values
         if lanes_first:
             total = tree_sum(functools.reduce(add, rows), add)
@@ -366,13 +373,22 @@ def reduce_sum(core: Core, dst: Tensor, src: Tensor, *rest: Any, isSetMask: bool
             )
         else:
             total = tree_sum(rows.reshape(-1), add)
-        core.state(Accumulators).sum = _Held(total, target)
+        core.state(Accumulators).sum = total.view, target
         return total
 
+    def compute_whole_rows(values: np.ndarray) -> np.generic:
+        """The same, for the commonest form."""
+        total = np.add.accumulate(row_sums(values))[-1]
+        core.state(Accumulators).sum = total.flatten, target
+        return total
+
+    is_common = is_whole and in_turn and not lanes_first and add is np.add and dst.dtype in (HALF, np.float32)
+    if is_common:
+        row_sums = tree_summer(lanes.repeats * lanes.width, lanes.width, dst.dtype)
     if not in_turn:
         _leave_last_round(core, pairs=False)
     target = dst.strided((1,) * len(source.shape))
-    core.execute("V", Effect(target, (source,), compute))
+    core.execute("V", Effect(target, (source,), compute_whole_rows if is_common else compute))
 
 
 @instruction(
@@ -403,15 +419,19 @@ def reduce_extreme(
     word, last_word = UNSIGNED[dst.dtype.itemsize], (1 << 8 * dst.dtype.itemsize) - 1
     target = dst.strided((1 + bool(calIndex), *(1,) * len(source.shape)))
 
-    def compute(values: np.ndarray) -> np.ndarray:
-        at = index = find(values)
+    def with_index(value: np.generic, index: np.intp) -> np.ndarray:
         if lanes.total is None:
             repeat, lane = lanes.indices()
-            index = (repeat * pitch + lane).flat[at]
+            index = (repeat * pitch + lane).flat[index]
         result = np.empty(2, dst.dtype)
-        result[0], result.view(word)[1] = settle(values.flat[at]), int(index) & last_word
-        core.state(Accumulators).extreme = _Held(result, target)
-        return result.reshape(target.shape) if calIndex else result[0]
+        result[0], result.view(word)[1] = value, int(index) & last_word
+        return result
+
+    def compute(values: np.ndarray) -> Any:
+        at = find(values)
+        value = settle(values[at] if values.ndim == 1 else values.flat[at])
+        core.state(Accumulators).extreme = functools.partial(with_index, value, at), target
+        return with_index(value, at).reshape(target.shape) if calIndex else value
 
     core.execute("V", Effect(target, (source,), compute))
 
@@ -419,8 +439,8 @@ def reduce_extreme(
 def _register(core: Core, held: _Held | None, source: str) -> np.ndarray:
     if held is None:
         raise Fault("uninitialized", f"{core.call} reads the result of {source}, which this core has not run")
-    core.read_addresses(held.stored)
-    return held.value
+    core.read_addresses(held[1])
+    return held[0]()
 
 
 @instruction(
