@@ -153,6 +153,16 @@ def test_a_sum_of_long_rows_reuses_its_source_on_the_950(columns, errors):
     assert kinds(run(calls, soc="950", x=full("f4", 72, 1), y=full("f4", 8))) == errors
 
 
+def test_scratch_that_is_declared_longer_than_its_buffer_is_only_a_warning():
+    def calls(t):
+        room = ac.TBuf()
+        ac.GetTPipePtr().InitBuffer(room, 992)
+        ac.CumSum(t.y, t.last, t.x, ac.CumSumInfo(1, 8), room.Get(np.uint8, 1024))
+
+    found = clean(calls, **{name: full("f4", 8) for name in ("x", "y", "last")}).findings
+    assert [each.kind for each in found] == ["out-of-bounds"]
+
+
 def test_sigmoid_of_half_overflows_inside_before_the_950():
     def at(soc):
         return clean(lambda t: ac.Sigmoid(t.y, t.x, 1), x=full("f2", 1, -12), y=full("f2", 1), soc=soc).y[0]

@@ -116,6 +116,8 @@ class PreparedCall:
         size = scratch.size(self, first)
         if scratch.least:
             least = scratch.least(self)
+            if tensor and tensor.buffer:  # a tensor that is longer than its buffer has a warning of its own
+                least = min(least, tensor.buffer.start + tensor.buffer.size - tensor.start)
             size = max(size, min(least, tensor.length) if tensor else least)
         return min(size, tensor.length) if tensor and scratch.shrinks else size
 
