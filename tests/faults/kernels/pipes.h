@@ -88,6 +88,15 @@ KERNEL(no_barrier_after_a_short_change_to_a_long_result, auto_sync=0, length=204
     Store(job.z, result, 2048);
 }
 
+KERNEL(no_barrier_but_a_wait_for_a_later_copy, auto_sync=0) {
+    LocalTensor<float> first = Load(job, 0, 256), result = job.Buffer(256);
+    Add(first, first, first, 256);  // other
+    if (!faulty) PipeBarrier<PIPE_V>();
+    Load(job, 0, 8);
+    Muls(result, first, 1.0f, 256);  // warning: pipe-race
+    Store(job.z, result, 256);
+}
+
 KERNEL(scalar_store_before_an_idle_vector_pipe, auto_sync=0) {
     LocalTensor<float> result = Doubled(job, 0, 256);
     Sync<HardEvent::V_S>();

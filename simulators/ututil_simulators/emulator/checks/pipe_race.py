@@ -33,7 +33,7 @@ from ututil_simulators.emulator.machine.turns import Move, Repeats
 
 _REFILL = "fills"  # with the value that is there already
 _DONE = {READ: "read", WRITE: "written", UPDATE: "updated", _REFILL: "filled"}
-# The documents ask for a barrier or a flag in both cases, but shipped operators do without.
+# The documents ask for a barrier or a flag in these cases too, but shipped operators do without.
 _LONGER_THAN_PIPE = 32 * 256  # bytes: a result takes some 22 cycles, and a repeat is issued in each
 _SETTLING_CALLS = 2
 # The pairs of pipes for which HardEvent has no member.
@@ -187,6 +187,8 @@ class PipeRaceCheck(Listener):
                     excuse = "; in practice the vector pipe writes in order"
                 elif event.pipe == clash.actor.pipe == "V" and _trails_far(history, operand, clash):
                     excuse = "; at this length the start is written long before it is read"
+                elif event.pipe == clash.actor.pipe == "V" and _waited_since(known, clash.tick):
+                    excuse = "; here the vector pipe waits for a copy pipe between the two"
                 elif other == SCALAR and _has_settled(routes, operand, clash, known[VECTOR]):
                     excuse = "; here the vector calls between the two give the store time"
                 elif _REFILL in (kind, other_kind) and (kind, other_kind) != (WRITE, _REFILL):
@@ -219,6 +221,11 @@ def _trails_far(writes: History, read: Operand, clash: Clash) -> bool:
     """Whether a vector call reads from the start of a result that is longer than the pipe is deep."""
     last = writes.find(read, lambda _, tick: tick == clash.tick)
     return read.contiguous and last is not None and len(last.offsets) >= _LONGER_THAN_PIPE
+
+
+def _waited_since(known: list[int], tick: int) -> bool:
+    """Whether the pipe has waited for a flag that a copy pipe was told to set after this tick."""
+    return max(known[PIPE["MTE2"]], known[PIPE["MTE3"]]) >= tick
 
 
 def _has_settled(routes: _Routes, operand: Operand, store: Clash, vector_done: int) -> bool:
