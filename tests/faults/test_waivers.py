@@ -5,7 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from tests.advice import following
+from tests.advice.test_cube import iterate_all, with_matmul
 from tests.api import bench
+from tests.cube.test_matmul import tiling_of
 from ututil import ascendc as ac
 from ututil.verdict.waivers import with_waiver
 from ututil_dumps.base.manifest import Waiver
@@ -56,6 +59,12 @@ def event_ids_never_released(t):
     ac.Adds(t.z, t.x, 0, 64)
 
 
+def mutex_ids_never_released(t):
+    for _ in range(30):
+        ac.AllocMutexID()
+    ac.Adds(t.z, t.x, 0, 64)
+
+
 def failed_assertion(t):
     ac.ascendc_assert(False)
     ac.Adds(t.z, t.x, 0, 64)
@@ -81,6 +90,7 @@ def run(calls, *kinds):
         (buffer_with_an_unused_end, "capacity", X),
         (tbuf_through_a_queue, "queue-misuse", X),
         (event_ids_never_released, "capacity", X),
+        (mutex_ids_never_released, "capacity", X),
         (failed_assertion, "crash", X),
         (undefined_result_that_is_dropped, "invalid-argument", X),
     ],
@@ -122,6 +132,22 @@ def test_a_waiver_that_cannot_apply_says_why(kind, fault, why):
 
     assert finding.fails_case
     assert f"the waiver cannot apply: {why}" in finding.message
+
+
+def test_a_call_past_a_limit_of_the_chip_gives_its_usual_result():
+    def padded(job):
+        ac.DataCopyPad(tile := job.buffer(256), job.x, ac.DataCopyExtParams(1, 1024, 0, 0))
+        following.wait()
+        ac.Add(tile, tile, tile, 256)
+        job.store(tile)
+
+    waivers, large = [Waiver("invalid-argument"), Waiver("capacity")], (256, 256, 16)
+    for outcome in (
+        following.run(padded, soc="Ascend310P3", waivers=waivers),
+        with_matmul(iterate_all, large, tiling_of(*large, large), waivers=waivers),
+    ):
+        assert [each.stopped for each in outcome.findings] == [False]
+        bench.same(outcome.actual, outcome.expected)
 
 
 KERNEL = """#include "kernel_operator.h"
