@@ -467,6 +467,14 @@ THREADS(waits_for_scalar_code_that_waits_for_it) {
     while (flags[1] == 0) {}  // error: deadlock
     z[i] = 2 * a[t];
 }
+THREADS(warp_stays_together_while_one_lane_waits) {  // cores=2
+    OWN(g);
+    if (i == N) announce(count);
+    for (int round = 0; round < 2; round++) {
+        z[i] = x[i] * asc_shfl(2.0f, 0);
+        while (i == 0 && asc_ldcg(count + faulty) == 0) {}  // error: deadlock
+    }
+}
 THREADS(waits_for_a_block_that_has_left) {  // cores=2
     OWN(g);
     if (i == N && !faulty) announce(count);

@@ -212,7 +212,10 @@ bool goes_on_after_division(void* context) {
 #endif
 }
 
-void finish_threads() { ututil::simt::give_turn(static_cast<ututil::simt::Team*>(core->parked), false); }
+void finish_threads() {
+    auto* parked = static_cast<ututil::simt::Team*>(core->parked);
+    parked->fruitless = 0, ututil::simt::give_turn(parked, false);
+}
 
 // Scalar code that keeps loading the same few addresses is waiting for the threads.
 void share_time_at_access(const void* pointer, bool written) {
@@ -253,8 +256,8 @@ inline void record_volatile(const void* pointer, const Frame& frame, uint32_t si
     uint32_t stack = stack_of(0, frame);
     stop_if_interrupted(stack);
     // Code that relies on a warp's lanes running in step makes its UB volatile.
-    if (reinterpret_cast<uint64_t>(pointer) - reinterpret_cast<uint64_t>(core->ub) < UB_REACH) wait(AT_STEP, stack);
-    access(pointer, stack, size, written ? VOLATILE_STORE : VOLATILE_LOAD);
+    bool in_step = reinterpret_cast<uint64_t>(pointer) - reinterpret_cast<uint64_t>(core->ub) < UB_REACH;
+    access(pointer, stack, size, written ? VOLATILE_STORE : VOLATILE_LOAD, in_step);
 }
 
 }  // namespace

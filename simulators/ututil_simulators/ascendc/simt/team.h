@@ -129,7 +129,7 @@ bool is_earlier(uint32_t first, uint32_t second) {
 // The lanes of a warp leave a loop together, so one that has got a lock cannot go on while another spins for it.
 __attribute__((noinline)) void before_unlocking(Thread& self, uint32_t stack) {
     uint64_t lock = self.taken;
-    self.taken = 0, wait(AT_JOIN, stack);
+    wait(AT_JOIN, stack), self.taken = 0;
     uint32_t first = index_of(self) / WARP * WARP;
     for (uint32_t index = first; index < first + WARP && index < team->count && !team->has_diverged; index++) {
         const Thread& lane = team->threads[index];
@@ -139,7 +139,8 @@ __attribute__((noinline)) void before_unlocking(Thread& self, uint32_t stack) {
     }
 }
 
-inline void access(const volatile void* address, uint32_t stack, uint32_t size, Kind kind) {
+// With `in_step`, the lanes that come this way make the access together.
+inline void access(const volatile void* address, uint32_t stack, uint32_t size, Kind kind, bool in_step = false) {
     Thread& self = *team->running;
     uint64_t pointer = reinterpret_cast<uint64_t>(address);
     bool stores = kind == STORE || kind == VOLATILE_STORE, changes = stores || kind >= UPDATE;
@@ -147,6 +148,7 @@ inline void access(const volatile void* address, uint32_t stack, uint32_t size, 
     if (++team->accesses > team->most_accesses) siglongjmp(core->exit, SIGTRAP);
     if (stores) self.loads = 0, team->advanced = true;
     else if (++self.loads > BUSY_LOADS) watch_for_polling(self, pointer, stack);
+    if (in_step) wait(AT_STEP, stack);
     if (changes) log->settle();
     Entry* entry = note(pointer, stack, size, kind, position.index);
     if (changes) log->keep_overwritten(pointer, stack, size, position.index), log->unsettled = entry;
@@ -197,15 +199,25 @@ void hold_meeting(Thread* lanes, uint32_t active) {
     note(active, first.stack, 0, MEETING, index_of(first));
 }
 
+bool spins_for_its_own_lock(const Thread* lanes, uint32_t count) {
+    for (const Thread* holder = lanes; holder < lanes + count; holder++) {
+        for (const Thread* lane = lanes; holder->taken && holder->state != POLLING && lane < lanes + count; lane++) {
+            if (lane->state == POLLING && lane->refused == holder->taken) return true;
+        }
+    }
+    return false;
+}
+
 // Until each lane has ended, stands at a barrier, polls, or waits for one that polls.
 void run_warp(Thread* lanes, uint32_t count, bool is_patient) {
     for (uint32_t lane = 0; lane < count; lane++) {
         if (lanes[lane].state == READY || lanes[lane].state == POLLING) resume(lanes[lane]);
     }
     while (true) {
+        if (is_patient && team->fruitless >= PATIENT_ROUNDS) is_patient = !spins_for_its_own_lock(lanes, count);
         const Thread* first = nullptr;
         for (const Thread* lane = lanes; lane < lanes + count; lane++) {
-            bool counts = lane->state == AT_MEETING || lane->state == AT_JOIN || lane->state == AT_STEP || (lane->state == POLLING && is_patient);
+            bool counts = (lane->state >= AT_MEETING && lane->state <= AT_STEP) || (lane->state == POLLING && is_patient);
             if (counts && (!first || (lane->stack != first->stack && is_earlier(lane->stack, first->stack)))) first = lane;
         }
         if (!first || first->state == POLLING) return;
@@ -217,6 +229,9 @@ void run_warp(Thread* lanes, uint32_t count, bool is_patient) {
                 if (lanes[lane].state == POLLING && is_earlier(lanes[lane].stack, first->stack)) return;
             }
             hold_meeting(lanes, active);
+        }
+        for (uint32_t lane = 0; lane < count && first->state == AT_STEP; lane++) {
+            if (lanes[lane].state == POLLING && lanes[lane].stack == first->stack) return;  // it joins in the next round
         }
         if (first->state == AT_STEP) note(active, first->stack, 0, STEP, index_of(*first));
         for (; active; active &= active - 1) resume(lanes[__builtin_ctz(active)]);
@@ -277,8 +292,10 @@ bool run_threads(bool may_park) {
     Thread *threads = team->threads, *end = threads + team->count;
     position = team->position;
     for (uint32_t& fruitless = team->fruitless;;) {
+        // Lanes wait for one of their warp that polls, as on the chip, unless only they can end its wait.
+        bool is_patient = fruitless < PATIENT_ROUNDS || team->polls_gm || (may_park && team->polls_ub);
         team->advanced = team->polls_gm = team->polls_ub = false;
-        for (Thread* lanes = threads; lanes < end; lanes += WARP) run_warp(lanes, end - lanes < WARP ? end - lanes : WARP, fruitless < PATIENT_ROUNDS);
+        for (Thread* lanes = threads; lanes < end; lanes += WARP) run_warp(lanes, end - lanes < WARP ? end - lanes : WARP, is_patient);
         const Thread *poller = nullptr, *waiter = nullptr;
         for (const Thread* thread = end; thread-- > threads;) {
             if (thread->state == POLLING) poller = thread;
