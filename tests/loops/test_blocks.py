@@ -148,3 +148,37 @@ def test_vector_functions_are_repeated(ops):
     z = run_clean(launch)
 
     np.testing.assert_allclose(z, 2 * launch.inputs[0].data, atol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "share"),
+    [(1, 1, 0), (2, 2, 0), (3, 3, 0), (0, 4, 0.25)],
+    ids=["mask from data", "unset register", "scalar from data", "longer in the last block"],
+)
+def test_vector_functions_that_differ_are_not_taken_for_repeats(usual, last, share):
+    forms = [Op(Code.REGISTERS, OUT, IN, usual, core=-2 - LAST), Op(Code.REGISTERS, OUT, IN, last, core=LAST)]
+    middle = [DOUBLE, Op(Code.FLAG, 0), Op(Code.GET, IN), *forms]
+
+    _, skipped = run_both_ways(launch_for(tile_loop(middle), cores=4, soc="950", turns=3))
+
+    assert skipped >= share
+
+
+def test_a_late_block_may_not_use_the_workspace_of_a_skipped_one():
+    trip = [Op(Code.STORE, OUT, WORKSPACE, FIXED), ALL, Op(Code.LOAD, OUT, WORKSPACE, FIXED), ALL]
+    trips = [op._replace(core=-2 - LAST) for op in trip]
+    trips += [op._replace(core=LAST, shift=-64 * 3) for op in trip]
+
+    result, share = run_both_ways(launch_for(tile_loop([DOUBLE, ALL, *trips]), cores=4, turns=3))
+
+    assert ({(finding.kind, finding.core) for finding in result.findings}, share > 0.4) == (
+        {("core-race", LAST)},
+        True,
+    )
+
+
+@pytest.mark.parametrize("barriers", range(4))
+def test_a_loop_in_place_is_skipped_wherever_its_turn_seems_to_begin(barriers):
+    ops = [op._replace(last=150) for op in tile_loop([DOUBLE, *[V] * barriers])]
+
+    run_clean(launch_for(ops, turns=150, output="in place"), share=0.5)

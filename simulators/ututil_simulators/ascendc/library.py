@@ -137,6 +137,8 @@ class Library:
         address, stack, count = self._crash
         accesses, registers = log[: 8 * _ACCESS_WORDS * count].tobytes(), self._registers.take(core)
         if recorder:
+            if outcome:  # the time may be up while its block's other cores leave their tapes
+                core.site = self._site(core, stack)
             recorder.finish(returned=not (outcome or accesses or registers))
         serve_plainly(accesses, registers)
         if outcome:

@@ -276,6 +276,8 @@ class Recorder:
             self._leave_model(self._replay, tape, done, logged)
             return
         length = len(self._loop.steps)
+        if done < min(logged, length):  # this may be a store to what the turn before has loaded
+            self._periods.last_call = self._guess[done]
         self._announce_turns(tape, done // length)
         self._end_loop()
         if self._core.is_model:

@@ -28,6 +28,7 @@ class Periods:
         self._recent: list[str] = []
         self._position = self._last_success = 0
         self._wait = _SHORTEST_MATCH
+        self.last_call = ""  # a symbol with which a turn should end, if it has it
         self._records: dict[tuple[int, str], _Record] = {}
 
     def symbol(self, call: Hashable) -> str:
@@ -65,6 +66,9 @@ class Periods:
             length *= 4
         # Code without loops is searched ever less often.
         self._wait = min(max(_SHORTEST_MATCH, (self._position - self._last_success) // 16), 256)
+        if choice and self.last_call in choice and not choice.endswith(self.last_call):
+            self._wait = choice.index(self.last_call) + 1
+            return None
         return choice
 
     def judge(self, turn: str, skipped: int) -> None:

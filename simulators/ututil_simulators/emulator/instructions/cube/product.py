@@ -76,7 +76,9 @@ def multiply(
         exact = np.empty(total.shape)
         for first in range(0, len(b), depth):
             np.matmul(a[:, first : first + depth], b[first : first + depth], out=exact)
-            if is_floating(dtype):
+            if is_floating(dtype) and not (first or start):
+                total[...] = np.add(exact, 0.0, out=exact)  # the same as below, and quicker in one type
+            elif is_floating(dtype):
                 np.add(exact, total, out=total, casting="same_kind")
             else:
                 total[...] = np.clip(exact + total, limits_of(dtype).min, limits_of(dtype).max)
