@@ -10,6 +10,7 @@ from ututil_dumps.base.dtypes import to_stored
 
 M, N, K = 32, 64, 128
 RAW = """
+#include "c_api/asc_simd.h"
 template <typename T> __aicore__ void product(GM_ADDR a, GM_ADDR b, GM_ADDR scales, GM_ADDR c, int form) {
     constexpr int per_byte = ututil::is_fp4<T> ? 2 : 1, strips = 4 / per_byte;
     GlobalTensor<T> left, right;
@@ -26,8 +27,10 @@ template <typename T> __aicore__ void product(GM_ADDR a, GM_ADDR b, GM_ADDR scal
     PipeBarrier<PIPE_ALL>();
     LoadData2DParamsV2 of_a(0, 0, 2, strips, 2, 2, false, 0), of_b(0, 0, 8, strips / 2, 8, 4, true, 0);
     LoadData(a2, a1, s1, of_a, {0, 0, 2, 2, 2, 2});
-    if (form == 2) LoadData(b2, b1, of_b);
+    if (form >= 2) LoadData(b2, b1, of_b);
     else LoadData(b2, b1, s1, of_b, {2, 0, 4, 2, 2, 2});
+    uint64_t places[] = {2048 / 16, asc_get_phy_buf_addr(2048) / 16, asc_get_phy_buf_addr(2048 / 16)};
+    if (form > 2) asc_copy_l12l0b_mx(places[form - 3], (__cbuf__ fp8_e8m0_t*)16384, 2, 0, 4, 2, 2, 2);
     PipeBarrier<PIPE_ALL>();
     MmadParams sizes(32, 64, 128, 0, false, true);
     form ? MmadMx(sums, a2, b2, sizes) : Mmad(sums, a2, b2, sizes);
@@ -66,6 +69,7 @@ def run_raw(folder, name, form):
     [
         ("float8_e4m3fn", 0, False),
         ("float8_e4m3fn", 1, True),
+        *(("float8_e4m3fn", form, True) for form in (3, 4, 5)),
         ("float4_e2m1fn", 0, True),
         ("float4_e2m1fn", 1, True),
     ],

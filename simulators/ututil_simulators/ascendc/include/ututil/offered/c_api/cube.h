@@ -188,11 +188,16 @@ UTUTIL_C_UNTYPED(asc_copy_l12ub, (void* dst, const void* src, bool subBlock, UTU
 #define UTUTIL_C_RECTANGLE(name, POSITION, transposed)                                                                              \
     UTUTIL_C_OF(name, (T* dst, T* src, ututil::U16 mStart, ututil::U16 kStart, ututil::U8 m, ututil::U8 k, ututil::Field<int16_t> srcStride, ututil::U16 dstStride), \
                 AscendC::LoadData(UTUTIL_AT(POSITION, dst), UTUTIL_AT(A1, src), AscendC::LoadData2DParamsV2(mStart, kStart, m, k, srcStride, dstStride, transposed, 0), site))
-// The scales of a matrix lie at a sixteenth of its address.
+// The scales of a matrix lie at a sixteenth of its address. asc_get_phy_buf_addr(0) may be added before the division or after.
+UTUTIL_OFFER(ututil, scaled_matrix)
+inline uint8_t* scaled_matrix(uint64_t scales) {
+    uint64_t base = reinterpret_cast<uint64_t>(ub_base());
+    return reinterpret_cast<uint8_t*>((scales < base ? scales : scales - base) * 16);
+}
 #define UTUTIL_C_LOADS(name, POSITION)                                                                                              \
     UTUTIL_C_RECTANGLE(name, POSITION, false) UTUTIL_C_RECTANGLE(name##_transpose, POSITION, true)                                  \
     UTUTIL_C_UNTYPED(name##_mx, (uint64_t dst, fp8_e8m0_t* src, ututil::U16 x, ututil::U16 y, ututil::U8 xStep, ututil::U8 yStep, ututil::U16 srcStride, ututil::U16 dstStride), \
-                     ututil::call(site, "LoadDataScales", UTUTIL_AT(POSITION, (uint8_t*)(dst * 16)), UTUTIL_AT(A1, src),            \
+                     ututil::call(site, "LoadDataScales", UTUTIL_AT(POSITION, ututil::scaled_matrix(dst)), UTUTIL_AT(A1, src),     \
                                   AscendC::LoadData2DMxParams{x, y, xStep, yStep, srcStride, dstStride}))
 UTUTIL_C_LOADS(asc_copy_l12l0a, A2) UTUTIL_C_LOADS(asc_copy_l12l0b, B2)
 UTUTIL_C_OF(asc_copy_l12l0b_trans, (T* dst, T* src, ututil::U16 start, ututil::U8 repeats, ututil::U16 stride, ututil::U16 gap, ututil::U16 dstInnerGap, ututil::U16 srcInnerGap),
