@@ -157,11 +157,12 @@ def test_nothing_outlives_a_finished_run(run, tmp_path):
 
 
 WORKER = """
-import sys
+import signal, sys
 from pathlib import Path
 from ututil_simulators.cann import find_toolkit, run_on_cann
 from tests.cann.launches import add_launch
 home, folder = map(Path, sys.argv[1:])
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it in a background job
 run_on_cann(find_toolkit(home), add_launch(folder, "StandInHang();"), "pv", folder / "d")
 """
 

@@ -165,13 +165,13 @@ def test_cpp_int4_with_a_tiling_read_from_gm(tmp_path):
     #include "lib/matmul_intf.h"
     template <typename T> using InGm = MatmulType<TPosition::GM, CubeFormat::ND, T>;
     __global__ __aicore__ void kernel(GM_ADDR a, GM_ADDR b, GM_ADDR c, GM_ADDR tiling) {
-        TCubeTiling cube = *(TCubeTiling*)tiling;
+        TCubeTiling cube = *(__gm__ TCubeTiling*)tiling;
         TPipe pipe;
         Matmul<InGm<int4b_t>, InGm<int4b_t>, InGm<int32_t>> mm;
         REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &cube);
         GlobalTensor<int4b_t> left, right;
         GlobalTensor<int32_t> result;
-        left.SetGlobalBuffer((int4b_t*)a), right.SetGlobalBuffer((int4b_t*)b);
+        left.SetGlobalBuffer((__gm__ int4b_t*)a), right.SetGlobalBuffer((__gm__ int4b_t*)b);
         result.SetGlobalBuffer((__gm__ int32_t*)c);
         mm.SetTensorA(left[GetBlockIdx() * cube.singleCoreM * cube.Ka]);
         mm.SetTensorB(right);

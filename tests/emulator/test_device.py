@@ -207,7 +207,9 @@ def test_an_endless_loop_is_stopped_at_its_line(twice, monkeypatch, file, way, l
     launch = twice(x, Tensor("y", F4, (56,)), way=way, blocks=blocks, file=file)
     result = emulate(launch, listeners=[LetTheLoopBegin], deadline=0.01)
     *earlier, stop = [finding for finding in result.findings if finding.severity == "error"]
-    assert (stop.kind, stop.core, result.completed) == ("timeout", blocks - 1, False)
+    assert (stop.core, result.completed) == (blocks - 1, False)
+    # A loop that polls may be known as such before the time is up.
+    assert stop.kind == "timeout" or (way, stop.kind) == (POLLS, "deadlock")
     assert stop.source.startswith(lines)
     assert [finding.kind for finding in earlier] == ["out-of-bounds"] * (file == "twice.cpp")
 

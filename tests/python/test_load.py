@@ -23,7 +23,7 @@ extern "C" __global__ __aicore__ void moods(GM_ADDR x, GM_ADDR y, int32_t mood, 
     out.SetGlobalBuffer((__gm__ float*)y);
     printf("mood %d\\n", mood);
     if (mood == 1) __builtin_trap();
-    while (mood == 2) in.GetValue(0);
+    for (volatile int turn = 0; mood == 2;) turn = 1;
     for (int i = 0; i < plan.count; i++) out.SetValue(i, in.GetValue(i) + plan.add);
 }
 """

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase, translate
 from pathlib import Path
-
-import msgspec
+from typing import NamedTuple
 
 from ututil.cases.samples.telling import has_main, is_sample
 from ututil.limits import MAX_CASE_FILE_BYTES
@@ -14,7 +13,7 @@ from ututil.words import SETTINGS_NAME
 from ututil_dumps.base.errors import InputError
 
 
-class CaseFormat(msgspec.Struct, frozen=True):
+class CaseFormat(NamedTuple):
     label: str  # as messages name it
     # The module with its `load_cases(path, settings)`. Only a worker imports it, since it needs NumPy.
     loader: str

@@ -419,7 +419,7 @@ def reduce_extreme(
     word, last_word = UNSIGNED[dst.dtype.itemsize], (1 << 8 * dst.dtype.itemsize) - 1
     target = dst.strided((1 + bool(calIndex), *(1,) * len(source.shape)))
 
-    def with_index(value: np.generic, index: np.intp) -> np.ndarray:
+    def with_index(value: Any, index: np.intp) -> np.ndarray:
         if lanes.total is None:
             repeat, lane = lanes.indices()
             index = (repeat * pitch + lane).flat[index]
