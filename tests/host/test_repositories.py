@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.host.projects import CHIP, EMPTY_KERNEL, launch, op_def, tiling, write
+from tests.host.projects import CHIP, EMPTY_KERNEL, launch, op_def, tensor, tiling, write
 from ututil_dumps.base.errors import InputError
 from ututil_simulators.ascendc.libraries import with_libraries
 from ututil_simulators.chips import find_chip
@@ -185,7 +185,9 @@ def test_host_code_may_include_the_kernels_rounding_too(tmp_path):
 
 
 def test_what_the_repositorys_own_build_never_compiles_is_no_error(tmp_path):
-    keys = KEYS.replace("UI_RANGE, 1, 5, 6", "UI_LIST, 5, NEVER_DEFINED")
+    keys = KEYS.replace("UI_RANGE, 1, 5, 6))", "UI_LIST, 5, NEVER_DEFINED));")
+    keys = keys.replace("ASCENDC_TPL_INPUT(0)),", "ASCENDC_TPL_INPUT(0))", 1)
+    choose = "ASCENDC_TPL_SEL_PARAM(context, 0, context->GetInputShape(0)->GetStorageShape().GetDim(0) - 3);"
     files = {
         ".git/HEAD": "",
         "base/op_host/plan.h": "static_assert(kFromTheSource); REGISTER_TILING_DATA_CLASS(Scale, Plan)",
@@ -194,13 +196,14 @@ def test_what_the_repositorys_own_build_never_compiles_is_no_error(tmp_path):
         '#include "plan.h"',
         "scale/op_host/CMakeLists.txt": "add_modules_sources(OPTYPE scale DEPENDENCIES base)",
         "scale/op_host/scale_proto.cpp": "IMPL_OP(Scale).InferShape(Undeclared);",
-        "scale/op_host/scale.cpp": op_def()
-        + tiling("ASCENDC_TPL_SEL_PARAM(context, 0, 5);", before=f'#include "acl/acl_rt.h"\n{keys}'),
-        "scale/op_kernel/scale.cpp": EMPTY_KERNEL,
+        "scale/op_host/scale.cpp": op_def() + tiling(choose, before=f'#include "acl/acl_rt.h"\n{keys}'),
+        "scale/op_kernel/scale.cpp": f"template <typename T, int N> {EMPTY_KERNEL}",
     }
     operator = find_operator(write(tmp_path, files) / "scale", CHIP)
     assert not operator.inference_error
     assert key_of(operator) == 1 << 8
+    with pytest.raises(InputError, match="none of the combinations"):
+        apply_tiling(operator, launch(operator, [tensor("x", shape=(9,))]))
 
 
 def test_a_chips_weak_function_is_linked_and_its_kernel_keeps_its_own_struct(tmp_path):

@@ -171,16 +171,17 @@ class HostBuild:
 
 
 def _repair(source: str, output: str) -> str:
-    return _add_limits(_allow_unknown_selections(source, output), output)
+    return _add_limits(_loosen_selection(source, output), output)
 
 
-def _allow_unknown_selections(source: str, output: str) -> str:
-    """CANN reads ASCENDC_TPL_SEL as text, and passes over a value that nothing defines."""
+def _loosen_selection(source: str, output: str) -> str:
+    """CANN reads ASCENDC_TPL_SEL as text, and passes over unknown values and stray punctuation."""
     for error in parse_errors(output):
-        name = next(filter(None, match.groups())) if (match := _UNDECLARED.search(error.text)) else ""
-        declaration = f"constexpr unsigned long {name} = ~1UL;  // no key has this value\n"
-        if name and re.search(r"\bASCENDC_TPL_\w+_SEL\b", error.source) and declaration not in source:
-            source = declaration + source
+        if re.search(r"\bASCENDC_TPL_(\w+_)?SEL\b", error.source):
+            remedy = "#define UTUTIL_LOOSE_SELECTION\n"
+            if match := _UNDECLARED.search(error.text):
+                remedy = f"constexpr unsigned long {match[1] or match[2]} = ~1UL;  // no key has this value\n"
+            source = source if remedy in source else remedy + source
     return source
 
 

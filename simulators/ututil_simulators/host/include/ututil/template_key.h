@@ -57,19 +57,35 @@ static ::ututil::KeySelection ututil_key_selection;
 #define ASCENDC_TPL_BOOL_DECL(name, ...) UTUTIL_KEY(#name, NUMBER, 1, __VA_ARGS__)
 #define ASCENDC_TPL_UINT_DECL(name, bits, ...) UTUTIL_KEY(#name, UINT, bits, __VA_ARGS__)
 
-#define ASCENDC_TPL_DTYPE_SEL ASCENDC_TPL_DTYPE_DECL
-#define ASCENDC_TPL_DATATYPE_SEL ASCENDC_TPL_DATATYPE_DECL
-#define ASCENDC_TPL_FORMAT_SEL ASCENDC_TPL_FORMAT_DECL
-#define ASCENDC_TPL_SHARED_KERNEL_TYPE_SEL ASCENDC_TPL_KERNEL_TYPE_DECL
-#define ASCENDC_TPL_BOOL_SEL ASCENDC_TPL_BOOL_DECL
-#define ASCENDC_TPL_UINT_SEL(name, ...) UTUTIL_KEY(#name, UINT, 0, __VA_ARGS__)
-#define ASCENDC_TPL_KERNEL_TYPE_SEL(...) UTUTIL_KEY("kernel_type", NOT_IN_KEY, 0, __VA_ARGS__)
-#define ASCENDC_TPL_DETERMINISTIC_SEL(...) UTUTIL_KEY("deterministic", NOT_IN_KEY, 0, __VA_ARGS__)
-#define ASCENDC_TPL_TILING_STRUCT_SEL(...) UTUTIL_KEY(#__VA_ARGS__, TILING_STRUCT, 0, 0)
+#define ASCENDC_TPL_DTYPE_SEL(...) UTUTIL_CHOICE(ASCENDC_TPL_DTYPE_DECL(__VA_ARGS__))
+#define ASCENDC_TPL_DATATYPE_SEL(...) UTUTIL_CHOICE(ASCENDC_TPL_DATATYPE_DECL(__VA_ARGS__))
+#define ASCENDC_TPL_FORMAT_SEL(...) UTUTIL_CHOICE(ASCENDC_TPL_FORMAT_DECL(__VA_ARGS__))
+#define ASCENDC_TPL_SHARED_KERNEL_TYPE_SEL(...) UTUTIL_CHOICE(ASCENDC_TPL_KERNEL_TYPE_DECL(__VA_ARGS__))
+#define ASCENDC_TPL_BOOL_SEL(...) UTUTIL_CHOICE(ASCENDC_TPL_BOOL_DECL(__VA_ARGS__))
+#define ASCENDC_TPL_UINT_SEL(name, ...) UTUTIL_CHOICE(UTUTIL_KEY(#name, UINT, 0, __VA_ARGS__))
+#define ASCENDC_TPL_KERNEL_TYPE_SEL(...) UTUTIL_CHOICE(UTUTIL_KEY("kernel_type", NOT_IN_KEY, 0, __VA_ARGS__))
+#define ASCENDC_TPL_DETERMINISTIC_SEL(...) UTUTIL_CHOICE(UTUTIL_KEY("deterministic", NOT_IN_KEY, 0, __VA_ARGS__))
+#define ASCENDC_TPL_TILING_STRUCT_SEL(...) UTUTIL_CHOICE(UTUTIL_KEY(#__VA_ARGS__, TILING_STRUCT, 0, 0))
 
-#define ASCENDC_TPL_ARGS_DECL(op, ...) static ::ututil::KeyScheme ututil_key_scheme(__FILE__, {__VA_ARGS__}, &ututil_key_selection)
+#ifndef UTUTIL_LOOSE_SELECTION
+#define UTUTIL_CHOICE(...) __VA_ARGS__
 #define ASCENDC_TPL_ARGS_SEL(...) ::ututil::KeyParameters{__VA_ARGS__}
 #define ASCENDC_TPL_SEL(...) static const bool UTUTIL_UNIQUE = ::ututil::Select(ututil_key_selection, {__VA_ARGS__})
+#else
+// CANN reads the selection as text, so its items may be parted by commas, by semicolons or by nothing. Here each is in
+// parentheses, and two that touch are a call. This is slower to compile, so a source gets it only if it needs it.
+namespace ututil {
+struct KeyStep {
+    template <class... Done> KeyStep(const Done&...) {}
+    KeyStep operator()(KeyStep) const { return {}; }
+};
+}  // namespace ututil
+#define UTUTIL_CHOICE(...) (::ututil::KeyStep(ututil_key_selection.back().emplace_back(__VA_ARGS__)))
+#define ASCENDC_TPL_ARGS_SEL(...) (::ututil::KeyStep(ututil_key_selection.emplace_back())) __VA_ARGS__ (::ututil::KeyStep{})
+#define ASCENDC_TPL_SEL(...) static const bool UTUTIL_UNIQUE = [] { __VA_ARGS__ (::ututil::KeyStep{}); return true; }()
+#endif
+
+#define ASCENDC_TPL_ARGS_DECL(op, ...) static ::ututil::KeyScheme ututil_key_scheme(__FILE__, {__VA_ARGS__}, &ututil_key_selection)
 #define GET_TPL_TILING_KEY(...) ututil_key_scheme.Encode({__VA_ARGS__})
 #define ASCENDC_TPL_SEL_PARAM(context, ...)                       \
     do {                                                          \
