@@ -13,7 +13,7 @@ from ututil_simulators.emulator.machine.events import Listener
 _STORE = re.compile(r"\[(\d+)\] \(PC: (\w+)\) block:(\d+), addr:(\w+)")
 
 
-def _run(device, launch):
+def run_once(device, launch):
     skipped, memory = [], {}
 
     class Onlooker(Listener):
@@ -60,8 +60,8 @@ def new_device(built={}):  # noqa: B006 (a kernel is read once for all tests)
 
 def run_both_ways(launch, *, explain=False):
     """Returns the result, and the share of its instructions that the listeners did not hear."""
-    _, none, plain = _run(new_device(), replace(launch, skip_repeats=False))
-    result, share, skipping = _run(new_device(), launch)
+    _, none, plain = run_once(new_device(), replace(launch, skip_repeats=False))
+    result, share, skipping = run_once(new_device(), launch)
     assert none == 0
     for ours, theirs in zip(skipping, plain, strict=True):
         assert ours == theirs

@@ -182,3 +182,14 @@ def test_a_loop_in_place_is_skipped_wherever_its_turn_seems_to_begin(barriers):
     ops = [op._replace(last=150) for op in tile_loop([DOUBLE, *[V] * barriers])]
 
     run_clean(launch_for(ops, turns=150, output="in place"), share=0.5)
+
+
+def test_a_block_that_leaves_its_tapes_does_not_get_an_earlier_one_s_matrix():
+    ops = [
+        op._replace(block=-2 - LAST) if (op.code, op.a) == (mixed.Code.TO_L1, 1) else op
+        for op in mixed.KERNELS["by hand"][1]
+    ]
+
+    result, _ = run_both_ways(mixed.launch_for("by hand", ops))
+
+    assert np.isnan(result.outputs["z"][LAST, :, :2]).all()

@@ -4,6 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.emulator.harness import CPP_HEADER, launch_of
+from tests.loops.both_ways import new_device, run_once
 from ututil_simulators.emulator.loops.ties import Access, find_ties
 from ututil_simulators.emulator.machine.memory import local_memory
 from ututil_simulators.emulator.machine.operands import UNSIGNED, Picked, Strided
@@ -73,3 +75,28 @@ def test_accesses_are_tied_if_a_chain_of_overlaps_joins_them(drawn):
             assert tied[number].is_first == (joined.index(group) == number)
         stored = set().union(*(touched[earlier] for earlier in range(number) if moves[earlier].written))
         assert move.own == (not move.written and own <= stored)
+
+
+def test_runs_of_scalars_are_heard_as_single_accesses_are(tmp_path, monkeypatch):
+    path = tmp_path / "scalars.cpp"
+    path.write_text(
+        CPP_HEADER
+        + """
+        __global__ __aicore__ void copy(GM_ADDR x, GM_ADDR z, int32_t count, int32_t skew, int32_t odd) {
+            auto from = (__gm__ float*)(x + skew), to = (__gm__ float*)z + GetBlockIdx() * 64;
+            for (int i = 0; i < count; i++) to[i + (i == odd)] = from[i];
+        }
+        """
+    )
+    x, found = np.arange(256, dtype=np.float32), []
+    # Sound; with one access out of step; misaligned; racing with the next core; far past the end.
+    for arguments in ([64, 0, -1], [64, 0, 40], [64, 2, -1], [70, 0, -1], [1 << 17, 0, -1]):
+        launch = launch_of(path, {"x": x}, {"z": (x.dtype, x.shape)}, block_dim=2, kernel_args=arguments)
+        result, _, in_runs = run_once(new_device(), launch)
+        with monkeypatch.context() as patched:
+            patched.setattr("ututil_simulators.ascendc.access_log._as_runs", lambda *_: None)
+            assert run_once(new_device(), launch)[2] == in_runs
+        found.append({finding.kind for finding in result.findings})
+
+    assert found[:2] == [set(), set()]
+    assert ["misaligned" in found[2], "core-race" in found[3], "out-of-bounds" in found[4]] == [True] * 3

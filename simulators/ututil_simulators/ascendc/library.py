@@ -7,8 +7,7 @@ import sys
 import zlib
 from pathlib import Path
 
-import numpy as np
-
+from ututil_simulators.ascendc.access_log import ACCESS_WORDS, read_accesses
 from ututil_simulators.ascendc.register_log import REGISTER_CALLS, RegisterLog, Request
 from ututil_simulators.ascendc.skipping.recorder import Recorder
 from ututil_simulators.ascendc.skipping.tape import TapeHead
@@ -21,8 +20,7 @@ from ututil_simulators.emulator.machine.polling import KernelVariables
 from ututil_simulators.emulator.machine.scheduler import Interruption, time_is_up
 from ututil_simulators.toolchain.structs import Slot
 
-# As in runtime.cpp. An access is a pointer, a stack, and a word with its size, buffer and direction.
-_ACCESS_WORDS = 3
+# As in runtime.cpp.
 _LOG_ENTRIES = 1 << 15
 _MESSAGE_WORDS = 1024
 _CATCH_UP = -1
@@ -49,7 +47,7 @@ class Library:
         self._message = self._export("ututil_message", 8 * _MESSAGE_WORDS)
         self._reply = self._export("ututil_reply", 32)
         self._crash = self._export("ututil_crash", 24).cast("q")
-        self._log = self._export("ututil_log", 8 * _ACCESS_WORDS * _LOG_ENTRIES)
+        self._log = self._export("ututil_log", 8 * ACCESS_WORDS * _LOG_ENTRIES)
         self._addressed = self._export("ututil_addressed", 8).cast("q")
         self._frames = self._export("ututil_frames", 16).cast("Q")
         self._tape_head = TapeHead.in_dll(self._dll, "ututil_tape")
@@ -109,7 +107,7 @@ class Library:
                     recorder.catch_up()
                     return 0
                 request: Request = message[: 8 * words].tobytes() if words > 0 else b""
-                accesses = log[: 8 * _ACCESS_WORDS * count].tobytes() if count else b""
+                accesses = log[: 8 * ACCESS_WORDS * count].tobytes() if count else b""
                 if words == REGISTER_CALLS:
                     request = self._registers.take(core)
                 if recorder and recorder.tape and recorder.plays(accesses, request):
@@ -135,7 +133,7 @@ class Library:
             self._tape_head.lift()
             raise failures[0]
         address, stack, count = self._crash
-        accesses, registers = log[: 8 * _ACCESS_WORDS * count].tobytes(), self._registers.take(core)
+        accesses, registers = log[: 8 * ACCESS_WORDS * count].tobytes(), self._registers.take(core)
         if recorder:
             if outcome:  # the time may be up while its block's other cores leave their tapes
                 core.site = self._site(core, stack)
@@ -164,37 +162,20 @@ class Library:
 
     def _announce(self, core: Core, accesses: bytes) -> None:
         """Hand the scalar accesses since the last call to the listeners, one memory at a time."""
-        log, site = np.frombuffer(accesses, np.int64), functools.partial(self._site, core)
-        count, tick = len(log) // _ACCESS_WORDS, core.machine.next_tick()
-        for memory, positions in core.machine.gm.arena.sort_out(log[::_ACCESS_WORDS].copy()):
-            firsts = _ACCESS_WORDS * (np.arange(count) if positions is None else positions)
-            pointers, places, kinds = (log[word:].take(firsts) for word in range(_ACCESS_WORDS))
-            offsets, sizes, written = pointers - memory.pointer, kinds & 0xFFFF_FFFF, kinds >= 1 << 48
-            buffers = (kinds >> 32).astype(np.int16)
-            stray = (offsets < 0) | (offsets + sizes > len(memory.data))
-            if stray.any():
-                first = int(stray.argmax())
-                core.site = site(int(places[first]))
+        site, tick = functools.partial(self._site, core), core.machine.next_tick()
+        for columns in read_accesses(accesses, core.machine.gm.arena):
+            if (first := columns.first_stray()) is not None:
+                memory, does = columns.memory, "store to" if columns.written[first] else "load from"
+                core.site = site(int(columns.places[first]))
                 raise Fault(
                     "out-of-bounds",
-                    f"a scalar {'store to' if written[first] else 'load from'} byte {offsets[first]} "
-                    f"of {memory.name}, which has {memory.size}",
+                    f"a scalar {does} byte {columns.offsets[first]} of {memory.name}, "
+                    f"which has {memory.size}",
                     buffer=memory.name,
                     fix="Check the index, above all for the last core.",
                 )
             core.announce_scalars(
-                ScalarAccesses(
-                    tick,
-                    memory,
-                    offsets,
-                    sizes,
-                    written,
-                    buffers,
-                    places,
-                    site,
-                    positions,
-                    self._addressed[0],
-                )
+                ScalarAccesses(tick, site=site, addressed=self._addressed[0], **columns._asdict())
             )
 
 

@@ -22,7 +22,8 @@ class AlignmentCheck(Listener):
                     _report(event, tensor, needed)
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
-        if not np.count_nonzero(accesses.offsets & (accesses.sizes - 1)):
+        telling = slice(1 if accesses.is_run else None)
+        if not np.count_nonzero(accesses.offsets[telling] & (accesses.sizes[telling] - 1)):
             return
         for event, operand, _, members in scalar_groups(core, accesses):
             offsets, size = accesses.offsets[members], int(accesses.sizes[members][0])

@@ -232,6 +232,7 @@ def _check_cached(core: Core, reads: _Reads, accesses: ScalarAccesses) -> None:
     offsets = accesses.offsets
     few = (
         len(offsets) > _PLACES
+        and not accesses.is_run
         and len(np.unique(offsets[:_PLACES])) <= 2
         and np.isin(offsets, offsets[:_PLACES]).all()
     )

@@ -116,6 +116,7 @@ class ScalarAccesses:
     site: Callable[[int], Site]  # of one value of `places`
     positions: np.ndarray | None = None  # among all of the tick's accesses, where other memories have some
     addressed: int = -1  # a bit for each buffer, by its index modulo 64, whose address the kernel has taken
+    is_run: bool = False  # if set, they differ only in their offsets, and each begins where the last ends
 
 
 class Signal:

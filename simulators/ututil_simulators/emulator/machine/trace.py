@@ -228,6 +228,9 @@ class TraceWriter(Listener):
         )
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        if accesses.is_run:
+            self._run_of_scalars(core, accesses)
+            return
         memory, written = accesses.memory, accesses.written
         stored = np.count_nonzero(written)
         mixed = 0 < stored < len(written)
@@ -246,6 +249,31 @@ class TraceWriter(Listener):
                 head = (self.machine.tick, self._pc(accesses.site(place)), core.core_id.block)
                 line = emulated.gm_write_line(*head, memory.address + start, size, count, stride, False)
                 self._logs[core].writes.append(line)
+
+    def _run_of_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
+        """The same lines, with no need to look at each access."""
+        memory, written, site = (
+            accesses.memory,
+            bool(accesses.written[0]),
+            accesses.site(int(accesses.places[0])),
+        )
+        address, size, count = (
+            memory.address + int(accesses.offsets[0]),
+            int(accesses.sizes[0]),
+            len(accesses.offsets),
+        )
+        self._line(
+            core,
+            site,
+            "S",
+            "ST" if written else "LD",
+            _form_of_run(written, memory.space, size, count) % address,
+        )
+        if written and memory.space == "GM":
+            head = self.machine.tick, self._pc(site), core.core_id.block, address
+            self._logs[core].writes.append(
+                emulated.gm_write_line(*head, size * count, 1, size * count, False)
+            )
 
     def on_threads(self, core: Core, batch: ThreadBatch) -> None:
         for each in batch.accesses:
@@ -392,9 +420,16 @@ def _dtype_name(dtype: np.dtype) -> str:
 def _describe_scalars(memory: Memory, offsets: np.ndarray, sizes: np.ndarray, written: bool) -> str:
     """A batch of scalar accesses as one operand."""
     low, high = int(offsets.min()), int((offsets + sizes).max())
-    layout = f"~0-{high - low}-{digest(offsets - low)[:8]}"
-    form = emulated.operand_form(written, memory.space, "uint8", (len(offsets),), layout)
-    return form % (memory.address + low)
+    return _form_of_scalars(written, memory.space, offsets - low, high - low) % (memory.address + low)
+
+
+def _form_of_scalars(written: bool, space: str, offsets: np.ndarray, extent: int) -> str:
+    return emulated.operand_form(written, space, "uint8", offsets.shape, f"~0-{extent}-{digest(offsets)[:8]}")
+
+
+@functools.lru_cache(maxsize=64)
+def _form_of_run(written: bool, space: str, size: int, count: int) -> str:
+    return _form_of_scalars(written, space, np.arange(0, size * count, size), size * count)
 
 
 def pieces(operand: Operand) -> Iterator[tuple[int, int, int, int]]:

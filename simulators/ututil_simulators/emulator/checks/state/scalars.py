@@ -62,7 +62,9 @@ def _reads_tiling(accesses: ScalarAccesses) -> bool:
 
 def _split(accesses: ScalarAccesses) -> list[np.ndarray] | list[slice]:
     columns = accesses.places, accesses.written, accesses.buffers, accesses.sizes
-    if len(accesses.places) == 1 or not any(np.count_nonzero(column != column[0]) for column in columns):
+    if accesses.is_run or len(accesses.places) == 1:
+        return [slice(None)]
+    if not any(np.count_nonzero(column != column[0]) for column in columns):
         return [slice(None)]
     keys = accesses.places * _MIX + (accesses.sizes << 18) + (accesses.buffers * 2 + accesses.written)
     order = np.argsort(keys, kind="stable")
@@ -77,7 +79,7 @@ def _group(core: Core, accesses: ScalarAccesses, members: np.ndarray | slice) ->
     start, size, index = int(offsets[0]), int(accesses.sizes[first]), int(accesses.buffers[first])
     buffer = core.buffers[index] if 0 <= index < len(core.buffers) else None
     operand: Operand
-    if len(offsets) == 1 or not np.count_nonzero(offsets[1:] - offsets[:-1] != size):
+    if accesses.is_run or len(offsets) == 1 or not np.count_nonzero(offsets[1:] - offsets[:-1] != size):
         operand = Strided(memory, start, UNSIGNED[1], (len(offsets), size), None, buffer)
     elif size in UNSIGNED:
         operand = Picked(memory, start, UNSIGNED[size], offsets, buffer)
