@@ -71,9 +71,18 @@ def test_a_long_sum_may_exceed_the_cap_only_within_the_tolerance():
     assert compare_result(values, golden)[1].reasons
 
 
+@pytest.mark.parametrize(("dtype", "passes"), [(np.float32, False), (np.float16, True)])
+def test_only_float32_may_have_no_outlier(dtype, passes):
+    golden = np.linspace(1, 2, 1000).astype(dtype)
+    values = golden.copy()
+    values[3] += 0.004
+    assert (not compare_result(values, golden)[1].reasons) == passes
+
+
 def test_sizes_inside_get_inputs_are_reduced_unless_the_model_has_them_too(tmp_path):
     sizes = pytest.importorskip("ututil.running.torch_tasks.sizes")
     task = TASK.replace("4096, 1 << 19", "1, 1").replace("return [0.5]", "channels = 64; return [0.5]")
+    task = task.replace("super().__init__()", "super().__init__(); self.unsized = torch.nn.LazyLinear(4)")
     own = "batch, channels = 32, 64; length = 4096; return [torch.randn(batch, channels, length)]"
     (tmp_path / "task.py").write_text(task.replace("return [torch.randn(batch_size, width)]", own))
     smallest = sizes.TaskFile(tmp_path / "task.py").sizes()[0]

@@ -137,7 +137,8 @@ class TaskFile:
         elements = None
         with contextlib.suppress(Exception), torch.device("meta"):
             task = self.load(values)
-            weights = task.Model(*task.get_init_inputs()).state_dict()
+            state = task.Model(*task.get_init_inputs()).state_dict(keep_vars=True)
+            weights = [each for each in state.values() if not torch.nn.parameter.is_lazy(each)]
             elements = sum(each.numel() for each in tensors_in([task.get_inputs(), weights]))
         changes = [f"{self._names[key]} = {value} (of {self._written[key]})" for key, value in values.items()]
         return Size(values, elements, tuple(changes), not all(map(self._is_batch, values)))

@@ -104,7 +104,8 @@ class _Task:
             raise InputError(
                 f"the task has {sizes[0].elements:,} elements; the limit is {MAX_CASE_BYTES // 4:,}"
             )
-        if self._settings.all_cases or not (sizes[0].changes or (sizes[0].elements or 0) > _AFTER_FAILURE):
+        is_small = not sizes[0].changes and (sizes[0].elements or math.inf) <= _AFTER_FAILURE
+        if self._settings.all_cases or is_small:
             return self._attempt(file, sizes[0], [])[0]
         return self._reduced_and_full(file, sizes)
 
@@ -127,7 +128,7 @@ class _Task:
             size = sizes.pop(0)
             result, is_refused = self._attempt(file, size, notes + [trial.describe()] * bool(size.changes))
             if not size.changes:
-                return result
+                return self._with_findings(result, trial)
             reduced = ", ".join(size.changes)
             if result.status == "passed":
                 return self._after_pass(result, trial, f"it passes with {reduced}")
