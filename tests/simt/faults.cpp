@@ -83,6 +83,12 @@ THREADS(all_set_one_flag) {
     if (faulty || t == 0) a[0] = 1;  // warning: thread-race
     z[i] = 2 * x[i];
 }
+THREADS(all_set_one_value_and_read_it) {
+    OWN(g);
+    if (faulty || t == 0) a[0] = 2;  // warning: thread-race
+    if (!faulty) asc_syncthreads();
+    z[i] = x[i] * a[0];
+}
 THREADS(wide_store_over_a_neighbour) {
     OWN(g);
     if (t % 2 == 0) reinterpret_cast<__ubuf__ float2*>(a)[t / 2] = make_float2(0, 0);  // other
@@ -449,7 +455,7 @@ THREADS(reads_a_copy_too_early) {
 }
 THREADS(reads_a_scalar_store_too_early) {  // auto_sync=0
     OWN(g);
-    z[i] = x[i] * a[0];  // error: pipe-race
+    z[i] = x[i] * a[0];  // warning: pipe-race
 }
 THREADS(scalar_code_reads_too_early) {  // at=load
     OWN(g);

@@ -85,6 +85,7 @@ class PipeRaceCheck(Listener):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._cores: dict[Core, _Routes] = {}
+        self._hears_threads = False
         self._first_rivals: dict[tuple[Site, str, Severity], Site] = {}
 
     def on_core_start(self, core: Core) -> None:
@@ -155,7 +156,10 @@ class PipeRaceCheck(Listener):
             else:
                 history.move_on(repeats)
 
-    on_thread_event = on_instruction
+    def on_thread_event(self, event: Event) -> None:
+        self._hears_threads = True
+        self.on_instruction(event)
+        self._hears_threads = False
 
     def on_scalars(self, core: Core, accesses: ScalarAccesses) -> None:
         routes = self._cores[core]
@@ -189,6 +193,8 @@ class PipeRaceCheck(Listener):
                     excuse = "; at this length the start is written long before it is read"
                 elif event.pipe == clash.actor.pipe == "V" and _waited_since(known, clash.tick):
                     excuse = "; here the vector pipe waits for a copy pipe between the two"
+                elif other == SCALAR and self._hears_threads and operand.memory.space == "UB":
+                    excuse = "; in practice the store is done by the time that threads start"
                 elif other == SCALAR and _has_settled(routes, operand, clash, known[VECTOR]):
                     excuse = "; here the vector calls between the two give the store time"
                 elif _REFILL in (kind, other_kind) and (kind, other_kind) != (WRITE, _REFILL):

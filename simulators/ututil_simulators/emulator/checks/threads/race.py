@@ -14,7 +14,7 @@ import numpy as np
 from ututil_dumps.base.findings import Severity
 from ututil_simulators.emulator.checks.state.places import bounds_of, describe, name_of
 from ututil_simulators.emulator.checks.threads.order import ThreadOrder
-from ututil_simulators.emulator.checks.threads.timeline import Moments, Timeline
+from ututil_simulators.emulator.checks.threads.timeline import THREADS, Moments, Timeline
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import Listener
 from ututil_simulators.emulator.machine.machine import Machine
@@ -107,6 +107,16 @@ class _Cells:
         self.cell, self.order, self.source, self.value = cell[rows], order[rows], source[rows], value[rows]
         self.thread = thread[rows].astype(np.int64)
         self.kind = np.array([each.kind for each in accesses])[self.source]
+
+    @functools.cached_property
+    def own_stores(self) -> np.ndarray:
+        """For each row, that of its thread's last store to the place, or -1."""
+        keys = self.place * THREADS + self.thread
+        rows = keys.argsort(kind="stable")
+        last = np.maximum.accumulate(np.where(np.isin(self.kind[rows], STORES), np.arange(len(rows)), -1))
+        found = np.empty_like(rows)
+        found[rows] = np.where((last >= 0) & (keys[rows[last]] == keys[rows]), rows[last], -1)
+        return found
 
     def pairs(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Rows of different threads in one place that conflict: the earlier ones, and the later."""
@@ -208,7 +218,12 @@ def _judge(core: Core, accesses: list[ThreadAccesses]) -> None:
             continue
         early, late = early[racing], late[racing]
         same = ~(atomic | loads)[early] & ~(atomic | loads)[late] & (cells.value[early] == cells.value[late])
-        excuses = same + 2 * ((uncached[early] | uncached[late]) & _in_step(timeline, cells, early, late))
+        # A thread that reads back its own store gets the same, whichever of the equal stores was last.
+        for load, store in ((early, late), (late, early)):
+            own = cells.own_stores[load]
+            same |= loads[load] & ~atomic[store] & (own >= 0) & (cells.value[own] == cells.value[store])
+        in_step = (uncached[early] | uncached[late]) & _in_step(timeline, cells, early, late)
+        excuses = np.where(same, 1, 2 * in_step)
         keys = (lines[early] * len(sites) + lines[late]) * len(_EXCUSES) + excuses
         for key in [key for key in np.unique(keys).tolist() if key not in reported]:
             firsts, seconds = early[keys == key], late[keys == key]
