@@ -505,6 +505,7 @@ THREADS(no_threads) {  // at=start
 // KERNELS names them all.
 template <auto function> __aicore__ void run(Given g) {
     constexpr auto is = [](auto other) { return function == other; };
+    if (blockIdx.x != GetBlockIdx() || gridDim.x != GetBlockNum()) return;  // the scalar code may read them too
     TPipe pipe;
     TBuf<TPosition::VECCALC> a, b, large;
     pipe.InitBuffer(a, N * sizeof(float));

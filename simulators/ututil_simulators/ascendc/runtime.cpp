@@ -38,6 +38,7 @@ struct Core {
     bool in_kernel;
     uint64_t addressed;  // see `take_address`
     void* parked;  // its SIMT threads, while they wait for its scalar code
+    uint32_t block, blocks;  // as the scalar code of a kernel with threads sees them, and else 0
 };
 thread_local Core* core;
 Core* awake;  // the same, for every access: finding a library's thread-local variable takes a call
@@ -77,6 +78,7 @@ inline void record_for_thread(const void* pointer, uint32_t stack, uint32_t size
 void share_time_at_access(const void* pointer, bool written);
 void share_time_at_call();
 void finish_threads();
+void restore_block_index();  // other cores have run meanwhile, and there is one blockIdx
 bool goes_on_after_division(void* context);
 bool quotient_overflows;  // the next division traps, but not on a zero
 
@@ -89,6 +91,7 @@ void call_machine(int length) {
     ututil_frames[0] = __builtin_frame_address(0), ututil_frames[1] = self->outermost;
     if (self->machine(length, logged)) siglongjmp(self->exit, -1);
     self->in_kernel = true, awake = self;
+    if (self->blocks) restore_block_index();
 }
 
 // The machine catches up before any other call, and before the kernel can see memory.

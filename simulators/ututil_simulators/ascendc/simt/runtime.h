@@ -112,6 +112,13 @@ bool enter_with_threads(void** arguments) {
     uint64_t shape = team ? 0 : tell(0, "Simt.Shape");  // x, y and z in 16 bits each
     auto body = [](void* context) { ututil_call_entry(static_cast<void**>(context)); };
     if (shape) run_team({uint16_t(shape), uint16_t(shape >> 16), uint16_t(shape >> 32)}, body, arguments, {nullptr, 0}, 0);
+    // Shipped operators read blockIdx in their scalar code too.
+    if (!shape && !team) {
+        core->block = tell(0, "GetBlockIdx");
+        uint32_t blocks = tell(0, "GetBlockNum");
+        core->blocks = blocks * tell(0, "GetSubBlockNum");
+        restore_block_index();
+    }
     return shape;
 }
 
@@ -210,6 +217,10 @@ bool goes_on_after_division(void* context) {
 #else
     return false;
 #endif
+}
+
+void restore_block_index() {
+    ututil::simt::position.block = {core->block, 0, 0}, ututil::simt::position.blocks = {core->blocks, 1, 1};
 }
 
 void finish_threads() {
