@@ -7,7 +7,7 @@ from ututil_simulators.emulator.loops.on_chip import OnChip
 from ututil_simulators.emulator.loops.watcher import TurnWatcher
 from ututil_simulators.emulator.machine.core import Core
 
-_TRIES = 4  # models that no block repeats, after which ever fewer are recorded
+_TRIES = 4  # blocks in a row that repeat no other, after which fewer are recorded or put on a tape
 
 
 class Replay:
@@ -95,7 +95,9 @@ class Models:
             else:
                 latest.drop()
         cores, model = first.machine.running[first.core_id.block], self._proven
-        self.latest, self.replay = None, Replay(model, cores) if model and model.fits(cores) else None
+        may_pay = model is latest or self._tries <= _TRIES or self._tries % _TRIES == 0
+        self.latest = None
+        self.replay = Replay(model, cores) if model and may_pay and model.fits(cores) else None
 
     def record(self, first: Core, watcher: TurnWatcher) -> None:
         """If that may pay."""

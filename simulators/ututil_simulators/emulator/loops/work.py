@@ -11,6 +11,7 @@ from ututil_simulators.emulator.machine.operands import Operand, Strided
 
 # Takes what varies: a scalar, or how many bytes later the operands in GM lie.
 Work = Callable[[Any], None]
+_SHORT = 4096  # bytes, which Python copies sooner than NumPy fills them
 
 
 def work_of(effects: Sequence[Effect], *, takes_scalar: bool) -> Work:
@@ -115,8 +116,15 @@ def _writes_in_place(function: object, dst: Operand, sources: Sequence[Operand])
 
 
 def _poison(dst: Operand) -> Work:
-    fill = dst.memory.data[dst.low : dst.high].fill
-    return lambda _: fill(POISON)
+    target = dst.memory.data[dst.low : dst.high]
+    if len(target) > _SHORT:
+        return lambda _: target.fill(POISON)
+    view, poison = target.data, bytes([POISON]) * len(target)
+
+    def fill(_: Any) -> None:
+        view[:] = poison
+
+    return fill
 
 
 def _move(dst: Operand, sources: Sequence[Operand], compute: Callable[..., Any]) -> Work:

@@ -111,7 +111,7 @@ class Core:
         state: Any = self._states.get(kind)
         if state is None:
             state = self._states[kind] = kind()
-        if self.in_effect and not hasattr(kind, "steady_state"):
+        if self.in_effect and not hasattr(state, "steady_state"):
             self._need_hearing()
         if self.draft:
             if isinstance(state, Mode):

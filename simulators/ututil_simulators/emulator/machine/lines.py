@@ -46,7 +46,7 @@ class TurnLines:
         if not count or not self._templates:
             return b""
         row, tick_places, id_places = self._forms.get(width) or self._form(width)
-        text, four_digits = bytearray(row * count), _four_digits()
+        text, four_digits = bytearray(row) * count, _four_digits()
         at_every_byte = np.ndarray((len(text) - 3,), np.uint32, memoryview(text), 0, (1,))
         ticks = self._ticks + start
         if count > 1:

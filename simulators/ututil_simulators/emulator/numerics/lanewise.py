@@ -13,7 +13,7 @@ from ututil_simulators.emulator.machine.control import saturates_floats
 from ututil_simulators.emulator.machine.core import Core
 
 Compute = Callable[..., np.ndarray]
-HALF = np.dtype(np.float16)
+HALF, _DOUBLE = np.dtype(np.float16), np.dtype(np.float64)
 INT4 = np.dtype(ml_dtypes.int4)
 HALF_MAX = 65504.0
 _SMALL_TREE = 1 << 15  # elements
@@ -23,7 +23,7 @@ _EVEN, _ODD = slice(0, None, 2), slice(1, None, 2)
 def precisely(function: Compute) -> Compute:
     """Compute in float64, so that storing rounds once and every machine gets the same bits."""
     if isinstance(function, np.ufunc) and function.nin == 1:
-        return lambda values: function(np.asarray(values, np.float64))
+        return lambda values: function(np.asarray(values, _DOUBLE))
     return lambda *values: function(*[np.asarray(value, np.float64) for value in values])
 
 
