@@ -457,6 +457,10 @@ THREADS(reads_a_scalar_store_too_early) {  // auto_sync=0
     OWN(g);
     z[i] = x[i] * a[0];  // warning: pipe-race
 }
+THREADS(only_reserves_the_room_of_the_cache) {  // at=start
+    OWN(g);
+    z[i] = 2 * x[i];  // warning: capacity
+}
 THREADS(scalar_code_reads_too_early) {  // at=load
     OWN(g);
     if (t == 0) a[0] = 2;  // error: pipe-race
@@ -511,7 +515,11 @@ template <auto function> __aicore__ void run(Given g) {
     pipe.InitBuffer(a, N * sizeof(float));
     pipe.InitBuffer(b, N * sizeof(float));
     g.a = (__ubuf__ float*)a.Get<float>().GetPhyAddr(), g.b = (__ubuf__ float*)b.Get<float>().GetPhyAddr();
-    if (is(leaves_no_room_for_the_cache)) pipe.InitBuffer(large, (g.faulty ? 220 : 200) * 1024);
+    if (is(leaves_no_room_for_the_cache) || is(only_reserves_the_room_of_the_cache)) {
+        uint32_t count = (g.faulty ? 220 : 200) * 256;
+        pipe.InitBuffer(large, count * sizeof(float));
+        if (is(leaves_no_room_for_the_cache)) large.Get<float>().SetValue(count - 1, 0);
+    }
     if (is(reads_a_copy_too_early)) {
         GlobalTensor<float> x;
         x.SetGlobalBuffer(g.x);

@@ -8,7 +8,7 @@ from ututil_simulators.chips import KIB
 from ututil_simulators.emulator.machine.buffers import Allocator
 from ututil_simulators.emulator.machine.core import Core
 from ututil_simulators.emulator.machine.events import BOUNDS_FIX, Fault
-from ututil_simulators.emulator.machine.memory import align_up
+from ututil_simulators.emulator.machine.memory import POISON, align_up
 from ututil_simulators.emulator.machine.registry import instruction
 from ututil_simulators.emulator.machine.tensors import Buffer
 from ututil_simulators.emulator.machine.threads import UB_VARIABLE, Places, Team, how_it_waits, thread_party
@@ -66,10 +66,15 @@ def _check_room(core: Core) -> None:
     dynamic = max(core.machine.launch.dynamic_ub or 0, core.state(Allocator).used.get("UB", 0))
     used, room = core.state(_Variables).total + dynamic, core.chip.ub - _DATA_CACHE
     if used > room:
+        # The chip checks only what the launch declares. InitBuffer beyond that does harm once it is written.
+        total = core.state(_Variables).total
+        is_declared = total + (core.machine.launch.dynamic_ub or 0) > room
+        is_written = (core.memory("UB").data[max(room - total, 0) : dynamic] != POISON).any()
         core.report(
             "capacity",
             f"the kernel takes {used} bytes of UB, but may take {room} when it has threads: "
             f"they need {_DATA_CACHE // KIB} KiB as their cache",
+            "error" if is_declared or is_written else "warning",
             buffer="UB",
             fix="Use smaller buffers, and take the cache's size from UB's in the tiling function.",
         )
@@ -145,6 +150,7 @@ def batch(core: Core) -> None:
 @instruction("Simt.End", shown_as="SIMT", cost="sync")
 def end(core: Core) -> None:
     core.draft = None
+    _check_room(core)
     for hook in core.hooks.on_threads_end:
         hook(core)
 
