@@ -372,3 +372,19 @@ def test_a_second_free_harms_only_a_queue_that_uses_events(soc, severity):
         queue.FreeTensor(tensor)
 
     assert [each.severity for each in run(calls, soc=soc, x=full(F32, 8)).findings] == [severity]
+
+
+@pytest.mark.parametrize(("soc", "severity"), [("Ascend910B1", "error"), ("Ascend950", "warning")])
+def test_a_queue_of_depth_one_with_locks_is_one_slot(soc, severity):
+    def calls(t):
+        queue = ac.TQue("VECIN", 1)
+        ac.GetTPipePtr().InitBuffer(queue, 1, 32)
+        queue.EnQue(tensor := queue.AllocTensor(F32))
+        queue.FreeTensor(tensor)
+        queue.EnQue(queue.AllocTensor(F32))
+        queue.FreeTensor(queue.DeQue(F32))
+        queue.FreeTensor(queue.DeQue(F32))
+
+    findings = [each for each in run(calls, soc=soc, x=full(F32, 8)).findings if each.kind == "queue-misuse"]
+    assert {each.severity for each in findings} == {severity}
+    assert any("gives the last tensor again" in each.message for each in findings) == (severity == "warning")

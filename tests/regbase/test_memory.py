@@ -4,6 +4,7 @@
 import numpy as np
 import pytest
 
+from tests.emulator.harness import run_cpp
 from tests.regbase.bench import UNTOUCHED, Bench, holds, then_zeros
 
 BYTES = np.random.default_rng(0).integers(0, 200, 1024).astype(np.uint8)
@@ -178,3 +179,22 @@ def test_faults_are_found_at_their_line(run, name, kind, line, words):
     assert (finding.severity, finding.kind) == ("error", kind)
     assert line in finding.source
     assert words in finding.message
+
+
+def test_one_register_past_a_tensor_is_no_use_of_the_freed_buffer_behind_it(tmp_path):
+    source = """
+    __global__ __aicore__ void kernel(GM_ADDR y) {
+        TPipe pipe;
+        TQue<TPosition::VECIN, 1> queue;
+        pipe.InitBuffer(queue, 2, 512);
+        auto x = (__ubuf__ float*)queue.AllocTensor<float>().GetPhyAddr();
+        __VEC_SCOPE__ {
+            Reg::RegTensor<float> value;
+            Reg::LoadAlign(value, x + 128);
+            Reg::LoadAlign(value, x + 192);
+        }
+    }
+    """
+    findings = run_cpp(tmp_path, source, {}, {"y": ("float32", (0,))}, soc="Ascend950").findings
+    found = {each.source: each.severity for each in findings if each.kind == "use-after-free"}
+    assert found == {"Reg::LoadAlign(value, x + 128);": "warning", "Reg::LoadAlign(value, x + 192);": "error"}

@@ -22,7 +22,7 @@ class QueueCheck(Listener):
             message = f"{call} is given a tensor that {_STATES[buffer.state]}"
             # With locks it only unlocks again, as shipped operators do; with events it leaves a flag set.
             by_lock = core.chip.queues_by_mutex and core.core_id.unit == "vector"
-            harmless = by_lock and buffer.state == "free" and not enqueued
+            harmless = by_lock and not enqueued
             core.report(
                 "queue-misuse", message, "warning" if harmless else "error", buffer=buffer.name, fix=_CYCLE
             )

@@ -90,6 +90,7 @@ class Queue(Handle):
         self.buffers: list[Buffer] = []
         self.turn = 0  # buffers are handed out in rotation
         self.queued: deque[tuple[Buffer, str, str]] = deque()
+        self.kept: tuple[Buffer, str, str] | None = None  # with locks and depth 1, DeQue leaves it there
         self.freed: dict[Buffer, tuple[str, str]] = {}  # the pipes between which each was last handed back
         self.event_ids: EventIds | None = None  # if it takes one for each hand-over
 

@@ -336,6 +336,10 @@ def enqueue(core: Core, queue: Queue | None, tensor: LocalTensor, *path: str) ->
     """`path` is the source and target position, where a TQueBind's buffer passes through the vector unit."""
     queue, buffer = _own_buffer(core, queue, tensor)
     producer, consumer = _path_pipes(core, *path) if path else (queue.producer, queue.consumer)
+    if queue.depth == 1 and _by_mutex(core):
+        if queue.queued and queue.queued[0][0].state in ("free", "allocated"):  # freed without DeQue
+            queue.queued.clear()
+        queue.kept = buffer, producer, consumer
     for hook in core.hooks.on_queue_return:
         hook(core, queue, buffer, True)
     _hand_over(core, queue, buffer, (producer, consumer))
@@ -350,13 +354,18 @@ def dequeue(core: Core, queue: Queue | None, dtype: Any, tensor: LocalTensor | N
     """A queue of depth 0 keeps no order: it is given the tensor to wait for."""
     if queue is None or not queue.buffers:
         raise _no_memory(core)
+    fix = "Call EnQue on this queue before each DeQue."
+    if not queue.queued and queue.kept:
+        message = "DeQue on an empty queue gives the last tensor again"
+        core.report("queue-misuse", message, "warning", buffer=queue.kept[0].name, fix=fix)
+        queue.queued.append(queue.kept)
     wanted = [entry for entry in queue.queued if entry[0] is tensor.buffer] if tensor else queue.queued
     if not wanted:
         raise Fault(
             "deadlock",
             f"DeQue waits forever: {'this tensor was not' if tensor else 'nothing was'} put into this queue",
             buffer=queue.buffers[0].name,
-            fix="Call EnQue on this queue before each DeQue.",
+            fix=fix,
         )
     buffer, producer, consumer = wanted[0]
     queue.queued.remove(wanted[0])
