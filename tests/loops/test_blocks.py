@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.emulator.harness import CPP_HEADER, launch_of
 from tests.loops import mixed
 from tests.loops.both_ways import run_both_ways
 from tests.loops.programs import (
@@ -193,3 +194,25 @@ def test_a_block_that_leaves_its_tapes_does_not_get_an_earlier_one_s_matrix():
     result, _ = run_both_ways(mixed.launch_for("by hand", ops))
 
     assert np.isnan(result.outputs["z"][LAST, :, :2]).all()
+
+
+def test_a_late_block_gets_its_own_answer_from_a_call_that_looks_at_values(tmp_path):
+    (kernel := tmp_path / "kernel.cpp").write_text(f"""{CPP_HEADER}
+    __global__ __aicore__ void kernel(GM_ADDR x, GM_ADDR z) {{
+        GlobalTensor<float> in, out;
+        in.SetGlobalBuffer((__gm__ float*)x + 64 * GetBlockIdx());
+        out.SetGlobalBuffer((__gm__ float*)z + 64 * GetBlockIdx());
+        LocalTensor<float> peaks(TPosition::VECIN, 0, 64), rows(TPosition::VECOUT, 256, 64);
+        DataCopy(peaks, in, 64);
+        PipeBarrier<PIPE_ALL>();
+        for (int i = 0; i < 40; i++) Duplicate(rows, 1.0f, 64);
+        Duplicate(rows, AdjustSoftMaxRes(rows, peaks, 0u, 0.0f, {{8, 8, 8, 8}}) ? 3.0f : 2.0f, 64);
+        PipeBarrier<PIPE_ALL>();
+        DataCopy(out, rows, 64);
+    }}""")
+    x = np.repeat(np.float32([1, 1, 1, 0]), 64)
+
+    result, skipped = run_both_ways(launch_of(kernel, {"x": x}, {"z": ("float32", (256,))}, block_dim=4))
+
+    assert result.outputs["z"][::64].tolist() == [2, 2, 2, 3]
+    assert skipped > 0.3
