@@ -112,6 +112,8 @@ class _Task:
     def _reduced_and_full(self, file: TaskFile, sizes: list[Size]) -> CaseResult:
         """The full size decides where it can. The reduced one compares every value, and leaves dumps."""
         trial = self._try_full_size(file, EFFORT)
+        if trial.has_passed and max(sizes[-1].elements or math.inf, trial.elements) <= _AFTER_FAILURE:
+            return self._attempt(file, sizes[-1], [])[0]  # it is cheap, and its own data tells more
         self._npu.patience, self._npu.is_judged = EFFORT, trial.has_failed or trial.has_passed
         if self._npu.is_judged and not sizes[0].changes:
             return self._result_of(trial, [])
