@@ -1,6 +1,7 @@
 """The build cache never gives old code, and recovers from damage."""
 
 import ctypes
+import os
 import signal
 import subprocess
 import sys
@@ -80,3 +81,11 @@ def test_the_next_build_removes_what_a_killed_one_left(cache):
     (cache / "notes").mkdir()
     assert run("lambda: 1") == 0
     assert [path.name for path in cache.iterdir() if path.is_dir()] == ["notes"]
+
+
+def test_a_header_that_is_written_again_unchanged_is_still_read_once(tmp_path):
+    (once := tmp_path / "once.h").write_text("#pragma once\nstruct Once {};\n")
+    header = Header(f'#include "{once}"\n', [])
+    for number in (1, 2):
+        os.utime(once, (number, number))
+        assert once in compile_object(f"{header.source}Once once{number};", [], header).sources

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ututil_dumps.base.manifest import digest
-from ututil_simulators.toolchain.cache import Built, Inputs, cached, code_version
+from ututil_simulators.toolchain.cache import Aspect, Built, Inputs, cached, code_version
 from ututil_simulators.toolchain.compiler import CompileError, Compiler, find_compiler
 from ututil_simulators.toolchain.dependencies import compile_inputs, environment_folders
 from ututil_simulators.toolchain.listing import Listing, read_gcc, read_llvm
@@ -168,16 +168,22 @@ def _header_flags(header: Header, scratch: Path, compiler: Compiler) -> tuple[li
         # The header's text goes with its scratch folder, so it must be kept inside the product.
         flags += ["-Xclang", "-fmodules-embed-all-files"]
         flags += ["-fpch-instantiate-templates"] if compiler.major_version >= 11 else []
-    built = cached(
-        build_key(header.source, flags, compiler),
-        ".pch",
-        lambda output: _translate(header.source, flags, output, compiler),
-    )
+
+    def make(output: Path) -> Inputs:
+        inputs = _translate(header.source, flags, output, compiler)
+        # Clang knows a file with `#pragma once` by its time, and would read it again after a reinstall.
+        return _with_aspect(inputs, "content", "both") if compiler.is_clang else inputs
+
+    built = cached([*build_key(header.source, flags, compiler), "header"], ".pch", make)
     if compiler.is_clang:
-        # Clang would judge it by the times of files; the cache has judged it by their content.
-        return ["-Xclang", "-fno-validate-pch", "-include-pch", str(built.path)], built.inputs
+        inputs = _with_aspect(built.inputs, "both", "content")
+        return ["-Xclang", "-fno-validate-pch", "-include-pch", str(built.path)], inputs
     text.with_suffix(".h.gch").symlink_to(built.path)
     return ["-include", str(text)], built.inputs
+
+
+def _with_aspect(inputs: Inputs, old: Aspect, new: Aspect) -> Inputs:
+    return {name: new if aspect == old else aspect for name, aspect in inputs.items()}
 
 
 def _translate(source: str, flags: Sequence[str], output: Path, compiler: Compiler) -> Inputs:

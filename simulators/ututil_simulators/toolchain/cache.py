@@ -31,8 +31,8 @@ _KEEP_SECONDS = 30 * 24 * 3600
 _CLEAN_SECONDS = 24 * 3600
 
 T = TypeVar("T")
-# What matters about a path: the file's bytes, only its size and time, or only whether it is there.
-Aspect = Literal["content", "time", "presence"]
+# What matters about a path: the file's bytes, its size and time, both, or only whether it is there.
+Aspect = Literal["content", "time", "both", "presence"]
 Inputs = dict[str, Aspect]
 
 
@@ -128,6 +128,8 @@ def _look_up(index: Path) -> Built | None:
 def _stamp(name: str | Path, aspect: Aspect) -> str:
     if aspect == "presence":
         return "there" if os.access(name, os.F_OK) else ""
+    if aspect == "both":
+        return _stamp(name, "content") + _stamp(name, "time")
     try:
         if aspect == "content":
             with open(name, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than the reading
