@@ -19,7 +19,7 @@ MILLION = 1_000_000
 _MEASURE_CHILD = """
 import sys, time, h5py
 from pathlib import Path
-from dumps.store import ingest
+from ututil_dumps.store.folders import ingest
 started = time.perf_counter()
 ingest(Path(sys.argv[1]), Path(sys.argv[2]))
 seconds = time.perf_counter() - started
