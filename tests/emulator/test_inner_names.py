@@ -72,7 +72,9 @@ def test_the_950s_raw_copies_count_strides_from_start_to_start(tmp_path):
             }
         };
         __global__ __aicore__ void k(GM_ADDR x, GM_ADDR z, GM_ADDR last) {
+        #ifdef __clang__  // g++ 12 crashes on such a constant
             if (!x) Holder<int>().Drain();
+        #endif
             auto ub = (__ubuf__ uint8_t*)get_imm(0);
             copy_gm_to_ubuf_align_v2(ub, x, 0, 3, 5, 0, 0, false, 0, 10, 64);
             copy_gm_to_ubuf_align_v2(ub + 256, x, 0, 2, 4, 0, 0, false, 0, 10, 4);
