@@ -174,8 +174,7 @@ class PipeRaceCheck(Listener):
                     if history.tick > known and history.near_since(operand, known):
                         clocks.join(SCALAR, clocks.stamp(other, accesses.tick))
                 continue
-            if written or (event.site.file, event.site.line) not in core.state(UnusedLoads).lines:
-                self._check(event, None, operand, kind)
+            self._check(event, None, operand, kind)
             # A load is over before the next instruction is issued, so only stores can be overtaken.
             if written:
                 own.add(event, operand)
@@ -193,6 +192,8 @@ class PipeRaceCheck(Listener):
                     excuse = "; at this length the start is written long before it is read"
                 elif event.pipe == clash.actor.pipe == "V" and _waited_since(known, clash.tick):
                     excuse = "; here the vector pipe waits for a copy pipe between the two"
+                elif pipe == SCALAR and kind == READ and _is_unused(event):
+                    excuse = "; nothing seems to use this value"
                 elif other == SCALAR and self._hears_threads and operand.memory.space == "UB":
                     excuse = "; in practice the store is done by the time that threads start"
                 elif other == SCALAR and _has_settled(routes, operand, clash, known[VECTOR]):
@@ -221,6 +222,10 @@ class PipeRaceCheck(Listener):
                 other=earlier.party(f"{other_kind} them"),
                 fix=_fix(earlier.pipe, event.pipe, operand),
             )
+
+
+def _is_unused(load: Event) -> bool:
+    return (load.site.file, load.site.line) in load.core.state(UnusedLoads).lines
 
 
 def _trails_far(writes: History, read: Operand, clash: Clash) -> bool:
