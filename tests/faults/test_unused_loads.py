@@ -5,12 +5,18 @@ import numpy as np
 from tests.emulator.harness import run_cpp
 
 SOURCE = """
+template <bool stores> __aicore__ void Maybe(GlobalTensor<float>& out, float value) {
+    if constexpr (stores) {
+        out.SetValue(0, value);
+    }
+}
 __global__ __aicore__ void kernel(GM_ADDR x, GM_ADDR z) {
     GlobalTensor<float> in, out;
     in.SetGlobalBuffer((__gm__ float*)x), out.SetGlobalBuffer((__gm__ float*)z);
     LocalTensor<float> first(TPosition::VECIN, 0, 8), second(TPosition::VECIN, 256, 8);
     DataCopy(first, in, 8);
-    float idle = first.GetValue(0);
+    float idle = first(0);
+    Maybe<false>(out, idle);
     DataCopy(second, in, 8);
     float used = second.GetValue(0);
     out.SetValue(0, used);

@@ -33,24 +33,13 @@ KERNEL(scalar_reads_a_vector_result_too_soon, auto_sync=0) {
     Store(job.z, result, 256);
 }
 
-template <bool scales> __aicore__ void Double(const LocalTensor<float>& tile, float factor) {
-    if constexpr (scales) {
-        Muls(tile, tile, 2 + 0 * factor, 256);
-    } else {
-        Add(tile, tile, tile, 256);
-    }
-}
 KERNEL(early_scalar_load_whose_value_is_used, auto_sync=0) {
     LocalTensor<float> tile = job.Buffer(256);
     DataCopy(tile, job.x, 256);  // other
     Sync<HardEvent::MTE2_V>();
-    if (faulty) {
-        float used = tile.GetValue(0);  // error: pipe-race
-        Muls(tile, tile, 2 + 0 * used, 256);
-    } else {
-        float unused = tile(0);
-        Double<false>(tile, unused);
-    }
+    if (!faulty) Sync<HardEvent::MTE2_S>();
+    float used = tile.GetValue(0);  // error: pipe-race
+    Muls(tile, tile, 2 + 0 * used, 256);
     Store(job.z, tile, 256);
 }
 
